@@ -1,0 +1,1 @@
+"""CTI, the Codelet Tuning Infrastructure."""

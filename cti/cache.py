@@ -1,0 +1,105 @@
+"""Things that can be made again (builds, generated data, parses), and folders for work in hand."""
+
+import contextlib
+import functools
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import platformdirs
+import psutil
+
+from cti import host
+from cti.errors import InputError
+
+MAX_BYTES = 10 << 30
+DAY_SECONDS = 24 * 3600
+
+
+def entry(kind: str, key: object, make: Callable[[Path], object]) -> Path:
+    """The folder that `make` filled for `key`, which is any JSON value.
+
+    It is made once and appears whole, under another path than the one that `make` saw.
+    If `make` raises, nothing is kept.
+    """
+    name = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
+    folder = _root() / "entries" / f"{kind}-{name}"
+    if folder.is_dir():
+        os.utime(folder)
+        return folder
+    with scratch() as work:
+        draft = work / kind
+        draft.mkdir()
+        make(draft)
+        try:
+            draft.rename(folder)
+        except OSError:
+            if not folder.is_dir():  # Otherwise another process made it meanwhile.
+                raise
+    return folder
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    """An empty folder. If this process is killed, a later one removes it."""
+    folder = Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=_root() / "work"))
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _root() -> Path:
+    return _prepare(os.environ.get("CTI_CACHE", ""))
+
+
+@functools.cache
+def _prepare(chosen: str) -> Path:
+    root = Path(chosen).expanduser().absolute() if chosen else _default_root()
+    try:
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if root.stat().st_uid != os.getuid():
+            raise PermissionError(0, "it belongs to another user")
+        for part in ("entries", "work"):
+            (root / part).mkdir(exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{root}: cannot keep builds here: {error.strerror}. Set CTI_CACHE to another folder."
+        ) from None
+    _remove_abandoned(root / "work")
+    _prune(root)
+    return root
+
+
+def _default_root() -> Path:
+    usual = platformdirs.user_cache_path("cti")
+    existing = next(folder for folder in (usual, *usual.parents) if os.access(folder, os.F_OK))
+    if host.is_on_network(usual) or not os.access(existing, os.W_OK):
+        return Path(tempfile.gettempdir()) / f"cti-cache-{os.getuid()}"
+    return usual
+
+
+def _remove_abandoned(work: Path) -> None:
+    for folder in work.iterdir():
+        owner = folder.name.partition("-")[0]
+        if owner.isdigit() and not psutil.pid_exists(int(owner)):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _prune(root: Path) -> None:
+    """Once a day, drop the least recently used entries past the limit, but none from that day."""
+    stamp, yesterday = root / "pruned", time.time() - DAY_SECONDS
+    if stamp.exists() and stamp.stat().st_mtime > yesterday:
+        return
+    stamp.touch()
+    kept_bytes = 0
+    for folder in sorted((root / "entries").iterdir(), key=lambda f: -f.stat().st_mtime):
+        kept_bytes += sum(file.lstat().st_size for file in folder.rglob("*"))
+        if kept_bytes > MAX_BYTES and folder.stat().st_mtime < yesterday:
+            # Moved first, so that nobody finds half an entry.
+            shutil.rmtree(folder.rename(root / "work" / f"{os.getpid()}-{folder.name}"))

@@ -1,0 +1,1 @@
+"""The `cti` command. Its modules import workflows only when a command runs."""

@@ -1,0 +1,167 @@
+"""The codelet: an immutable manifest with its files, and what its expressions come to."""
+
+import dataclasses
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from cti.codelet import expressions, space
+from cti.codelet.expressions import ExpressionError, Value
+from cti.codelet.files import File
+from cti.codelet.manifest import Argument, Manifest
+
+DEFAULT_COMPILERS = {"c": "gcc", "c++": "g++", "fortran": "gfortran"}
+
+
+@dataclass(frozen=True)
+class Codelet:
+    """A kernel with its data. Applying a recipe to one gives another.
+
+    Methods that evaluate expressions raise ExpressionError, which loading rules out for the
+    baseline but not for other configurations.
+    """
+
+    manifest: Manifest
+    files: Mapping[str, File]
+    """By path inside the folder, without codelet.toml."""
+    written: bytes = b""
+    """codelet.toml as its author typed it, if anyone did."""
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    @property
+    def language(self) -> str:
+        return self.manifest.language
+
+    @property
+    def arrays(self) -> list[Argument]:
+        return [argument for argument in self.manifest.arguments if argument.is_array]
+
+    @property
+    def order(self) -> Literal["C", "F"]:
+        return "F" if self.language == "fortran" else "C"
+
+    @property
+    def compiler(self) -> str | None:
+        return self.manifest.compiler or DEFAULT_COMPILERS.get(self.language)
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        if self.manifest.flags is not None:
+            return self.manifest.flags
+        return ("-O2",) if self.manifest.is_native else ()
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies everything but the name, the description and the tags."""
+        content = self.manifest.model_dump(
+            exclude={"name", "description", "tags"}, exclude_defaults=True
+        )
+        digests = {path: file.digest for path, file in self.files.items()}
+        return hashlib.sha256(json.dumps([content, digests], sort_keys=True).encode()).hexdigest()
+
+    @cached_property
+    def parameters(self) -> space.Configuration:
+        """Each list's first value or, if a constraint forbids that, the first allowed choice."""
+        first = next(space.configurations(self.manifest.tuning, self.manifest.sizes), None)
+        if first is None:
+            raise ExpressionError("no configuration satisfies the constraints. Loosen one.")
+        return first
+
+    @property
+    def macros(self) -> dict[str, str]:
+        """The parameters as the source sees them."""
+        return {
+            name: str(int(value) if isinstance(value, bool) else value)
+            for name, value in self.parameters.items()
+        }
+
+    @property
+    def code(self) -> dict[str, File]:
+        """Sources, headers and wrapper: every file that is not data."""
+        data = {path for array in self.arrays for path in (array.file, array.expected)}
+        return {path: file for path, file in self.files.items() if path not in data}
+
+    @cached_property
+    def build_key(self) -> str:
+        """Identifies all that a compiler or parser sees; sizes and data are not part of it."""
+        manifest = self.manifest
+        inputs = [
+            manifest.model_dump(
+                include={"language", "sources", "entry", "wrapper", "includes", "libraries"}
+            ),
+            [self.compiler, self.flags, self.macros],
+            [(a.name, a.type, len(a.shape or ())) for a in manifest.arguments],
+            {path: file.digest for path, file in self.code.items()},
+        ]
+        return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
+
+    def write_code(self, folder: Path) -> None:
+        for path, file in self.code.items():
+            file.copy_to(folder / path)
+
+    def evaluate(self, written: Value) -> Any:
+        return expressions.evaluate(written, {**self.manifest.sizes, **self.parameters})
+
+    def number(self, written: Value, dtype: np.dtype[Any]) -> int | float:
+        """The value of `written`, which must fit in `dtype`."""
+        value = self.evaluate(written)
+        shown = f'"{written}" is {value!r}, which' if isinstance(written, str) else f"{value!r}"
+        if not isinstance(value, int | float):
+            raise ExpressionError(f"{shown} is not a number.")
+        if dtype.kind in "fc":
+            if math.isfinite(value) and abs(value) > float(np.finfo(dtype).max):
+                raise ExpressionError(f"{shown} does not fit in {dtype}. Use a wider type.")
+            return float(value)
+        if not math.isfinite(value) or value != int(value):
+            raise ExpressionError(f"{shown} is not a whole number. Divide with //.")
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        if not low <= value <= high:
+            raise ExpressionError(f"{shown} does not fit in {dtype}. Use a wider type.")
+        return int(value)
+
+    def value(self, scalar: Argument) -> int | float:
+        assert scalar.value is not None
+        return self.number(scalar.value, scalar.dtype)
+
+    def shape(self, array: Argument) -> tuple[int, ...]:
+        return self._extents(array.shape or ())
+
+    def size_bytes(self, array: Argument) -> int:
+        return math.prod(self.shape(array)) * array.dtype.itemsize
+
+    def launch(self) -> tuple[tuple[int, ...], tuple[int, ...] | None]:
+        """The work-items in all, rounded up to whole groups, and the shape of a group."""
+        launch = self.manifest.launch
+        assert launch is not None
+        total = self._extents(launch.global_)
+        if launch.local is None:
+            return total, None
+        group = self._extents(launch.local)
+        return tuple(-(-n // g) * g for n, g in zip(total, group, strict=True)), group
+
+    def with_keys(self, **changes: object) -> Self:
+        """This codelet with other values for some of the manifest's top-level keys."""
+        return dataclasses.replace(self, manifest=self.manifest.model_copy(update=changes))
+
+    def with_parameters(self, chosen: Mapping[str, Value]) -> Self:
+        """This codelet with the chosen values first in their lists."""
+        lists = dict(self.manifest.tuning.parameters)
+        for name, value in chosen.items():
+            lists[name] = (value, *(other for other in lists[name] if repr(other) != repr(value)))
+        return self.with_keys(tuning=self.manifest.tuning.model_copy(update={"parameters": lists}))
+
+    def _extents(self, written: tuple[Value, ...]) -> tuple[int, ...]:
+        extents = tuple(int(self.number(extent, np.dtype("int64"))) for extent in written)
+        if any(extent < 1 for extent in extents):
+            raise ExpressionError(f"the extents come to {list(extents)}. Each must be 1 or more.")
+        return extents

@@ -1,0 +1,251 @@
+"""The schema of codelet.toml."""
+
+import math
+import posixpath
+import re
+import unicodedata
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from cti.codelet import expressions
+from cti.codelet.expressions import Value
+from cti.errors import did_you_mean
+
+FILE_NAME = "codelet.toml"
+NATIVE_LANGUAGES = ("c", "c++", "fortran")
+TYPES = (
+    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+    *("float16", "float32", "float64", "complex64", "complex128"),
+)
+# C's names mean what they do in C; NumPy would take "float" and "int" for 64 bits.
+C_TYPES = {
+    "char": "int8",
+    "unsigned char": "uint8",
+    "short": "int16",
+    "unsigned short": "uint16",
+    "int": "int32",
+    "unsigned": "uint32",
+    "unsigned int": "uint32",
+    "uint": "uint32",
+    "long": "int64",
+    "long long": "int64",
+    "unsigned long": "uint64",
+    "size_t": "uint64",
+    "half": "float16",
+    "float": "float32",
+    "double": "float64",
+}
+
+
+def _lower_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _type_name(written: str) -> str:
+    name = written.strip().lower()
+    name = C_TYPES.get(name, name.removesuffix("_t"))
+    if name not in TYPES:
+        advice = did_you_mean(name, TYPES) or f" Use one of {', '.join(TYPES)}."
+        raise ValueError(f'"{written}" is not a type.{advice}')
+    return name
+
+
+def _identifier(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name):
+        raise ValueError(f'"{name}" is not an identifier. Use letters, digits and underscores.')
+    return name
+
+
+def _entry(name: str) -> str:
+    if not re.fullmatch(r"\w+(::\w+)*(<[\w\s,:<>*-]+>)?", name, flags=re.ASCII):
+        raise ValueError(f'"{name}" is not the name of a function. Write it without arguments.')
+    return name
+
+
+def checked_name(written: str) -> str:
+    name = unicodedata.normalize("NFC", written.strip())
+    if not re.fullmatch(r"\w[\w .+()-]{0,99}", name):
+        raise ValueError(
+            f'"{written}" cannot be a name. Use up to 100 letters, digits, spaces and . _ + - ( ), '
+            "with a letter or digit first."
+        )
+    return name
+
+
+def _line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError(f"{text!r} holds a control character. Remove it.")
+    return text
+
+
+def _path(written: str) -> str:
+    return posixpath.normpath(_line(written).replace("\\", "/"))
+
+
+def _inner_path(written: str) -> str:
+    path = _path(written)
+    if path.startswith("/") or path.split("/")[0] == "..":
+        raise ValueError(f'"{written}" is outside the folder. Copy the file into it.')
+    return path
+
+
+def _quantity(value: object) -> object:
+    if isinstance(value, str):
+        expressions.parse(value)
+    elif not isinstance(value, int | float):
+        raise ValueError(f"{value!r} is neither a number nor an expression in quotes.")
+    return value
+
+
+def _fill(value: object) -> object:
+    if isinstance(value, int | float) or (value := _lower_case(value)) in ("random", "ramp"):
+        return value
+    raise ValueError(f'{value!r} is no fill. Use "random", "ramp" or a number without quotes.')
+
+
+def _parameter_values(values: object) -> object:
+    if not isinstance(values, list | tuple) or not values:
+        raise ValueError("give a list of values, such as [16, 32, 64].")
+    for value in values:
+        if not isinstance(value, Value) or (isinstance(value, float) and not math.isfinite(value)):
+            raise ValueError(f"{value!r} is not a finite number, a string or a boolean.")
+        _line(str(value))
+    return list({repr(value): value for value in values}.values())
+
+
+Language = Literal["c", "c++", "fortran", "opencl", "cuda"]
+Role = Literal["in", "out", "inout", "scratch"]
+Identifier = Annotated[str, AfterValidator(_identifier)]
+Line = Annotated[str, AfterValidator(_line)]
+InnerPath = Annotated[str, AfterValidator(_inner_path)]
+Quantity = Annotated[Value, BeforeValidator(_quantity)]
+Extents = Annotated[tuple[Quantity, ...], Field(min_length=1, max_length=3)]
+Tolerance = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, ser_json_inf_nan="constants"
+    )
+
+
+class Argument(Table):
+    """A scalar, which has a `value`, or an array, which has a `shape`."""
+
+    name: Identifier
+    type: Annotated[str, AfterValidator(_type_name)]
+    value: Quantity | None = None
+    shape: Annotated[tuple[Quantity, ...], Field(min_length=1, max_length=8)] | None = None
+    role: Annotated[Role, BeforeValidator(_lower_case)] | None = None
+    file: InnerPath | None = None
+    fill: Annotated[Value, BeforeValidator(_fill)] | None = None
+    range: tuple[Quantity, Quantity] | None = None
+    expected: InnerPath | None = None
+    rtol: Tolerance | None = None
+    atol: Tolerance | None = None
+    perturb: bool = True
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.type)
+
+    @property
+    def is_array(self) -> bool:
+        return self.shape is not None
+
+    @property
+    def is_output(self) -> bool:
+        return self.role in ("out", "inout")
+
+    @property
+    def has_data(self) -> bool:
+        return self.file is not None or self.fill is not None
+
+    @model_validator(mode="after")
+    def _check_keys_agree(self) -> Self:
+        if (self.value is None) == (self.shape is None):
+            raise ValueError("give either a value, for a scalar, or a shape, for an array.")
+        if not self.is_array:
+            keys = self.model_fields_set - {"name", "type", "value"}
+            if extra := sorted(keys - {"role"} if self.role == "in" else keys):
+                raise ValueError(
+                    f'"{extra[0]}" is for arrays. Remove it, or give shape = [1] and no value.'
+                )
+        elif self.role is None:
+            raise ValueError('an array needs a role. Add role = "in", "out" or "inout".')
+        elif self.file is not None and self.fill is not None:
+            raise ValueError("it has both a file and a fill. Keep one.")
+        elif self.role in ("in", "inout") and not self.has_data:
+            raise ValueError(f'an "{self.role}" array needs data. Add a file, or fill = "random".')
+        elif self.expected is not None and not self.is_output:
+            raise ValueError('only outputs have "expected". Set role = "out" or "inout".')
+        elif self.range is not None and self.fill not in ("random", "ramp"):
+            raise ValueError('"range" goes with fill = "random" or "ramp".')
+        elif self.range is None and self.fill == "ramp":
+            raise ValueError("a ramp needs its ends. Add range = [first, last].")
+        return self
+
+
+class Launch(Table):
+    global_: Extents = Field(alias="global")
+    local: Extents | None = None
+
+    @model_validator(mode="after")
+    def _check_dimensions_agree(self) -> Self:
+        if self.local is not None and len(self.local) != len(self.global_):
+            raise ValueError(
+                f"global has {len(self.global_)} dimensions and local has {len(self.local)}. "
+                "Give both the same number."
+            )
+        return self
+
+
+class Tuning(Table):
+    constraints: tuple[Annotated[str, BeforeValidator(_quantity)], ...] = ()
+    parameters: dict[
+        Identifier, Annotated[tuple[Value, ...], BeforeValidator(_parameter_values)]
+    ] = Field(default_factory=dict, max_length=200)
+
+
+class Manifest(Table):
+    format: Literal[1] = 1
+    name: Annotated[str, AfterValidator(checked_name)]
+    description: Annotated[str, Field(max_length=10_000)] = ""
+    tags: Annotated[tuple[Annotated[Line, Field(max_length=100)], ...], Field(max_length=100)] = ()
+    language: Annotated[Language, BeforeValidator(_lower_case)]
+    sources: Annotated[tuple[InnerPath, ...], Field(min_length=1)]
+    entry: Annotated[str, AfterValidator(_entry)]
+    wrapper: InnerPath | None = None
+    compiler: Annotated[Line, Field(min_length=1)] | None = None
+    flags: tuple[Line, ...] | None = None
+    includes: tuple[Annotated[str, AfterValidator(_path)], ...] = ()
+    libraries: tuple[Line, ...] = ()
+    sizes: dict[Identifier, int] = Field(default_factory=dict)
+    arguments: Annotated[tuple[Argument, ...], Field(max_length=250)] = ()
+    launch: Launch | None = None
+    tuning: Tuning = Field(default_factory=Tuning)
+
+    @property
+    def is_native(self) -> bool:
+        return self.language in NATIVE_LANGUAGES
+
+    @model_validator(mode="after")
+    def _check_keys_agree(self) -> Self:
+        if twice := [
+            n for n, count in Counter(a.name for a in self.arguments).items() if count > 1
+        ]:
+            raise ValueError(f'two arguments are named "{twice[0]}". Rename one.')
+        if both := sorted(self.sizes.keys() & self.tuning.parameters.keys()):
+            raise ValueError(f'"{both[0]}" is both a size and a parameter. Rename one.')
+        if self.is_native and self.launch is not None:
+            raise ValueError("[launch] is for OpenCL and CUDA kernels. Remove it.")
+        if not self.is_native and self.launch is None:
+            raise ValueError('a kernel needs a [launch] table, with global = ["n"], for example.')
+        if not self.is_native and self.wrapper is not None:
+            raise ValueError('"wrapper" is for C, C++ and Fortran. Remove it.')
+        if self.language == "cuda" and self.launch is not None and self.launch.local is None:
+            raise ValueError("[launch]: CUDA needs a block size. Add local = [256], for example.")
+        return self

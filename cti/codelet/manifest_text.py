@@ -1,0 +1,106 @@
+"""codelet.toml as text: read with errors that name the place, and written back as it was typed."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from cti.codelet.manifest import Argument, Launch, Manifest, Table, Tuning
+from cti.errors import InputError, did_you_mean
+
+MAX_BYTES = 1 << 20
+TABLES: dict[object, type[Table]] = {"arguments": Argument, "launch": Launch, "tuning": Tuning}
+
+
+def parse(content: bytes, where: str) -> Manifest:
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{where}: a manifest may have 1 MiB at most. Put data in data files.")
+    try:
+        data = tomllib.loads(content.decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where}: not valid TOML: {error}. Mend the syntax there.") from None
+    return validate(data, where)
+
+
+def validate(data: Mapping[str, Any], where: str) -> Manifest:
+    try:
+        return Manifest.model_validate(data)
+    except ValidationError as invalid:
+        # A misspelt key also shows as a missing one, and the misspelling is the cause.
+        error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        raise InputError(f"{where}: {_explain(error, data)}") from None
+
+
+def render(manifest: Manifest, written: bytes = b"") -> bytes:
+    """The manifest as TOML, changing no more of the `written` text than it must."""
+    import tomlkit
+
+    before = _plain(parse(written, "codelet.toml")) if written else {}
+    after = _plain(manifest)
+    if before == after and repr(before) == repr(after):  # repr tells 1 from 1.0 and True
+        return written
+    text = written.decode(errors="surrogateescape")
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    document = tomlkit.parse(text.removeprefix(mark))
+    _update(document, before, after)
+    rendered = tomlkit.dumps(document)
+    if "\r\n" in text:
+        rendered = re.sub(r"\r?\n", "\r\n", rendered)
+    return (mark + rendered).encode(errors="surrogateescape")
+
+
+def _plain(manifest: Manifest) -> dict[str, Any]:
+    return manifest.model_dump(by_alias=True, exclude_unset=True, exclude_none=True)
+
+
+def _update(table: Any, before: dict[str, Any], after: dict[str, Any]) -> None:
+    for key in before.keys() - after.keys():
+        del table[key]
+    for key, value in after.items():
+        if isinstance(value, dict) and key in before:
+            _update(table[key], before[key], value)
+        elif repr(value) != repr(before.get(key)):
+            table[key] = value
+
+
+def _explain(error: ErrorDetails, data: Mapping[str, Any]) -> str:
+    location = [part for part in error["loc"] if part != "[key]"]
+    if error["type"] == "extra_forbidden":
+        key = str(location.pop())
+        table = TABLES[location[0]] if location else Manifest
+        problem = f'unknown key "{key}".{_advice_on_key(key, table)}'
+    elif error["type"] == "missing" and isinstance(location[-1], str):
+        problem = f'the key "{location.pop()}" is missing. Add it.'
+    elif error["type"] == "value_error":
+        problem = str(error["ctx"]["error"])
+    elif location == ["format"]:
+        problem = f"this CTI reads format 1, not {error['input']!r}. Upgrade CTI, or set it to 1."
+    else:
+        rule = error["msg"].replace("Input should", "it should").replace("valid tuple", "list")
+        rule = re.sub(r"valid dictionary.*", "table", rule).replace("Tuple", "the list")
+        problem = f"{rule.replace(' after validation', '')}; got {error['input']!r:.80}."
+    return "".join(f"{part}: " for part in _place(location, data)) + problem
+
+
+def _advice_on_key(key: str, table: type[Table]) -> str:
+    known = [field.alias or name for name, field in table.model_fields.items()]
+    if table is not Manifest and key in Manifest.model_fields:
+        return " Move it above the first [table] of the file."
+    return did_you_mean(key, known) or f" The keys here are {', '.join(known)}."
+
+
+def _place(location: list[int | str], data: Mapping[str, Any]) -> list[str]:
+    match location:
+        case ["arguments", int(index), *rest]:
+            argument = data["arguments"][index]
+            name = argument.get("name") if isinstance(argument, dict) else None
+            label = f'argument "{name}"' if name else f"argument {index + 1}"
+            return [label, *map(str, rest[:1])]
+        case ["tuning", "parameters", name, *_]:
+            return [f"[tuning.parameters] {name}"]
+        case ["sizes" | "launch" | "tuning" as table, *rest]:
+            return [" ".join([f"[{table}]", *map(str, rest[:1])])]
+    return [str(key) for key in location[:1]]

@@ -1,0 +1,67 @@
+"""The checks that need a whole codelet: expressions have values, and data fit the manifest."""
+
+import contextlib
+from collections.abc import Iterator
+
+from cti import host
+from cti.codelet import arrays, data_files, expressions
+from cti.codelet.codelet import Codelet
+from cti.codelet.expressions import ExpressionError
+from cti.codelet.manifest import Argument
+from cti.errors import InputError
+
+
+def check(codelet: Codelet, where: str) -> None:
+    with _at(f"{where}: [tuning]"):
+        _check_constraints(codelet)
+    for argument in codelet.manifest.arguments:
+        with _at(f'{where}: argument "{argument.name}"'):
+            if argument.is_array:
+                _check_array(codelet, argument)
+            else:
+                codelet.value(argument)
+    if codelet.manifest.launch is not None:
+        with _at(f"{where}: [launch]"):
+            codelet.launch()
+    if (total := sum(map(codelet.size_bytes, codelet.arrays))) > host.memory_bytes():
+        raise InputError(f"{where}: the arrays together {_too_large(total)}")
+
+
+def _check_constraints(codelet: Codelet) -> None:
+    tuning = codelet.manifest.tuning
+    scope = {**codelet.manifest.sizes, **{n: values[0] for n, values in tuning.parameters.items()}}
+    for constraint in map(expressions.parse, tuning.constraints):
+        constraint.require_names(scope)
+    _ = codelet.parameters
+
+
+def _check_array(codelet: Codelet, array: Argument) -> None:
+    shape = codelet.shape(array)
+    if (size := codelet.size_bytes(array)) > host.memory_bytes():
+        raise ExpressionError(f"{array.type}{list(shape)} would {_too_large(size)}")
+    written = [expressions.parse(e) for e in array.shape or () if isinstance(e, str)]
+    varying = sorted({n for e in written for n in e.names} & codelet.parameters.keys())
+    if varying and (array.is_output or array.file):
+        raise ExpressionError(
+            f"its shape depends on the parameter {varying[0]}, so configurations could not be "
+            'compared. Give it the largest shape, or role = "scratch" if it is no result.'
+        )
+    if array.fill is not None:
+        arrays.fill_bounds(codelet, array)
+    for name in filter(None, (array.file, array.expected)):
+        data_files.check(name, codelet.files[name], array.dtype, shape)
+
+
+def _too_large(size_bytes: int) -> str:
+    return (
+        f"take {size_bytes / 1e9:,.1f} GB, and this machine has {host.memory_bytes() / 1e9:,.1f} "
+        "GB of memory. Use smaller sizes."
+    )
+
+
+@contextlib.contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (ExpressionError, data_files.DataError) as error:
+        raise InputError(f"{place}: {error}") from None

@@ -1,0 +1,23 @@
+"""The errors that a person should read as a message, not as a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class CtiError(Exception):
+    """The work ran and failed."""
+
+
+class InputError(CtiError):
+    """Bad input. The message names the file, the place and the fix."""
+
+
+class NotFoundError(InputError):
+    """Nothing that the viewer may see has this name."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence, with a space before it, that suggests the nearest known word; or nothing."""
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    near = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    return f' Did you mean "{by_lower_case[near[0]]}"?' if near else ""

@@ -1,0 +1,1 @@
+"""Running code under test: child processes, timing and output checks."""

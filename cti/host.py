@@ -1,0 +1,70 @@
+"""Facts about this machine. Whatever only Linux can tell is probed here, with a fallback."""
+
+import contextlib
+import functools
+import os
+import platform
+from pathlib import Path
+
+import psutil
+
+NETWORK_FILE_SYSTEMS = ("nfs", "lustre", "gpfs", "beegfs", "cifs", "smb", "ceph", "panfs", "afs")
+UNKNOWN_CACHE_BYTES = 64 << 20
+
+
+@functools.cache
+def cpu_name() -> str:
+    """The processor's model. Virtual machines give whole generations one name, so add numbers."""
+    facts = _cpu_facts()
+    name = " ".join(facts.get("model name", platform.processor() or platform.machine()).split())
+    if "cpu family" in facts and "model" in facts:
+        return f"{name} (family {facts['cpu family']}, model {facts['model']})"
+    return name
+
+
+def cpu_identity() -> str:
+    """All that `-march=native` resolves from."""
+    facts = _cpu_facts()
+    return f"{cpu_name()} {facts.get('flags', facts.get('Features', platform.node()))}"
+
+
+def cpu_count() -> int:
+    """The number of CPUs in the inherited CPU set."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def last_level_cache_bytes() -> int:
+    sizes = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+    kibibytes = [_read(size).strip().removesuffix("K") for size in sizes]
+    return max((int(k) << 10 for k in kibibytes if k.isdigit()), default=UNKNOWN_CACHE_BYTES)
+
+
+@functools.cache
+def memory_bytes() -> int:
+    """The machine's memory, or its container's share."""
+    limit = _read(Path("/sys/fs/cgroup/memory.max")).strip()
+    total = psutil.virtual_memory().total
+    return min(total, int(limit)) if limit.isdigit() else total
+
+
+def is_on_network(path: Path) -> bool:
+    """Whether `path` is on a file system where SQLite's WAL is unsafe and builds are slow."""
+    resolved = path.resolve()
+    mounts = [m for m in psutil.disk_partitions(all=True) if resolved.is_relative_to(m.mountpoint)]
+    nearest = max(mounts, key=lambda mount: len(mount.mountpoint), default=None)
+    return nearest is not None and nearest.fstype.startswith(NETWORK_FILE_SYSTEMS)
+
+
+@functools.cache
+def _cpu_facts() -> dict[str, str]:
+    first_cpu = _read(Path("/proc/cpuinfo")).partition("\n\n")[0]
+    pairs = (line.partition(":") for line in first_cpu.splitlines())
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _read(path: Path) -> str:
+    with contextlib.suppress(OSError):
+        return path.read_text()
+    return ""

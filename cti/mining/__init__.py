@@ -1,0 +1,1 @@
+"""Features, neighbours, clusters and the evidence behind hints."""

@@ -1,0 +1,1 @@
+"""The Django app that stores codelets, trials and jobs."""

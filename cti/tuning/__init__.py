@@ -1,0 +1,1 @@
+"""Techniques, recipes, and searches over them."""

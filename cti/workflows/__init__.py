@@ -1,0 +1,1 @@
+"""The use cases. The command line and the web UI are thin shells over these."""

@@ -1,0 +1,1 @@
+"""Back ends: each turns a codelet into a command that the runner can drive."""

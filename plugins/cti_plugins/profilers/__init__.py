@@ -1,0 +1,1 @@
+"""Profilers: each turns a codelet into features."""

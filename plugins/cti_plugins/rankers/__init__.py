@@ -1,0 +1,1 @@
+"""Hint rankers: each orders recipes by what they did for other codelets."""

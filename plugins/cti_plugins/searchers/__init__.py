@@ -1,0 +1,1 @@
+"""Searchers: each picks the next configuration to try."""

@@ -1,0 +1,1 @@
+"""Techniques: optimizations that carry over from one codelet to another."""
