@@ -1,0 +1,68 @@
+"""Walking the model, and changing it."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from cti.source import model as m
+
+N = TypeVar("N", bound=m.Node)
+T = TypeVar("T")
+
+
+def children(node: m.Node) -> Iterator[m.Node]:
+    """The nodes directly inside, in the order of the fields. Types are not entered."""
+    for value in vars(node).values():
+        for item in value if isinstance(value, tuple) else (value,):
+            if isinstance(item, m.Node):
+                yield item
+
+
+def walk(root: m.Node | tuple[m.Node, ...]) -> Iterator[m.Node]:
+    """Every node, each before those inside it."""
+    pending = list(reversed(root)) if isinstance(root, tuple) else [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += reversed(list(children(node)))
+
+
+def find(root: m.Node | tuple[m.Node, ...], kind: type[N]) -> list[N]:
+    return [node for node in walk(root) if isinstance(node, kind)]
+
+
+def transform(root: T, change: Callable[[Any], Any]) -> T:
+    """A copy with `change` applied to every node, innermost first."""
+    result: Any = root
+    if isinstance(root, tuple):
+        result = tuple(transform(item, change) for item in root)
+    elif isinstance(root, m.Node):
+        parts = {name: transform(value, change) for name, value in vars(root).items()}
+        result = change(dataclasses.replace(root, **parts))
+    return result  # type: ignore[no-any-return]
+
+
+def uncast(expression: m.Expression) -> m.Expression:
+    while isinstance(expression, m.Cast):
+        expression = expression.operand
+    return expression
+
+
+def root_name(place: m.Expression) -> m.Name | None:
+    """The variable that an element, a field or a pointer expression starts from."""
+    match place:
+        case m.Name():
+            return place
+        case m.Element(inner) | m.Field(inner) | m.Lanes(inner) | m.Address(inner) | m.Cast(inner):
+            return root_name(inner)
+        case m.Assign(inner):
+            return root_name(inner)
+        case m.Binary("+" | "-", left, right, m.Pointer()):
+            return root_name(right if isinstance(left.type, m.Number) else left)
+    return None
+
+
+def element_type(of: m.Type) -> m.Type:
+    """What is left behind every pointer and dimension."""
+    while isinstance(of, m.Pointer | m.Array):
+        of = of.target if isinstance(of, m.Pointer) else of.element
+    return of
