@@ -16,6 +16,10 @@ class NotFoundError(InputError):
     """Nothing that the viewer may see has this name."""
 
 
+class UnavailableError(InputError):
+    """This machine lacks a tool or a device. The message says what to install."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence, with a space before it, that suggests the nearest known word; or nothing."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}

@@ -1,0 +1,98 @@
+"""The native compilers on this machine, and the flags that a codelet's sources need."""
+
+import functools
+import os
+import re
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from cti.codelet.codelet import Codelet
+from cti.errors import UnavailableError
+from cti.execution import process
+
+Family = Literal["gcc", "clang", "other"]
+
+DRIVERS: dict[tuple[Family, str], str] = {
+    ("gcc", "c"): "gcc",
+    ("gcc", "c++"): "g++",
+    ("gcc", "fortran"): "gfortran",
+    ("clang", "c"): "clang",
+    ("clang", "c++"): "clang++",
+}
+
+
+@dataclass(frozen=True)
+class Compiler:
+    command: str
+    """As a manifest writes it; a site's wrapper may take several words."""
+    family: Family
+    version: str
+
+    @property
+    def words(self) -> list[str]:
+        return shlex.split(self.command)
+
+
+def identify(command: str) -> Compiler:
+    """Asks the compiler what it is, which sees through wrappers such as mpicc."""
+    return _identify(command, os.environ.get("PATH", ""))
+
+
+def find(family: Family, language: str) -> Compiler | None:
+    """The family's compiler for a language: gcc as on the PATH, or the newest clang there."""
+    driver = DRIVERS.get((family, language))
+    if driver is None:
+        return None
+    found = [identify(driver)] if shutil.which(driver) else []
+    if family == "clang" and (numbered := _highest_numbered(driver)):
+        found.append(identify(numbered))
+    return max((c for c in found if c.family == family), key=_major_version, default=None)
+
+
+def c_compiler() -> Compiler:
+    """A C compiler for CTI's own code."""
+    return identify(next(filter(shutil.which, ("gcc", "cc", "clang")), "gcc"))
+
+
+def compile_flags(codelet: Codelet) -> list[str]:
+    """The codelet's flags, include folders and parameters, for a build in its folder."""
+    flags = [*codelet.flags, "-I.", *(f"-I{folder}" for folder in codelet.manifest.includes)]
+    if codelet.language == "fortran" and codelet.macros:
+        flags.append("-cpp")
+    return flags + [f"-D{name}={value}" for name, value in codelet.macros.items()]
+
+
+@functools.cache
+def _identify(command: str, search_path: str) -> Compiler:
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        words = []
+    if not words or shutil.which(words[0], path=search_path) is None:
+        package = command.replace("clang++", "clang") if command in DRIVERS.values() else None
+        install = f"Install it (on Debian: apt install {package})" if package else "Load its module"
+        raise UnavailableError(
+            f'The compiler "{command}" is not on the PATH. {install}, '
+            'or set "compiler" in codelet.toml.'
+        )
+    answer = process.run([*words, "--version"], seconds=60)
+    text = (answer.output + answer.log).strip()
+    is_gcc = "Free Software Foundation" in text
+    family: Family = "gcc" if is_gcc else "clang" if "clang version" in text else "other"
+    return Compiler(command, family, text.partition("\n")[0])
+
+
+def _highest_numbered(driver: str) -> str | None:
+    """Debian and its kin install versions side by side, as clang-19."""
+    programs = (p for folder in os.get_exec_path() for p in Path(folder).glob(f"{driver}-[0-9]*"))
+    numbers = [program.name.rpartition("-")[2] for program in programs if shutil.which(program)]
+    highest = max(map(int, filter(str.isdecimal, numbers)), default=None)
+    return None if highest is None else f"{driver}-{highest}"
+
+
+def _major_version(compiler: Compiler) -> int:
+    match = re.search(r"(\d+)\.\d", compiler.version)
+    return int(match[1]) if match else 0
