@@ -380,6 +380,8 @@ class Definition:
     is_private: bool = False
     """Whether a Fortran module or a host procedure keeps it to itself."""
     is_template: bool = False
+    function: str | None = None
+    """Its key in the program's `functions`, if it is there."""
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,10 @@ def transform(root: T, change: Callable[[Any], Any]) -> T:
     return result  # type: ignore[no-any-return]
 
 
+def at(node: N, span: m.Span) -> N:
+    return dataclasses.replace(node, span=span)
+
+
 def uncast(expression: m.Expression) -> m.Expression:
     while isinstance(expression, m.Cast):
         expression = expression.operand

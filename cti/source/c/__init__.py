@@ -1,0 +1,1 @@
+"""The front end for C, C++, OpenCL C and CUDA."""

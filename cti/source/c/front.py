@@ -1,0 +1,230 @@
+"""Reads a request's sources, finds the entry, and follows its calls across them."""
+
+import dataclasses
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from cti.source import build, matching
+from cti.source import model as m
+from cti.source.c import libclang, text, types
+from cti.source.c.expressions import Expressions
+from cti.source.c.libclang import Cursor, Unit
+from cti.source.c.statements import Statements
+from cti.source.request import Request
+from cti.source.signature import Signature
+
+HEADERS = Path(__file__).parent / "include"
+CXX = ("-xc++", "-std=gnu++17")
+LANGUAGE_FLAGS = {
+    "c": ("-xc", "-std=gnu17"),
+    "c++": CXX,
+    "opencl": ("-xcl", "-cl-std=CL1.2", "-D__OPENCL_VERSION__=120"),
+    # Read as C++, since clang's own CUDA needs the toolkit.
+    "cuda": (*CXX, "-include", str(HEADERS / "cuda_prelude.h")),
+}
+CUDA_HEADER = re.compile(r"cuda(_runtime(_api)?|_fp16)?\.h|device_\w+\.h|vector_types\.h")
+PROBE = "cti_entry_probe"
+
+
+def read(request: Request) -> m.Program:
+    linker = Linker(request, [_parse(request, source) for source in request.sources])
+    entry = linker.entry()
+    if request.entry is None:
+        for cursor, _ in linker.defined:
+            linker.function(cursor)
+    key = linker.function(entry[0]) if entry else None
+    signature = linker.signature(*entry) if entry and linker.is_sound(entry[0]) else None
+    return m.Program(
+        key,
+        linker.functions,
+        tuple(linker.globals),
+        dataclasses.replace(signature, name=request.entry or "") if signature else None,
+        tuple(linker.definition(*pair) for pair in linker.defined if pair[0].name != "main"),
+        tuple(linker.problems),
+    )
+
+
+class Linker:
+    """The functions and globals of all sources, each translated when it is first needed."""
+
+    def __init__(self, request: Request, units: list[Unit]) -> None:
+        self._request = request
+        self._tops = [(top, unit.path) for unit in units for top in _declarations(unit.cursors)]
+        self.defined = [
+            (top, source)
+            for top, source in self._tops
+            if top.kind in ("FUNCTION_DECL", "FUNCTION_TEMPLATE") and top.is_definition
+        ]
+        self._by_identity = {
+            top.identity: top
+            for top, _ in sorted(self._tops, key=lambda pair: pair[0].is_definition)
+        }
+        self.problems = [p for unit in units for p in unit.problems if self._matters(p)]
+        self.functions: dict[str, m.Function] = {}
+        self.globals: list[m.Declare] = []
+        self._names = build.Names()
+        self._keys: dict[str, str] = {}
+        self._variables: dict[str, m.Name] = {}
+
+    def entry(self) -> tuple[Cursor, str] | None:
+        for top, source in self._tops:
+            if top.name == PROBE and (found := _function_named_in(top)):
+                return found, source
+        plain = [pair for pair in self.defined if pair[0].kind == "FUNCTION_DECL"]
+        named = [pair for pair in plain if pair[0].qualified_name == self._request.entry]
+        return min(named, key=self._mismatches, default=None)
+
+    def function(self, declaration: Cursor) -> str | None:
+        """The key of a function that the codelet defines."""
+        identity = declaration.identity
+        cursor = declaration.definition or self._by_identity.get(identity)
+        if not cursor or cursor.is_library or cursor.kind == "FUNCTION_TEMPLATE":
+            return None
+        if not any(child.kind == "COMPOUND_STMT" for child in cursor.children):
+            return None
+        if cursor.name == "operator=" and cursor.span.end - cursor.span.start <= len(
+            cursor.parent.name if cursor.parent else ""
+        ):
+            return None  # The compiler wrote it, at the class's name.
+        if identity not in self._keys:
+            self._keys[identity] = key = self._names.unique(re.sub(r"\W", "_", cursor.name))
+            self.functions[key] = self._translate(key, cursor)
+        return self._keys[identity]
+
+    def global_variable(self, declaration: Cursor) -> m.Expression:
+        identity = declaration.identity
+        cursor = declaration.definition or self._by_identity.get(identity, declaration)
+        if identity not in self._variables:
+            read = Expressions(self)
+            read.names = self._names
+            variable = dataclasses.replace(read.variable(cursor), storage="static")
+            self._variables[identity] = m.Name(variable.name, variable.type, is_global=True)
+            value = read(cursor.initializer) if cursor.initializer else None
+            self.globals.append(m.Declare(variable, value, span=cursor.span))
+        return self._variables[identity]
+
+    def is_sound(self, function: Cursor) -> bool:
+        """clang takes a type that it does not know for `int`."""
+        return not any(part.is_invalid for part in (function, *function.arguments))
+
+    def signature(self, function: Cursor, source: str) -> Signature:
+        written = function.arguments
+        variables = _parameters(Expressions(self), function)[-len(written) :] if written else []
+        returns = types.convert(function.result_type)
+        return Signature(
+            function.qualified_name,
+            source,
+            function.line,
+            tuple(map(types.parameter, written, variables)),
+            returns.name if isinstance(returns, m.Number) and returns.lanes == 1 else None,
+            beside_main=any(cursor.qualified_name == "main" for cursor, _ in self.defined),
+        )
+
+    def definition(self, function: Cursor, source: str) -> m.Definition:
+        return m.Definition(
+            self.signature(function, source),
+            _is_kernel(function),
+            is_template=function.kind == "FUNCTION_TEMPLATE",
+            function=self._keys.get(function.identity),
+        )
+
+    def _translate(self, key: str, cursor: Cursor) -> m.Function:
+        read, returns = Expressions(self), types.convert(cursor.result_type)
+        parameters = _parameters(read, cursor)
+        returns_place = cursor.result_type.kind in types.REFERENCES
+        blocks = [child for child in cursor.children if child.kind == "COMPOUND_STMT"]
+        body = Statements(read, self.functions, returns_place)(*blocks)
+        # clang silently drops a statement that has an error.
+        lost = [m.Unknown(f"line {p.line}: {p.message}") for p in self.problems if _in(p, cursor)]
+        return m.Function(
+            key,
+            tuple(parameters),
+            m.Pointer(returns) if returns_place else returns,
+            build.placed((*lost[:1], *read.temporaries, *body), cursor.span),
+            _is_kernel(cursor),
+            span=cursor.span,
+        )
+
+    def _mismatches(self, candidate: tuple[Cursor, str]) -> tuple[int, int]:
+        parameters, given = self.signature(*candidate).parameters, self._request.arguments
+        pairs = zip(parameters, given, strict=False)
+        wrong = sum(not matching.can_pass(p) or bool(matching.mismatch(p, *a)) for p, a in pairs)
+        return abs(len(parameters) - len(given)), wrong
+
+    def _matters(self, problem: m.Problem) -> bool:
+        """The prelude has only what device code needs, so CUDA's host code is bound to fail."""
+        if self._request.language != "cuda":
+            return True
+        if problem.missing_header:
+            return not CUDA_HEADER.fullmatch(problem.missing_header)
+        hosts = (f for f, _ in self.defined if not f.annotations & {"kernel", "device"})
+        return not any(_in(problem, host) for host in hosts)
+
+
+def _parse(request: Request, source: str) -> Unit:
+    # Without OpenMP clang shows the loops themselves; the pragmas are read from the text.
+    flags = ["-D_OPENMP=201511" if flag == "-fopenmp" else flag for flag in request.flags]
+    flags = [*LANGUAGE_FLAGS[request.language], *flags, "-I.", "-isystem", str(HEADERS)]
+    flags += ["-Wno-everything", "-ferror-limit=0", "-fno-spell-checking"]
+    content = Path(source).read_bytes()
+    if request.language == "cuda":
+        content = text.without_launches(content)
+    entry = request.entry or ""
+    if "<" in entry and (len(request.sources) == 1 or _defines_template(content, entry)):
+        content += f"\n\nauto {PROBE} = &{entry};\n".encode()
+    path = f"./{source}"
+    unit = Unit(path, flags, {path: content})
+    bundled = Path(libclang.BUNDLED_CXX_HEADERS)
+    lacks = [problem.missing_header for problem in unit.problems if problem.missing_header]
+    if "-xc++" in flags and any((bundled / header).is_file() for header in lacks):
+        unit = Unit(path, [*flags, "-nostdinc++", "-isystem", str(bundled)], {path: content})
+    unit.path = source
+    return unit
+
+
+def _defines_template(content: bytes, entry: str) -> bool:
+    name = entry.partition("<")[0].rpartition("::")[2].encode()
+    included = (
+        Path(h.decode(errors="replace")) for h in re.findall(rb'include\s*"(.+?)"', content)
+    )
+    texts = [content, *(header.read_bytes() for header in included if header.is_file())]
+    return any(re.search(rb"\b%b\b" % name, written) for written in texts)
+
+
+def _declarations(cursors: list[Cursor]) -> Iterator[Cursor]:
+    for cursor in cursors:
+        if cursor.kind in ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL"):
+            yield from _declarations(cursor.children)
+        elif cursor.kind in ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "VAR_DECL", "CXX_METHOD"):
+            yield cursor
+
+
+def _function_named_in(cursor: Cursor) -> Cursor | None:
+    target = cursor.referenced if cursor.kind == "DECL_REF_EXPR" else None
+    if target and target.kind == "FUNCTION_DECL":
+        return target.definition
+    return next(filter(None, map(_function_named_in, cursor.operands)), None)
+
+
+def _parameters(read: Expressions, function: Cursor) -> list[m.Variable]:
+    variables = []
+    if function.kind == "CXX_METHOD" and not function.is_static and function.parent:
+        owner = types.convert(function.parent.type)
+        variables.append(m.Variable(read.names.unique("this__object"), owner, by_reference=True))
+        read.this = m.Name(variables[0].name, owner)
+    for cursor in function.arguments:
+        variable = read.variable(cursor)
+        shared = cursor.type.kind in types.REFERENCES and not isinstance(variable.type, m.Array)
+        variables.append(dataclasses.replace(variable, by_reference=shared))
+        read.bound[cursor.key] = m.Name(variable.name, variable.type)
+    return variables
+
+
+def _is_kernel(function: Cursor) -> bool:
+    return "kernel" in function.annotations or "_kernel))" in function.type.spelling
+
+
+def _in(problem: m.Problem, function: Cursor) -> bool:
+    span = function.span
+    return problem.file == span.file and span.line <= problem.line <= text.last_line(span)

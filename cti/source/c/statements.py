@@ -1,0 +1,187 @@
+"""C's statements in the model."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+
+from cti.source import build, tree
+from cti.source import model as m
+from cti.source.c import loops, text, types
+from cti.source.c.expressions import Expressions
+from cti.source.c.libclang import Cursor
+
+BARRIERS = ("barrier", "work_group_barrier", "__syncthreads")
+# These order memory or advise the compiler, and change no value.
+IGNORED = ("mem_fence", "__threadfence", "__threadfence_block", "__builtin_prefetch", "prefetch")
+
+
+class Statements:
+    """Translates the body of one function."""
+
+    def __init__(
+        self, read: Expressions, functions: Mapping[str, m.Function], returns_place: bool
+    ) -> None:
+        self._read, self._functions, self._returns_place = read, functions, returns_place
+        self._break: m.Break | m.Goto = m.Break()
+
+    def __call__(self, *cursors: Cursor) -> m.Body:
+        body: list[m.Statement] = []
+        for cursor in cursors:
+            span = text.with_semicolon(cursor.span)
+            made = list(self._translate(cursor))
+            if cursor.is_expression and len(made) == 1:
+                made = [tree.at(made[0], span)]
+            body += (
+                statement if statement.span.file else tree.at(statement, span) for statement in made
+            )
+        return tuple(body)
+
+    def declare(self, cursor: Cursor) -> m.Body:
+        read, written = self._read, cursor.initializer
+        variable = read.variable(cursor)
+        if written and (closure := _unwrapped(written)).kind == "LAMBDA_EXPR":
+            read.lambdas[cursor.key] = closure
+            return ()
+        read.bound[cursor.key] = m.Name(variable.name, variable.type)
+        value = read(written) if written else None
+        if types.library_name(cursor.type) == "vector" and isinstance(variable.type, m.Array):
+            variable, value = _vector(variable, variable.type.element, value)
+            read.bound[cursor.key] = m.Name(variable.name, variable.type)
+        if cursor.type.kind in types.REFERENCES and value and tree.root_name(value):
+            pointer = m.Pointer(value.type)
+            variable, value = dataclasses.replace(variable, type=pointer), m.Address(value, pointer)
+            read.bound[cursor.key] = build.dereference(m.Name(variable.name, pointer))
+        return (m.Declare(variable, None if variable.storage == "shared" else value),)
+
+    def _translate(self, cursor: Cursor) -> Iterable[m.Statement]:
+        read, parts = self._read, cursor.children
+        match cursor.kind, parts:
+            case "COMPOUND_STMT" | "NULL_STMT" | "UNEXPOSED_STMT", _:
+                return self(*parts)
+            case "DECL_STMT", _:
+                return [s for part in parts if part.kind == "VAR_DECL" for s in self.declare(part)]
+            case "IF_STMT", [condition, then, *otherwise] if condition.is_expression:
+                return [m.If(read(condition), self(then), self(*otherwise))]
+            case "FOR_STMT", _ if slots := _slots(cursor):
+                return self._for(cursor, *slots)
+            case "WHILE_STMT", [condition, body]:
+                return [m.While(read(condition), self._inside(m.Break(), body))]
+            case "DO_STMT", [body, condition]:
+                inner = self._inside(m.Break(), body)
+                jumps = any(isinstance(node, m.Break | m.Continue) for node in tree.walk(inner))
+                if condition.value == 0 and not jumps:  # A macro's `do { } while (0)`.
+                    return inner
+                return [m.While(read(condition), inner, tests_first=False)]
+            case "SWITCH_STMT", [value, body] if body.kind == "COMPOUND_STMT":
+                return self._switch(read(value), body.children)
+            case "BREAK_STMT", _:
+                return [self._break]
+            case "CONTINUE_STMT", _:
+                return [m.Continue()]
+            case "RETURN_STMT", [returned]:
+                result = read(returned)
+                if self._returns_place:
+                    result = m.Address(result, m.Pointer(result.type))
+                return [m.Return(result)]
+            case "RETURN_STMT", []:
+                return [m.Return()]
+            case "GOTO_STMT", [label]:
+                return [m.Goto(label.name)]
+            case "LABEL_STMT", _:
+                return [m.Label(cursor.name), *self(*parts)]
+            case "CALL_EXPR", _ if cursor.name in BARRIERS:
+                return [m.Barrier()]
+            case "CALL_EXPR", _ if cursor.name in IGNORED:
+                return []
+        if text.of(cursor.span).startswith((b"assert(", b"assert (")):
+            return []
+        if cursor.is_expression:
+            return _steps(read(cursor))
+        return [m.Unknown(cursor.kind.lower().replace("_", " "), parts=self._fragments(parts))]
+
+    def _fragments(self, parts: list[Cursor]) -> m.Body:
+        return self(*(part for part in parts if part.is_expression or part.kind.endswith("STMT")))
+
+    def _inside(self, leave: m.Break | m.Goto, *body: Cursor) -> m.Body:
+        outer, self._break = self._break, leave
+        translated = self(*body)
+        self._break = outer
+        return translated
+
+    def _for(
+        self, cursor: Cursor, first: list[Cursor], test: list[Cursor], advance: list[Cursor]
+    ) -> m.Body:
+        before = self(*first)
+        loop = m.While(
+            self._read(test[0]) if test else build.TRUE,
+            self._inside(m.Break(), cursor.children[-1]),
+            self(*advance),
+            pragmas=text.pragmas_above(cursor.span),
+            span=text.with_semicolon(cursor.span),
+        )
+        return loops.counted(before, loop, self._functions)
+
+    def _switch(self, value: m.Expression, statements: list[Cursor]) -> m.Body:
+        """A chain of ifs, in which a case that falls through repeats the next one."""
+        chosen, end = self._read.temporary(value.type), self._read.names.unique("switch__end")
+        cases: list[tuple[m.Binary | None, int]] = []
+        plain: list[Cursor] = []
+        for statement in statements:
+            while statement.kind in ("CASE_STMT", "DEFAULT_STMT"):
+                *label, statement = statement.children
+                test = m.Binary("==", chosen, self._read(label[0]), m.BOOL) if label else None
+                cases.append((test, len(plain)))
+            plain.append(statement)
+        chain: m.Body = ()
+        for test, first in sorted(cases, key=lambda case: (case[0] is not None, -case[1])):
+            body: m.Body = ()
+            for statement in plain[first:]:
+                body += self._inside(m.Goto(end), statement)
+                if body and isinstance(body[-1], m.Goto | m.Return | m.Continue):
+                    break
+            body = body[:-1] if body[-1:] == (m.Goto(end),) else body
+            chain = (m.If(test, body, chain),) if test else body
+        label_needed = m.Goto(end) in tree.find(chain, m.Goto)
+        return (m.Assign(chosen, value, value.type), *chain, *[m.Label(end)] * label_needed)
+
+
+def _steps(expression: m.Expression) -> list[m.Statement]:
+    match expression:
+        case m.Binary(",", left, right):
+            return _steps(left) + _steps(right)
+        case m.Assign():
+            return [dataclasses.replace(expression, yields_old=False)]
+        case m.Name() | m.Constant():
+            return []
+    return [expression]
+
+
+def _slots(loop: Cursor) -> tuple[list[Cursor], list[Cursor], list[Cursor]] | None:
+    """libclang leaves out a `for`'s empty slots, so the semicolons must tell which are there."""
+    *header, _ = loop.children
+    if len(header) == 3:
+        return header[:1], header[1:2], header[2:]
+    slots: tuple[list[Cursor], list[Cursor], list[Cursor]] = [], [], []
+    for part in header:
+        before = text.content(loop.span.file)[loop.span.start : part.span.start]
+        if not before.startswith(b"for") or before.count(b";") > 2:
+            return None
+        slots[before.count(b";")].append(part)
+    return slots
+
+
+def _unwrapped(cursor: Cursor) -> Cursor:
+    wraps = cursor.kind in ("UNEXPOSED_EXPR", "CALL_EXPR") and len(cursor.children) == 1
+    return _unwrapped(cursor.children[0]) if wraps else cursor
+
+
+def _vector(
+    variable: m.Variable, element: m.Type, value: m.Expression | None
+) -> tuple[m.Variable, m.Expression | None]:
+    """`std::vector<T> v(n, x)` is an array, as long as nothing unknown resizes it."""
+    match value:
+        case m.Unknown(parts=(count, *fill)) if len(fill) < 2:
+            if isinstance(count, m.Expression) and build.is_integer(count.type):
+                sized = dataclasses.replace(variable, type=m.Array(element, (m.Dimension(count),)))
+                given = [part for part in fill if isinstance(part, m.Expression)]
+                return sized, given[0] if given else build.cast(build.ZERO, element)
+    return variable, value

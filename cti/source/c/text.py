@@ -1,0 +1,59 @@
+"""What only the text as written can tell, because libclang's tree leaves it out."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from cti.source.model import Span
+
+COMMENT = re.compile(rb"/\*.*?\*/|//[^\n]*|\"(?:\\.|[^\"\\\n])*\"|'(?:\\.|[^'\\\n])'", re.DOTALL)
+LAUNCH = re.compile(rb"<<<[^;]*?>>>(?=\s*\()")
+
+
+@cache
+def content(file: str) -> bytes:
+    """The file with its comments and strings blanked, so that offsets stay."""
+    return COMMENT.sub(_blank, Path(file).read_bytes()) if Path(file).is_file() else b""
+
+
+def of(span: Span) -> bytes:
+    return content(span.file)[span.start : span.end]
+
+
+def last_line(span: Span) -> int:
+    return span.line + of(span).count(b"\n")
+
+
+def without_launches(source: bytes) -> bytes:
+    """CUDA's `kernel<<<grid, block>>>(x)` as a plain call."""
+    return LAUNCH.sub(_blank, source)
+
+
+def end_of_macro_use(file: str, start: int) -> int:
+    depth = 0
+    for bracket in re.compile(rb"[()]").finditer(content(file), start):
+        depth += 1 if bracket[0] == b"(" else -1
+        if depth == 0:
+            return bracket.end()
+    return start
+
+
+def with_semicolon(span: Span) -> Span:
+    found = re.compile(rb"\s*;").match(content(span.file), span.end)
+    return Span(span.file, span.line, span.start, found.end()) if found else span
+
+
+def pragmas_above(span: Span) -> tuple[str, ...]:
+    before = content(span.file)[max(span.start - 4000, 0) : span.start]
+    lines = re.sub(rb"\\\r?\n", b" ", before).decode(errors="replace").splitlines()
+    found: list[str] = []
+    for line in reversed([line.strip() for line in lines if line.strip()]):
+        if not line.startswith("#"):
+            break
+        if pragma := re.fullmatch(r"#\s*pragma\s+(.+)", line):
+            found.insert(0, " ".join(pragma[1].split()))
+    return tuple(found)
+
+
+def _blank(found: re.Match[bytes]) -> bytes:
+    return re.sub(rb"[^\n]", b" ", found[0])

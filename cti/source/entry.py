@@ -1,0 +1,147 @@
+"""A codelet's entry: its signature, and whether the manifest agrees with it."""
+
+import math
+import re
+
+from cti.codelet import expressions
+from cti.codelet.codelet import Codelet
+from cti.codelet.manifest import Argument
+from cti.errors import InputError, did_you_mean
+from cti.source import matching, reading
+from cti.source.model import Program
+from cti.source.signature import Parameter, Signature
+
+MAX_LISTED = 12
+
+
+def signature(codelet: Codelet) -> Signature | None:
+    """None if the source does not parse well enough to know it."""
+    return reading.read(codelet).signature
+
+
+def check(codelet: Codelet, where: str) -> None:
+    """Raises InputError unless the arguments fit the entry. Syntax errors are left to a trial."""
+    program = reading.read(codelet)
+    if problem := _entry_problem(codelet, program):
+        raise InputError(f"{where}: entry: {problem}")
+    found, arguments = program.signature, codelet.manifest.arguments
+    if found is None or program.problems or codelet.manifest.wrapper:
+        return
+    place = f"{found.file}:{found.line}"
+    for parameter in found.parameters:
+        if not matching.can_pass(parameter):
+            raise InputError(f"{where}: entry: {unpassable(parameter, place, codelet.language)}")
+    if len(arguments) != len(found.parameters):
+        raise InputError(
+            f"{where}: arguments: the manifest has {len(arguments)}, but {found.name} at {place} "
+            f"takes {len(found.parameters)} ({', '.join(p.name for p in found.parameters)}). "
+            "Give one [[arguments]] table for each, in that order."
+        )
+    pairs = list(zip(found.parameters, arguments, strict=True))
+    values = {p.name: codelet.value(a) for p, a in pairs if not a.is_array}
+    for parameter, argument in pairs:
+        problem = (
+            matching.mismatch(parameter, argument.type, len(argument.shape or ()))
+            or _role_problem(parameter, argument)
+            or _shape_problem(codelet, parameter, argument, values)
+        )
+        if problem:
+            raise InputError(f'{where}: argument "{argument.name}" ({place}): {problem}')
+
+
+def unpassable(parameter: Parameter, place: str, language: str) -> str:
+    fix = (
+        "Take numbers and arrays of numbers instead."
+        if language in ("opencl", "cuda")
+        else 'Add a function that takes numbers and arrays, or set "wrapper" in codelet.toml.'
+    )
+    return (
+        f'CTI cannot pass the parameter "{parameter.name}" at {place}, which has the type '
+        f"{parameter.spelling}. {fix}"
+    )
+
+
+def absent(entry: str, program: Program, sources: tuple[str, ...]) -> str:
+    names = list(dict.fromkeys(definition.signature.name for definition in program.definitions))
+    near = [name for name in names if name.endswith(f"::{entry}")]
+    advice = f' Did you mean "{near[0]}"?' if near else did_you_mean(entry, names)
+    listed = ", ".join(names[:MAX_LISTED]) + ", ..." * (len(names) > MAX_LISTED)
+    fix = f"Choose among: {listed}." if names else "Add the file that defines it."
+    return f'"{entry}" is not defined in {", ".join(sources)}.{advice} {fix}'
+
+
+def _entry_problem(codelet: Codelet, program: Program) -> str | None:
+    manifest = codelet.manifest
+    entry, plain = manifest.entry, manifest.entry.partition("<")[0]
+    if program.entry is None and program.problems:
+        case = re.IGNORECASE if codelet.language == "fortran" else re.NOFLAG
+        word = re.compile(rf"\b{plain.rpartition('::')[2]}\b", case)
+        occurs = any(word.search(file.text()) for file in codelet.code.values())
+        return None if occurs else absent(entry, program, manifest.sources)
+    if program.entry is None:
+        if not any(d.is_template and d.signature.name == plain for d in program.definitions):
+            return absent(entry, program, manifest.sources)
+        if manifest.wrapper:
+            return None
+        return f'"{plain}" is a template. Give its arguments, as in "{plain}<float>".'
+    if not manifest.is_native and not program.functions[program.entry].is_kernel:
+        kernels = ", ".join(d.signature.name for d in program.definitions if d.is_kernel)
+        marker = "__global__" if codelet.language == "cuda" else "__kernel"
+        others = f", or choose among: {kernels}" if kernels else ""
+        return f'"{entry}" is no kernel. Mark it {marker}{others}.'
+    hidden = any(d.is_private and d.function == program.entry for d in program.definitions)
+    if hidden and not manifest.wrapper:
+        return f'"{entry}" is private to its module or host. Make it a public module procedure.'
+    return None
+
+
+def _role_problem(parameter: Parameter, argument: Argument) -> str | None:
+    if parameter.is_local and argument.role != "scratch":
+        return f'the parameter "{parameter.name}" is in local memory. Set role = "scratch".'
+    if parameter.is_const and argument.is_output:
+        return (
+            f'its role is "{argument.role}", but the parameter "{parameter.name}" is read-only. '
+            'Set role = "in".'
+        )
+    return None
+
+
+def _shape_problem(
+    codelet: Codelet, parameter: Parameter, argument: Argument, values: dict[str, int | float]
+) -> str | None:
+    if not argument.is_array:
+        return None
+    shape = codelet.shape(argument)
+    if parameter.passing == "reference" and math.prod(shape) != parameter.lanes:
+        return (
+            f'its shape is {list(shape)}, but the parameter "{parameter.name}" is one value. '
+            f"Set shape = [{parameter.lanes}]."
+        )
+    declared = [_extent(written, values) for written in parameter.extents]
+    if parameter.lanes > 1 or parameter.depth > 1 or _fits(shape, declared, codelet.order):
+        return None
+    shown = ", ".join("any" if extent is None else str(extent) for extent in declared)
+    written = ", ".join(extent or "any" for extent in parameter.extents)
+    return (
+        f'its shape is {list(shape)}, but the parameter "{parameter.name}" is declared as '
+        f"[{written}]{f', which is [{shown}]' * (shown != written)}. Give it that shape."
+    )
+
+
+def _extent(written: str | None, values: dict[str, int | float]) -> int | None:
+    try:
+        return None if written is None else int(expressions.evaluate(written, values))
+    except expressions.ExpressionError:
+        return None
+
+
+def _fits(shape: tuple[int, ...], declared: list[int | None], order: str) -> bool:
+    """Another grouping of the same elements fits too, such as a flat shape for a matrix."""
+    if order == "F" and declared[-1:] == [1] and len(shape) == len(declared):
+        declared = [*declared[:-1], None]  # Old code writes a(1) for a(*).
+    if len(shape) == len(declared):
+        return all(wanted in (None, given) for wanted, given in zip(declared, shape, strict=True))
+    known = math.prod(extent for extent in declared if extent)
+    if declared and None not in declared:
+        return math.prod(shape) == known
+    return math.prod(shape) % known == 0

@@ -1,0 +1,88 @@
+"""A codelet's sources as a Program. Parsers can crash or hang, so they run in a child."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+
+from cti import cache
+from cti.codelet.codelet import Codelet
+from cti.codelet.files import File
+from cti.execution import process
+from cti.source import serial
+from cti.source.model import Problem, Program
+from cti.source.request import Request
+
+SECONDS = 120
+WITH_VALUE = ("-D", "-U", "-I", "-include", "-isystem", "-iquote")
+MEANINGFUL = re.compile(
+    rf"({'|'.join(WITH_VALUE)}|--?std=|-cl-std=|-ffixed-line-length-).+"
+    r"|-fopenmp|-cpp|-f(un)?signed-char|-f(free|fixed)-form|-fdefault-(real|double|integer)-8"
+    r"|-march=native|-m(avx|avx2|avx512f|fma|sse4\.[12])"
+)
+
+
+def read(codelet: Codelet) -> Program:
+    """The entry and what it reaches. What went wrong is in `problems`, and is never raised."""
+    manifest = codelet.manifest
+    flags = [
+        *codelet.flags,
+        *(f"-I{folder}" for folder in manifest.includes),
+        *(f"-D{name}={value}" for name, value in codelet.macros.items()),
+    ]
+    request = Request(
+        manifest.language,
+        manifest.sources,
+        manifest.entry,
+        parser_flags(flags),
+        tuple((argument.type, len(argument.shape or ())) for argument in manifest.arguments),
+        has_parameters=bool(codelet.macros),
+    )
+    return answer(request, codelet.code)
+
+
+def answer(request: Request, files: Mapping[str, File]) -> Program:
+    """The key leaves out optimization flags, so that most recipes share their baseline's parse."""
+    asked = serial.dumps(request)
+
+    def parse(folder: Path) -> None:
+        with cache.scratch() as work:
+            for path, file in files.items():
+                file.copy_to(work / path)
+            command = process.python_module("cti.source.child", asked)
+            finished = process.run(command, seconds=SECONDS, folder=work)
+        if finished.code != 0:
+            raise process.ChildError(process.describe_ending(finished.code), finished.log)
+        (folder / "program.json").write_text(finished.output)
+
+    key = [_version(), asked, {path: file.digest for path, file in files.items()}]
+    try:
+        return _load(cache.entry("program", key, parse) / "program.json")
+    except process.ChildError as error:
+        last_words = error.log.strip().splitlines()[-1:]
+        return Program(problems=(Problem(": ".join([f"the parser {error}", *last_words])),))
+
+
+def parser_flags(flags: Iterable[str]) -> tuple[str, ...]:
+    return tuple(flag for flag in _attached(iter(flags)) if MEANINGFUL.fullmatch(flag))
+
+
+def _attached(flags: Iterator[str]) -> Iterator[str]:
+    for flag in flags:
+        yield flag + next(flags, "") if flag in WITH_VALUE else flag
+
+
+@functools.lru_cache(maxsize=64)
+def _load(path: Path) -> Program:
+    return serial.loads(path.read_text(), Program)
+
+
+@functools.cache
+def _version() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("*")):
+        if path.suffix in (".py", ".h") and path.parent.name != "draft":
+            digest.update(path.read_bytes())
+    return " ".join([digest.hexdigest(), *map(metadata.version, ("libclang-ng", "fparser"))])
