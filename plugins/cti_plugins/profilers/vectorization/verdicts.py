@@ -1,0 +1,110 @@
+"""Matches the compiler's remarks to the loops that the entry runs, and weighs them."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from cti.codelet.codelet import Codelet
+from cti.errors import CtiError
+from cti.mining.features import Nest, Profile
+from cti.source import model as m
+from cti.source import reading
+from cti.source.analysis import estimate
+from cti.source.analysis.trace import Region
+from cti_plugins import toolchain
+from cti_plugins.profilers import sources
+from cti_plugins.profilers.vectorization import builds
+from cti_plugins.profilers.vectorization.remarks import NO_REASON, Remark
+
+BASELINE = "vectorized_share"
+FLAGS = {
+    BASELINE: (),
+    "vectorized_native_share": ("-O3", "-march=native"),
+    "vectorized_fast_math_share": ("-O3", "-march=native", "-ffast-math"),
+}
+NOTED_SHARE = 0.1
+
+Verdicts = Mapping[m.Span, Remark]
+"""By loop, for one build."""
+
+
+def profile(codelet: Codelet) -> Profile:
+    compiler = toolchain.identify(codelet.compiler or "")
+    if compiler.family not in builds.REPORTING:
+        return _unknown(f"{compiler.command} is neither gcc nor clang")
+    program = reading.read(codelet)
+    if reason := sources.unreadable(codelet, program):
+        return _unknown(reason)
+    trace = estimate.trace(codelet, program)
+    loops = trace.call.walk()[1:]
+    if not any(loop.cost for loop in loops):
+        return _unknown(f"no loop was found that {codelet.manifest.entry} runs")
+    with ThreadPoolExecutor(len(FLAGS)) as pool:
+        made = pool.map(
+            lambda flags: builds.report(codelet, program, compiler, flags), FLAGS.values()
+        )
+        reports = dict(zip(FLAGS, made, strict=True))
+    if reports[BASELINE].remarks is None:
+        raise CtiError(f"{codelet.name} does not compile:\n{reports[BASELINE].text}")
+    text = "\n".join(report.text for report in reports.values())
+    ends = {loop.span: sources.last_line(codelet, loop.span) for loop in loops}
+    verdicts = {n: _verdicts(ends, r.remarks) for n, r in reports.items() if r.remarks is not None}
+    if not any(verdicts.values()):
+        return _unknown(f"{compiler.command} says nothing about the entry's loops", text)
+    nests = [
+        Nest(span.file, span.line, ends[span], _measure(regions, verdicts))
+        for span, regions in trace.nests.items()
+    ]
+    notes = [
+        f"{_name(feature)}, it does not compile." for feature in FLAGS if feature not in verdicts
+    ]
+    return Profile(_measure(loops, verdicts), nests, [*notes, *_notes(loops, verdicts)], text)
+
+
+def _unknown(reason: str, report: str = "") -> Profile:
+    return Profile({}, notes=[f"Vectorization is unknown: {reason}."], report=report)
+
+
+def _verdicts(ends: Mapping[m.Span, int], remarks: Sequence[Remark]) -> Verdicts:
+    """A compiler may make several copies of a loop; the vectorized one is meant to run."""
+    verdicts: dict[m.Span, Remark] = {}
+    for remark in sorted(remarks, key=lambda remark: remark.reason is not None):
+        around = [s for s in ends if s.file == remark.file and s.line <= remark.line <= ends[s]]
+        if around:
+            verdicts.setdefault(min(around, key=lambda span: span.end - span.start), remark)
+    return verdicts
+
+
+def _verdict(loop: Region, verdicts: Verdicts) -> Remark:
+    """Vectorizing an outer loop takes in those inside it."""
+    remarks = [verdicts[outer.span] for outer in reversed(loop.enclosing) if outer.span in verdicts]
+    silence = Remark(loop.span.file, loop.span.line, reason=NO_REASON)
+    return next((r for r in remarks if r.reason is None), verdicts.get(loop.span, silence))
+
+
+def _measure(loops: Sequence[Region], verdicts: Mapping[str, Verdicts]) -> dict[str, float]:
+    if not (total := sum(loop.cost for loop in loops)):
+        return {}
+    features = {
+        feature: round(sum(r.cost for r in loops if _verdict(r, build).reason is None) / total, 3)
+        for feature, build in verdicts.items()
+    }
+    busiest = [_verdict(max(loops, key=lambda r: r.cost), build) for build in verdicts.values()]
+    lanes = [1 if remark.reason else remark.lanes for remark in busiest]
+    return features if None in lanes else features | {"vector_lanes": max(filter(None, lanes))}
+
+
+def _notes(loops: Sequence[Region], verdicts: Mapping[str, Verdicts]) -> Iterator[str]:
+    """For each busy loop, its fate in the baseline and with the flags that change it."""
+    least = NOTED_SHARE * sum(loop.cost for loop in loops)
+    for span, loop in {loop.span: loop for loop in loops if loop.cost >= least}.items():
+        reasons = {feature: _verdict(loop, build).reason for feature, build in verdicts.items()}
+        fates = (
+            f"{_name(next(features))}, " + (f"not vectorized: {reason}" if reason else "vectorized")
+            for reason, features in itertools.groupby(reasons, reasons.get)
+        )
+        yield f"{sources.place(span)}: {'. '.join(fates)}."
+
+
+def _name(feature: str) -> str:
+    return f"With {' '.join(FLAGS[feature])}" if FLAGS[feature] else "In the baseline"

@@ -1,0 +1,77 @@
+"""Building and running a codelet's counting program."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cti import cache
+from cti.codelet import arrays
+from cti.codelet.codelet import Codelet
+from cti.errors import CtiError
+from cti.execution import process
+from cti.source import reading
+from cti_plugins import toolchain
+from cti_plugins.profilers import sources
+from cti_plugins.profilers.work import program as counting_program
+
+BUILD_SECONDS = 60
+RUN_SECONDS = 25
+FLAGS = "-std=gnu11 -O2 -w -fwrapv -fno-strict-aliasing -fno-math-errno -ffp-contract=off -pthread"
+
+
+class UncountedError(CtiError):
+    """The counts are unknown. The message is a clause that says why."""
+
+
+@dataclass(frozen=True)
+class Work:
+    flops: int
+    distinct_bytes: int
+    accessed_bytes: int
+    """Every read and write of an argument, repeated ones too."""
+
+
+def count(codelet: Codelet) -> Work:
+    program = reading.read(codelet)
+    if reason := sources.unreadable(codelet, program):
+        raise UncountedError(reason)
+    if codelet.manifest.wrapper:
+        raise UncountedError("its own wrapper decides what the entry is given")
+    keeps_floats = counting_program.floats_steer(program)
+    data: list[str | Path] = []
+    for array in codelet.arrays:
+        is_needed = keeps_floats or array.dtype.kind not in "fc"
+        data += [
+            str(codelet.size_bytes(array)),
+            (is_needed and arrays.initial(codelet, array)) or "",
+        ]
+    with cache.scratch() as folder:
+        (folder / "count.c").write_text(counting_program.text(codelet, program, keeps_floats))
+        _build(folder)
+        output = _run([folder / "count", *data])
+    (flops, accessed_bytes), *touched = (map(int, line.split()) for line in output.splitlines())
+    distinct_bytes = sum(
+        read * (array.role in ("in", "inout")) + written * array.is_output
+        for array, (read, written) in zip(codelet.arrays, touched, strict=True)
+    )
+    return Work(flops, distinct_bytes, accessed_bytes)
+
+
+def _build(folder: Path) -> None:
+    compiler = [*toolchain.c_compiler().words, *FLAGS.split(), f"-I{Path(__file__).parent}"]
+    command = [*compiler, "count.c", "-o", "count", "-lm"]
+    built = process.run(command, seconds=BUILD_SECONDS, folder=folder)
+    if built.code != 0:
+        first = built.log.partition("error: ")[2].partition("\n")[0] or built.log.strip()
+        raise UncountedError(f"its counting program does not compile ({first})")
+
+
+def _run(command: list[str | Path]) -> str:
+    try:
+        finished = process.run(command, seconds=RUN_SECONDS)
+    except process.ChildTimeoutError:
+        raise UncountedError(
+            f"counting takes over {RUN_SECONDS} s. Import it with smaller sizes"
+        ) from None
+    if finished.code != 0:
+        raise UncountedError(finished.log or f"it {process.describe_ending(finished.code)}")
+    return finished.output
