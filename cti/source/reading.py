@@ -66,12 +66,13 @@ def answer(request: Request, files: Mapping[str, File]) -> Program:
 
 
 def parser_flags(flags: Iterable[str]) -> tuple[str, ...]:
-    return tuple(flag for flag in _attached(iter(flags)) if MEANINGFUL.fullmatch(flag))
+    return tuple(flag for flag in attached(iter(flags), WITH_VALUE) if MEANINGFUL.fullmatch(flag))
 
 
-def _attached(flags: Iterator[str]) -> Iterator[str]:
+def attached(flags: Iterator[str], options: tuple[str, ...]) -> Iterator[str]:
+    """`-I folder` as `-Ifolder`."""
     for flag in flags:
-        yield flag + next(flags, "") if flag in WITH_VALUE else flag
+        yield flag + next(flags, "") if flag in options else flag
 
 
 @functools.lru_cache(maxsize=64)

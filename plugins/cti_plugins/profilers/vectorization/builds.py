@@ -55,10 +55,9 @@ def report(
             if built.code != 0:
                 return Report(None, text)
             if compiler.family == "clang":
-                found += remarks.from_clang(built.log.splitlines())
+                found += remarks.from_clang(built.log)
             elif (folder / DUMP).exists():
-                with (folder / DUMP).open(errors="replace") as dump:
-                    found += remarks.from_gcc(dump)
+                found += remarks.from_gcc((folder / DUMP).read_text(errors="replace"))
                 (folder / DUMP).unlink()
     return Report(found, text)
 

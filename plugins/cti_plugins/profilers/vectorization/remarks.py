@@ -1,15 +1,15 @@
 """Reading what gcc and clang say about the loops that they tried to vectorize."""
 
+import itertools
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 PLACED = re.compile(r"(?P<file>.+?):(?P<line>\d+):\d+: (?P<kind>\w+): +(?P<text>.*)")
 GCC_FACTOR = re.compile(r"vectorization.factor (?:=|to) (\d+)")
-GCC_REASON = re.compile(
-    r"not vectorized[:,] *([^:]+?)(?: between .*|[:.].*)?$|(would need a runtime.*)"
-)
+GCC_REASON = re.compile(r"(?:not vectorized[:,] |failed: )?(.+?)(?: between .*| \(.*|[:.].*)?$")
+GCC_SUMMARY = re.compile(r"bad |Loop costings|couldn't vectorize")
 CLANG_WIDTH = re.compile(r"vectorized loop \(vectorization width: (?:vscale x )?(\d+)")
 CLANG_REASON = re.compile(r"loop not vectorized: (.+?)(?:[.;] | \[|$)|(the cost-model .+?) \[")
 IN_ORDER = "its floating-point sum must keep its order, one element at a time"
@@ -22,45 +22,54 @@ class Remark:
 
     file: str
     line: int
+    reason: str | None = None
     lanes: int | None = None
     """The iterations that run at once, where the compiler tells."""
-    reason: str | None = None
+    is_guarded: bool = False
+    """Whether the vector code runs only if a check finds that no accesses overlap."""
 
 
-def from_gcc(dump: Iterable[str]) -> Iterator[Remark]:
-    """Reads the vectorizer's dump, since -fopt-info calls a sum that stays serial vectorized."""
-    lanes, in_order, settled, reason = None, False, False, None
-    for line in dump:
-        if line.startswith("Analyzing loop at"):
-            lanes, in_order, settled, reason = None, False, False, None
-        if not (match := PLACED.match(line)):
+def from_gcc(dump: str) -> Iterator[Remark]:
+    """Reads the vectorizer's dump, since -fopt-info calls a sum that stays serial vectorized.
+
+    gcc tries one vector size after another. For a loop that all of them fail on, -fopt-info gives
+    the reason of the last and narrowest, which is seldom the one that matters.
+    """
+    for section in dump.split("\nAnalyzing loop at ")[1:]:
+        tries = re.split(r"\*{5} Analysis +(?=failed|succeeded)", section)
+        ending = re.search(r"^.*(?:(LOOP VECTORIZED)|couldn't vectorize loop)", section, re.M)
+        if not ending or not (placed := PLACED.match(ending[0])):
             continue
-        file, number, text = _place(match)
-        if text.startswith("LOOP VECTORIZED"):
-            yield Remark(file, number, reason=IN_ORDER) if in_order else Remark(file, number, lanes)
-        elif text.startswith("couldn't vectorize loop"):
-            yield Remark(file, number, reason=reason or NO_REASON)
-        elif settled:  # What follows is about the loop's remainder.
+        file, line, _ = _place(placed)
+        if not ending[1]:
+            yield Remark(file, line, _gcc_reason(tries[0].partition("couldn't vectorize")[0]))
             continue
-        elif factor := GCC_FACTOR.search(text):
-            lanes = int(factor[1])
-        elif "in-order (fold-left) reduction" in text:
-            in_order = True
-        elif "Analysis succeeded" in text:
-            settled = True
-        elif "Analysis failed" in text:
-            in_order = False
-        elif reason is None and (found := GCC_REASON.match(text)):
-            reason = found[1] or found[2]
+        chosen = next((a for a, b in itertools.pairwise(tries) if b.startswith("succ")), section)
+        if "in-order (fold-left) reduction" in chosen:
+            yield Remark(file, line, IN_ORDER)
+        else:
+            factors = GCC_FACTOR.findall(chosen)
+            is_guarded = "because of possible aliasing" in section
+            yield Remark(file, line, None, int(factors[-1]) if factors else None, is_guarded)
 
 
-def from_clang(log: Iterable[str]) -> Iterator[Remark]:
-    for match in filter(None, map(PLACED.match, log)):
-        file, number, text = _place(match)
+def from_clang(log: str) -> Iterator[Remark]:
+    for match in _placed(log):
+        file, line, text = _place(match)
         if width := CLANG_WIDTH.match(text):
-            yield Remark(file, number, int(width[1]))
+            yield Remark(file, line, lanes=int(width[1]))
         elif found := CLANG_REASON.match(text):
-            yield Remark(file, number, reason=found[1] or found[2])
+            yield Remark(file, line, found[1] or found[2])
+
+
+def _gcc_reason(analysis: str) -> str:
+    misses = [match["text"] for match in _placed(analysis) if match["kind"] == "missed"]
+    reasons = (GCC_REASON.match(text) for text in reversed(misses) if not GCC_SUMMARY.match(text))
+    return next((reason[1] for reason in reasons if reason), NO_REASON)
+
+
+def _placed(text: str) -> Iterator[re.Match[str]]:
+    return filter(None, map(PLACED.match, text.splitlines()))
 
 
 def _place(match: re.Match[str]) -> tuple[str, int, str]:

@@ -9,7 +9,7 @@ from cti.errors import CtiError
 from cti.mining.features import Nest, Profile
 from cti.source import model as m
 from cti.source import reading
-from cti.source.analysis import estimate
+from cti.source.analysis import estimate, patterns
 from cti.source.analysis.trace import Region
 from cti_plugins import toolchain
 from cti_plugins.profilers import sources
@@ -77,9 +77,11 @@ def _verdicts(ends: Mapping[m.Span, int], remarks: Sequence[Remark]) -> Verdicts
 
 def _verdict(loop: Region, verdicts: Verdicts) -> Remark:
     """Vectorizing an outer loop takes in those inside it."""
-    remarks = [verdicts[outer.span] for outer in reversed(loop.enclosing) if outer.span in verdicts]
-    silence = Remark(loop.span.file, loop.span.line, reason=NO_REASON)
-    return next((r for r in remarks if r.reason is None), verdicts.get(loop.span, silence))
+    own = verdicts.get(loop.span, Remark(loop.span.file, loop.span.line, NO_REASON))
+    if own.is_guarded and patterns.has_recurrence(loop):
+        own = Remark(own.file, own.line, "each iteration needs an earlier one's result")
+    around = (verdicts.get(outer.span) for outer in loop.enclosing[:-1])
+    return next((remark for remark in around if remark and remark.reason is None), own)
 
 
 def _measure(loops: Sequence[Region], verdicts: Mapping[str, Verdicts]) -> dict[str, float]:

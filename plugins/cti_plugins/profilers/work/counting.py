@@ -40,10 +40,8 @@ def count(codelet: Codelet) -> Work:
     data: list[str | Path] = []
     for array in codelet.arrays:
         is_needed = keeps_floats or array.dtype.kind not in "fc"
-        data += [
-            str(codelet.size_bytes(array)),
-            (is_needed and arrays.initial(codelet, array)) or "",
-        ]
+        raw = arrays.initial(codelet, array) if is_needed else None
+        data += [str(codelet.size_bytes(array)), raw or ""]
     with cache.scratch() as folder:
         (folder / "count.c").write_text(counting_program.text(codelet, program, keeps_floats))
         _build(folder)

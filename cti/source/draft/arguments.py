@@ -1,0 +1,200 @@
+"""The manifest's table for each of the entry's parameters."""
+
+import functools
+import itertools
+import math
+import operator
+from typing import Any
+
+from cti.codelet import expressions
+from cti.source import matching
+from cti.source.draft import given, roles, shapes
+from cti.source.draft.inference import Inference, Shape
+from cti.source.draft.polynomial import Polynomial
+from cti.source.signature import Parameter
+
+# Small enough for a time step or a relaxation factor to stay stable, and no power of two.
+FLOAT_VALUE = 0.2
+MAX_CONFIGURATIONS = 10_000
+
+
+class Arguments:
+    def __init__(self, found: Inference) -> None:
+        self._found = found
+        self.notes: list[str] = []
+        self.shapeless: list[str] = []
+        parameters = found.source.signature.parameters
+        by_reference = [p for p in parameters if p.passing != "value"]
+        self._roles = given.by_parameter("--role", found.options.roles, by_reference, found.faults)
+        self._shapes = {array.name: self._shape(array) for array in found.arrays}
+        self._limits = self._index_limits()
+        self.tables = [self._array(p) if p in found.arrays else self._scalar(p) for p in parameters]
+        self._note_defaults()
+
+    def _shape(self, array: Parameter) -> Shape:
+        found = self._found
+        stated, needed = found.stated_shape(array), found.needed_shape(array)
+        lacking = [
+            a.partition("__extent")[0]
+            for e in needed or ()
+            for a in given.names_in(str(e))
+            if "__extent" in a
+        ]
+        if stated and needed and not lacking:
+            have, need = ([found.bounds.value(extent) for extent in s] for s in (stated, needed))
+            if have == need and array.name not in found.shapes:
+                return needed
+        if (
+            not stated
+            and (data := found.data.get(array.name))
+            and data.dtype
+            and (not needed or lacking)
+        ):
+            stated = [Polynomial.of(data.file.size // data.dtype.itemsize)]
+        if not stated and (needed is None or lacking):
+            self.shapeless += [
+                name for name in lacking or [array.name] if name not in self.shapeless
+            ]
+        shape = stated or (None if lacking else needed) or [Polynomial.of(1)]
+        self._note_doubts(array, shape, is_inferred=not stated)
+        return shape
+
+    def _note_doubts(self, array: Parameter, shape: Shape, is_inferred: bool) -> None:
+        found, reaches = self._found, self._found.reaches(array)
+        if is_inferred and any(
+            not r.is_complete and not d for r, d in zip(reaches, found.declared(array), strict=True)
+        ):
+            self.notes.append(
+                f"Some indices of {array.name} could not be followed; "
+                "its shape covers the others (--shape sets it)."
+            )
+        needed = [shapes.extent(reach, found.bounds) for reach in reaches]
+        if not any(extent is None or "__extent" in str(extent) for extent in needed):
+            count = math.prod(found.bounds.value(extent) for extent in needed if extent)
+            if count * array.lanes > math.prod(map(found.bounds.value, shape)) * (
+                2 if array.lanes == 2 else 1
+            ):
+                self.notes.append(
+                    f"The indices of {array.name} may run past its shape. Check the sizes."
+                )
+
+    def _index_limits(self) -> dict[str, Polynomial]:
+        found = self._found
+        limits: dict[str, list[Polynomial]] = {}
+        for array in found.arrays:
+            shape, reaches = self._shapes[array.name], found.reaches(array)
+            rooms = shape[::-1] if found.source.language == "fortran" else shape
+            if len(reaches) == 1:
+                rooms = [
+                    found.bounds.floor(
+                        functools.reduce(operator.mul, shape), Polynomial.of(array.lanes)
+                    )
+                ]
+            for reach, room in zip(reaches, rooms, strict=False):
+                for name, largest in shapes.index_limits(reach, room, found.bounds):
+                    limits.setdefault(name, []).append(largest)
+        return {name: found.bounds.smallest(each) for name, each in limits.items()}
+
+    def _scalar(self, scalar: Parameter) -> dict[str, Any]:
+        found, name = self._found, scalar.name
+        table: dict[str, Any] = {"name": name, "type": scalar.element}
+        value: object = (
+            FLOAT_VALUE if (scalar.element or "").startswith(("float", "complex")) else 1
+        )
+        if name in found.values:
+            value = given.quantity(found.values[name])
+        elif (size := given.size_name(name)) in found.sizes or size in found.unknown_sizes:
+            value = size
+        is_changed = scalar.passing == "reference" and name in found.trace.changed
+        if not is_changed and name not in self._roles and scalar.lanes == 1:
+            return table | {"value": value}
+        start = found.sizes.get(value, 0) if isinstance(value, str) else value
+        role = self._roles.get(name, "inout" if is_changed else "in")
+        return (
+            table
+            | {"shape": [scalar.lanes], "role": role}
+            | {"fill": start if name in found.values or isinstance(value, str) else 0}
+        )
+
+    def _array(self, array: Parameter) -> dict[str, Any]:
+        found, name = self._found, array.name
+        data = found.data.get(name)
+        role = (
+            "scratch"
+            if array.is_local
+            else "in"
+            if array.is_const
+            else roles.role(found.trace.of(name))
+        )
+        role = self._roles.get(name, "inout" if data and role == "out" else role)
+        held = data.dtype.name if data and data.dtype else None
+        fits = held and not matching.mismatch(array, held, len(self._shapes[name]))
+        table: dict[str, Any] = {
+            "name": name,
+            "type": held if fits else array.element or "uint8",
+            "shape": [self._written(extent, role == "scratch") for extent in self._shapes[name]],
+            "role": role,
+        }
+        if data:
+            return table | {"file": data.name}
+        if role in ("out", "scratch"):
+            return table
+        if name not in self._limits:
+            return table | {"fill": "random"}
+        if name in found.trace.offsets:
+            first = int(found.source.language == "fortran")
+            return table | {"fill": "ramp", "range": [first, self._written(self._limits[name])]}
+        end = self._limits[name] + 1
+        bits = (
+            int(table["type"].rpartition("t")[2]) - (table["type"][0] == "i")
+            if "int" in table["type"]
+            else 1
+        )
+        end = found.bounds.smallest([end, Polynomial.of(2**bits)])
+        return table | {"fill": "random", "range": [found.least_index(name), self._written(end)]}
+
+    def _written(self, extent: Polynomial, may_vary: bool = False) -> int | str:
+        """Configurations are compared on the same arrays, so these must suit all of them."""
+        found, text = self._found, str(extent)
+        varying = {
+            n: found.options.parameters[n]
+            for n in given.names_in(text)
+            if n in found.options.parameters
+        }
+        if varying and not may_vary:
+            choices = itertools.islice(itertools.product(*varying.values()), MAX_CONFIGURATIONS)
+            scopes = ({**found.bounds.scope, **dict(zip(varying, c, strict=True))} for c in choices)
+            return max(int(expressions.evaluate(text, scope)) for scope in scopes)
+        return text if extent.constant is None else extent.constant
+
+    def _note_defaults(self) -> None:
+        guessed = [
+            t
+            for t in self.tables
+            if t["name"] not in self._found.values and not isinstance(t.get("value", ""), str)
+        ]
+        if guessed:
+            listed = ", ".join(f"{table['name']} = {table['value']}" for table in guessed)
+            self.notes.append(f"{listed} (--value sets another).")
+        inferred = [
+            f"{t['name']}[{', '.join(map(str, t['shape']))}] ({t['role']})"
+            for t in self.tables
+            if "shape" in t
+        ]
+        if inferred:
+            self.notes.append(
+                f"The arrays are {', '.join(inferred)} (--shape and --role set others)."
+            )
+        if random := [
+            t["name"] for t in self.tables if t.get("fill") == "random" and "range" not in t
+        ]:
+            self.notes.append(
+                f"The data in {', '.join(random)} is random (--data gives real data)."
+            )
+        for table in (table for table in self.tables if "range" in table):
+            (low, high), name = table["range"], table["name"]
+            self.notes.append(
+                f"{name} holds offsets that rise evenly from {low} to {high}."
+                if table["fill"] == "ramp"
+                else f"{name} holds random indices, from {low} and below {high}."
+            )

@@ -1,0 +1,130 @@
+"""From a source file and a few options to a checked codelet."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from cti.codelet import manifest_text, validation
+from cti.codelet.codelet import Codelet
+from cti.codelet.expressions import ExpressionError
+from cti.errors import InputError, did_you_mean
+from cti.source import entry
+from cti.source.draft import given, source, writing
+from cti.source.draft.arguments import Arguments
+from cti.source.draft.inference import Inference
+from cti.source.draft.options import Draft, DraftOptions
+from cti.source.draft.polynomial import Polynomial
+
+
+def draft(path: Path, options: DraftOptions) -> Draft:
+    """Raises one InputError that names all that neither the source nor the options tell."""
+    loaded = source.load(path, options)
+    try:
+        found = Inference(loaded, options)
+        arguments = Arguments(found)
+        manifest = _manifest(path, found, arguments)
+        _require_complete(path, found, arguments, manifest)
+    except ExpressionError as error:
+        raise InputError(f"{path}: in the options: {error}") from None
+    manifest_text.validate(manifest, str(path))
+    written = writing.toml(manifest)
+    files = loaded.gathered.files | {data.name: data.file for data in found.data.values()}
+    codelet = Codelet(manifest_text.parse(written, str(path)), files, written)
+    validation.check(codelet, str(path))
+    entry.check(codelet, str(path))
+    notes = [*loaded.notes, *found.notes, *arguments.notes, *_launch_notes(found, manifest)]
+    return Draft(codelet, tuple(notes))
+
+
+def _manifest(path: Path, found: Inference, arguments: Arguments) -> dict[str, Any]:
+    loaded, options = found.source, found.options
+    name = loaded.signature.name
+    stem = (
+        name.partition("<")[0].rpartition("::")[2] if path.stem.lower() == "kernel" else path.stem
+    )
+    defined = [f"-D{macro}={options.sizes[size]}" for size, macro in loaded.macros.items()]
+    usual = ["-O2"] if options.flags is None and defined and not found.is_kernel else []
+    launch = {
+        key: [_quantity(extent) for extent in extents]
+        for key, extents in (("global", found.total), ("local", found.local))
+        if extents
+    }
+    used = set(given.names_in(*_expressions(arguments.tables, launch)))
+    manifest = {
+        "format": 1,
+        "name": options.name or re.sub(r"^\W+|[^\w .+()-]", "_", stem)[:100],
+        "language": loaded.language,
+        "sources": loaded.gathered.sources,
+        "entry": name,
+        "compiler": options.compiler,
+        "flags": [*usual, *loaded.flags, *defined],
+        "includes": loaded.gathered.includes,
+        "sizes": {size: value for size, value in found.sizes.items() if size in used},
+        "arguments": arguments.tables,
+        "launch": launch,
+        "tuning": {"parameters": dict(options.parameters)} if options.parameters else None,
+    }
+    return {
+        key: v for key, v in manifest.items() if v or (key == "flags" and options.flags is not None)
+    }
+
+
+def _quantity(extent: Polynomial | None) -> int | str:
+    return 1 if extent is None else str(extent) if extent.constant is None else extent.constant
+
+
+def _expressions(tables: list[dict[str, Any]], launch: dict[str, list[int | str]]) -> list[str]:
+    written = [extent for extents in launch.values() for extent in extents]
+    for table in tables:
+        written += [table.get("value", 0), *table.get("shape", ()), *table.get("range", ())]
+    return [text for text in written if isinstance(text, str)]
+
+
+def _require_complete(
+    path: Path, found: Inference, arguments: Arguments, manifest: dict[str, Any]
+) -> None:
+    options, loaded = found.options, found.source
+    used = set(given.names_in(*_expressions(arguments.tables, manifest.get("launch", {}))))
+    sizes = [size for size in found.unknown_sizes if size in used]
+    macros = {macro.lower() for macro in loaded.undefined}
+    sizes = [*(size for size in sizes if size.lower() not in macros), *loaded.undefined]
+    lacks = {f"--size {size}=NUMBER": f"the size {size}" for size in sizes}
+    if None in found.total:
+        lacks[f"--global {','.join(['COUNT'] * len(found.total))}"] = "the number of work-items"
+    else:  # Otherwise the shapes may follow from it.
+        ranks = {array.name: len(array.extents) for array in found.arrays}
+        for name in arguments.shapeless:
+            lacks[f"--shape {name}={','.join(['EXTENT'] * ranks[name])}"] = f"the shape of {name}"
+    if found.unknown_group:
+        lacks[f"--local {','.join(['COUNT'] * len(found.local))}"] = "the work-group's size"
+    names = [parameter.name for parameter in loaded.signature.parameters]
+    faults = list(found.faults)
+    for size in options.sizes:
+        is_used = size in used or size in loaded.macros or given.parameter_named(size, names)
+        if not is_used and not (arguments.shapeless or None in found.total):
+            faults.append(f"--size {size}: {_why_unused(size, found, sizes)}")
+        elif not is_used and (near := did_you_mean(size, sizes)):
+            faults.append(f"--size {size}: nothing has this name.{near}")
+    if lacks:
+        *others, last = lacks.values()
+        listed = f"{', '.join(others)} or {last}" if others else last
+        faults.append(f"CTI cannot infer {listed}. Add {' '.join(lacks)}.")
+    if faults:
+        raise InputError(f"{path}: {loaded.signature.name}: {' '.join(faults)}")
+
+
+def _why_unused(size: str, found: Inference, lacking: list[str]) -> str:
+    code = "\n".join(file.text() for file in found.source.gathered.files.values())
+    if fixed := re.search(rf"#\s*define\s+({re.escape(size)})\b", code, re.IGNORECASE):
+        return f"the source fixes {fixed[1]}. Put its #define under #ifndef {fixed[1]}."
+    known = [*lacking, *(name for name in found.sizes if name not in found.options.sizes)]
+    return f"nothing has this name.{did_you_mean(size, known) or ' Remove it.'}"
+
+
+def _launch_notes(found: Inference, manifest: dict[str, Any]) -> list[str]:
+    stated = {"global": found.options.launch_global, "local": found.options.launch_local}
+    return [
+        f"The {key} size is [{', '.join(map(str, extents))}] (--{key} sets another)."
+        for key, extents in manifest.get("launch", {}).items()
+        if not stated[key]
+    ]

@@ -1,0 +1,60 @@
+"""Whether an array is read, written or both."""
+
+from collections.abc import Sequence
+
+from cti.source.draft.accesses import Access, Counter
+from cti.source.draft.bounds import variables
+from cti.source.draft.polynomial import Polynomial
+
+
+def role(accesses: Sequence[Access]) -> str:
+    """`out` only if every element that is read has surely been written before."""
+    writes: list[Access] = []
+    needs_data = False
+    for access in accesses:
+        if access.writes:
+            writes.append(access)
+        elif not any(_covers(write, access) for write in writes):
+            needs_data = True
+    return "in" if not writes else "inout" if needs_data else "out"
+
+
+def _covers(write: Access, read: Access) -> bool:
+    """Whether the loops that only the write is in can be paired with those of the read."""
+    shared = sum(a is b for a, b in zip(write.context, read.context, strict=False))
+    own = [frame.counter for frame in write.context[shared:] if frame.counter]
+    if not write.is_certain or len(own) < len(write.context) - shared:
+        return False
+    others = [frame.counter for frame in read.context if frame.counter]
+    return _pairs_up(own, others, list(write.indices), list(read.indices), {})
+
+
+def _pairs_up(
+    own: list[Counter],
+    others: list[Counter],
+    written: list[Polynomial],
+    read: list[Polynomial],
+    renamed: dict[str, Polynomial],
+) -> bool:
+    if not own:
+        return [_substituted(index, renamed) for index in written] == read
+    loop, *rest = own
+    first, last, step = (_substituted(end, renamed) for end in (loop.first, loop.last, loop.step))
+    return any(
+        _pairs_up(
+            rest, others, written, read, renamed | {variables(loop.variable)[0]: other.variable}
+        )
+        for other in others
+        if (first, last, step) == (other.first, other.last, other.step)
+        or (step.constant == 1 and {first, last} == {other.first, other.last})
+    )
+
+
+def _substituted(formula: Polynomial, values: dict[str, Polynomial]) -> Polynomial:
+    total = Polynomial()
+    for monomial, k in formula.terms:
+        term = Polynomial.of(k)
+        for atom in monomial:
+            term *= values.get(atom, Polynomial.of(atom))
+        total += term
+    return total

@@ -1,0 +1,220 @@
+"""One pass through a function and those that it calls, with formulas for values."""
+
+from collections.abc import Iterator, Mapping
+
+from cti.source import build, tree
+from cti.source import model as m
+from cti.source.draft.accesses import Context, Counter, Frame, Place, Trace
+from cti.source.draft.bounds import Bounds, variables
+from cti.source.draft.polynomial import Polynomial
+from cti.source.draft.values import ZERO, Given, Known, Values
+
+MAX_CALLS = 500
+JUMPS = m.Break | m.Continue | m.Goto | m.Return
+
+
+def trace(
+    program: m.Program,
+    function: m.Function,
+    known: Mapping[str, Known],
+    bounds: Bounds,
+    given: Given,
+) -> Trace:
+    """Shared arrays are traced too, under their names with `shared ` before them."""
+    tracer = _Tracer(program, bounds, given)
+    tracer.values.known = dict(known)
+    tracer.block(function.body)
+    return tracer.values.trace
+
+
+def start_of(name: str, of: m.Type) -> Place:
+    rank = 0
+    while isinstance(of, m.Pointer | m.Array):
+        rank += len(of.dimensions) if isinstance(of, m.Array) else 1
+        of = of.element if isinstance(of, m.Array) else of.target
+    return Place(frozenset([name]), (ZERO,) * rank, of.lanes if isinstance(of, m.Number) else 1)
+
+
+class _Tracer:
+    def __init__(self, program: m.Program, bounds: Bounds, given: Given) -> None:
+        self._program, self._bounds = program, bounds
+        self.values = Values(bounds, given, self._call)
+        self._returns: list[tuple[Known, Context]] = []
+        self._active: list[str] = []
+        self._calls = 0
+
+    def block(self, body: m.Body) -> bool:
+        """Whether control may reach its end. The context keeps what the exits on the way tell."""
+        values, reachable, outer = self.values, True, self.values.context
+        for statement in body:
+            match statement:
+                case m.Declare(variable) if variable.storage == "shared":
+                    values.known[variable.name] = start_of(f"shared {variable.name}", variable.type)
+                case m.Declare(variable, value):
+                    values.known[variable.name] = values(value) if value else None
+                case m.If():
+                    reachable &= self._branch(statement)
+                case m.For() | m.While():
+                    self._loop(statement)
+                case m.Label():
+                    reachable, values.context = True, (*outer, Frame())
+                    self._forget(body)
+                case m.Return(value):
+                    self._returns.append((values(value) if value else None, values.context))
+                case _ if isinstance(statement, m.Expression):
+                    values(statement)
+            reachable &= not isinstance(statement, JUMPS)
+        return reachable
+
+    def _branch(self, branch: m.If) -> bool:
+        values, outer = self.values, self.values.context
+        frames, before, ends = values.test(branch.condition), values.known, []
+        for frame, body in zip(frames, (branch.then, branch.otherwise), strict=True):
+            values.known, values.context = dict(before), (*outer, frame)
+            if self.block(body):
+                ends.append((values.known, values.context))
+        values.known = {
+            name: values.merged([(known.get(name), context) for known, context in ends])
+            for name in (before if ends else ())
+        } or before
+        may_leave = any(isinstance(node, JUMPS) for node in tree.walk(branch))
+        values.context = ends[0][1] if len(ends) == 1 else (*outer, *[Frame()] * may_leave)
+        return bool(ends)
+
+    def _loop(self, loop: m.For | m.While) -> None:
+        values, outer = self.values, self.values.context
+        steady: dict[str, tuple[Known, m.Assign]] = {}
+        if isinstance(loop, m.For):
+            frame, counter = self._counter(loop)
+            if counter.step.constant == 1:
+                steady = {name: (values.known.get(name), step) for name, step in _steady(loop)}
+            self._forget(loop.body)
+            self._advance(steady, counter.variable - counter.first)
+            values.known[loop.variable.name] = counter.variable
+        else:
+            self._forget((loop,))
+            frame = values.test(loop.condition)[0] if loop.tests_first else Frame()
+        may_stop = any(isinstance(node, m.Break | m.Goto | m.Return) for node in tree.walk(loop))
+        values.context = (*outer, frame, *[Frame()] * may_stop)
+        self.block(
+            loop.body if isinstance(loop, m.For) else (*loop.body, *loop.advance, loop.condition)
+        )
+        values.context = outer
+        self._forget((loop,))
+        if isinstance(loop, m.For) and not may_stop:
+            self._advance(steady, counter.last - counter.first + 1)
+
+    def _counter(self, loop: m.For) -> tuple[Frame, Counter]:
+        first, stop, step = map(self.values.integer, (loop.start, loop.stop, loop.step))
+        direction = -1 if self._bounds.value(step) < 0 else 1
+        last = stop if loop.inclusive else stop - direction
+        if not variables(first) + variables(stop) + variables(step) and (
+            size := self._bounds.value(step)
+        ):
+            whole_steps = self._bounds.value(last + direction - first) % size == 0
+            last = last + direction - step if whole_steps else last
+        origins = [
+            {self.values.trace.origins.get(name) for name in variables(end)}
+            for end in (first, stop)
+        ]
+        self.values.trace.offsets.update(filter(None, origins[0] & origins[1]))
+        at = self._bounds.variable()
+        counter = Counter(at, first, last, step)
+        return Frame(((first - at) * direction, (at - last) * direction), counter), counter
+
+    def _advance(self, steady: dict[str, tuple[Known, m.Assign]], passes: Polynomial) -> None:
+        for name, (start, step) in steady.items():
+            self.values.known |= {name: start, " passes": passes}
+            amount = m.Binary("*", step.value, m.Name(" passes", m.INT64), m.INT64)
+            self.values(m.Assign(step.target, amount, step.type, step.operator))
+
+    def _forget(self, body: m.Body) -> None:
+        """Makes what `body` changes stand for its value after any number of passes."""
+        values = self.values
+        moves = [a for a in tree.find(body, m.Assign) if isinstance(a.target.type, m.Pointer)]
+        moves += [
+            m.Assign(m.Name(d.variable.name, d.variable.type), d.value, d.variable.type)
+            for d in tree.find(body, m.Declare)
+            if isinstance(d.value, m.Name) and isinstance(d.variable.type, m.Pointer)
+        ]
+        sources = [root.name for a in moves if not a.operator and (root := tree.root_name(a.value))]
+        only_swaps = all(not a.operator and isinstance(tree.uncast(a.value), m.Name) for a in moves)
+        before = dict(values.known)
+        for name in _assigned(body, self._program):
+            choices = [before.get(other) for other in (name, *sources)]
+            place = values.merged([(choice, ()) for choice in choices if isinstance(choice, Place)])
+            if isinstance(before.get(name), Place) and isinstance(place, Place):
+                values.known[name] = place if only_swaps else values.anywhere(place)
+            else:
+                values.known[name] = None
+
+    def _call(self, call: m.Call) -> Known:
+        values, function = self.values, self._program.functions[call.function]
+        arguments = [values(argument) for argument in call.arguments]
+        constants = [a.constant if isinstance(a, Polynomial) else None for a in arguments]
+        values.trace.calls.setdefault(call.function, constants)
+        self._calls += 1
+        if call.function in self._active or self._calls > MAX_CALLS:
+            for argument in arguments:
+                values.escape(argument)
+            return None
+        outer = values.known, values.context, values.trace.changed, self._returns
+        values.known = {p.name: a for p, a in zip(function.parameters, arguments, strict=False)}
+        values.trace.changed, self._returns = set(), []
+        self._active.append(call.function)
+        self.block(function.body)
+        self._active.pop()
+        result, changed = values.merged(self._returns), values.trace.changed
+        values.known, values.context, values.trace.changed, self._returns = outer
+        for parameter, argument in zip(function.parameters, call.arguments, strict=False):
+            if parameter.by_reference and parameter.name in changed:
+                values.store(argument, None)
+        return result
+
+
+def _assigned(body: m.Body, program: m.Program) -> Iterator[str]:
+    for node in tree.walk(body):
+        match node:
+            case m.Assign(m.Name(name)) | m.For(m.Name(name)) | m.Address(m.Name(name)):
+                yield name
+            case m.Call(function, arguments):
+                callee = program.functions[function]
+                stored = {
+                    a.target.name
+                    for a in tree.find(callee, m.Assign)
+                    if isinstance(a.target, m.Name)
+                }
+                for parameter, argument in zip(callee.parameters, arguments, strict=False):
+                    if (
+                        parameter.by_reference
+                        and parameter.name in stored
+                        and isinstance(argument, m.Name)
+                    ):
+                        yield argument.name
+
+
+def _steady(loop: m.For) -> Iterator[tuple[str, m.Assign]]:
+    """The integers and pointers that each pass moves by the same amount, as in `*out++ = x`."""
+    stores = [a for a in tree.find(loop.body, m.Assign) if isinstance(a.target, m.Name)]
+    targets = [store.target for store in stores]
+    varying = {*targets, loop.variable}
+    declared = {declaration.variable.name for declaration in tree.find(loop.body, m.Declare)}
+    if tree.find(loop.body, m.Continue):
+        return
+    for store in tree.find(
+        tuple(s for s in loop.body if isinstance(s, m.Assign | m.Declare)), m.Assign
+    ):
+        match store:
+            case m.Assign(
+                m.Name() as target, m.Binary("+" | "-" as symbol, same, by), of, None
+            ) if same == target:
+                store = m.Assign(target, by, of, symbol)
+        parts = list(tree.walk(store.value))
+        is_fixed = build.is_integer(store.value.type) and not any(
+            isinstance(part, m.Element | m.Call | m.Assign)
+            or (isinstance(part, m.Name) and (part in varying or part.name in declared))
+            for part in parts
+        )
+        once = isinstance(store.target, m.Name) and targets.count(store.target) == 1
+        if isinstance(store.target, m.Name) and once and is_fixed and store.operator in ("+", "-"):
+            yield store.target.name, store
