@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 import os
+import platform
 import shutil
 import tempfile
 import time
@@ -27,8 +28,7 @@ def entry(kind: str, key: object, make: Callable[[Path], object]) -> Path:
     It is made once and appears whole, under another path than the one that `make` saw.
     If `make` raises, nothing is kept.
     """
-    name = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
-    folder = _root() / "entries" / f"{kind}-{name}"
+    folder = _folder(kind, key)
     if folder.is_dir():
         os.utime(folder)
         return folder
@@ -44,14 +44,39 @@ def entry(kind: str, key: object, make: Callable[[Path], object]) -> Path:
     return folder
 
 
+def forget(kind: str, key: object) -> None:
+    with scratch() as trash, contextlib.suppress(FileNotFoundError):
+        _folder(kind, key).rename(trash / kind)
+
+
 @contextlib.contextmanager
-def scratch() -> Iterator[Path]:
+def scratch(parent: Path | None = None) -> Iterator[Path]:
     """An empty folder. If this process is killed, a later one removes it."""
-    folder = Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=_root() / "work"))
+    folder = Path(
+        tempfile.mkdtemp(prefix=f"{os.getpid()}-{_host_mark()}-", dir=parent or _root() / "work")
+    )
     try:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_abandoned(work: Path) -> None:
+    """Removes the scratch folders of processes that are gone."""
+    for folder in work.iterdir():
+        owner, _, rest = folder.name.partition("-")
+        if rest.startswith(_host_mark()) and owner.isdigit() and not psutil.pid_exists(int(owner)):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _host_mark() -> str:
+    """A process id means nothing on another host that shares the folder."""
+    return hashlib.sha256(platform.node().encode()).hexdigest()[:8]
+
+
+def _folder(kind: str, key: object) -> Path:
+    name = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
+    return _root() / "entries" / f"{kind}-{name}"
 
 
 def _root() -> Path:
@@ -71,8 +96,9 @@ def _prepare(chosen: str) -> Path:
         raise InputError(
             f"{root}: cannot keep builds here: {error.strerror}. Set CTI_CACHE to another folder."
         ) from None
-    _remove_abandoned(root / "work")
-    _prune(root)
+    remove_abandoned(root / "work")
+    with contextlib.suppress(FileNotFoundError):  # Another process is at it too.
+        _prune(root)
     return root
 
 
@@ -82,13 +108,6 @@ def _default_root() -> Path:
     if host.is_on_network(usual) or not os.access(existing, os.W_OK):
         return Path(tempfile.gettempdir()) / f"cti-cache-{os.getuid()}"
     return usual
-
-
-def _remove_abandoned(work: Path) -> None:
-    for folder in work.iterdir():
-        owner = folder.name.partition("-")[0]
-        if owner.isdigit() and not psutil.pid_exists(int(owner)):
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _prune(root: Path) -> None:
@@ -101,5 +120,5 @@ def _prune(root: Path) -> None:
     for folder in sorted((root / "entries").iterdir(), key=lambda f: -f.stat().st_mtime):
         kept_bytes += sum(file.lstat().st_size for file in folder.rglob("*"))
         if kept_bytes > MAX_BYTES and folder.stat().st_mtime < yesterday:
-            # Moved first, so that nobody finds half an entry.
-            shutil.rmtree(folder.rename(root / "work" / f"{os.getpid()}-{folder.name}"))
+            with scratch(root / "work") as trash:  # Moved first: nobody must find half an entry.
+                folder.rename(trash / folder.name)

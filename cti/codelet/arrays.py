@@ -27,7 +27,7 @@ def initial(codelet: Codelet, array: Argument) -> Path | None:
         return None
     count, bounds = math.prod(codelet.shape(array)), fill_bounds(codelet, array)
     key = [array.name, array.type, array.fill, bounds, count]
-    return _cached(key, _fill(array, bounds, count))
+    return cached(key, _fill(array, bounds, count))
 
 
 def expected(codelet: Codelet, array: Argument) -> Path | None:
@@ -47,7 +47,7 @@ def perturbed(codelet: Codelet, array: Argument) -> Path | None:
     # Zeros stay, since they may be structure or an accumulator's start; an input of nothing but
     # zeros would hide every error, though.
     blank = array.role == "in" and array.fill == 0
-    real = np.finfo(array.dtype).dtype
+    real = real_type(array.dtype)
 
     def add_noise() -> Iterator[NDArray[Any]]:
         bits = _random_bits(f"perturbed {array.name}")
@@ -58,7 +58,12 @@ def perturbed(codelet: Codelet, array: Argument) -> Path | None:
                     noise if blank else (chunk * (1 + PERTURBATION * (2 * noise - 1))).astype(real)
                 )
 
-    return _cached(["perturbed", original.parent.name, array.name, blank], add_noise())
+    return cached(["perturbed", original.parent.name, array.name, blank], add_noise())
+
+
+def real_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type of a complex number's parts; any other type itself."""
+    return np.finfo(dtype).dtype if dtype.kind == "c" else dtype
 
 
 def chunks(raw: Path, dtype: np.dtype[Any]) -> Iterator[NDArray[Any]]:
@@ -99,7 +104,7 @@ def _fill(
         elif array.fill != "random":
             yield np.full(length, low, dtype)
         elif dtype.kind in "fc":
-            real = np.finfo(dtype).dtype
+            real = real_type(dtype)
             unit = _unit_interval(bits, length * (dtype.itemsize // real.itemsize), real)
             yield (low + unit * (high - low)).astype(real)
         else:  # Unsigned arithmetic wraps, and so lands on the right value of a signed type.
@@ -133,10 +138,10 @@ def _from_file(codelet: Codelet, array: Argument, name: str) -> Path:
             for start in range(0, held.size, CHUNK_ELEMENTS):
                 yield flat[start : start + CHUNK_ELEMENTS]
 
-    return _cached([file.digest, name, array.type, shape, codelet.order], in_kernel_order())
+    return cached([file.digest, name, array.type, shape, codelet.order], in_kernel_order())
 
 
-def _cached(key: object, content: Iterable[NDArray[Any]]) -> Path:
+def cached(key: object, content: Iterable[NDArray[Any]]) -> Path:
     return cache.entry("array", key, lambda folder: _write(folder / "raw", content)) / "raw"
 
 

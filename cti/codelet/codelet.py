@@ -15,6 +15,7 @@ import numpy as np
 from cti.codelet import expressions, space
 from cti.codelet.expressions import ExpressionError, Value
 from cti.codelet.files import File
+from cti.codelet.includes import HEADER_SUFFIXES
 from cti.codelet.manifest import Argument, Manifest
 
 DEFAULT_COMPILERS = {"c": "gcc", "c++": "g++", "fortran": "gfortran"}
@@ -90,6 +91,12 @@ class Codelet:
         """Sources, headers and wrapper: every file that is not data."""
         data = {path for array in self.arrays for path in (array.file, array.expected)}
         return {path: file for path, file in self.files.items() if path not in data}
+
+    @property
+    def units(self) -> list[str]:
+        """The sources to compile. A header listed among them is only ever included."""
+        sources = self.manifest.sources
+        return [path for path in sources if Path(path).suffix not in HEADER_SUFFIXES] or [*sources]
 
     @cached_property
     def build_key(self) -> str:

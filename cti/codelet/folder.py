@@ -1,5 +1,6 @@
 """Reading a codelet from its folder, and writing one."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from cti.codelet import includes, manifest_text, validation
@@ -11,13 +12,16 @@ from cti.errors import InputError, did_you_mean
 MAX_SOURCE_BYTES = 16 << 20
 
 
-def read(folder: Path, where: str | None = None) -> Codelet:
+def read(folder: Path, where: str | None = None, sizes: Mapping[str, int] | None = None) -> Codelet:
     """The codelet in `folder`, checked but for its signature. `where` names it in messages."""
     where = where or str(folder / FILE_NAME)
     try:
         with (folder / FILE_NAME).open("rb") as stream:
             written = stream.read(manifest_text.MAX_BYTES + 1)
         manifest = manifest_text.parse(written, where)
+        if sizes:
+            manifest = _resized(manifest, sizes, where)
+            written = manifest_text.render(manifest, written)
         codelet = Codelet(manifest, _files(folder, manifest, where), written)
     except OSError as error:
         raise InputError(f"{where}: cannot read {error.filename}: {error.strerror}.") from None
@@ -34,6 +38,15 @@ def contents(codelet: Codelet) -> dict[str, File]:
     """Every file of the codelet's folder, the manifest too."""
     manifest = manifest_text.render(codelet.manifest, codelet.written)
     return {FILE_NAME: File.of(manifest), **codelet.files}
+
+
+def _resized(manifest: Manifest, sizes: Mapping[str, int], where: str) -> Manifest:
+    for name in sizes.keys() - manifest.sizes.keys():
+        advice = (
+            did_you_mean(name, manifest.sizes) or f" It has {', '.join(manifest.sizes) or 'none'}."
+        )
+        raise InputError(f'{where}: [sizes] has no "{name}" for --size to set.{advice}')
+    return manifest.model_copy(update={"sizes": {**manifest.sizes, **sizes}})
 
 
 def _files(folder: Path, manifest: Manifest, where: str) -> dict[str, File]:

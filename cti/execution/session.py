@@ -1,0 +1,107 @@
+"""The runner's side of the protocol that every built codelet speaks.
+
+A request is one line of tab-separated fields, and so is its answer, which starts with "ok" or
+with a failure's status and message.
+
+    hello                   ok                      once the runtime has started
+    load PROGRAM DATA       ok [KEY=VALUE…]         folders; DATA holds arguments.txt
+    call COUNT warm|cold N  ok SECONDS…             restores the data, untimed, before each call;
+                                                    cold also sweeps N bytes through the CPU's cache
+    save FOLDER             ok [overrun=NAME…] [modified=NAME…]
+                                                    writes the outputs, named as their data files
+"""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from cti import host
+from cti.execution import process
+from cti.execution.backend import Program
+from cti.execution.measurement import Status, TrialError
+
+START_SECONDS = 120
+MAX_SWEEP_BYTES = 1 << 30
+SAMPLING_SECONDS = 0.015
+MIN_SAMPLES, MAX_SAMPLES = 3, 32
+LONG_CALL_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Damage:
+    """The arrays that a call touched where it should not."""
+
+    overrun: tuple[str, ...]
+    modified: tuple[str, ...]
+
+
+class Session:
+    """One child. Whatever goes wrong in it is raised as a TrialError."""
+
+    def __init__(self, program: Program, folder: Path, *, cold: bool) -> None:
+        # Several times the cache, because replacement policies protect lines that were reused.
+        sweep_bytes = min(4 * host.last_level_cache_bytes(), MAX_SWEEP_BYTES)
+        self._cache = ("cold" if cold else "warm", sweep_bytes)
+        with _as_trial_error("The kernel", START_SECONDS):
+            self._child = process.Child(program.command, folder=folder)
+        try:
+            self._ask("hello", doing="Starting the kernel", seconds=START_SECONDS)
+        except BaseException:
+            self.close()
+            raise
+
+    def load(self, program: Program, data: Path, seconds: float) -> dict[str, str]:
+        """Returns what the child knows of the program's provenance."""
+        doing = "Compiling or loading the kernel"
+        fields = self._ask("load", program.folder, data, doing=doing, seconds=seconds)
+        return {key: value for key, _, value in (field.partition("=") for field in fields)}
+
+    def call(self, count: int, seconds: float) -> list[float]:
+        fields = self._ask("call", count, *self._cache, doing="The kernel", seconds=seconds)
+        return [max(float(field), 1e-9) for field in fields]
+
+    def sample(self, first_seconds: float, seconds: float) -> list[float]:
+        """Times more calls after a first, which was a warm-up unless it was long."""
+        if first_seconds > LONG_CALL_SECONDS:
+            return [first_seconds]
+        enough = time.monotonic() + SAMPLING_SECONDS
+        samples = self.call(MIN_SAMPLES, MIN_SAMPLES * seconds)
+        while len(samples) < MAX_SAMPLES and time.monotonic() < enough:
+            samples += self.call(min(len(samples), MAX_SAMPLES - len(samples)), seconds)
+        return samples
+
+    def save(self, folder: Path) -> Damage:
+        folder.mkdir()
+        fields = self._ask("save", folder, doing="Saving the outputs", seconds=START_SECONDS)
+        found = [field.partition("=") for field in fields]
+        return Damage(
+            overrun=tuple(name for kind, _, name in found if kind == "overrun"),
+            modified=tuple(name for kind, _, name in found if kind == "modified"),
+        )
+
+    def close(self) -> None:
+        self._child.close()
+
+    def _ask(self, *request: object, doing: str, seconds: float) -> list[str]:
+        with _as_trial_error(doing, seconds):
+            status, *fields = self._child.ask("\t".join(map(str, request)), seconds).split("\t")
+        log = self._child.take_log()
+        if status == Status.OK:
+            return fields
+        if status == Status.COMPILE_ERROR:
+            raise TrialError.from_compiler(log)
+        known = Status(status) if status in list(Status) else Status.CRASHED
+        raise TrialError(known, " ".join(fields) or f"The kernel's process said {status!r}.", log)
+
+
+@contextlib.contextmanager
+def _as_trial_error(doing: str, seconds: float) -> Iterator[None]:
+    try:
+        yield
+    except process.ChildTimeoutError as error:
+        message = f"{doing} was cut short after {max(seconds, 0):.2g} s."
+        raise TrialError(Status.TIMEOUT, message, error.log) from None
+    except process.ChildError as error:
+        raise TrialError(Status.CRASHED, f"{doing} {error}.", error.log) from None

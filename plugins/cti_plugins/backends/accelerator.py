@@ -1,0 +1,85 @@
+"""What the OpenCL and CUDA back ends share: finding devices, and laying a kernel out."""
+
+import dataclasses
+import importlib.util
+import json
+import os
+import platform
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from cti import cache
+from cti.codelet.codelet import Codelet
+from cti.errors import UnavailableError
+from cti.execution import process
+from cti.execution.backend import Device
+from cti_plugins.backends import wrappers
+
+DISCOVERY_SECONDS = 120
+DRIVER_SETTINGS = ("OCL_", "POCL_", "OPENCL_", "RUSTICL_", "CUDA_", "LD_LIBRARY_PATH")
+
+
+@dataclasses.dataclass(frozen=True)
+class Kernel:
+    """What a child needs to compile a kernel. It lies in the program's folder."""
+
+    unit: str
+    entry: str
+    options: list[str]
+    compiler: str | None
+
+    @classmethod
+    def read(cls, folder: Path) -> "Kernel":
+        return cls(**json.loads((folder / "wrapper" / "kernel.json").read_text()))
+
+
+def discover(child: str, package: str, advice: str, *, refresh: bool) -> Sequence[Device]:
+    """Asks a child for the devices that work, since a broken driver can take a process down.
+
+    That takes a second or two, so an answer with devices in it is kept for the day.
+    """
+    if importlib.util.find_spec(package) is None:
+        raise UnavailableError(f"{package} is not installed. {advice}")
+
+    def ask(folder: Path) -> None:
+        try:
+            answer = process.run(process.python_module(child), seconds=DISCOVERY_SECONDS)
+        except process.ChildError as error:
+            raise UnavailableError(f"The search for devices {error}. {advice}") from None
+        if answer.code != 0:
+            reason = answer.log.strip().rpartition("\n")[2] or process.describe_ending(answer.code)
+            raise UnavailableError(f"{reason.rstrip('.')}. {advice}")
+        (folder / "devices.json").write_text(answer.output)
+
+    settings = {
+        name: value for name, value in os.environ.items() if name.startswith(DRIVER_SETTINGS)
+    }
+    drivers = sorted(map(str, Path("/etc/OpenCL/vendors").glob("*")))
+    key = [child, platform.node(), settings, drivers, time.strftime("%F")]
+    if refresh:
+        cache.forget("devices", key)
+    found = json.loads((cache.entry("devices", key, ask) / "devices.json").read_text())
+    return [Device(**fields) for fields in found]
+
+
+def options(codelet: Codelet) -> list[str]:
+    return [*codelet.flags, "-I.", *(f"-I{folder}" for folder in codelet.manifest.includes)]
+
+
+def unit_text(codelet: Codelet) -> str:
+    # Parameters are #defines and not options: NVRTC's -DT=float breaks its built-in header.
+    return wrappers.render("unit", codelet=codelet)
+
+
+def lay_out(codelet: Codelet, unit: str) -> Path:
+    """A folder with the code, one unit that includes it, and the Kernel that describes that."""
+    kernel = Kernel(unit, codelet.manifest.entry, options(codelet), codelet.manifest.compiler)
+
+    def make(folder: Path) -> None:
+        codelet.write_code(folder)
+        (folder / "wrapper").mkdir(exist_ok=True)
+        (folder / unit).write_text(unit_text(codelet))
+        (folder / "wrapper" / "kernel.json").write_text(json.dumps(dataclasses.asdict(kernel)))
+
+    return cache.entry("kernel", [codelet.build_key, dataclasses.asdict(kernel)], make)

@@ -1,0 +1,152 @@
+"""The child's side of the runner's protocol, for any runtime with memory of its own."""
+
+import dataclasses
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cti.execution.backend import Device
+from cti.execution.measurement import Status, TrialError
+
+MARGIN = np.full(1 << 14, 0xA5, np.uint8)
+CHUNK_BYTES = 32 << 20
+
+Octets = NDArray[np.uint8]
+Extents = tuple[int, ...]
+
+
+class Runtime(Protocol):
+    """One device. Memory is whatever object the runtime uses for it."""
+
+    errors: tuple[type[Exception], ...]
+
+    def status_of(self, error: Exception) -> Status: ...
+    def allocate(self, size: int) -> Any: ...
+    def upload(self, memory: Any, offset: int, data: Octets) -> None: ...
+    def download(self, memory: Any, offset: int, size: int) -> Octets: ...
+    def copy(self, target: Any, source: Any) -> None: ...
+    def flush_caches(self, cpu_sweep_bytes: int) -> None: ...
+
+    def prepare(
+        self,
+        program: Path,
+        arguments: Sequence["Array | np.generic"],
+        total: Extents,
+        group: Extents,
+    ) -> str:
+        """Compiles the kernel and binds its arguments. Returns the compiler's name."""
+
+    def launch(self) -> float:
+        """Runs the kernel to its end, and returns its seconds."""
+
+
+@dataclass
+class Array:
+    name: str
+    role: str
+    file_name: str
+    data: Path
+    size: int
+    pristine: Any
+    working: Any
+    """Like `pristine`, it ends in a margin that shows writes past the end."""
+
+
+class Server:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._arrays: dict[str, Array] = {}
+
+    def hello(self) -> list[str]:
+        return []
+
+    def load(self, program: str, data: str) -> list[str]:
+        rows = [line.split() for line in Path(data, "arguments.txt").read_text().splitlines()[1:]]
+        arguments = [
+            self._array(name, role, Path(data, written))
+            if role != "value"
+            else np.dtype(type_name).type(float(written) if type_name[0] in "fc" else int(written))
+            for name, type_name, role, _, written, *_ in rows
+        ]
+        launch = Path(data, "launch.txt").read_text().split("\n")
+        total, group = (tuple(map(int, line.split())) for line in launch[:2])
+        return [f"compiler={self._runtime.prepare(Path(program), arguments, total, group)}"]
+
+    def call(self, count: str, cache: str, sweep_bytes: str) -> list[str]:
+        samples = []
+        for _ in range(int(count)):
+            for array in self._arrays.values():
+                if array.role != "in":
+                    self._runtime.copy(array.working, array.pristine)
+            if cache == "cold":
+                self._runtime.flush_caches(int(sweep_bytes))
+            samples.append(repr(self._runtime.launch()))
+        return samples
+
+    def save(self, folder: str) -> list[str]:
+        damage = []
+        for array in self._arrays.values():
+            margin = self._runtime.download(array.working, array.size, MARGIN.size)
+            if not np.array_equal(margin, MARGIN):
+                damage.append(f"overrun={array.name}")
+            starts = range(0, array.size, CHUNK_BYTES)
+            chunks = (
+                self._runtime.download(array.working, start, min(CHUNK_BYTES, array.size - start))
+                for start in starts
+            )
+            if array.role in ("out", "inout"):
+                with Path(folder, array.file_name).open("xb") as output:
+                    output.writelines(chunk.data for chunk in chunks)
+            elif array.role == "in":
+                with array.data.open("rb") as original:
+                    if any(original.read(chunk.size) != chunk.tobytes() for chunk in chunks):
+                        damage.append(f"modified={array.name}")
+                        array.role = "scratch"
+        return damage
+
+    def _array(self, name: str, role: str, link: Path) -> Array:
+        """Data that are on the device already stay there: most loads change only the kernel."""
+        data = link.resolve()
+        if name not in self._arrays or self._arrays[name].data != data:
+            self._arrays.pop(name, None)
+            size = data.stat().st_size
+            pristine, working = (self._runtime.allocate(size + MARGIN.size) for _ in range(2))
+            with data.open("rb") as stream:
+                for start in range(0, size, CHUNK_BYTES):
+                    chunk = np.frombuffer(stream.read(CHUNK_BYTES), np.uint8)
+                    self._runtime.upload(pristine, start, chunk)
+            self._runtime.upload(pristine, size, MARGIN)
+            self._arrays[name] = Array(name, role, link.name, data, size, pristine, working)
+        array = self._arrays[name]
+        array.role = role
+        self._runtime.copy(array.working, array.pristine)
+        return array
+
+
+def main(devices: Callable[[], Sequence[Device]], open_device: Callable[[str], Runtime]) -> None:
+    """With no argument, prints the devices that work. With a device's id, serves it."""
+    # Kernels and drivers print; that must not reach the conversation.
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    if len(sys.argv) == 1:
+        print(json.dumps([dataclasses.asdict(device) for device in devices()]), file=answers)
+        return
+    runtime = open_device(sys.argv[1])
+    server = Server(runtime)
+    for line in sys.stdin:
+        request, *fields = line.rstrip("\n").split("\t")
+        try:
+            answer = [Status.OK, *getattr(server, request)(*fields)]
+        except TrialError as error:
+            print(error.log, file=sys.stderr, flush=True)
+            answer = [error.status, str(error)]
+        except runtime.errors as error:
+            answer = [runtime.status_of(error), str(error)]
+        print("\t".join(" ".join(field.split()) for field in answer), file=answers)

@@ -1,0 +1,22 @@
+"""Running a compiler, so that its failure is a trial's."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cti.execution import process
+from cti.execution.measurement import Status, TrialError
+
+
+def compile_in(folder: Path, command: Sequence[str], seconds: float) -> None:
+    try:
+        # Its temporary files stay in the folder, so that a compiler cut short leaves none behind.
+        finished = process.run(
+            command, seconds=seconds, folder=folder, environment={"TMPDIR": str(folder)}
+        )
+    except process.ChildTimeoutError as error:
+        message = f"The compiler was cut short after {seconds:.2g} s."
+        raise TrialError(Status.TIMEOUT, message, error.log) from None
+    except process.ChildError as error:
+        raise TrialError(Status.COMPILE_ERROR, f"The compiler {error}.", error.log) from None
+    if finished.code != 0:
+        raise TrialError.from_compiler(finished.log + finished.output)

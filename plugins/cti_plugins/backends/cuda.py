@@ -1,0 +1,48 @@
+"""The CUDA back end. CuPy runs in a child: see cuda_child."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+
+from cti.codelet.codelet import Codelet
+from cti.execution import process
+from cti.execution.backend import Device, Program
+from cti_plugins.backends import accelerator, wrappers
+
+CHILD = "cti_plugins.backends.cuda_child"
+UNIT = "wrapper/unit.cu"
+ADVICE = (
+    "CUDA needs an NVIDIA GPU, its driver, and CuPy: pip install cupy-cuda13x, "
+    "or cupy-cuda12x for CUDA 12."
+)
+
+
+class CudaBackend:
+    """CUDA kernels, on NVIDIA GPUs."""
+
+    languages = ("cuda",)
+
+    def devices(self, *, refresh: bool = False) -> Sequence[Device]:
+        return accelerator.discover(CHILD, "cupy", ADVICE, refresh=refresh)
+
+    def require(self, codelet: Codelet) -> None:
+        """NVRTC comes with CuPy. Whether nvcc is needed shows only when NVRTC refuses."""
+
+    def build(self, codelet: Codelet, device: Device, seconds: float) -> Program:
+        return Program(
+            tuple(process.python_module(CHILD, device.id)),
+            accelerator.lay_out(codelet, UNIT),
+            lives_on=True,
+            provenance={"flags": " ".join(codelet.flags)},
+        )
+
+    def wrapper(self, codelet: Codelet) -> Mapping[str, str]:
+        total, group = codelet.launch()
+        assert group is not None
+        grid = [items // block for items, block in zip(total, group, strict=True)]
+        call = wrappers.render("call.cu", codelet=codelet, grid=grid, group=group)
+        chosen = codelet.manifest.compiler
+        compiler = shlex.split(chosen) if chosen and chosen != "nvrtc" else ["nvcc"]
+        flags = ["-arch=native", *accelerator.options(codelet)]
+        libraries = [f"-l{name}" for name in (*codelet.manifest.libraries, "m")]
+        files = wrappers.standalone(compiler, flags, ["wrapper/call.cu"], libraries)
+        return files | {"wrapper/call.cu": call, UNIT: accelerator.unit_text(codelet)}

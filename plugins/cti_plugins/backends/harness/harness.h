@@ -1,0 +1,43 @@
+/* Loads a codelet's arguments from arguments.txt, and calls its wrapper. */
+#ifndef CTI_HARNESS_H
+#define CTI_HARNESS_H
+
+#include <stddef.h>
+
+enum { CTI_MAX_ARGUMENTS = 256, CTI_MAX_RANK = 8 };
+
+struct cti_argument {
+    char name[256], type[16], role[16]; /* role: value, in, out, inout or scratch */
+    char data[256], expected[256];      /* files beside arguments.txt; a scalar's data is its value */
+    double rtol, atol;
+    int rank;
+    size_t shape[CTI_MAX_RANK], item_bytes, bytes;
+    unsigned char *memory;
+    int file, restored; /* restored: whether each call starts from the data again */
+    void *rows;
+};
+
+extern struct cti_argument cti_arguments[];
+extern int cti_count;
+
+/* The wrapper's one function. argument[i] points to the i-th scalar or array. */
+void cti_call(void **argument);
+
+/* For wrappers: an array as a table of row pointers, and one of its extents. */
+void *cti_rows(int index);
+long long cti_extent(int index, int dimension);
+
+/* For wrappers that time the kernel themselves, to leave transfers out. */
+void cti_report_seconds(double seconds);
+
+void cti_load(const char *folder);
+void cti_restore(void);
+double cti_timed_call(void);
+int cti_was_overrun(const struct cti_argument *array);
+int cti_was_modified(const struct cti_argument *array);
+int cti_is_output(const struct cti_argument *array);
+void cti_read(int file, void *target, size_t bytes, size_t offset);
+int cti_open(const char *folder, const char *name, int flags);
+void cti_fail(const char *what);
+
+#endif

@@ -1,0 +1,1 @@
+__kernel void probe(__global int *x) { x[0] = 1; }

@@ -1,0 +1,91 @@
+"""The native back end: C, C++ and Fortran, built into an executable with the harness."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from cti import cache, host
+from cti.codelet.codelet import Codelet
+from cti.codelet.manifest import NATIVE_LANGUAGES
+from cti.execution.backend import Device, Program
+from cti_plugins import toolchain
+from cti_plugins.backends import wrappers
+from cti_plugins.backends.compiling import compile_in
+from cti_plugins.backends.native_call import call_for
+
+HARNESS_SECONDS = 120
+HARNESS_UNITS = ("serve.c", "harness.c")
+
+
+class NativeBackend:
+    """C, C++ and Fortran on the CPU."""
+
+    languages = NATIVE_LANGUAGES
+
+    def devices(self, *, refresh: bool = False) -> Sequence[Device]:
+        return [Device("cpu", "native", host.cpu_name(), kind="cpu", slot="cpu")]
+
+    def require(self, codelet: Codelet) -> None:
+        toolchain.c_compiler()
+        _compiler(codelet)
+
+    def build(self, codelet: Codelet, device: Device, seconds: float) -> Program:
+        compiler, call = _compiler(codelet), call_for(codelet)
+        harness = _harness()
+        command = [*compiler.words, *_flags(codelet), *harness, *call.sources, "-o", "cti-run"]
+        command += _libraries(codelet, call.beside_main)
+
+        def make(folder: Path) -> None:
+            codelet.write_code(folder)
+            (folder / "wrapper").mkdir(exist_ok=True)
+            for path, text in call.files.items():
+                (folder / path).write_text(text)
+            compile_in(folder, command, seconds)
+
+        key = [codelet.build_key, command, call.files, compiler.version, host.cpu_identity()]
+        folder = cache.entry("build", key, make)
+        provenance = {"compiler": compiler.version, "flags": " ".join(codelet.flags)}
+        return Program((folder / "cti-run",), folder, call.returns, provenance=provenance)
+
+    def wrapper(self, codelet: Codelet) -> Mapping[str, str]:
+        call = call_for(codelet)
+        compiler = _compiler(codelet).words
+        libraries = _libraries(codelet, call.beside_main)
+        return call.files | wrappers.standalone(compiler, _flags(codelet), call.sources, libraries)
+
+
+def _compiler(codelet: Codelet) -> toolchain.Compiler:
+    return toolchain.identify(str(codelet.compiler))
+
+
+def _flags(codelet: Codelet) -> list[str]:
+    # A kernel cut from a program may come with its main, and with functions that call what was
+    # left behind. Each gets its own section, and the linker drops those that nothing reaches.
+    rename = [] if codelet.language == "fortran" else ["-Dmain=cti_unused_main"]
+    known = _compiler(codelet).family != "other"
+    sections = ["-ffunction-sections"] if known else []
+    return [*toolchain.compile_flags(codelet), *rename, *sections]
+
+
+def _libraries(codelet: Codelet, beside_main: bool) -> list[str]:
+    names = [
+        name if name.startswith(("-", "/")) else f"-l{name}" for name in codelet.manifest.libraries
+    ]
+    linker = ["-Wl,-dead_strip" if sys.platform == "darwin" else "-Wl,--gc-sections"]
+    if beside_main and codelet.language == "fortran":
+        linker.append("-Wl,--allow-multiple-definition")  # The harness's main comes first.
+    return [*names, "-lm", *linker]
+
+
+def _harness() -> list[str]:
+    """The harness's object files. They never see the codelet's flags or macros."""
+    compiler = toolchain.c_compiler()
+    sources = [str(wrappers.HARNESS / unit) for unit in HARNESS_UNITS]
+    texts = [file.read_text() for file in sorted(wrappers.HARNESS.glob("*.[ch]"))]
+    command = [*compiler.words, "-O2", "-fPIC", "-c", *sources]
+    folder = cache.entry(
+        "harness",
+        [texts, compiler.version, host.cpu_identity()],
+        lambda folder: compile_in(folder, command, HARNESS_SECONDS),
+    )
+    return [str(folder / Path(unit).with_suffix(".o")) for unit in HARNESS_UNITS]
