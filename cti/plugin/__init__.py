@@ -1,1 +1,1 @@
-"""Plugins."""
+"""Plugins: `api` has all that one needs to import, and `discovery` finds them."""

@@ -1,0 +1,50 @@
+"""A technique: one optimization that can carry over from a codelet to another."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from cti.codelet.codelet import Codelet
+from cti.codelet.expressions import Value
+from cti.execution.backend import Device
+
+Choice = Mapping[str, Value]
+"""A technique's parameters. They are stored, so they must mean the same on every machine."""
+
+Traits = Mapping[str, str | float]
+"""What makes two codelets' recipes the same: equal words, and numbers that are near."""
+
+
+@dataclass(frozen=True)
+class Advice:
+    title: str
+    reason: str
+    exact: bool
+    """Whether it keeps each value's operations and their order."""
+    assumes: tuple[str, ...] = ()
+    promise: float = 1.0
+    """A rule-of-thumb gain. It orders hints that have no evidence, and is never shown."""
+
+
+class Technique(Protocol):
+    @property
+    def version(self) -> int:
+        """Raise it when the same choice gives other code."""
+
+    @property
+    def stage(self) -> int | None:
+        """Techniques combine in the order of their stages; one with none is tried alone."""
+
+    def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
+        """Those that apply to this codelet, and that this machine can build."""
+
+    def apply(self, codelet: Codelet, choice: Choice) -> Codelet: ...
+
+    def explain(self, codelet: Codelet, choice: Choice) -> Advice:
+        """`codelet` is as it is before the choice is applied."""
+
+    def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
+        """Where a finished codelet stands, whether by this technique's `choice` or as written.
+
+        That lets evidence from `-O2` baselines serve one that starts from `-O3`.
+        """

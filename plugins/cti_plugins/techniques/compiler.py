@@ -1,0 +1,44 @@
+"""Building with another compiler."""
+
+import re
+from collections.abc import Sequence
+from typing import cast
+
+from cti.errors import UnavailableError
+from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
+from cti_plugins import toolchain
+from cti_plugins.techniques import flags
+
+FAMILIES: tuple[toolchain.Family, ...] = ("gcc", "clang")
+PLAIN_COMPILER = re.compile(r"(.*/)?(cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(-\d+)?")
+
+
+class Compiler:
+    """gcc for clang, or clang for gcc."""
+
+    version = 1
+    stage = 10
+
+    def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
+        # A site's wrapper brings include folders and libraries that another compiler would lack.
+        if not (codelet.manifest.is_native and PLAIN_COMPILER.fullmatch(str(codelet.compiler))):
+            return []
+        others = (family for family in FAMILIES if family != flags.family(codelet))
+        return [{"family": f} for f in others if toolchain.find(f, codelet.language)]
+
+    def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
+        compiler = toolchain.find(cast(toolchain.Family, choice["family"]), codelet.language)
+        if compiler is None:
+            raise UnavailableError(f"The recipe needs {choice['family']}. Install it.")
+        return codelet.with_keys(compiler=compiler.command)
+
+    def explain(self, codelet: Codelet, choice: Choice) -> Advice:
+        return Advice(
+            f"build with {choice['family']}",
+            "gcc and clang vectorize and unroll different loops.",
+            exact=flags.math_mode(codelet) is None or not flags.uses_floats(codelet),
+            promise=1.05,
+        )
+
+    def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
+        return {"compiler": flags.family(codelet)} if codelet.manifest.is_native else {}

@@ -1,0 +1,247 @@
+"""Compiler flags. Each technique here builds on the one before, so few combinations are idle."""
+
+import re
+from collections.abc import Sequence
+
+from cti import cache
+from cti.execution import process
+from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
+from cti_plugins import toolchain
+
+NO_CONTRACTION = "-ffp-contract=off"
+NO_ERRNO = "-fno-math-errno"
+POLLY = ("-mllvm", "-polly")
+REORDERING = "Rounding may change, since sums and products are reordered."
+FINITE = "No value is NaN or infinite, and subnormal numbers may be taken for zero."
+SETS_ERRNO = re.compile(r"\b(sqrt|hypot|exp|log|log10|pow|a?sin|a?cos|a?tan2?|fmod)f?\s*\(")
+
+
+class Optimize:
+    """-O3, and the instructions of this CPU."""
+
+    version = 1
+    stage = 20
+
+    def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
+        if not codelet.manifest.is_native:
+            return []
+        wanted = ["O3"] if family(codelet) == "other" else ["O3", "native"]
+        return [{"level": level} for level in wanted if _level(codelet) not in (level, "native")]
+
+    def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
+        level = "-Ofast" if "-Ofast" in codelet.flags else "-O3"
+        flags = [level, *(flag for flag in codelet.flags if not flag.startswith("-O"))]
+        if choice["level"] == "native":
+            # Fusing multiplies and adds changes bits, and is another technique's business.
+            keep_bits = [NO_CONTRACTION] if uses_floats(codelet) and not math_mode(codelet) else []
+            flags = [f for f in flags if not f.startswith(("-march=", "-mtune=", *keep_bits))]
+            flags += ["-march=native", *keep_bits]
+        return codelet.with_keys(flags=tuple(flags))
+
+    def explain(self, codelet: Codelet, choice: Choice) -> Advice:
+        if choice["level"] == "O3":
+            reason = "-O3 lets the compiler vectorize, unroll and swap more loops."
+            return Advice("use -O3", reason, exact=True, promise=1.2)
+        return Advice(
+            "use -O3 -march=native",
+            "The compiler may then vectorize with this CPU's widest instructions.",
+            exact=not (uses_floats(codelet) and math_mode(codelet)),
+            assumes=("The program runs on CPUs with this one's instructions.",),
+            promise=1.5,
+        )
+
+    def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
+        return {"level": _level(codelet)} if codelet.manifest.is_native else {}
+
+
+class Math:
+    """Freedom in floating-point arithmetic, from fused multiply-adds to -ffast-math."""
+
+    version = 1
+    stage = 30
+
+    FLAGS = {  # noqa: RUF012
+        "no-errno": (NO_ERRNO,),
+        "fma": ("-ffp-contract=fast",),
+        "reassociate": (
+            *("-ffp-contract=fast", "-fassociative-math", "-fno-signed-zeros"),
+            *("-fno-trapping-math", NO_ERRNO),
+        ),
+        "fast": ("-ffast-math",),
+    }
+    ADVICE = {  # noqa: RUF012
+        "no-errno": Advice(
+            f"add {NO_ERRNO}",
+            "A math function that need not set errno can become one vector instruction.",
+            exact=True,
+            assumes=("Nothing reads errno after a math function.",),
+            promise=1.1,
+        ),
+        "fma": Advice(
+            "fuse multiply-adds",
+            "A multiply and an add become one instruction, which rounds once.",
+            exact=False,
+            promise=1.05,
+        ),
+        "reassociate": Advice(
+            "allow reordered sums",
+            "A sum can be vectorized only if its terms may be added in another order.",
+            exact=False,
+            assumes=(REORDERING,),
+            promise=1.25,
+        ),
+        "fast": Advice(
+            "add -ffast-math",
+            "-ffast-math lets sums, minima, maxima and calls to math functions be vectorized.",
+            exact=False,
+            assumes=(REORDERING, FINITE),
+            promise=1.4,
+        ),
+    }
+
+    def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
+        if not (_is_optimized(codelet) and uses_floats(codelet)):
+            return []
+        modes = list(self.FLAGS)
+        freer = modes[modes.index(math_mode(codelet) or "no-errno") + 1 :]
+        calls_math = any(SETS_ERRNO.search(file.text()) for file in codelet.code.values())
+        if calls_math and codelet.language != "fortran" and NO_ERRNO not in codelet.flags:
+            freer += [] if math_mode(codelet) == "fast" else ["no-errno"]
+        return [{"mode": mode} for mode in freer]
+
+    def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
+        dropped = () if choice["mode"] == "no-errno" else (NO_CONTRACTION,)
+        return _with_flags(codelet, self.FLAGS[str(choice["mode"])], dropped)
+
+    def explain(self, codelet: Codelet, choice: Choice) -> Advice:
+        return self.ADVICE[str(choice["mode"])]
+
+    def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
+        if not (codelet.manifest.is_native and uses_floats(codelet)):
+            return {}
+        mode = math_mode(codelet)
+        if NO_ERRNO in codelet.flags and mode in (None, "fma"):
+            mode = "no-errno"
+        return {"math": mode} if mode else {}
+
+
+class Unroll:
+    """gcc's -funroll-loops. clang unrolls unasked."""
+
+    version = 1
+    stage = 40
+
+    def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
+        return [{}] if _is_worth_more_flags(codelet, "gcc") else []
+
+    def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
+        return _with_flags(codelet, ["-funroll-loops"])
+
+    def explain(self, codelet: Codelet, choice: Choice) -> Advice:
+        reason = "Unrolling spends fewer instructions on counting and branching in short loops."
+        return Advice("unroll loops", reason, exact=True, promise=1.02)
+
+    def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
+        return {"unroll": "yes"} if "-funroll-loops" in codelet.flags else {}
+
+
+class Polly:
+    """clang's polyhedral loop optimizer."""
+
+    version = 1
+    stage = 40
+
+    def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
+        applies = _is_worth_more_flags(codelet, "clang") and "-polly" not in codelet.flags
+        return [{}] if applies and _has_polly(toolchain.identify(str(codelet.compiler))) else []
+
+    def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
+        return codelet.with_keys(flags=(*codelet.flags, *POLLY))
+
+    def explain(self, codelet: Codelet, choice: Choice) -> Advice:
+        reason = "Polly swaps and tiles loop nests so that they walk memory in order."
+        return Advice("turn on Polly", reason, exact=True, promise=1.15)
+
+    def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
+        return {"polly": "yes"} if "-polly" in codelet.flags else {}
+
+
+class DeviceMath:
+    """Fast math for OpenCL and CUDA kernels."""
+
+    version = 1
+    stage = 30
+
+    FLAGS = {"opencl": "-cl-fast-relaxed-math", "cuda": "--use_fast_math"}  # noqa: RUF012
+
+    def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
+        return [{}] if codelet.language in self.FLAGS and uses_floats(codelet) else []
+
+    def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
+        return _with_flags(codelet, [self.FLAGS[codelet.language]])
+
+    def explain(self, codelet: Codelet, choice: Choice) -> Advice:
+        return Advice(
+            f"add {self.FLAGS[codelet.language]}",
+            "Division and math functions may then use the device's quick approximations.",
+            exact=False,
+            assumes=(REORDERING, FINITE),
+            promise=1.1,
+        )
+
+    def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
+        return {"device math": "fast"} if self.FLAGS.get(codelet.language) in codelet.flags else {}
+
+
+def family(codelet: Codelet) -> toolchain.Family:
+    return toolchain.identify(str(codelet.compiler)).family
+
+
+def uses_floats(codelet: Codelet) -> bool:
+    return any(argument.dtype.kind in "fc" for argument in codelet.manifest.arguments)
+
+
+def math_mode(codelet: Codelet) -> str | None:
+    """The freedom that the flags give. None if results are as the source has them."""
+    flags = set(codelet.flags)
+    if flags & {"-ffast-math", "-Ofast"}:
+        return "fast"
+    if flags & {"-fassociative-math", "-funsafe-math-optimizations"}:
+        return "reassociate"
+    has_fma = any(flag.startswith(("-march=", "-mcpu=", "-mfma")) for flag in flags)
+    return "fma" if has_fma and NO_CONTRACTION not in flags else None
+
+
+def _level(codelet: Codelet) -> str:
+    level = next((flag[1:] for flag in reversed(codelet.flags) if flag.startswith("-O")), "O0")
+    if level in ("O3", "Ofast"):
+        return "native" if "-march=native" in codelet.flags else "O3"
+    return level
+
+
+def _is_optimized(codelet: Codelet) -> bool:
+    return codelet.manifest.is_native and family(codelet) != "other" and _level(codelet) == "native"
+
+
+def _is_worth_more_flags(codelet: Codelet, wanted: toolchain.Family) -> bool:
+    """Only at the two ends, exact and fast: what lies between adds builds and no insight."""
+    if not (_is_optimized(codelet) and family(codelet) == wanted):
+        return False
+    between = {NO_ERRNO, "-ffp-contract=fast"} & set(codelet.flags)
+    return math_mode(codelet) == "fast" or not between
+
+
+def _with_flags(codelet: Codelet, added: Sequence[str], dropped: Sequence[str] = ()) -> Codelet:
+    kept = [flag for flag in codelet.flags if flag not in dropped]
+    flags = (*kept, *(flag for flag in added if flag not in kept))
+    return codelet if flags == codelet.flags else codelet.with_keys(flags=flags)
+
+
+def _has_polly(compiler: toolchain.Compiler) -> bool:
+    command = [*compiler.words, "-O3", *POLLY, "-x", "c", "-c", "/dev/null", "-o", "/dev/null"]
+    folder = cache.entry(
+        "polly",
+        [command, compiler.version],
+        lambda folder: (folder / "code").write_text(str(process.run(command, seconds=60).code)),
+    )
+    return (folder / "code").read_text() == "0"

@@ -1,0 +1,85 @@
+"""The shape of an OpenCL work-group or a CUDA block."""
+
+import contextlib
+import math
+import operator
+import re
+from collections.abc import Sequence
+
+from cti.codelet.expressions import ExpressionError, evaluate
+from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
+
+SHAPES = {
+    1: [(32,), (64,), (128,), (256,), (512,)],
+    2: [(8, 8), (16, 16), (32, 4), (32, 8), (8, 32), (64, 1), (64, 4), (256, 1)],
+    3: [(8, 8, 4), (16, 4, 4), (32, 4, 1), (32, 4, 2), (64, 4, 1), (256, 1, 1)],
+}
+# A kernel whose work-items cooperate was written for its group's shape.
+COOPERATES = re.compile(
+    r"\b(__local|__shared__|barrier|__syncthreads|__shfl\w*|reqd_work_group_size)\b"
+)
+TESTS = re.compile(r"\b(if|for|while)\b")
+
+
+class WorkGroup:
+    """Another work-group shape, for a kernel that has no parameter for it."""
+
+    version = 1
+    stage = 20
+
+    def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
+        launch = codelet.manifest.launch
+        if launch is None or any(COOPERATES.search(file.text()) for file in codelet.code.values()):
+            return []
+        if any(name in str(launch.local) for name in codelet.parameters):
+            return []
+        # Without a test, a kernel cannot ignore the work-items that rounding up would add.
+        has_test = any(TESTS.search(file.text()) for file in codelet.code.values())
+        total, group = codelet.launch()
+        return [
+            {"shape": "x".join(map(str, shape))}
+            for shape in SHAPES[len(total)]
+            if shape != group and (has_test or not any(map(operator.mod, total, shape)))
+        ]
+
+    def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
+        launch = codelet.manifest.launch
+        assert launch is not None
+        shape = tuple(map(int, str(choice["shape"]).split("x")))
+        return codelet.with_keys(launch=launch.model_copy(update={"local": shape}))
+
+    def explain(self, codelet: Codelet, choice: Choice) -> Advice:
+        shape = [int(extent) for extent in str(choice["shape"]).split("x")]
+        return Advice(
+            f"launch work-groups of {'×'.join(map(str, shape))}",
+            "A group's shape decides which accesses go to memory together, and how full the "
+            "device is.",
+            exact=True,
+            assumes=("The kernel ignores work-items past the end of its data.",),
+            promise=1.1 if math.prod(shape) == 256 and shape[0] >= 32 else 1.02,
+        )
+
+    def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
+        """These carry over between OpenCL and CUDA, whatever the parameters are called."""
+        launch = codelet.manifest.launch
+        with contextlib.suppress(ExpressionError):
+            if launch is not None and (group := codelet.launch()[1]):
+                items = math.prod(map(codelet.evaluate, launch.global_))
+                return {
+                    "group size": math.log2(math.prod(group)),
+                    "group width": math.log2(group[0]),
+                    "work per item": math.log2(_most_items(codelet) / items),
+                }
+        return {}
+
+
+def _most_items(codelet: Codelet) -> float:
+    """The work-items at each parameter's smallest value, which is when each does least."""
+    assert codelet.manifest.launch is not None
+    smallest = {
+        name: min(values)
+        for name, values in codelet.manifest.tuning.parameters.items()
+        if not any(isinstance(value, str) for value in values)
+    }
+    scope = {**codelet.manifest.sizes, **codelet.parameters, **smallest}
+    return max(math.prod(float(evaluate(n, scope)) for n in codelet.manifest.launch.global_), 1)
