@@ -1,0 +1,5 @@
+"""`python -m cti`."""
+
+from cti.cli.main import main
+
+main()

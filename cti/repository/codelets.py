@@ -1,0 +1,94 @@
+"""Storing and finding codelets. Every query takes a viewer; None is a stranger."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from cti.codelet import folder, manifest_text
+from cti.codelet.codelet import Codelet
+from cti.codelet.manifest import FILE_NAME
+from cti.errors import NotFoundError, did_you_mean
+from cti.repository import blobs, models
+
+PUBLIC = models.Codelet.Visibility.PUBLIC
+
+
+def visible(viewer: User | None) -> QuerySet[models.Codelet]:
+    allowed = Q(visibility=PUBLIC) | Q(owner=viewer) if viewer else Q(visibility=PUBLIC)
+    return models.Codelet.objects.filter(allowed).select_related("current", "owner")
+
+
+def search(viewer: User | None, query: str = "") -> QuerySet[models.Codelet]:
+    """Those with every word of the query in their name, description, tags or language."""
+    found = visible(viewer).order_by("name", "id")
+    for word in query.split()[:20]:
+        found = found.filter(
+            Q(name__icontains=word)
+            | Q(description__icontains=word)
+            | Q(tags__icontains=word)
+            | Q(current__language__iexact=word)
+        )
+    return found
+
+
+def find(viewer: User | None, name: str) -> models.Codelet:
+    """A bare name is the viewer's own codelet, or else the oldest public one; or OWNER/NAME."""
+    owner, _, bare = unicodedata.normalize("NFC", name).rpartition("/")
+    found = visible(viewer).filter(name=bare).order_by("id")
+    if owner:
+        found = found.filter(owner__username=owner)
+    if row := min(found, key=lambda row: row.owner != viewer, default=None):
+        return row
+    advice = did_you_mean(bare, visible(viewer).values_list("name", flat=True))
+    raise NotFoundError(f'No codelet is named "{name}".{advice or " `cti list` shows them all."}')
+
+
+def addresses(viewer: User | None) -> dict[int, str]:
+    """By id, the shortest name under which `find` gives the viewer each codelet."""
+    rows = visible(viewer).order_by("id").values_list("id", "name", "owner_id", "owner__username")
+    taken: set[str] = set()
+    names = {}
+    for key, name, _, owner in sorted(rows, key=lambda row: not viewer or row[2] != viewer.id):
+        names[key] = f"{owner}/{name}" if name in taken else name
+        taken.add(name)
+    return names
+
+
+def store(
+    codelets: Sequence[Codelet], owner: User, *, public: bool = False
+) -> list[tuple[models.Codelet, bool]]:
+    """Stores all or none. Gives each one's row, and whether its content was new there."""
+    for codelet in codelets:
+        for path, file in codelet.files.items():
+            blobs.put(file, f"{codelet.name}: {path}")
+    with transaction.atomic():
+        return [_store(codelet, owner, public) for codelet in codelets]
+
+
+def load(revision: models.Revision) -> Codelet:
+    written = bytes(revision.manifest)
+    files = {path: blobs.get(*blob) for path, blob in revision.files.items()}
+    return Codelet(manifest_text.parse(written, FILE_NAME), files, written)
+
+
+def _store(codelet: Codelet, owner: User, public: bool) -> tuple[models.Codelet, bool]:
+    manifest = codelet.manifest
+    row, _ = models.Codelet.objects.get_or_create(owner=owner, name=manifest.name)
+    revision, _ = models.Revision.objects.update_or_create(
+        codelet=row,
+        digest=codelet.digest,
+        defaults={
+            "language": manifest.language,
+            "manifest": codelet.written or folder.contents(codelet)[FILE_NAME].read(),
+            "files": {path: [file.digest, file.size] for path, file in codelet.files.items()},
+        },
+    )
+    is_new = row.current_id != revision.id
+    row.current, row.description, row.tags = revision, manifest.description, list(manifest.tags)
+    if public:
+        row.visibility = PUBLIC
+    row.save()
+    return row, is_new

@@ -1,0 +1,35 @@
+"""The repository's folder."""
+
+import os
+import secrets
+from pathlib import Path
+
+import platformdirs
+
+from cti.errors import InputError
+
+
+def folder() -> Path:
+    """Where CTI_HOME says, made if it is not there. Only its owner may look inside."""
+    chosen = os.environ.get("CTI_HOME")
+    home = Path(chosen).expanduser().absolute() if chosen else platformdirs.user_data_path("cti")
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not os.access(home, os.W_OK):
+            raise PermissionError(0, "it is not writable")
+    except OSError as error:
+        raise InputError(
+            f"{home}: cannot keep a repository here: {error.strerror}. "
+            "Set CTI_HOME to another folder."
+        ) from None
+    return home
+
+
+def secret_key(home: Path) -> str:
+    file = home / "secret-key"
+    if not file.exists():
+        draft = file.with_suffix(f".{os.getpid()}")
+        draft.touch(mode=0o600)
+        draft.write_text(secrets.token_urlsafe(50))
+        draft.replace(file)
+    return file.read_text()

@@ -1,0 +1,107 @@
+"""What was run. Trials and comparisons are added, and never changed."""
+
+from typing import ClassVar
+
+from django.db import models
+from django.utils import timezone
+
+from cti import units
+from cti.repository.models.codelets import Revision
+
+
+class Device(models.Model):
+    """A hardware model and its runtime. It need not be present."""
+
+    runtime = models.CharField(max_length=50)
+    name = models.CharField(max_length=200)
+    kind = models.CharField(max_length=10)
+
+    class Meta:
+        constraints: ClassVar = [models.UniqueConstraint("runtime", "name", name="device_once")]
+
+    def __str__(self) -> str:
+        return self.name if self.runtime == "native" else f"{self.name} ({self.runtime})"
+
+
+class Search(models.Model):
+    """One run of the tuner. Until it has finished, the same command takes it up again."""
+
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="searches")
+    device = models.ForeignKey(Device, models.PROTECT)
+    options = models.TextField()
+    seed = models.BigIntegerField()
+    finished = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.options
+
+
+class Trial(models.Model):
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="trials")
+    device = models.ForeignKey(Device, models.PROTECT)
+    recipe = models.TextField(help_text="Its steps, as canonical JSON; [] is the baseline")
+    title = models.TextField()
+    parameters = models.JSONField()
+    traits = models.JSONField()
+    cold = models.BooleanField(default=False)
+
+    status = models.CharField(max_length=20)
+    seconds = models.FloatField(null=True)
+    samples = models.JSONField(default=list)
+    exact = models.BooleanField(default=False)
+    checks = models.JSONField(default=list)
+    message = models.TextField(blank=True)
+    warnings = models.JSONField(default=list)
+    log = models.TextField(blank=True)
+    provenance = models.JSONField(default=dict)
+
+    search = models.ForeignKey(Search, models.SET_NULL, null=True, related_name="trials")
+    created = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.summary
+
+    @property
+    def summary(self) -> str:
+        if not self.ok:
+            return f"{self.title}: {self.status}. {self.message}"
+        if self.comparison:
+            return (
+                f"{self.title}: {self.comparison}, {'a' if self.is_gain else 'no'} confirmed gain"
+            )
+        return f"{self.title}: {units.duration(self.seconds)}"
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.recipe == "[]"
+
+    @property
+    def comparison(self) -> "Comparison | None":
+        return getattr(self, "compared", None)
+
+    @property
+    def speedup(self) -> float | None:
+        return self.comparison.speedup if self.comparison else None
+
+    @property
+    def is_gain(self) -> bool:
+        return self.comparison is not None and self.comparison.is_gain
+
+
+class Comparison(models.Model):
+    """Paired samples of the baseline and a recipe: the only source of a speedup."""
+
+    trial = models.OneToOneField(Trial, models.CASCADE, related_name="compared")
+    baseline_samples = models.JSONField()
+    recipe_samples = models.JSONField()
+    speedup = models.FloatField()
+    low = models.FloatField()
+    high = models.FloatField()
+    is_gain = models.BooleanField()
+
+    def __str__(self) -> str:
+        return f"{units.ratio(self.speedup)} ({self.low:.2f}–{self.high:.2f})"

@@ -1,0 +1,140 @@
+"""Taking results out of CTI: a patch, a folder that stands alone, or a table of trials."""
+
+import contextlib
+import difflib
+import io
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from cti.codelet import folder
+from cti.codelet.codelet import Codelet
+from cti.errors import InputError, UnavailableError
+from cti.execution.inputs import Inputs
+from cti.execution.measurement import TrialError
+from cti.execution.oracle import Oracle
+from cti.plugin import discovery
+from cti.plugin.protocols import Result
+from cti.repository import models, trials
+from cti.tuning.recipe import Cookbook, Recipe
+from cti.workflows import devices
+from cti.workflows.experiment import Experiment
+from cti.workflows.subject import Subject
+
+
+@dataclass(frozen=True)
+class Best:
+    codelet: Codelet
+    trial: models.Trial | None
+    """None if no recipe has won, and `codelet` is the baseline."""
+
+
+def best(subject: Subject, device: str | None = None, *, exact: bool = False) -> Best:
+    """The best confirmed recipe on a device that is here or, if none is, on any."""
+    try:
+        chosen = devices.choose(subject.codelet, device)
+    except UnavailableError:
+        chosen = None
+    found = trials.of(subject.revision, chosen)
+    # Speedups with flushed caches answer another question, so they count only on their own.
+    winners = (trials.best(found.filter(cold=cold), exact=exact) for cold in (False, True))
+    if (trial := next(filter(None, winners), None)) is None:
+        return Best(subject.codelet, None)
+    cookbook = Cookbook(discovery.techniques.working)
+    return Best(cookbook.cook(subject.codelet, Recipe.from_key(trial.recipe)).codelet, trial)
+
+
+def patch(before: Codelet, after: Codelet) -> bytes:
+    """A diff for `patch -p1` in the codelet's folder."""
+    old, new = folder.contents(before), folder.contents(after)
+    lines = (
+        line
+        for path in new
+        if new[path] != old[path]
+        for line in difflib.diff_bytes(
+            difflib.unified_diff,
+            io.BytesIO(old[path].read()).readlines(),
+            io.BytesIO(new[path].read()).readlines(),
+            f"a/{path}".encode(),
+            f"b/{path}".encode(),
+        )
+    )
+    unended = b"\n\\ No newline at end of file\n"
+    return b"".join(line if line.endswith(b"\n") else line + unended for line in lines)
+
+
+def check_target(target: Path) -> None:
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{target} exists already. Name a new or empty folder.")
+
+
+def export(subject: Subject, codelet: Codelet, target: Path, device: str | None) -> list[str]:
+    """Writes `codelet`, which is the subject's or its best, with a wrapper. Returns warnings."""
+    backend = devices.backend_for(codelet)
+    wrapper = backend.wrapper(codelet)
+    if clash := sorted(wrapper.keys() & codelet.files.keys()):
+        raise InputError(
+            f"{subject.name}: the wrapper needs the name {clash[0]}. Rename that file."
+        )
+    oracle, returns, warnings = None, None, []
+    with contextlib.ExitStack() as stack:
+        try:
+            chosen = devices.choose(codelet, device)
+            runner = stack.enter_context(Experiment.start(subject, chosen)).runner
+            oracle = runner.oracle
+            if not runner.baseline.ok:
+                warnings.append(f"The baseline fails: {runner.baseline.message}")
+            with contextlib.suppress(TrialError):
+                returns = backend.build(codelet, chosen, runner.settings.timeout_seconds).returns
+        except UnavailableError as error:
+            oracle = Oracle.from_expected(Inputs.of(codelet, None))
+            warnings.append(str(error))
+        if oracle is None:
+            warnings.append(
+                "There are no outputs to check against, so `make` will time it and then fail."
+            )
+        with _as_input_error(target):
+            folder.write(codelet.with_keys(name=subject.name), target)
+            _write_data(Inputs.of(codelet, returns), oracle, target / "wrapper" / "data")
+            for path, text in wrapper.items():
+                (target / path).write_text(text)
+    return warnings
+
+
+def export_results(subject: Subject, target: Path, format_name: str, device: str | None) -> int:
+    """`device` is the id of one that is here, or the name of any."""
+    file_format = discovery.formats.named(format_name)
+    found = trials.of(subject.revision)
+    if device is not None:
+        named = found.filter(device__name=device)
+        found = named or trials.of(subject.revision, devices.choose(subject.codelet, device))
+    results = [
+        Result(str(t.device), t.title, t.parameters, t.status, t.seconds, t.speedup) for t in found
+    ]
+    with _as_input_error(target):
+        file_format.write(results, target)
+    return len(results)
+
+
+def _write_data(inputs: Inputs, oracle: Oracle | None, data: Path) -> None:
+    data.mkdir(parents=True)
+    for buffer in inputs.buffers:
+        shutil.copyfile(buffer.initial, data / buffer.file_name)
+    checks = {}
+    for reference in oracle.references if oracle else ():
+        name = reference.buffer.file_name.replace(".bin", ".expected.bin")
+        shutil.copyfile(reference.values, data / name)
+        checks[reference.buffer.name] = [name, *(f"{t:.6g}" for t in reference.tolerances)]
+    table = inputs.table(scratch=oracle.scratch if oracle else (), checks=checks)
+    (data / "arguments.txt").write_text(table)
+
+
+@contextlib.contextmanager
+def _as_input_error(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{target}: cannot write there: {error.strerror}. Name another place."
+        ) from None

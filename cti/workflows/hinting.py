@@ -1,0 +1,197 @@
+"""Hints: find similar codelets, rank what worked for them, try it, and remember the result."""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+
+from cti.errors import InputError, UnavailableError
+from cti.execution.backend import Device
+from cti.execution.bench import Settings
+from cti.execution.comparison import MIN_GAIN
+from cti.mining import evidence
+from cti.mining.evidence import Evidence
+from cti.mining.ranking import Question
+from cti.plugin import discovery
+from cti.repository import models, trials
+from cti.tuning.recipe import Candidate, Cookbook, Recipe
+from cti.workflows import devices, mining, profiling
+from cti.workflows.experiment import USUAL, Experiment
+from cti.workflows.progress import SILENT, Progress
+from cti.workflows.subject import Subject
+
+DEFAULT_RANKER = "neighbours"
+EVIDENCE_SHOWN = 8
+UNTRIED_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Hint:
+    candidate: Candidate
+    evidence: Sequence[Evidence]
+    """From the most similar codelets that tried it."""
+    predicted: float | None
+    trial: models.Trial | None
+
+    @property
+    def exact(self) -> bool:
+        return self.trial.exact if self.trial else self.candidate.exact
+
+    @property
+    def helped(self) -> list[Evidence]:
+        return [item for item in self.evidence if (item.gain or 0) >= MIN_GAIN]
+
+
+@dataclass(frozen=True)
+class Hints:
+    hints: Sequence[Hint]
+    """Confirmed gains, then what is still to try, then what did not help."""
+    device: Device | None
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Options:
+    device: str | None = None
+    exact: bool = False
+    ranker: str = DEFAULT_RANKER
+    settings: Settings = USUAL
+
+
+DEFAULTS = Options()
+
+
+def hints(
+    subject: Subject, viewer: User, tries: int, options: Options, progress: Progress = SILENT
+) -> Hints:
+    """The main job. Each trial informs the choice of the next."""
+    discovery.rankers.named(options.ranker)
+    if tries or options.device:
+        devices.choose(subject.codelet, options.device)
+    progress.working(f"Profiling {subject.name}")
+    problems = profiling.ensure_profiled(subject)
+    mining.profile_the_rest(viewer, progress, only_tried=True)
+    if not tries:
+        return stored_hints(subject, viewer, options, problems)
+
+    adviser = Adviser(subject, viewer, options)
+    with Experiment.start(subject, adviser.device, options.settings) as experiment:
+        progress.working("Running the baseline")
+        baseline = experiment.require_baseline()
+        progress.say(baseline.summary)
+        for done in range(tries):
+            hint = next((hint for hint in adviser.ranked() if hint.trial is None), None)
+            if hint is None:
+                break
+            progress.working(hint.candidate.title, done, tries)
+            progress.say(experiment.attempt(hint.candidate).summary)
+    return adviser.advise([*problems, *baseline.warnings])
+
+
+def stored_hints(
+    subject: Subject, viewer: User | None, options: Options = DEFAULTS, notes: Sequence[str] = ()
+) -> Hints:
+    """From what is stored. It neither builds nor runs the codelet."""
+    try:
+        return Adviser(subject, viewer, options).advise(notes)
+    except UnavailableError as error:
+        return Hints([], None, [*notes, str(error)])
+
+
+def try_recipe(subject: Subject, key: str, progress: Progress = SILENT) -> models.Trial:
+    """Tries the hint whose recipe has this key. Only recipes that CTI offers are taken."""
+    device = devices.choose(subject.codelet)
+    with Experiment.start(subject, device) as experiment:
+        offered = experiment.cookbook.candidates(subject.codelet, device)
+        candidate = next((one for one in offered if one.recipe.key == key), None)
+        if candidate is None:
+            raise InputError(f"That recipe does not apply to {subject.name}. Reload its hints.")
+        progress.working("Running the baseline")
+        progress.say(experiment.require_baseline().summary)
+        progress.working(candidate.title)
+        trial = experiment.attempt(candidate)
+    progress.say(trial.summary)
+    return trial
+
+
+class Adviser:
+    """Gathers the evidence once, and ranks anew as the codelet's own trials come in."""
+
+    def __init__(self, subject: Subject, viewer: User | None, options: Options) -> None:
+        self._subject, self._options = subject, options
+        self.device = devices.choose(subject.codelet, options.device)
+        cookbook = Cookbook(discovery.techniques.working)
+        offered = cookbook.candidates(subject.codelet, self.device)
+        offered = _with_tried(offered, self._verdicts().values(), cookbook, subject)
+        self._candidates = [one for one in offered if one.exact or not options.exact]
+
+        population, names = mining.population(viewer)
+        self._features = population.members.get(names[subject.row.id], {})
+        self._evidence = evidence.gather(
+            cookbook.cook(subject.codelet, Recipe()),
+            self._candidates,
+            self.device,
+            population.distances(names[subject.row.id]) if self._features else {},
+            trials.outcomes(viewer, names),
+        )
+
+    def ranked(self) -> list[Hint]:
+        verdicts = self._verdicts()
+        measured = {key: trial.speedup for key, trial in verdicts.items()}
+        question = Question(self._features, self.device, self._candidates, self._evidence, measured)
+        return [
+            Hint(
+                r.candidate,
+                r.evidence[:EVIDENCE_SHOWN],
+                r.predicted,
+                verdicts.get(r.candidate.recipe.key),
+            )
+            for r in discovery.rankers.named(self._options.ranker).rank(question)
+        ]
+
+    def advise(self, notes: Sequence[str]) -> Hints:
+        ranked, notes = self.ranked(), list(notes)
+        if self._options.exact:
+            inexact = [hint for hint in ranked if hint.trial and hint.trial.ok and not hint.exact]
+            notes += [
+                f"{h.candidate.title}: left out, as its output's bits differ." for h in inexact
+            ]
+            ranked = [hint for hint in ranked if hint.exact]
+        if not self._candidates:
+            notes.append("No recipe applies to this codelet on this machine.")
+        elif not any(self._evidence):
+            notes.append(
+                "There is no evidence yet: no other codelet has trials of these recipes. "
+                "They are ordered by rules of thumb."
+            )
+        tried = sorted(
+            ((h.trial, h) for h in ranked if h.trial), key=lambda t: -(t[0].speedup or 0)
+        )
+        ordered = [
+            *(hint for trial, hint in tried if trial.is_gain),
+            *[hint for hint in ranked if hint.trial is None][:UNTRIED_SHOWN],
+            *(hint for trial, hint in tried if not trial.is_gain),
+        ]
+        return Hints(ordered, self.device, notes)
+
+    def _verdicts(self) -> dict[str, models.Trial]:
+        own = trials.of(self._subject.revision, self.device)
+        found = trials.verdicts(own.filter(cold=self._options.settings.cold))
+        return {trial.recipe: trial for trial in found}
+
+
+def _with_tried(
+    offered: Sequence[Candidate],
+    tried: Iterable[models.Trial],
+    cookbook: Cookbook,
+    subject: Subject,
+) -> list[Candidate]:
+    """A search of a large space may have won with a recipe that is not in the offered sample."""
+    keys = {candidate.recipe.key for candidate in offered}
+    extra = []
+    for trial in tried:
+        if trial.is_gain and trial.recipe not in keys:
+            with contextlib.suppress(UnavailableError):
+                extra.append(cookbook.cook(subject.codelet, Recipe.from_key(trial.recipe)))
+    return [*offered, *extra]

@@ -1,0 +1,159 @@
+"""Importing codelets: from folders, folders of folders, archives, and bare source files."""
+
+import contextlib
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from django.contrib.auth.models import User
+
+from cti import cache
+from cti.codelet import bundle, folder, manifest
+from cti.codelet.codelet import Codelet
+from cti.errors import InputError
+from cti.repository import codelets, models
+from cti.workflows.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from cti.source.draft import DraftOptions
+
+MAX_DEPTH = 4
+
+
+@dataclass(frozen=True)
+class Found:
+    """A codelet that has passed every check, and is not stored yet."""
+
+    codelet: Codelet
+    assumptions: tuple[str, ...] = ()
+    """What was guessed, for one drafted from a source file."""
+
+
+@dataclass(frozen=True)
+class Imported:
+    row: models.Codelet
+    is_new: bool
+    assumptions: tuple[str, ...]
+
+
+def import_paths(
+    paths: Sequence[Path],
+    owner: User,
+    options: "DraftOptions",
+    *,
+    public: bool = False,
+    progress: Progress = SILENT,
+) -> list[Imported]:
+    """Stores all that the paths hold or, if anything is wrong, nothing."""
+    with contextlib.ExitStack() as stack:
+        found = [
+            one for path in paths for one in stack.enter_context(read(path, options, progress))
+        ]
+        return store(found, owner, name=options.name, public=public, progress=progress)
+
+
+def store(
+    found: Sequence[Found],
+    owner: User,
+    *,
+    name: str | None = None,
+    public: bool = False,
+    progress: Progress = SILENT,
+) -> list[Imported]:
+    if name is not None and len(found) > 1:
+        raise InputError(f"--name is for one codelet, and there are {len(found)}. Leave it out.")
+    distinct = {(one.codelet.name, one.codelet.digest): one for one in found}
+    for shared, count in Counter(own_name for own_name, _ in distinct).items():
+        if count > 1:
+            raise InputError(
+                f'{count} different codelets are named "{shared}". Rename all but one.'
+            )
+    chosen = [_renamed(one.codelet, name) for one in distinct.values()]
+    progress.working("Storing")
+    stored = codelets.store(chosen, owner, public=public)
+    return [
+        Imported(row, is_new, one.assumptions)
+        for (row, is_new), one in zip(stored, distinct.values(), strict=True)
+    ]
+
+
+@contextlib.contextmanager
+def read(
+    path: Path,
+    options: "DraftOptions | None" = None,
+    progress: Progress = SILENT,
+    where: str | None = None,
+) -> Iterator[list[Found]]:
+    """What `path` holds. An archive's files last until the block ends; `where` is its name."""
+    where = where or str(path)
+    if not os.access(path, os.R_OK):
+        problem = "cannot be read" if os.path.lexists(path) else "does not exist"
+        raise InputError(
+            f"{where} {problem}. Give a codelet's folder, an archive or a source file."
+        )
+    if path.name == manifest.FILE_NAME:
+        path, where = path.parent, str(path.parent)
+    if path.is_dir():
+        yield _read_folders(path, where, options, progress)
+    elif where.lower().endswith(bundle.SUFFIXES) or options is None:
+        with cache.scratch() as unpacked:
+            progress.working(f"Unpacking {where}")
+            bundle.unpack(path, unpacked, where)
+            yield _read_folders(unpacked, where, options, progress)
+    else:
+        from cti.source import draft
+
+        progress.working(f"Reading {where}")
+        drafted = draft.draft(path, options)
+        yield [Found(drafted.codelet, drafted.assumptions)]
+
+
+def _read_folders(
+    root: Path, where: str, options: "DraftOptions | None", progress: Progress
+) -> list[Found]:
+    from cti.source import entry
+
+    folders = list(_codelet_folders(root, MAX_DEPTH))
+    if not folders:
+        raise InputError(
+            f"{where} holds no {manifest.FILE_NAME}. Add one, or import the kernel's source file "
+            "and CTI drafts it."
+        )
+    found = []
+    for done, path in enumerate(folders):
+        shown = str(where / path.relative_to(root) / manifest.FILE_NAME)
+        progress.working(f"Checking {shown}", done, len(folders))
+        codelet = folder.read(path, shown, sizes=_sizes(options, shown))
+        entry.check(codelet, shown)
+        found.append(Found(codelet))
+    return found
+
+
+def _codelet_folders(root: Path, depth: int) -> Iterator[Path]:
+    if (root / manifest.FILE_NAME).is_file():
+        yield root
+    elif depth:
+        for child in sorted(root.glob("*/")):
+            if not child.name.startswith((".", "__MACOSX")):
+                yield from _codelet_folders(child, depth - 1)
+
+
+def _sizes(options: "DraftOptions | None", where: str) -> dict[str, int]:
+    if options is None:
+        return {}
+    if options != type(options)(name=options.name, sizes=options.sizes):
+        raise InputError(
+            f"{where}: only --name, --size and --public apply to a codelet that has a manifest. "
+            "Edit the manifest instead."
+        )
+    return dict(options.sizes)
+
+
+def _renamed(codelet: Codelet, name: str | None) -> Codelet:
+    try:
+        return codelet if name is None else codelet.with_keys(name=manifest.checked_name(name))
+    except ValueError as error:
+        raise InputError(f"--name: {error}") from None

@@ -1,0 +1,60 @@
+"""The codelet that a command is about."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from django.contrib.auth.models import User
+
+from cti.codelet import bundle
+from cti.codelet.codelet import Codelet
+from cti.errors import InputError
+from cti.repository import codelets, models
+from cti.workflows import importing
+from cti.workflows.progress import SILENT, Progress
+
+
+class Subject:
+    """One that came as a folder is stored when its row is first needed.
+
+    Workflows check their options before that, so that bad input stores nothing.
+    """
+
+    def __init__(self, codelet: Codelet, owner: User, row: models.Codelet | None = None) -> None:
+        self.codelet, self._owner, self._row = codelet, owner, row
+        self.name = row.name if row else codelet.name
+
+    @classmethod
+    def stored(cls, row: models.Codelet) -> "Subject":
+        return cls(codelets.load(row.revision), row.owner, row)
+
+    @cached_property
+    def row(self) -> models.Codelet:
+        return self._row or codelets.store([self.codelet], self._owner)[0][0]
+
+    @property
+    def revision(self) -> models.Revision:
+        return self.row.revision
+
+
+@contextlib.contextmanager
+def named(reference: str, viewer: User, progress: Progress = SILENT) -> Iterator[Subject]:
+    """`reference` is a stored name, or else the path of a codelet's folder or archive."""
+    path = Path(reference)
+    if not (os.path.isfile(path / "codelet.toml") or _is_only_a_path(reference, viewer)):  # noqa: PTH113
+        yield Subject.stored(codelets.find(viewer, reference))
+        return
+    if path.suffix and path.is_file() and not reference.endswith((".toml", *bundle.SUFFIXES)):
+        raise InputError(f"{reference} is no codelet yet. Make it one: cti import {reference}")
+    with importing.read(path, progress=progress) as found:
+        if len(found) > 1:
+            raise InputError(f"{reference} holds {len(found)} codelets. Name the folder of one.")
+        yield Subject(found[0].codelet, viewer)
+
+
+def _is_only_a_path(reference: str, viewer: User) -> bool:
+    return (
+        os.path.lexists(reference) and not codelets.visible(viewer).filter(name=reference).exists()
+    )

@@ -1,0 +1,11 @@
+#!/usr/bin/env python
+"""Django's commands, on the repository that CTI_HOME names."""
+
+import os
+import sys
+
+if __name__ == "__main__":
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cti.settings")
+    from django.core.management import execute_from_command_line
+
+    execute_from_command_line(sys.argv)

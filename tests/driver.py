@@ -1,0 +1,79 @@
+"""Driving CTI as a person does, and writing codelets for it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tomlkit
+
+from cti.errors import UnavailableError
+from cti.plugin import discovery
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "tests" / "examples"
+
+
+class Cti:
+    """The command line, on one repository."""
+
+    def __init__(self, home):
+        self.home = home
+        self.environment = {**os.environ, "CTI_HOME": str(home), "COLUMNS": "200"}
+
+    def start(self, *words, **options):
+        command = [sys.executable, "-m", "cti", *map(str, words)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen(command, env=self.environment, **pipes | options)
+
+    def __call__(self, *words, code=0, **options):
+        with self.start(*words, **options) as process:
+            output, log = process.communicate(timeout=600)
+        assert process.returncode == code, f"{output}\n{log}"
+        assert "Traceback" not in str(log)
+        return subprocess.CompletedProcess(words, code, output, log)
+
+    def json(self, *words, code=0, **options):
+        return json.loads(self(*words, "--json", code=code, **options).stdout)
+
+    def names(self):
+        return [codelet["name"] for codelet in self.json("list")["codelets"]]
+
+    def refuses(self, *words):
+        """The message for bad input, which must be on standard error too."""
+        done = self(*words, "--json", code=2)
+        message = json.loads(done.stdout)["error"]
+        assert message in done.stderr
+        return message
+
+
+def write_codelet(folder, source, *, file="kernel.c", **keys):
+    """A codelet's folder. `keys` are the manifest's, and default to those of a C `kernel`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / file).write_text(source)
+    usual = {"name": folder.name, "language": "c", "sources": [file], "entry": "kernel"}
+    (folder / "codelet.toml").write_text(tomlkit.dumps({"format": 1, **usual, **keys}))
+    return folder
+
+
+def scalar(name, value, type="int32"):
+    return {"name": name, "type": type, "value": value}
+
+
+def array(name, role, shape=("n",), type="float64", **keys):
+    data = {} if role in ("out", "scratch") or "file" in keys else {"fill": "random"}
+    return {"name": name, "type": type, "shape": list(shape), "role": role, **data, **keys}
+
+
+def needs_program(name):
+    return pytest.mark.skipif(not shutil.which(name), reason=f"{name} is not installed")
+
+
+def require_runtime(name):
+    try:
+        discovery.backends.named(name).devices()
+    except UnavailableError as error:
+        pytest.skip(str(error))
