@@ -1,9 +1,9 @@
-"""The protocols of file formats and commands. The others live beside the code that drives them."""
+"""The protocols that no part of the core drives. The others live beside the code that does."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from cti.codelet.expressions import Value
 
@@ -28,3 +28,20 @@ class Command(Protocol):
     @property
     def run(self) -> Callable[..., Any]:
         """`cti NAME`. Typer makes options of its parameters, and help of its docstring."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    works: bool
+    detail: str
+    """Its version, or what to install."""
+    is_essential: bool = False
+    """Whether CTI is of no use without it."""
+
+
+@runtime_checkable
+class Diagnosing(Protocol):
+    """Any plugin that depends on outside tools may add this, for `cti doctor`."""
+
+    def diagnose(self) -> Sequence[Finding]: ...

@@ -14,7 +14,7 @@ from cti.errors import CtiError, InputError
 def put(file: File, where: str) -> None:
     """A blob appears whole or not at all, and before any row names it."""
     path = _path(file.digest)
-    if path.is_file() and path.stat().st_size == file.size:
+    if file.location == path or is_sound(file.digest):
         return
     incoming = _root() / "incoming"
     try:

@@ -24,6 +24,11 @@ def location() -> Path:
     return Path(next(iter(packaged.submodule_search_locations or ())))
 
 
+def demo() -> Path:
+    """A codelet that has no history, so that it shows what hints are worth."""
+    return location() / "demo" / "kernel-density"
+
+
 @transaction.atomic
 def load() -> list[models.Codelet]:
     """Stores the starters, and the recorded history of those that are new or have changed."""

@@ -12,6 +12,7 @@ from typing import Literal
 from cti.codelet.codelet import Codelet
 from cti.errors import UnavailableError
 from cti.execution import process
+from cti.plugin.protocols import Finding
 
 Family = Literal["gcc", "clang", "other"]
 
@@ -55,6 +56,14 @@ def find(family: Family, language: str) -> Compiler | None:
 def c_compiler() -> Compiler:
     """A C compiler for CTI's own code."""
     return identify(next(filter(shutil.which, ("gcc", "cc", "clang")), "gcc"))
+
+
+def diagnose(subject: str, family: Family, language: str) -> Finding:
+    compiler, driver = find(family, language), DRIVERS[family, language]
+    detail = (
+        compiler.version if compiler else f"Install {driver} (on Debian: apt install {driver})."
+    )
+    return Finding(subject, bool(compiler), detail, is_essential=driver == "gcc")
 
 
 def compile_flags(codelet: Codelet) -> list[str]:

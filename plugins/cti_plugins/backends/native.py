@@ -8,6 +8,7 @@ from cti import cache, host
 from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import NATIVE_LANGUAGES
 from cti.execution.backend import Device, Program
+from cti.plugin.protocols import Finding
 from cti_plugins import toolchain
 from cti_plugins.backends import wrappers
 from cti_plugins.backends.compiling import compile_in
@@ -24,6 +25,12 @@ class NativeBackend:
 
     def devices(self, *, refresh: bool = False) -> Sequence[Device]:
         return [Device("cpu", "native", host.cpu_name(), kind="cpu", slot="cpu")]
+
+    def diagnose(self) -> Sequence[Finding]:
+        return [
+            toolchain.diagnose(f"{language.capitalize()} codelets", "gcc", language)
+            for language in self.languages
+        ]
 
     def require(self, codelet: Codelet) -> None:
         toolchain.c_compiler()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from cti.errors import UnavailableError
-from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
+from cti.plugin.api import Advice, Choice, Codelet, Device, Finding, Traits
 from cti_plugins import toolchain
 from cti_plugins.techniques import flags
 
@@ -18,6 +18,9 @@ class Compiler:
 
     version = 1
     stage = 10
+
+    def diagnose(self) -> Sequence[Finding]:
+        return [toolchain.diagnose("Hints that use clang", "clang", "c")]
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
         # A site's wrapper brings include folders and libraries that another compiler would lack.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cti import cache
 from cti.execution import process
-from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
+from cti.plugin.api import Advice, Choice, Codelet, Device, Finding, Traits
 from cti_plugins import toolchain
 
 NO_CONTRACTION = "-ffp-contract=off"
@@ -150,6 +150,12 @@ class Polly:
 
     version = 1
     stage = 40
+
+    def diagnose(self) -> Sequence[Finding]:
+        clang = toolchain.find("clang", "c")
+        works = clang is not None and _has_polly(clang)
+        advice = "Install a clang that has Polly built in (on Debian: apt install clang)."
+        return [Finding("Hints that use Polly", works, "Built into clang" if works else advice)]
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
         applies = _is_worth_more_flags(codelet, "clang") and "-polly" not in codelet.flags

@@ -1,0 +1,144 @@
+"""Commands that store codelets and look at them."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from cti.cli import console, options, views
+from cti.errors import InputError
+
+
+def _for_source(*names: str, metavar: str, help: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, rich_help_panel="For a bare source file")
+
+
+Texts = list[str] | None
+
+
+def import_(
+    paths: Annotated[
+        list[Path],
+        Argument(
+            help="Codelet folders, folders of those, .zip or .tar.gz archives, or source files.",
+            readable=False,
+        ),
+    ],
+    name: Annotated[str | None, Option(help="Store it under this name.")] = None,
+    public: Annotated[bool, Option("--public", help="Let everyone see it.")] = False,
+    size: Annotated[Texts, Option(metavar="n=N", help="Set a size.")] = None,
+    entry: Annotated[str | None, _for_source(metavar="NAME", help="The function to call.")] = None,
+    value: Annotated[Texts, _for_source(metavar="a=2.5", help="A scalar's value.")] = None,
+    shape: Annotated[Texts, _for_source(metavar="x=n,m", help="An array's shape.")] = None,
+    role: Annotated[Texts, _for_source(metavar="x=in", help="in, out, inout or scratch.")] = None,
+    data: Annotated[Texts, _for_source(metavar="x=FILE", help="An array's data.")] = None,
+    total: Annotated[str, _for_source("--global", metavar="n,m", help="Work-items in all.")] = "",
+    group: Annotated[str, _for_source("--local", metavar="16,16", help="A group's shape.")] = "",
+    param: Annotated[Texts, _for_source(metavar="P=1,2,4", help="A macro to tune.")] = None,
+    flags: Annotated[str | None, _for_source(metavar="TEXT", help="The baseline's flags.")] = None,
+    compiler: Annotated[str | None, _for_source(metavar="CMD", help="Its compiler.")] = None,
+    include: Annotated[Texts, _for_source("-I", metavar="DIR", help="An include folder.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Store codelets. For a source file, the manifest is drafted from the signature."""
+    with console.repository() as (owner, progress):
+        from cti.source.draft import DraftOptions
+        from cti.workflows import importing, reports, running
+
+        chosen = DraftOptions(
+            name=name,
+            entry=entry,
+            sizes={n: _size(n, typed) for n, typed in options.assignments("--size", size).items()},
+            values=options.assignments("--value", value),
+            shapes={n: _items(typed) for n, typed in options.assignments("--shape", shape).items()},
+            roles=options.assignments("--role", role),
+            data={n: Path(f).expanduser() for n, f in options.assignments("--data", data).items()},
+            launch_global=_items(total),
+            launch_local=_items(group),
+            parameters={
+                n: [running.parameter_value(item) for item in _items(typed)]
+                for n, typed in options.assignments("--param", param).items()
+            },
+            flags=None if flags is None else _flags(flags),
+            compiler=compiler,
+            include_folders=tuple(map(Path, include or ())),
+        )
+        imported = importing.import_paths(paths, owner, chosen, public=public, progress=progress)
+    if as_json:
+        found = [
+            reports.codelet(one.row) | {"new": one.is_new, "assumptions": one.assumptions}
+            for one in imported
+        ]
+        return console.print_json({"codelets": found})
+    for one in imported:
+        console.say(f"Imported {one.row.name}." if one.is_new else f"{one.row.name} is unchanged.")
+        for assumption in one.assumptions:
+            console.say(assumption, "dim", indent=2)
+    if len(imported) == 1:
+        console.say(f"Next: cti hints {shlex.quote(imported[0].row.name)} --try 3", "dim")
+
+
+def list_(
+    query: Annotated[Texts, Argument(help="Words from a name, description or tag.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the stored codelets."""
+    with console.repository() as (owner, _):
+        from cti.repository import codelets
+        from cti.workflows import reports
+
+        names = codelets.addresses(owner)
+        rows = list(codelets.search(owner, " ".join(query or ())))
+    if as_json:
+        return console.print_json({"codelets": [reports.codelet(row) for row in rows]})
+    if not rows:
+        return console.say("No codelet matches." if query else "There are no codelets yet.")
+    console.table(
+        ["Name", "Language", "Owner", "Description"],
+        ([names[r.id], r.revision.language, r.owner.username, r.description] for r in rows),
+    )
+
+
+def show(codelet: options.Codelet, as_json: options.Json = False) -> None:
+    """Show a codelet's manifest, and what has been tried on it."""
+    with console.subject(codelet) as (subject, _, _):
+        from cti.codelet import folder
+        from cti.repository import trials
+        from cti.workflows import reports
+
+        manifest = folder.contents(subject.codelet)["codelet.toml"].text()
+        found = trials.of(subject.revision)
+    if as_json:
+        more = {"manifest": manifest, "trials": [reports.trial(trial) for trial in found]}
+        return console.print_json(reports.codelet(subject.row) | more)
+    console.say(manifest.replace("\r\n", "\n"))
+    baselines = {trial.device_id: trial for trial in found if trial.is_baseline}
+    verdicts = sorted(trials.verdicts(found), key=lambda trial: -(trial.speedup or 0))
+    for device_id, baseline in baselines.items():
+        console.say(f"On {baseline.device}", "bold")
+        views.trials([baseline, *(trial for trial in verdicts if trial.device_id == device_id)])
+        console.say()
+
+
+def _size(name: str, typed: str) -> int:
+    from decimal import Decimal, InvalidOperation
+
+    try:
+        number = Decimal(typed)  # Takes 1e6 and 1_000_000.
+        if abs(number) < 2**63 and number == int(number):
+            return int(number)
+    except InvalidOperation:
+        pass
+    raise InputError(f'--size {name}: "{typed}" is not a whole number. Write it as 1000 or 1e6.')
+
+
+def _items(typed: str) -> tuple[str, ...]:
+    return tuple(item.strip() for item in typed.split(",") if item.strip())
+
+
+def _flags(typed: str) -> list[str]:
+    try:
+        return shlex.split(typed)
+    except ValueError as error:
+        raise InputError(f"--flags: {error}. Write them as for a shell.") from None

@@ -1,0 +1,74 @@
+"""Commands that take results out of CTI."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from cti.cli import console, options
+
+
+def patch(
+    codelet: options.Codelet,
+    exact: options.Exact = False,
+    device: options.Device = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print the best confirmed recipe as a diff, for `patch -p1` in the codelet's folder."""
+    with console.subject(codelet) as (subject, _, _):
+        from cti.workflows import exporting, reports
+
+        best = exporting.best(subject, device, exact=exact)
+        diff = exporting.patch(subject.codelet, best.codelet)
+    if as_json:
+        trial = best.trial and reports.trial(best.trial)
+        return console.print_json({"patch": diff.decode(errors="replace"), "trial": trial})
+    none = f"No recipe has a confirmed gain yet. Try: cti hints {shlex.quote(subject.name)} --try 3"
+    console.warn(best.trial.summary if best.trial else none, "dim")
+    sys.stdout.buffer.write(diff)
+
+
+def export(
+    codelet: options.Codelet,
+    target: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    best: Annotated[bool, Option("--best", help="Apply the best confirmed recipe.")] = False,
+    exact: options.Exact = False,
+    device: options.Device = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a codelet's folder, with a wrapper that builds, runs and checks it with `make`."""
+    with console.subject(codelet) as (subject, _, progress):
+        from cti.workflows import exporting, reports
+
+        exporting.check_target(target)
+        baseline = exporting.Best(subject.codelet, None)
+        chosen = exporting.best(subject, device, exact=exact) if best else baseline
+        progress.working(f"Exporting {subject.name}")
+        warnings = exporting.export(subject, chosen.codelet, target, device)
+    for warning in warnings:
+        console.warn(warning)
+    if as_json:
+        trial = chosen.trial and reports.trial(chosen.trial)
+        return console.print_json({"folder": str(target), "trial": trial, "warnings": warnings})
+    if best:
+        console.say(chosen.trial.summary if chosen.trial else "No recipe has a confirmed gain.")
+    console.say(f"Exported {subject.name}. Run it with: make -C {shlex.quote(str(target))}")
+
+
+def results(
+    codelet: options.Codelet,
+    file: Annotated[Path, Argument(help="The file to write.")],
+    format_name: Annotated[str, Option("--format", help="A format from `cti plugins`.")] = "csv",
+    device: options.Device = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a codelet's trials to a file."""
+    with console.subject(codelet) as (subject, _, _):
+        from cti.workflows import exporting
+
+        count = exporting.export_results(subject, file, format_name, device)
+    if as_json:
+        return console.print_json({"exported": count})
+    console.say(f"Wrote {count} trials to {file}.")

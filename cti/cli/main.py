@@ -1,0 +1,109 @@
+"""The `cti` command. Its commands import what they need when they run, so that it starts fast."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+from typing import Annotated, NoReturn
+
+import typer
+
+from cti.cli import codelets, console, demo, exporting, machine, measuring, mining, serving, upkeep
+from cti.errors import CtiError, InputError
+from cti.plugin import discovery
+
+INTERRUPTED = 130
+PANELS = {
+    "Make a kernel faster": {
+        "import": codelets.import_,
+        "run": measuring.run,
+        "profile": measuring.profile,
+        "hints": mining.hints,
+        "tune": measuring.tune,
+        "patch": exporting.patch,
+        "export": exporting.export,
+        "demo": demo.demo,
+    },
+    "Explore": {
+        "list": codelets.list_,
+        "show": codelets.show,
+        "similar": mining.similar,
+        "clusters": mining.clusters,
+        "serve": serving.serve,
+    },
+    "This machine and its repository": {
+        "devices": machine.devices,
+        "plugins": machine.plugins,
+        "doctor": machine.doctor,
+        "init": upkeep.init,
+        "check": upkeep.check,
+        "record": upkeep.record,
+        "token": serving.token,
+        "worker": serving.worker,
+    },
+}
+
+
+def main(words: Sequence[str] | None = None) -> NoReturn:
+    words = list(sys.argv[1:] if words is None else words) or ["--help"]
+    if words[0] == "--json" and len(words) > 1:
+        end = words.index("--") if "--" in words else len(words)
+        words = [*words[1:end], "--json", *words[end:]]
+    as_json = "--json" in words
+    try:
+        code = _app()(words, prog_name="cti", standalone_mode=False)
+        sys.stdout.flush()
+    except CtiError as error:
+        _fail(str(error), 2 if isinstance(error, InputError) else 1, as_json)
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        advice = f"See `{context.command_path if context else 'cti'} --help`."
+        _fail(f"{error.format_message()} {advice}", 2, as_json)
+    except (KeyboardInterrupt, typer.Abort):
+        code = INTERRUPTED
+    except BrokenPipeError:  # As in `cti list | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 1
+    if code == INTERRUPTED:
+        _fail("Interrupted. The trials that had finished are stored.", code, as_json)
+    sys.exit(code or 0)
+
+
+def _app() -> typer.Typer:
+    app = typer.Typer(
+        help="Hand it a slow kernel, get back a checked, measured gain.",
+        callback=_before_any_command,
+        context_settings={"help_option_names": ["--help", "-h"]},
+        pretty_exceptions_enable=False,
+    )
+    for name, command in discovery.commands.working.items():  # First, so that built-ins win.
+        app.command(name, rich_help_panel="From plugins")(command.run)
+    for panel, commands in PANELS.items():
+        for name, function in commands.items():
+            app.command(name, rich_help_panel=panel)(function)
+    results = typer.Typer(help="Move trials between CTI and other tools.")
+    results.command("export")(exporting.results)
+    app.add_typer(results, name="results", rich_help_panel="Explore")
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"cti {metadata.version('codelet-tuning')}")
+        raise typer.Exit
+
+
+def _before_any_command(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+def _fail(message: str, code: int, as_json: bool) -> NoReturn:
+    console.warn(message, "red")
+    if as_json:
+        console.print_json({"error": message})
+    sys.exit(code)

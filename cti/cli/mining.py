@@ -1,0 +1,80 @@
+"""Commands that learn from other codelets."""
+
+import dataclasses
+import shlex
+from typing import Annotated
+
+from typer import Option
+
+from cti.cli import console, options, views
+
+
+def hints(
+    codelet: options.Codelet,
+    tries: Annotated[
+        int, Option("--try", min=0, metavar="N", help="Build, check and time the best N.")
+    ] = 0,
+    exact: options.Exact = False,
+    everything: Annotated[bool, Option("--all", help="Show the less promising ones too.")] = False,
+    ranker: Annotated[str | None, Option(help="A ranker from `cti plugins`.")] = None,
+    device: options.Device = None,
+    timeout: options.Timeout = None,
+    cache: options.Cache = "warm",
+    as_json: options.Json = False,
+) -> None:
+    """Suggest what worked for similar codelets, and try it."""
+    settings = options.settings(timeout, cache)
+    with console.subject(codelet) as (subject, owner, progress):
+        from cti.workflows import hinting, reports
+
+        chosen = hinting.Options(device, exact, ranker or hinting.DEFAULT_RANKER, settings)
+        found = hinting.hints(subject, owner, tries, chosen, progress)
+    if as_json:
+        return console.print_json(reports.hints(found))
+    views.hints(subject.name, found, everything=everything)
+    name = shlex.quote(subject.name) + " --exact" * exact
+    if any(hint.trial and hint.trial.is_gain for hint in found.hints):
+        console.say(f"Next: cti patch {name}", "dim")
+    elif any(hint.trial is None for hint in found.hints):
+        console.say(f"Next: cti hints {name} --try 3", "dim")
+
+
+def similar(
+    codelet: options.Codelet,
+    count: Annotated[int, Option(min=1, help="How many to show.")] = 10,
+    as_json: options.Json = False,
+) -> None:
+    """List the codelets that are most like this one, and why."""
+    with console.subject(codelet) as (subject, owner, progress):
+        from cti.workflows import mining, profiling
+
+        for problem in profiling.ensure_profiled(subject):
+            progress.say(problem)
+        mining.profile_the_rest(owner, progress)
+        found = mining.similar(subject.row, owner, count)
+    if as_json:
+        return console.print_json({"similar": [dataclasses.asdict(one) for one in found]})
+    views.neighbours(found)
+
+
+def clusters(
+    count: Annotated[
+        int | None, Option(min=1, help="How many. By default, the count that separates best.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Group the codelets by their features."""
+    with console.repository() as (owner, progress):
+        from cti.mining.clusters import cluster
+        from cti.workflows import mining
+
+        mining.profile_the_rest(owner, progress)
+        progress.working("Clustering")
+        found = cluster(mining.population(owner)[0], count)
+    if as_json:
+        return console.print_json(dataclasses.asdict(found))
+    if not found.clusters:
+        return console.say("There are no codelets to cluster.")
+    for one in found.clusters:
+        console.say(f"{one.label} ({len(one.codelets)})", "bold")
+        console.say(", ".join(one.codelets), indent=2)

@@ -1,0 +1,45 @@
+"""The options that several commands share, and readers for those with a syntax."""
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from cti.errors import InputError
+
+if TYPE_CHECKING:
+    from cti.execution.bench import Settings
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Codelet = Annotated[
+    str, Argument(metavar="CODELET", help="A stored name, or a folder, which is imported first.")
+]
+Device = Annotated[
+    str | None, Option(metavar="ID", help="An id from `cti devices`, or cpu, opencl or cuda.")
+]
+Timeout = Annotated[
+    float | None, Option(metavar="SECONDS", help="The limit for each trial; 60 by default.")
+]
+Cache = Annotated[
+    Literal["warm", "cold"], Option(help="With cold, caches are flushed before each call.")
+]
+Exact = Annotated[bool, Option("--exact", help="Only recipes that keep every bit of the output.")]
+
+
+def settings(timeout: float | None, cache: str) -> "Settings":
+    from cti.execution.bench import DEFAULT_TIMEOUT_SECONDS, Settings
+
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise InputError(f"--timeout: {timeout:g} is no time limit. Give seconds, above 0.")
+    return Settings(timeout or DEFAULT_TIMEOUT_SECONDS, cold=cache == "cold")
+
+
+def assignments(option: str, typed: Iterable[str] | None) -> dict[str, str]:
+    found = {}
+    for item in typed or ():
+        name, _, value = (part.strip() for part in item.partition("="))
+        if not (name and value):
+            raise InputError(f'{option}: "{item}" is not NAME=VALUE. Write it in that form.')
+        found[name] = value
+    return found
