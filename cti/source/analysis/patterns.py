@@ -74,7 +74,8 @@ def is_matrix_product(loop: Region, axes: Collection[Symbol]) -> bool:
     def axes_of(access: Access) -> set[Symbol]:
         return {symbol for symbol, _ in access.address.terms if symbol in axes}
 
-    if not {"multiply", "add"} <= {operation.kind for operation in loop.operations}:
+    kinds = {operation.kind for operation in loop.operations}
+    if not ({"multiply", "add"} <= kinds or "integer" in kinds):
         return False
     written = {axis for access in loop.accesses if access.is_write for axis in axes_of(access)}
     reads = {frozenset(axes_of(access)) for access in loop.accesses if not access.is_write}

@@ -48,14 +48,14 @@ FEATURES = (
     Feature(
         "stencil_points",
         "Neighbouring cells read from one array",
-        0.7,
+        1.2,
         logarithmic=True,
-        traits=_noun("stencils", 2.5),
+        traits=_noun("stencils", 3),
     ),
     Feature(
         "matrix_product_share",
         "Work in loops shaped like a matrix product",
-        0.7,
+        1.3,
         traits=_noun("matrix products", MOST),
     ),
     Feature(

@@ -8,10 +8,13 @@ from cti.source import build, tree
 from cti.source import model as m
 from cti.source.analysis import layout
 from cti.source.analysis.flops import is_float
+from cti_plugins.profilers.work import sweeps
 from cti_plugins.profilers.work.expressions import Expressions, identifier
 
 # For `extern __shared__` arrays, whose size the launch gives: more than any device has.
 DYNAMIC_SHARED_BYTES = 1 << 20
+# Sampling a shorter loop costs more than running it.
+LEAST_SWEEP = 24
 
 
 def floats_steer(program: m.Program) -> bool:
@@ -29,7 +32,8 @@ def text(codelet: Codelet, program: m.Program, keeps_floats: bool) -> str:
         *printer.call(codelet),
     ]
     has_barriers = any(isinstance(node, m.Barrier) for node in _nodes(program))
-    headers = ["counting.h", *["launch.h"] * (not codelet.manifest.is_native), "library.h"]
+    launch = ["launch.h"] * (not codelet.manifest.is_native)
+    headers = ["counting.h", "sweeps.h", *launch, "library.h"]
     preamble = [
         *["#define BARRIERS"] * has_barriers,
         *(f'#include "{header}"' for header in headers),
@@ -40,7 +44,7 @@ def text(codelet: Codelet, program: m.Program, keeps_floats: bool) -> str:
 
 class Printer:
     def __init__(self, program: m.Program, keeps_floats: bool) -> None:
-        self._program = program
+        self._program, self._keeps_floats = program, keeps_floats
         self.c = Expressions(program, keeps_floats)
 
     def head(self, function: m.Function) -> str:
@@ -130,15 +134,8 @@ class Printer:
                 yield self.storage(variable)
                 once = "static int done; if (!done) done = 1, " * (variable.storage == "static")
                 yield f"{{ {once}({{ {self._start(statement)} }}); }}"
-            case m.For(variable, start, stop, step, body, inclusive):
-                at, end, equal = (
-                    f"AT({c.type(variable.type)}, {c.address(variable)})",
-                    c(stop),
-                    "=" * inclusive,
-                )
-                test = f"(int64){c(step)} > 0 ? {at} <{equal} {end} : {at} >{equal} {end}"
-                yield f"for ({at} = {c(start)}; {test}; {at} += {c(step)})"
-                yield from self._block(body)
+            case m.For():
+                yield from self._for(statement)
             case m.While(condition, body, advance, tests_first):
                 after = " ".join(self._block(advance))
                 yield f"for (int skips = {int(not tests_first)}; skips || {c(condition)}; "
@@ -163,6 +160,25 @@ class Printer:
                 yield "barrier();"
             case _:
                 yield f"{c(statement)};"
+
+    def _for(self, loop: m.For) -> Iterator[str]:
+        c, equal = self.c, "=" * loop.inclusive
+        at = f"AT({c.type(loop.variable.type)}, {c.address(loop.variable)})"
+        yield f"{at} = {c(loop.start)};"
+        end, step = c(loop.stop), c(loop.step)
+        if not self._keeps_floats and sweeps.is_sweep(loop):
+            # The last iteration is left to the loop itself, which gives variables their end values.
+            yield f"{{ int64 step = {step}, gap = (int64){end} - (int64){at};"
+            yield f"int64 trips = step ? (gap - {int(not loop.inclusive)} * sign(step)) / step : 0;"
+            yield f"if (trips >= {LEAST_SWEEP}) {{ uint64 flops_before = flops;"
+            yield "#define touch sample_touch"
+            yield f"for (int trip = 0; trip < 2; trip++, {at} += step)"
+            yield from self._block(loop.body)
+            yield "#undef touch"
+            yield f"extrapolate(trips, flops_before); {at} += (trips - 2) * step; }} }}"
+        test = f"(int64){step} > 0 ? {at} <{equal} {end} : {at} >{equal} {end}"
+        yield f"for (; {test}; {at} += {step})"
+        yield from self._block(loop.body)
 
     def _start(self, declared: m.Declare, is_global: bool = False) -> str:
         variable = declared.variable
