@@ -1,0 +1,38 @@
+# Everything goes into .venv. Nothing here needs root, a server, OpenCL or a GPU.
+PYTHON ?= python3
+INSTALL = .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+	--constraint constraints.txt
+# Without bytecode each command starts seconds later, and some sites forbid writing it on import.
+COMPILE = .venv/bin/python -W ignore -m compileall -qq -j0 -x '/(tests|locale)/' \
+	.venv/lib cti plugins || true
+
+setup: .venv/installed
+
+demo: setup
+	.venv/bin/cti demo
+
+test: .venv/installed-test
+	.venv/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/installed-lint
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	CTI_HOME=.venv/lint-home .venv/bin/mypy
+	.venv/bin/lint-imports
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "CTI needs Python 3.11 or newer. Name one: make PYTHON=python3.12"; exit 1; }
+	@echo "Installing CTI into .venv, which takes about a minute."
+	@$(PYTHON) -m venv .venv
+	@$(INSTALL) --editable .
+	@$(COMPILE)
+	@touch $@
+
+# An extra from pyproject.toml.
+.venv/installed-%: .venv/installed
+	@$(INSTALL) --editable '.[$*]'
+	@$(COMPILE)
+	@touch $@
+
+.PHONY: setup demo test lint

@@ -1,0 +1,50 @@
+"""The peak memory of importing 1 GB of data. The peer loads the same file with NumPy."""
+
+import contextlib
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks import rig
+
+COUNT = 125_000_000
+
+
+def report(label: str, command: Sequence[str | Path]) -> None:
+    """Polls the process with its children, such as the parser."""
+    started, peak_bytes = time.perf_counter(), 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                process = psutil.Process(child.pid)
+                family = (process, *process.children(recursive=True))
+                peak_bytes = max(peak_bytes, sum(one.memory_info().rss for one in family))
+            time.sleep(0.005)
+    assert child.returncode == 0
+    print(f"{label}: {peak_bytes / 1e6:.0f} MB, {time.perf_counter() - started:.1f} s")
+
+
+def main() -> None:
+    with rig.new_repository("--empty") as work:
+        folder = shutil.copytree(rig.SCALE, work / "scale")
+        manifest = (folder / "codelet.toml").read_text()
+        (folder / "codelet.toml").write_text(manifest.replace('fill = "random"', 'file = "x.npy"'))
+        np.save(folder / "x.npy", np.random.default_rng(0).random(COUNT))
+        archive = shutil.make_archive(str(work / "scale"), "zip", folder)
+
+        for path in (folder, archive):
+            with rig.new_repository("--empty"):
+                command = [*rig.CTI, "import", str(path), "--size", f"n={COUNT}"]
+                report(f"cti import {Path(path).name}", command)
+        load = "import numpy, sys; numpy.load(sys.argv[1])"
+        report("numpy.load", [sys.executable, "-c", load, folder / "x.npy"])
+
+
+if __name__ == "__main__":
+    main()
