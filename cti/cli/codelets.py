@@ -70,7 +70,8 @@ def import_(
             reports.codelet(one.row) | {"new": one.is_new, "assumptions": one.assumptions}
             for one in imported
         ]
-        return console.print_json({"codelets": found})
+        console.print_json({"codelets": found})
+        return
     for one in imported:
         console.say(f"Imported {one.row.name}." if one.is_new else f"{one.row.name} is unchanged.")
         for assumption in one.assumptions:
@@ -91,9 +92,11 @@ def list_(
         names = codelets.addresses(owner)
         rows = list(codelets.search(owner, " ".join(query or ())))
     if as_json:
-        return console.print_json({"codelets": [reports.codelet(row) for row in rows]})
+        console.print_json({"codelets": [reports.codelet(row) for row in rows]})
+        return
     if not rows:
-        return console.say("No codelet matches." if query else "There are no codelets yet.")
+        console.say("No codelet matches." if query else "There are no codelets yet.")
+        return
     console.table(
         ["Name", "Language", "Owner", "Description"],
         ([names[r.id], r.revision.language, r.owner.username, r.description] for r in rows),
@@ -111,7 +114,8 @@ def show(codelet: options.Codelet, as_json: options.Json = False) -> None:
         found = trials.of(subject.revision)
     if as_json:
         more = {"manifest": manifest, "trials": [reports.trial(trial) for trial in found]}
-        return console.print_json(reports.codelet(subject.row) | more)
+        console.print_json(reports.codelet(subject.row) | more)
+        return
     console.say(manifest.replace("\r\n", "\n"))
     baselines = {trial.device_id: trial for trial in found if trial.is_baseline}
     verdicts = sorted(trials.verdicts(found), key=lambda trial: -(trial.speedup or 0))

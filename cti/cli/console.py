@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from rich import box, progress
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 LOG_INTERVAL_SECONDS = 10
-PIPE_WIDTH = 160
+PIPE_WIDTH, PROSE_WIDTH = 160, 100
 
 # Codelets are other people's text: none of it may act as markup.
 out, err = (
@@ -41,7 +40,9 @@ def text(words: object, style: str = "") -> Text:
 def say(words: object = "", style: str = "", indent: int = 0) -> None:
     line = words if isinstance(words, Text) else text(words, style)
     if indent:
-        out.print(Padding.indent(line, indent))
+        for part in line.wrap(out, min(out.width, PROSE_WIDTH) - indent):
+            part.rstrip()
+            out.print(" " * indent, part, sep="", soft_wrap=True)
     else:
         out.print(line, soft_wrap=True)
 

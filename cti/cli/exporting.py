@@ -24,7 +24,8 @@ def patch(
         diff = exporting.patch(subject.codelet, best.codelet)
     if as_json:
         trial = best.trial and reports.trial(best.trial)
-        return console.print_json({"patch": diff.decode(errors="replace"), "trial": trial})
+        console.print_json({"patch": diff.decode(errors="replace"), "trial": trial})
+        return
     none = f"No recipe has a confirmed gain yet. Try: cti hints {shlex.quote(subject.name)} --try 3"
     console.warn(best.trial.summary if best.trial else none, "dim")
     sys.stdout.buffer.write(diff)
@@ -51,7 +52,8 @@ def export(
         console.warn(warning)
     if as_json:
         trial = chosen.trial and reports.trial(chosen.trial)
-        return console.print_json({"folder": str(target), "trial": trial, "warnings": warnings})
+        console.print_json({"folder": str(target), "trial": trial, "warnings": warnings})
+        return
     if best:
         console.say(chosen.trial.summary if chosen.trial else "No recipe has a confirmed gain.")
     console.say(f"Exported {subject.name}. Run it with: make -C {shlex.quote(str(target))}")
@@ -70,5 +72,6 @@ def results(
 
         count = exporting.export_results(subject, file, format_name, device)
     if as_json:
-        return console.print_json({"exported": count})
+        console.print_json({"exported": count})
+        return
     console.say(f"Wrote {count} trials to {file}.")

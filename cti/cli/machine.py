@@ -16,7 +16,8 @@ def devices(as_json: options.Json = False) -> None:
         found, reasons = diagnosis.devices()
     if as_json:
         listed = [dataclasses.asdict(device) for device in found]
-        return console.print_json({"devices": listed, "unavailable": reasons})
+        console.print_json({"devices": listed, "unavailable": reasons})
+        return
     console.table(
         ["Id", "Kind", "Name", "Driver"], ([d.id, d.kind, d.name, d.driver] for d in found)
     )
@@ -32,7 +33,8 @@ def plugins(as_json: options.Json = False) -> None:
         progress.working("Loading the plugins")
         found = diagnosis.plugins()
     if as_json:
-        return console.print_json({"plugins": [dataclasses.asdict(plugin) for plugin in found]})
+        console.print_json({"plugins": [dataclasses.asdict(plugin) for plugin in found]})
+        return
     console.table(
         ["Kind", "Name", "Here", "What it is"],
         (

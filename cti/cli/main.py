@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import metadata
 from typing import Annotated, NoReturn
 
@@ -13,7 +13,7 @@ from cti.errors import CtiError, InputError
 from cti.plugin import discovery
 
 INTERRUPTED = 130
-PANELS = {
+PANELS: dict[str, dict[str, Callable[..., None]]] = {
     "Make a kernel faster": {
         "import": codelets.import_,
         "run": measuring.run,

@@ -30,7 +30,8 @@ def hints(
         chosen = hinting.Options(device, exact, ranker or hinting.DEFAULT_RANKER, settings)
         found = hinting.hints(subject, owner, tries, chosen, progress)
     if as_json:
-        return console.print_json(reports.hints(found))
+        console.print_json(reports.hints(found))
+        return
     views.hints(subject.name, found, everything=everything)
     name = shlex.quote(subject.name) + " --exact" * exact
     if any(hint.trial and hint.trial.is_gain for hint in found.hints):
@@ -53,7 +54,8 @@ def similar(
         mining.profile_the_rest(owner, progress)
         found = mining.similar(subject.row, owner, count)
     if as_json:
-        return console.print_json({"similar": [dataclasses.asdict(one) for one in found]})
+        console.print_json({"similar": [dataclasses.asdict(one) for one in found]})
+        return
     views.neighbours(found)
 
 
@@ -72,9 +74,11 @@ def clusters(
         progress.working("Clustering")
         found = cluster(mining.population(owner)[0], count)
     if as_json:
-        return console.print_json(dataclasses.asdict(found))
+        console.print_json(dataclasses.asdict(found))
+        return
     if not found.clusters:
-        return console.say("There are no codelets to cluster.")
+        console.say("There are no codelets to cluster.")
+        return
     for one in found.clusters:
         console.say(f"{one.label} ({len(one.codelets)})", "bold")
         console.say(", ".join(one.codelets), indent=2)

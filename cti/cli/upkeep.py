@@ -20,7 +20,8 @@ def init(
 
     count = codelets.visible(owner).count()
     if as_json:
-        return console.print_json({"home": str(home.folder()), "codelets": count})
+        console.print_json({"home": str(home.folder()), "codelets": count})
+        return
     console.say(f"The repository in {home.folder()} holds {count} codelets.")
 
 
@@ -39,8 +40,8 @@ def check(as_json: options.Json = False) -> None:
 
 
 def record(
-    runtime: Annotated[
-        list[str] | None, Option(help="Only on this back end's devices: native, opencl or cuda.")
+    device: Annotated[
+        list[str] | None, Option(help="Only on these: an id, or cpu, gpu, native, opencl or cuda.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -48,7 +49,8 @@ def record(
     with console.repository() as (_, progress):
         from cti.workflows import recording, starters
 
-        count = recording.record(runtime or (), progress)
+        count = recording.record(device or (), progress)
     if as_json:
-        return console.print_json({"recorded": count})
+        console.print_json({"recorded": count})
+        return
     console.say(f"Recorded {count} new trials in {starters.location() / 'recorded'}.")

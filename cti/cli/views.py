@@ -71,7 +71,8 @@ def profile(name: str, found: "Characterization", catalogue: Sequence["Feature"]
 
 def neighbours(found: Sequence["Neighbour"]) -> None:
     if not found:
-        return say("There is no other codelet to compare it with.")
+        say("There is no other codelet to compare it with.")
+        return
     console.table(
         ["Codelet", ">Distance", "Why"], ([n.name, f"{n.distance:.2f}", n.reason] for n in found)
     )

@@ -22,6 +22,9 @@ class Device:
     """The physical processor. Devices that share one are never timed at once."""
     driver: str = ""
 
+    def answers_to(self, word: str) -> bool:
+        return word.lower() in (self.id, self.runtime, self.kind)
+
 
 @dataclass(frozen=True)
 class Program:

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import shutil
-import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,7 +21,7 @@ DEFAULT_TIMEOUT_SECONDS = 60.0
 @dataclass(frozen=True)
 class Settings:
     timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
-    """For each trial: its build and its first call together, and then each further call."""
+    """For a trial's build, and for each of its calls. CTI's own work does not count."""
     cold: bool = False
     """Whether caches are flushed before each call."""
 
@@ -34,7 +33,6 @@ class Loaded:
     session: Session
     program: Program
     inputs: Inputs
-    seconds_left: float
     provenance: dict[str, str] = field(default_factory=dict)
 
 
@@ -51,9 +49,7 @@ class Bench:
         self, codelet: Codelet, *, perturbed: bool = False, scratch: Collection[str] = ()
     ) -> Iterator[Loaded]:
         """Builds the codelet and loads it. The device is held until the block ends."""
-        started = time.monotonic()
         program = self.backend.build(codelet, self.device, self.settings.timeout_seconds)
-        seconds_left = self.settings.timeout_seconds - (time.monotonic() - started)
         with self.temporary() as data:
             try:
                 inputs = Inputs.of(codelet, program.returns, perturbed=perturbed)
@@ -63,12 +59,8 @@ class Bench:
             except ExpressionError as error:
                 raise TrialError(Status.INVALID, str(error)) from None
             with self.reserved(), self._session(program) as session:
-                started = time.monotonic()
-                facts = session.load(program, data, seconds_left)
-                seconds_left -= time.monotonic() - started
-                yield Loaded(
-                    session, program, inputs, seconds_left, {**program.provenance, **facts}
-                )
+                facts = session.load(program, data, self.settings.timeout_seconds)
+                yield Loaded(session, program, inputs, {**program.provenance, **facts})
 
     @contextlib.contextmanager
     def reserved(self) -> Iterator[None]:

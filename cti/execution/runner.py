@@ -162,14 +162,14 @@ class Runner:
 
     def _allowed_seconds(self, loaded: Loaded) -> float:
         if not math.isfinite(self._best_seconds):
-            return loaded.seconds_left
+            return self.settings.timeout_seconds
         data_seconds = sum(map(self.codelet.size_bytes, self.codelet.arrays)) / 1e8  # to restore it
         cutoff = max(
             CUTOFF_FLOOR_SECONDS + data_seconds + loaded.program.first_call_seconds,
             CUTOFF_FACTOR * self._best_seconds,
             4 * (self.baseline.seconds or 0),
         )
-        return min(loaded.seconds_left, cutoff)
+        return min(self.settings.timeout_seconds, cutoff)
 
     def _other_cases(self, changed: Codelet) -> Iterator[Case]:
         if any(map(arrays.can_perturb, self.codelet.arrays)):

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import metadata
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -41,8 +41,8 @@ class Kind(Generic[T]):
 
     @functools.cached_property
     def found(self) -> list[Found[T]]:
-        entries = sorted(_entry_points().select(group=self.group), key=lambda entry: entry.name)
-        return [_load(entry) for entry in entries]
+        entries = _entry_points()(group=self.group)
+        return [_load(entry) for entry in sorted(entries, key=lambda entry: entry.name)]
 
     @property
     def working(self) -> Mapping[str, T]:
@@ -58,8 +58,9 @@ class Kind(Generic[T]):
 
 
 @functools.cache
-def _entry_points() -> metadata.EntryPoints:
-    return metadata.entry_points()
+def _entry_points() -> Callable[..., metadata.EntryPoints]:
+    """Each scan of the installed packages takes tens of milliseconds, so all kinds share one."""
+    return metadata.entry_points().select
 
 
 def _load(entry: metadata.EntryPoint) -> Found[Any]:

@@ -41,11 +41,7 @@ class Parameters:
             for name, value in choice.items()
             if repr(value) != repr(codelet.parameters[name])
         )
-        reason = "The codelet declares these values as alternatives."
-        with contextlib.suppress(ExpressionError):
-            if codelet.manifest.launch and (group := self.apply(codelet, choice).launch()[1]):
-                shape = "×".join(map(str, group))
-                reason = f"This gives work-groups of {shape} work-items."
+        reason = _launch_change(codelet, self.apply(codelet, choice))
         # What a macro does to the order of operations is the author's secret; the bits will tell.
         return Advice(f"set {changes}", reason, exact=True)
 
@@ -58,3 +54,16 @@ class Parameters:
             for name, value in codelet.parameters.items()
             if not isinstance(value, str) and value > 0 and name not in in_launch
         }
+
+
+def _launch_change(before: Codelet, after: Codelet) -> str:
+    with contextlib.suppress(ExpressionError):
+        if before.manifest.launch and before.launch() != after.launch():
+            old, new = (_describe_launch(*codelet.launch()) for codelet in (before, after))
+            return f"This launches {new}, where the baseline launches {old}."
+    return "The codelet declares these values as alternatives."
+
+
+def _describe_launch(total: tuple[int, ...], group: tuple[int, ...] | None) -> str:
+    items = f"{math.prod(total):,} work-items"
+    return f"{items} in groups of {'×'.join(map(str, group))}" if group else items

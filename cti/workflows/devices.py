@@ -35,8 +35,7 @@ def able_to_run(codelet: Codelet) -> Sequence[Device]:
 def choose(codelet: Codelet, wanted: str | None = None) -> Device:
     """`wanted` is a device's id, or a runtime or "cpu" for the first of that kind."""
     found = able_to_run(codelet)
-    matching = (d for d in found if wanted is None or wanted.lower() in (d.id, d.runtime, d.kind))
-    if device := next(matching, None):
+    if device := next((d for d in found if wanted is None or d.answers_to(wanted)), None):
         return device
     choices = ", ".join(f"{device.id} ({device.name})" for device in found)
     raise InputError(f'--device: "{wanted}" cannot run {codelet.language} here. Use {choices}.')

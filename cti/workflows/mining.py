@@ -1,8 +1,10 @@
 """Similar codelets, and clusters."""
 
 from django.contrib.auth.models import User
+from django.db.models import Q
 
 from cti.mining.similarity import Neighbour, Population
+from cti.plugin import discovery
 from cti.repository import codelets, models, profiles
 from cti.workflows import profiling
 from cti.workflows.progress import Progress
@@ -18,9 +20,15 @@ def population(viewer: User | None) -> tuple[Population, dict[int, str]]:
 
 def profile_the_rest(viewer: User, progress: Progress, *, only_tried: bool = False) -> None:
     """Importing does not profile, and a codelet without features is near nothing."""
-    rows = codelets.visible(viewer).filter(current__profiles=None)
+    unusable = Q(current__profiles=None)
+    for name, profiler in discovery.profilers.working.items():
+        other_versions = models.Profile.objects.filter(profiler=name).exclude(
+            version=profiler.version
+        )
+        unusable |= Q(current__in=other_versions.values("revision"))
+    rows = codelets.visible(viewer).filter(unusable).distinct()
     if only_tried:
-        rows = rows.filter(current__trials__compared__isnull=False).distinct()
+        rows = rows.filter(current__trials__compared__isnull=False)
     profiling.ensure_all_profiled(rows, progress)
 
 

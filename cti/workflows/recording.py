@@ -16,7 +16,7 @@ from cti.workflows.progress import Progress
 from cti.workflows.subject import Subject
 
 
-def record(runtimes: Sequence[str], progress: Progress) -> int:
+def record(wanted: Sequence[str], progress: Progress) -> int:
     """Returns the number of new trials. What is stored already is skipped, so it resumes."""
     rows = starters.load()
     count = 0
@@ -26,7 +26,7 @@ def record(runtimes: Sequence[str], progress: Progress) -> int:
         profiling.ensure_profiled(subject)
         with contextlib.suppress(UnavailableError):
             for device in devices.able_to_run(subject.codelet):
-                if not runtimes or device.runtime in runtimes:
+                if not wanted or any(map(device.answers_to, wanted)):
                     count += _try_everything(subject, device, progress)
                     _save_trials(rows, device)
     found = models.Profile.objects.filter(revision__current_of__in=rows)

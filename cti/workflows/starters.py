@@ -19,7 +19,7 @@ def location() -> Path:
     """A checkout has them at its top, and a wheel carries them as a package of data."""
     checkout = Path(__file__).parents[2] / "codelets"
     packaged = importlib.util.find_spec("cti_starters")
-    if (checkout / "recorded").is_dir() or packaged is None:
+    if (checkout / "demo").is_dir() or packaged is None:
         return checkout
     return Path(next(iter(packaged.submodule_search_locations or ())))
 

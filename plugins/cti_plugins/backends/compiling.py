@@ -19,4 +19,5 @@ def compile_in(folder: Path, command: Sequence[str], seconds: float) -> None:
     except process.ChildError as error:
         raise TrialError(Status.COMPILE_ERROR, f"The compiler {error}.", error.log) from None
     if finished.code != 0:
-        raise TrialError.from_compiler(finished.log + finished.output)
+        # Wrappers include the kernel from their own folder; people know it by its plain name.
+        raise TrialError.from_compiler((finished.log + finished.output).replace("wrapper/../", ""))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from cti.codelet.expressions import ExpressionError, evaluate
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 
-SHAPES = {
+SHAPES: dict[int, list[tuple[int, ...]]] = {
     1: [(32,), (64,), (128,), (256,), (512,)],
     2: [(8, 8), (16, 16), (32, 4), (32, 8), (8, 32), (64, 1), (64, 4), (256, 1)],
     3: [(8, 8, 4), (16, 4, 4), (32, 4, 1), (32, 4, 2), (64, 4, 1), (256, 1, 1)],
