@@ -1,9 +1,11 @@
 """The tables."""
 
-from cti.repository.models.accounts import Installation
+from cti.repository.models.accounts import Installation, Token
 from cti.repository.models.codelets import Codelet, Profile, Revision
+from cti.repository.models.jobs import Job
 from cti.repository.models.trials import Comparison, Device, Search, Trial
 
 __all__ = [
-    "Codelet", "Comparison", "Device", "Installation", "Profile", "Revision", "Search", "Trial",
+    "Codelet", "Comparison", "Device", "Installation", "Job", "Profile", "Revision", "Search",
+    "Token", "Trial",
 ]  # fmt: skip

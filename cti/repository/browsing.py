@@ -1,0 +1,55 @@
+"""The queries behind a list of codelets: filters, the choices for them, and each row's gain."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from cti.execution.measurement import Status
+from cti.repository import codelets, models, trials
+
+
+@dataclass(frozen=True)
+class Gain:
+    speedup: float
+    device: str
+
+
+def matching(
+    viewer: User | None, query: str = "", language: str = "", tag: str = "", *, mine: bool = False
+) -> QuerySet[models.Codelet]:
+    found = codelets.search(viewer, query)
+    if language:
+        found = found.filter(current__language=language)
+    if tag:  # SQLite cannot look into a JSON list, but a whole item has its quotes around it.
+        spellings = {json.dumps(tag), json.dumps(tag, ensure_ascii=False)}
+        found = found.filter(Q(*(("tags__icontains", s) for s in spellings), _connector=Q.OR))
+    if mine:
+        found = found.filter(owner=viewer) if viewer else found.none()
+    return found
+
+
+def tags(viewer: User | None) -> Counter[str]:
+    lists = codelets.visible(viewer).values_list("tags", flat=True)
+    return Counter(tag for tags in lists for tag in set(tags))
+
+
+def unprofiled(viewer: User | None) -> int:
+    return codelets.visible(viewer).filter(current__profiles=None).count()
+
+
+def best_gains(rows: Iterable[models.Codelet]) -> dict[int, Gain]:
+    """By codelet id, on any device: what `trials.best` finds with warm caches, in one query."""
+    warm = models.Trial.objects.filter(cold=False)
+    same = warm.filter(**{key: OuterRef(key) for key in ("revision", "device", "recipe")})
+    overruling = Q(status=Status.WRONG_OUTPUT) | (trials.HAS_VERDICT & Q(id__gt=OuterRef("id")))
+    standing = (
+        warm.filter(revision__in=[row.current_id for row in rows], compared__is_gain=True)
+        .exclude(Exists(same.filter(overruling)))
+        .order_by("compared__speedup")
+        .values_list("revision__codelet_id", "compared__speedup", "device__name")
+    )
+    return {key: Gain(speedup, device) for key, speedup, device in standing}

@@ -1,0 +1,52 @@
+"""Long work. The row is the truth: whatever carries a job to a worker carries only its id."""
+
+from django.contrib.auth.models import User
+from django.db import models
+
+from cti.repository.models.codelets import Codelet
+
+
+class Job(models.Model):
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    UNFINISHED = (State.QUEUED, State.RUNNING)
+
+    owner = models.ForeignKey(User, models.CASCADE, related_name="jobs")
+    codelet = models.ForeignKey(Codelet, models.CASCADE, null=True, related_name="jobs")
+    kind = models.CharField(max_length=20)
+    options = models.JSONField(default=dict)
+    title = models.TextField()
+    assumptions = models.JSONField(default=list, help_text="What drafting its codelet guessed")
+
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    attempts = models.PositiveIntegerField(default=0)
+    lease = models.CharField(max_length=32, blank=True, help_text="Names the attempt in hand")
+    lease_ends = models.DateTimeField(null=True)
+
+    activity = models.TextField(blank=True)
+    steps_done = models.PositiveIntegerField(default=0)
+    steps = models.PositiveIntegerField(null=True)
+    log = models.TextField(blank=True)
+    outcome = models.TextField(blank=True, help_text="What it came to, or why it failed")
+
+    created = models.DateTimeField(auto_now_add=True)
+    started = models.DateTimeField(null=True)
+    finished = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state not in self.UNFINISHED
+
+    @property
+    def seconds(self) -> float | None:
+        if self.started is None or self.finished is None:
+            return None
+        return (self.finished - self.started).total_seconds()

@@ -1,0 +1,124 @@
+"""The submission form. Its fields are the options of `cti import`, and so are its messages."""
+
+import re
+from typing import Any
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+
+SUFFIXES = (
+    (".c", "C"),
+    (".cpp", "C++"),
+    (".f90", "Fortran"),
+    (".f", "Fortran, fixed form"),
+    (".cl", "OpenCL"),
+    (".cu", "CUDA"),
+)
+FIELDS_BY_OPTION = {
+    **{name: name for name in ("name", "entry", "size", "value", "shape", "role", "param")},
+    "global": "total",
+    "local": "group",
+    "flags": "flags",
+    "compiler": "compiler",
+    "data": "arrays",
+}
+USUAL = ("size", "name", "entry")
+OPTION = re.compile(
+    rf"(?<![\w-])--(?P<option>{'|'.join(FIELDS_BY_OPTION)})(?![\w-])"
+    r'(?: (?P<example>\w+=[A-Z,]*[A-Z]|COUNT(?:,COUNT)*|"[^"]+"|\S+(?=, for example))'
+    r"(?P<more> (?=--))?| (?P<subject>\w+)(?=:))?"
+)
+# Before each NAME= but the first, and not inside an expression such as `n == 4`.
+NEXT_ASSIGNMENT = re.compile(r"[\s,;]+(?=[A-Za-z_]\w*\s*=(?!=))")
+
+
+class ManyFiles(forms.FileInput):
+    allow_multiple_selected = True
+
+
+def _text(label: str, example: str, help_text: str = "") -> forms.CharField:
+    widget = forms.TextInput(
+        {"placeholder": example, "spellcheck": "false", "autocapitalize": "off"}
+    )
+    return forms.CharField(label=label, required=False, help_text=help_text, widget=widget)
+
+
+class Submission(forms.Form):
+    source = forms.CharField(
+        label="Source",
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 14, "spellcheck": "false", "wrap": "off"}),
+    )
+    suffix = forms.ChoiceField(label="Language", choices=SUFFIXES, required=False)
+    upload = forms.FileField(
+        label="Or upload a file",
+        required=False,
+        help_text="A source file, or a codelet's folder as .zip or .tar.gz.",
+    )
+    size = _text("Sizes", "n=2000 m=500", "As large as in your real runs.")
+    name = _text("Name", "", "By default, the function's or the file's.")
+    entry = _text("Entry", "", "The function to call, if there are several.")
+    value = _text("Values", "alpha=2.5", "Of scalar arguments.")
+    shape = _text("Shapes", "table=n,m", "Of arrays.")
+    role = _text("Roles", "table=in", "in, out, inout or scratch.")
+    param = _text("Parameters", "TILE=16,32,64", "Macros to tune. The first is the baseline.")
+    total = _text("Global size", "n,m", "A kernel's work-items in all.")
+    group = _text("Local size", "16,16", "The shape of a work-group.")
+    flags = _text("Flags", "-O2", "The baseline's.")
+    compiler = _text("Compiler", "gcc", "The baseline's.")
+    arrays = forms.Field(
+        label="Data files",
+        required=False,
+        widget=ManyFiles,
+        help_text="Named after their arrays: table.npy, .bin or .csv.",
+    )
+    public = forms.BooleanField(
+        label="Public: whoever can reach this server sees it", required=False
+    )
+
+    def clean(self) -> dict[str, Any]:
+        typed = self.cleaned_data
+        if not self.errors and bool(typed["source"].strip()) == bool(typed["upload"]):
+            raise forms.ValidationError(
+                "There is both pasted source and a file. Clear the source, or choose no file."
+                if typed["upload"]
+                else "Paste a kernel's source, or choose a file."
+            )
+        return typed
+
+    @property
+    def usual(self) -> list[forms.BoundField]:
+        return [self[name] for name in USUAL]
+
+    @property
+    def further(self) -> list[forms.BoundField]:
+        return [self[name] for name in FIELDS_BY_OPTION.values() if name not in USUAL]
+
+    @property
+    def needs_further(self) -> bool:
+        return any(field.value() or field.errors for field in self.further)
+
+    @property
+    def data_files(self) -> "list[UploadedFile[Any]]":
+        return list(self.cleaned_data["arrays"] or ())
+
+    def assignments(self, field: str) -> list[str]:
+        return [item for item in NEXT_ASSIGNMENT.split(self.cleaned_data[field]) if item]
+
+    def refuse(self, message: str) -> None:
+        """Shows a message from drafting or importing, and marks the fields that it names."""
+        self.add_error(None, self.reword(message))
+        for field in {FIELDS_BY_OPTION[found["option"]] for found in OPTION.finditer(message)}:
+            self.add_error(field, "See the message above.")
+
+    def reword(self, message: str) -> str:
+        """`Add --size n=NUMBER` becomes `Add n=NUMBER under “Sizes”`."""
+
+        def in_form_terms(found: re.Match[str]) -> str:
+            label = f"“{self.fields[FIELDS_BY_OPTION[found['option']]].label}”"
+            if found["example"]:
+                return f"{found['example']} under {label}{', and ' if found['more'] else ''}"
+            return f"{label}, {found['subject']}" if found["subject"] else label
+
+        return OPTION.sub(in_form_terms, message).replace("--public", "“Public”")

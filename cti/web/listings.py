@@ -1,0 +1,48 @@
+"""Source text as numbered, highlighted lines."""
+
+from dataclasses import dataclass
+
+import pygments
+from django.utils.safestring import SafeString, mark_safe
+from pygments import lexers
+from pygments.formatters import HtmlFormatter
+
+from cti.codelet import folder
+from cti.codelet.codelet import Codelet
+from cti.codelet.files import File
+from cti.codelet.manifest import FILE_NAME
+
+SHOWN_BYTES = 100_000
+"""Of all of a codelet's code together. Pygments reads about a megabyte in three seconds."""
+LEAST_BYTES = 4_000
+MOST_FILES = 40
+LEXERS = {"c": "c", "c++": "cpp", "fortran": "fortran", "opencl": "cuda", "cuda": "cuda"}
+
+
+@dataclass(frozen=True)
+class Listing:
+    path: str
+    lines: list[SafeString]
+    is_cut: bool
+
+
+def of_codelet(codelet: Codelet) -> list[Listing]:
+    """Its sources, its other code, and last its manifest."""
+    room, found = SHOWN_BYTES, []
+    for path in list(dict.fromkeys([*codelet.manifest.sources, *codelet.code]))[:MOST_FILES]:
+        is_fixed_form = codelet.language == "fortran" and path.lower().endswith((".f", ".for"))
+        lexer = "fortranfixed" if is_fixed_form else LEXERS.get(codelet.language, "text")
+        found.append(listing(path, codelet.files[path], lexer, max(room, LEAST_BYTES)))
+        room -= codelet.files[path].size
+    return [*found, listing(FILE_NAME, folder.contents(codelet)[FILE_NAME], "toml")]
+
+
+def listing(path: str, file: File, lexer: str, most_bytes: int = SHOWN_BYTES) -> Listing:
+    with file.open() as stream:
+        text = stream.read(most_bytes).decode("utf-8-sig", errors="replace")
+    html = pygments.highlight(
+        text, lexers.get_lexer_by_name(lexer, stripnl=False), HtmlFormatter(nowrap=True)
+    )
+    # Pygments escapes the text, and closes its spans at the end of each line.
+    lines = [mark_safe(line) for line in html.removesuffix("\n").split("\n")]
+    return Listing(path, lines, file.size > most_bytes)

@@ -1,0 +1,32 @@
+"""The list of codelets."""
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from cti.repository import browsing, codelets
+from cti.web import access
+from cti.web.filters import LANGUAGES
+
+PER_PAGE = 25
+
+
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    viewer = access.viewer(request)
+    chosen = {key: request.GET.get(key, "")[:200] for key in ("q", "language", "tag", "mine")}
+    found = browsing.matching(
+        viewer, chosen["q"], chosen["language"], chosen["tag"], mine=bool(chosen["mine"])
+    )
+    shown = Paginator(found, PER_PAGE).get_page(request.GET.get("page"))
+    names, gains = codelets.addresses(viewer), browsing.best_gains(shown)
+    context = {
+        "page": shown,
+        "rows": [(row, names[row.id], gains.get(row.id)) for row in shown],
+        "chosen": chosen,
+        "is_filtered": any(chosen.values()),
+        "languages": LANGUAGES,
+        "tags": sorted(browsing.tags(viewer).items()),
+    }
+    return render(request, "browse.html", context)

@@ -1,0 +1,138 @@
+"""A codelet's page, and its downloads."""
+
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+from django.core.paginator import Paginator
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from cti import units
+from cti.codelet import folder
+from cti.codelet.codelet import Codelet
+from cti.codelet.files import File
+from cti.codelet.manifest import Argument
+from cti.errors import NotFoundError, UnavailableError
+from cti.repository import browsing, codelets, jobs, models, trials
+from cti.web import access, listings
+from cti.workflows import exporting, hinting, mining, profiling, tuning
+from cti.workflows.subject import Subject
+
+SIMILAR_SHOWN = 6
+HINTS_OPEN = 5
+UNTRIED_OPEN = 2
+TRIALS_PER_PAGE = 15
+UNITS = {"flops_per_second": "flop/s", "bytes_per_second": "B/s", "bytes": "B"}
+
+
+@require_safe
+def page(request: HttpRequest, name: str) -> HttpResponse:
+    viewer = access.viewer(request)
+    row = codelets.find(viewer, name)
+    subject = Subject.stored(row)
+    advice = hinting.stored_hints(subject, viewer)
+    baselines = trials.of(row.revision).filter(recipe=trials.BASELINE, cold=False)
+    here = baselines & trials.of(row.revision, advice.device)
+    baseline = here.last() or baselines.last()
+    found = profiling.characterization(row.revision, baseline)
+    newest_first = Paginator(trials.of(row.revision).reverse(), TRIALS_PER_PAGE)
+    best = _best(subject)
+    context = {
+        "row": row,
+        "address": name,
+        "codelet": subject.codelet,
+        "baseline": baseline,
+        "advice": advice,
+        **_split(advice),
+        "best": best.trial,
+        "elsewhere": None if best.trial else browsing.best_gains([row]).get(row.id),
+        "patch": best.trial and listings.listing("", File.of(_diff(subject, best)), "diff"),
+        "listings": listings.of_codelet(subject.codelet),
+        "arguments": [_argument(subject.codelet, a) for a in subject.codelet.manifest.arguments],
+        "found": found,
+        "features": _features(found.features),
+        "similar": mining.similar(row, viewer, SIMILAR_SHOWN),
+        "page": newest_first.get_page(request.GET.get("page")),
+        "busy": jobs.visible(viewer).filter(codelet=row, state__in=models.Job.UNFINISHED)[:3],
+        "budget": tuning.DEFAULT_BUDGET,
+    }
+    return render(request, "codelet/page.html", context)
+
+
+@require_safe
+def patch(request: HttpRequest, name: str) -> HttpResponse:
+    subject = Subject.stored(codelets.find(access.viewer(request), name))
+    best = _best(subject)
+    if best.trial is None:
+        raise NotFoundError(f"No recipe has a confirmed gain for {subject.name} on this machine.")
+    response = HttpResponse(_diff(subject, best), content_type="text/plain; charset=utf-8")
+    disposition = content_disposition_header(True, f"{subject.name}.patch")
+    response["Content-Disposition"] = str(disposition)
+    return response
+
+
+@require_safe
+def file(request: HttpRequest, name: str) -> HttpResponseBase:
+    row = codelets.find(access.viewer(request), name)
+    path = request.GET.get("path", "")
+    found = folder.contents(codelets.load(row.revision)).get(path)
+    if found is None:
+        raise NotFoundError(f'{row.name} has no file "{path}".')
+    return FileResponse(
+        found.open(),
+        as_attachment=True,
+        filename=PurePosixPath(path).name,
+        content_type="application/octet-stream",
+    )
+
+
+def _best(subject: Subject) -> exporting.Best:
+    try:
+        return exporting.best(subject)
+    except UnavailableError:  # The winning recipe's plugin is gone.
+        return exporting.Best(subject.codelet, None)
+
+
+def _diff(subject: Subject, best: exporting.Best) -> bytes:
+    return exporting.patch(subject.codelet, best.codelet)
+
+
+def _split(advice: hinting.Hints) -> dict[str, list[hinting.Hint]]:
+    """The best of what won and of what is left to try are in view, and the rest folded away."""
+    gains = [hint for hint in advice.hints if hint.trial and hint.trial.is_gain]
+    untried = [hint for hint in advice.hints if hint.trial is None]
+    gains_open = HINTS_OPEN - min(len(untried), UNTRIED_OPEN)
+    untried_open = HINTS_OPEN - min(len(gains), gains_open)
+    return {
+        "leading": [*gains[:gains_open], *untried[:untried_open]],
+        "lesser_gains": gains[gains_open:],
+        "later": untried[untried_open:],
+        "untried": untried,
+        "no_gains": [hint for hint in advice.hints if hint.trial and not hint.trial.is_gain],
+    }
+
+
+def _argument(codelet: Codelet, argument: Argument) -> tuple[Argument, str, int | None]:
+    """With its value or its shape, and its bytes."""
+    if not argument.is_array:
+        return argument, str(codelet.value(argument)), None
+    shape = " × ".join(f"{extent:,}" for extent in codelet.shape(argument))
+    return argument, shape, codelet.size_bytes(argument)
+
+
+def _features(values: Mapping[str, float | None]) -> list[tuple[str, str, str | None]]:
+    return [
+        (feature.name, feature.description, _shown(feature.name, values[feature.name]))
+        for feature in profiling.catalogue()
+    ]
+
+
+def _shown(name: str, value: float | None) -> str | None:
+    if value is None:
+        return None
+    if name == "seconds":
+        return units.duration(value)
+    return f"{value:.0%}" if name.endswith("_share") else units.quantity(value, UNITS.get(name, ""))

@@ -1,0 +1,66 @@
+// Conveniences only: every page works without this file.
+
+const POLL_MILLISECONDS = 700;
+
+// A live page fetches itself and takes over the parts that changed, so it has one template.
+async function follow() {
+  const offline = document.getElementById("offline");
+  try {
+    const response = await fetch(location.href);
+    if (response.status === 401) return location.reload();
+    if (!response.ok) throw new Error(response.statusText);
+    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+    for (const part of document.querySelectorAll("[data-updates]")) {
+      update(part, fresh.getElementById(part.id));
+    }
+    document.title = fresh.title;
+    if (offline) offline.hidden = true;
+    if (!fresh.querySelector("[data-live]")) {
+      document.querySelector("[data-takes-focus]")?.focus({ preventScroll: true });
+      return;
+    }
+  } catch {
+    if (offline) offline.hidden = false;
+  }
+  setTimeout(follow, POLL_MILLISECONDS);
+}
+
+function update(part, fresh) {
+  // A form's CSRF token differs in every answer, and replacing the form would drop the focus.
+  const content = (element) => element.innerHTML.replace(/<input type="hidden"[^>]*>/g, "");
+  if (!fresh || content(fresh) === content(part)) return;
+  const wasAtEnd = part.scrollTop + part.clientHeight >= part.scrollHeight - 4;
+  part.replaceChildren(...fresh.childNodes);
+  if (wasAtEnd) part.scrollTop = part.scrollHeight;
+}
+
+if (document.querySelector("[data-live]")) setTimeout(follow, POLL_MILLISECONDS);
+
+// A second click would queue a second job. A disabled button would not send its value.
+document.addEventListener("submit", (event) => {
+  if (event.target.ariaBusy) event.preventDefault();
+  event.target.ariaBusy = "true";
+  setTimeout(() => (event.target.ariaBusy = null), 5000);
+});
+
+window.addEventListener("pageshow", () => {
+  for (const form of document.forms) form.ariaBusy = null;
+});
+
+document.addEventListener("keydown", (event) => {
+  const search = document.querySelector("input[type=search]");
+  if (event.key === "/" && search && !event.target.matches("input, select, textarea")) {
+    event.preventDefault();
+    search.select();
+  }
+});
+
+// Only for a pointer: with the keyboard, passing over each option would load a page.
+for (const filter of document.querySelectorAll(".filters select, .filters [type=checkbox]")) {
+  let byPointer = false;
+  filter.addEventListener("pointerdown", () => (byPointer = true));
+  filter.addEventListener("keydown", () => (byPointer = false));
+  filter.addEventListener("change", () => {
+    if (byPointer || filter.type === "checkbox") filter.form.submit();
+  });
+}
