@@ -10,7 +10,7 @@ Passing = Literal["value", "reference", "pointer", "assumed-shape"]
 class Parameter:
     name: str
     element: str | None
-    """The NumPy name of its numbers (a `float4`'s is float32); None for void or a struct."""
+    """The NumPy name of its numbers (a `float4`'s is float32); None for void or a mixed struct."""
     spelling: str
     """The element's type as a cast would write it, with no typedef or const: `long long`."""
     passing: Passing
@@ -20,6 +20,7 @@ class Parameter:
     extents: tuple[str | None, ...] = ()
     """As declared, in the manifest's syntax: ("n", "100") for `a[n][100]`; None where open."""
     lanes: int = 1
+    """The numbers in one element, with padding: 4 for OpenCL's `float3`."""
     is_const: bool = False
     is_local: bool = False
     """Whether it points to OpenCL's local memory."""

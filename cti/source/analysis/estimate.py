@@ -248,7 +248,9 @@ class Walker(Evaluator):
         outer, self.region, self.memory = self.region, region, {}
         outer.loops.append(region)
         steps |= self._inductions(body)
-        initial = {name: self.held(name) for name in changes.assigned(body)}
+        initial = {
+            name: self.held(name) for name in changes.assigned(body, self._program.functions)
+        }
         carried = self._start_iteration(body, region.counter, steps)
         with self.at_rate(region.runs):
             self.run(body)
@@ -272,7 +274,7 @@ class Walker(Evaluator):
         """Returns the symbols that stand for what the iteration before left in other variables."""
         carried = {
             name: Symbol(None, frozenset({counter}), True)
-            for name in changes.assigned(body)
+            for name in changes.assigned(body, self._program.functions)
             if name not in steps
         }
         for name, symbol in carried.items():
@@ -284,7 +286,7 @@ class Walker(Evaluator):
     def _inductions(self, body: m.Body) -> dict[m.Name, tuple[Affine, Affine]]:
         """The start and the step of each variable that moves steadily."""
         found = {}
-        for name, amounts in changes.increments(body).items():
+        for name, amounts in changes.increments(body, self._program.functions).items():
             step = sum(map(self.index, amounts), Affine())
             if target := layout.pointee(name.type):
                 step = self.scaled(step, layout.size_bytes(target))

@@ -178,7 +178,7 @@ def _device(name: str, arguments: list[m.Expression], of: m.Type) -> m.Expressio
     if atomic := ATOMIC.fullmatch(name.lower()):
         step = EXCHANGES.get(atomic[1], atomic[1])
         return m.Atomic(step, build.dereference(arguments[0]), tuple(arguments[1:]), of)
-    if name.startswith("make_") and isinstance(of, m.Number):
+    if name.startswith("make_") and isinstance(of, m.Number | m.Record):
         return m.Aggregate(tuple(arguments), of)
     if re.fullmatch(r"convert_[a-z]+\d*", name):
         return build.cast(arguments[0], of)

@@ -13,7 +13,8 @@ UNSIGNED = ("CHAR_U", "UCHAR", "CHAR16", "CHAR32", "USHORT", "UINT", "ULONG", "U
 FLOATS = ("HALF", "FLOAT16", "FLOAT", "DOUBLE", "LONGDOUBLE")
 ARRAYS = ("CONSTANTARRAY", "VARIABLEARRAY", "INCOMPLETEARRAY")
 REFERENCES = ("LVALUEREFERENCE", "RVALUEREFERENCE")
-CUDA_VECTOR = re.compile(r"(u?(char|short|int|long|longlong)|float|double)[234]")
+CUDA_VECTOR = re.compile(r"(u?(char|short|int|long|longlong)|float|double)[24]")
+CUDA_TRIPLE = re.compile(r"(u?(char|short|int|long|longlong)|float|double)3")
 QUALIFIER = re.compile(
     r"\b(const|volatile|(__)?restrict|__(global|local|constant|private|generic))\b ?|__(1|cxx11)::"
 )
@@ -82,7 +83,10 @@ def parameter(cursor: Cursor, variable: m.Variable) -> Parameter:
     *levels, leaf = _levels(cursor.type)
     kinds = [level.kind for level in levels if level.kind not in REFERENCES]
     number = convert(leaf)
+    if kinds and isinstance(number, m.Record):
+        number = _as_lanes(number) or number
     known = isinstance(number, m.Number) and number.name not in ("float128", "complex256")
+    lanes = number.lanes if isinstance(number, m.Number) else 1
     passing: Passing = "pointer" if kinds else "reference" if levels else "value"
     spelling = plain(leaf)
     if leaf.kind == "EXTVECTOR":
@@ -94,10 +98,24 @@ def parameter(cursor: Cursor, variable: m.Variable) -> Parameter:
         passing=passing,
         depth=bool(kinds) + kinds[1:].count("POINTER"),
         extents=tuple(_extents(variable.type))[: len(kinds)],
-        lanes=number.lanes if isinstance(number, m.Number) else 1,
+        lanes=lanes + (lanes == 3 and leaf.kind == "EXTVECTOR"),
         is_const=bool(levels) and is_const(cursor.type),
         is_local=is_local(cursor.type),
     )
+
+
+def _as_lanes(of: m.Type) -> m.Number | None:
+    """A struct of numbers of one type lies in memory like a row of them."""
+    match of:
+        case m.Number(_, 1):
+            return of
+        case m.Array(m.Number(name, 1), (m.Dimension(m.Constant(int(count))),)):
+            return m.Number(name, count)
+        case m.Record(_, fields):
+            parts = [part for _, held in fields if (part := _as_lanes(held))]
+            if len(parts) == len(fields) and len({part.name for part in parts}) == 1:
+                return m.Number(parts[0].name, sum(part.lanes for part in parts))
+    return None
 
 
 def _has_qualifier(of: CType, words: str) -> bool:
@@ -137,6 +155,8 @@ def _record(of: CType, depth: int) -> m.Type:
         return _array(inner, None)
     if CUDA_VECTOR.fullmatch(name) and isinstance(lane := convert(of.fields[0].type), m.Number):
         return m.Number(lane.name, int(name[-1]))
+    if CUDA_TRIPLE.fullmatch(name):
+        name = ""  # Unlike a vector of three lanes, it has no padding.
     is_plain = all(child.kind != "CXX_BASE_SPECIFIER" for child in of.declaration.children)
     if name or depth > 1 or of.declaration.kind == "UNION_DECL" or not is_plain:
         return m.Opaque(plain(of))  # The depth ends a record that points to its own kind.

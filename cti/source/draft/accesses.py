@@ -58,6 +58,8 @@ class Trace:
     """The arrays whose values start and end a loop, as a sparse matrix's row pointers do."""
     origins: dict[str, str] = field(default_factory=dict)
     """The array that each variable was loaded from."""
+    loop_facts: list[Fact] = field(default_factory=list)
+    """What holds inside each loop, even one that touches no array."""
     calls: dict[str, list[int | None]] = field(default_factory=dict)
     """The constant arguments of each function's first call."""
 

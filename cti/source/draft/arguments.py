@@ -7,14 +7,17 @@ import operator
 from typing import Any
 
 from cti.codelet import expressions
-from cti.source import matching
-from cti.source.draft import given, roles, shapes
+from cti.source import matching, tree
+from cti.source import model as m
+from cti.source.draft import given, guesses, roles, shapes
+from cti.source.draft.bounds import index_arrays
 from cti.source.draft.inference import Inference, Shape
 from cti.source.draft.polynomial import Polynomial
 from cti.source.signature import Parameter
 
 # Small enough for a time step or a relaxation factor to stay stable, and no power of two.
-FLOAT_VALUE = 0.2
+# Each further one is larger, so that a width such as `high - low` is never zero.
+FLOAT_VALUE, FLOAT_STEP = 0.2, 0.01
 MAX_CONFIGURATIONS = 10_000
 
 
@@ -26,6 +29,9 @@ class Arguments:
         parameters = found.source.signature.parameters
         by_reference = [p for p in parameters if p.passing != "value"]
         self._roles = given.by_parameter("--role", found.options.roles, by_reference, found.faults)
+        self._gathered: list[str] = []
+        self._floats = itertools.count()
+        self._passed = dict(guesses.float_arguments(found.source.program, found.source.function))
         self._shapes = {array.name: self._shape(array) for array in found.arrays}
         self._limits = self._index_limits()
         self.tables = [self._array(p) if p in found.arrays else self._scalar(p) for p in parameters]
@@ -51,6 +57,8 @@ class Arguments:
             and (not needed or lacking)
         ):
             stated = [Polynomial.of(data.file.size // data.dtype.itemsize)]
+        if not stated and needed is None and (needed := self._gathered_shape(array)):
+            self._gathered.append(array.name)
         if not stated and (needed is None or lacking):
             self.shapeless += [
                 name for name in lacking or [array.name] if name not in self.shapeless
@@ -58,6 +66,39 @@ class Arguments:
         shape = stated or (None if lacking else needed) or [Polynomial.of(1)]
         self._note_doubts(array, shape, is_inferred=not stated)
         return shape
+
+    def _gathered_shape(self, array: Parameter) -> Shape | None:
+        """Of an array that index arrays lead into. Their values are then made to fit it."""
+        found, shape = self._found, []
+        for reach, declared in zip(found.reaches(array), found.declared(array), strict=True):
+            ends = [_with_counts(limit, self._index_counts) for limit in reach.indirect]
+            if not declared and (not reach.is_complete or any(map(index_arrays, ends))):
+                return None
+            needed = found.bounds.largest([Polynomial(), *reach.direct, *ends]) + 1
+            shape.append(declared or needed)
+        if found.source.language == "fortran":
+            return shape[::-1]
+        return shape + [Polynomial.of(array.lanes)] * (array.lanes > 1)
+
+    @functools.cached_property
+    def _index_counts(self) -> dict[str, Polynomial]:
+        found = self._found
+        lengths = {
+            array.name: found.bounds.largest(shape)
+            for array in found.arrays
+            if (shape := found.stated_shape(array) or found.needed_shape(array))
+        }
+        rows = [length - (name in found.trace.offsets) for name, length in lengths.items()]
+        if not rows:
+            return {}
+        usual = found.bounds.largest(rows)
+        return {
+            name: guesses.index_count(
+                name, lengths.get(name, usual), found.trace, found.idle_sizes, usual
+            )
+            + (found.source.language == "fortran")
+            for name in set(found.trace.origins.values())
+        }
 
     def _note_doubts(self, array: Parameter, shape: Shape, is_inferred: bool) -> None:
         found, reaches = self._found, self._found.reaches(array)
@@ -67,6 +108,11 @@ class Arguments:
             self.notes.append(
                 f"Some indices of {array.name} could not be followed; "
                 "its shape covers the others (--shape sets it)."
+            )
+        if any(reach.starts_early for reach in reaches):
+            self.notes.append(
+                f"An index of {array.name} may fall before its start, and CTI passes whole arrays. "
+                "Check the loop's bounds."
             )
         needed = [shapes.extent(reach, found.bounds) for reach in reaches]
         if not any(extent is None or "__extent" in str(extent) for extent in needed):
@@ -98,9 +144,10 @@ class Arguments:
     def _scalar(self, scalar: Parameter) -> dict[str, Any]:
         found, name = self._found, scalar.name
         table: dict[str, Any] = {"name": name, "type": scalar.element}
-        value: object = (
-            FLOAT_VALUE if (scalar.element or "").startswith(("float", "complex")) else 1
-        )
+        value: object = 1
+        if (scalar.element or "").startswith(("float", "complex")):
+            usual = FLOAT_VALUE + FLOAT_STEP * next(self._floats)
+            value = self._passed.get(name, round(usual, 2))
         if name in found.values:
             value = given.quantity(found.values[name])
         elif (size := given.size_name(name)) in found.sizes or size in found.unknown_sizes:
@@ -131,7 +178,7 @@ class Arguments:
         fits = held and not matching.mismatch(array, held, len(self._shapes[name]))
         table: dict[str, Any] = {
             "name": name,
-            "type": held if fits else array.element or "uint8",
+            "type": held if fits else array.element or self._cast_to(name),
             "shape": [self._written(extent, role == "scratch") for extent in self._shapes[name]],
             "role": role,
         }
@@ -152,6 +199,15 @@ class Arguments:
         )
         end = found.bounds.smallest([end, Polynomial.of(2**bits)])
         return table | {"fill": "random", "range": [found.least_index(name), self._written(end)]}
+
+    def _cast_to(self, untyped: str) -> str:
+        """The numbers that the entry takes a `void *` for."""
+        for cast in tree.find(self._found.source.function, m.Cast):
+            root, element = tree.root_name(cast), tree.element_type(cast.type)
+            is_view = root and root.name == untyped and isinstance(cast.type, m.Pointer)
+            if is_view and isinstance(element, m.Number):
+                return element.name
+        return "uint8"
 
     def _written(self, extent: Polynomial, may_vary: bool = False) -> int | str:
         """Configurations are compared on the same arrays, so these must suit all of them."""
@@ -185,6 +241,10 @@ class Arguments:
             self.notes.append(
                 f"The arrays are {', '.join(inferred)} (--shape and --role set others)."
             )
+        if self._gathered:
+            self.notes.append(
+                f"Only real data could tell the shape of {', '.join(self._gathered)}; CTI guessed."
+            )
         if random := [
             t["name"] for t in self.tables if t.get("fill") == "random" and "range" not in t
         ]:
@@ -198,3 +258,7 @@ class Arguments:
                 if table["fill"] == "ramp"
                 else f"{name} holds random indices, from {low} and below {high}."
             )
+
+
+def _with_counts(limit: Polynomial, counts: dict[str, Polynomial]) -> Polynomial:
+    return limit.substituted({f"@{array}": count - 1 for array, count in counts.items()})

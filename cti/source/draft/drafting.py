@@ -9,6 +9,7 @@ from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
 from cti.errors import InputError, did_you_mean
 from cti.source import entry
+from cti.source import model as m
 from cti.source.draft import given, source, writing
 from cti.source.draft.arguments import Arguments
 from cti.source.draft.inference import Inference
@@ -101,10 +102,16 @@ def _require_complete(
     faults = list(found.faults)
     for size in options.sizes:
         is_used = size in used or size in loaded.macros or given.parameter_named(size, names)
+        is_used = is_used or _fixed_value(size, found) == str(options.sizes[size])
         if not is_used and not (arguments.shapeless or None in found.total):
             faults.append(f"--size {size}: {_why_unused(size, found, sizes)}")
         elif not is_used and (near := did_you_mean(size, sizes)):
             faults.append(f"--size {size}: nothing has this name.{near}")
+    if not loaded.signature.parameters and (shared := _global_arrays(loaded.program)):
+        faults.append(
+            f"It works on the global {', '.join(shared)}, which CTI can neither fill nor check. "
+            "Make each a parameter of the function."
+        )
     if lacks:
         *others, last = lacks.values()
         listed = f"{', '.join(others)} or {last}" if others else last
@@ -113,10 +120,26 @@ def _require_complete(
         raise InputError(f"{path}: {loaded.signature.name}: {' '.join(faults)}")
 
 
-def _why_unused(size: str, found: Inference, lacking: list[str]) -> str:
+def _global_arrays(program: m.Program) -> list[str]:
+    variables = (declared.variable for declared in program.globals)
+    return [v.name for v in variables if isinstance(v.type, m.Array | m.Pointer) and not v.is_const]
+
+
+def _definition(size: str, found: Inference) -> re.Match[str] | None:
     code = "\n".join(file.text() for file in found.source.gathered.files.values())
-    if fixed := re.search(rf"#\s*define\s+({re.escape(size)})\b", code, re.IGNORECASE):
-        return f"the source fixes {fixed[1]}. Put its #define under #ifndef {fixed[1]}."
+    return re.search(rf"#\s*define\s+({re.escape(size)})\b[ \t(]*(\w*)", code, re.IGNORECASE)
+
+
+def _fixed_value(size: str, found: Inference) -> str | None:
+    return fixed[2] if (fixed := _definition(size, found)) else None
+
+
+def _why_unused(size: str, found: Inference, lacking: list[str]) -> str:
+    if fixed := _definition(size, found):
+        return (
+            f"the source fixes {fixed[1]}. Leave the option out, "
+            f"or put the #define under #ifndef {fixed[1]}."
+        )
     known = [*lacking, *(name for name in found.sizes if name not in found.options.sizes)]
     return f"nothing has this name.{did_you_mean(size, known) or ' Remove it.'}"
 

@@ -10,7 +10,7 @@ import numpy as np
 from cti.codelet.expressions import Value
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.draft import given, launch, shapes, tracing
+from cti.source.draft import given, guesses, launch, shapes, tracing
 from cti.source.draft.accesses import Trace, facts_of
 from cti.source.draft.bounds import Bounds, index_arrays
 from cti.source.draft.options import DraftOptions
@@ -47,6 +47,7 @@ class Inference:
             name = given.parameter_named(key, list(self._size_of))
             if name and (key == name or name not in options.sizes):
                 self.sizes[self._size_of[name]] = value
+        self._open_extent: Polynomial | None = None
         self._reached = tuple(dict.fromkeys(_reached(source.program, source.function, set())))
         self.usage = launch.Usage.of(self._reached)
         self.total: list[Polynomial | None] = list(map(given.formula, options.launch_global))
@@ -55,6 +56,8 @@ class Inference:
         self.unknown_group = False
         self._run()
         self._solve_sizes()
+        self._guess_scalars()
+        self._use_spare_size()
         if self.is_kernel:
             self._solve_launch()
 
@@ -68,6 +71,23 @@ class Inference:
             name
             for name in wanted
             if name not in self.sizes and name not in self.options.parameters
+        ]
+
+    @property
+    def idle_sizes(self) -> list[str]:
+        """The parameters and the person's sizes that no loop, index or declared extent uses."""
+        extents = (extent for array in self.arrays for extent in self.declared(array) if extent)
+        busy = guesses.limiting(self.trace) | guesses.indexing(self.trace) | guesses.names(extents)
+        sizes = [*self._size_of.values(), *self.spare_sizes]
+        return [size for size in sizes if size not in busy]
+
+    @property
+    def spare_sizes(self) -> list[str]:
+        """The person's sizes that name neither a parameter nor a macro."""
+        return [
+            size
+            for size in self.options.sizes
+            if size not in self.source.macros and not given.parameter_named(size, self._integers)
         ]
 
     def stated_shape(self, array: Parameter) -> Shape | None:
@@ -165,7 +185,7 @@ class Inference:
         for variable in hidden:
             name, place = variable.extent_of or ("", 0)
             self._known[variable.name] = next(
-                iter(stated[name][place:]), Polynomial.of(variable.name)
+                iter(stated[name][place:]), self._open_extent or Polynomial.of(variable.name)
             )
         rank = max(len(self.usage.queries), len(self.total), len(self.local))
         total, local = ([*extents, *[None] * rank][:rank] for extents in (self.total, self.local))
@@ -206,6 +226,47 @@ class Inference:
             if solved:
                 listed = ", ".join(f"{name} = {value}" for name, value in sorted(solved.items()))
                 self.notes.append(f"{listed}, {origin} (--size sets another).")
+
+    def _guess_scalars(self) -> None:
+        """Strides and switches, which unlike sizes have a usual value."""
+        limiting, indexing = guesses.limiting(self.trace), guesses.indexing(self.trace)
+        read = {name.name for name in tree.find(self.source.function.body, m.Name)}
+        is_followed = all(r.is_complete for array in self.arrays for r in self.reaches(array))
+        guessed = {}
+        for name, size in self._size_of.items():
+            if size in self.unknown_sizes and size not in limiting:
+                rows = [
+                    shapes.extent(reach, self.bounds)
+                    for array in self.arrays
+                    for extent, reach in zip(self.declared(array), self.reaches(array), strict=True)
+                    if extent == Polynomial.of(size)
+                ]
+                if rows and all(rows):
+                    guessed[name] = str(self.bounds.largest(filter(None, rows)))
+                elif stride := guesses.packed_stride(size, self.trace, self.bounds):
+                    guessed[name] = str(stride)
+                elif not rows and name in read and size not in indexing and is_followed:
+                    guessed[name] = "1"
+        self._settle(guessed)
+
+    def _use_spare_size(self) -> None:
+        """`--size n=1000` stands for the one size that is open, whatever its name."""
+        written = [*self.values.values(), *(e for shape in self.shapes.values() for e in shape)]
+        spare = [size for size in self.spare_sizes if size not in set(given.names_in(*written))]
+        unknown = [name for name, size in self._size_of.items() if size in self.unknown_sizes]
+        if spare == ["n"] and len(unknown) == 1:
+            self._settle({unknown[0]: "n"})
+        elif len(spare) == 1 and any(array.passing == "assumed-shape" for array in self.arrays):
+            self._open_extent = Polynomial.of(spare[0])
+            self._run()
+
+    def _settle(self, guessed: dict[str, str]) -> None:
+        if guessed:
+            self.values |= guessed
+            self._size_of = {n: size for n, size in self._size_of.items() if n not in guessed}
+            listed = ", ".join(f"{name} = {value}" for name, value in guessed.items())
+            self.notes.append(f"{listed} (--value sets another).")
+            self._run()
 
     def _fitting(self, stated: bool) -> Iterator[tuple[str, int]]:
         """The largest sizes that fit into extents that are known."""
@@ -262,21 +323,30 @@ class Inference:
                     and "global_id" not in self.usage.queries[place]
                 ):
                     self.local[place] = Polynomial.of(1)
-                elif size is None and "local_size" not in self.usage.queries[place]:
+                elif size is None and not self.usage.queries[place] & {"local_size", "global_id"}:
                     self.unknown_group = True
             self._run()
         if not self.total:
             self.total = [
                 self._count(place) if place in places else Polynomial.of(1) for place in range(rank)
             ]
-            spare = [
-                name
-                for name in self.options.sizes
-                if name not in self._size_of.values() and name not in self.source.macros
-            ]
-            if self.total == [None] and len(spare) == 1:
-                self.total = [Polynomial.of(spare[0])]
+            self._count_unguarded([place for place in places if self.total[place] is None])
             self._run()
+
+    def _count_unguarded(self, places: list[int]) -> None:
+        """An id runs along a row if an index shows its length, and else along a size left over."""
+        items = self._given.work_items
+        for place in places:
+            self.total[place] = launch.row_length(items["global_id", place], self.trace)
+        places = [place for place in places if self.total[place] is None]
+        sizes = self.idle_sizes
+        if len(every := [*self._size_of.values(), *self.spare_sizes]) == 1:
+            sizes = every * len(places)
+        if len(sizes) == len(places):
+            for place, size in zip(places, sizes, strict=True):
+                group = (self.local[place] if self.local else None) or Polynomial.of(1)
+                counts_groups = launch.numbers_groups(self.usage, place, items, self.trace)
+                self.total[place] = Polynomial.of(size) * (group if counts_groups else 1)
 
     def _count(self, place: int) -> Polynomial | None:
         queries, size = self.usage.queries[place], self.local[place] if self.local else None

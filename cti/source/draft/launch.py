@@ -1,6 +1,6 @@
 """How many work-items a kernel needs, from the guards on their ids."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from cti.source import model as m
@@ -106,3 +106,29 @@ def count(item: Polynomial, trace: Trace, bounds: Bounds) -> Polynomial | None:
         if useful := [limit for limit in limits if limit and not index_arrays(limit)]:
             return bounds.largest(useful) + 1
     return None
+
+
+def row_length(item: Polynomial, trace: Trace) -> Polynomial | None:
+    """`n` for the id `j` of `c[i * n + j]`. Results count first, then what is read."""
+    own = variables(item)
+    for access in sorted(trace.accesses, key=lambda access: not access.writes):
+        for index in access.indices:
+            unit = index.coefficient(own[-1])
+            for other in variables(index) if unit and not variables(unit) else ():
+                length, rest = divmod(index.coefficient(other), unit)
+                if other not in own and not rest and length.atoms and not variables(length):
+                    return Polynomial(tuple((monomial, 1) for monomial, _ in length.terms[:1]))
+    return None
+
+
+def numbers_groups(
+    usage: Usage, place: int, items: Mapping[tuple[str, int], Polynomial], trace: Trace
+) -> bool:
+    """Whether a whole group makes each result, so that a count of results is one of groups."""
+    lane = items["local_id", place].atoms
+    return "global_id" not in usage.queries[place] and not any(
+        lane & index.atoms
+        for access in trace.accesses
+        if access.writes and not access.array.startswith("shared ")
+        for index in access.indices
+    )

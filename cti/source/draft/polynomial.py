@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 Monomial = tuple[str, ...]
@@ -38,6 +38,15 @@ class Polynomial:
             for monomial, k in self.terms
             if (rest := _over(monomial, (atom,))) is not None
         )
+
+    def substituted(self, values: Mapping[str, Polynomial]) -> Polynomial:
+        total = Polynomial()
+        for monomial, k in self.terms:
+            term = Polynomial.of(k)
+            for atom in monomial:
+                term *= values.get(atom, Polynomial.of(atom))
+            total += term
+        return total
 
     def __add__(self, other: Operand) -> Polynomial:
         return _sum([*self.terms, *Polynomial.of(other).terms])

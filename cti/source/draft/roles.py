@@ -37,9 +37,9 @@ def _pairs_up(
     renamed: dict[str, Polynomial],
 ) -> bool:
     if not own:
-        return [_substituted(index, renamed) for index in written] == read
+        return [index.substituted(renamed) for index in written] == read
     loop, *rest = own
-    first, last, step = (_substituted(end, renamed) for end in (loop.first, loop.last, loop.step))
+    first, last, step = (end.substituted(renamed) for end in (loop.first, loop.last, loop.step))
     return any(
         _pairs_up(
             rest, others, written, read, renamed | {variables(loop.variable)[0]: other.variable}
@@ -48,13 +48,3 @@ def _pairs_up(
         if (first, last, step) == (other.first, other.last, other.step)
         or (step.constant == 1 and {first, last} == {other.first, other.last})
     )
-
-
-def _substituted(formula: Polynomial, values: dict[str, Polynomial]) -> Polynomial:
-    total = Polynomial()
-    for monomial, k in formula.terms:
-        term = Polynomial.of(k)
-        for atom in monomial:
-            term *= values.get(atom, Polynomial.of(atom))
-        total += term
-    return total

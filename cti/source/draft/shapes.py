@@ -19,6 +19,8 @@ class Reach:
     """Those that depend on an index array."""
     strides: set[Polynomial]
     is_complete: bool
+    starts_early: bool
+    """Whether it seems to get negative."""
 
 
 def reaches(accesses: Sequence[Access], rank: int, bounds: Bounds) -> list[Reach]:
@@ -27,13 +29,19 @@ def reaches(accesses: Sequence[Access], rank: int, bounds: Bounds) -> list[Reach
         uses = {(a.indices[place], a.context) for a in accesses if len(a.indices) == rank}
         limits = {bounds.upper(index, facts_of(context)) for index, context in uses}
         known = sorted((limit for limit in limits if limit is not None), key=str)
-        strides = {index.coefficient(name) for index, _ in uses for name in variables(index)}
+        indirect = [limit for limit in known if index_arrays(limit)]
+        sure = ((i, c) for i, c in uses if all(frame.counter for frame in c) and not indirect)
+        lows = (bounds.lower(index, facts_of(context)) for index, context in sure)
+        steps = {index.coefficient(name) for index, _ in uses for name in variables(index)}
+        strides = {s if bounds.value(s) > 0 else -s for s in steps if not variables(s)}
         found.append(
             Reach(
                 [limit for limit in known if not index_arrays(limit)],
-                [limit for limit in known if index_arrays(limit)],
-                {s if bounds.value(s) > 0 else -s for s in strides if not variables(s)},
+                indirect,
+                # A diagonal steps by n + 1 through rows of n.
+                {s for s in strides if not (s.atoms and s.offset and s - s.offset in strides)},
                 None not in limits,
+                any(low and not index_arrays(low) and bounds.value(low) < 0 for low in lows),
             )
         )
     return found
@@ -53,6 +61,8 @@ def grouped(count: Polynomial, strides: set[Polynomial], bounds: Bounds) -> list
     for stride in sorted(strides, key=lambda stride: (-bounds.value(stride), str(stride))):
         rows, rest = divmod(count - 1, stride) if bounds.value(stride) > 1 else (None, count)
         if rows is None or not rows.atoms | stride.atoms or (rest.atoms and not stride.atoms):
+            continue
+        if "//" in str(rows):  # Tiles are no dimension of the data.
             continue
         spill = bounds.value(rest) // bounds.value(stride)
         if (

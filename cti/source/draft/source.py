@@ -134,7 +134,7 @@ def _has_lost_a_header(program: m.Program) -> bool:
 
 
 def _choose(path: Path, program: m.Program, language: str, code: str, notes: list[str]) -> str:
-    found = choosing.candidates(program, language in ("opencl", "cuda"))
+    found = choosing.candidates(program, language in ("opencl", "cuda"), path.stem)
     names = list(dict.fromkeys(definition.signature.name for definition in found))
     if program.problems and (not names or _has_lost_a_header(program)):
         raise InputError(_unreadable(path, program))

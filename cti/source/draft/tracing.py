@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from cti.source import build, tree
+from cti.source import tree
 from cti.source import model as m
+from cti.source.analysis import changes
+from cti.source.draft import growth
 from cti.source.draft.accesses import Context, Counter, Frame, Place, Trace
 from cti.source.draft.bounds import Bounds, variables
 from cti.source.draft.polynomial import Polynomial
@@ -82,27 +84,55 @@ class _Tracer:
         return bool(ends)
 
     def _loop(self, loop: m.For | m.While) -> None:
-        values, outer = self.values, self.values.context
-        steady: dict[str, tuple[Known, m.Assign]] = {}
+        values, outer, before = self.values, self.values.context, dict(self.values.known)
+        may_stop = growth.may_stop(loop)
         if isinstance(loop, m.For):
             frame, counter = self._counter(loop)
-            if counter.step.constant == 1:
-                steady = {name: (values.known.get(name), step) for name, step in _steady(loop)}
-            self._forget(loop.body)
-            self._advance(steady, counter.variable - counter.first)
             values.known[loop.variable.name] = counter.variable
+            values.context = (*outer, frame)
+            moves = dict(growth.of(loop.body, values, self._program.functions))
+            picks = dict(self._picks(loop, counter))
+            self._forget(loop.body)
+            values.known |= picks
+            self._advance(moves, before, counter, counter.variable)
+            body = loop.body
         else:
+            body = (*loop.body, *loop.advance)
+            moves = dict(growth.of((loop.condition, *body), values, self._program.functions))
             self._forget((loop,))
-            frame = values.test(loop.condition)[0] if loop.tests_first else Frame()
-        may_stop = any(isinstance(node, m.Break | m.Goto | m.Return) for node in tree.walk(loop))
+            passes = self._bounds.variable(0)
+            counter = Counter(passes, ZERO, passes, ZERO + 1)
+            self._advance(moves, before, counter, passes)
+            if not loop.tests_first:  # A pass then follows the test of the pass before.
+                tested = dict(growth.of((loop.condition,), values, self._program.functions))
+                self._advance(tested, dict(values.known), counter, ZERO - 1)
+            frame, picks = values.test(loop.condition, passes)[0], {}
+        values.trace.loop_facts += frame.facts
         values.context = (*outer, frame, *[Frame()] * may_stop)
-        self.block(
-            loop.body if isinstance(loop, m.For) else (*loop.body, *loop.advance, loop.condition)
-        )
+        self.block(body)
         values.context = outer
         self._forget((loop,))
+        values.known |= picks
         if isinstance(loop, m.For) and not may_stop:
-            self._advance(steady, counter.last - counter.first + 1)
+            self._advance(moves, before, counter, counter.last + counter.step)
+
+    def _picks(self, loop: m.For, counter: Counter) -> Iterator[tuple[str, Known]]:
+        """What only ever takes the counter's value, as in `if (d < least) nearest = j`."""
+        values, stores = self.values, tree.find(loop.body, m.Assign)
+        for name, ways in changes.assigned(loop.body, self._program.functions).items():
+            takes = [
+                store
+                for store in stores
+                if (store.target, store.operator, tree.uncast(store.value))
+                == (name, None, loop.variable)
+            ]
+            if len(takes) == len(ways):
+                start = values.known.get(name.name)
+                # One that has no value yet, or -1, is there to be replaced.
+                if not isinstance(start, Polynomial) or start.constant == -1:
+                    start = counter.first
+                choices = [(each, values.context) for each in (start, counter.variable)]
+                yield name.name, values.merged(choices)
 
     def _counter(self, loop: m.For) -> tuple[Frame, Counter]:
         first, stop, step = map(self.values.integer, (loop.start, loop.stop, loop.step))
@@ -122,11 +152,24 @@ class _Tracer:
         counter = Counter(at, first, last, step)
         return Frame(((first - at) * direction, (at - last) * direction), counter), counter
 
-    def _advance(self, steady: dict[str, tuple[Known, m.Assign]], passes: Polynomial) -> None:
-        for name, (start, step) in steady.items():
-            self.values.known |= {name: start, " passes": passes}
-            amount = m.Binary("*", step.value, m.Name(" passes", m.INT64), m.INT64)
-            self.values(m.Assign(step.target, amount, step.type, step.operator))
+    def _advance(
+        self,
+        moves: Mapping[m.Name, growth.Growth],
+        before: Mapping[str, Known],
+        counter: Counter,
+        reached: Polynomial,
+    ) -> None:
+        """Gives what the loop moves its value for when the counter has come so far."""
+        if not moves or variables(counter.step) or not (step := self._bounds.value(counter.step)):
+            return
+        sign = 1 if step > 0 else -1
+        passes = self._bounds.floor((reached - counter.first) * sign, counter.step * sign)
+        for name, move in moves.items():
+            way = move.amount * passes
+            way = way if move.is_exact else self._bounds.variable(0, way)
+            self.values.known[name.name] = self.values.binary(
+                "+", before.get(name.name), way, name.type
+            )
 
     def _forget(self, body: m.Body) -> None:
         """Makes what `body` changes stand for its value after any number of passes."""
@@ -140,7 +183,10 @@ class _Tracer:
         sources = [root.name for a in moves if not a.operator and (root := tree.root_name(a.value))]
         only_swaps = all(not a.operator and isinstance(tree.uncast(a.value), m.Name) for a in moves)
         before = dict(values.known)
-        for name in _assigned(body, self._program):
+        declared = {declaration.variable.name for declaration in tree.find(body, m.Declare)}
+        for changed, ways in changes.assigned(body, self._program.functions).items():
+            if (name := changed.name) in declared and len(ways) == 1:
+                continue  # It has one value for as long as it lives.
             choices = [before.get(other) for other in (name, *sources)]
             place = values.merged([(choice, ()) for choice in choices if isinstance(choice, Place)])
             if isinstance(before.get(name), Place) and isinstance(place, Place):
@@ -170,51 +216,3 @@ class _Tracer:
             if parameter.by_reference and parameter.name in changed:
                 values.store(argument, None)
         return result
-
-
-def _assigned(body: m.Body, program: m.Program) -> Iterator[str]:
-    for node in tree.walk(body):
-        match node:
-            case m.Assign(m.Name(name)) | m.For(m.Name(name)) | m.Address(m.Name(name)):
-                yield name
-            case m.Call(function, arguments):
-                callee = program.functions[function]
-                stored = {
-                    a.target.name
-                    for a in tree.find(callee, m.Assign)
-                    if isinstance(a.target, m.Name)
-                }
-                for parameter, argument in zip(callee.parameters, arguments, strict=False):
-                    if (
-                        parameter.by_reference
-                        and parameter.name in stored
-                        and isinstance(argument, m.Name)
-                    ):
-                        yield argument.name
-
-
-def _steady(loop: m.For) -> Iterator[tuple[str, m.Assign]]:
-    """The integers and pointers that each pass moves by the same amount, as in `*out++ = x`."""
-    stores = [a for a in tree.find(loop.body, m.Assign) if isinstance(a.target, m.Name)]
-    targets = [store.target for store in stores]
-    varying = {*targets, loop.variable}
-    declared = {declaration.variable.name for declaration in tree.find(loop.body, m.Declare)}
-    if tree.find(loop.body, m.Continue):
-        return
-    for store in tree.find(
-        tuple(s for s in loop.body if isinstance(s, m.Assign | m.Declare)), m.Assign
-    ):
-        match store:
-            case m.Assign(
-                m.Name() as target, m.Binary("+" | "-" as symbol, same, by), of, None
-            ) if same == target:
-                store = m.Assign(target, by, of, symbol)
-        parts = list(tree.walk(store.value))
-        is_fixed = build.is_integer(store.value.type) and not any(
-            isinstance(part, m.Element | m.Call | m.Assign)
-            or (isinstance(part, m.Name) and (part in varying or part.name in declared))
-            for part in parts
-        )
-        once = isinstance(store.target, m.Name) and targets.count(store.target) == 1
-        if isinstance(store.target, m.Name) and once and is_fixed and store.operator in ("+", "-"):
-            yield store.target.name, store

@@ -56,8 +56,8 @@ class Values:
         result = self(node) if node else None
         return result if isinstance(result, Polynomial) else self.bounds.variable()
 
-    def test(self, condition: m.Expression) -> tuple[Frame, Frame]:
-        """The frames in which it holds, and in which it does not."""
+    def test(self, condition: m.Expression, passes: Polynomial = ZERO) -> tuple[Frame, Frame]:
+        """The frames in which it holds, and in which it does not. A loop's has its `passes`."""
         yes: list[Fact] = []
         no: list[Fact] = []
         match tree.uncast(condition):
@@ -65,16 +65,16 @@ class Values:
                 return self.test(inner)[::-1]
             case m.Binary("&&" | "||" as symbol, left, right):
                 side = int(symbol == "||")
-                first, outer = self.test(left)[side], self.context
+                first, outer = self.test(left, passes)[side], self.context
                 self.context += (first,)
-                (yes, no)[side].extend(first.facts + self.test(right)[side].facts)
+                (yes, no)[side].extend(first.facts + self.test(right, passes)[side].facts)
                 self.context = outer
             case m.Binary(symbol, left, right) if symbol in OPPOSITES:
-                a, b = self(left), self(right)
-                if isinstance(a, Polynomial) and isinstance(b, Polynomial):
-                    yes, no = self._facts(symbol, a - b), self._facts(OPPOSITES[symbol], a - b)
+                if (gap := _gap(self(left), self(right))) is not None:
+                    yes, no = (self._facts(s, gap, passes) for s in (symbol, OPPOSITES[symbol]))
             case other:
-                self(other)
+                if isinstance(value := self(other), Polynomial) and passes:
+                    yes = self._facts("!=", value, passes)
         return Frame(tuple(yes)), Frame(tuple(no))
 
     def merged(self, choices: Sequence[tuple[Known, Context]]) -> Known:
@@ -154,7 +154,7 @@ class Values:
                 self.test(node)
                 return self.bounds.variable(0, 1)
             case m.Binary(symbol, left, right):
-                return self._binary(symbol, self(left), self(right), node.type)
+                return self.binary(symbol, self(left), self(right), node.type)
             case m.Select(condition, then, otherwise):
                 outer, arms = self.context, []
                 for frame, arm in zip(self.test(condition), (then, otherwise), strict=True):
@@ -166,7 +166,7 @@ class Values:
                 new = self(written)
                 old = self(target) if symbol else None
                 self.store(
-                    target, new := self._binary(symbol, old, new, node.type) if symbol else new
+                    target, new := self.binary(symbol, old, new, node.type) if symbol else new
                 )
                 return old if node.yields_old else new
             case m.Atomic(_, target, operands):
@@ -185,7 +185,9 @@ class Values:
                     self.escape(self.known.get(name.name))
         return None
 
-    def _facts(self, symbol: str, gap: Polynomial) -> list[Fact]:
+    def _facts(self, symbol: str, gap: Polynomial, passes: Polynomial) -> list[Fact]:
+        if symbol == "!=" and passes and (rate := gap.coefficient(*passes.atoms).constant):
+            symbol = "<" if rate > 0 else ">"  # As in `while (n--)`, which closes in on zero.
         if symbol == "!=":  # As in `i != n - 1`, at the end of a range.
             facts = facts_of(self.context)
             return [side + 1 for side in (gap, -gap) if self.bounds.upper(side, facts) == ZERO]
@@ -204,7 +206,7 @@ class Values:
             self.trace.origins[variables(self._loaded[place])[0]] = array
         return self._loaded[place]
 
-    def _binary(self, symbol: str, a: Known, b: Known, of: m.Type) -> Known:
+    def binary(self, symbol: str, a: Known, b: Known, of: m.Type) -> Known:
         if symbol == ",":
             return b
         if isinstance(b, Place) and symbol == "+":
@@ -301,3 +303,9 @@ class Values:
             steps[-1] = steps[-1] * width + self.bounds.variable(0, width - 1)
         steps = [ZERO] * (len(base.indices) - len(steps)) + steps
         return dataclasses.replace(base, indices=tuple(map(operator.add, base.indices, steps)))
+
+
+def _gap(a: Known, b: Known) -> Polynomial | None:
+    if isinstance(a, Place) and isinstance(b, Place) and a.arrays == b.arrays:
+        return a.indices[0] - b.indices[0] if len(a.indices) == 1 else None
+    return a - b if isinstance(a, Polynomial) and isinstance(b, Polynomial) else None

@@ -13,6 +13,7 @@ from cti.source import model as m
 from cti.source.analysis import layout
 from cti.source.analysis.flops import flops, is_float, lanes
 
+SHUFFLE = "a call of __shfl"
 UPDATES = {
     "add": "old + given0",
     "sub": "old - given0",
@@ -116,6 +117,8 @@ class Expressions:
     def _value(self, node: m.Expression) -> str:
         of = self.type(node.type)
         match node:
+            case m.Unknown(reason, _, parts) if SHUFFLE in reason and self._ignores(node.type):
+                return f"({', '.join(self(x) for x in parts if isinstance(x, m.Expression))}, 0)"
             case m.Unknown(reason):
                 return self._refusal(node, reason)
             case m.Constant(value):
@@ -163,6 +166,9 @@ class Expressions:
                 return f"(({of})get_{query}({dimension}))"
         return self._refusal(node, "an array used as a value")
 
+    def _ignores(self, of: m.Type) -> bool:
+        return is_float(of) and not self._keeps_floats
+
     def _refusal(self, node: m.Expression, what: str) -> str:
         """It counts only if it is reached."""
         place = f" at {node.span.file}:{node.span.line}" if node.span.file else ""
@@ -208,7 +214,7 @@ class Expressions:
             return self._refusal(target, "an assignment to a whole array or object")
         read, write = ("READ", "WRITE") if is_tracked else ("AT", "AT")
         store = f"{write}({of}, at) = new"
-        if is_float(target.type) and not self._keeps_floats:
+        if self._ignores(target.type):
             store = f"touch(written_bits, at, sizeof({of}))" if is_tracked else ""
         old = f"{of} old = {read}({of}, at);" if reads else ""
         return (

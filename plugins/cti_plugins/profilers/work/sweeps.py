@@ -7,7 +7,7 @@ from cti.source.analysis.flops import is_float
 
 MAX_ACCESSES = 1024
 """As in sweeps.h."""
-IRREGULAR = (m.Select, m.Call, m.Atomic, m.Unknown, m.Lanes, m.Field, m.Aggregate)
+IRREGULAR = (m.Select, m.Atomic, m.Unknown, m.Lanes, m.Field, m.Aggregate)
 
 
 def is_sweep(loop: m.For) -> bool:
@@ -17,7 +17,9 @@ def is_sweep(loop: m.For) -> bool:
     """
     if any(is_float(bound.type) for bound in tree.find((loop.stop, loop.step), m.Binary)):
         return False  # Its test has flops of its own.
-    unset, moving = set(changes.assigned(loop.body)), {loop.variable}
+    if tree.find(loop.body, m.Call):
+        return False
+    unset, moving = set(changes.assigned(loop.body, {})), {loop.variable}
     for statement in loop.body:
         match statement:
             case m.Declare(variable, value) if not isinstance(variable.type, m.Array):
