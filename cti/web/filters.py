@@ -1,5 +1,6 @@
 """Template filters: numbers and names as people read them."""
 
+import re
 from datetime import datetime
 
 from django import template
@@ -7,8 +8,12 @@ from django.utils import timezone
 from django.utils.timesince import timesince
 
 from cti import units
+from cti.execution.backend import Device
+from cti.workflows.hinting import Hint
 
 LANGUAGES = {"c": "C", "c++": "C++", "fortran": "Fortran", "opencl": "OpenCL", "cuda": "CUDA"}
+FLAG = r"(?<!\S)-[\w=-]{1,30}"
+PIECE = re.compile(rf"`(?P<code>[^`]+)`|(?P<flag>{FLAG})|(?P<words>.+?(?=`|{FLAG}|\Z))", re.DOTALL)
 
 register = template.Library()
 register.filter("duration", units.duration)
@@ -28,9 +33,12 @@ def ago(moment: datetime) -> str:
 
 
 @register.filter
-def ticks(text: str) -> list[tuple[bool, str]]:
-    """The pieces of a message, and whether each stood in backticks. They are still plain text."""
-    pieces = text.split("`")
-    if len(pieces) % 2 == 0:
-        return [(False, text)]
-    return [(bool(position % 2), piece) for position, piece in enumerate(pieces)]
+def evidence_devices(hint: Hint, here: Device) -> list[str]:
+    names = dict.fromkeys(item.outcome.device for item in hint.evidence)
+    return ["this device" if name == here.name else name for name in names]
+
+
+@register.filter
+def pieces(text: str) -> list[tuple[str, str]]:
+    """A message as words, `code` and flags, at whose hyphens no line may break. All stay text."""
+    return [(str(found.lastgroup), found[str(found.lastgroup)]) for found in PIECE.finditer(text)]

@@ -48,7 +48,14 @@ class Submission(forms.Form):
         label="Source",
         required=False,
         strip=False,
-        widget=forms.Textarea({"rows": 14, "spellcheck": "false", "wrap": "off"}),
+        widget=forms.Textarea(
+            {
+                "rows": 12,
+                "placeholder": "Paste the function, with what it needs. No main() is needed.",
+                "spellcheck": "false",
+                "wrap": "off",
+            }
+        ),
     )
     suffix = forms.ChoiceField(label="Language", choices=SUFFIXES, required=False)
     upload = forms.FileField(

@@ -1,6 +1,7 @@
 """The list of codelets."""
 
 from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -8,8 +9,9 @@ from django.views.decorators.http import require_safe
 from cti.repository import browsing, codelets
 from cti.web import access
 from cti.web.filters import LANGUAGES
+from cti.workflows import starters
 
-PER_PAGE = 25
+PER_PAGE = 60
 
 
 @require_safe
@@ -19,7 +21,10 @@ def page(request: HttpRequest) -> HttpResponse:
     found = browsing.matching(
         viewer, chosen["q"], chosen["language"], chosen["tag"], mine=bool(chosen["mine"])
     )
-    shown = Paginator(found, PER_PAGE).get_page(request.GET.get("page"))
+    starters_last = found.alias(is_starter=Q(owner__username=starters.OWNER)).order_by(
+        "is_starter", "name", "id"
+    )
+    shown = Paginator(starters_last, PER_PAGE).get_page(request.GET.get("page"))
     names, gains = codelets.addresses(viewer), browsing.best_gains(shown)
     context = {
         "page": shown,

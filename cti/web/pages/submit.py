@@ -1,5 +1,6 @@
 """Submitting a codelet: pasted source, a source file, or an archive."""
 
+import re
 import shutil
 from pathlib import Path
 from typing import Any, cast
@@ -31,14 +32,14 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
             try:
                 return redirect("job", _submit(form, user, work).id)
             except CtiError as error:
-                form.refuse(str(error).replace(f"{work}/data/", "").replace(f"{work}/", ""))
+                form.refuse(re.sub(rf"{re.escape(str(work))}/(code/|data/)?", "", str(error)))
     return render(request, "submit.html", {"form": form, "had_files": request.FILES}, status=400)
 
 
 def _submit(form: Submission, user: User, work: Path) -> models.Job:
     typed = form.cleaned_data
     if typed["upload"]:
-        path = _moved(typed["upload"], work)
+        path = _moved(typed["upload"], work / "code")
     else:
         path = work / f"kernel{typed['suffix'] or '.c'}"
         text = typed["source"].replace("\r\n", "\n")  # A browser sends CRLF, whatever was pasted.

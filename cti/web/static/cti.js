@@ -1,6 +1,6 @@
 // Conveniences only: every page works without this file.
 
-const POLL_MILLISECONDS = 700;
+const POLL_MILLISECONDS = 1000;
 
 // A live page fetches itself and takes over the parts that changed, so it has one template.
 async function follow() {
