@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from os.path import commonprefix
 
 
 class CtiError(Exception):
@@ -23,5 +24,10 @@ class UnavailableError(InputError):
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence, with a space before it, that suggests the nearest known word; or nothing."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}
-    near = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
-    return f' Did you mean "{by_lower_case[near[0]]}"?' if near else ""
+    word = word.lower()
+
+    def likeness(other: str) -> tuple[float, int]:  # People seldom mistype a word's start.
+        return difflib.SequenceMatcher(a=word, b=other).ratio(), len(commonprefix([word, other]))
+
+    near = max(difflib.get_close_matches(word, by_lower_case), key=likeness, default=None)
+    return f' Did you mean "{by_lower_case[near]}"?' if near else ""

@@ -3,7 +3,6 @@
 import io
 import itertools
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO, Literal
@@ -131,7 +130,8 @@ def _csv_rows(file: File) -> Iterator[tuple[int, list[str]]]:
         )
         for titles, (number, line) in enumerate(lines):
             separator = next((mark for mark in ";\t," if mark in line), None)
-            if titles == MAX_TITLE_LINES or any(map(_is_number, _split(line, separator))):
+            cells = _split(line, separator)
+            if titles == MAX_TITLE_LINES or 2 * sum(map(_is_number, cells)) > len(cells):
                 for number_now, line_now in itertools.chain([(number, line)], lines):
                     yield number_now, _split(line_now, separator)
 
@@ -143,7 +143,11 @@ def _split(line: str, separator: str | None) -> list[str]:
 
 
 def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?([\d.]+([ed][-+]?\d+)?|nan|inf)", cell.strip(), re.IGNORECASE))
+    try:
+        complex(cell.lower().replace("d", "e"))
+    except ValueError:
+        return False
+    return True
 
 
 def _numbers(name: str, cells: list[str], lines: list[int], dtype: np.dtype[Any]) -> NDArray[Any]:

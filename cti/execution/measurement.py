@@ -1,5 +1,6 @@
 """What running a codelet comes to."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -7,6 +8,7 @@ from enum import StrEnum
 from cti.errors import CtiError
 
 LOG_CHARACTERS = 8000
+ERROR_LINE = re.compile(r"\berror\b(?! generated)|undefined reference", re.IGNORECASE)
 
 
 class Status(StrEnum):
@@ -55,7 +57,7 @@ class TrialError(CtiError):
     @classmethod
     def from_compiler(cls, log: str) -> "TrialError":
         lines = [line.strip() for line in log.splitlines() if line.strip()]
-        errors = (n for n in lines if "error" in n.lower() or "undefined" in n.lower())
+        errors = filter(ERROR_LINE.search, lines)
         first = next(errors, lines[0] if lines else "The compiler failed and gave no reason.")
         return cls(Status.COMPILE_ERROR, first[:500], log)
 

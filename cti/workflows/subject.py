@@ -51,7 +51,8 @@ def named(reference: str, viewer: User, progress: Progress = SILENT) -> Iterator
     with importing.read(path, progress=progress) as found:
         if len(found) > 1:
             raise InputError(f"{reference} holds {len(found)} codelets. Name the folder of one.")
-        yield Subject(found[0].codelet, viewer)
+        yield (subject := Subject(found[0].codelet, viewer))
+        _ = subject.row  # Imported, even by a command that had no use for its row.
 
 
 def _is_only_a_path(reference: str, viewer: User) -> bool:

@@ -1,0 +1,127 @@
+import subprocess
+
+import pytest
+from cti_plugins.backends import accelerator
+from cti_plugins.backends import cuda as cuda_backend
+
+from cti.codelet import folder
+from cti.execution.measurement import TrialError
+from tests.driver import EXAMPLES, array, needs_program, require_runtime, scalar, write_codelet
+
+FAULTY = """
+%s void kernel_(int n, %s const float *x, %s float *y)
+{
+    int i = %s;
+#if MODE == 1
+#error refused
+#elif MODE == 2
+    y[(long)n << 33] = 1;
+#elif MODE == 3
+    for (%s volatile const float *p = x; *p >= 0;)
+        y[0] = 1;
+#elif MODE == 4
+    n /= 2;
+#elif MODE == 5
+    y[n] = 0;
+#endif
+    if (i < n)
+        y[i] = 2 * x[i];
+}
+"""
+DIALECTS = {
+    "opencl": ("__kernel", "__global", "__global", "get_global_id(0)", "__global"),
+    "cuda": ("__global__", "", "", "blockIdx.x * blockDim.x + threadIdx.x", ""),
+}
+
+
+def faulty(path, language, modes=(0,), prelude=""):
+    return write_codelet(
+        path / "faulty",
+        prelude + FAULTY % DIALECTS[language],
+        file="k.cl" if language == "opencl" else "k.cu",
+        language=language,
+        entry="kernel_",
+        sizes={"n": 1000},
+        arguments=[
+            scalar("n", "n"),
+            array("x", "in", type="float"),
+            array("y", "out", type="float"),
+        ],
+        launch={"global": ["n"], "local": ["65536 if MODE == 6 else 64"]},
+        tuning={"parameters": {"MODE": list(modes)}},
+    )
+
+
+@pytest.fixture(params=DIALECTS)
+def language(request):
+    require_runtime(request.param)
+    return request.param
+
+
+def test_after_any_failure_the_next_configuration_runs(cti, tmp_path, language):
+    trials = cti.json("tune", faulty(tmp_path, language, range(8)), "--timeout", "15")["trials"]
+    assert [trial["status"] for trial in trials] == [
+        *("ok", "compile-error", "crashed", "timeout"),
+        *("wrong-output", "wrong-output", "invalid", "ok"),
+    ]
+    assert "refused" in trials[1]["message"]
+
+
+def test_an_exported_kernel_checks_itself(cti, tmp_path, language):
+    cti("export", faulty(tmp_path, language), tmp_path / "out")
+    done = subprocess.run(
+        ["make", "-s"], cwd=tmp_path / "out", capture_output=True, text=True, check=False
+    )
+    assert "ok y: 1000 values agree" in done.stdout, done.stderr
+
+
+def test_a_cold_run_gives_the_right_output(cti, tmp_path, language):
+    assert cti.json("run", faulty(tmp_path, language), "--cache", "cold")["status"] == "ok"
+
+
+def test_the_transpose_is_tuned_within_its_constraint(cti, opencl):
+    tuned = cti.json("tune", EXAMPLES / "transpose-opencl", "--budget", "4", "--seed", "1")
+    assert tuned["space_size"] == 21
+    assert [trial["status"] for trial in tuned["trials"]] == ["ok"] * 4
+
+
+def test_a_new_kernel_gets_evidence_on_its_work_groups_from_both_languages(
+    cti_with_starters, opencl
+):
+    hints = cti_with_starters.json("hints", EXAMPLES / "transpose-opencl")["hints"]
+    witnesses = {item["codelet"] for hint in hints for item in hint["evidence"]}
+    assert {name.rpartition("-")[2] for name in witnesses} == {"opencl", "cuda"}
+
+
+def test_saxpy_is_tuned_on_a_gpu(cti, cuda):
+    cti("import", EXAMPLES / "saxpy-cuda", "--size", "n=1000003")
+    tuned = cti.json("tune", "saxpy-cuda", "--device", "cuda")
+    assert [trial["status"] for trial in tuned["trials"]] == ["ok"] * 20
+
+
+def compile_cuda(path):
+    """Needs no GPU."""
+    pytest.importorskip("cupy")
+    from cti_plugins.backends import cuda_compiling
+
+    program = accelerator.lay_out(folder.read(path), cuda_backend.UNIT)
+    return cuda_compiling.compile_kernel(program, "sm_80")
+
+
+def test_nvrtc_compiles_a_plain_kernel():
+    binary = compile_cuda(EXAMPLES / "saxpy-cuda")
+    assert binary.compiler.startswith("NVRTC")
+    assert binary.symbol.encode() in binary.path.read_bytes()
+
+
+@needs_program("nvcc")
+def test_nvcc_takes_over_where_there_is_host_code(tmp_path):
+    prelude = "#include <vector>\nint main() { return std::vector<int>().size(); }\n"
+    binary = compile_cuda(faulty(tmp_path, "cuda", prelude=prelude))
+    assert binary.compiler.startswith("nvcc")
+    assert binary.symbol.encode() in binary.path.read_bytes()
+
+
+def test_a_cuda_compile_error_quotes_the_compiler(tmp_path):
+    with pytest.raises(TrialError, match="refused"):
+        compile_cuda(faulty(tmp_path, "cuda", modes=[1]))

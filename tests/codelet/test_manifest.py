@@ -1,0 +1,99 @@
+import contextlib
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cti.codelet import folder, manifest_text
+from cti.codelet.manifest import Argument, Manifest
+from cti.errors import InputError
+from tests.driver import EXAMPLES, ROOT
+
+COLUMN_SUM = (EXAMPLES / "column-sum" / "codelet.toml").read_text()
+
+
+def read_edited(tmp_path, old, new):
+    assert old in COLUMN_SUM
+    (tmp_path / "kernel.c").write_bytes((EXAMPLES / "column-sum" / "kernel.c").read_bytes())
+    (tmp_path / "codelet.toml").write_text(COLUMN_SUM.replace(old, new, 1))
+    return folder.read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("[sizes]", "[sizes", ["not valid TOML", "line 9"]),
+        ("entry =", "entri =", ['unknown key "entri"', 'Did you mean "entry"']),
+        ('role = "in"', 'roll = "in"', ['argument "table"', 'Did you mean "role"']),
+        ("format = 1", "format = 2", ["reads format 1"]),
+        ('"float32"', '"flaot32"', ['argument "table"', 'Did you mean "float32"']),
+        ('["kernel.c"]', '["kernle.c"]', ["sources", 'Did you mean "kernel.c"']),
+        ('["kernel.c"]', '["../kernel.c"]', ["outside the folder"]),
+        ('fill = "random"', 'file = "absent.npy"', ['argument "table"', "absent.npy"]),
+        ('fill = "random"', "", ['argument "table"', "needs data"]),
+        ('["rows", "columns"]', '["rows", "colums"]', ['Did you mean "columns"']),
+        ("rows = 2000", "rows = 0", ["1 or more"]),
+        ("rows = 2000", "rows = 2_000_000_000", ['argument "table"', "GB of memory"]),
+        ("rows = 2000", "rows = 3_000_000_000", ['argument "rows"', "does not fit in int32"]),
+        ("[sizes]", '[tuning]\nconstraints = ["1 > 2"]\n[sizes]', ["no configuration"]),
+        ('language = "c"', 'language = "opencl"', ["[launch]"]),
+    ],
+)
+def test_a_fault_is_told_with_its_file_and_place(tmp_path, old, new, words):
+    with pytest.raises(InputError) as refusal:
+        read_edited(tmp_path, old, new)
+    for word in (str(tmp_path / "codelet.toml"), *words):
+        assert word in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("format", "\ufeffformat"),
+        ("\n", "\r\n"),
+        ('"c"', '"C"'),
+        ('"float32"', '"float"'),
+        ('"int32"', '"int"'),
+        ('["kernel.c"]', '["./kernel.c"]'),
+        ('"column-sum"', '"another name"'),
+    ],
+)
+def test_the_digest_ignores_names_and_spellings(tmp_path, old, new):
+    assert read_edited(tmp_path, old, new).digest == folder.read(EXAMPLES / "column-sum").digest
+
+
+def test_the_digest_follows_the_sizes(tmp_path):
+    edited = read_edited(tmp_path, "rows = 2000", "rows = 2001")
+    assert edited.digest != folder.read(EXAMPLES / "column-sum").digest
+
+
+def test_writing_a_changed_manifest_keeps_comments_and_line_ends():
+    written = ("# From the ocean model.\n" + COLUMN_SUM).replace("\n", "\r\n").encode()
+    changed = manifest_text.parse(written, "").model_copy(update={"flags": ("-O3",)})
+    rendered = manifest_text.render(changed, written)
+    assert rendered.replace(b'flags = ["-O3"]\r\n', b"") == written
+    assert manifest_text.parse(rendered, "").flags == ("-O3",)
+
+
+values = st.recursive(
+    st.one_of(st.booleans(), st.integers(), st.floats(), st.text(max_size=8)),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner),
+    max_leaves=5,
+)
+
+
+@given(st.sampled_from([*Manifest.model_fields, *Argument.model_fields]), values, st.booleans())
+def test_any_value_under_any_key_is_taken_or_refused_with_a_message(key, value, in_argument):
+    data = tomllib.loads(COLUMN_SUM)
+    (data["arguments"][2] if in_argument else data)[key] = value
+    with contextlib.suppress(InputError):
+        manifest = manifest_text.validate(data, "codelet.toml")
+        again = manifest_text.parse(manifest_text.render(manifest), "codelet.toml")
+        assert again.model_dump_json() == manifest.model_dump_json()
+
+
+def test_every_key_is_in_the_manual():
+    manual = (ROOT / "docs" / "codelets.md").read_text()
+    keys = {*Manifest.model_fields, *Argument.model_fields}
+    assert [key for key in keys if f"`{key}`" not in manual and f"[{key}]" not in manual] == []

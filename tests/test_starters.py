@@ -1,0 +1,54 @@
+import gzip
+import json
+from collections import Counter
+
+import pytest
+
+from cti.codelet import folder
+from cti.errors import UnavailableError
+from cti.execution import runner
+from cti.execution.bench import Settings
+from cti.plugin import discovery
+from cti.workflows import devices
+from tests.driver import EXAMPLES, ROOT
+
+STARTERS = {path.parent.name: path.parent for path in sorted(ROOT.glob("codelets/*/codelet.toml"))}
+
+
+@pytest.mark.parametrize("name", STARTERS)
+def test_each_starter_runs_cleanly(name):
+    codelet = folder.read(STARTERS[name])
+    try:
+        device = devices.choose(codelet)
+    except UnavailableError as error:
+        pytest.skip(str(error))
+    with runner.start(codelet, devices.backend_for(codelet), device, Settings()) as started:
+        baseline = started.baseline
+    assert (baseline.status, baseline.message, baseline.warnings) == ("ok", "", ())
+
+
+def test_the_recorded_history_is_of_the_starters_as_they_are():
+    """If this fails after a change to a starter or a profiler, run `cti record`."""
+    digests = {name: folder.read(path).digest for name, path in STARTERS.items()}
+    compared, profiled = Counter(), set()
+    for file in ROOT.glob("codelets/recorded/*.jsonl.gz"):
+        for record in map(json.loads, gzip.decompress(file.read_bytes()).splitlines()):
+            assert digests[record["codelet"]].startswith(record["digest"])
+            compared[record["codelet"]] += "pairs" in record
+            profiled.add((record["codelet"], record.get("profiler"), record.get("version")))
+    assert min(compared[name] for name in STARTERS) >= 3
+    profilers = discovery.profilers.working.items()
+    assert {(s, name, p.version) for s in STARTERS for name, p in profilers} <= profiled
+
+
+def test_clusters_hold_every_codelet_once_under_distinct_labels(cti_with_starters):
+    clusters = cti_with_starters.json("clusters")["clusters"]
+    assert sorted(name for c in clusters for name in c["codelets"]) == sorted(STARTERS)
+    assert len({cluster["label"] for cluster in clusters}) == len(clusters) > 3
+
+
+def test_a_strided_reduction_is_near_other_strided_kernels(cti_with_starters):
+    similar = cti_with_starters.json("similar", EXAMPLES / "column-sum")["similar"]
+    assert [one["distance"] for one in similar] == sorted(one["distance"] for one in similar)
+    assert "strided" in similar[0]["reason"]
+    assert "column-sum" not in [one["name"] for one in similar]
