@@ -8,7 +8,7 @@ from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import Argument
 from cti.errors import InputError, did_you_mean
 from cti.source import matching, reading
-from cti.source.model import Program
+from cti.source.program import Program
 from cti.source.signature import Parameter, Signature
 
 MAX_LISTED = 12

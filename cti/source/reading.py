@@ -12,7 +12,7 @@ from cti.codelet.codelet import Codelet
 from cti.codelet.files import File
 from cti.execution import process
 from cti.source import serial
-from cti.source.model import Problem, Program
+from cti.source.program import Problem, Program
 from cti.source.request import Request
 
 SECONDS = 120

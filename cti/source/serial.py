@@ -4,13 +4,13 @@ import dataclasses
 import json
 from typing import Any, TypeVar
 
-from cti.source import model, request, signature
+from cti.source import model, program, request, signature
 
 T = TypeVar("T")
 
 CLASSES = {
     name: value
-    for module in (model, request, signature)
+    for module in (model, program, request, signature)
     for name, value in vars(module).items()
     if isinstance(value, type) and dataclasses.is_dataclass(value)
 }

@@ -12,6 +12,7 @@ from cti.source.analysis.affine import Affine, Symbol, accumulates, derived
 from cti.source.analysis.flops import is_float
 from cti.source.analysis.trace import Carried, Region, Trace
 from cti.source.analysis.values import Evaluator, Values
+from cti.source.program import Program
 
 ASSUMED_TRIPS = 16
 """For weighing a loop whose length the data decide."""
@@ -21,7 +22,7 @@ UNROLLED_COPIES = 125
 MAX_CALLS = 2000
 
 
-def trace(codelet: Codelet, program: m.Program) -> Trace:
+def trace(codelet: Codelet, program: Program) -> Trace:
     """The program must have its entry."""
     entry = program.functions[program.entry or ""]
     walker = Walker(program, call := Region(entry.span))
@@ -39,7 +40,7 @@ def trace(codelet: Codelet, program: m.Program) -> Trace:
 
 
 class Walker(Evaluator):
-    def __init__(self, program: m.Program, region: Region) -> None:
+    def __init__(self, program: Program, region: Region) -> None:
         super().__init__(region)
         self.shared_bytes: dict[m.Variable, int] = {}
         self._program = program

@@ -11,6 +11,7 @@ from cti.source.c import libclang, text, types
 from cti.source.c.expressions import Expressions
 from cti.source.c.libclang import Cursor, Unit
 from cti.source.c.statements import Statements
+from cti.source.program import Definition, Problem, Program
 from cti.source.request import Request
 from cti.source.signature import Signature
 
@@ -27,7 +28,7 @@ CUDA_HEADER = re.compile(r"cuda(_runtime(_api)?|_fp16)?\.h|device_\w+\.h|vector_
 PROBE = "cti_entry_probe"
 
 
-def read(request: Request) -> m.Program:
+def read(request: Request) -> Program:
     linker = Linker(request, [_parse(request, source) for source in request.sources])
     entry = linker.entry()
     if request.entry is None:
@@ -35,7 +36,7 @@ def read(request: Request) -> m.Program:
             linker.function(cursor)
     key = linker.function(entry[0]) if entry else None
     signature = linker.signature(*entry) if entry and linker.is_sound(entry[0]) else None
-    return m.Program(
+    return Program(
         key,
         linker.functions,
         tuple(linker.globals),
@@ -121,8 +122,8 @@ class Linker:
             beside_main=any(cursor.qualified_name == "main" for cursor, _ in self.defined),
         )
 
-    def definition(self, function: Cursor, source: str) -> m.Definition:
-        return m.Definition(
+    def definition(self, function: Cursor, source: str) -> Definition:
+        return Definition(
             self.signature(function, source),
             _is_kernel(function),
             is_template=function.kind == "FUNCTION_TEMPLATE",
@@ -152,7 +153,7 @@ class Linker:
         wrong = sum(not matching.can_pass(p) or bool(matching.mismatch(p, *a)) for p, a in pairs)
         return abs(len(parameters) - len(given)), wrong
 
-    def _matters(self, problem: m.Problem) -> bool:
+    def _matters(self, problem: Problem) -> bool:
         """The prelude has only what device code needs, so CUDA's host code is bound to fail."""
         if self._request.language != "cuda":
             return True
@@ -225,6 +226,6 @@ def _is_kernel(function: Cursor) -> bool:
     return "kernel" in function.annotations or "_kernel))" in function.type.spelling
 
 
-def _in(problem: m.Problem, function: Cursor) -> bool:
+def _in(problem: Problem, function: Cursor) -> bool:
     span = function.span
     return problem.file == span.file and span.line <= problem.line <= text.last_line(span)

@@ -10,7 +10,8 @@ from typing import Any
 from clang import cindex
 
 from cti.source.c import text
-from cti.source.model import Problem, Span
+from cti.source.model import Span
+from cti.source.program import Problem
 
 BUNDLED_CXX_HEADERS = str(cindex.Config.libcxx_dir)
 KEEP_GOING = 0x200  # Otherwise a missing header ends the parse.

@@ -11,7 +11,14 @@ from cti.source.c.libclang import Cursor
 
 BARRIERS = ("barrier", "work_group_barrier", "__syncthreads")
 # These order memory or advise the compiler, and change no value.
-IGNORED = ("mem_fence", "__threadfence", "__threadfence_block", "__builtin_prefetch", "prefetch")
+IGNORED = (
+    "mem_fence",
+    "__syncwarp",
+    "__threadfence",
+    "__threadfence_block",
+    "__builtin_prefetch",
+    "prefetch",
+)
 
 
 class Statements:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from cti.source import matching, tree
 from cti.source import model as m
+from cti.source.program import Definition, Program
 from cti.source.signature import Signature
 
 CHORE = re.compile(
@@ -14,32 +15,32 @@ CHORE = re.compile(
 )
 
 
-def candidates(program: m.Program, needs_kernel: bool, stem: str) -> list[m.Definition]:
+def candidates(program: Program, needs_kernel: bool, stem: str) -> list[Definition]:
     """The functions that may be the entry. Each rule narrows them, unless it would leave none."""
     found = [d for d in program.definitions if not d.is_private and d.is_kernel >= needs_kernel]
 
-    def body(definition: m.Definition) -> m.Body:
+    def body(definition: Definition) -> m.Body:
         return program.functions[definition.function].body if definition.function else ()
 
-    def prints(definition: m.Definition) -> bool:
+    def prints(definition: Definition) -> bool:
         return any(call.name == "print" for call in tree.find(body(definition), m.Builtin))
 
-    def is_called(definition: m.Definition) -> bool:
+    def is_called(definition: Definition) -> bool:
         calls = (call for d in found if d is not definition for call in tree.find(body(d), m.Call))
         plain = definition.signature.name.rpartition("::")[2]
         return any(call.function.partition("__")[0] == plain for call in calls)
 
-    def has_work(definition: m.Definition) -> bool:
+    def has_work(definition: Definition) -> bool:
         nodes = tree.walk(body(definition))
         return definition.is_template or any(isinstance(n, m.For | m.While | m.Call) for n in nodes)
 
-    def is_deepest(definition: m.Definition) -> bool:
+    def is_deepest(definition: Definition) -> bool:
         return depth(definition) == max(map(depth, found))
 
-    def depth(definition: m.Definition) -> int:
+    def depth(definition: Definition) -> int:
         return _depth(body(definition), program, {definition.function or ""})
 
-    rules: list[Callable[[m.Definition], object]] = [
+    rules: list[Callable[[Definition], object]] = [
         lambda d: d.signature.parameters,
         lambda d: d.is_template or _has_results(d.signature),
         lambda d: not CHORE.fullmatch(d.signature.name),
@@ -60,7 +61,7 @@ def _has_results(signature: Signature) -> bool:
     return bool(signature.returns) or any(p.passing != "value" for p in signature.parameters)
 
 
-def _depth(nodes: tuple[m.Node, ...], program: m.Program, active: set[str]) -> int:
+def _depth(nodes: tuple[m.Node, ...], program: Program, active: set[str]) -> int:
     """Of the loops, those in the functions that are called too."""
     deepest = 0
     for node in nodes:

@@ -10,11 +10,12 @@ from cti.codelet.expressions import ExpressionError
 from cti.errors import InputError, did_you_mean
 from cti.source import entry
 from cti.source import model as m
-from cti.source.draft import given, source, writing
+from cti.source.draft import given, launch, sizing, source, writing
 from cti.source.draft.arguments import Arguments
 from cti.source.draft.inference import Inference
 from cti.source.draft.options import Draft, DraftOptions
 from cti.source.draft.polynomial import Polynomial
+from cti.source.program import Program
 
 
 def draft(path: Path, options: DraftOptions) -> Draft:
@@ -22,6 +23,9 @@ def draft(path: Path, options: DraftOptions) -> Draft:
     loaded = source.load(path, options)
     try:
         found = Inference(loaded, options)
+        sizing.solve(found)
+        if found.is_kernel:
+            launch.solve(found)
         arguments = Arguments(found)
         manifest = _manifest(path, found, arguments)
         _require_complete(path, found, arguments, manifest)
@@ -45,12 +49,12 @@ def _manifest(path: Path, found: Inference, arguments: Arguments) -> dict[str, A
     )
     defined = [f"-D{macro}={options.sizes[size]}" for size, macro in loaded.macros.items()]
     usual = ["-O2"] if options.flags is None and defined and not found.is_kernel else []
-    launch = {
+    grid = {
         key: [_quantity(extent) for extent in extents]
         for key, extents in (("global", found.total), ("local", found.local))
         if extents
     }
-    used = set(given.names_in(*_expressions(arguments.tables, launch)))
+    used = set(given.names_in(*_expressions(arguments.tables, grid)))
     manifest = {
         "format": 1,
         "name": options.name or re.sub(r"^\W+|[^\w .+()-]", "_", stem)[:100],
@@ -62,7 +66,7 @@ def _manifest(path: Path, found: Inference, arguments: Arguments) -> dict[str, A
         "includes": loaded.gathered.includes,
         "sizes": {size: value for size, value in found.sizes.items() if size in used},
         "arguments": arguments.tables,
-        "launch": launch,
+        "launch": grid,
         "tuning": {"parameters": dict(options.parameters)} if options.parameters else None,
     }
     return {
@@ -74,8 +78,8 @@ def _quantity(extent: Polynomial | None) -> int | str:
     return 1 if extent is None else str(extent) if extent.constant is None else extent.constant
 
 
-def _expressions(tables: list[dict[str, Any]], launch: dict[str, list[int | str]]) -> list[str]:
-    written = [extent for extents in launch.values() for extent in extents]
+def _expressions(tables: list[dict[str, Any]], grid: dict[str, list[int | str]]) -> list[str]:
+    written = [extent for extents in grid.values() for extent in extents]
     for table in tables:
         written += [table.get("value", 0), *table.get("shape", ()), *table.get("range", ())]
     return [text for text in written if isinstance(text, str)]
@@ -101,8 +105,11 @@ def _require_complete(
     names = [parameter.name for parameter in loaded.signature.parameters]
     faults = list(found.faults)
     for size in options.sizes:
-        is_used = size in used or size in loaded.macros or given.parameter_named(size, names)
-        is_used = is_used or _fixed_value(size, found) == str(options.sizes[size])
+        is_used = (
+            size in {*used, *loaded.macros}
+            or given.parameter_named(size, names)
+            or _fixed_value(size, found) == str(options.sizes[size])
+        )
         if not is_used and not (arguments.shapeless or None in found.total):
             faults.append(f"--size {size}: {_why_unused(size, found, sizes)}")
         elif not is_used and (near := did_you_mean(size, sizes)):
@@ -120,7 +127,7 @@ def _require_complete(
         raise InputError(f"{path}: {loaded.signature.name}: {' '.join(faults)}")
 
 
-def _global_arrays(program: m.Program) -> list[str]:
+def _global_arrays(program: Program) -> list[str]:
     variables = (declared.variable for declared in program.globals)
     return [v.name for v in variables if isinstance(v.type, m.Array | m.Pointer) and not v.is_const]
 

@@ -9,6 +9,7 @@ from cti.source.draft import given
 from cti.source.draft.accesses import Trace, facts_of
 from cti.source.draft.bounds import Bounds, index_arrays, variables
 from cti.source.draft.polynomial import Polynomial
+from cti.source.program import Program
 
 NONZEROS = re.compile(r"n(um)?_?(nz|z|non_?zeros?|entries|edges?|vals?)|nonzeros", re.IGNORECASE)
 ENTRIES_IN_A_ROW = 8
@@ -58,7 +59,7 @@ def index_count(
     return Polynomial.of(others[0]) if len(others) == 1 else usual
 
 
-def float_arguments(program: m.Program, entry: m.Function) -> Iterator[tuple[str, float]]:
+def float_arguments(program: Program, entry: m.Function) -> Iterator[tuple[str, float]]:
     """The constants that the file's own call passes for floating-point parameters."""
     for caller in program.functions.values():
         for call in tree.find(caller, m.Call):

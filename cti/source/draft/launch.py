@@ -1,73 +1,89 @@
-"""How many work-items a kernel needs, from the guards on their ids."""
+"""A kernel's launch, from the guards on its ids and the indices that they make."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping
 
+from cti.source import build, tree
 from cti.source import model as m
-from cti.source import tree
 from cti.source.draft.accesses import Trace, facts_of
 from cti.source.draft.bounds import Bounds, index_arrays, variables
+from cti.source.draft.inference import Inference
 from cti.source.draft.polynomial import Polynomial
+from cti.source.draft.work_items import Usage
 
 USUAL_GROUPS = {1: (256,), 2: (16, 16), 3: (8, 8, 4)}
 
-Extents = Sequence[Polynomial | None]
+
+def solve(found: Inference) -> None:
+    rank = len(found.total or found.local or found.usage.queries)
+    places = range(min(rank, len(found.usage.queries)))
+    grouped = list(filter(found.usage.has_groups, places))
+    if not found.local and (grouped or found.source.language == "cuda"):
+        found.local = list(map(Polynomial.of, USUAL_GROUPS[min(rank, 3)]))
+        for place in grouped:
+            queries = found.usage.queries[place]
+            if not queries & {"local_id", "global_id"}:
+                found.local[place] = Polynomial.of(1)
+            elif size := _group_size(found, place):
+                found.local[place] = size
+            elif not queries & {"local_size", "global_id"}:
+                found.unknown_group = True
+        found.retrace()
+    if not found.total:
+        found.total = [
+            _count(found, place) if place in places else Polynomial.of(1) for place in range(rank)
+        ]
+        _count_unguarded(found, [place for place in places if found.total[place] is None])
+        found.retrace()
 
 
-@dataclass(frozen=True)
-class Usage:
-    """Which work-item functions a kernel calls, in each dimension."""
+def _count_unguarded(found: Inference, places: list[int]) -> None:
+    """An id runs along a row if an index shows its length, and else along a size left over."""
+    items = found.outside.work_items
+    for place in places:
+        found.total[place] = _row_length(items["global_id", place], found.trace)
+    places = [place for place in places if found.total[place] is None]
+    sizes = found.idle_sizes
+    if len(every := [*found.size_of.values(), *found.spare_sizes]) == 1:
+        sizes = every * len(places)
+    if len(sizes) == len(places):
+        for place, size in zip(places, sizes, strict=True):
+            group = (found.local[place] if found.local else None) or Polynomial.of(1)
+            counts_groups = _numbers_groups(found.usage, place, items, found.trace)
+            found.total[place] = Polynomial.of(size) * (group if counts_groups else 1)
 
-    queries: tuple[set[str], ...]
 
-    @staticmethod
-    def of(functions: tuple[m.Function, ...]) -> "Usage":
-        items = tree.find(functions, m.WorkItem)
-        rank = max((item.dimension + 1 for item in items), default=1)
-        return Usage(
-            tuple({i.query for i in items if i.dimension == d} for d in range(min(rank, 3)))
+def _count(found: Inference, place: int) -> Polynomial | None:
+    queries, size = found.usage.queries[place], found.local[place] if found.local else None
+    if "global_id" in queries or size is None:
+        return (
+            _guarded_count(found.outside.work_items["global_id", place], found.trace, found.bounds)
+            if queries
+            else Polynomial.of(1)
         )
-
-    def has_groups(self, dimension: int) -> bool:
-        return bool(self.queries[dimension] & {"group_id", "local_id"})
-
-
-def work_items(
-    usage: Usage, total: Extents, local: Extents, bounds: Bounds
-) -> dict[tuple[str, int], Polynomial]:
-    """An extent that is not known yet sets no limit."""
-    items: dict[tuple[str, int], Polynomial] = {}
-    for place, (count, size) in enumerate(zip(total, local, strict=True)):
-        groups = None
-        if count and size:
-            even = bounds.value(count) % bounds.value(size) == 0
-            groups = bounds.floor(count if even else count + size - 1, size)
-            count = count if even else groups * size
-        group = bounds.variable(0, groups - 1 if groups else None)
-        lane = bounds.variable(0, size - 1 if size else None)
-        composed = size and place < len(usage.queries) and usage.has_groups(place)
-        found = {
-            "group_id": group,
-            "local_id": lane,
-            "global_id": group * size + lane
-            if composed and size
-            else bounds.variable(0, count - 1 if count else None),
-            "global_size": count or bounds.variable(1),
-            "local_size": size or bounds.variable(1),
-            "num_groups": groups or bounds.variable(1),
-        }
-        items |= {(query, place): value for query, value in found.items()}
-    return items
+    if "group_id" not in queries:
+        return size
+    groups = _guarded_count(found.outside.work_items["group_id", place], found.trace, found.bounds)
+    return groups * size if groups else None
 
 
-def group_size(
-    lane: Polynomial,
-    group: Polynomial,
-    trace: Trace,
-    shared: Callable[[str, int], Polynomial | None],
-    bounds: Bounds,
-) -> Polynomial | None:
+def _shared_extent(found: Inference, array: str, place: int) -> Polynomial | None:
+    for declaration in tree.find(found.reached, m.Declare):
+        of = declaration.variable.type
+        if array == f"shared {declaration.variable.name}" and isinstance(of, m.Array):
+            extent = (
+                build.whole(of.dimensions[place].extent) if place < len(of.dimensions) else None
+            )
+            words = re.findall(r"\w+", found.source.text(declaration.variable.span))
+            named = (w for w in words if list(found.options.parameters.get(w, ()))[:1] == [extent])
+            return Polynomial.of(next(named, extent or 0)) or None
+    return None
+
+
+def _group_size(found: Inference, dimension: int) -> Polynomial | None:
     """The one that the source is written for, if its indices tell."""
+    trace, bounds, items = found.trace, found.bounds, found.outside.work_items
+    lane, group = items["local_id", dimension], items["group_id", dimension]
     (own,), (block,) = variables(lane), variables(group)
 
     def clues() -> Iterator[Polynomial]:
@@ -86,14 +102,14 @@ def group_size(
                         and not divmod(formula.coefficient(block), unit * step)[1]
                     )
             for place, index in enumerate(access.indices):
-                if index == lane and (extent := shared(access.array, place)):
+                if index == lane and (extent := _shared_extent(found, access.array, place)):
                     yield extent
 
-    found = [clue for clue in clues() if not variables(clue)]
-    return min(found, key=lambda clue: (bounds.value(clue), not clue.atoms), default=None)
+    fixed = [clue for clue in clues() if not variables(clue)]
+    return min(fixed, key=lambda clue: (bounds.value(clue), not clue.atoms), default=None)
 
 
-def count(item: Polynomial, trace: Trace, bounds: Bounds) -> Polynomial | None:
+def _guarded_count(item: Polynomial, trace: Trace, bounds: Bounds) -> Polynomial | None:
     """How many values of an id do any work. Results count first, then what is read."""
     for writes in (True, False):
         contexts = {
@@ -108,7 +124,7 @@ def count(item: Polynomial, trace: Trace, bounds: Bounds) -> Polynomial | None:
     return None
 
 
-def row_length(item: Polynomial, trace: Trace) -> Polynomial | None:
+def _row_length(item: Polynomial, trace: Trace) -> Polynomial | None:
     """`n` for the id `j` of `c[i * n + j]`. Results count first, then what is read."""
     own = variables(item)
     for access in sorted(trace.accesses, key=lambda access: not access.writes):
@@ -121,7 +137,7 @@ def row_length(item: Polynomial, trace: Trace) -> Polynomial | None:
     return None
 
 
-def numbers_groups(
+def _numbers_groups(
     usage: Usage, place: int, items: Mapping[tuple[str, int], Polynomial], trace: Trace
 ) -> bool:
     """Whether a whole group makes each result, so that a count of results is one of groups."""

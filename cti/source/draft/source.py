@@ -11,6 +11,7 @@ from cti.source import model as m
 from cti.source.draft import choosing, gathering
 from cti.source.draft.gathering import Gathered
 from cti.source.draft.options import LANGUAGES, DraftOptions
+from cti.source.program import Problem, Program
 from cti.source.request import Request
 from cti.source.signature import Signature
 
@@ -28,7 +29,7 @@ class Source:
     """The macro that each size sets."""
     undefined: list[str]
     """Macros that still need a value, and were read with a stand-in."""
-    program: m.Program
+    program: Program
     signature: Signature
     function: m.Function
     notes: list[str]
@@ -46,7 +47,7 @@ def load(path: Path, options: DraftOptions, others: tuple[Path, ...] = ()) -> So
     gathered = gathering.gather([path, *others], [*options.include_folders, *folders])
     code = "\n".join(file.text() for file in gathered.files.values())
 
-    def read(defined: dict[str, int], name: str | None = None) -> m.Program:
+    def read(defined: dict[str, int], name: str | None = None) -> Program:
         first = {key: values[0] for key, values in options.parameters.items() if values}
         words = [
             f"-D{key}={int(v) if isinstance(v, bool) else v}"
@@ -75,6 +76,7 @@ def load(path: Path, options: DraftOptions, others: tuple[Path, ...] = ()) -> So
     notes: list[str] = []
     name = options.entry or _choose(path, program, language, code, notes)
     chosen = [d for d in program.definitions if d.signature.name == name and d.function]
+    signature: Signature | None
     if chosen and not program.problems:
         signature, key = chosen[0].signature, chosen[0].function
     else:
@@ -121,19 +123,19 @@ def _is_open(macro: str, code: str, path: Path) -> bool:
     return bool(preprocessed) and not re.search(declared, code, re.IGNORECASE)
 
 
-def _undeclared(program: m.Program) -> list[str]:
+def _undeclared(program: Program) -> list[str]:
     if _has_lost_a_header(program):
         return []
     found = (UNDECLARED.match(problem.message) for problem in program.problems)
     return list(dict.fromkeys(match[1] for match in found if match))
 
 
-def _has_lost_a_header(program: m.Program) -> bool:
+def _has_lost_a_header(program: Program) -> bool:
     """A header that nothing depends on may be one that only the compiler has."""
     return {bool(problem.missing_header) for problem in program.problems} == {True, False}
 
 
-def _choose(path: Path, program: m.Program, language: str, code: str, notes: list[str]) -> str:
+def _choose(path: Path, program: Program, language: str, code: str, notes: list[str]) -> str:
     found = choosing.candidates(program, language in ("opencl", "cuda"), path.stem)
     names = list(dict.fromkeys(definition.signature.name for definition in found))
     if program.problems and (not names or _has_lost_a_header(program)):
@@ -157,7 +159,7 @@ def _choose(path: Path, program: m.Program, language: str, code: str, notes: lis
     return name
 
 
-def _failure(path: Path, program: m.Program, name: str, gathered: Gathered) -> str:
+def _failure(path: Path, program: Program, name: str, gathered: Gathered) -> str:
     plain = name.partition("<")[0]
     if (
         any(d.is_template and d.signature.name == plain for d in program.definitions)
@@ -174,17 +176,17 @@ def _failure(path: Path, program: m.Program, name: str, gathered: Gathered) -> s
     return f"{path}: --entry: {entry.absent(name, program, gathered.sources)}"
 
 
-def _unreadable(path: Path, program: m.Program) -> str:
+def _unreadable(path: Path, program: Program) -> str:
     problem = min(program.problems, key=lambda problem: not problem.missing_header)
     fix = "Name its folder with -I." if problem.missing_header else "Mend the source there."
     return f"{path}: {_shown(problem)}. {fix}"
 
 
-def _shown(problem: m.Problem) -> str:
+def _shown(problem: Problem) -> str:
     return f"{problem.file}:{problem.line}: {problem.message}" if problem.line else problem.message
 
 
-def _siblings(path: Path, program: m.Program, gathered: Gathered) -> set[Path]:
+def _siblings(path: Path, program: Program, gathered: Gathered) -> set[Path]:
     """`limiter.c`, if it lies beside `limiter.h` and may define what is called."""
     unknown = tree.find(tuple(program.functions.values()), m.Unknown)
     called = {

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 
-from cti.source import tree
 from cti.source import model as m
+from cti.source import tree
 from cti.source.analysis import changes
 from cti.source.draft import growth
 from cti.source.draft.accesses import Context, Counter, Frame, Place, Trace
 from cti.source.draft.bounds import Bounds, variables
 from cti.source.draft.polynomial import Polynomial
 from cti.source.draft.values import ZERO, Given, Known, Values
+from cti.source.program import Program
 
 MAX_CALLS = 500
 JUMPS = m.Break | m.Continue | m.Goto | m.Return
 
 
 def trace(
-    program: m.Program,
+    program: Program,
     function: m.Function,
     known: Mapping[str, Known],
     bounds: Bounds,
@@ -38,7 +39,7 @@ def start_of(name: str, of: m.Type) -> Place:
 
 
 class _Tracer:
-    def __init__(self, program: m.Program, bounds: Bounds, given: Given) -> None:
+    def __init__(self, program: Program, bounds: Bounds, given: Given) -> None:
         self._program, self._bounds = program, bounds
         self.values = Values(bounds, given, self._call)
         self._returns: list[tuple[Known, Context]] = []
@@ -212,7 +213,7 @@ class _Tracer:
         self._active.pop()
         result, changed = values.merged(self._returns), values.trace.changed
         values.known, values.context, values.trace.changed, self._returns = outer
-        for parameter, argument in zip(function.parameters, call.arguments, strict=False):
+        for parameter, written in zip(function.parameters, call.arguments, strict=False):
             if parameter.by_reference and parameter.name in changed:
-                values.store(argument, None)
+                values.store(written, None)
         return result

@@ -181,8 +181,8 @@ class Values:
                 for part in tree.children(node):
                     self.escape(self(part) if isinstance(part, m.Expression) else None)
             case m.Unknown(parts=parts):
-                for name in tree.find(parts, m.Name):
-                    self.escape(self.known.get(name.name))
+                for mention in tree.find(parts, m.Name):
+                    self.escape(self.known.get(mention.name))
         return None
 
     def _facts(self, symbol: str, gap: Polynomial, passes: Polynomial) -> list[Fact]:

@@ -9,12 +9,13 @@ from cti.source.fortran import numbers, scopes, syntax
 from cti.source.fortran.expressions import Expressions
 from cti.source.fortran.scopes import Entity, Scope
 from cti.source.fortran.statements import Statements
+from cti.source.program import Definition, Problem, Program
 from cti.source.request import Request
 from cti.source.signature import Parameter, Passing, Signature
 
 
-def read(request: Request) -> m.Program:
-    problems: list[m.Problem] = []
+def read(request: Request) -> Program:
+    problems: list[Problem] = []
     modules: dict[str, Scope] = {}
     units = [
         Scope(unit, source, None, modules)
@@ -37,13 +38,13 @@ def read(request: Request) -> m.Program:
         p.spelling not in numbers.FAMILIES and p.spelling != "undeclared"
         for p in signature.parameters
     )
-    return m.Program(
+    return Program(
         key,
         {function.name: function for function in linker.functions.values()},
         tuple(linker.globals),
         signature if is_sound else None,
         tuple(
-            m.Definition(
+            Definition(
                 linker.signature(p),
                 is_private=p.is_private,
                 function=f.name if (f := linker.functions.get(p)) else None,

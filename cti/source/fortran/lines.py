@@ -9,7 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from cti.execution import process
-from cti.source.model import Problem, Span
+from cti.source.model import Span
+from cti.source.program import Problem
 from cti.source.request import Request
 
 SECONDS = 30

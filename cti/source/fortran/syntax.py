@@ -13,7 +13,8 @@ from fparser.two.parser import ParserFactory
 
 from cti.source.fortran import lines as source_lines
 from cti.source.fortran.lines import Line
-from cti.source.model import Problem, Span
+from cti.source.model import Span
+from cti.source.program import Problem
 from cti.source.request import Request
 
 NAMES = ("Name", "Type_Name", "Intrinsic_Name")

@@ -2,9 +2,10 @@
 
 from cti.codelet.codelet import Codelet
 from cti.source import model as m
+from cti.source.program import Program
 
 
-def unreadable(codelet: Codelet, program: m.Program) -> str | None:
+def unreadable(codelet: Codelet, program: Program) -> str | None:
     """A clause that says why the model does not describe this codelet's call, if it does not."""
     if program.entry is None:
         problems = [

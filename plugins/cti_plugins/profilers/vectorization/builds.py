@@ -9,7 +9,7 @@ from pathlib import Path
 from cti import cache
 from cti.codelet.codelet import Codelet
 from cti.execution import process
-from cti.source import model as m
+from cti.source.program import Program
 from cti_plugins import toolchain
 from cti_plugins.profilers.vectorization import remarks
 
@@ -34,7 +34,7 @@ class Report:
 
 
 def report(
-    codelet: Codelet, program: m.Program, compiler: toolchain.Compiler, flags: Sequence[str]
+    codelet: Codelet, program: Program, compiler: toolchain.Compiler, flags: Sequence[str]
 ) -> Report:
     """`flags` come after the codelet's own."""
     command = [*compiler.words, *toolchain.compile_flags(codelet), *flags]

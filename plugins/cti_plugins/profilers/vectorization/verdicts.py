@@ -68,7 +68,8 @@ def _unknown(reason: str, report: str = "") -> Profile:
 def _verdicts(ends: Mapping[m.Span, int], remarks: Sequence[Remark]) -> Verdicts:
     """A compiler may make several copies of a loop; the vectorized one is meant to run."""
     verdicts: dict[m.Span, Remark] = {}
-    for remark in sorted(remarks, key=lambda remark: remark.reason is not None):
+    # Loops on one line cannot be told apart, and the inner one's reason says more.
+    for remark in sorted(remarks, key=lambda r: (r.reason is not None, "nested" in str(r.reason))):
         around = [s for s in ends if s.file == remark.file and s.line <= remark.line <= ends[s]]
         if around:
             verdicts.setdefault(min(around, key=lambda span: span.end - span.start), remark)

@@ -12,6 +12,7 @@ from cti.source import build, builtins, tree
 from cti.source import model as m
 from cti.source.analysis import layout
 from cti.source.analysis.flops import flops, is_float, lanes
+from cti.source.program import Program
 
 SHUFFLE = "a call of __shfl"
 UPDATES = {
@@ -33,7 +34,7 @@ class Expressions:
     The compiler then drops the arithmetic and the loads, and leaves only the counting.
     """
 
-    def __init__(self, program: m.Program, keeps_floats: bool) -> None:
+    def __init__(self, program: Program, keeps_floats: bool) -> None:
         self._program, self._keeps_floats = program, keeps_floats
         self.parameters: dict[str, m.Variable] = {}
         """Those of the function in hand."""

@@ -8,6 +8,7 @@ from cti.source import build, tree
 from cti.source import model as m
 from cti.source.analysis import layout
 from cti.source.analysis.flops import is_float
+from cti.source.program import Program
 from cti_plugins.profilers.work import sweeps
 from cti_plugins.profilers.work.expressions import Expressions, identifier
 
@@ -17,12 +18,12 @@ DYNAMIC_SHARED_BYTES = 1 << 20
 LEAST_SWEEP = 24
 
 
-def floats_steer(program: m.Program) -> bool:
+def floats_steer(program: Program) -> bool:
     """Whether a floating-point value could decide a branch or an address."""
     return any(map(_leaks_float, _nodes(program)))
 
 
-def text(codelet: Codelet, program: m.Program, keeps_floats: bool) -> str:
+def text(codelet: Codelet, program: Program, keeps_floats: bool) -> str:
     printer = Printer(program, keeps_floats)
     functions = program.functions.values()
     code = [
@@ -43,7 +44,7 @@ def text(codelet: Codelet, program: m.Program, keeps_floats: bool) -> str:
 
 
 class Printer:
-    def __init__(self, program: m.Program, keeps_floats: bool) -> None:
+    def __init__(self, program: Program, keeps_floats: bool) -> None:
         self._program, self._keeps_floats = program, keeps_floats
         self.c = Expressions(program, keeps_floats)
 
@@ -189,7 +190,7 @@ class Printer:
         return f"{clear} {self.c.fill(f'(char *)&{name}', variable.type, declared.value)}"
 
 
-def _nodes(program: m.Program) -> Iterator[m.Node]:
+def _nodes(program: Program) -> Iterator[m.Node]:
     return tree.walk((*program.globals, *program.functions.values()))
 
 
