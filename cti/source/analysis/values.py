@@ -194,7 +194,7 @@ class Evaluator(ABC):
             return b
         steps, right_steps = layout.pointee(left.type), layout.pointee(right.type)
         if steps and right_steps:
-            return derived(a, b)
+            return (a - b) * (1 / (layout.fixed_bytes(steps) or 1))
         if steps:
             b = self.scaled(b, layout.size_bytes(steps))
         elif right_steps:

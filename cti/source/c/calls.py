@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, get_args
 
 from cti.source import build, builtins, tree
 from cti.source import model as m
-from cti.source.c import types
+from cti.source.c import algorithms, types
 from cti.source.c.libclang import Cursor
 
 if TYPE_CHECKING:
@@ -50,6 +50,9 @@ def translate(read: Expressions, cursor: Cursor, of: m.Type) -> m.Expression:
         if _returns_place(callee):
             return build.dereference(m.Call(function, tuple(arguments), m.Pointer(of)))
         return m.Call(function, tuple(arguments), of)
+    is_standard = callee.kind == "FUNCTION_DECL" and callee.qualified_name.startswith("std::")
+    if is_standard and (expanded := algorithms.expand(callee.name, arguments, cursor.span)):
+        return m.Call(read.linker.add(expanded[0]), tuple(expanded[1]), expanded[0].returns)
     known = (
         _overloaded(callee.name.removeprefix("operator"), arguments, of)
         if callee.name.startswith("operator")
@@ -145,6 +148,11 @@ def _overloaded(symbol: str, arguments: list[m.Expression], of: m.Type) -> m.Exp
             return build.element(array, index)
         case "=", [target, value] if isinstance(target.type, m.Number | m.Record):
             return m.Assign(target, build.cast(value, target.type), target.type)
+        case "+" | "-", [iterator, offset] if isinstance(iterator.type, m.Pointer):
+            is_offset = build.is_integer(offset.type)
+            return m.Binary(symbol, iterator, offset, iterator.type if is_offset else of)
+        case "*", [iterator] if isinstance(iterator.type, m.Pointer):
+            return build.dereference(iterator)
         case "-", [value] if isinstance(value.type, m.Number):
             return build.negated(value)
         case _, [left, right] if all(isinstance(a.type, m.Number) for a in arguments):
@@ -160,6 +168,12 @@ def _container(name: str, arguments: list[m.Expression], of: m.Type) -> m.Expres
             return build.cast(extent, of)
         case "data", [owner]:
             return m.Address(build.element(owner, build.ZERO), of)
+        case "begin" | "cbegin", [owner]:
+            first = build.element(owner, build.ZERO)
+            return m.Address(first, m.Pointer(first.type))
+        case "end" | "cend", [owner] if extent := array.dimensions[0].extent:
+            past = build.element(owner, extent)
+            return m.Address(past, m.Pointer(past.type))
         case "at", [owner, index]:
             return build.element(owner, index)
     return None

@@ -93,6 +93,12 @@ class Linker:
             self.functions[key] = self._translate(key, cursor)
         return self._keys[identity]
 
+    def add(self, function: m.Function) -> str:
+        """The key of a function that stands for one of the library's."""
+        key = self._names.unique(f"std__{function.name}")
+        self.functions[key] = dataclasses.replace(function, name=key)
+        return key
+
     def global_variable(self, declaration: Cursor) -> m.Expression:
         identity = declaration.identity
         cursor = declaration.definition or self._by_identity.get(identity, declaration)

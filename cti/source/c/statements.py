@@ -70,6 +70,8 @@ class Statements:
                 return [m.If(read(condition), self(then), self(*otherwise))]
             case "FOR_STMT", _ if slots := _slots(cursor):
                 return self._for(cursor, *slots)
+            case "CXX_FOR_RANGE_STMT", [item, whole, body] if each := self._each(item, whole, body):
+                return each
             case "WHILE_STMT", [condition, body]:
                 return [m.While(read(condition), self._inside(m.Break(), body))]
             case "DO_STMT", [body, condition]:
@@ -126,6 +128,20 @@ class Statements:
             span=text.with_semicolon(cursor.span),
         )
         return loops.counted(before, loop, self._functions)
+
+    def _each(self, item: Cursor, whole: Cursor, body: Cursor) -> m.Body:
+        """`for (auto x : array)`; nothing if the array's length is not known."""
+        read, array = self._read, self._read(whole)
+        if not isinstance(array.type, m.Array) or not (end := array.type.dimensions[0].extent):
+            return ()
+        at = read.temporary(m.INT64)
+        read.bound[item.key] = element = build.element(array, at)
+        copy: m.Body = ()
+        if item.type.kind not in types.REFERENCES:
+            variable = m.Variable(read.names.unique(item.name), types.convert(item.type))
+            read.bound[item.key] = m.Name(variable.name, variable.type)
+            copy = (m.Declare(variable, build.cast(element, variable.type)),)
+        return (m.For(at, build.ZERO, end, build.ONE, (*copy, *self._inside(m.Break(), body))),)
 
     def _switch(self, value: m.Expression, statements: list[Cursor]) -> m.Body:
         """A chain of ifs, in which a case that falls through repeats the next one."""

@@ -1,4 +1,4 @@
-"""How far one pass of a loop moves the integers and pointers that it steps, as in `*out++ = x`."""
+"""What a loop does to the integers and pointers that it changes, as in `*out++ = x`."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.analysis import changes
-from cti.source.draft.accesses import facts_of
+from cti.source.draft.accesses import Counter, facts_of
 from cti.source.draft.bounds import variables
 from cti.source.draft.polynomial import Polynomial
-from cti.source.draft.values import Values
+from cti.source.draft.values import Known, Values
 
 
 @dataclass(frozen=True)
@@ -69,3 +69,44 @@ def _trips(loop: m.For, values: Values, changed: changes.Changes) -> Growth | No
 
 def may_stop(loop: m.For | m.While) -> bool:
     return any(isinstance(node, m.Break | m.Goto | m.Return) for node in tree.walk(loop))
+
+
+def picks(
+    loop: m.For, counter: Counter, values: Values, functions: Mapping[str, m.Function]
+) -> Iterator[tuple[str, Known]]:
+    """What only ever takes the counter's value, as in `if (d < least) nearest = j`."""
+    stores = [store for store in tree.find(loop.body, m.Assign) if store.operator is None]
+    takers = [store.target for store in stores if tree.uncast(store.value) == loop.variable]
+    for name, ways in changes.assigned(loop.body, functions).items():
+        if takers.count(name) == len(ways):
+            start = values.known.get(name.name)
+            # One that has no value yet, or -1, is there to be replaced.
+            if not isinstance(start, Polynomial) or start.constant == -1:
+                start = counter.first
+            yield name.name, values.merged([(v, values.context) for v in (start, counter.variable)])
+
+
+def bisection(loop: m.While, values: Values) -> dict[str, Known]:
+    """The two ends of a binary search, which never leave the range that they start with."""
+    stores = [(a.target, a.value) for a in tree.find(loop.body, m.Assign)]
+    stores += [
+        (m.Name(declared.variable.name, declared.variable.type), declared.value)
+        for declared in tree.find(loop.body, m.Declare)
+        if declared.value
+    ]
+    for middle, value in stores:
+        ends = set(tree.find(value, m.Name))
+        halves = any(
+            (part.operator, build.whole(part.right)) in (("/", 2), (">>", 1))
+            for part in tree.find(value, m.Binary)
+        )
+        moves = [tree.find(new, m.Name) for target, new in stores if target in ends]
+        starts = [
+            start for end in ends if isinstance(start := values.known.get(end.name), Polynomial)
+        ]
+        if halves and len(starts) == len(ends) == 2 and moves == [[middle]] * 2:
+            hull = values.merged([(start, values.context) for start in starts])
+            assert isinstance(hull, Polynomial)
+            low, high = (bound(hull, ()) for bound in (values.bounds.lower, values.bounds.upper))
+            return {end.name: values.bounds.variable(low, high) for end in sorted(ends, key=str)}
+    return {}

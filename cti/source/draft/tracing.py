@@ -1,6 +1,6 @@
 """One pass through a function and those that it calls, with formulas for values."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from cti.source import model as m
 from cti.source import tree
@@ -92,7 +92,7 @@ class _Tracer:
             values.known[loop.variable.name] = counter.variable
             values.context = (*outer, frame)
             moves = dict(growth.of(loop.body, values, self._program.functions))
-            picks = dict(self._picks(loop, counter))
+            picks = dict(growth.picks(loop, counter, values, self._program.functions))
             self._forget(loop.body)
             values.known |= picks
             self._advance(moves, before, counter, counter.variable)
@@ -100,14 +100,16 @@ class _Tracer:
         else:
             body = (*loop.body, *loop.advance)
             moves = dict(growth.of((loop.condition, *body), values, self._program.functions))
+            picks = growth.bisection(loop, values)
             self._forget((loop,))
+            values.known |= picks
             passes = self._bounds.variable(0)
             counter = Counter(passes, ZERO, passes, ZERO + 1)
             self._advance(moves, before, counter, passes)
             if not loop.tests_first:  # A pass then follows the test of the pass before.
                 tested = dict(growth.of((loop.condition,), values, self._program.functions))
                 self._advance(tested, dict(values.known), counter, ZERO - 1)
-            frame, picks = values.test(loop.condition, passes)[0], {}
+            frame = values.test(loop.condition, passes)[0]
         values.trace.loop_facts += frame.facts
         values.context = (*outer, frame, *[Frame()] * may_stop)
         self.block(body)
@@ -116,24 +118,6 @@ class _Tracer:
         values.known |= picks
         if isinstance(loop, m.For) and not may_stop:
             self._advance(moves, before, counter, counter.last + counter.step)
-
-    def _picks(self, loop: m.For, counter: Counter) -> Iterator[tuple[str, Known]]:
-        """What only ever takes the counter's value, as in `if (d < least) nearest = j`."""
-        values, stores = self.values, tree.find(loop.body, m.Assign)
-        for name, ways in changes.assigned(loop.body, self._program.functions).items():
-            takes = [
-                store
-                for store in stores
-                if (store.target, store.operator, tree.uncast(store.value))
-                == (name, None, loop.variable)
-            ]
-            if len(takes) == len(ways):
-                start = values.known.get(name.name)
-                # One that has no value yet, or -1, is there to be replaced.
-                if not isinstance(start, Polynomial) or start.constant == -1:
-                    start = counter.first
-                choices = [(each, values.context) for each in (start, counter.variable)]
-                yield name.name, values.merged(choices)
 
     def _counter(self, loop: m.For) -> tuple[Frame, Counter]:
         first, stop, step = map(self.values.integer, (loop.start, loop.stop, loop.step))

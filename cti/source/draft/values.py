@@ -114,6 +114,8 @@ class Values:
         match node:
             case m.Element(array, indices):
                 base, steps = self(array), [self.integer(index) for index in indices]
+                if isinstance(array, m.Field) and isinstance(base, Place):
+                    return base  # It lies inside the struct.
                 return self._moved(base, array.type, steps) if isinstance(base, Place) else None
             case m.Field(inner) | m.Lanes(inner):
                 return self.locate(inner)
@@ -181,8 +183,13 @@ class Values:
                 for part in tree.children(node):
                     self.escape(self(part) if isinstance(part, m.Expression) else None)
             case m.Unknown(parts=parts):
-                for mention in tree.find(parts, m.Name):
-                    self.escape(self.known.get(mention.name))
+                for handed in parts:
+                    if isinstance(handed, m.Expression):
+                        self.touch(reached := self(handed), writes=False)
+                        self.escape(reached)
+                    else:
+                        for mention in tree.find(handed, m.Name):
+                            self.escape(self.known.get(mention.name))
         return None
 
     def _facts(self, symbol: str, gap: Polynomial, passes: Polynomial) -> list[Fact]:
@@ -209,6 +216,8 @@ class Values:
     def binary(self, symbol: str, a: Known, b: Known, of: m.Type) -> Known:
         if symbol == ",":
             return b
+        if isinstance(b, Place) and symbol == "-":
+            return _gap(a, b)
         if isinstance(b, Place) and symbol == "+":
             a, b = b, a
         if isinstance(a, Place) and isinstance(b, Polynomial):

@@ -1,0 +1,84 @@
+"""The launch that a draft gives an OpenCL or CUDA kernel. No device is needed."""
+
+from tests.source.kernels import arrays_of, codelet_of, refusal, scalars_of
+
+
+def test_a_guard_tells_the_number_of_work_items(tmp_path):
+    source = """__kernel void f(int w, int h, __global float *image) {
+        int x = get_global_id(0), y = get_global_id(1);
+        if (x >= w || y >= h) return;
+        image[y * w + x] *= 2;
+    }"""
+    codelet = codelet_of(tmp_path, source, "kernel.cl", w=50, h=30)
+    assert codelet.launch() == ((50, 30), None)
+    assert arrays_of(codelet) == {"image": ("inout", 30, 50)}
+
+
+def test_without_a_guard_the_rows_and_the_size_left_over_tell_it(tmp_path):
+    source = """__kernel void f(int rows, int cols, __global float *a) {
+        a[get_global_id(1) * cols + get_global_id(0)] = 1;
+    }"""
+    assert codelet_of(tmp_path, source, "kernel.cl", rows=8, cols=24).launch() == ((24, 8), None)
+
+
+def test_a_kernel_with_no_size_takes_the_one_that_is_given(tmp_path):
+    source = "kernel void f(global float3 *p) { p[get_global_id(0)] *= 2; }"
+    codelet = codelet_of(tmp_path, source, "kernel.cl", n=64)
+    assert arrays_of(codelet) == {"p": ("inout", 64, 4)}
+    assert "--global COUNT" in refusal(tmp_path, source, "kernel.cl")
+
+
+def test_a_local_pointer_is_scratch_space_for_one_group(tmp_path):
+    source = """__kernel void f(int n, global const float *x, global float *y, local float *s) {
+        int lane = get_local_id(0), i = get_global_id(0);
+        s[lane] = i < n ? x[i] : 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (lane == 0) y[get_group_id(0)] = s[0] + s[1];
+    }"""
+    codelet = codelet_of(tmp_path, source, "kernel.cl", {"launch_local": ["64"]}, n=1000)
+    assert arrays_of(codelet) == {"x": ("in", 1000), "y": ("out", 16), "s": ("scratch", 64)}
+
+
+def test_a_shared_array_tells_the_block_size_and_a_block_makes_each_result(tmp_path):
+    source = """__global__ void f(const float *a, float *sums, int rows, int cols) {
+        __shared__ float part[128];
+        part[threadIdx.x] = 0;
+        for (int j = threadIdx.x; j < cols; j += blockDim.x)
+            part[threadIdx.x] += a[blockIdx.x * cols + j];
+        __syncthreads();
+        if (threadIdx.x == 0) sums[blockIdx.x] = part[0];
+    }"""
+    codelet = codelet_of(tmp_path, source, "kernel.cu", rows=10, cols=300)
+    assert codelet.launch() == ((1280,), (128,))
+    assert arrays_of(codelet) == {"a": ("in", 10, 300), "sums": ("out", 10)}
+
+
+def test_host_code_is_passed_over_but_gives_the_scalars(tmp_path):
+    source = """#include <cstdio>
+    #include <cuda_runtime.h>
+    __global__ void move(int n, float dt, float3 *p) {
+        for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += blockDim.x * gridDim.x)
+            p[i].x += dt * p[i].z;
+    }
+    int main() {
+        float3 *p;
+        cudaMallocManaged(&p, 12000);
+        move<<<4, 256>>>(1000, 0.5f, p);
+        printf("%f", p[0].x);
+    }"""
+    codelet = codelet_of(tmp_path, source, "move.cu")
+    assert scalars_of(codelet) == {"n": 1000, "dt": 0.5}
+    assert arrays_of(codelet) == {"p": ("inout", 1000, 3)}
+    assert codelet.launch() == ((1024,), (256,))
+
+
+def test_the_launch_follows_a_tuning_parameter(tmp_path):
+    source = """__kernel void f(int n, __global float *x) {
+        for (int k = 0; k < EACH; k++) {
+            int i = get_global_id(0) * EACH + k;
+            if (i < n) x[i] += 1;
+        }
+    }"""
+    codelet = codelet_of(tmp_path, source, "kernel.cl", {"parameters": {"EACH": [2, 8]}}, n=100)
+    assert codelet.launch()[0] == (50,)
+    assert codelet.with_parameters({"EACH": 8}).launch()[0] == (13,)
