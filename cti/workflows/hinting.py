@@ -161,9 +161,13 @@ class Adviser:
         if not self._candidates:
             notes.append("No recipe applies to this codelet on this machine.")
         elif not any(self._evidence):
+            why = (
+                "no other codelet has trials of these recipes"
+                if self._features
+                else "a codelet without features has no neighbours"
+            )
             notes.append(
-                "There is no evidence yet: no other codelet has trials of these recipes. "
-                "They are ordered by rules of thumb."
+                f"There is no evidence yet: {why}. The hints are ordered by rules of thumb."
             )
         tried = sorted(
             ((h.trial, h) for h in ranked if h.trial), key=lambda t: -(t[0].speedup or 0)
