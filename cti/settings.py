@@ -4,6 +4,7 @@ import hashlib
 import os
 
 from cti import host
+from cti.errors import InputError
 from cti.repository import home
 
 HOME = home.folder()
@@ -36,7 +37,10 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-JOB_LEASE_SECONDS = float(os.environ.get("CTI_JOB_LEASE_SECONDS") or 15)
+_lease = os.environ.get("CTI_JOB_LEASE_SECONDS") or "15"
+if not (_lease.isdecimal() and int(_lease)):
+    raise InputError(f'CTI_JOB_LEASE_SECONDS is "{_lease}". Set it to a number, such as 15.')
+JOB_LEASE_SECONDS = int(_lease)
 
 ROOT_URLCONF = "cti.web.urls"
 WSGI_APPLICATION = "cti.web.wsgi.application"

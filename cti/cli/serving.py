@@ -1,6 +1,7 @@
 """Commands for the web UI, its API and its jobs."""
 
 import contextlib
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -70,3 +71,5 @@ def _until_stopped() -> Iterator[None]:
         signal.signal(number, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         yield
+    # The job is back in the queue. An orderly exit would first wait for its profilers' threads.
+    os._exit(0)

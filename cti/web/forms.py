@@ -23,10 +23,11 @@ FIELDS_BY_OPTION = {
     "data": "arrays",
 }
 USUAL = ("size", "name", "entry")
+WANTED = r"\w+=[A-Z,]*[A-Z]"
+EXAMPLE = rf'{WANTED}(?: --(?P=option) {WANTED})*|COUNT(?:,COUNT)*|"[^"]+"|\S+(?=, for example)'
 OPTION = re.compile(
     rf"(?<![\w-])--(?P<option>{'|'.join(FIELDS_BY_OPTION)})(?![\w-])"
-    r'(?: (?P<example>\w+=[A-Z,]*[A-Z]|COUNT(?:,COUNT)*|"[^"]+"|\S+(?=, for example))'
-    r"(?P<more> (?=--))?| (?P<subject>\w+)(?=:))?"
+    rf"(?: (?P<example>{EXAMPLE})(?P<more> (?=--))?| (?P<subject>\w+)(?=:))?"
 )
 # Before each NAME= but the first, and not inside an expression such as `n == 4`.
 NEXT_ASSIGNMENT = re.compile(r"[\s,;]+(?=[A-Za-z_]\w*\s*=(?!=))")
@@ -51,7 +52,7 @@ class Submission(forms.Form):
         widget=forms.Textarea(
             {
                 "rows": 12,
-                "placeholder": "Paste the function, with what it needs. No main() is needed.",
+                "placeholder": "Paste the function. It needs no main().",
                 "spellcheck": "false",
                 "wrap": "off",
             }
@@ -125,7 +126,8 @@ class Submission(forms.Form):
         def in_form_terms(found: re.Match[str]) -> str:
             label = f"“{self.fields[FIELDS_BY_OPTION[found['option']]].label}”"
             if found["example"]:
-                return f"{found['example']} under {label}{', and ' if found['more'] else ''}"
+                example = found["example"].replace(f"--{found['option']} ", "")
+                return f"{example} under {label}{', and ' if found['more'] else ''}"
             return f"{label}, {found['subject']}" if found["subject"] else label
 
         return OPTION.sub(in_form_terms, message).replace("--public", "“Public”")

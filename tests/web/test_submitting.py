@@ -56,7 +56,7 @@ def test_missing_sizes_are_asked_for_in_the_forms_words_and_what_was_typed_stays
     page = owner.send_form("/submit/", source=ROWS, name="lacking", flags="-O1")
     assert page.status == 400
     assert "kernel.c: row_sums: CTI cannot infer" in page.text
-    assert "Add n=NUMBER under “Sizes”, and m=NUMBER under “Sizes”." in page.text
+    assert "Add n=NUMBER m=NUMBER under “Sizes”." in page.text
     assert "sums[i] += table[i * m + j];" in page.text
     assert 'value="lacking"' in page.body
     assert 'value="-O1"' in page.body
