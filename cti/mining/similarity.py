@@ -11,8 +11,8 @@ from cti.mining.features import Feature, Features, Trait
 Floats = NDArray[np.float64]
 
 CLIP = 3.0
-ONE_SIDED_GAP = 1.0
-"""In standard deviations: what it counts that a feature is known for only one of two codelets."""
+ONE_SIDED_GAP = 2**0.5
+"""Where only one of two codelets has a feature, they count as far apart as any two would."""
 
 
 @dataclass(frozen=True)
