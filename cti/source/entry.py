@@ -137,8 +137,10 @@ def _extent(written: str | None, values: dict[str, int | float]) -> int | None:
 
 def _fits(shape: tuple[int, ...], declared: list[int | None], order: str) -> bool:
     """Another grouping of the same elements fits too, such as a flat shape for a matrix."""
-    if order == "F" and declared[-1:] == [1] and len(shape) == len(declared):
-        declared = [*declared[:-1], None]  # Old code writes a(1) for a(*).
+    if order == "F":
+        shape, declared = shape[::-1], declared[::-1]
+    if declared[:1] == [1]:  # As in `a(1)` or `a[static 1]`, which mean any length.
+        declared = [None, *declared[1:]]
     if len(shape) == len(declared):
         return all(wanted in (None, given) for wanted, given in zip(declared, shape, strict=True))
     known = math.prod(extent for extent in declared if extent)

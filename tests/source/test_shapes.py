@@ -45,6 +45,12 @@ KERNELS = {
         }""",
         {"x": ("in", N), "y": ("out", N), "z": ("out", M)},
     ),
+    "a test that counts down, past a continue, through an array of at least one": (
+        """void f(int n, int m, const int x[static 1], int least, int *count) {
+            for (int j = n * m; j--;) { if (x[j] < least) continue; ++*count; }
+        }""",
+        {"x": ("in", N * M), "count": ("inout", 1)},
+    ),
     "a pointer that runs to an end, and a loop that tests last": (
         """void f(int n, int m, float *x, float *y) {
             for (float *p = x; p != x + n; ++p) *p += 1;

@@ -20,12 +20,15 @@ class Growth:
 
 
 def of(
-    body: m.Body, values: Values, functions: Mapping[str, m.Function]
+    body: m.Body, heading: m.Body, values: Values, functions: Mapping[str, m.Function]
 ) -> Iterator[tuple[m.Name, Growth]]:
-    """`values` are those on entering a pass."""
-    changed = changes.assigned(body, functions)
-    for name in changes.increments(body, functions):
-        steps = list(_steps(body, name, values, changed, not tree.find(body, m.Continue)))
+    """`values` are those on entering a pass. No `continue` skips what is in the `heading`."""
+    changed = changes.assigned(body + heading, functions)
+    for name in changes.increments(body + heading, functions):
+        steps = [
+            *_steps(body, name, values, changed, not tree.find(body, m.Continue)),
+            *_steps(heading, name, values, changed, True),
+        ]
         known = [step for step in steps if step]
         is_exact = all(step.is_exact for step in known)
         moves_back = any(values.bounds.value(step.amount) < 0 for step in known)

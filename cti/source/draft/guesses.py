@@ -23,8 +23,10 @@ def names(formulas: Iterable[Polynomial]) -> set[str]:
 
 def limiting(trace: Trace) -> set[str]:
     """The sizes that end a loop or guard an index."""
+    in_indices = {atom for a in trace.accesses for index in a.indices for atom in index.atoms}
+    mere_data = trace.origins.keys() - in_indices
     guards = (fact for access in trace.accesses for fact in facts_of(access.context))
-    return names(fact for fact in (*trace.loop_facts, *guards) if variables(fact))
+    return names(fact for fact in (*trace.loop_facts, *guards) if set(variables(fact)) - mere_data)
 
 
 def indexing(trace: Trace) -> set[str]:

@@ -103,11 +103,10 @@ class Inference:
             of = of.element if isinstance(of, m.Array) else of.target
         if self.source.language == "fortran":
             extents.reverse()
-            if array.passing == "assumed-shape" or extents[0] == Polynomial.of(1):
-                extents = [
-                    None,
-                    *[None if array.passing == "assumed-shape" else e for e in extents[1:]],
-                ]
+        if array.passing == "assumed-shape":
+            return [None] * len(extents)
+        if extents[0] == Polynomial.of(1):  # As in `a(1)` or `a[static 1]`, which mean any length.
+            extents[0] = None
         return [e if e and not any(atom[0] in "#@" for atom in e.atoms) else None for e in extents]
 
     def reaches(self, array: Parameter) -> list[shapes.Reach]:

@@ -91,7 +91,7 @@ class _Tracer:
             frame, counter = self._counter(loop)
             values.known[loop.variable.name] = counter.variable
             values.context = (*outer, frame)
-            moves = dict(growth.of(loop.body, values, self._program.functions))
+            moves = dict(growth.of(loop.body, (), values, self._program.functions))
             picks = dict(growth.picks(loop, counter, values, self._program.functions))
             self._forget(loop.body)
             values.known |= picks
@@ -99,7 +99,8 @@ class _Tracer:
             body = loop.body
         else:
             body = (*loop.body, *loop.advance)
-            moves = dict(growth.of((loop.condition, *body), values, self._program.functions))
+            heading = (loop.condition, *loop.advance)
+            moves = dict(growth.of(loop.body, heading, values, self._program.functions))
             picks = growth.bisection(loop, values)
             self._forget((loop,))
             values.known |= picks
@@ -107,7 +108,7 @@ class _Tracer:
             counter = Counter(passes, ZERO, passes, ZERO + 1)
             self._advance(moves, before, counter, passes)
             if not loop.tests_first:  # A pass then follows the test of the pass before.
-                tested = dict(growth.of((loop.condition,), values, self._program.functions))
+                tested = dict(growth.of((), (loop.condition,), values, self._program.functions))
                 self._advance(tested, dict(values.known), counter, ZERO - 1)
             frame = values.test(loop.condition, passes)[0]
         values.trace.loop_facts += frame.facts
