@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from cti.cli import console, options, views
-from cti.errors import InputError
 
 
 def _for_source(*names: str, metavar: str, help: str) -> Any:
@@ -43,26 +42,23 @@ def import_(
 ) -> None:
     """Store codelets. For a source file, the manifest is drafted from the signature."""
     with console.repository() as (owner, progress):
-        from cti.source.draft import DraftOptions
-        from cti.workflows import importing, reports, running
+        from cti.workflows import importing, reports, typed_options
 
-        chosen = DraftOptions(
+        files = typed_options.assignments("--data", data or ())
+        chosen = typed_options.draft_options(
             name=name,
             entry=entry,
-            sizes={n: _size(n, typed) for n, typed in options.assignments("--size", size).items()},
-            values=options.assignments("--value", value),
-            shapes={n: _items(typed) for n, typed in options.assignments("--shape", shape).items()},
-            roles=options.assignments("--role", role),
-            data={n: Path(f).expanduser() for n, f in options.assignments("--data", data).items()},
-            launch_global=_items(total),
-            launch_local=_items(group),
-            parameters={
-                n: [running.parameter_value(item) for item in _items(typed)]
-                for n, typed in options.assignments("--param", param).items()
-            },
-            flags=None if flags is None else _flags(flags),
+            size=size or (),
+            value=value or (),
+            shape=shape or (),
+            role=role or (),
+            param=param or (),
+            data={array: Path(file).expanduser() for array, file in files.items()},
+            total=total,
+            group=group,
+            flags=flags,
             compiler=compiler,
-            include_folders=tuple(map(Path, include or ())),
+            include_folders=map(Path, include or ()),
         )
         imported = importing.import_paths(paths, owner, chosen, public=public, progress=progress)
     if as_json:
@@ -123,26 +119,3 @@ def show(codelet: options.Codelet, as_json: options.Json = False) -> None:
         console.say(f"On {baseline.device}", "bold")
         views.trials([baseline, *(trial for trial in verdicts if trial.device_id == device_id)])
         console.say()
-
-
-def _size(name: str, typed: str) -> int:
-    from decimal import Decimal, InvalidOperation
-
-    try:
-        number = Decimal(typed)  # Takes 1e6 and 1_000_000.
-        if abs(number) < 2**63 and number == int(number):
-            return int(number)
-    except InvalidOperation:
-        pass
-    raise InputError(f'--size {name}: "{typed}" is not a whole number. Write it as 1000 or 1e6.')
-
-
-def _items(typed: str) -> tuple[str, ...]:
-    return tuple(item.strip() for item in typed.split(",") if item.strip())
-
-
-def _flags(typed: str) -> list[str]:
-    try:
-        return shlex.split(typed)
-    except ValueError as error:
-        raise InputError(f"--flags: {error}. Write them as for a shell.") from None

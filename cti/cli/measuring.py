@@ -20,10 +20,11 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Build a codelet, check its outputs, and time it."""
-    settings, chosen = options.settings(timeout, cache), options.assignments("--set", values)
+    settings = options.settings(timeout, cache)
     with console.subject(codelet) as (subject, _, progress):
-        from cti.workflows import reports, running
+        from cti.workflows import reports, running, typed_options
 
+        chosen = typed_options.assignments("--set", values or ())
         trial = running.run(subject, device, chosen, settings, progress)
     if as_json:
         console.print_json(reports.trial(trial))

@@ -1,7 +1,6 @@
-"""The options that several commands share, and readers for those with a syntax."""
+"""The options that several commands share."""
 
 import math
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
@@ -33,13 +32,3 @@ def settings(timeout: float | None, cache: str) -> "Settings":
     if timeout is not None and not 0 < timeout < math.inf:
         raise InputError(f"--timeout: {timeout:g} is no time limit. Give seconds, above 0.")
     return Settings(timeout or DEFAULT_TIMEOUT_SECONDS, cold=cache == "cold")
-
-
-def assignments(option: str, typed: Iterable[str] | None) -> dict[str, str]:
-    found = {}
-    for item in typed or ():
-        name, _, value = (part.strip() for part in item.partition("="))
-        if not (name and value):
-            raise InputError(f'{option}: "{item}" is not NAME=VALUE. Write it in that form.')
-        found[name] = value
-    return found

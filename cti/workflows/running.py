@@ -1,12 +1,10 @@
 """Running a codelet once."""
 
-import json
-import math
 from collections.abc import Mapping
 
 from cti.codelet import space
 from cti.codelet.codelet import Codelet
-from cti.codelet.expressions import ExpressionError, Value
+from cti.codelet.expressions import ExpressionError
 from cti.errors import InputError, did_you_mean
 from cti.execution.bench import Settings
 from cti.repository import models
@@ -16,6 +14,7 @@ from cti.workflows import devices
 from cti.workflows.experiment import USUAL, Experiment
 from cti.workflows.progress import SILENT, Progress
 from cti.workflows.subject import Subject
+from cti.workflows.typed_options import parameter_value
 
 
 def run(
@@ -36,15 +35,6 @@ def run(
         candidate = experiment.cook(experiment.cookbook.recipe(parameters.NAME, configuration))
         checked = experiment.runner.recheck(candidate.codelet, experiment.measure(candidate))
         return experiment.record(candidate, checked)
-
-
-def parameter_value(typed: str) -> Value:
-    """A number or a boolean if it reads as one, and otherwise the text."""
-    try:
-        value = json.loads(typed.lower())
-    except ValueError:
-        return typed
-    return value if isinstance(value, int | float) and math.isfinite(value) else typed
 
 
 def _configuration(codelet: Codelet, values: Mapping[str, str]) -> space.Configuration:

@@ -1,13 +1,18 @@
-"""Reading the options for a bare source file as a person types them."""
+"""Reading options as a person types them, at a terminal or in a form."""
 
+import json
+import math
 import shlex
 from collections.abc import Iterable, Mapping
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from cti.codelet.expressions import Value
 from cti.errors import InputError
-from cti.source.draft import DraftOptions
-from cti.workflows.running import parameter_value
+
+if TYPE_CHECKING:
+    from cti.source.draft import DraftOptions
 
 
 def draft_options(
@@ -24,28 +29,32 @@ def draft_options(
     group: str = "",
     flags: str | None = None,
     compiler: str | None = None,
-) -> DraftOptions:
+    include_folders: Iterable[Path] = (),
+) -> "DraftOptions":
     """Each item of a list is NAME=VALUE. Messages name the option of `cti import`."""
+    from cti.source.draft import DraftOptions
+
     return DraftOptions(
         name=name,
         entry=entry,
-        sizes={n: _size(n, typed) for n, typed in _assignments("--size", size).items()},
-        values=_assignments("--value", value),
-        shapes={n: _items(typed) for n, typed in _assignments("--shape", shape).items()},
-        roles=_assignments("--role", role),
+        sizes={n: _size(n, typed) for n, typed in assignments("--size", size).items()},
+        values=assignments("--value", value),
+        shapes={n: _items(typed) for n, typed in assignments("--shape", shape).items()},
+        roles=assignments("--role", role),
         data=data or {},
         launch_global=_items(total),
         launch_local=_items(group),
         parameters={
             n: [parameter_value(item) for item in _items(typed)]
-            for n, typed in _assignments("--param", param).items()
+            for n, typed in assignments("--param", param).items()
         },
         flags=None if flags is None else _flags(flags),
         compiler=compiler,
+        include_folders=tuple(include_folders),
     )
 
 
-def _assignments(option: str, typed: Iterable[str]) -> dict[str, str]:
+def assignments(option: str, typed: Iterable[str]) -> dict[str, str]:
     found = {}
     for item in typed:
         name, _, value = (part.strip() for part in item.partition("="))
@@ -53,6 +62,15 @@ def _assignments(option: str, typed: Iterable[str]) -> dict[str, str]:
             raise InputError(f'{option}: "{item}" is not NAME=VALUE. Write it in that form.')
         found[name] = value
     return found
+
+
+def parameter_value(typed: str) -> Value:
+    """A number or a boolean if it reads as one, and otherwise the text."""
+    try:
+        value = json.loads(typed.lower())
+    except ValueError:
+        return typed
+    return value if isinstance(value, int | float) and math.isfinite(value) else typed
 
 
 def _size(name: str, typed: str) -> int:

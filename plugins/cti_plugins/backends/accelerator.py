@@ -16,7 +16,7 @@ from cti.execution import process
 from cti.execution.backend import Device
 from cti_plugins.backends import wrappers
 
-DISCOVERY_SECONDS = 120
+DISCOVERY_SECONDS, RETRY_SECONDS = 120, 60
 DRIVER_SETTINGS = ("OCL_", "POCL_", "OPENCL_", "RUSTICL_", "CUDA_", "LD_LIBRARY_PATH")
 
 
@@ -37,7 +37,7 @@ class Kernel:
 def discover(child: str, package: str, advice: str, *, refresh: bool) -> Sequence[Device]:
     """Asks a child for the devices that work, since a broken driver can take a process down.
 
-    That takes a second or two, so an answer with devices in it is kept for the day.
+    That takes a second or two, so devices are remembered for the day, and their lack for a minute.
     """
     if importlib.util.find_spec(package) is None:
         raise UnavailableError(f"{package} is not installed. {advice}")
@@ -46,11 +46,12 @@ def discover(child: str, package: str, advice: str, *, refresh: bool) -> Sequenc
         try:
             answer = process.run(process.python_module(child), seconds=DISCOVERY_SECONDS)
         except process.ChildError as error:
-            raise UnavailableError(f"The search for devices {error}. {advice}") from None
-        if answer.code != 0:
+            answer = process.Finished(1, "", f"The search for devices {error}")
+        if answer.code == 0:
+            (folder / "devices.json").write_text(answer.output)
+        else:
             reason = answer.log.strip().rpartition("\n")[2] or process.describe_ending(answer.code)
-            raise UnavailableError(f"{reason.rstrip('.')}. {advice}")
-        (folder / "devices.json").write_text(answer.output)
+            (folder / "reason.txt").write_text(reason.rstrip("."))
 
     settings = {
         name: value for name, value in os.environ.items() if name.startswith(DRIVER_SETTINGS)
@@ -59,8 +60,12 @@ def discover(child: str, package: str, advice: str, *, refresh: bool) -> Sequenc
     key = [child, platform.node(), settings, drivers, time.strftime("%F")]
     if refresh:
         cache.forget("devices", key)
-    found = json.loads((cache.entry("devices", key, ask) / "devices.json").read_text())
-    return [Device(**fields) for fields in found]
+    folder = cache.entry("devices", key, ask)
+    if (reason := folder / "reason.txt").exists():
+        if not refresh and time.time() > reason.stat().st_mtime + RETRY_SECONDS:
+            return discover(child, package, advice, refresh=True)
+        raise UnavailableError(f"{reason.read_text()}. {advice}")
+    return [Device(**fields) for fields in json.loads((folder / "devices.json").read_text())]
 
 
 def options(codelet: Codelet) -> list[str]:
