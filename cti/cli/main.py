@@ -1,5 +1,6 @@
 """The `cti` command. Its commands import what they need when they run, so that it starts fast."""
 
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -45,6 +46,8 @@ PANELS: dict[str, dict[str, Callable[..., None]]] = {
 
 
 def main(words: Sequence[str] | None = None) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # An ASCII terminal has no × or µ.
     words = list(sys.argv[1:] if words is None else words) or ["--help"]
     if words[0] == "--json" and len(words) > 1:
         end = words.index("--") if "--" in words else len(words)

@@ -95,11 +95,11 @@ def _binary_chunks(file: File, offset: int, dtype: np.dtype[Any]) -> Iterator[ND
 def _csv_chunks(
     name: str, file: File, dtype: np.dtype[Any], shape: tuple[int, ...]
 ) -> Iterator[NDArray[Any]]:
-    rows = columns = 0
+    rows = columns = first_line = 0
     cells: list[str] = []
     starts: list[int] = []  # The line of each row in `cells`.
     for line, row in _csv_rows(file):
-        columns = columns or len(row)
+        columns, first_line = columns or len(row), first_line or line
         if len(row) != columns:
             raise DataError(
                 f"{name}, line {line}: {len(row)} values, where earlier rows have {columns}. "
@@ -114,8 +114,9 @@ def _csv_chunks(
     yield _numbers(name, cells, starts, dtype)
     is_list = 1 in (rows, columns)
     if rows * columns != math.prod(shape) or not (is_list or columns == shape[-1]):
+        start = f" from line {first_line} on" if first_line > 1 else ""
         raise DataError(
-            f"{name} has {rows:,} rows of {columns:,} numbers, but the manifest says "
+            f"{name} has {rows:,} rows of {columns:,} numbers{start}, but the manifest says "
             f"{_describe(dtype, shape)}. Correct the shape, or the file."
         )
 
