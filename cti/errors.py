@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Iterable
-from os.path import commonprefix
 
 
 class CtiError(Exception):
@@ -26,8 +25,8 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     word = word.lower()
 
-    def likeness(other: str) -> tuple[float, int]:  # People seldom mistype a word's start.
-        return difflib.SequenceMatcher(a=word, b=other).ratio(), len(commonprefix([word, other]))
+    def likeness(other: str) -> tuple[float, bool]:  # People seldom mistype a word's start.
+        return difflib.SequenceMatcher(a=word, b=other).ratio(), other[:2] == word[:2]
 
     near = max(difflib.get_close_matches(word, by_lower_case), key=likeness, default=None)
     return f' Did you mean "{by_lower_case[near]}"?' if near else ""

@@ -15,7 +15,7 @@ import numpy as np
 from cti.codelet import expressions, space
 from cti.codelet.expressions import ExpressionError, Value
 from cti.codelet.files import File
-from cti.codelet.includes import HEADER_SUFFIXES
+from cti.codelet.includes import HEADER_SUFFIXES, outside_stamps
 from cti.codelet.manifest import Argument, Manifest
 
 DEFAULT_COMPILERS = {"c": "gcc", "c++": "g++", "fortran": "gfortran"}
@@ -109,6 +109,7 @@ class Codelet:
             [self.compiler, self.flags, self.macros],
             [(a.name, a.type, len(a.shape or ())) for a in manifest.arguments],
             {path: file.digest for path, file in self.code.items()},
+            outside_stamps(manifest),
         ]
         return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
 

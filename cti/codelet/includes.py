@@ -1,13 +1,18 @@
 """Finding the files that a codelet's sources include."""
 
+import contextlib
+import functools
 import itertools
 import posixpath
 import re
+import stat
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cti.codelet.manifest import Manifest
 
+MAX_STAMPS = 20_000
 HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".cuh", ".clh", ".fh"}
 # Both the preprocessor's form and Fortran's. Conditions are ignored: a parameter may flip them.
 INCLUDE = re.compile(
@@ -55,3 +60,21 @@ def _is_file(path: Path) -> bool:
         return path.is_file()
     except OSError:  # A name too long for the file system.
         return False
+
+
+def outside_stamps(manifest: Manifest) -> list[tuple[str, int, int]]:
+    """The age and size of the headers and libraries that it names outside its folder."""
+    flags = manifest.flags or ()
+    named = (*search_folders(manifest), *manifest.libraries, *(f.removeprefix("-L") for f in flags))
+    moment = int(time.monotonic())  # A comparison loads a build dozens of times.
+    return [stamp for path in named if path.startswith("/") for stamp in _stamps(path, moment)]
+
+
+@functools.lru_cache(maxsize=32)
+def _stamps(path: str, moment: int) -> list[tuple[str, int, int]]:
+    found = []
+    for file in itertools.islice(itertools.chain([Path(path)], Path(path).rglob("*")), MAX_STAMPS):
+        with contextlib.suppress(OSError):
+            if stat.S_ISREG((facts := file.stat()).st_mode):
+                found.append((str(file), facts.st_mtime_ns, facts.st_size))
+    return found

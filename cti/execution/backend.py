@@ -34,6 +34,8 @@ class Program:
     folder: Path
     returns: str | None = None
     """The type of the entry's value, which the program stores in one more argument."""
+    by_reference: tuple[str, ...] = ()
+    """The scalar arguments that the entry could change. They are checked as outputs."""
     lives_on: bool = False
     """Whether one child loads program after program, as a GPU's does to keep its context."""
     first_call_seconds: float = 0.0

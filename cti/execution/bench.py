@@ -52,7 +52,7 @@ class Bench:
         program = self.backend.build(codelet, self.device, self.settings.timeout_seconds)
         with self.temporary() as data:
             try:
-                inputs = Inputs.of(codelet, program.returns, perturbed=perturbed)
+                inputs = Inputs.of(codelet, program, perturbed=perturbed)
                 inputs.link_into(data, scratch=scratch)
                 if codelet.manifest.launch is not None:
                     (data / "launch.txt").write_text(_launch_text(codelet))
@@ -94,7 +94,8 @@ class Bench:
 
     @contextlib.contextmanager
     def _session(self, program: Program) -> Iterator[Session]:
-        session = self._living or Session(program, self._folder, cold=self.settings.cold)
+        seconds, cold = self.settings.timeout_seconds, self.settings.cold
+        session = self._living or Session(program, self._folder, seconds, cold=cold)
         self._living = session
         try:
             yield session

@@ -10,6 +10,7 @@ from cti.codelet import arrays
 from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import Argument
 from cti.execution import poison
+from cti.execution.backend import Program
 
 RETURN_VALUE = "(returned)"
 COLUMNS = ("# name", "type", "role", "shape", "data", "expected", "rtol", "atol")
@@ -41,10 +42,14 @@ class Inputs:
     buffers: Sequence[Buffer]
 
     @classmethod
-    def of(cls, codelet: Codelet, returns: str | None, *, perturbed: bool = False) -> "Inputs":
+    def of(cls, codelet: Codelet, program: Program | None, *, perturbed: bool = False) -> "Inputs":
         arguments = list(codelet.manifest.arguments)
-        if returns:
-            value = Argument(name="value", type=returns, shape=(1,), role="out")
+        for index, scalar in enumerate(arguments):
+            if program and scalar.name in program.by_reference:
+                held = {"shape": (1,), "role": "inout", "fill": codelet.value(scalar)}
+                arguments[index] = scalar.model_copy(update={**held, "perturb": False})
+        if program and program.returns:
+            value = Argument(name="value", type=program.returns, shape=(1,), role="out")
             arguments.append(value.model_copy(update={"name": RETURN_VALUE}))
         content = arrays.perturbed if perturbed else arrays.initial
         buffers = []

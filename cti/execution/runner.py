@@ -10,10 +10,11 @@ from functools import cached_property
 from cti import cache, host
 from cti.codelet import arrays, space, validation
 from cti.codelet.codelet import Codelet
-from cti.errors import InputError
+from cti.codelet.expressions import ExpressionError
+from cti.errors import CtiError, InputError
 from cti.execution import comparison
 from cti.execution.backend import Backend, Device
-from cti.execution.bench import Bench, Loaded, Settings
+from cti.execution.bench import DEFAULT_TIMEOUT_SECONDS, Bench, Loaded, Settings
 from cti.execution.checking import Census
 from cti.execution.comparison import Comparison
 from cti.execution.inputs import Inputs
@@ -32,6 +33,7 @@ class Case:
     words: str
     perturbed: bool = False
     sizes: dict[str, int] | None = None
+    calls: int = 1
 
     def of(self, codelet: Codelet) -> Codelet:
         return codelet.with_keys(sizes=self.sizes) if self.sizes else codelet
@@ -39,6 +41,8 @@ class Case:
 
 OWN_DATA = Case("the codelet's data")
 PERTURBED = Case("perturbed data", perturbed=True)
+# Timed calls are never a process's first, and a kernel may keep state from one to the next.
+SECOND_CALL = Case("a second call", calls=2)
 
 
 @contextlib.contextmanager
@@ -85,7 +89,7 @@ class Runner:
         assert oracle is not None, "there is nothing to check against"
         try:
             with self._bench.load(changed, scratch=oracle.scratch) as loaded:
-                first_seconds, identical = self._check(loaded, oracle)
+                first_seconds, identical = self._check(loaded, oracle, OWN_DATA)
                 return self._timed(loaded, first_seconds, identical)
         except TrialError as error:
             return error.measurement(self._provenance())
@@ -99,7 +103,7 @@ class Runner:
                 continue
             try:
                 with self._bench.load(case.of(changed), perturbed=case.perturbed) as loaded:
-                    _, identical = self._check(loaded, oracle)
+                    _, identical = self._check(loaded, oracle, case)
             except TrialError as error:
                 failure = error.measurement(measurement.provenance)
                 return dataclasses.replace(failure, message=f"On {case.words}: {failure.message}")
@@ -119,16 +123,14 @@ class Runner:
             return measurement, None
         try:
             with self._bench.reserved():
-                pairs = comparison.compare(
-                    lambda: self._time_afresh(self.codelet), lambda: self._time_afresh(changed)
-                )
+                pairs = comparison.compare(self._time_baseline, lambda: self._time_afresh(changed))
         except TrialError as error:
             return error.measurement(measurement.provenance), None
         return measurement, pairs
 
     def _observe(self, loaded: Loaded, case: Case) -> tuple[float, Oracle, Census]:
         """Calls the baseline, and makes what it does the standard for a case."""
-        (seconds,) = loaded.session.call(1, self._allowed_seconds(loaded))
+        seconds, *_ = loaded.session.call(case.calls, case.calls * self._allowed_seconds(loaded))
         saved = self._bench.new_path()
         damage = loaded.session.save(saved)
         oracle = Oracle.from_baseline(loaded.inputs, saved, damage, use_expected=case is OWN_DATA)
@@ -138,13 +140,15 @@ class Runner:
         oracle.judge(saved, damage)
         return seconds, oracle, census
 
-    def _check(self, loaded: Loaded, oracle: Oracle) -> tuple[float, bool]:
-        (seconds,) = loaded.session.call(1, self._allowed_seconds(loaded))
+    def _check(self, loaded: Loaded, oracle: Oracle, case: Case) -> tuple[float, bool]:
+        seconds, *_ = loaded.session.call(case.calls, case.calls * self._allowed_seconds(loaded))
         with self._bench.temporary() as saved:
             return seconds, oracle.judge(saved, loaded.session.save(saved))
 
     def _timed(self, loaded: Loaded, first_seconds: float, identical: bool) -> Measurement:
-        samples = loaded.session.sample(first_seconds, self.settings.timeout_seconds)
+        samples = [first_seconds]
+        if first_seconds < comparison.SLOW_CALL_SECONDS:
+            samples = loaded.session.sample(first_seconds, self.settings.timeout_seconds)
         self._best_seconds = min(self._best_seconds, *samples)
         return Measurement(
             Status.OK,
@@ -154,10 +158,21 @@ class Runner:
             provenance={**self._provenance(), **loaded.provenance},
         )
 
+    def _time_baseline(self) -> list[float]:
+        try:
+            return self._time_afresh(self.codelet)
+        except TrialError as error:  # It must not be held against the recipe.
+            raise CtiError(
+                f"{self.codelet.name}: the baseline fails now and then. {error}"
+            ) from None
+
     def _time_afresh(self, codelet: Codelet) -> list[float]:
         assert self.oracle is not None
         with self._bench.load(codelet, scratch=self.oracle.scratch) as loaded:
             (first_seconds,) = loaded.session.call(1, self.settings.timeout_seconds)
+            # The baseline decides for both sides: a first call also pays for any set-up.
+            if min(self.baseline.samples) > comparison.SLOW_CALL_SECONDS:
+                return [first_seconds]
             return loaded.session.sample(first_seconds, self.settings.timeout_seconds)
 
     def _allowed_seconds(self, loaded: Loaded) -> float:
@@ -172,6 +187,7 @@ class Runner:
         return min(self.settings.timeout_seconds, cutoff)
 
     def _other_cases(self, changed: Codelet) -> Iterator[Case]:
+        yield SECOND_CALL
         if any(map(arrays.can_perturb, self.codelet.arrays)):
             yield PERTURBED
         # Parameters and launch shapes are tuned for the sizes at hand; nothing else may be.
@@ -189,13 +205,12 @@ class Runner:
             name: min(103 + 4 * large.index(size), 127) if size in large else size
             for name, size in manifest.sizes.items()
         }
-        if not large or space.broken_constraint(manifest.tuning, sizes | self.codelet.parameters):
-            return None
+        scope = sizes | self.codelet.parameters
         try:
             validation.check(self.codelet.with_keys(sizes=sizes), self.codelet.name)
-        except InputError:  # Data files fix the shapes, for one.
+            return sizes if large and not space.broken_constraint(manifest.tuning, scope) else None
+        except (InputError, ExpressionError):  # Data files fix the shapes, for one.
             return None
-        return sizes
 
     def _oracle_for(self, case: Case) -> Oracle | None:
         """None if the baseline itself fails there, so that the case can prove nothing."""
@@ -209,6 +224,8 @@ class Runner:
 
     def _provenance(self) -> dict[str, str]:
         facts = {"cpus": str(host.cpu_count()), "driver": self.device.driver}
+        if self.settings.timeout_seconds < DEFAULT_TIMEOUT_SECONDS:
+            facts["short_timeout"] = str(self.settings.timeout_seconds)
         return {key: value for key, value in facts.items() if value}
 
 

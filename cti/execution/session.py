@@ -40,14 +40,15 @@ class Damage:
 class Session:
     """One child. Whatever goes wrong in it is raised as a TrialError."""
 
-    def __init__(self, program: Program, folder: Path, *, cold: bool) -> None:
+    def __init__(self, program: Program, folder: Path, seconds: float, *, cold: bool) -> None:
         # Several times the cache, because replacement policies protect lines that were reused.
         sweep_bytes = min(4 * host.last_level_cache_bytes(), MAX_SWEEP_BYTES)
         self._cache = ("cold" if cold else "warm", sweep_bytes)
         with _as_trial_error("The kernel", START_SECONDS):
             self._child = process.Child(program.command, folder=folder)
-        try:
-            self._ask("hello", doing="Starting the kernel", seconds=START_SECONDS)
+        try:  # A runtime's start is not the codelet's doing; its static initializers are.
+            limit = START_SECONDS if program.lives_on else seconds
+            self._ask("hello", doing="Starting the kernel", seconds=limit)
         except BaseException:
             self.close()
             raise
@@ -63,9 +64,9 @@ class Session:
         return [max(float(field), 1e-9) for field in fields]
 
     def sample(self, first_seconds: float, seconds: float) -> list[float]:
-        """Times more calls after a first, which was a warm-up unless it was long."""
+        """Times more calls after a first, which was a warm-up."""
         if first_seconds > LONG_CALL_SECONDS:
-            return [first_seconds]
+            return self.call(1, seconds)
         enough = time.monotonic() + SAMPLING_SECONDS
         samples = self.call(MIN_SAMPLES, MIN_SAMPLES * seconds)
         while len(samples) < MAX_SAMPLES and time.monotonic() < enough:

@@ -25,6 +25,7 @@ class Outcome:
     speedup: float | None
     """From a comparison; 1 for the baseline itself, and None for a failure."""
     is_baseline: bool = False
+    is_gain: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
-from cti.execution.measurement import Status
 from cti.repository import codelets, models, trials
 
 
@@ -42,13 +41,10 @@ def unprofiled(viewer: User | None) -> int:
 
 
 def best_gains(rows: Iterable[models.Codelet]) -> dict[int, Gain]:
-    """By codelet id, on any device: what `trials.best` finds with warm caches, in one query."""
-    warm = models.Trial.objects.filter(cold=False)
-    same = warm.filter(**{key: OuterRef(key) for key in ("revision", "device", "recipe")})
-    overruling = Q(status=Status.WRONG_OUTPUT) | (trials.HAS_VERDICT & Q(id__gt=OuterRef("id")))
+    """By codelet id, on any device, with warm caches."""
+    found = models.Trial.objects.filter(revision__in=[row.current_id for row in rows])
     standing = (
-        warm.filter(revision__in=[row.current_id for row in rows], compared__is_gain=True)
-        .exclude(Exists(same.filter(overruling)))
+        trials.verdicts(found.filter(compared__is_gain=True), cold=False)
         .order_by("compared__speedup")
         .values_list("revision__codelet_id", "compared__speedup", "device__name")
     )

@@ -88,7 +88,7 @@ def _store(codelet: Codelet, owner: User, public: bool) -> tuple[models.Codelet,
     )
     is_new = row.current_id != revision.id
     row.current, row.description, row.tags = revision, manifest.description, list(manifest.tags)
-    if public:
-        row.visibility = PUBLIC
+    if public or is_new:  # Sharing one revision is no consent to share the next.
+        row.visibility = PUBLIC if public else models.Codelet.Visibility.PRIVATE
     row.save()
     return row, is_new

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from cti.execution.backend import Device
 from cti.execution.comparison import Comparison
@@ -16,6 +16,7 @@ from cti.tuning.recipe import Candidate, Recipe
 BASELINE = Recipe().key
 # A quick timing alone says nothing about speed; a comparison or a failure does.
 HAS_VERDICT = Q(compared__isnull=False) | ~Q(status=Status.OK)
+WRONG = Q(status=Status.WRONG_OUTPUT)
 
 
 def device_row(device: Device) -> models.Device:
@@ -79,47 +80,42 @@ def of(revision: models.Revision, device: Device | None = None) -> QuerySet[mode
     )
 
 
-def verdicts(trials: QuerySet[models.Trial]) -> list[models.Trial]:
+def verdicts(trials: QuerySet[models.Trial], cold: bool | None = None) -> QuerySet[models.Trial]:
     """Each recipe's last word on each device. A wrong output stands, whatever came later."""
-    latest: dict[tuple[int, str], models.Trial] = {}
-    for trial in trials.filter(HAS_VERDICT).exclude(recipe=BASELINE):
-        earlier = latest.get(key := (trial.device_id, trial.recipe))
-        if earlier is None or earlier.status != Status.WRONG_OUTPUT:
-            latest[key] = trial
-    return list(latest.values())
+    keys = ("revision", "device", "recipe")
+    same = models.Trial.objects.filter(**{key: OuterRef(key) for key in keys})
+    later = same.filter(HAS_VERDICT, cold=OuterRef("cold"), id__gt=OuterRef("id"))
+    first_wrong = WRONG & ~Exists(same.filter(WRONG, id__lt=OuterRef("id")))
+    latest = HAS_VERDICT & ~Exists(later) & ~Exists(same.filter(WRONG))
+    if cold is not None:
+        latest &= Q(cold=cold)
+    return trials.filter(first_wrong | latest).exclude(recipe=BASELINE)
 
 
-def best(trials: QuerySet[models.Trial], *, exact: bool = False) -> models.Trial | None:
+def best(
+    trials: QuerySet[models.Trial], *, cold: bool = False, exact: bool = False
+) -> models.Trial | None:
     """The confirmed gain with the highest speedup."""
-    gains = (t for t in verdicts(trials) if t.is_gain and (t.exact or not exact))
+    gains = (t for t in verdicts(trials, cold) if t.is_gain and (t.exact or not exact))
     return max(gains, key=lambda trial: trial.speedup or 0, default=None)
 
 
 def outcomes(viewer: User | None, names: Mapping[int, str]) -> Iterable[Outcome]:
     """The verdicts of all that the viewer may see, with their baselines. `names` is by id."""
-    rows = (
-        models.Trial.objects.filter(revision__current_of__in=codelets.visible(viewer), cold=False)
-        .filter(HAS_VERDICT | Q(recipe=BASELINE))
-        .exclude(Q(recipe=BASELINE) & ~Q(status=Status.OK))
-        .order_by("id")
-        .values_list(
-            *("revision__codelet_id", "device_id", "recipe", "title", "traits"),
-            *("device__name", "device__kind", "status", "compared__speedup"),
-        )
+    visible = models.Trial.objects.filter(revision__current_of__in=codelets.visible(viewer))
+    hurried = Q(status=Status.TIMEOUT, provenance__has_key="short_timeout")
+    baselines = visible.filter(recipe=BASELINE, status=Status.OK, cold=False)
+    rows = (verdicts(visible, cold=False).exclude(hurried) | baselines).values_list(
+        *("revision__codelet_id", "device_id", "recipe", "compared__speedup", "compared__is_gain"),
+        *("title", "traits", "device__name", "device__kind", "status"),
     )
-    latest: dict[tuple[int, int, str], Outcome] = {}
-    for key, device_id, recipe, title, traits, device, kind, status, speedup in rows:
-        earlier = latest.get((key, device_id, recipe))
-        if key in names and (earlier is None or earlier.status != Status.WRONG_OUTPUT):
+    found = {}
+    for key, device_id, recipe, speedup, is_gain, *facts in rows.order_by("id"):
+        if key in names:
             is_baseline = recipe == BASELINE
-            latest[key, device_id, recipe] = Outcome(
-                names[key],
-                title,
-                traits,
-                device,
-                kind,
-                status,
-                1.0 if is_baseline else speedup,
-                is_baseline,
+            speedup = 1.0 if is_baseline else speedup
+            title, traits, device, kind, status = facts
+            found[key, device_id, recipe] = Outcome(
+                names[key], title, traits, device, kind, status, speedup, is_baseline, bool(is_gain)
             )
-    return latest.values()
+    return found.values()

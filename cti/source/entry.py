@@ -28,6 +28,8 @@ def check(codelet: Codelet, where: str) -> None:
     if found is None or program.problems or codelet.manifest.wrapper:
         return
     place = f"{found.file}:{found.line}"
+    if codelet.language == "fortran" and found.returns in ("float128", "complex256"):
+        raise InputError(f"{where}: entry: CTI cannot check the result at {place}. Return real(8).")
     for parameter in found.parameters:
         if not matching.can_pass(parameter):
             raise InputError(f"{where}: entry: {unpassable(parameter, place, codelet.language)}")

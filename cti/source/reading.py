@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from cti import cache
+from cti.codelet import includes
 from cti.codelet.codelet import Codelet
 from cti.codelet.files import File
 from cti.execution import process
@@ -40,10 +41,10 @@ def read(codelet: Codelet) -> Program:
         tuple((argument.type, len(argument.shape or ())) for argument in manifest.arguments),
         has_parameters=bool(codelet.macros),
     )
-    return answer(request, codelet.code)
+    return answer(request, codelet.code, includes.outside_stamps(manifest))
 
 
-def answer(request: Request, files: Mapping[str, File]) -> Program:
+def answer(request: Request, files: Mapping[str, File], outside: object = ()) -> Program:
     """The key leaves out optimization flags, so that most recipes share their baseline's parse."""
     asked = serial.dumps(request)
 
@@ -57,7 +58,7 @@ def answer(request: Request, files: Mapping[str, File]) -> Program:
             raise process.ChildError(process.describe_ending(finished.code), finished.log)
         (folder / "program.json").write_text(finished.output)
 
-    key = [_version(), asked, {path: file.digest for path, file in files.items()}]
+    key = [_version(), asked, {path: file.digest for path, file in files.items()}, outside]
     try:
         return _load(cache.entry("program", key, parse) / "program.json")
     except process.ChildError as error:

@@ -16,6 +16,10 @@ from cti.workflows import devices
 from cti.workflows.subject import Subject
 
 USUAL = Settings()
+NO_REFERENCE = (
+    "The baseline fails, so no other configuration can be checked. "
+    'Put values that work first in their lists, or give the outputs "expected" files.'
+)
 
 
 class Experiment:

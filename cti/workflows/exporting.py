@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import io
+import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -38,7 +39,7 @@ def best(subject: Subject, device: str | None = None, *, exact: bool = False) ->
         chosen = None
     found = trials.of(subject.revision, chosen)
     # Speedups with flushed caches answer another question, so they count only on their own.
-    winners = (trials.best(found.filter(cold=cold), exact=exact) for cold in (False, True))
+    winners = (trials.best(found, cold=cold, exact=exact) for cold in (False, True))
     if (trial := next(filter(None, winners), None)) is None:
         return Best(subject.codelet, None)
     cookbook = Cookbook(discovery.techniques.working)
@@ -67,6 +68,7 @@ def patch(before: Codelet, after: Codelet) -> bytes:
 def check_target(target: Path) -> None:
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{target} exists already. Name a new or empty folder.")
+    _check_writable(next(f for f in (target, *target.parents) if f.exists()), target)
 
 
 def export(subject: Subject, codelet: Codelet, target: Path, device: str | None) -> list[str]:
@@ -77,7 +79,7 @@ def export(subject: Subject, codelet: Codelet, target: Path, device: str | None)
         raise InputError(
             f"{subject.name}: the wrapper needs the name {clash[0]}. Rename that file."
         )
-    oracle, returns, warnings = None, None, []
+    oracle, program, warnings = None, None, []
     with contextlib.ExitStack() as stack:
         try:
             chosen = devices.choose(codelet, device)
@@ -86,7 +88,7 @@ def export(subject: Subject, codelet: Codelet, target: Path, device: str | None)
             if not runner.baseline.ok:
                 warnings.append(f"The baseline fails: {runner.baseline.message}")
             with contextlib.suppress(TrialError):
-                returns = backend.build(codelet, chosen, runner.settings.timeout_seconds).returns
+                program = backend.build(codelet, chosen, runner.settings.timeout_seconds)
         except UnavailableError as error:
             oracle = Oracle.from_expected(Inputs.of(codelet, None))
             warnings.append(str(error))
@@ -96,7 +98,7 @@ def export(subject: Subject, codelet: Codelet, target: Path, device: str | None)
             )
         with _as_input_error(target):
             folder.write(codelet.with_keys(name=subject.name), target)
-            _write_data(Inputs.of(codelet, returns), oracle, target / "wrapper" / "data")
+            _write_data(Inputs.of(codelet, program), oracle, target / "wrapper" / "data")
             for path, text in wrapper.items():
                 (target / path).write_text(text)
     return warnings
@@ -105,16 +107,23 @@ def export(subject: Subject, codelet: Codelet, target: Path, device: str | None)
 def export_results(subject: Subject, target: Path, format_name: str, device: str | None) -> int:
     """`device` is the id of one that is here, or the name of any."""
     file_format = discovery.formats.named(format_name)
-    found = trials.of(subject.revision)
-    if device is not None:
-        named = found.filter(device__name=device)
-        found = named or trials.of(subject.revision, devices.choose(subject.codelet, device))
+    if target.is_dir():
+        raise InputError(f"{target} is a folder. Name a file.")
+    _check_writable(target.parent, target)
+    if device is not None and not models.Device.objects.filter(name=device).exists():
+        device = devices.choose(subject.codelet, device).name
+    found = trials.of(subject.revision).filter(**{"device__name": device} if device else {})
     results = [
         Result(str(t.device), t.title, t.parameters, t.status, t.seconds, t.speedup) for t in found
     ]
     with _as_input_error(target):
         file_format.write(results, target)
     return len(results)
+
+
+def _check_writable(place: Path, target: Path) -> None:
+    if not (place.is_dir() and os.access(place, os.W_OK)):
+        raise InputError(f"{target}: {place} is no folder that you can write to. Name another.")
 
 
 def _write_data(inputs: Inputs, oracle: Oracle | None, data: Path) -> None:

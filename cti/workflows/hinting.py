@@ -40,7 +40,7 @@ class Hint:
 
     @property
     def helped(self) -> list[Evidence]:
-        return [item for item in self.evidence if (item.gain or 0) >= MIN_GAIN]
+        return [e for e in self.evidence if e.outcome.is_gain and (e.gain or 0) >= MIN_GAIN]
 
 
 @dataclass(frozen=True)
@@ -181,8 +181,9 @@ class Adviser:
 
     def _verdicts(self) -> dict[str, models.Trial]:
         own = trials.of(self._subject.revision, self.device)
-        found = trials.verdicts(own.filter(cold=self._options.settings.cold))
-        return {trial.recipe: trial for trial in found}
+        settings = self._options.settings
+        found = trials.verdicts(own, settings.cold)
+        return {t.recipe: t for t in found if not t.timed_out_before(settings.timeout_seconds)}
 
 
 def _with_tried(

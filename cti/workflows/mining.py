@@ -1,7 +1,7 @@
 """Similar codelets, and clusters."""
 
 from django.contrib.auth.models import User
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from cti.mining.similarity import Neighbour, Population
 from cti.plugin import discovery
@@ -20,15 +20,12 @@ def population(viewer: User | None) -> tuple[Population, dict[int, str]]:
 
 def profile_the_rest(viewer: User, progress: Progress, *, only_tried: bool = False) -> None:
     """Importing does not profile, and a codelet without features is near nothing."""
-    unusable = Q(current__profiles=None)
-    for name, profiler in discovery.profilers.working.items():
-        other_versions = models.Profile.objects.filter(profiler=name).exclude(
-            version=profiler.version
-        )
-        unusable |= Q(current__in=other_versions.values("revision"))
-    rows = codelets.visible(viewer).filter(unusable).distinct()
+    profiled = models.Profile.objects.filter(revision=OuterRef("current"))
+    working = discovery.profilers.working.items()
+    lacks = [~Exists(profiled.filter(profiler=name, version=p.version)) for name, p in working]
+    rows = codelets.visible(viewer).filter(Q(*lacks, _connector=Q.OR))
     if only_tried:
-        rows = rows.filter(current__trials__compared__isnull=False)
+        rows = rows.filter(current__trials__compared__isnull=False).distinct()
     profiling.ensure_all_profiled(rows, progress)
 
 

@@ -9,7 +9,7 @@ from cti.errors import UnavailableError
 from cti.execution.backend import Device
 from cti.plugin import discovery
 from cti.repository import models, recording, trials
-from cti.tuning.recipe import Cookbook
+from cti.tuning.recipe import Cookbook, Recipe
 from cti.workflows import devices, profiling, starters
 from cti.workflows.experiment import Experiment
 from cti.workflows.progress import Progress
@@ -41,7 +41,11 @@ def _try_everything(subject: Subject, device: Device, progress: Progress) -> int
     untried = [candidate for candidate in candidates if candidate.recipe.key not in tried]
     if untried:
         with Experiment.start(subject, device) as experiment:
-            experiment.require_baseline()
+            if not (
+                baseline := experiment.record(experiment.cook(Recipe()), experiment.runner.baseline)
+            ).ok:
+                progress.say(f"{subject.name}: {baseline.summary}")
+                return 0
             for candidate in untried:
                 progress.say(f"{subject.name}: {experiment.attempt(candidate).summary}")
     return len(untried)

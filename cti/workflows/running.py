@@ -11,7 +11,7 @@ from cti.repository import models
 from cti.tuning import parameters
 from cti.tuning.recipe import Recipe
 from cti.workflows import devices
-from cti.workflows.experiment import USUAL, Experiment
+from cti.workflows.experiment import NO_REFERENCE, USUAL, Experiment
 from cti.workflows.progress import SILENT, Progress
 from cti.workflows.subject import Subject
 from cti.workflows.typed_options import parameter_value
@@ -31,7 +31,8 @@ def run(
         if repr(configuration) == repr(subject.codelet.parameters):
             return experiment.record(experiment.cook(Recipe()), experiment.runner.baseline)
         if experiment.runner.oracle is None:
-            experiment.require_baseline()
+            progress.say(NO_REFERENCE)
+            return experiment.record(experiment.cook(Recipe()), experiment.runner.baseline)
         candidate = experiment.cook(experiment.cookbook.recipe(parameters.NAME, configuration))
         checked = experiment.runner.recheck(candidate.codelet, experiment.measure(candidate))
         return experiment.record(candidate, checked)

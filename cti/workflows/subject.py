@@ -41,7 +41,7 @@ class Subject:
 
 @contextlib.contextmanager
 def named(reference: str, viewer: User, progress: Progress = SILENT) -> Iterator[Subject]:
-    """`reference` is a stored name, or else the path of a codelet's folder or archive."""
+    """`reference` is the path of a codelet's folder, a stored name, or the path of an archive."""
     path = Path(reference)
     if not (os.path.isfile(path / "codelet.toml") or _is_only_a_path(reference, viewer)):  # noqa: PTH113
         yield Subject.stored(codelets.find(viewer, reference))
@@ -51,8 +51,22 @@ def named(reference: str, viewer: User, progress: Progress = SILENT) -> Iterator
     with importing.read(path, progress=progress) as found:
         if len(found) > 1:
             raise InputError(f"{reference} holds {len(found)} codelets. Name the folder of one.")
-        yield (subject := Subject(found[0].codelet, viewer))
+        yield (subject := _subject(found[0].codelet, reference, viewer, progress))
         _ = subject.row  # Imported, even by a command that had no use for its row.
+
+
+def _subject(read: Codelet, reference: str, viewer: User, progress: Progress) -> Subject:
+    row = codelets.visible(viewer).filter(owner=viewer, name=read.name).first()
+    if row is None or row.revision.digest == read.digest:
+        return Subject(read, viewer)
+    stored = Subject.stored(row)
+    # After `cti import blur --size n=500`, the word "blur" is both a name and a folder.
+    resized = read.with_keys(sizes=stored.codelet.manifest.sizes)
+    if reference == row.name and resized.digest == row.revision.digest:
+        progress.say(f"Using the stored {row.name}. For the folder's sizes, write ./{reference}")
+        return stored
+    progress.say(f"{reference} differs from the stored {row.name}, and becomes its new revision.")
+    return Subject(read, viewer)
 
 
 def _is_only_a_path(reference: str, viewer: User) -> bool:

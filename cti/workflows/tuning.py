@@ -1,16 +1,22 @@
 """Tuning: search with cheap timings, then confirm the winner against the baseline."""
 
+import contextlib
+import itertools
 import json
 import secrets
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from cti import units
 from cti.execution.bench import Settings
 from cti.plugin import discovery
-from cti.repository import models, trials
+from cti.repository import home, models, trials
 from cti.tuning.search import Search, Space
 from cti.workflows import devices
-from cti.workflows.experiment import USUAL, Experiment
+from cti.workflows.experiment import NO_REFERENCE, USUAL, Experiment
 from cti.workflows.progress import SILENT, Progress
 from cti.workflows.subject import Subject
 
@@ -50,28 +56,39 @@ def tune(subject: Subject, options: Options, progress: Progress = SILENT) -> Tun
         strategy = options.strategy or ("exhaustive" if budget == len(space) else "random")
         searcher = discovery.searchers.named(strategy)
 
-        row = _search_row(experiment, options, strategy, budget)
-        resumed = row.trials.count()
-        if resumed:
-            progress.say(f"Resuming an interrupted search after {resumed} trials.")
-        found = _search(experiment, space, searcher.start(space, row.seed), row, budget, progress)
-        best = _confirm_best(experiment, space, found, progress)
-    row.finished = True
-    row.save()
+        with _search_row(experiment, options, strategy, budget) as row:
+            if resumed := row.trials.count():
+                progress.say(f"Resuming an interrupted search after {resumed} trials.")
+            search = searcher.start(space, row.seed)
+            found = _search(experiment, space, search, row, budget, progress)
+            best = _confirm_best(experiment, space, found, progress)
     return Tuned(best, list(found.values()), len(space), strategy, row.seed, resumed)
 
 
+@contextlib.contextmanager
 def _search_row(
     experiment: Experiment, options: Options, strategy: str, budget: int
-) -> models.Search:
+) -> Iterator[models.Search]:
+    """One that the same command left unfinished, unless a process is still at it; or a new one."""
     same = {
         "revision": experiment.subject.revision,
         "device": trials.device_row(experiment.runner.device),
-        "options": json.dumps([strategy, budget, options.seed, options.settings.cold]),
+        "options": json.dumps([strategy, budget, options.seed, *astuple(options.settings)]),
     }
     seed = secrets.randbelow(10**6) if options.seed is None else options.seed
-    interrupted = models.Search.objects.filter(**same, finished=False).last()
-    return interrupted or models.Search.objects.create(**same, seed=seed)
+    new = (models.Search.objects.create(**same, seed=seed) for _ in itertools.count())
+    for row in itertools.chain(models.Search.objects.filter(**same, finished=False), new):
+        lock = FileLock(home.folder() / "searches" / f"{row.id}.lock")
+        with contextlib.suppress(Timeout):
+            lock.acquire(blocking=False)
+            break
+    try:
+        yield row
+        row.finished = True
+        row.save()
+        Path(lock.lock_file).unlink(missing_ok=True)
+    finally:
+        lock.release()
 
 
 def _search(
@@ -100,6 +117,8 @@ def _search(
         fastest = min(filter(None, (fastest, trial.seconds)), default=None)
         search.tell(position, trial.seconds)
         position = search.ask() if experiment.runner.oracle else None
+    if experiment.runner.oracle is None and budget > 1:
+        progress.say(NO_REFERENCE)
     return found
 
 
@@ -116,7 +135,11 @@ def _confirm_best(
     for position in fastest_first[: fastest_first.index(0)]:
         candidate = experiment.cook(space.recipe(position, experiment.cookbook))
         progress.working(f"Confirming: {candidate.title}")
-        trial = experiment.attempt(candidate)
+        wrong = trials.of(experiment.subject.revision, experiment.runner.device).filter(
+            trials.WRONG
+        )
+        # A race may pass any number of checks; one that it failed settles the matter.
+        trial = wrong.filter(recipe=candidate.recipe.key).first() or experiment.attempt(candidate)
         progress.say(trial.summary)
         if trial.is_gain:
             return trial

@@ -125,3 +125,11 @@ def test_nvcc_takes_over_where_there_is_host_code(tmp_path):
 def test_a_cuda_compile_error_quotes_the_compiler(tmp_path):
     with pytest.raises(TrialError, match="refused"):
         compile_cuda(faulty(tmp_path, "cuda", modes=[1]))
+
+
+def test_device_variables_start_over_for_each_trial(cti, tmp_path, cuda):
+    codelet = faulty(tmp_path, "cuda", modes=[0, 7], prelude="__device__ int calls[1000];\n")
+    source = (codelet / "k.cu").read_text()
+    (codelet / "k.cu").write_text(source.replace("2 * x[i]", "++calls[i] * x[i]"))
+    trial = cti.json("run", codelet, "--set", "MODE=7")
+    assert "a second call" in trial["checks"]

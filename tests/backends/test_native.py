@@ -117,3 +117,34 @@ def test_clang_builds_too(cti, tmp_path):
 def test_a_cold_run_is_checked_and_stored_as_cold(cti, tmp_path):
     trial = cti.json("run", checked_by_numpy(tmp_path / "k", "static.c"), "--cache", "cold")
     assert (trial["status"], trial["cache"]) == ("ok", "cold")
+
+
+@pytest.mark.parametrize(
+    ("file", "language", "source"),
+    [
+        pytest.param(
+            "k.cpp", "c++", "void kernel(double &s) { s += MODE; }", marks=needs_program("g++")
+        ),
+        pytest.param(
+            "k.f90",
+            "fortran",
+            "subroutine kernel(s)\nreal(8) s\ns = s + MODE\nend\n",
+            marks=needs_program("gfortran"),
+        ),
+    ],
+)
+def test_a_scalar_that_is_passed_by_reference_is_an_output(cti, tmp_path, file, language, source):
+    keys = {"arguments": [scalar("s", 0.5, "float64")], "tuning": {"parameters": {"MODE": [1, 2]}}}
+    codelet = write_codelet(tmp_path / "k", source, file=file, language=language, **keys)
+    assert (
+        "is 2.5 and should be 1.5" in cti.json("run", codelet, "--set", "MODE=2", code=1)["message"]
+    )
+
+
+def test_a_changed_header_outside_the_folder_is_noticed(cti, tmp_path):
+    (outside := tmp_path / "site").mkdir()
+    source = "#include <site.h>\n" + KERNELS["static.c"].replace("10", "TEN")
+    codelet = checked_by_numpy(tmp_path / "k", "k.c", source, includes=[str(outside)])
+    for ten, code in ((10, 0), (11, 1)):
+        (outside / "site.h").write_text(f"#define TEN {ten}\n")
+        cti("run", codelet, code=code)

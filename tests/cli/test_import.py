@@ -104,8 +104,23 @@ def test_a_link_in_an_archive_is_refused(untouched, tmp_path):
         (["tune", COLUMN_SUM, "--strategy", "randon"], 'Did you mean "random"'),
         (["tune", COLUMN_SUM, "--budget", "0"], "--budget"),
         (["hints", COLUMN_SUM, "--tyr", "3"], "--try"),
+        (["results", "export", COLUMN_SUM, "absent/t.csv"], "no folder that you can write to"),
         (["export", COLUMN_SUM, EXAMPLES], "exists already"),
     ],
 )
 def test_bad_options_are_refused_before_anything_is_stored(untouched, words, message):
     assert message in untouched.refuses(*words)
+
+
+def test_a_name_that_is_a_folder_too_keeps_its_stored_sizes(cti):
+    cti("import", "column-sum", "--size", "rows=5", cwd=EXAMPLES)
+    assert "rows = 5\n" in cti.json("show", "column-sum", cwd=EXAMPLES)["manifest"]
+    assert "rows = 2000\n" in cti.json("show", "./column-sum", cwd=EXAMPLES)["manifest"]
+
+
+def test_new_content_under_a_public_name_is_private(cti):
+    cti("import", COLUMN_SUM, "--public")
+    assert cti.json("import", COLUMN_SUM)["codelets"][0]["visibility"] == "public"
+    assert (
+        cti.json("import", COLUMN_SUM, "--size", "rows=5")["codelets"][0]["visibility"] == "private"
+    )

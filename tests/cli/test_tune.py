@@ -82,3 +82,18 @@ def test_a_codelet_without_parameters_is_tuned_over_flags(cti):
     builds = [tuple(trial["parameters"].values()) for trial in tuned["trials"]]
     assert builds[0] == ("gcc", "-O2")
     assert len(set(builds)) == 3 < tuned["space_size"]
+
+
+def test_a_configuration_that_was_wrong_once_never_wins(cti, tmp_path):
+    codelet = repeating(tmp_path, REPEATS=[400, 1])
+    flaky = f'(REPEATS == 1 && !access("{tmp_path}/mark", F_OK))'
+    (codelet / "kernel.c").write_text(
+        "#include <unistd.h>\n"
+        + REPEATING.replace("CHEATS", flaky).replace("REPEATS == 1 &&", "REPEATS == 1 && i == 1 &&")
+    )
+    assert cti.json("tune", codelet)["best"]["confirmed"]
+    (tmp_path / "mark").touch()
+    cti("run", codelet, "--set", "REPEATS=1", code=1)
+    (tmp_path / "mark").unlink()
+    assert cti.json("tune", codelet)["best"]["parameters"]["REPEATS"] == 400
+    assert cti("patch", codelet).stdout == ""

@@ -49,6 +49,7 @@ def variant(started):
         (f"{LOOP} y[i] = VARIANT ? NAN : x[i];", {}, "is nan"),
         (f"{LOOP} y[i] = x[i]; return VARIANT;", {"returns": "int"}, "(returned)"),
         (f"{LOOP} y[i] = x[VARIANT ? 0 : i];", {"x": X | {"fill": 2}}, "On perturbed data"),
+        (f"static int calls; if (!calls++ || !VARIANT) {LOOP} y[i] = x[i];", {}, "a second call"),
         (f"n -= VARIANT * n % 4; {LOOP} y[i] = x[i];", {}, "On other sizes"),
     ],
 )
@@ -61,7 +62,7 @@ def test_a_wrong_recipe_is_caught(start, body, keys, words):
 def test_rounding_passes_but_is_not_called_identical(start):
     measurement = variant(start(f"{LOOP} y[i] = VARIANT ? x[i] * (1 / 3.0) : x[i] / 3;"))
     assert (measurement.status, measurement.identical) == ("ok", False)
-    assert len(measurement.checks) == 3
+    assert len(measurement.checks) == 4
 
 
 def test_a_value_near_zero_is_judged_by_the_scale_of_its_array(start):
@@ -127,3 +128,12 @@ def test_a_far_slower_recipe_is_cut_short_long_before_the_timeout(start):
     measurement = variant(start(body, settings=Settings(timeout_seconds=3600)))
     assert measurement.status == "timeout"
     assert "after 2 s" in measurement.message
+
+
+def test_a_kernel_that_keeps_state_is_compared_call_by_call(start):
+    assert variant(start(f"static int calls; calls++; {LOOP} y[i] = x[i] * calls;")).identical
+
+
+def test_a_long_double_result_is_checked(start):
+    measurement = variant(start("return x[0] + VARIANT;", returns="long double"))
+    assert measurement.status == "wrong-output"

@@ -58,6 +58,9 @@ class Trial(models.Model):
     search = models.ForeignKey(Search, models.SET_NULL, null=True, related_name="trials")
     created = models.DateTimeField(default=timezone.now)
 
+    class Meta:
+        indexes: ClassVar = [models.Index("revision", "device", "recipe", name="same_recipe")]
+
     def __str__(self) -> str:
         return self.summary
 
@@ -74,6 +77,13 @@ class Trial(models.Model):
     @property
     def ok(self) -> bool:
         return self.status == "ok"
+
+    def timed_out_before(self, seconds: float) -> bool:
+        """Whether it might have finished under this time limit."""
+        return (
+            self.status == "timeout"
+            and float(self.provenance.get("short_timeout", "inf")) < seconds
+        )
 
     @property
     def is_baseline(self) -> bool:

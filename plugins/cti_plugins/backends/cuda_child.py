@@ -34,7 +34,7 @@ class CudaRuntime:
         self._delay = cupy.RawKernel((wrappers.HARNESS / "delay.cu").read_text(), "delay")
         self._delay.compile()
         self._start, self._end = cupy.cuda.Event(), cupy.cuda.Event()
-        self._kernels: dict[Path, tuple[Any, str]] = {}
+        self._binaries: dict[Path, cuda_compiling.Binary] = {}
         self._sweep: Any = None
 
     def status_of(self, error: Exception) -> Status:
@@ -63,13 +63,17 @@ class CudaRuntime:
     def prepare(
         self, program: Path, arguments: Sequence[Array | np.generic], total: Extents, group: Extents
     ) -> str:
-        if program not in self._kernels:
-            self._kernels[program] = self._compile(program)
-        self._kernel, compiler = self._kernels[program]
+        if program not in self._binaries:
+            self._binaries[program] = self._compile(program)
+        binary = self._binaries[program]
+        # Loaded anew, so that `__device__` variables start over. RawModule would keep them.
+        module = cupy.cuda.Module()
+        module.load_file(str(binary.path))
+        self._kernel = module.get_function(binary.symbol)
         grid = tuple(items // block for items, block in zip(total, group, strict=True))
         values = tuple(a.working if isinstance(a, Array) else a for a in arguments)
         self._launch = (grid, group, values)
-        return compiler
+        return binary.compiler
 
     def launch(self) -> float:
         self._delay((1,), (1,), (np.int64(DELAY_CYCLES),))
@@ -79,14 +83,13 @@ class CudaRuntime:
         self._end.synchronize()
         return 1e-3 * float(cupy.cuda.get_elapsed_time(self._start, self._end))
 
-    def _compile(self, program: Path) -> tuple[Any, str]:
+    def _compile(self, program: Path) -> cuda_compiling.Binary:
         try:
-            binary = cuda_compiling.compile_kernel(program, f"sm_{self._device.compute_capability}")
+            return cuda_compiling.compile_kernel(program, f"sm_{self._device.compute_capability}")
         except TrialError as error:
             if any(limit in error.log for limit in TOO_LARGE):
                 raise TrialError(Status.INVALID, str(error), error.log) from None
             raise
-        return cupy.RawModule(path=str(binary.path)).get_function(binary.symbol), binary.compiler
 
 
 def working_devices() -> list[Device]:

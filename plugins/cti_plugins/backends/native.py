@@ -52,7 +52,9 @@ class NativeBackend:
         key = [codelet.build_key, command, call.files, compiler.version, host.cpu_identity()]
         folder = cache.entry("build", key, make)
         provenance = {"compiler": compiler.version, "flags": " ".join(codelet.flags)}
-        return Program((folder / "cti-run",), folder, call.returns, provenance=provenance)
+        return Program(
+            (folder / "cti-run",), folder, call.returns, call.by_reference, provenance=provenance
+        )
 
     def wrapper(self, codelet: Codelet) -> Mapping[str, str]:
         call = call_for(codelet)

@@ -27,6 +27,7 @@ TYPES = {
     "complex64": ("float _Complex", "complex(c_float_complex)"),
     "complex128": ("double _Complex", "complex(c_double_complex)"),
 }
+NARROWED: dict[str | None, str] = {"float128": "float64", "complex256": "complex128"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Call:
     sources: list[str]
     """What is compiled, in order."""
     returns: str | None = None
+    by_reference: tuple[str, ...] = ()
     beside_main: bool = False
 
 
@@ -58,6 +60,11 @@ class Slot:
     @property
     def is_pointer(self) -> bool:
         return self.parameter.passing in ("pointer", "assumed-shape")
+
+    @property
+    def is_changeable_scalar(self) -> bool:
+        by_reference = self.parameter.passing == "reference" and not self.parameter.is_const
+        return by_reference and not self.argument.is_array
 
     @property
     def has_rows(self) -> bool:
@@ -111,17 +118,20 @@ def _generated(keyed: _Keyed) -> Call:
     if signature is None or len(signature.parameters) != len(arguments):
         signature = _assumed_signature(codelet)  # The compiler will have the last word.
     pairs = zip(arguments, signature.parameters, strict=True)
+    slots = [Slot(index, *pair) for index, pair in enumerate(pairs)]
     name = FILES[codelet.language]
+    returns = NARROWED.get(signature.returns, signature.returns)
     text = wrappers.render(
         name,
         entry=codelet.manifest.entry,
         signature=signature,
-        slots=[Slot(index, *pair) for index, pair in enumerate(pairs)],
-        result=signature.returns and TYPES[signature.returns][in_fortran],
+        slots=slots,
+        result=returns and TYPES[returns][in_fortran],
     )
     others = [unit for unit in codelet.units if in_fortran or unit != signature.file]
     path = f"wrapper/{name}"
-    return Call({path: text}, [*others, path], signature.returns, signature.beside_main)
+    changing = tuple(slot.argument.name for slot in slots if slot.is_changeable_scalar)
+    return Call({path: text}, [*others, path], returns, changing, signature.beside_main)
 
 
 def _assumed_signature(codelet: Codelet) -> Signature:

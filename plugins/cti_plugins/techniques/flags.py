@@ -13,6 +13,7 @@ NO_ERRNO = "-fno-math-errno"
 POLLY = ("-mllvm", "-polly")
 REORDERING = "Rounding may change, since sums and products are reordered."
 FINITE = "No value is NaN or infinite, and subnormal numbers may be taken for zero."
+FLOAT_TYPES = re.compile(r"\b(float|double|real|complex)\d*\b", re.IGNORECASE)
 SETS_ERRNO = re.compile(r"\b(sqrt|hypot|exp|log|log10|pow|a?sin|a?cos|a?tan2?|fmod)f?\s*\(")
 
 
@@ -33,7 +34,7 @@ class Optimize:
         flags = [level, *(flag for flag in codelet.flags if not flag.startswith("-O"))]
         if choice["level"] == "native":
             # Fusing multiplies and adds changes bits, and is another technique's business.
-            keep_bits = [NO_CONTRACTION] if uses_floats(codelet) and not math_mode(codelet) else []
+            keep_bits = [NO_CONTRACTION] if not math_mode(codelet) else []
             flags = [f for f in flags if not f.startswith(("-march=", "-mtune=", *keep_bits))]
             flags += ["-march=native", *keep_bits]
         return codelet.with_keys(flags=tuple(flags))
@@ -204,7 +205,8 @@ def family(codelet: Codelet) -> toolchain.Family:
 
 
 def uses_floats(codelet: Codelet) -> bool:
-    return any(argument.dtype.kind in "fc" for argument in codelet.manifest.arguments)
+    passed = any(argument.dtype.kind in "fc" for argument in codelet.manifest.arguments)
+    return passed or any(FLOAT_TYPES.search(file.text()) for file in codelet.code.values())
 
 
 def math_mode(codelet: Codelet) -> str | None:
