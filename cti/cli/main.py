@@ -1,5 +1,7 @@
 """The `cti` command. Its commands import what they need when they run, so that it starts fast."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -46,6 +48,10 @@ PANELS: dict[str, dict[str, Callable[..., None]]] = {
 
 
 def main(words: Sequence[str] | None = None) -> NoReturn:
+    # Imports make few cycles and many objects. Searching those, as they come and again at the
+    # exit, would take a quarter of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # An ASCII terminal has no × or µ.
     words = list(sys.argv[1:] if words is None else words) or ["--help"]

@@ -71,5 +71,5 @@ def _until_stopped() -> Iterator[None]:
         signal.signal(number, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         yield
-    # The job is back in the queue. An orderly exit would first wait for its profilers' threads.
+    # The job is back in the queue. An orderly exit would first wait for its threads.
     os._exit(0)

@@ -122,7 +122,7 @@ class Census:
             return (
                 f"{self.changed - self.finite:,} of the {self.changed:,} values written are NaN or "
                 "infinite, so a check would prove nothing. Give the kernel data that it can "
-                "handle, with a file or a range."
+                'handle: a "file" or a "range" in codelet.toml, or `cti import --data`.'
             )
         return None
 

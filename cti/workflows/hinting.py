@@ -2,10 +2,12 @@
 
 import contextlib
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 
+from cti.codelet.codelet import Codelet
 from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
 from cti.execution.bench import Settings
@@ -24,6 +26,8 @@ from cti.workflows.subject import Subject
 DEFAULT_RANKER = "neighbours"
 EVIDENCE_SHOWN = 8
 UNTRIED_SHOWN = 20
+PATIENCE_SECONDS = 0.9
+"""How long a ranking alone waits for profilers. Counting a large kernel's work can take long."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,10 @@ def hints(
     if tries or options.device:
         devices.choose(subject.codelet, options.device)
     progress.working(f"Profiling {subject.name}")
-    problems = profiling.ensure_profiled(subject)
+    with ThreadPoolExecutor() as pool:
+        # Both mostly wait for children. What the search finds is cached, and a failure comes again.
+        pool.submit(_look_for_recipes, subject.codelet, options.device)
+        problems = profiling.ensure_profiled(subject, None if tries else PATIENCE_SECONDS)
     mining.profile_the_rest(viewer, progress, only_tried=True)
     if not tries:
         return stored_hints(subject, viewer, options, problems)
@@ -87,6 +94,10 @@ def hints(
             progress.working(hint.candidate.title, done, tries)
             progress.say(experiment.attempt(hint.candidate).summary)
     return adviser.advise([*problems, *baseline.warnings])
+
+
+def _look_for_recipes(codelet: Codelet, device: str | None) -> None:
+    Cookbook(discovery.techniques.working).candidates(codelet, devices.choose(codelet, device))
 
 
 def stored_hints(

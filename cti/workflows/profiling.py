@@ -1,8 +1,9 @@
 """Characterizing a codelet."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
 from dataclasses import dataclass
+from threading import Thread
 
 from cti.codelet.codelet import Codelet
 from cti.errors import CtiError, UnavailableError
@@ -75,18 +76,22 @@ def catalogue() -> list[Feature]:
     return [*ACHIEVED, *(feature for profiler in profilers for feature in profiler.features)]
 
 
-def ensure_profiled(subject: Subject) -> list[str]:
-    """Runs the profilers whose results are missing or outdated. Returns why any failed."""
+def ensure_profiled(subject: Subject, patience_seconds: float | None = None) -> list[str]:
+    """Runs the profilers whose results are missing or outdated. Returns why any gave none.
+
+    With a patience, slower profilers are left behind as long as there is some profile.
+    """
     stored = set(subject.revision.profiles.values_list("profiler", "version"))
     due = {n: p for n, p in discovery.profilers.working.items() if (n, p.version) not in stored}
-    if not due:
-        return []
-    with ThreadPoolExecutor() as pool:
-        results = list(pool.map(lambda profiler: _attempt(profiler, subject.codelet), due.values()))
+    started = {name: _start(profiler, subject.codelet) for name, profiler in due.items()}
+    if not (futures.wait(started.values(), patience_seconds).done or stored):
+        futures.wait(started.values(), return_when=futures.FIRST_COMPLETED)
     problems = []
-    for (name, profiler), result in zip(due.items(), results, strict=True):
-        if isinstance(result, Profile):
-            profiles.store(subject.revision, name, profiler.version, result)
+    for name, future in started.items():
+        if not future.done():
+            problems.append(f"The {name} profiler needs longer. `cti profile` waits for it.")
+        elif isinstance(result := future.result(), Profile):
+            profiles.store(subject.revision, name, due[name].version, result)
         else:
             problems.append(f"The {name} profiler failed: {result}")
     return problems
@@ -96,6 +101,13 @@ def ensure_all_profiled(rows: Iterable[models.Codelet], progress: Progress) -> N
     for done, row in enumerate(due := list(rows)):
         progress.working(f"Profiling {row.name}", done, len(due))
         ensure_profiled(Subject.stored(row))
+
+
+def _start(profiler: Profiler, codelet: Codelet) -> futures.Future[Profile | str]:
+    """Not in an executor, whose threads would hold up the exit."""
+    future: futures.Future[Profile | str] = futures.Future()
+    Thread(target=lambda: future.set_result(_attempt(profiler, codelet)), daemon=True).start()
+    return future
 
 
 def _attempt(profiler: Profiler, codelet: Codelet) -> Profile | str:

@@ -48,7 +48,7 @@ def find(family: Family, language: str) -> Compiler | None:
     if driver is None:
         return None
     found = [identify(driver)] if shutil.which(driver) else []
-    if family == "clang" and (numbered := _highest_numbered(driver)):
+    if family == "clang" and (numbered := _highest_numbered(driver, *os.get_exec_path())):
         found.append(identify(numbered))
     return max((c for c in found if c.family == family), key=_major_version, default=None)
 
@@ -94,9 +94,10 @@ def _identify(command: str, search_path: str) -> Compiler:
     return Compiler(command, family, text.partition("\n")[0])
 
 
-def _highest_numbered(driver: str) -> str | None:
+@functools.cache
+def _highest_numbered(driver: str, *folders: str) -> str | None:
     """Debian and its kin install versions side by side, as clang-19."""
-    programs = (p for folder in os.get_exec_path() for p in Path(folder).glob(f"{driver}-[0-9]*"))
+    programs = (p for folder in folders for p in Path(folder).glob(f"{driver}-[0-9]*"))
     numbers = [program.name.rpartition("-")[2] for program in programs if shutil.which(program)]
     highest = max(map(int, filter(str.isdecimal, numbers)), default=None)
     return None if highest is None else f"{driver}-{highest}"
