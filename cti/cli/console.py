@@ -39,8 +39,8 @@ def text(words: object, style: str = "") -> Text:
 
 def say(words: object = "", style: str = "", indent: int = 0) -> None:
     line = words if isinstance(words, Text) else text(words, style)
-    if indent:
-        for part in line.wrap(out, min(out.width, PROSE_WIDTH) - indent):
+    if indent or (out.is_terminal and "\n" not in line.plain and " " in line.plain):
+        for part in line.wrap(out, min(out.width, PROSE_WIDTH) - indent if indent else out.width):
             part.rstrip()
             out.print(" " * indent, part, sep="", soft_wrap=True)
     else:

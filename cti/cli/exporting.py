@@ -28,6 +28,11 @@ def patch(
         return
     none = f"No recipe has a confirmed gain yet. Try: cti hints {shlex.quote(subject.name)} --try 3"
     console.warn(best.trial.summary if best.trial else none, "dim")
+    if best.trial and best.codelet.manifest.is_native:
+        build = shlex.join([*shlex.split(str(best.codelet.compiler)), *best.codelet.flags])
+        console.warn(f"Build with: {build}", "dim")
+    if best.trial and not Path(codelet).is_dir():
+        console.warn("Without a codelet.toml to patch, use `cti export --best`.", "dim")
     sys.stdout.buffer.write(diff)
 
 

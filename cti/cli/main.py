@@ -67,7 +67,8 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         advice = f"See `{context.command_path if context else 'cti'} --help`."
-        _fail(f"{error.format_message()} {advice}", 2, as_json)
+        problem = error.format_message()
+        _fail(f"{problem}{'' if problem.endswith(('.', '?')) else '.'} {advice}", 2, as_json)
     except (KeyboardInterrupt, typer.Abort):
         code = INTERRUPTED
     except BrokenPipeError:  # As in `cti list | head`.

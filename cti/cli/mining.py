@@ -32,7 +32,7 @@ def hints(
     if as_json:
         console.print_json(reports.hints(found))
         return
-    views.hints(subject.name, found, everything=everything)
+    views.hints(subject.name, found, untried=2 if tries else 5, everything=everything)
     name = shlex.quote(subject.name) + " --exact" * exact
     if any(hint.trial and hint.trial.is_gain for hint in found.hints):
         console.say(f"Next: cti patch {name}", "dim")

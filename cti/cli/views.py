@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from cti.workflows.profiling import Characterization
     from cti.workflows.tuning import Tuned
 
-FASTEST_SHOWN, UNTRIED_SHOWN, EVIDENCE_SHOWN = 10, 5, 3
+FASTEST_SHOWN, EVIDENCE_SHOWN = 10, 3
 
 
 def trial(name: str, row: "Trial") -> None:
@@ -98,9 +98,7 @@ def tuned(found: "Tuned") -> None:
         say(Text.assemble(text(f"Best: {found.best.title}, ", "bold"), _verdict(found.best)))
 
 
-def hints(
-    name: str, found: "Hints", *, untried: int = UNTRIED_SHOWN, everything: bool = False
-) -> None:
+def hints(name: str, found: "Hints", *, untried: int, everything: bool = False) -> None:
     say(f"Hints for {name}" + (f" on {found.device.name}" if found.device else ""), "bold")
     for note in found.notes:
         say(note, "yellow")
@@ -112,14 +110,23 @@ def hints(
         say(text(f"{number}. {hint.candidate.title}", "bold"))
         say(_verdict(hint.trial) if hint.trial else _prediction(hint), indent=3)
         reasons = [a.reason for a in hint.candidate.advice if a.reason not in explained]
-        explained.update(reasons)
-        assumes = f"Assumes: {' '.join(hint.candidate.assumes)}" if hint.candidate.assumes else ""
-        for line, style in ((" ".join(reasons), ""), (_evidence(hint), ""), (assumes, "dim")):
-            if line:
-                say(line, style, indent=3)
+        assumed = [words for words in hint.candidate.assumes if words not in explained]
+        earlier = ["(and as above)"] if assumed != hint.candidate.assumes else []
+        explained.update(reasons, assumed)
+        if reasons:
+            say(" ".join(reasons), indent=3)
+        if hint.evidence and found.device:
+            say(_evidence(hint, found.device.name), indent=3)
+        if hint.candidate.assumes:
+            say(
+                f"Assumes: {' '.join([*assumed, *earlier]) if assumed else 'as above.'}",
+                "dim",
+                indent=3,
+            )
     say()
-    if hidden and untried:
-        say(f"--all shows {len(hidden)} more.", "dim")
+    if any(not hint.trial for hint in shown):
+        more = f" --all shows {len(hidden)} more." if hidden else ""
+        say(f"Each untried hint is the best bet in case those above it fail.{more}", "dim")
 
 
 def _verdict(row: "Trial") -> Text:
@@ -133,22 +140,25 @@ def _verdict(row: "Trial") -> Text:
 
 
 def _prediction(hint: "Hint") -> Text:
+    if hint.timed_seconds:
+        return text(f"took {units.duration(hint.timed_seconds)} in a search, not confirmed", "cyan")
     predicted = f"predicted {units.ratio(hint.predicted)}, " if hint.predicted else ""
     return text(f"{predicted}not tried{', exact' * hint.exact}", "cyan")
 
 
-def _evidence(hint: "Hint") -> str:
-    if not hint.evidence:
-        return ""
+def _evidence(hint: "Hint", here: str) -> str:
     harmed = [item for item in hint.evidence if (item.gain or 0) < 1 / 1.05]
     named = [*hint.helped[:EVIDENCE_SHOWN], *harmed[:1]] or hint.evidence[:EVIDENCE_SHOWN]
     results = ", ".join(
         f"{e.codelet} {units.ratio(e.outcome.speedup) if e.gain else e.outcome.status}"
+        + f" ({e.outcome.title})" * e.is_loose
         for e in named
     )
-    devices = " and ".join(dict.fromkeys(item.outcome.device for item in named))
+    devices = (item.outcome.device for item in named)
+    where = " and ".join(dict.fromkeys("this device" if d == here else d for d in devices))
     counts = f"{len(hint.helped)} of {len(hint.evidence)}"
-    return f"Helped {counts} similar codelets: {results} (on {devices})."
+    subject = "Like settings helped" if any(e.is_loose for e in hint.evidence) else "Helped"
+    return f"{subject} {counts} similar codelets: {results}, on {where}."
 
 
 def _number(value: float | None) -> str:

@@ -92,6 +92,12 @@ def _inner_path(written: str) -> str:
     return path
 
 
+def _separate_flags(flags: tuple[str, ...]) -> tuple[str, ...]:
+    """Several in one string are taken apart, but a macro's value may hold spaces."""
+    lists = ([flag] if flag.startswith("-D") else re.split(r" +(?=-)", flag) for flag in flags)
+    return tuple(part for parts in lists for part in parts)
+
+
 def _quantity(value: object) -> object:
     if isinstance(value, str):
         expressions.parse(value)
@@ -220,7 +226,7 @@ class Manifest(Table):
     entry: Annotated[str, AfterValidator(_entry)]
     wrapper: InnerPath | None = None
     compiler: Annotated[Line, Field(min_length=1)] | None = None
-    flags: tuple[Line, ...] | None = None
+    flags: Annotated[tuple[Line, ...], AfterValidator(_separate_flags)] | None = None
     includes: tuple[Annotated[str, AfterValidator(_path)], ...] = ()
     libraries: tuple[Line, ...] = ()
     sizes: dict[Identifier, int] = Field(default_factory=dict)
@@ -240,6 +246,12 @@ class Manifest(Table):
             raise ValueError(f'two arguments are named "{twice[0]}". Rename one.')
         if both := sorted(self.sizes.keys() & self.tuning.parameters.keys()):
             raise ValueError(f'"{both[0]}" is both a size and a parameter. Rename one.')
+        if self.language == "fortran" and "::" in self.entry:
+            raise ValueError("entry: CTI finds the module itself. Give the procedure's name alone.")
+        if self.language == "c" and (
+            cpp := [s for s in self.sources if s.endswith((".cpp", ".cc"))]
+        ):
+            raise ValueError(f'sources: {cpp[0]} is C++. Set language = "c++".')
         if self.is_native and self.launch is not None:
             raise ValueError("[launch] is for OpenCL and CUDA kernels. Remove it.")
         if not self.is_native and self.launch is None:

@@ -12,6 +12,7 @@ from cti.codelet.manifest import Argument, Launch, Manifest, Table, Tuning
 from cti.errors import InputError, did_you_mean
 
 MAX_BYTES = 1 << 20
+MOVE_UP = " Move it above the first [table] of the file."
 TABLES: dict[object, type[Table]] = {"arguments": Argument, "launch": Launch, "tuning": Tuning}
 
 
@@ -21,7 +22,9 @@ def parse(content: bytes, where: str) -> Manifest:
     try:
         data = tomllib.loads(content.decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{where}: not valid TOML: {error}. Mend the syntax there.") from None
+        capitals = re.search(rb"[=\[,] *(True|False)\b", content)
+        fix = "Write true and false in lower case." if capitals else "Mend the syntax there."
+        raise InputError(f"{where}: not valid TOML: {error}. {fix}") from None
     return validate(data, where)
 
 
@@ -76,6 +79,8 @@ def _explain(error: ErrorDetails, data: Mapping[str, Any]) -> str:
         problem = f'the key "{location.pop()}" is missing. Add it.'
     elif error["type"] == "value_error":
         problem = str(error["ctx"]["error"])
+    elif location[0] in ("sizes", "tuning") and location[-1] in Manifest.model_fields:
+        problem = f"this key does not belong here.{MOVE_UP}"
     elif location == ["format"]:
         problem = f"this CTI reads format 1, not {error['input']!r}. Upgrade CTI, or set it to 1."
     else:
@@ -88,7 +93,7 @@ def _explain(error: ErrorDetails, data: Mapping[str, Any]) -> str:
 def _advice_on_key(key: str, table: type[Table]) -> str:
     known = [field.alias or name for name, field in table.model_fields.items()]
     if table is not Manifest and key in Manifest.model_fields:
-        return " Move it above the first [table] of the file."
+        return MOVE_UP
     return did_you_mean(key, known) or f" The keys here are {', '.join(known)}."
 
 

@@ -8,7 +8,7 @@ from enum import StrEnum
 from cti.errors import CtiError
 
 LOG_CHARACTERS = 8000
-ERROR_LINE = re.compile(r"\berror\b(?! generated)|undefined reference", re.IGNORECASE)
+ERROR_LINE = re.compile(r"\berror\b(?! generated)|undefined reference|cannot find", re.IGNORECASE)
 
 
 class Status(StrEnum):

@@ -74,7 +74,10 @@ class Runner:
                 measurement = self._timed(loaded, first_seconds, identical=True)
         except TrialError as error:
             self._oracles[OWN_DATA.words] = Oracle.from_expected(Inputs.of(self.codelet, None))
-            return error.measurement(self._provenance())
+            failure = error.measurement(self._provenance())
+            advice = ("Check that the arrays' shapes cover every index that the kernel uses.",)
+            is_fault = "Segmentation" in failure.message or "wrote outside" in failure.message
+            return dataclasses.replace(failure, warnings=advice if is_fault else ())
         return dataclasses.replace(measurement, warnings=_warnings(measurement, oracle, census))
 
     @property

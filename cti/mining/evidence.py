@@ -34,6 +34,8 @@ class Evidence:
     distance: float
     head_start: float = 1.0
     """What that codelet gained from just reaching the state that this one starts in."""
+    is_loose: bool = False
+    """Whether that recipe only resembles this one, as a 16×16 work-group does one of 32×8."""
 
     @property
     def codelet(self) -> str:
@@ -66,10 +68,12 @@ def gather(
         record = _Record(max(by_device, key=lambda found: _relevance(found, device)))
         origin = record.nearest(start)
         head_start = (origin and origin.speedup) or 1.0
-        for found, traits in zip(evidence, wanted, strict=True):
+        for found, traits, candidate in zip(evidence, wanted, candidates, strict=True):
             match = record.nearest(traits)
             if match and match is not origin and not match.is_baseline:
-                found.append(Evidence(match, distance, head_start))
+                differs = any(match.traits.get(key) != n for key, n in traits.numbers.items())
+                is_loose = differs and match.title != candidate.title
+                found.append(Evidence(match, distance, head_start, is_loose))
     return evidence
 
 

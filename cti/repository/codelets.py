@@ -36,7 +36,7 @@ def search(viewer: User | None, query: str = "") -> QuerySet[models.Codelet]:
 
 def find(viewer: User | None, name: str) -> models.Codelet:
     """A bare name is the viewer's own codelet, or else the oldest public one; or OWNER/NAME."""
-    owner, _, bare = unicodedata.normalize("NFC", name).rpartition("/")
+    owner, _, bare = unicodedata.normalize("NFC", name).rstrip("/").rpartition("/")
     found = visible(viewer).filter(name=bare).order_by("id")
     if owner:
         found = found.filter(owner__username=owner)

@@ -13,6 +13,7 @@ from cti.execution.backend import Device
 from cti.tuning.technique import Advice, Choice, Traits
 
 NAME = "parameters"
+SAME_ARITHMETIC = "These parameters leave the arithmetic alone. CTI can compare only the bits."
 MAX_LOOKED_AT, MAX_OFFERED = 20_000, 200
 
 
@@ -37,13 +38,12 @@ class Parameters:
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
         changes = ", ".join(
-            f"{name}={value}"
+            f"{name}={str(value).lower() if isinstance(value, bool) else value}"
             for name, value in choice.items()
             if repr(value) != repr(codelet.parameters[name])
         )
         reason = _launch_change(codelet, self.apply(codelet, choice))
-        # What a macro does to the order of operations is the author's secret; the bits will tell.
-        return Advice(f"set {changes}", reason, exact=True)
+        return Advice(f"set {changes}", reason, exact=True, assumes=(SAME_ARITHMETIC,))
 
     def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
         """Numbers under a name that another author may have used too, such as UNROLL."""

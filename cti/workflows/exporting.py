@@ -11,6 +11,7 @@ from pathlib import Path
 
 from cti.codelet import folder
 from cti.codelet.codelet import Codelet
+from cti.codelet.manifest import FILE_NAME
 from cti.errors import InputError, UnavailableError
 from cti.execution.inputs import Inputs
 from cti.execution.measurement import TrialError
@@ -51,7 +52,7 @@ def patch(before: Codelet, after: Codelet) -> bytes:
     old, new = folder.contents(before), folder.contents(after)
     lines = (
         line
-        for path in new
+        for path in sorted(new, key=lambda path: path == FILE_NAME)  # Sources apply without it.
         if new[path] != old[path]
         for line in difflib.diff_bytes(
             difflib.unified_diff,
@@ -93,9 +94,7 @@ def export(subject: Subject, codelet: Codelet, target: Path, device: str | None)
             oracle = Oracle.from_expected(Inputs.of(codelet, None))
             warnings.append(str(error))
         if oracle is None:
-            warnings.append(
-                "There are no outputs to check against, so `make` will time it and then fail."
-            )
+            warnings.append("There are no outputs to check against, so `make` will fail.")
         with _as_input_error(target):
             folder.write(codelet.with_keys(name=subject.name), target)
             _write_data(Inputs.of(codelet, program), oracle, target / "wrapper" / "data")

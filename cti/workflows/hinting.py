@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 
 from cti.codelet.codelet import Codelet
 from cti.errors import InputError, UnavailableError
@@ -37,6 +38,8 @@ class Hint:
     """From the most similar codelets that tried it."""
     predicted: float | None
     trial: models.Trial | None
+    timed_seconds: float | None
+    """What it took in a search, which is too rough for a speedup."""
 
     @property
     def exact(self) -> bool:
@@ -150,16 +153,25 @@ class Adviser:
     def ranked(self) -> list[Hint]:
         verdicts = self._verdicts()
         measured = {key: trial.speedup for key, trial in verdicts.items()}
+        quick = self._own_trials().filter(cold=self._options.settings.cold, seconds__isnull=False)
+        timed = dict(quick.values_list("recipe", "seconds"))
         question = Question(self._features, self.device, self._candidates, self._evidence, measured)
-        return [
+        ranked = [
             Hint(
                 r.candidate,
                 r.evidence[:EVIDENCE_SHOWN],
                 r.predicted,
-                verdicts.get(r.candidate.recipe.key),
+                verdicts.get(key),
+                timed.get(key),
             )
             for r in discovery.rankers.named(self._options.ranker).rank(question)
+            if (key := r.candidate.recipe.key)
         ]
+        # Among those that a search has timed, the clock knows better than the neighbours.
+        by_time = iter(
+            sorted((h for h in ranked if h.timed_seconds), key=lambda h: h.timed_seconds or 0)
+        )
+        return [next(by_time) if hint.timed_seconds else hint for hint in ranked]
 
     def advise(self, notes: Sequence[str]) -> Hints:
         ranked, notes = self.ranked(), list(notes)
@@ -190,10 +202,12 @@ class Adviser:
         ]
         return Hints(ordered, self.device, notes)
 
+    def _own_trials(self) -> QuerySet[models.Trial]:
+        return trials.of(self._subject.revision, self.device)
+
     def _verdicts(self) -> dict[str, models.Trial]:
-        own = trials.of(self._subject.revision, self.device)
         settings = self._options.settings
-        found = trials.verdicts(own, settings.cold)
+        found = trials.verdicts(self._own_trials(), settings.cold)
         return {t.recipe: t for t in found if not t.timed_out_before(settings.timeout_seconds)}
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from cti.source.draft import DraftOptions
 
 MAX_DEPTH = 4
+PARALLEL = re.compile(r"(pragma +|\$)omp +parallel", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def store(
     progress.working("Storing")
     stored = codelets.store(chosen, owner, public=public)
     return [
-        Imported(row, is_new, one.assumptions)
+        Imported(row, is_new, (*one.assumptions, *_cautions(one.codelet)))
         for (row, is_new), one in zip(stored, distinct.values(), strict=True)
     ]
 
@@ -150,6 +152,15 @@ def _sizes(options: "DraftOptions | None", where: str) -> dict[str, int]:
             "Edit the manifest instead."
         )
     return dict(options.sizes)
+
+
+def _cautions(codelet: Codelet) -> Iterator[str]:
+    """A baseline that is slower than the person's own build would inflate every gain."""
+    if codelet.manifest.is_native and not any(flag.startswith("-O") for flag in codelet.flags):
+        yield "The flags have no -O, so the baseline is not optimized. Add the level that you use."
+    is_parallel = any(PARALLEL.search(file.text()) for file in codelet.code.values())
+    if is_parallel and not any("openmp" in flag for flag in codelet.flags):
+        yield "Its OpenMP directives do nothing without -fopenmp in the flags, beside an -O level."
 
 
 def _renamed(codelet: Codelet, name: str | None) -> Codelet:

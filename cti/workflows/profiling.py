@@ -72,7 +72,8 @@ def characterization(
 
 
 def catalogue() -> list[Feature]:
-    profilers = discovery.profilers.working.values()
+    """The shortest lists first, as they hold the summary."""
+    profilers = sorted(discovery.profilers.working.values(), key=lambda p: len(p.features))
     return [*ACHIEVED, *(feature for profiler in profilers for feature in profiler.features)]
 
 

@@ -78,6 +78,7 @@ def _hint(hint: Hint) -> Json:
         "assumes": hint.candidate.assumes,
         "evidence": [_evidence(item) for item in hint.evidence],
         "predicted": hint.predicted,
+        "timed_seconds": hint.timed_seconds,
         "status": row and row.status,
         "speedup": row and row.speedup,
         "interval": row and _interval(row),
@@ -95,6 +96,7 @@ def _evidence(item: Evidence) -> Json:
         "status": outcome.status,
         "recipe": outcome.title,
         "device": outcome.device,
+        "same_recipe": not item.is_loose,
         "distance": item.distance,
         "head_start": item.head_start,
     }

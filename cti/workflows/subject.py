@@ -51,12 +51,18 @@ def named(reference: str, viewer: User, progress: Progress = SILENT) -> Iterator
     with importing.read(path, progress=progress) as found:
         if len(found) > 1:
             raise InputError(f"{reference} holds {len(found)} codelets. Name the folder of one.")
-        yield (subject := _subject(found[0].codelet, reference, viewer, progress))
-        _ = subject.row  # Imported, even by a command that had no use for its row.
+        own = codelets.visible(viewer).filter(owner=viewer, name=found[0].codelet.name).first()
+        yield (subject := _subject(found[0].codelet, own, reference, viewer, progress))
+        if subject.revision != (own or subject.row).revision:  # This stores it, if nothing has yet.
+            progress.say(
+                f"{reference} differs from the stored {subject.name}, and is now its new revision. "
+                "The earlier one comes back, with its trials, when it is imported again."
+            )
 
 
-def _subject(read: Codelet, reference: str, viewer: User, progress: Progress) -> Subject:
-    row = codelets.visible(viewer).filter(owner=viewer, name=read.name).first()
+def _subject(
+    read: Codelet, row: models.Codelet | None, reference: str, viewer: User, progress: Progress
+) -> Subject:
     if row is None or row.revision.digest == read.digest:
         return Subject(read, viewer)
     stored = Subject.stored(row)
@@ -65,7 +71,6 @@ def _subject(read: Codelet, reference: str, viewer: User, progress: Progress) ->
     if reference == row.name and resized.digest == row.revision.digest:
         progress.say(f"Using the stored {row.name}. For the folder's sizes, write ./{reference}")
         return stored
-    progress.say(f"{reference} differs from the stored {row.name}, and becomes its new revision.")
     return Subject(read, viewer)
 
 

@@ -117,7 +117,7 @@ def _search(
         fastest = min(filter(None, (fastest, trial.seconds)), default=None)
         search.tell(position, trial.seconds)
         position = search.ask() if experiment.runner.oracle else None
-    if experiment.runner.oracle is None and budget > 1:
+    if experiment.runner.oracle is None and budget > 1 and experiment.subject.codelet.parameters:
         progress.say(NO_REFERENCE)
     return found
 

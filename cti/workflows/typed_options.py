@@ -80,7 +80,8 @@ def _size(name: str, typed: str) -> int:
             return int(number)
     except InvalidOperation:
         pass
-    raise InputError(f'--size {name}: "{typed}" is not a whole number. Write it as 1000 or 1e6.')
+    fix = "Give each size its own --size." if "=" in typed else "Write it as 1000 or 1e6."
+    raise InputError(f'--size {name}: "{typed}" is not a whole number. {fix}')
 
 
 def _items(typed: str) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ FAULTY = """
 #elif MODE == 4
     n /= 2;
 #elif MODE == 5
-    y[n] = 0;
+    y[n] = x[n];
 #endif
     if (i < n)
         y[i] = 2 * x[i];
@@ -72,7 +72,7 @@ def test_an_exported_kernel_checks_itself(cti, tmp_path, language):
     done = subprocess.run(
         ["make", "-s"], cwd=tmp_path / "out", capture_output=True, text=True, check=False
     )
-    assert "ok y: 1000 values agree" in done.stdout, done.stderr
+    assert "ok y: all values agree (1000)" in done.stdout, done.stderr
 
 
 def test_a_cold_run_gives_the_right_output(cti, tmp_path, language):

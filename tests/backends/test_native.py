@@ -52,7 +52,7 @@ def test_each_kind_of_entry_runs_in_cti_and_once_exported(cti, tmp_path, file):
     cti("export", "k", tmp_path / "with space")
     done = make(tmp_path / "with space")
     assert done.returncode == 0, done.stderr
-    assert "ok y: 2 values agree" in done.stdout
+    assert "ok y: all values agree (2)" in done.stdout
 
 
 def test_an_exported_wrapper_catches_a_wrong_edit_and_imports_as_the_same_codelet(cti, tmp_path):

@@ -46,6 +46,11 @@ def test_options_set_the_name_the_sizes_and_who_may_see_it(cti):
     assert cti.json("import", COLUMN_SUM)["codelets"][0]["visibility"] == "private"
 
 
+def test_a_baseline_without_optimization_is_pointed_out(cti):
+    sizes = ("--size", "rows=3", "--size", "columns=3")
+    assert "have no -O" in cti("import", COLUMN_SUM / "kernel.c", *sizes, "--flags", "-g").stdout
+
+
 def test_a_stored_codelet_outlives_its_folder(cti, tmp_path):
     cti("import", shutil.copytree(COLUMN_SUM, tmp_path / "my kernel"))
     shutil.rmtree(tmp_path / "my kernel")

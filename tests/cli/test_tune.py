@@ -44,6 +44,8 @@ def test_the_winner_is_confirmed_in_pairs_that_are_not_listed_as_trials(cti, tmp
     tuned = cti.json("tune", codelet)
     assert (tuned["space_size"], len(tuned["trials"])) == (3, 3)
     assert tuned["best"]["parameters"] == {"CHEATS": False, "REPEATS": 1}
+    untried = [hint for hint in cti.json("hints", codelet)["hints"] if not hint["status"]]
+    assert [h["parameters"]["REPEATS"] for h in untried if h["timed_seconds"]] == [100]
     assert 1 < tuned["best"]["interval"][0] <= tuned["best"]["speedup"]
 
 

@@ -33,6 +33,7 @@ def read_edited(tmp_path, old, new):
         ('fill = "random"', 'file = "absent.npy"', ['argument "table"', "absent.npy"]),
         ('fill = "random"', "", ['argument "table"', "needs data"]),
         ('["rows", "columns"]', '["rows", "colums"]', ['Did you mean "columns"']),
+        ("rows = 2000", 'flags = ["-O3"]', ["[sizes] flags", "Move it above"]),
         ("rows = 2000", "rows = 0", ["1 or more"]),
         ("rows = 2000", "rows = 2_000_000_000", ['argument "table"', "GB of memory"]),
         ("rows = 2000", "rows = 3_000_000_000", ['argument "rows"', "does not fit in int32"]),
@@ -97,3 +98,8 @@ def test_every_key_is_in_the_manual():
     manual = (ROOT / "docs" / "codelets.md").read_text()
     keys = {*Manifest.model_fields, *Argument.model_fields}
     assert [key for key in keys if f"`{key}`" not in manual and f"[{key}]" not in manual] == []
+
+
+def test_flags_in_one_string_are_taken_apart(tmp_path):
+    edited = read_edited(tmp_path, "[sizes]", 'flags = ["-O3 -g", "-DSTEP=n -1"]\n[sizes]')
+    assert edited.flags == ("-O3", "-g", "-DSTEP=n -1")

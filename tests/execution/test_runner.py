@@ -45,6 +45,7 @@ def variant(started):
         (f"n -= VARIANT; {LOOP} y[i] = x[i];", {}, "y[999] is unwritten"),
         (f"n -= !VARIANT; {LOOP} y[i] = x[i];", {}, "should be unwritten"),
         (f"{LOOP} y[i] = x[i]; y[n - 1 + VARIANT] = x[n - 1];", {}, "outside y"),
+        (f"n += VARIANT; {LOOP} y[i] = x[i];", {}, "outside y"),
         (f"{LOOP} y[i] = x[i]; x[0] += VARIANT;", {}, "changed the input x"),
         (f"{LOOP} y[i] = VARIANT ? NAN : x[i];", {}, "is nan"),
         (f"{LOOP} y[i] = x[i]; return VARIANT;", {"returns": "int"}, "(returned)"),

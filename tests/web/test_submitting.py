@@ -30,7 +30,7 @@ def test_pasted_source_is_drafted_and_its_assumptions_are_shown(server, owner):
     pasted = ROWS.replace("\n", "\r\n")
     page = owner.send_form("/submit/", source=pasted, suffix=".c", size="n = 30, m=1e2")
     assert "/jobs/" in page.url
-    assert "The data in table is random (“Data files” gives real data)" in page.text
+    assert "Random numbers fill table (“Data files” gives real data)" in page.text
     assert "--" not in page.text
     assert "table float64 in 30 × 100" in owner.get("/codelets/row_sums/").text
     assert owner.get("/files/row_sums", path="kernel.c").body == ROWS

@@ -248,9 +248,7 @@ class Arguments:
         if random := [
             t["name"] for t in self.tables if t.get("fill") == "random" and "range" not in t
         ]:
-            self.notes.append(
-                f"The data in {', '.join(random)} is random (--data gives real data)."
-            )
+            self.notes.append(f"Random numbers fill {', '.join(random)} (--data gives real data).")
         for table in (table for table in self.tables if "range" in table):
             (low, high), name = table["range"], table["name"]
             self.notes.append(

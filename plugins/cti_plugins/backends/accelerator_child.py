@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from cti.execution.backend import Device
 from cti.execution.measurement import Status, TrialError
 
-MARGIN = np.full(1 << 14, 0xA5, np.uint8)
+MARGIN_BYTES = 1 << 14
 CHUNK_BYTES = 32 << 20
 
 Octets = NDArray[np.uint8]
@@ -93,8 +93,8 @@ class Server:
     def save(self, folder: str) -> list[str]:
         damage = []
         for array in self._arrays.values():
-            margin = self._runtime.download(array.working, array.size, MARGIN.size)
-            if not np.array_equal(margin, MARGIN):
+            margin = self._runtime.download(array.working, array.size, MARGIN_BYTES)
+            if not np.array_equal(margin, _margin(array.file_name)):
                 damage.append(f"overrun={array.name}")
             starts = range(0, array.size, CHUNK_BYTES)
             chunks = (
@@ -117,17 +117,22 @@ class Server:
         if name not in self._arrays or self._arrays[name].data != data:
             self._arrays.pop(name, None)
             size = data.stat().st_size
-            pristine, working = (self._runtime.allocate(size + MARGIN.size) for _ in range(2))
+            pristine, working = (self._runtime.allocate(size + MARGIN_BYTES) for _ in range(2))
             with data.open("rb") as stream:
                 for start in range(0, size, CHUNK_BYTES):
                     chunk = np.frombuffer(stream.read(CHUNK_BYTES), np.uint8)
                     self._runtime.upload(pristine, start, chunk)
-            self._runtime.upload(pristine, size, MARGIN)
+            self._runtime.upload(pristine, size, _margin(link.name))
             self._arrays[name] = Array(name, role, link.name, data, size, pristine, working)
         array = self._arrays[name]
         array.role = role
         self._runtime.copy(array.working, array.pristine)
         return array
+
+
+def _margin(file_name: str) -> Octets:
+    """Each array has its own, or a copy that runs too far would leave no trace."""
+    return np.full(MARGIN_BYTES, (0xA5 + int(file_name.partition("-")[0])) % 256, np.uint8)
 
 
 def main(devices: Callable[[], Sequence[Device]], open_device: Callable[[str], Runtime]) -> None:

@@ -1,6 +1,7 @@
 """The process in which OpenCL kernels are compiled and run."""
 
 import contextlib
+import math
 import sys
 import time
 import warnings
@@ -66,6 +67,11 @@ class OpenCLRuntime:
         self._kernel, self._total, self._group = self._kernels[program], total, group or None
         for index, argument in enumerate(arguments):
             self._kernel.set_arg(index, self._passed(index, argument))
+        if math.prod(group) > (most := self._device.max_work_group_size):
+            message = (
+                f"Its groups have {math.prod(group):,} work-items; the device allows {most:,}."
+            )
+            raise TrialError(Status.INVALID, message)
         info = cl.kernel_work_group_info.LOCAL_MEM_SIZE
         needed, limit = (
             self._kernel.get_work_group_info(info, self._device),

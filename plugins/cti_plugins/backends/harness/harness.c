@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* Each array lies between margins of a known byte, and those between pages that fault. */
-enum { MARGIN_BYTES = 1 << 16, MARGIN = 0xA5, STACK_BYTES = 120 << 20 };
+enum { MARGIN_BYTES = 1 << 16, STACK_BYTES = 120 << 20 };
 
 struct cti_argument cti_arguments[CTI_MAX_ARGUMENTS];
 int cti_count;
@@ -46,6 +46,12 @@ void cti_read(int file, void *target, size_t bytes, size_t offset)
     }
 }
 
+/* Each array has its own, or a copy that runs too far would leave no trace. */
+static unsigned char margin(ptrdiff_t index)
+{
+    return (unsigned char)(0xA5 + index);
+}
+
 static unsigned char *allocate(size_t bytes, int index)
 {
     /* Arrays start on different cache lines of their pages, or they would share cache sets. */
@@ -56,8 +62,8 @@ static unsigned char *allocate(size_t bytes, int index)
     if (block == MAP_FAILED || mprotect(block + MARGIN_BYTES, inner, PROT_READ | PROT_WRITE))
         cti_fail("allocating an array");
     unsigned char *array = block + MARGIN_BYTES + lead;
-    memset(array - MARGIN_BYTES, MARGIN, MARGIN_BYTES);
-    memset(array + bytes, MARGIN, MARGIN_BYTES);
+    memset(array - MARGIN_BYTES, margin(index), MARGIN_BYTES);
+    memset(array + bytes, margin(index), MARGIN_BYTES);
     return array;
 }
 
@@ -190,9 +196,9 @@ int cti_is_output(const struct cti_argument *array)
 
 int cti_was_overrun(const struct cti_argument *array)
 {
-    unsigned char difference = 0;
+    unsigned char difference = 0, known = margin(array - cti_arguments);
     for (ptrdiff_t i = 0; array->rank && i < MARGIN_BYTES; i++)
-        difference |= (array->memory[-1 - i] ^ MARGIN) | (array->memory[array->bytes + i] ^ MARGIN);
+        difference |= (array->memory[-1 - i] ^ known) | (array->memory[array->bytes + i] ^ known);
     return difference != 0;
 }
 

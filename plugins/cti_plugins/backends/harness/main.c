@@ -51,7 +51,7 @@ static int check(const char *folder, const struct cti_argument *a)
     if (wrong)
         printf("WRONG %s: %zu values differ, the first at element %zu\n", a->name, wrong, first);
     else
-        printf("ok %s: %zu values agree\n", a->name, a->bytes / step);
+        printf("ok %s: all values agree (%zu)\n", a->name, a->bytes / step);
     return !wrong;
 }
 
