@@ -17,6 +17,7 @@ from cti.source.program import Problem, Program
 from cti.source.request import Request
 
 SECONDS = 120
+ASKS_FOR_INSTRUCTIONS = re.compile(r"__(AVX|SSE|FMA|ARM)|intrin")
 WITH_VALUE = ("-D", "-U", "-I", "-include", "-isystem", "-iquote")
 MEANINGFUL = re.compile(
     rf"({'|'.join(WITH_VALUE)}|--?std=|-cl-std=|-ffixed-line-length-).+"
@@ -29,7 +30,7 @@ def read(codelet: Codelet) -> Program:
     """The entry and what it reaches. What went wrong is in `problems`, and is never raised."""
     manifest = codelet.manifest
     flags = [
-        *codelet.flags,
+        *meaningful_flags(codelet),
         *(f"-I{folder}" for folder in manifest.includes),
         *(f"-D{name}={value}" for name, value in codelet.macros.items()),
     ]
@@ -58,12 +59,18 @@ def answer(request: Request, files: Mapping[str, File], outside: object = ()) ->
             raise process.ChildError(process.describe_ending(finished.code), finished.log)
         (folder / "program.json").write_text(finished.output)
 
-    key = [_version(), asked, {path: file.digest for path, file in files.items()}, outside]
+    key = [version(), asked, {path: file.digest for path, file in files.items()}, outside]
     try:
         return _load(cache.entry("program", key, parse) / "program.json")
     except process.ChildError as error:
         last_words = error.log.strip().splitlines()[-1:]
         return Program(problems=(Problem(": ".join([f"the parser {error}", *last_words])),))
+
+
+def meaningful_flags(codelet: Codelet) -> tuple[str, ...]:
+    """Those that can change what the source means. A choice of instructions seldom does."""
+    asks = any(ASKS_FOR_INSTRUCTIONS.search(file.text()) for file in codelet.code.values())
+    return tuple(flag for flag in parser_flags(codelet.flags) if asks or not flag.startswith("-m"))
 
 
 def parser_flags(flags: Iterable[str]) -> tuple[str, ...]:
@@ -82,7 +89,7 @@ def _load(path: Path) -> Program:
 
 
 @functools.cache
-def _version() -> str:
+def version() -> str:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*")):
         if path.suffix in (".py", ".h") and path.parent.name != "draft":

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from cti.source.draft.bounds import Fact
-from cti.source.draft.polynomial import Polynomial
+from cti.source.polynomial import Polynomial
 
 
 @dataclass(frozen=True)

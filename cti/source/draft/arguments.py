@@ -12,7 +12,7 @@ from cti.source import model as m
 from cti.source.draft import given, guesses, roles, shapes
 from cti.source.draft.bounds import index_arrays
 from cti.source.draft.inference import Inference, Shape
-from cti.source.draft.polynomial import Polynomial
+from cti.source.polynomial import Polynomial
 from cti.source.signature import Parameter
 
 # Small enough for a time step or a relaxation factor to stay stable, and no power of two.

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from cti.codelet import expressions
-from cti.source.draft.polynomial import Operand, Polynomial
+from cti.source.polynomial import Operand, Polynomial
 
 Fact = Polynomial
 """It is at most 0."""

@@ -14,7 +14,7 @@ from cti.source.draft import given, launch, sizing, source, writing
 from cti.source.draft.arguments import Arguments
 from cti.source.draft.inference import Inference
 from cti.source.draft.options import Draft, DraftOptions
-from cti.source.draft.polynomial import Polynomial
+from cti.source.polynomial import Polynomial
 from cti.source.program import Program
 
 

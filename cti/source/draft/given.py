@@ -12,7 +12,7 @@ import numpy as np
 from cti.codelet import data_files, expressions
 from cti.codelet.files import File
 from cti.errors import InputError, did_you_mean
-from cti.source.draft.polynomial import Polynomial
+from cti.source.polynomial import Polynomial
 from cti.source.signature import Parameter
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from cti.source import model as m
 from cti.source.analysis import changes
 from cti.source.draft.accesses import Counter, facts_of
 from cti.source.draft.bounds import variables
-from cti.source.draft.polynomial import Polynomial
 from cti.source.draft.values import Known, Values
+from cti.source.polynomial import Polynomial
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from cti.source import tree
 from cti.source.draft import given
 from cti.source.draft.accesses import Trace, facts_of
 from cti.source.draft.bounds import Bounds, index_arrays, variables
-from cti.source.draft.polynomial import Polynomial
+from cti.source.polynomial import Polynomial
 from cti.source.program import Program
 
 NONZEROS = re.compile(r"n(um)?_?(nz|z|non_?zeros?|entries|edges?|vals?)|nonzeros", re.IGNORECASE)

@@ -12,9 +12,9 @@ from cti.source.draft import given, guesses, shapes, tracing, work_items
 from cti.source.draft.accesses import Trace, facts_of
 from cti.source.draft.bounds import Bounds, index_arrays
 from cti.source.draft.options import DraftOptions
-from cti.source.draft.polynomial import Polynomial
 from cti.source.draft.source import Source
 from cti.source.draft.values import Given, Known, Values
+from cti.source.polynomial import Polynomial
 from cti.source.program import Program
 from cti.source.signature import Parameter
 

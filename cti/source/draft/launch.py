@@ -8,8 +8,8 @@ from cti.source import model as m
 from cti.source.draft.accesses import Trace, facts_of
 from cti.source.draft.bounds import Bounds, index_arrays, variables
 from cti.source.draft.inference import Inference
-from cti.source.draft.polynomial import Polynomial
 from cti.source.draft.work_items import Usage
+from cti.source.polynomial import Polynomial
 
 USUAL_GROUPS = {1: (256,), 2: (16, 16), 3: (8, 8, 4)}
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cti.source.draft.accesses import Access, Counter
 from cti.source.draft.bounds import variables
-from cti.source.draft.polynomial import Polynomial
+from cti.source.polynomial import Polynomial
 
 
 def role(accesses: Sequence[Access]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cti.source.draft.accesses import Access, facts_of
 from cti.source.draft.bounds import Bounds, index_arrays, variables
-from cti.source.draft.polynomial import Polynomial
+from cti.source.polynomial import Polynomial
 
 MAX_HALO = 8
 

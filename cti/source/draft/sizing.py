@@ -9,8 +9,8 @@ from cti.source import tree
 from cti.source.draft import given, guesses, shapes, tracing
 from cti.source.draft.bounds import Bounds
 from cti.source.draft.inference import Inference
-from cti.source.draft.polynomial import Polynomial
 from cti.source.draft.values import Given
+from cti.source.polynomial import Polynomial
 
 
 def solve(found: Inference) -> None:

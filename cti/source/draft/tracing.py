@@ -8,8 +8,8 @@ from cti.source.analysis import changes
 from cti.source.draft import growth
 from cti.source.draft.accesses import Context, Counter, Frame, Place, Trace
 from cti.source.draft.bounds import Bounds, variables
-from cti.source.draft.polynomial import Polynomial
 from cti.source.draft.values import ZERO, Given, Known, Values
+from cti.source.polynomial import Polynomial
 from cti.source.program import Program
 
 MAX_CALLS = 500

@@ -11,7 +11,7 @@ from cti.source import build, tree
 from cti.source import model as m
 from cti.source.draft.accesses import Access, Context, Counter, Frame, Place, Trace, facts_of
 from cti.source.draft.bounds import Bounds, Fact, variables
-from cti.source.draft.polynomial import Polynomial
+from cti.source.polynomial import Polynomial
 
 Known = Polynomial | Place | None
 """None for what is neither an integer nor an address in one of the arrays."""

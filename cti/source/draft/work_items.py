@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cti.source import model as m
 from cti.source import tree
 from cti.source.draft.bounds import Bounds
-from cti.source.draft.polynomial import Polynomial
+from cti.source.polynomial import Polynomial
 
 Extents = Sequence[Polynomial | None]
 

@@ -1,0 +1,138 @@
+"""From the model of a counted loop, and its text, to a loop that can be rearranged."""
+
+import dataclasses
+from dataclasses import dataclass
+
+from cti.source import build
+from cti.source import model as m
+from cti.source.loops import written
+from cti.source.loops.indexing import WIDE, Indexing
+from cti.source.loops.nest import Item, Loop, Step
+from cti.source.loops.scope import OutOfReachError, Scope, written_name
+from cti.source.loops.statements import Statements
+from cti.source.loops.written import Text
+from cti.source.polynomial import Polynomial
+
+MAX_DEPTH = 8
+
+
+@dataclass(frozen=True)
+class Builder:
+    scope: Scope
+    indexing: Indexing
+    text: Text
+
+    def loop(self, loop: m.For, around: tuple[str, ...]) -> Loop:
+        name, step, text = loop.variable.name, build.whole(loop.step), self.text
+        indexing = self.indexing
+        live = self.scope.live.get(loop.span)
+        header, header_end = text.header(loop)
+        if (
+            not step
+            or not isinstance(loop.variable.type, m.Number)
+            or loop.variable.type.name not in WIDE
+        ):
+            raise OutOfReachError(f"the step or the type of {header.name} is unusual")
+        if live is None or name in live.after or not self.scope.is_local(name):
+            raise OutOfReachError(f"{header.name} is used after its loop")
+        if header.name in map(written_name, around) or len(around) == MAX_DEPTH:
+            raise OutOfReachError("its loops are nested too deep, or share a counter")
+        if not all(
+            indexing.is_unchanged(bound) and indexing.counters_in(bound) <= set(around)
+            for bound in (loop.start, loop.stop)
+        ):
+            raise OutOfReachError(f"the range of {header.name} changes as the nest runs")
+        body, beside, first = self._body(loop, (*around, name), header_end)
+        column, opening = text.column(loop.span.start), text.code[header_end:first].find("{")
+        on_own_line = "\n" in text.code[header_end : header_end + opening]
+        brace_column = text.column(header_end + opening) - column
+        scalars = {write.root for write in indexing.writes if not write.path}
+        return Loop(
+            name,
+            written.TYPES[loop.variable.type.name],
+            header,
+            *counter_range(loop, step, indexing),
+            step,
+            body,
+            private=frozenset(filter(self.scope.is_local, scalars - live.entering - live.after)),
+            lines=(
+                loop.span.line,
+                loop.span.line + text.text.count("\n", loop.span.start, loop.span.end),
+            ),
+            beside=beside,
+            indent=max(text.column(first) - column, 0) or 4,
+            braces=None if opening < 0 else brace_column if on_own_line else -1,
+            written=text.dedented(loop.span),
+        )
+
+    def _body(
+        self, loop: m.For, around: tuple[str, ...], position: int
+    ) -> tuple[tuple[Item, ...], str, int]:
+        """Also gives the comment beside the header, and the offset of the first statement."""
+        groups = _as_written(loop.body)
+        if not groups or any(
+            span.file != self.text.file or span.start < position for span, _ in groups
+        ):
+            raise OutOfReachError("its body is empty, or not where its header is")
+        items: list[Item] = []
+        besides = []
+        for span, parts in groups:
+            beside, above = self.text.comments(position, span.start)
+            match parts:
+                case (m.For() as inner,) | (m.Declare(value=None), m.For() as inner):
+                    item: Item = self.loop(inner, around)
+                case _:
+                    item = Statements(self.scope, self.indexing, self.text).step(parts, span)
+            items.append(dataclasses.replace(item, above=above))
+            besides.append(beside)
+            position = span.end
+        line_end = self.text.text.find("\n", position, loop.span.end)
+        last, below = self.text.comments(position, loop.span.end)
+        if any(below) or (last and line_end < 0):
+            last = " ".join([last, *filter(None, below)])
+        for place, beside in enumerate([*besides[1:], last]):
+            if beside:
+                items[place] = _with_comment(items[place], beside)
+        return tuple(items), besides[0], groups[0][0].start
+
+
+def _with_comment(item: Item, comment: str) -> Item:
+    if isinstance(item, Loop):  # It stood after the loop's last line.
+        return dataclasses.replace(
+            item,
+            body=(*item.body[:-1], _with_comment(item.body[-1], comment)),
+            written=item.written + comment,
+        )
+    assert isinstance(item, Step)
+    return dataclasses.replace(item, beside=item.beside + comment)
+
+
+def _as_written(body: m.Body) -> list[tuple[m.Span, m.Body]]:
+    """Joins the parts that the model makes of one statement."""
+    groups: list[tuple[m.Span, m.Body]] = []
+    for statement in body:
+        span = statement.span
+        if groups and span.start < groups[-1][0].end:
+            earlier, parts = groups.pop()
+            ends = min(earlier.start, span.start), max(earlier.end, span.end)
+            groups.append(
+                (m.Span(span.file, min(earlier.line, span.line), *ends), (*parts, statement))
+            )
+        else:
+            groups.append((span, (statement,)))
+    return groups
+
+
+def counter_range(
+    loop: m.For, step: int, indexing: Indexing
+) -> tuple[tuple[Polynomial, ...], tuple[Polynomial, ...]]:
+    def known(bound: m.Expression, extreme: str, offset: int) -> tuple[Polynomial, ...]:
+        if isinstance(bound, m.Builtin) and bound.name == extreme:
+            return tuple(p for part in bound.arguments for p in known(part, extreme, offset))
+        found = indexing.polynomial(bound)
+        return () if found is None or loop.variable.name in found.atoms else (found + offset,)
+
+    short = 0 if loop.inclusive else 1
+    if step > 0:
+        return known(loop.start, "max", 0), known(loop.stop, "min", -short)
+    return (known(loop.stop, "max", short), known(loop.start, "min", 0)) if step else ((), ())

@@ -1,0 +1,74 @@
+"""Reasons to leave code alone that only its text shows. Rewrites edit text, so it must be plain."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from cti.source import model as m
+from cti.source import tree
+from cti.source.loops import written
+from cti.source.loops.scope import OutOfReachError, written_name
+from cti.source.loops.written import Text
+from cti.source.program import Program
+
+MAX_NODES = 4000
+HIDES_MEMORY = re.compile(
+    r"\b(union|volatile|_Atomic|asm|__asm__)\b|\b(int|unsigned|char|long|short|\w+_t) +\w+ *: *\d"
+)
+BINDS_INNER_LOOPS = re.compile(r"\b(collapse|ordered|simd|tile|acc|target|_Pragma)\b")
+DIRECTIVE = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
+
+
+def check_files(texts: Iterable[Text]) -> None:
+    for text in texts:
+        if HIDES_MEMORY.search(text.code):
+            raise OutOfReachError(f"{text.file} has unions, bit-fields, volatile data or assembly")
+
+
+def check_function(function: m.Function, program: Program, text: Text) -> None:
+    if tree.find(function, m.Goto):
+        raise OutOfReachError("the function has a goto")
+    if sum(other.span == function.span for other in program.functions.values()) > 1:
+        raise OutOfReachError("the function has several instances")
+    if re.search(rf"(?<![\w.]){re.escape(written_name(function.name))}\b(?!\s*[(<])", text.code):
+        raise OutOfReachError("the function may be called through a pointer, with any arrays")
+    if "constexpr" in text.code[function.span.start : function.span.end].partition("{")[0]:
+        raise OutOfReachError("the function is constexpr")
+
+
+def pragmas(loop: m.For, text: Text) -> list[str]:
+    """Those on a loop. A macro just before it may be one too."""
+    before = DIRECTIVE.sub("", text.code[: loop.span.start]).rstrip()
+    last = re.search(r"(\w+)\s*(\((?:[^()]|\([^()]*\))*\))?$", before[-400:])
+    is_macro = last and last[1] not in ("for", "if", "while", "else", "do")
+    found = [pragma for pragma in loop.pragmas if pragma not in ("scop", "endscop")]
+    return [*found, f"_Pragma in {last[1]}"] if last and is_macro else found
+
+
+def check_nest(outermost: m.For, text: Text, macros: Mapping[str, set[str]]) -> None:
+    span = outermost.span
+    if sum(1 for _ in tree.walk(outermost)) > MAX_NODES:
+        raise OutOfReachError("it is too long")
+    if found := [pragma for loop in tree.find(outermost, m.For) for pragma in pragmas(loop, text)]:
+        raise OutOfReachError(f"a loop is under `#pragma {found[0]}`")
+    if "#" in text.code[span.start : span.end] or text.code[span.end - 1] not in ";}":
+        raise OutOfReachError("it holds a directive, or ends inside a macro")
+
+    counters = {loop.variable.name for loop in tree.find(outermost, m.For)}
+    declared = {declare.variable.name for declare in tree.find(outermost, m.Declare)}
+    uses = tree.find(outermost, m.Name)
+    meanings = Counter(map(written_name, (declared | {use.name for use in uses}) - counters))
+    meanings.update(set(map(written_name, counters)))
+    if twice := [name for name, count in meanings.items() if count > 1 or "held__" in name]:
+        raise OutOfReachError(f"the name {twice[0]} has two meanings in it")
+
+    assigned = (assign.target for assign in tree.find(outermost, m.Assign))
+    moving = counters | declared | {t.name for t in assigned if isinstance(t, m.Name)}
+    for word in written.words(text.text[span.start : span.end]):
+        if hidden := macros.get(word, set()) & set(map(written_name, moving)):
+            raise OutOfReachError(f"the macro {word} uses {min(hidden)} without being given it")
+    for use in (use for use in uses if use.name in moving):
+        is_inside = use.span.file == span.file and span.start <= use.span.start < span.end
+        spelled = text.text[use.span.start : use.span.end] if is_inside else ""
+        if written_name(use.name) not in written.words(spelled):
+            raise OutOfReachError(f"{written_name(use.name)} is used where its name is not written")

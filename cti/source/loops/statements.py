@@ -1,0 +1,160 @@
+"""What a statement of a nest reads and writes."""
+
+import dataclasses
+from collections.abc import Iterator
+
+from cti.source import model as m
+from cti.source import tree
+from cti.source.loops.indexing import Indexing
+from cti.source.loops.nest import Access, Step
+from cti.source.loops.scope import WITHOUT_EFFECTS, OutOfReachError, Scope, written_name
+from cti.source.loops.written import Text
+
+
+class Statements:
+    def __init__(self, scope: Scope, indexing: Indexing, text: Text) -> None:
+        self._scope, self._indexing, self._text = scope, indexing, text
+        self._whole: list[m.Statement] = []
+
+    def step(self, parts: m.Body, span: m.Span) -> Step:
+        """One statement as written. It has several parts if it declares several variables."""
+        declares = tree.find(parts, m.Declare)
+        branches = (s for test in tree.find(parts, m.If) for s in (*test.then, *test.otherwise))
+        self._whole = [*parts, *branches]
+        return Step(
+            self._text.dedented(span),
+            tuple(access for part in parts for access in self._accesses(part, False)),
+            tuple(declare.variable.name for declare in declares),
+            is_alias=all(map(self._is_alias, parts)),
+            copies=len(parts) == 1 and self._is_copy(parts[0]),
+            line=span.line,
+        )
+
+    def _is_alias(self, statement: m.Statement) -> bool:
+        if not isinstance(statement, m.Declare) or statement.value is None:
+            return False
+        variable = statement.variable
+        is_costly = not isinstance(variable.type, m.Pointer) and any(
+            isinstance(node, m.Builtin | m.Aggregate)
+            or (isinstance(node, m.Binary) and node.operator in "/%")
+            or (isinstance(node, m.Call) and self._scope.inlined(node) is None)
+            for node in tree.walk(statement.value)
+        )
+        return not is_costly and self._indexing.is_unchanged(m.Name(variable.name, variable.type))
+
+    def _is_copy(self, statement: m.Statement) -> bool:
+        match statement:
+            case m.Assign(m.Element() as target, m.Name(name, of), _, None):
+                return target.type == of and name not in self._indexing.counters
+        return False
+
+    def _accesses(self, node: m.Node, maybe: bool) -> Iterator[Access]:
+        match node:
+            case m.Declare(variable, value):
+                yield from self._declared(variable, value, maybe)
+            case m.Assign(target, value, _, operator):
+                if not isinstance(target.type, m.Number):
+                    raise OutOfReachError("it assigns to a pointer or a struct")
+                is_value_unused = any(node is statement for statement in self._whole)
+                reduction, terms = _reduction(node) if is_value_unused else ("", (value,))
+                for term in terms:
+                    yield from self._accesses(term, maybe)
+                yield from self._inside(target, maybe)
+                reads = bool(operator or reduction)
+                yield self._access(target, maybe, writes=True, reads=reads, reduction=reduction)
+            case m.Name(name) if name in self._indexing.counters:
+                pass
+            case m.Name() | m.Element() | m.Field():
+                if isinstance(node.type, m.Record | m.Opaque):
+                    raise OutOfReachError("it copies a struct")
+                yield from self._inside(node, maybe)
+                if isinstance(node.type, m.Number):
+                    yield self._access(node, maybe)
+            case m.Address(target):
+                yield from self._inside(target, maybe)
+            case m.If() | m.Select() | m.Binary("&&" | "||"):
+                for position, part in enumerate(tree.children(node)):
+                    yield from self._accesses(part, maybe or bool(position))
+            case m.Call(name, arguments):
+                inlined = None if self._scope.is_pure(name) else self._scope.inlined(node)
+                if inlined is None and not self._scope.is_pure(name):
+                    raise OutOfReachError(f"it calls {name}, which may touch memory")
+                for part in (inlined,) if inlined else arguments:
+                    yield from self._accesses(part, maybe)
+            case m.Builtin(name) if name not in WITHOUT_EFFECTS:
+                raise OutOfReachError(f"it calls {name}")
+            case m.Constant() | m.Unary() | m.Binary() | m.Cast() | m.Builtin() | m.Aggregate():
+                for part in tree.children(node):
+                    yield from self._accesses(part, maybe)
+            case m.Unknown(reason):
+                raise OutOfReachError(f"it holds something whose effect is unknown ({reason})")
+            case m.For() | m.While():
+                raise OutOfReachError(
+                    "it holds a loop under a condition, or one that does not count"
+                )
+            case _:
+                raise OutOfReachError(f"it holds a {type(node).__name__.lower()} statement")
+
+    def _declared(
+        self, variable: m.Variable, value: m.Expression | None, maybe: bool
+    ) -> Iterator[Access]:
+        if variable.storage != "private" or isinstance(variable.type, m.Record | m.Opaque):
+            raise OutOfReachError(f"it declares {variable.name}, which is static or a struct")
+        if value is not None:
+            yield from self._accesses(value, maybe)
+        place: m.Expression = m.Name(variable.name, variable.type)
+        if isinstance(variable.type, m.Number):
+            yield self._access(place, maybe, writes=True, reads=False)
+        elif isinstance(variable.type, m.Array):
+            if not all(isinstance(d.extent, m.Constant) for d in variable.type.dimensions):
+                raise OutOfReachError(f"it declares {variable.name}, whose length varies")
+        elif not self._is_alias(m.Declare(variable, value)):
+            raise OutOfReachError(f"the pointer {variable.name} is set from data")
+
+    def _inside(self, place: m.Expression, maybe: bool) -> Iterator[Access]:
+        """What is read on the way to a place."""
+        match place:
+            case m.Element(inner, indices):
+                yield from self._inside(inner, maybe)
+                for index in indices:
+                    yield from self._accesses(index, maybe)
+            case m.Field(inner):
+                yield from self._inside(inner, maybe)
+            case m.Name():
+                pass
+            case _:
+                yield from self._accesses(place, maybe)
+
+    def _access(self, place: m.Expression, maybe: bool, **how: object) -> Access:
+        assert isinstance(place.type, m.Number)
+        root = tree.root_name(place)
+        is_foreign = isinstance(place, m.Name) and not self._scope.is_local(place.name)
+        return dataclasses.replace(
+            self._indexing.place(place),
+            text=written_name(place.name)
+            if isinstance(place, m.Name)
+            else self._text.of_place(place),
+            type=""
+            if is_foreign
+            else self._text.type_of(place, self._scope.variables.get(root.name if root else "")),
+            is_float=place.type.is_float,
+            is_conditional=maybe,
+            **how,  # type: ignore[arg-type]
+        )
+
+
+def _reduction(assign: m.Assign) -> tuple[str, tuple[m.Expression, ...]]:
+    """Its operator if it folds terms into its target, and what else it evaluates."""
+    target, value = assign.target, assign.value
+    is_lossless = isinstance(target.type, m.Number) and (
+        target.type.is_float or (value.type == target.type and target.type != m.BOOL)
+    )
+    if is_lossless and assign.operator in ("+", "-", "*"):
+        return assign.operator.replace("-", "+"), (value,)
+    match value:
+        case m.Binary("+" | "-" | "*" as symbol, left, right) if (
+            is_lossless and not assign.operator
+        ):
+            if left == target and left.span != target.span:
+                return symbol.replace("-", "+"), (right,)
+    return "", (value,)
