@@ -16,6 +16,9 @@ def hints(
     ] = 0,
     exact: options.Exact = False,
     everything: Annotated[bool, Option("--all", help="Show the less promising ones too.")] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="Say which rewrites are not possible, and why.")
+    ] = False,
     ranker: Annotated[str | None, Option(help="A ranker from `cti plugins`.")] = None,
     device: options.Device = None,
     timeout: options.Timeout = None,
@@ -29,10 +32,15 @@ def hints(
 
         chosen = hinting.Options(device, exact, ranker or hinting.DEFAULT_RANKER, settings)
         found = hinting.hints(subject, owner, tries, chosen, progress)
+        objections = hinting.objections(subject) if explain else []
     if as_json:
-        console.print_json(reports.hints(found))
+        console.print_json(reports.hints(found) | ({"objections": objections} if explain else {}))
         return
     views.hints(subject.name, found, untried=2 if tries else 5, everything=everything)
+    if explain:
+        console.say("Not possible:" if objections else "No rewrite was refused.", "bold")
+        for objection in objections:
+            console.say(objection, indent=3)
     name = shlex.quote(subject.name) + " --exact" * exact
     if any(hint.trial and hint.trial.is_gain for hint in found.hints):
         console.say(f"Next: cti patch {name}", "dim")

@@ -10,7 +10,7 @@ from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import Value
 from cti.errors import UnavailableError
 from cti.execution.backend import Device
-from cti.tuning.technique import Advice, Choice, Technique, Traits
+from cti.tuning.technique import Advice, Choice, Objecting, Technique, Traits
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Candidate:
     codelet: Codelet
     """With the recipe applied."""
     advice: tuple[Advice, ...]
-    """One for each step."""
+    """One for each step, edits to the source first."""
     traits: Traits
 
     @property
@@ -76,7 +76,9 @@ class Candidate:
         if codelet.parameters:
             return dict(codelet.parameters)
         if codelet.manifest.is_native:
-            return {"compiler": str(codelet.compiler), "flags": " ".join(codelet.flags)}
+            build = {"compiler": str(codelet.compiler), "flags": " ".join(codelet.flags)}
+            edits = ", ".join(advice.title for advice in self.advice if advice.edits_source)
+            return {**build, "source": edits} if edits else {**build}
         group = "x".join(map(str, codelet.launch()[1] or ("auto",)))
         return {"local": group, "flags": " ".join(codelet.flags)}
 
@@ -105,7 +107,12 @@ class Cookbook:
             for name, technique in self._techniques.items()
             for trait, value in technique.traits(codelet, chosen.get(name)).items()
         }
+        advice.sort(key=lambda one: not one.edits_source)
         return Candidate(recipe, codelet, tuple(advice), traits)
+
+    def objections(self, codelet: Codelet) -> list[str]:
+        objecting = (t for t in self._techniques.values() if isinstance(t, Objecting))
+        return [why for technique in objecting for why in technique.objections(codelet)]
 
     def candidates(self, codelet: Codelet, device: Device) -> Sequence[Candidate]:
         """Every recipe that applies and changes something, without the baseline."""

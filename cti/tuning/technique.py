@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import Value
@@ -24,6 +24,7 @@ class Advice:
     assumes: tuple[str, ...] = ()
     promise: float = 1.0
     """A rule-of-thumb gain. It orders hints that have no evidence, and is never shown."""
+    edits_source: bool = False
 
 
 class Technique(Protocol):
@@ -48,3 +49,11 @@ class Technique(Protocol):
 
         That lets evidence from `-O2` baselines serve one that starts from `-O3`.
         """
+
+
+@runtime_checkable
+class Objecting(Protocol):
+    """A technique may add this, for `cti hints --explain`."""
+
+    def objections(self, codelet: Codelet) -> Sequence[str]:
+        """Where it might have helped and cannot be applied, and why."""

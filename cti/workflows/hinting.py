@@ -113,6 +113,10 @@ def stored_hints(
         return Hints([], None, [*notes, str(error)])
 
 
+def objections(subject: Subject) -> list[str]:
+    return Cookbook(discovery.techniques.working).objections(subject.codelet)
+
+
 def try_recipe(subject: Subject, key: str, progress: Progress = SILENT) -> models.Trial:
     """Tries the hint whose recipe has this key. Only recipes that CTI offers are taken."""
     device = devices.choose(subject.codelet)

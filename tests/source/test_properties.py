@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from cti.codelet import expressions
 from cti.codelet.files import File
 from cti.source import reading, serial
-from cti.source.draft.polynomial import Polynomial
+from cti.source.polynomial import Polynomial
 from cti.source.program import Program
 from cti.source.request import Request
 from tests.source.kernels import codelet_of

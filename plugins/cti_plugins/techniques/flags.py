@@ -220,6 +220,13 @@ def math_mode(codelet: Codelet) -> str | None:
     return "fma" if has_fma and NO_CONTRACTION not in flags else None
 
 
+def suits_rewrites(codelet: Codelet) -> bool:
+    """Rewrites are tried under few sets of flags: gcc's two ends, and clang's fast one."""
+    is_plain = not {"-funroll-loops", "-polly"} & set(codelet.flags)
+    is_fast_clang = math_mode(codelet) == "fast" and _is_worth_more_flags(codelet, "clang")
+    return is_plain and (is_fast_clang or _is_worth_more_flags(codelet, "gcc"))
+
+
 def _level(codelet: Codelet) -> str:
     level = next((flag[1:] for flag in reversed(codelet.flags) if flag.startswith("-O")), "O0")
     if level in ("O3", "Ofast"):
