@@ -65,6 +65,7 @@ def test_a_broken_plugin_is_named_and_stops_no_other(extended):
 
 def test_doctor_says_what_to_install(cti, tmp_path):
     cti.environment |= {"PATH": str(tmp_path), "OCL_ICD_VENDORS": str(tmp_path)}
+    cti.environment.pop("OCL_ICD_FILENAMES", None)
     details = {c["subject"]: c["detail"] for c in cti.json("doctor", code=1)["checks"]}
     assert "apt install gcc" in details["C codelets"]
     assert "pocl-opencl-icd" in details["Device opencl"]
