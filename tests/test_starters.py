@@ -9,6 +9,7 @@ from cti.errors import UnavailableError
 from cti.execution import runner
 from cti.execution.bench import Settings
 from cti.plugin import discovery
+from cti.tuning.recipe import Cookbook
 from cti.workflows import devices
 from tests.driver import EXAMPLES, ROOT
 
@@ -39,6 +40,21 @@ def test_the_recorded_history_is_of_the_starters_as_they_are():
     assert min(compared[name] for name in STARTERS) >= 3
     profilers = discovery.profilers.working.items()
     assert {(s, name, p.version) for s in STARTERS for name, p in profilers} <= profiled
+
+
+@pytest.mark.parametrize("name", ["layer-forward", "orbital-overlap", "population-flow"])
+def test_the_recorded_rewrites_are_those_that_are_written_now(name):
+    """If this fails after a change to the rewriter, record the native history anew."""
+    files = ROOT.glob("codelets/recorded/native-*.jsonl.gz")
+    records = (
+        json.loads(r) for file in files for r in gzip.decompress(file.read_bytes()).splitlines()
+    )
+    steps = (step for record in records if record["codelet"] == name for step in record["recipe"])
+    recorded = {step["choice"]["result"] for step in steps if step["technique"] == "loops"}
+    codelet = folder.read(STARTERS[name])
+    offered = Cookbook(discovery.techniques.working).candidates(codelet, devices.choose(codelet))
+    now = {c.recipe.steps[-1].choice["result"] for c in offered if "loops" in c.traits}
+    assert now == recorded != set()
 
 
 def test_clusters_hold_every_codelet_once_under_distinct_labels(cti_with_starters):

@@ -1,5 +1,6 @@
 """Source text as numbered, highlighted lines."""
 
+import re
 from dataclasses import dataclass
 
 import pygments
@@ -17,6 +18,8 @@ SHOWN_BYTES = 100_000
 LEAST_BYTES = 4_000
 MOST_FILES = 40
 LEXERS = {"c": "c", "c++": "cpp", "fortran": "fortran", "opencl": "cuda", "cuda": "cuda"}
+FILE_HEADER = re.compile(r'<span class="g[di]">(?=(---|\+\+\+) [ab]/)')
+"""Pygments takes those lines of a diff for changes."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ def listing(path: str, file: File, lexer: str, most_bytes: int = SHOWN_BYTES) ->
     html = pygments.highlight(
         text, lexers.get_lexer_by_name(lexer, stripnl=False), HtmlFormatter(nowrap=True)
     )
+    html = FILE_HEADER.sub('<span class="gh">', html)
     # Pygments escapes the text, and closes its spans at the end of each line.
     lines = [mark_safe(line) for line in html.removesuffix("\n").split("\n")]
     return Listing(path, lines, file.size > most_bytes)

@@ -8,13 +8,10 @@ from collections.abc import Iterator, Sequence
 from cti.source.loops import dependences, nest, written
 from cti.source.loops.nest import Access, Block, Body, Item, Loop, Path, Step
 from cti.source.loops.scope import written_name
-from cti_plugins.techniques.loops import costs, editing, jamming
+from cti_plugins.techniques.loops import costs, editing, jamming, simd
 from cti_plugins.techniques.loops.work import Work, lines
 
-SIMD = "#pragma omp simd"
 NOT_EMPTY = "No size is so small that a loop over it never runs."
-MOST_OVERLAP_TESTS = 8
-"""Compilers vectorize behind tests for overlap at run time, but only a few."""
 LINE_WIDTH = 72
 
 Uses = Sequence[Access]
@@ -32,7 +29,7 @@ def polish(item: Item, path: Path, work: Work) -> Body:
         return (item,)
     is_moved = not work.moved_lines.isdisjoint(lines(item))
     if any(map(jamming.is_remainder, (*path, item))):
-        return (_vectorized(item, path, work),)
+        return (simd.vectorized(item, path, work),)
 
     fixed = [uses for uses in _elements(item) if _can_stay_outside(uses, item, path)]
     accumulators = [uses[0].text for uses in fixed if any(use.writes for use in uses)]
@@ -43,12 +40,10 @@ def polish(item: Item, path: Path, work: Work) -> Body:
         loop = loop.around(
             part for parts in _in_variables(repeated, body, work.names) for part in parts
         )
-    loop = _vectorized(loop, path, work)
-    pragma = next((line for line in loop.above if line.startswith(SIMD)), "")
+    loop = simd.vectorized(loop, path, work)
+    pragma = next((line for line in loop.above if line.startswith(simd.PRAGMA)), "")
     sums = "reduction" in pragma
-    if not (
-        is_moved or accumulators or sums or (pragma and _overlap_tests(item) > MOST_OVERLAP_TESTS)
-    ):
+    if not (is_moved or accumulators or sums or (pragma and simd.is_beyond_compilers(item))):
         return (item,)
 
     if accumulators and not is_moved:
@@ -157,55 +152,6 @@ def _declarations(kind: str, declarators: Sequence[Step]) -> Iterator[Step]:
     for group in groups:
         text = f"{kind} {', '.join(step.text for step in group)};"
         yield Step(text, tuple(nest.accesses(tuple(group))), tuple(s.declares[0] for s in group))
-
-
-def _vectorized(loop: Loop, path: Path, work: Work) -> Loop:
-    found = nest.accesses(loop.body)
-    declared = nest.declared(loop.body)
-    is_canonical = (
-        loop.header.start
-        and editing.upward_test(loop)
-        and not (editing.upward_test(loop) or (1,))[0]
-    )
-    if not is_canonical or any(
-        costs.stride(access, loop.counter) > costs.ADJACENT for access in found
-    ):
-        return loop
-    clauses = defaultdict(list)
-    sums = set()
-    for name in dict.fromkeys(
-        a.root for a in found if a.writes and not a.path and a.root not in declared
-    ):
-        uses = [access for access in found if access.root == name]
-        operators = {use.reduction for use in uses}
-        if name in loop.private:
-            clauses["private("].append(written_name(name))
-        elif (
-            len(operators) == 1
-            and all(operators)
-            and uses[0].type
-            and (work.may_reorder_sums or not uses[0].is_float)
-        ):
-            clauses[f"reduction({operators.pop()}:"].append(written_name(name))
-            sums.add(name)
-    if dependences.carried(
-        path, loop, lambda a, b: None if a.access.root == b.access.root in sums else "true"
-    ):
-        return loop
-    pragma = " ".join(
-        [SIMD, *(f"{opening}{', '.join(names)})" for opening, names in clauses.items())]
-    )
-    return loop.around(loop.body, above=(*loop.above, pragma))
-
-
-def _overlap_tests(loop: Loop) -> int:
-    found = [access for access in nest.accesses(loop.body) if access.path]
-    rows = {(access.root, access.path, access.indices[:-1]): False for access in found}
-    rows |= {
-        (access.root, access.path, access.indices[:-1]): True for access in found if access.writes
-    }
-    written_rows = sum(rows.values())
-    return written_rows * (len(rows) - written_rows) + written_rows * (written_rows - 1) // 2
 
 
 def _guarded(items: Body, loop: Loop, path: Path, work: Work) -> Body:
