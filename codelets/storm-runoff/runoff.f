@@ -1,0 +1,17 @@
+C     DISCHARGE OF NB BASINS OVER NT HOURS.  THE RAINFALL RECORD STARTS
+C     NL-1 HOURS BEFORE THE FIRST OF THEM.
+      SUBROUTINE RUNOFF(NB, NT, NL, RAIN, UH, BASE, Q)
+      INTEGER NB, NT, NL
+      REAL RAIN(NB,NT+NL-1), UH(NB,NL), BASE(NB), Q(NB,NT)
+      INTEGER IB, IT, L
+C
+      DO 30 IB = 1, NB
+         DO 20 IT = 1, NT
+            Q(IB,IT) = BASE(IB)
+            DO 10 L = 1, NL
+               Q(IB,IT) = Q(IB,IT) + UH(IB,L)*RAIN(IB,IT+NL-L)
+   10       CONTINUE
+   20    CONTINUE
+   30 CONTINUE
+      RETURN
+      END
