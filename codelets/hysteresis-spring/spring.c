@@ -1,6 +1,6 @@
 #include <math.h>
 
-/* A Bouc-Wen damper: z is the force as a share of the yield force, and depends on the whole path. */
+/* A Bouc-Wen damper: z is the force as a share of the yield force; it remembers the path. */
 void restoring_force(long n, double stiffness, double yield, const double *move, double *force)
 {
     const double gain = stiffness / yield;
