@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
-from cti.execution import slots
+from cti.execution import slots, threads
 from cti.execution.backend import Backend, Device, Program
 from cti.execution.inputs import Inputs
 from cti.execution.measurement import Status, TrialError
@@ -46,7 +46,12 @@ class Bench:
 
     @contextlib.contextmanager
     def load(
-        self, codelet: Codelet, *, perturbed: bool = False, scratch: Collection[str] = ()
+        self,
+        codelet: Codelet,
+        *,
+        perturbed: bool = False,
+        scratch: Collection[str] = (),
+        thread_count: int | None = None,
     ) -> Iterator[Loaded]:
         """Builds the codelet and loads it. The device is held until the block ends."""
         program = self.backend.build(codelet, self.device, self.settings.timeout_seconds)
@@ -58,8 +63,10 @@ class Bench:
                     (data / "launch.txt").write_text(_launch_text(codelet))
             except ExpressionError as error:
                 raise TrialError(Status.INVALID, str(error)) from None
-            with self.reserved(), self._session(program) as session:
+            with self.reserved(), self._session(program, thread_count) as session:
                 facts = session.load(program, data, self.settings.timeout_seconds)
+                if threads.is_threaded(codelet):
+                    facts["threads"] = str(thread_count or threads.count())
                 yield Loaded(session, program, inputs, {**program.provenance, **facts})
 
     @contextlib.contextmanager
@@ -93,9 +100,12 @@ class Bench:
             self._living = None
 
     @contextlib.contextmanager
-    def _session(self, program: Program) -> Iterator[Session]:
+    def _session(self, program: Program, thread_count: int | None) -> Iterator[Session]:
         seconds, cold = self.settings.timeout_seconds, self.settings.cold
-        session = self._living or Session(program, self._folder, seconds, cold=cold)
+        environment = threads.environment(thread_count) if thread_count else {}
+        session = self._living or Session(
+            program, self._folder, seconds, cold=cold, environment=environment
+        )
         self._living = session
         try:
             yield session

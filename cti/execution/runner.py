@@ -4,17 +4,15 @@ import contextlib
 import dataclasses
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from cti import cache, host
-from cti.codelet import arrays, space, validation
 from cti.codelet.codelet import Codelet
-from cti.codelet.expressions import ExpressionError
-from cti.errors import CtiError, InputError
-from cti.execution import comparison
+from cti.errors import CtiError
+from cti.execution import comparison, threads
 from cti.execution.backend import Backend, Device
 from cti.execution.bench import DEFAULT_TIMEOUT_SECONDS, Bench, Loaded, Settings
+from cti.execution.cases import OWN_DATA, Case, Cases
 from cti.execution.checking import Census
 from cti.execution.comparison import Comparison
 from cti.execution.inputs import Inputs
@@ -24,25 +22,6 @@ from cti.execution.oracle import Oracle
 # A call is cut short at this many times the best so far, but never before the floor.
 CUTOFF_FACTOR, CUTOFF_FLOOR_SECONDS = 100, 2.0
 TOO_SHORT_SECONDS = 1e-6
-
-
-@dataclass(frozen=True)
-class Case:
-    """Inputs that outputs are checked on."""
-
-    words: str
-    perturbed: bool = False
-    sizes: dict[str, int] | None = None
-    calls: int = 1
-
-    def of(self, codelet: Codelet) -> Codelet:
-        return codelet.with_keys(sizes=self.sizes) if self.sizes else codelet
-
-
-OWN_DATA = Case("the codelet's data")
-PERTURBED = Case("perturbed data", perturbed=True)
-# Timed calls are never a process's first, and a kernel may keep state from one to the next.
-SECOND_CALL = Case("a second call", calls=2)
 
 
 @contextlib.contextmanager
@@ -61,7 +40,7 @@ class Runner:
 
     def __init__(self, codelet: Codelet, bench: Bench) -> None:
         self.codelet, self.device, self.settings = codelet, bench.device, bench.settings
-        self._bench = bench
+        self._bench, self._cases = bench, Cases(codelet)
         self._oracles: dict[str, Oracle | None] = {}
         self._best_seconds = math.inf
 
@@ -101,12 +80,11 @@ class Runner:
         """The measurement, after checks on inputs that the codelet's own data may not stand for."""
         if not (measurement.ok and self.baseline.ok):
             return measurement
-        for case in self._other_cases(changed):
+        for case in self._cases.beyond_own_data(changed):
             if (oracle := self._oracle_for(case)) is None:
                 continue
             try:
-                with self._bench.load(case.of(changed), perturbed=case.perturbed) as loaded:
-                    _, identical = self._check(loaded, oracle, case)
+                identical = self._check_case(changed, oracle, case)
             except TrialError as error:
                 failure = error.measurement(measurement.provenance)
                 return dataclasses.replace(failure, message=f"On {case.words}: {failure.message}")
@@ -147,6 +125,35 @@ class Runner:
         seconds, *_ = loaded.session.call(case.calls, case.calls * self._allowed_seconds(loaded))
         with self._bench.temporary() as saved:
             return seconds, oracle.judge(saved, loaded.session.save(saved))
+
+    def _check_case(self, changed: Codelet, oracle: Oracle, case: Case) -> bool:
+        """Tells whether the bits are the baseline's, as far as the case can tell."""
+        if case.threads:
+            changed = self._buildable_with_openmp(changed)
+        with self._load(changed, case) as loaded:
+            same = [self._check(loaded, oracle, case)[1] for _ in range(self._rounds(case))]
+        return all(same) or bool(case.threads and threads.may_round_differently(self.codelet))
+
+    def _buildable_with_openmp(self, changed: Codelet) -> Codelet:
+        """clang often comes without OpenMP's library. The source is checked all the same."""
+        try:
+            seconds = self.settings.timeout_seconds
+            self._bench.backend.build(threads.with_openmp(changed), self.device, seconds)
+        except TrialError:
+            if changed.compiler != self.codelet.compiler:
+                return dataclasses.replace(self.codelet, files=changed.files)
+        return changed
+
+    def _rounds(self, case: Case) -> int:
+        return 1 if min(self.baseline.samples) > comparison.SLOW_CALL_SECONDS else case.rounds
+
+    def _load(self, codelet: Codelet, case: Case) -> contextlib.AbstractContextManager[Loaded]:
+        return self._bench.load(
+            case.of(codelet),
+            perturbed=case.perturbed,
+            scratch=self.oracle.scratch if case.threads and self.oracle else (),
+            thread_count=case.threads,
+        )
 
     def _timed(self, loaded: Loaded, first_seconds: float, identical: bool) -> Measurement:
         samples = [first_seconds]
@@ -189,38 +196,15 @@ class Runner:
         )
         return min(self.settings.timeout_seconds, cutoff)
 
-    def _other_cases(self, changed: Codelet) -> Iterator[Case]:
-        yield SECOND_CALL
-        if any(map(arrays.can_perturb, self.codelet.arrays)):
-            yield PERTURBED
-        # Parameters and launch shapes are tuned for the sizes at hand; nothing else may be.
-        same_launch = changed.manifest.launch == self.codelet.manifest.launch
-        if same_launch and changed.parameters == self.codelet.parameters and self._other_sizes:
-            shown = ", ".join(f"{name} = {size}" for name, size in self._other_sizes.items())
-            yield Case(f"other sizes ({shown})", sizes=self._other_sizes)
-
-    @cached_property
-    def _other_sizes(self) -> dict[str, int] | None:
-        """Small, odd sizes in the same order as the real ones, to reach remainder loops."""
-        manifest = self.codelet.manifest
-        large = sorted({size for size in manifest.sizes.values() if size > 128})
-        sizes = {
-            name: min(103 + 4 * large.index(size), 127) if size in large else size
-            for name, size in manifest.sizes.items()
-        }
-        scope = sizes | self.codelet.parameters
-        try:
-            validation.check(self.codelet.with_keys(sizes=sizes), self.codelet.name)
-            return sizes if large and not space.broken_constraint(manifest.tuning, scope) else None
-        except (InputError, ExpressionError):  # Data files fix the shapes, for one.
-            return None
-
     def _oracle_for(self, case: Case) -> Oracle | None:
         """None if the baseline itself fails there, so that the case can prove nothing."""
         if case.words not in self._oracles:
             try:
-                with self._bench.load(case.of(self.codelet), perturbed=case.perturbed) as loaded:
-                    _, self._oracles[case.words], _ = self._observe(loaded, case)
+                with self._load(self.codelet, case) as loaded:
+                    _, oracle, _ = self._observe(loaded, case)
+                    for _ in range(self._rounds(case) - 1):  # It may have a race of its own.
+                        self._check(loaded, oracle, case)
+                self._oracles[case.words] = oracle
             except TrialError:
                 self._oracles[case.words] = None
         return self._oracles[case.words]

@@ -13,7 +13,7 @@ with a failure's status and message.
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,12 +40,20 @@ class Damage:
 class Session:
     """One child. Whatever goes wrong in it is raised as a TrialError."""
 
-    def __init__(self, program: Program, folder: Path, seconds: float, *, cold: bool) -> None:
+    def __init__(
+        self,
+        program: Program,
+        folder: Path,
+        seconds: float,
+        *,
+        cold: bool,
+        environment: Mapping[str, str],
+    ) -> None:
         # Several times the cache, because replacement policies protect lines that were reused.
         sweep_bytes = min(4 * host.last_level_cache_bytes(), MAX_SWEEP_BYTES)
         self._cache = ("cold" if cold else "warm", sweep_bytes)
         with _as_trial_error("The kernel", START_SECONDS):
-            self._child = process.Child(program.command, folder=folder)
+            self._child = process.Child(program.command, folder=folder, environment=environment)
         try:  # A runtime's start is not the codelet's doing; its static initializers are.
             limit = START_SECONDS if program.lives_on else seconds
             self._ask("hello", doing="Starting the kernel", seconds=limit)

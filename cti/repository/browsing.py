@@ -41,10 +41,10 @@ def unprofiled(viewer: User | None) -> int:
 
 
 def best_gains(rows: Iterable[models.Codelet]) -> dict[int, Gain]:
-    """By codelet id, on any device, with warm caches."""
+    """By codelet id, on any device, with warm caches and no added threads."""
     found = models.Trial.objects.filter(revision__in=[row.current_id for row in rows])
     standing = (
-        trials.verdicts(found.filter(compared__is_gain=True), cold=False)
+        trials.verdicts(found.filter(~trials.THREADED, compared__is_gain=True), cold=False)
         .order_by("compared__speedup")
         .values_list("revision__codelet_id", "compared__speedup", "device__name")
     )

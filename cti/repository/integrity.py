@@ -16,8 +16,14 @@ def problems() -> list[str]:
         for revision in models.Revision.objects.select_related("codelet")
         for path, (digest, _) in revision.files.items()
     }
-    return found + [
+    found += [
         f"{place} is missing or damaged. Import the codelet again to restore it."
         for digest, place in places.items()
         if not blobs.is_sound(digest)
+    ]
+    return found + [
+        f"{variant.revision.codelet.name}: the variant {variant} is missing or damaged. "
+        "Add it again to restore it."
+        for variant in models.Variant.objects.select_related("revision__codelet")
+        if not blobs.is_sound(variant.blob[0])
     ]

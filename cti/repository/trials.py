@@ -11,12 +11,13 @@ from cti.execution.comparison import Comparison
 from cti.execution.measurement import Measurement, Status
 from cti.mining.evidence import Outcome
 from cti.repository import codelets, models
-from cti.tuning.recipe import Candidate, Recipe
+from cti.tuning.recipe import STARTS_THREADS, Candidate, Recipe
 
 BASELINE = Recipe().key
 # A quick timing alone says nothing about speed; a comparison or a failure does.
 HAS_VERDICT = Q(compared__isnull=False) | ~Q(status=Status.OK)
 WRONG = Q(status=Status.WRONG_OUTPUT)
+THREADED = Q(traits__has_key=STARTS_THREADS)
 
 
 def device_row(device: Device) -> models.Device:
@@ -92,12 +93,17 @@ def verdicts(trials: QuerySet[models.Trial], cold: bool | None = None) -> QueryS
     return trials.filter(first_wrong | latest).exclude(recipe=BASELINE)
 
 
-def best(
-    trials: QuerySet[models.Trial], *, cold: bool = False, exact: bool = False
-) -> models.Trial | None:
-    """The confirmed gain with the highest speedup."""
-    gains = (t for t in verdicts(trials, cold) if t.is_gain and (t.exact or not exact))
-    return max(gains, key=lambda trial: trial.speedup or 0, default=None)
+def gains(
+    trials: QuerySet[models.Trial],
+    *,
+    cold: bool = False,
+    exact: bool = False,
+    threads: bool = False,
+) -> list[models.Trial]:
+    """The confirmed gains, from the highest speedup down."""
+    allowed = trials if threads else trials.exclude(THREADED)
+    found = (t for t in verdicts(allowed, cold) if t.is_gain and (t.exact or not exact))
+    return sorted(found, key=lambda trial: -(trial.speedup or 0))
 
 
 def outcomes(viewer: User | None, names: Mapping[int, str]) -> Iterable[Outcome]:

@@ -9,8 +9,12 @@ from typing import Any, Self
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import Value
 from cti.errors import UnavailableError
+from cti.execution import threads as threading
 from cti.execution.backend import Device
-from cti.tuning.technique import Advice, Choice, Objecting, Technique, Traits
+from cti.tuning.technique import Advice, Choice, Objecting, Technique, Threading, Traits, Tunable
+
+STARTS_THREADS = "starts threads"
+"""A trait, so that a gain from threads is no evidence for a recipe without them."""
 
 
 @dataclass(frozen=True)
@@ -66,12 +70,25 @@ class Candidate:
         return all(advice.exact for advice in self.advice)
 
     @property
+    def threads(self) -> bool:
+        """Whether it starts threads that the baseline does not."""
+        return STARTS_THREADS in self.traits
+
+    @property
+    def edits_source(self) -> bool:
+        return any(advice.edits_source for advice in self.advice)
+
+    @property
     def assumes(self) -> list[str]:
         return list(dict.fromkeys(words for advice in self.advice for words in advice.assumes))
 
     @property
     def parameters(self) -> dict[str, Value]:
-        """The codelet's own parameters or, where it has none, how it is built and launched."""
+        """The codelet's own parameters or else how it is built and launched; and the recipe's."""
+        varied = {name: value for a in self.advice for name, value in a.parameters.items()}
+        return {**self._configuration(), **varied}
+
+    def _configuration(self) -> dict[str, Value]:
         codelet = self.codelet
         if codelet.parameters:
             return dict(codelet.parameters)
@@ -91,14 +108,9 @@ class Cookbook:
         return Recipe((Step(technique, self._techniques[technique].version, choice),))
 
     def cook(self, codelet: Codelet, recipe: Recipe) -> Candidate:
-        advice = []
+        advice, was_serial = [], not threading.is_threaded(codelet)
         for step in recipe.steps:
-            technique = self._techniques.get(step.technique)
-            if technique is None or technique.version != step.version:
-                raise UnavailableError(
-                    f'The recipe needs version {step.version} of the technique "{step.technique}". '
-                    "Install that plugin, or try the hints again."
-                )
+            technique = self._technique(step)
             advice.append(technique.explain(codelet, step.choice))
             codelet = technique.apply(codelet, step.choice)
         chosen = {step.technique: step.choice for step in recipe.steps}
@@ -107,6 +119,8 @@ class Cookbook:
             for name, technique in self._techniques.items()
             for trait, value in technique.traits(codelet, chosen.get(name)).items()
         }
+        if any(one.threads for one in advice) or (was_serial and threading.is_threaded(codelet)):
+            traits[STARTS_THREADS] = "yes"
         advice.sort(key=lambda one: not one.edits_source)
         return Candidate(recipe, codelet, tuple(advice), traits)
 
@@ -114,7 +128,21 @@ class Cookbook:
         objecting = (t for t in self._techniques.values() if isinstance(t, Objecting))
         return [why for technique in objecting for why in technique.objections(codelet)]
 
-    def candidates(self, codelet: Codelet, device: Device) -> Sequence[Candidate]:
+    def variations(self, codelet: Codelet, recipe: Recipe) -> list[Recipe]:
+        """The recipe with other numbers in one of its steps. None of them is applied yet."""
+        found: dict[str, Recipe] = {recipe.key: recipe}
+        for place, step in enumerate(recipe.steps):
+            if isinstance(technique := self._technique(step), Tunable):
+                before, after = recipe.steps[:place], recipe.steps[place + 1 :]
+                start = self.cook(codelet, Recipe(before)).codelet
+                for choice in technique.variations(start, step.choice):
+                    varied = Recipe((*before, Step(step.technique, step.version, choice), *after))
+                    found.setdefault(varied.key, varied)
+        return list(found.values())[1:]
+
+    def candidates(
+        self, codelet: Codelet, device: Device, threads: bool = False
+    ) -> Sequence[Candidate]:
         """Every recipe that applies and changes something, without the baseline."""
         baseline = self.cook(codelet, Recipe())
         combined, alone = [baseline], []
@@ -123,7 +151,7 @@ class Cookbook:
             extended = [
                 self.cook(codelet, Recipe(start.recipe.steps + self.recipe(name, choice).steps))
                 for start in starts
-                for choice in technique.choices(start.codelet, device)
+                for choice in _choices(technique, start.codelet, device, threads)
             ]
             if technique.stage is None:
                 alone += extended
@@ -132,4 +160,20 @@ class Cookbook:
         distinct: dict[str, Candidate] = {}
         for candidate in (*combined, *alone):
             distinct.setdefault(candidate.codelet.digest, candidate)
-        return list(distinct.values())[1:]
+        return [one for one in list(distinct.values())[1:] if threads or not one.threads]
+
+    def _technique(self, step: Step) -> Technique:
+        technique = self._techniques.get(step.technique)
+        if technique is None or technique.version != step.version:
+            raise UnavailableError(
+                f'The recipe needs version {step.version} of the technique "{step.technique}". '
+                "Install that plugin, or try the hints again."
+            )
+        return technique
+
+
+def _choices(technique: Technique, codelet: Codelet, device: Device, threads: bool) -> list[Choice]:
+    choices = list(technique.choices(codelet, device))
+    if threads and isinstance(technique, Threading):
+        choices += technique.threaded_choices(codelet, device)
+    return choices

@@ -1,7 +1,7 @@
 """A technique: one optimization that can carry over from a codelet to another."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from cti.codelet.codelet import Codelet
@@ -25,6 +25,10 @@ class Advice:
     promise: float = 1.0
     """A rule-of-thumb gain. It orders hints that have no evidence, and is never shown."""
     edits_source: bool = False
+    threads: bool = False
+    """Whether it starts threads. CTI notices by itself where OpenMP comes to a serial codelet."""
+    parameters: Mapping[str, Value] = field(default_factory=dict)
+    """The values that tell it from its variations, such as a tile's size. Trials show them."""
 
 
 class Technique(Protocol):
@@ -48,6 +52,26 @@ class Technique(Protocol):
         """Where a finished codelet stands, whether by this technique's `choice` or as written.
 
         That lets evidence from `-O2` baselines serve one that starts from `-O3`.
+        """
+
+
+@runtime_checkable
+class Threading(Protocol):
+    """A technique may add this, for `--threads`. It is not asked otherwise."""
+
+    def threaded_choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
+        """More choices, which start threads. Their advice must say so."""
+
+
+@runtime_checkable
+class Tunable(Protocol):
+    """A technique may add this, for `cti tune`."""
+
+    def variations(self, codelet: Codelet, choice: Choice) -> Sequence[Choice]:
+        """Choices like this one, which may be a variation itself, but with other numbers.
+
+        `codelet` is as it is before the choice is applied. Listing them must be cheap. One that
+        turns out not to apply may raise UnavailableError from `explain` or `apply`.
         """
 
 

@@ -9,9 +9,8 @@ from cti.execution.backend import Device
 from cti.execution.bench import Settings
 from cti.execution.comparison import Comparison
 from cti.execution.measurement import Measurement
-from cti.plugin import discovery
 from cti.repository import models, trials
-from cti.tuning.recipe import Candidate, Cookbook, Recipe
+from cti.tuning.recipe import Candidate, Recipe
 from cti.workflows import devices
 from cti.workflows.subject import Subject
 
@@ -25,7 +24,7 @@ NO_REFERENCE = (
 class Experiment:
     def __init__(self, subject: Subject, started: runner.Runner) -> None:
         self.subject, self.runner = subject, started
-        self.cookbook = Cookbook(discovery.techniques.working)
+        self.cookbook = subject.cookbook
 
     @classmethod
     @contextlib.contextmanager
@@ -73,6 +72,10 @@ class Experiment:
             cold=self.runner.settings.cold,
             search=search,
         )
+
+
+def threaded_note(gain: models.Trial) -> str:
+    return f"A recipe that starts threads measured {gain.comparison}. --threads includes it."
 
 
 class BaselineError(CtiError):

@@ -1,17 +1,14 @@
 """Taking results out of CTI: a patch, a folder that stands alone, or a table of trials."""
 
 import contextlib
-import difflib
-import io
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cti.codelet import folder
 from cti.codelet.codelet import Codelet
-from cti.codelet.manifest import FILE_NAME
 from cti.errors import InputError, UnavailableError
 from cti.execution.inputs import Inputs
 from cti.execution.measurement import TrialError
@@ -19,9 +16,10 @@ from cti.execution.oracle import Oracle
 from cti.plugin import discovery
 from cti.plugin.protocols import Result
 from cti.repository import models, trials
-from cti.tuning.recipe import Cookbook, Recipe
+from cti.tuning import diffs
+from cti.tuning.recipe import Recipe
 from cti.workflows import devices
-from cti.workflows.experiment import Experiment
+from cti.workflows.experiment import Experiment, threaded_note
 from cti.workflows.subject import Subject
 
 
@@ -30,9 +28,12 @@ class Best:
     codelet: Codelet
     trial: models.Trial | None
     """None if no recipe has won, and `codelet` is the baseline."""
+    notes: Sequence[str] = ()
 
 
-def best(subject: Subject, device: str | None = None, *, exact: bool = False) -> Best:
+def best(
+    subject: Subject, device: str | None = None, *, exact: bool = False, threads: bool = False
+) -> Best:
     """The best confirmed recipe on a device that is here or, if none is, on any."""
     try:
         chosen = devices.choose(subject.codelet, device)
@@ -40,30 +41,21 @@ def best(subject: Subject, device: str | None = None, *, exact: bool = False) ->
         chosen = None
     found = trials.of(subject.revision, chosen)
     # Speedups with flushed caches answer another question, so they count only on their own.
-    winners = (trials.best(found, cold=cold, exact=exact) for cold in (False, True))
-    if (trial := next(filter(None, winners), None)) is None:
-        return Best(subject.codelet, None)
-    cookbook = Cookbook(discovery.techniques.working)
-    return Best(cookbook.cook(subject.codelet, Recipe.from_key(trial.recipe)).codelet, trial)
+    gains = [
+        trial
+        for cold in (False, True)
+        for trial in trials.gains(found, cold=cold, exact=exact, threads=True)
+    ]
+    trial = next((trial for trial in gains if threads or not trial.starts_threads), None)
+    notes = [threaded_note(gains[0])] if gains and gains[0] != trial else []
+    if trial is None:
+        return Best(subject.codelet, None, notes)
+    winner = subject.cookbook.cook(subject.codelet, Recipe.from_key(trial.recipe))
+    return Best(winner.codelet, trial, notes)
 
 
 def patch(before: Codelet, after: Codelet) -> bytes:
-    """A diff for `patch -p1` in the codelet's folder."""
-    old, new = folder.contents(before), folder.contents(after)
-    lines = (
-        line
-        for path in sorted(new, key=lambda path: path == FILE_NAME)  # Sources apply without it.
-        if new[path] != old[path]
-        for line in difflib.diff_bytes(
-            difflib.unified_diff,
-            io.BytesIO(old[path].read()).readlines(),
-            io.BytesIO(new[path].read()).readlines(),
-            f"a/{path}".encode(),
-            f"b/{path}".encode(),
-        )
-    )
-    unended = b"\n\\ No newline at end of file\n"
-    return b"".join(line if line.endswith(b"\n") else line + unended for line in lines)
+    return diffs.whole(before, after)
 
 
 def check_target(target: Path) -> None:

@@ -19,14 +19,16 @@ from cti.mining.ranking import Question
 from cti.plugin import discovery
 from cti.repository import models, trials
 from cti.tuning.recipe import Candidate, Cookbook, Recipe
-from cti.workflows import devices, mining, profiling
-from cti.workflows.experiment import USUAL, Experiment
+from cti.workflows import borrowing, devices, mining, profiling
+from cti.workflows.borrowing import Borrowed
+from cti.workflows.experiment import USUAL, Experiment, threaded_note
 from cti.workflows.progress import SILENT, Progress
 from cti.workflows.subject import Subject
 
 DEFAULT_RANKER = "neighbours"
 EVIDENCE_SHOWN = 8
 UNTRIED_SHOWN = 20
+UNTRIED_BEFORE_BORROWED = 3
 PATIENCE_SECONDS = 0.9
 """How long a ranking alone waits for profilers. Counting a large kernel's work can take long."""
 
@@ -56,6 +58,15 @@ class Hints:
     """Confirmed gains, then what is still to try, then what did not help."""
     device: Device | None
     notes: Sequence[str] = ()
+    borrowed: Sequence[Borrowed] = ()
+
+    @property
+    def listed(self) -> list[Hint | Borrowed]:
+        """All, as they are numbered. What CTI cannot apply follows the next few to try."""
+        gains = sum(bool(hint.trial and hint.trial.is_gain) for hint in self.hints)
+        untried = sum(hint.trial is None for hint in self.hints)
+        place = gains + min(untried, UNTRIED_BEFORE_BORROWED)
+        return [*self.hints[:place], *self.borrowed, *self.hints[place:]]
 
 
 @dataclass(frozen=True)
@@ -64,6 +75,7 @@ class Options:
     exact: bool = False
     ranker: str = DEFAULT_RANKER
     settings: Settings = USUAL
+    threads: bool = False
 
 
 DEFAULTS = Options()
@@ -79,7 +91,7 @@ def hints(
     progress.working(f"Profiling {subject.name}")
     with ThreadPoolExecutor() as pool:
         # Both mostly wait for children. What the search finds is cached, and a failure comes again.
-        pool.submit(_look_for_recipes, subject.codelet, options.device)
+        pool.submit(_look_for_recipes, subject.codelet, options)
         problems = profiling.ensure_profiled(subject, None if tries else PATIENCE_SECONDS)
     mining.profile_the_rest(viewer, progress, only_tried=True)
     if not tries:
@@ -99,8 +111,9 @@ def hints(
     return adviser.advise([*problems, *baseline.warnings])
 
 
-def _look_for_recipes(codelet: Codelet, device: str | None) -> None:
-    Cookbook(discovery.techniques.working).candidates(codelet, devices.choose(codelet, device))
+def _look_for_recipes(codelet: Codelet, options: Options) -> None:
+    device = devices.choose(codelet, options.device)
+    Cookbook(discovery.techniques.working).candidates(codelet, device, options.threads)
 
 
 def stored_hints(
@@ -114,14 +127,16 @@ def stored_hints(
 
 
 def objections(subject: Subject) -> list[str]:
-    return Cookbook(discovery.techniques.working).objections(subject.codelet)
+    return subject.cookbook.objections(subject.codelet)
 
 
-def try_recipe(subject: Subject, key: str, progress: Progress = SILENT) -> models.Trial:
+def try_recipe(
+    subject: Subject, key: str, progress: Progress = SILENT, *, threads: bool = False
+) -> models.Trial:
     """Tries the hint whose recipe has this key. Only recipes that CTI offers are taken."""
     device = devices.choose(subject.codelet)
     with Experiment.start(subject, device) as experiment:
-        offered = experiment.cookbook.candidates(subject.codelet, device)
+        offered = experiment.cookbook.candidates(subject.codelet, device, threads)
         candidate = next((one for one in offered if one.recipe.key == key), None)
         if candidate is None:
             raise InputError(f"That recipe does not apply to {subject.name}. Reload its hints.")
@@ -137,10 +152,10 @@ class Adviser:
     """Gathers the evidence once, and ranks anew as the codelet's own trials come in."""
 
     def __init__(self, subject: Subject, viewer: User | None, options: Options) -> None:
-        self._subject, self._options = subject, options
+        self._subject, self._viewer, self._options = subject, viewer, options
         self.device = devices.choose(subject.codelet, options.device)
-        cookbook = Cookbook(discovery.techniques.working)
-        offered = cookbook.candidates(subject.codelet, self.device)
+        cookbook = subject.cookbook
+        offered = cookbook.candidates(subject.codelet, self.device, options.threads)
         offered = _with_tried(offered, self._verdicts().values(), cookbook, subject)
         self._candidates = [one for one in offered if one.exact or not options.exact]
 
@@ -185,6 +200,10 @@ class Adviser:
                 f"{h.candidate.title}: left out, as its output's bits differ." for h in inexact
             ]
             ranked = [hint for hint in ranked if hint.exact]
+        if not self._options.threads:
+            threaded = self._own_trials().filter(trials.THREADED)
+            gains = trials.gains(threaded, exact=self._options.exact, threads=True)
+            notes += map(threaded_note, gains[:1])
         if not self._candidates:
             notes.append("No recipe applies to this codelet on this machine.")
         elif not any(self._evidence):
@@ -204,7 +223,12 @@ class Adviser:
             *[hint for hint in ranked if hint.trial is None][:UNTRIED_SHOWN],
             *(hint for trial, hint in tried if not trial.is_gain),
         ]
-        return Hints(ordered, self.device, notes)
+        return Hints(ordered, self.device, notes, self._borrowed())
+
+    def _borrowed(self) -> list[Borrowed]:
+        if self._options.exact:
+            return []
+        return borrowing.borrowed(self._subject, self._viewer, threads=self._options.threads)
 
     def _own_trials(self) -> QuerySet[models.Trial]:
         return trials.of(self._subject.revision, self.device)
@@ -212,6 +236,8 @@ class Adviser:
     def _verdicts(self) -> dict[str, models.Trial]:
         settings = self._options.settings
         found = trials.verdicts(self._own_trials(), settings.cold)
+        if not self._options.threads:
+            found = found.exclude(trials.THREADED)
         return {t.recipe: t for t in found if not t.timed_out_before(settings.timeout_seconds)}
 
 
@@ -221,7 +247,7 @@ def _with_tried(
     cookbook: Cookbook,
     subject: Subject,
 ) -> list[Candidate]:
-    """A search of a large space may have won with a recipe that is not in the offered sample."""
+    """A search or a person's variant may have won with a recipe that is not among the offered."""
     keys = {candidate.recipe.key for candidate in offered}
     extra = []
     for trial in tried:

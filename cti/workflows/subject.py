@@ -11,7 +11,10 @@ from django.contrib.auth.models import User
 from cti.codelet import bundle
 from cti.codelet.codelet import Codelet
 from cti.errors import InputError
-from cti.repository import codelets, models
+from cti.plugin import discovery
+from cti.repository import codelets, models, variants
+from cti.tuning import variant
+from cti.tuning.recipe import Cookbook
 from cti.workflows import importing
 from cti.workflows.progress import SILENT, Progress
 
@@ -37,6 +40,12 @@ class Subject:
     @property
     def revision(self) -> models.Revision:
         return self.row.revision
+
+    @cached_property
+    def cookbook(self) -> Cookbook:
+        """The installed techniques, and this codelet's own variants."""
+        own = variant.Variants(lambda digest: variants.find(self.revision, digest))
+        return Cookbook({**discovery.techniques.working, variant.NAME: own})
 
 
 @contextlib.contextmanager

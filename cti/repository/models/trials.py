@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from cti import units
 from cti.repository.models.codelets import Revision
+from cti.tuning.recipe import STARTS_THREADS
 
 
 class Device(models.Model):
@@ -69,9 +70,9 @@ class Trial(models.Model):
         if not self.ok:
             return f"{self.title}: {self.status}. {self.message}"
         if self.comparison:
-            return (
-                f"{self.title}: {self.comparison}, {'a' if self.is_gain else 'no'} confirmed gain"
-            )
+            threads = f" on {self.threads} threads" * (self.threads > 1)
+            verdict = f"{'a' if self.is_gain else 'no'} confirmed gain"
+            return f"{self.title}: {self.comparison}{threads}, {verdict}"
         return f"{self.title}: {units.duration(self.seconds)}"
 
     @property
@@ -88,6 +89,15 @@ class Trial(models.Model):
     @property
     def is_baseline(self) -> bool:
         return self.recipe == "[]"
+
+    @property
+    def starts_threads(self) -> bool:
+        """Whether its recipe starts threads that the baseline does not."""
+        return STARTS_THREADS in self.traits
+
+    @property
+    def threads(self) -> int:
+        return int(self.provenance.get("threads", 1))
 
     @property
     def comparison(self) -> "Comparison | None":
