@@ -2,7 +2,7 @@
 
 import typer
 
-from cti.cli import console, options, views
+from cti.cli import console, hint_views, options, views
 
 TRIES = 3
 
@@ -41,11 +41,11 @@ def demo(as_json: options.Json = False) -> None:
     with console.working() as progress:
         hints = hinting.hints(subject, owner, TRIES, hinting.DEFAULTS, progress)
     best = exporting.best(subject)
-    diff = exporting.patch(subject.codelet, best.codelet).decode()
+    diff = exporting.patch(subject.codelet, best.codelet).decode(errors="replace")
     if as_json:
         console.print_json({"name": name, **reports.hints(hints), "patch": diff})
     else:
-        views.hints(name, hints, untried=0)
+        hint_views.hints(name, hints, untried=0)
         step(f"patch {name}")
         console.say(diff)
         console.say(best.trial.summary if best.trial else "No gain was confirmed.", "bold")

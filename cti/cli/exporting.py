@@ -13,18 +13,30 @@ from cti.cli import console, options
 def patch(
     codelet: options.Codelet,
     exact: options.Exact = False,
+    threads: options.Threads = False,
+    hint: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Print hint N of `cti hints` instead, checked or not."),
+    ] = None,
     device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
     """Print the best confirmed recipe as a diff, for `patch -p1` in the codelet's folder."""
+    if hint is not None:
+        _patch_of_hint(codelet, hint, device, exact, threads, as_json)
+        return
     with console.subject(codelet) as (subject, _, _):
         from cti.workflows import exporting, reports
 
-        best = exporting.best(subject, device, exact=exact)
+        best = exporting.best(subject, device, exact=exact, threads=threads)
         diff = exporting.patch(subject.codelet, best.codelet)
+    for note in best.notes:
+        console.warn(note)
     if as_json:
         trial = best.trial and reports.trial(best.trial)
-        console.print_json({"patch": diff.decode(errors="replace"), "trial": trial})
+        console.print_json(
+            {"patch": diff.decode(errors="replace"), "trial": trial, "notes": best.notes}
+        )
         return
     none = f"No recipe has a confirmed gain yet. Try: cti hints {shlex.quote(subject.name)} --try 3"
     console.warn(best.trial.summary if best.trial else none, "dim")
@@ -33,7 +45,34 @@ def patch(
         console.warn(f"Build with: {build}", "dim")
     if best.trial and not Path(codelet).is_dir():
         console.warn("Without a codelet.toml to patch, use `cti export --best`.", "dim")
-    sys.stdout.buffer.write(diff)
+    _write(diff)
+
+
+def _patch_of_hint(
+    codelet: str, number: int, device: str | None, exact: bool, threads: bool, as_json: bool
+) -> None:
+    with console.subject(codelet) as (subject, owner, progress):
+        from cti.workflows import hinting, previews, reports
+
+        chosen = hinting.Options(device, exact, threads=threads)
+        found = previews.of_hint(
+            subject, hinting.hints(subject, owner, 0, chosen, progress), number
+        )
+    console.warn(found.verdict, "dim" if found.is_checked else "yellow")
+    if as_json:
+        trial = found.trial and reports.trial(found.trial)
+        text = found.diff.decode(errors="replace")
+        console.print_json({"patch": text, "trial": trial, "checked": found.is_checked})
+        return
+    _write(found.diff)
+
+
+def _write(diff: bytes) -> None:
+    """Byte for byte, but for a terminal, which would obey escapes in someone else's source."""
+    if sys.stdout.isatty():
+        print(console.CONTROL.sub("?", diff.decode(errors="replace").replace("\r\n", "\n")), end="")
+    else:
+        sys.stdout.buffer.write(diff)
 
 
 def export(
@@ -41,6 +80,7 @@ def export(
     target: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
     best: Annotated[bool, Option("--best", help="Apply the best confirmed recipe.")] = False,
     exact: options.Exact = False,
+    threads: options.Threads = False,
     device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
@@ -50,9 +90,9 @@ def export(
 
         exporting.check_target(target)
         baseline = exporting.Best(subject.codelet, None)
-        chosen = exporting.best(subject, device, exact=exact) if best else baseline
+        chosen = exporting.best(subject, device, exact=exact, threads=threads) if best else baseline
         progress.working(f"Exporting {subject.name}")
-        warnings = exporting.export(subject, chosen.codelet, target, device)
+        warnings = [*chosen.notes, *exporting.export(subject, chosen.codelet, target, device)]
     for warning in warnings:
         console.warn(warning)
     if as_json:

@@ -11,7 +11,18 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from cti.cli import codelets, console, demo, exporting, machine, measuring, mining, serving, upkeep
+from cti.cli import (
+    codelets,
+    console,
+    demo,
+    exporting,
+    machine,
+    measuring,
+    mining,
+    serving,
+    upkeep,
+    variants,
+)
 from cti.errors import CtiError, InputError
 from cti.plugin import discovery
 
@@ -91,6 +102,10 @@ def _app() -> typer.Typer:
     for panel, commands in PANELS.items():
         for name, function in commands.items():
             app.command(name, rich_help_panel=panel)(function)
+    variant = typer.Typer(help="Check and time your own rewrite, and pass it on.")
+    variant.command("add")(variants.add)
+    variant.command("list")(variants.list_)
+    app.add_typer(variant, name="variant", rich_help_panel="Make a kernel faster")
     results = typer.Typer(help="Move trials between CTI and other tools.")
     results.command("export")(exporting.results)
     app.add_typer(results, name="results", rich_help_panel="Explore")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from cti.cli import console, options, views
+from cti.cli import console, hint_views, options, views
 
 
 def hints(
@@ -15,6 +15,7 @@ def hints(
         int, Option("--try", min=0, metavar="N", help="Build, check and time the best N.")
     ] = 0,
     exact: options.Exact = False,
+    threads: options.Threads = False,
     everything: Annotated[bool, Option("--all", help="Show the less promising ones too.")] = False,
     explain: Annotated[
         bool, Option("--explain", help="Say which rewrites are not possible, and why.")
@@ -30,18 +31,18 @@ def hints(
     with console.subject(codelet) as (subject, owner, progress):
         from cti.workflows import hinting, reports
 
-        chosen = hinting.Options(device, exact, ranker or hinting.DEFAULT_RANKER, settings)
+        chosen = hinting.Options(device, exact, ranker or hinting.DEFAULT_RANKER, settings, threads)
         found = hinting.hints(subject, owner, tries, chosen, progress)
         objections = hinting.objections(subject) if explain else []
     if as_json:
         console.print_json(reports.hints(found) | ({"objections": objections} if explain else {}))
         return
-    views.hints(subject.name, found, untried=2 if tries else 5, everything=everything)
+    hint_views.hints(subject.name, found, untried=2 if tries else 5, everything=everything)
     if explain:
         console.say("Not possible:" if objections else "No rewrite was refused.", "bold")
         for objection in objections:
             console.say(objection, indent=3)
-    name = shlex.quote(subject.name) + " --exact" * exact
+    name = shlex.quote(subject.name) + " --exact" * exact + " --threads" * threads
     if any(hint.trial and hint.trial.is_gain for hint in found.hints):
         console.say(f"Next: cti patch {name}", "dim")
     elif any(hint.trial is None for hint in found.hints):

@@ -24,6 +24,10 @@ Cache = Annotated[
     Literal["warm", "cold"], Option(help="With cold, caches are flushed before each call.")
 ]
 Exact = Annotated[bool, Option("--exact", help="Only recipes that keep every bit of the output.")]
+Threads = Annotated[
+    bool,
+    Option("--threads", help="Also recipes that start threads, on all CPUs or OMP_NUM_THREADS."),
+]
 
 
 def settings(timeout: float | None, cache: str) -> "Settings":

@@ -14,11 +14,10 @@ if TYPE_CHECKING:
     from cti.mining.features import Feature
     from cti.mining.similarity import Neighbour
     from cti.repository.models import Trial
-    from cti.workflows.hinting import Hint, Hints
     from cti.workflows.profiling import Characterization
     from cti.workflows.tuning import Tuned
 
-FASTEST_SHOWN, EVIDENCE_SHOWN = 10, 3
+FASTEST_SHOWN = 10
 
 
 def trial(name: str, row: "Trial") -> None:
@@ -34,7 +33,8 @@ def trial(name: str, row: "Trial") -> None:
     else:
         say(Text.assemble(text(f"{name}: "), (row.status, "red"), text(f". {row.message}")))
     values = ", ".join(f"{key}={value}" for key, value in row.parameters.items() if value != "")
-    say(f"{values}; on {row.device}{'; caches flushed' * row.cold}", "dim")
+    threads = f"; {row.threads} threads" * (row.threads > 1)
+    say(f"{values}; on {row.device}{threads}{'; caches flushed' * row.cold}", "dim")
     if row.log:
         say(row.log.rstrip())
     for warning in row.warnings:
@@ -44,7 +44,7 @@ def trial(name: str, row: "Trial") -> None:
 def trials(rows: Sequence["Trial"]) -> None:
     console.table(
         ["Recipe", ">Time", "Result"],
-        ([row.title, units.duration(row.seconds), _verdict(row)] for row in rows),
+        ([row.title, units.duration(row.seconds), verdict(row)] for row in rows),
     )
 
 
@@ -95,70 +95,20 @@ def tuned(found: "Tuned") -> None:
     elif found.best.comparison is None:
         say(f"Best: {found.best.summary}. The baseline fails, so there is no speedup.", "bold")
     else:
-        say(Text.assemble(text(f"Best: {found.best.title}, ", "bold"), _verdict(found.best)))
+        say(Text.assemble(text(f"Best: {found.best.title}, ", "bold"), verdict(found.best)))
 
 
-def hints(name: str, found: "Hints", *, untried: int, everything: bool = False) -> None:
-    say(f"Hints for {name}" + (f" on {found.device.name}" if found.device else ""), "bold")
-    for note in found.notes:
-        say(note, "yellow")
-    hidden = [] if everything else [hint for hint in found.hints if not hint.trial][untried:]
-    shown = [hint for hint in found.hints if not any(hint is other for other in hidden)]
-    explained: set[str] = set()
-    for number, hint in enumerate(shown, start=1):
-        say()
-        say(text(f"{number}. {hint.candidate.title}", "bold"))
-        say(_verdict(hint.trial) if hint.trial else _prediction(hint), indent=3)
-        reasons = [a.reason for a in hint.candidate.advice if a.reason not in explained]
-        assumed = [words for words in hint.candidate.assumes if words not in explained]
-        earlier = ["(and as above)"] if assumed != hint.candidate.assumes else []
-        explained.update(reasons, assumed)
-        if reasons:
-            say(" ".join(reasons), indent=3)
-        if hint.evidence and found.device:
-            say(_evidence(hint, found.device.name), indent=3)
-        if hint.candidate.assumes:
-            say(
-                f"Assumes: {' '.join([*assumed, *earlier]) if assumed else 'as above.'}",
-                "dim",
-                indent=3,
-            )
-    say()
-    if any(not hint.trial for hint in shown):
-        more = f" --all shows {len(hidden)} more." if hidden else ""
-        say(f"Each untried hint is the best bet in case those above it fail.{more}", "dim")
-
-
-def _verdict(row: "Trial") -> Text:
+def verdict(row: "Trial") -> Text:
     if not row.ok:
         return Text.assemble((row.status, "red"), text(f": {row.message}"))
     if row.comparison is None:
         return text("ok")
     bits = "bit-identical" if row.exact else "within tolerance"
-    verdict = "a confirmed gain" if row.is_gain else "no confirmed gain"
-    return text(f"measured {row.comparison}, {verdict}, {bits}", "green" if row.is_gain else "")
-
-
-def _prediction(hint: "Hint") -> Text:
-    if hint.timed_seconds:
-        return text(f"took {units.duration(hint.timed_seconds)} in a search, not confirmed", "cyan")
-    predicted = f"predicted {units.ratio(hint.predicted)}, " if hint.predicted else ""
-    return text(f"{predicted}not tried{', exact' * hint.exact}", "cyan")
-
-
-def _evidence(hint: "Hint", here: str) -> str:
-    harmed = [item for item in hint.evidence if (item.gain or 0) < 1 / 1.05]
-    named = [*hint.helped[:EVIDENCE_SHOWN], *harmed[:1]] or hint.evidence[:EVIDENCE_SHOWN]
-    results = ", ".join(
-        f"{e.codelet} {units.ratio(e.outcome.speedup) if e.gain else e.outcome.status}"
-        + f" ({e.outcome.title})" * e.is_loose
-        for e in named
+    gain = "a confirmed gain" if row.is_gain else "no confirmed gain"
+    threads = f" on {row.threads} threads" * (row.threads > 1)
+    return text(
+        f"measured {row.comparison}{threads}, {gain}, {bits}", "green" if row.is_gain else ""
     )
-    devices = (item.outcome.device for item in named)
-    where = " and ".join(dict.fromkeys("this device" if d == here else d for d in devices))
-    counts = f"{len(hint.helped)} of {len(hint.evidence)}"
-    subject = "Like settings helped" if any(e.is_loose for e in hint.evidence) else "Helped"
-    return f"{subject} {counts} similar codelets: {results}, on {where}."
 
 
 def _number(value: float | None) -> str:

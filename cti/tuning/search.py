@@ -16,17 +16,22 @@ from cti.tuning.technique import Choice
 
 @dataclass(frozen=True)
 class Space:
-    """The configurations to choose from, by position. The first is the baseline."""
+    """The configurations to choose from, by position. The first is the one to beat."""
 
     configurations: Sequence[Choice]
     recipes: Sequence[Recipe] | None = None
     """Each one's recipe, where that is more than setting the codelet's parameters."""
 
     @classmethod
-    def of(cls, codelet: Codelet, device: Device, cookbook: Cookbook) -> "Space":
+    def of(
+        cls, codelet: Codelet, device: Device, cookbook: Cookbook, threads: bool = False
+    ) -> "Space":
         """The codelet's parameters or, where it has none, compilers, flags and launch shapes."""
         if not codelet.parameters:
-            found = [cookbook.cook(codelet, Recipe()), *cookbook.candidates(codelet, device)]
+            found = [
+                cookbook.cook(codelet, Recipe()),
+                *cookbook.candidates(codelet, device, threads),
+            ]
             return cls([c.parameters for c in found], [c.recipe for c in found])
         try:
             return cls(list(space.configurations(codelet.manifest.tuning, codelet.manifest.sizes)))

@@ -31,10 +31,11 @@ def submit(request: HttpRequest, bundle: File[UploadedFile], public: Form[bool] 
 
 
 @api.get("/codelets/{path:name}/hints")
-def hints(request: HttpRequest, name: str, exact: bool = False) -> Json:
+def hints(request: HttpRequest, name: str, exact: bool = False, threads: bool = False) -> Json:
     viewer = access.viewer(request)
     subject = Subject.stored(codelets.find(viewer, name))
-    return reports.hints(hinting.stored_hints(subject, viewer, hinting.Options(exact=exact)))
+    options = hinting.Options(exact=exact, threads=threads)
+    return reports.hints(hinting.stored_hints(subject, viewer, options))
 
 
 @api.get("/codelets/{path:name}")

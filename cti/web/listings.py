@@ -18,8 +18,10 @@ SHOWN_BYTES = 100_000
 LEAST_BYTES = 4_000
 MOST_FILES = 40
 LEXERS = {"c": "c", "c++": "cpp", "fortran": "fortran", "opencl": "cuda", "cuda": "cuda"}
-FILE_HEADER = re.compile(r'<span class="g[di]">(?=(---|\+\+\+) [ab]/)')
-"""Pygments takes those lines of a diff for changes."""
+DIFF_BYTES = 12_000
+"""Of each of a page's many small diffs."""
+FILE_HEADER = re.compile(r"(---|\+\+\+) ([ab]/|/dev/null)")
+CHANGES = {"+": "added", "-": "removed", "@": "place", "\\": "place"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,25 @@ class Listing:
     path: str
     lines: list[SafeString]
     is_cut: bool
+
+
+@dataclass(frozen=True)
+class Diff:
+    lines: list[tuple[str, str]]
+    """Each one's class and text."""
+    added: int
+    removed: int
+    is_cut: bool
+
+
+def diff(content: bytes, most_bytes: int = DIFF_BYTES) -> Diff:
+    text = content.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n")
+    kinds = [
+        "place" if FILE_HEADER.match(line) else CHANGES.get(line[:1], "")
+        for line in text.split("\n")
+    ]
+    shown = list(zip(kinds, text[:most_bytes].split("\n"), strict=False))
+    return Diff(shown, kinds.count("added"), kinds.count("removed"), len(text) > most_bytes)
 
 
 def of_codelet(codelet: Codelet) -> list[Listing]:
@@ -46,7 +67,6 @@ def listing(path: str, file: File, lexer: str, most_bytes: int = SHOWN_BYTES) ->
     html = pygments.highlight(
         text, lexers.get_lexer_by_name(lexer, stripnl=False), HtmlFormatter(nowrap=True)
     )
-    html = FILE_HEADER.sub('<span class="gh">', html)
     # Pygments escapes the text, and closes its spans at the end of each line.
     lines = [mark_safe(line) for line in html.removesuffix("\n").split("\n")]
     return Listing(path, lines, file.size > most_bytes)

@@ -3,13 +3,14 @@
 from django.urls import path
 
 from cti.web.api import api
-from cti.web.pages import accounts, browse, clusters, codelet, errors, jobs, submit
+from cti.web.pages import accounts, browse, clusters, codelet, errors, jobs, submit, variant
 
 urlpatterns = [
     path("", browse.page, name="browse"),
     path("codelets/<path:name>/", codelet.page, name="codelet"),
     path("patches/<path:name>.patch", codelet.patch, name="patch"),
     path("files/<path:name>", codelet.file, name="file"),
+    path("variants/<path:name>/", variant.page, name="variant"),
     path("clusters/", clusters.page, name="clusters"),
     path("submit/", submit.page, name="submit"),
     path("jobs/", jobs.listing, name="jobs"),

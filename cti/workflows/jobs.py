@@ -7,7 +7,9 @@ from django.contrib.auth.models import User
 from cti import units
 from cti.errors import CtiError, InputError, UnavailableError
 from cti.repository import models, trials
-from cti.workflows import hinting, mining, profiling, running, tuning
+from cti.repository import variants as stored_variants
+from cti.tuning.variant import Variant
+from cti.workflows import hinting, mining, profiling, running, tuning, variants
 from cti.workflows.experiment import BaselineError
 from cti.workflows.progress import Progress
 from cti.workflows.subject import Subject
@@ -21,23 +23,33 @@ def analyse(owner: User, row: models.Codelet, assumptions: Sequence[str] = ()) -
     return _queue(owner, row, "analyse", "Run, profile and rank hints", assumptions)
 
 
-def try_recipe(owner: User, row: models.Codelet, key: str) -> models.Job:
-    offered = hinting.stored_hints(Subject.stored(row), owner).hints
+def try_recipe(owner: User, row: models.Codelet, key: str, threads: bool = False) -> models.Job:
+    offered = hinting.stored_hints(
+        Subject.stored(row), owner, hinting.Options(threads=threads)
+    ).hints
     hint = next((hint for hint in offered if hint.candidate.recipe.key == key), None)
     if hint is None:
         raise InputError(f"That recipe is not among the hints of {row.name}. Reload them.")
-    return _queue(owner, row, "try", f"Try: {hint.candidate.title}", recipe=key)
+    return _queue(owner, row, "try", f"Try: {hint.candidate.title}", recipe=key, threads=threads)
 
 
-def try_top(owner: User, row: models.Codelet, count: int) -> models.Job:
+def try_top(owner: User, row: models.Codelet, count: int, threads: bool = False) -> models.Job:
     _check_range("count", count, MOST_TRIES)
     title = "Try the top hint" if count == 1 else f"Try the top {count} hints"
-    return _queue(owner, row, "try-top", title, count=count)
+    return _queue(owner, row, "try-top", title, count=count, threads=threads)
 
 
-def tune(owner: User, row: models.Codelet, budget: int) -> models.Job:
+def tune(owner: User, row: models.Codelet, budget: int, threads: bool = False) -> models.Job:
     _check_range("budget", budget, MOST_BUDGET)
-    return _queue(owner, row, "tune", f"Tune with a budget of {budget:,}", budget=budget)
+    return _queue(
+        owner, row, "tune", f"Tune with a budget of {budget:,}", budget=budget, threads=threads
+    )
+
+
+def try_variant(owner: User, subject: Subject, variant: Variant) -> models.Job:
+    variants.store(subject, owner, variant)
+    title = f"Check and time a variant: {variant.summary}"
+    return _queue(owner, subject.row, "variant", title, digest=variant.digest)
 
 
 def profile_all(owner: User) -> models.Job:
@@ -102,7 +114,23 @@ def _analyse(job: models.Job, subject: Subject, progress: Progress) -> str:
 
 
 def _try(job: models.Job, subject: Subject, progress: Progress) -> str:
-    trial = hinting.try_recipe(subject, job.options["recipe"], progress)
+    trial = hinting.try_recipe(subject, job.options["recipe"], progress, threads=_threads(job))
+    return _outcome(trial, progress)
+
+
+def _variant(job: models.Job, subject: Subject, progress: Progress) -> str:
+    variant = stored_variants.find(subject.revision, job.options["digest"])
+    trial = variants.attempt(subject, variant, progress=progress).trial
+    assert trial is not None
+    progress.say(trial.summary)
+    return _outcome(trial, progress)
+
+
+def _threads(job: models.Job) -> bool:
+    return bool(job.options.get("threads"))
+
+
+def _outcome(trial: models.Trial, progress: Progress) -> str:
     _quote(trial, progress)
     if trial.is_gain:
         return f"A confirmed gain: {trial.comparison}."
@@ -115,13 +143,16 @@ def _try_top(job: models.Job, subject: Subject, progress: Progress) -> str:
     count = (
         max(job.options["count"] - len(earlier), 0) if job.attempts > 1 else job.options["count"]
     )
-    ranked = hinting.hints(subject, job.owner, count, hinting.DEFAULTS, progress)
+    ranked = hinting.hints(
+        subject, job.owner, count, hinting.Options(threads=_threads(job)), progress
+    )
     _say_all(ranked.notes, progress)
     return _verdict(ranked.hints[0].trial if ranked.hints else None)
 
 
 def _tune(job: models.Job, subject: Subject, progress: Progress) -> str:
-    tuned = tuning.tune(subject, tuning.Options(budget=job.options["budget"]), progress)
+    options = tuning.Options(budget=job.options["budget"], threads=_threads(job))
+    tuned = tuning.tune(subject, options, progress)
     if tuned.best is None:
         raise BaselineError(subject.name, tuned.trials[0])
     progress.say(f"Tried {len(tuned.trials):,} of {tuned.space_size:,} configurations.")
@@ -150,4 +181,5 @@ KINDS: dict[str, Callable[[models.Job, Subject, Progress], str]] = {
     "try": _try,
     "try-top": _try_top,
     "tune": _tune,
+    "variant": _variant,
 }

@@ -4,9 +4,11 @@ from typing import Any
 
 from cti.mining.evidence import Evidence
 from cti.repository import models
+from cti.workflows.borrowing import CARRIES_OVER, Borrowed
 from cti.workflows.hinting import Hint, Hints
 from cti.workflows.profiling import Characterization
 from cti.workflows.tuning import Tuned
+from cti.workflows.variants import Tried
 
 Json = dict[str, Any]
 
@@ -29,6 +31,7 @@ def trial(row: models.Trial) -> Json:
         **{name: getattr(row, name) for name in (*fields, "warnings", "log", "provenance")},
         "device": str(row.device),
         "cache": "cold" if row.cold else "warm",
+        "threads": row.threads,
         "speedup": row.speedup,
         "interval": _interval(row),
         "confirmed": row.is_gain if row.comparison else None,
@@ -47,7 +50,7 @@ def profile(found: Characterization) -> Json:
 
 def hints(found: Hints) -> Json:
     return {
-        "hints": [_hint(hint) for hint in found.hints],
+        "hints": [_hint(h) if isinstance(h, Hint) else _borrowed(h) for h in found.listed],
         "device": found.device and found.device.name,
         "notes": found.notes,
     }
@@ -67,6 +70,19 @@ def tuned(found: Tuned) -> Json:
     }
 
 
+def variant(tried: Tried) -> Json:
+    """The fields of its trial, if it has run, and its own."""
+    unrun = dict.fromkeys(("status", "seconds", "speedup", "confirmed"))
+    return {
+        **(trial(tried.trial) if tried.trial else unrun),
+        "replaces": tried.variant.path,
+        "flags": tried.variant.flags,
+        "note": tried.variant.note,
+        "author": tried.variant.author,
+        "diff": tried.diff.decode(errors="replace"),
+    }
+
+
 def _hint(hint: Hint) -> Json:
     row = hint.trial
     return {
@@ -75,6 +91,8 @@ def _hint(hint: Hint) -> Json:
         "recipe": hint.candidate.recipe.as_json(),
         "parameters": hint.candidate.parameters,
         "exact": hint.exact,
+        "threads": hint.candidate.threads,
+        "applicable": True,
         "assumes": hint.candidate.assumes,
         "evidence": [_evidence(item) for item in hint.evidence],
         "predicted": hint.predicted,
@@ -85,6 +103,35 @@ def _hint(hint: Hint) -> Json:
         "confirmed": row and row.is_gain,
         "checks": row.checks if row else [],
         "message": row.message if row else "",
+    }
+
+
+def _borrowed(hint: Borrowed) -> Json:
+    """With every field of another hint, so that a program can read both alike."""
+    there = hint.trial
+    evidence = {
+        "codelet": hint.codelet,
+        "speedup": there.speedup,
+        "status": there.status,
+        "recipe": there.title,
+        "device": there.device.name,
+    }
+    return {
+        "title": hint.title,
+        "reason": hint.variant.note,
+        "parameters": {},
+        "exact": False,
+        "threads": there.starts_threads,
+        "applicable": False,
+        "assumes": [CARRIES_OVER],
+        "evidence": [evidence],
+        **dict.fromkeys(("recipe", "predicted", "timed_seconds")),
+        **dict.fromkeys(("status", "speedup", "interval", "confirmed")),
+        "checks": [],
+        "message": "",
+        "diff": hint.diff.decode(errors="replace"),
+        "note": hint.variant.note,
+        "author": hint.variant.author,
     }
 
 

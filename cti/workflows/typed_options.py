@@ -48,7 +48,7 @@ def draft_options(
             n: [parameter_value(item) for item in _items(typed)]
             for n, typed in assignments("--param", param).items()
         },
-        flags=None if flags is None else _flags(flags),
+        flags=None if flags is None else flag_list(flags),
         compiler=compiler,
         include_folders=tuple(include_folders),
     )
@@ -88,7 +88,7 @@ def _items(typed: str) -> tuple[str, ...]:
     return tuple(item.strip() for item in typed.split(",") if item.strip())
 
 
-def _flags(typed: str) -> list[str]:
+def flag_list(typed: str) -> list[str]:
     try:
         return shlex.split(typed)
     except ValueError as error:

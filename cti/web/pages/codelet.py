@@ -13,17 +13,17 @@ from django.views.decorators.http import require_safe
 from cti import units
 from cti.codelet import folder
 from cti.codelet.codelet import Codelet
-from cti.codelet.files import File
 from cti.codelet.manifest import Argument
 from cti.errors import NotFoundError, UnavailableError
 from cti.repository import browsing, codelets, jobs, models, trials
-from cti.web import access, listings
-from cti.workflows import exporting, hinting, mining, profiling, tuning
+from cti.repository.variants import may_add
+from cti.web import access, hint_cards, listings
+from cti.web.variant_form import VariantForm
+from cti.workflows import exporting, hinting, mining, profiling, tuning, variants
 from cti.workflows.subject import Subject
 
 SIMILAR_SHOWN = 6
-HINTS_OPEN = 5
-UNTRIED_OPEN = 2
+VARIANTS_SHOWN = 20
 TRIALS_PER_PAGE = 15
 UNITS = {"flops_per_second": "flop/s", "bytes_per_second": "B/s", "bytes": "B"}
 
@@ -33,23 +33,30 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
     viewer = access.viewer(request)
     row = codelets.find(viewer, name)
     subject = Subject.stored(row)
-    advice = hinting.stored_hints(subject, viewer)
+    threads = _wants_threads(request)
+    advice = hinting.stored_hints(subject, viewer, hinting.Options(threads=threads))
     baselines = trials.of(row.revision).filter(recipe=trials.BASELINE, cold=False)
     here = baselines & trials.of(row.revision, advice.device)
     baseline = here.last() or baselines.last()
     found = profiling.characterization(row.revision, baseline)
     newest_first = Paginator(trials.of(row.revision).reverse(), TRIALS_PER_PAGE)
-    best = _best(subject)
+    best = _best(subject, threads)
     context = {
         "row": row,
         "address": name,
         "codelet": subject.codelet,
         "baseline": baseline,
         "advice": advice,
-        **_split(advice),
+        "threads": threads,
+        **hint_cards.arranged(subject.codelet, advice),
+        "variants": [
+            (tried, listings.diff(tried.diff))
+            for tried in variants.of(subject)[::-1][:VARIANTS_SHOWN]
+        ],
+        "form": VariantForm(subject.codelet) if may_add(viewer, row) else None,
         "best": best.trial,
         "elsewhere": None if best.trial else browsing.best_gains([row]).get(row.id),
-        "patch": best.trial and listings.listing("", File.of(_diff(subject, best)), "diff"),
+        "patch": best.trial and listings.diff(_diff(subject, best), listings.SHOWN_BYTES),
         "listings": listings.of_codelet(subject.codelet),
         "arguments": [_argument(subject.codelet, a) for a in subject.codelet.manifest.arguments],
         "found": found,
@@ -65,7 +72,7 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
 @require_safe
 def patch(request: HttpRequest, name: str) -> HttpResponse:
     subject = Subject.stored(codelets.find(access.viewer(request), name))
-    best = _best(subject)
+    best = _best(subject, _wants_threads(request))
     if best.trial is None:
         raise NotFoundError(f"No recipe has a confirmed gain for {subject.name} on this machine.")
     response = HttpResponse(_diff(subject, best), content_type="text/plain; charset=utf-8")
@@ -89,30 +96,19 @@ def file(request: HttpRequest, name: str) -> HttpResponseBase:
     )
 
 
-def _best(subject: Subject) -> exporting.Best:
+def _wants_threads(request: HttpRequest) -> bool:
+    return request.GET.get("threads", "") not in ("", "0", "false")
+
+
+def _best(subject: Subject, threads: bool) -> exporting.Best:
     try:
-        return exporting.best(subject)
+        return exporting.best(subject, threads=threads)
     except UnavailableError:  # The winning recipe's plugin is gone.
         return exporting.Best(subject.codelet, None)
 
 
 def _diff(subject: Subject, best: exporting.Best) -> bytes:
     return exporting.patch(subject.codelet, best.codelet)
-
-
-def _split(advice: hinting.Hints) -> dict[str, list[hinting.Hint]]:
-    """The best of what won and of what is left to try are in view, and the rest folded away."""
-    gains = [hint for hint in advice.hints if hint.trial and hint.trial.is_gain]
-    untried = [hint for hint in advice.hints if hint.trial is None]
-    gains_open = HINTS_OPEN - min(len(untried), UNTRIED_OPEN)
-    untried_open = HINTS_OPEN - min(len(gains), gains_open)
-    return {
-        "leading": [*gains[:gains_open], *untried[:untried_open]],
-        "lesser_gains": gains[gains_open:],
-        "later": untried[untried_open:],
-        "untried": untried,
-        "no_gains": [hint for hint in advice.hints if hint.trial and not hint.trial.is_gain],
-    }
 
 
 def _argument(codelet: Codelet, argument: Argument) -> tuple[Argument, str, int | None]:

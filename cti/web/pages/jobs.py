@@ -32,6 +32,7 @@ def page(request: HttpRequest, user: User, key: int) -> HttpResponse:
     context = {
         "job": job,
         "address": job.codelet_id and codelets.addresses(user).get(job.codelet_id),
+        "threads": job.options.get("threads"),
         "ahead": jobs.ahead_of(job),
         "is_live": not job.is_finished,
     }
@@ -56,15 +57,16 @@ def _queued(user: User, fields: QueryDict) -> models.Job:
     if kind == "profile-all":
         return kinds.profile_all(user)
     row = codelets.find(user, fields.get("codelet", ""))
+    threads = bool(fields.get("threads"))
     match kind:
         case "analyse":
             return kinds.analyse(user, row)
         case "try":
-            return kinds.try_recipe(user, row, fields.get("recipe", ""))
+            return kinds.try_recipe(user, row, fields.get("recipe", ""), threads)
         case "try-top":
-            return kinds.try_top(user, row, _number(fields, "count"))
+            return kinds.try_top(user, row, _number(fields, "count"), threads)
         case "tune":
-            return kinds.tune(user, row, _number(fields, "budget"))
+            return kinds.tune(user, row, _number(fields, "budget"), threads)
     raise InputError(f'There is no kind of job named "{kind}".')
 
 

@@ -56,7 +56,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 // Only for a pointer: with the keyboard, passing over each option would load a page.
-for (const filter of document.querySelectorAll(".filters select, .filters [type=checkbox]")) {
+for (const filter of document.querySelectorAll(".filters select, :is(.filters, .switch) [type=checkbox]")) {
   let byPointer = false;
   filter.addEventListener("pointerdown", () => (byPointer = true));
   filter.addEventListener("keydown", () => (byPointer = false));

@@ -1,0 +1,53 @@
+import codecs
+import subprocess
+
+import pytest
+
+from cti.codelet import folder
+from tests import toy
+from tests.driver import needs_program
+
+pytestmark = needs_program("patch")
+
+SOURCE = (toy.SLOW % "/* quick: passes = 1; */ // Größe").replace("}\n", "} /* quick: // end */\n")
+
+
+@pytest.fixture
+def cti(cti, tmp_path):
+    return toy.install(cti, tmp_path / "site")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("kernel.c", SOURCE.replace("\n", "\r\n").encode("latin-1")),
+        ("kernel.c", codecs.BOM_UTF8 + SOURCE.rstrip().encode()),
+        ("my kernel.c", SOURCE.replace("\n", "\r\n", 3).rstrip().encode()),
+    ],
+    ids=["crlf-latin-1", "bom-unended", "mixed-spaced"],
+)
+def test_an_untried_hint_gives_a_patch_that_applies(cti, tmp_path, name, content):
+    codelet = toy.codelet(tmp_path / "odd", "", file=name)
+    (codelet / name).write_bytes(content)
+    done = cti("patch", codelet, "--hint", 1, text=False)
+    assert b"Unchecked" in done.stderr
+    subprocess.run(["patch", "-p1"], input=done.stdout, cwd=codelet, check=True)
+    wanted = toy.EDIT.sub(lambda found: found[2], content)
+    assert (codelet / name).read_bytes() == wanted
+
+
+def test_a_manifest_with_crlf_is_patched_too(cti, tmp_path):
+    codelet = toy.codelet(tmp_path / "odd", toy.SLOW % "/* threaded: ; */", flags=["-O2"])
+    manifest = codelet / "codelet.toml"
+    manifest.write_bytes(manifest.read_bytes().rstrip().replace(b"\n", b"\r\n"))
+    diff = cti("patch", codelet, "--hint", 1, "--threads", text=False).stdout
+    subprocess.run(["patch", "-p1"], input=diff, cwd=codelet, check=True)
+    assert folder.read(codelet).flags == ("-O2", "-fopenmp")
+
+
+def test_a_hints_patch_says_what_became_of_it(cti, tmp_path):
+    codelet = toy.codelet(tmp_path / "wrong", toy.SLOW % "/* wrong: n--; */")
+    assert "diff" not in cti.json("hints", codelet, "--try", 1)["hints"][0]
+    assert "Do not apply" in cti("patch", codelet, "--hint", 1).stderr
+    assert not cti.json("patch", codelet, "--hint", 1)["checked"]
+    assert "no hint 2" in cti.refuses("patch", codelet, "--hint", 2)

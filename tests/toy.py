@@ -1,0 +1,93 @@
+"""A technique whose edits a test dictates, and a way to install it in place of the built-in ones.
+
+In the kernel, `/* NAME: TEXT */` becomes TEXT when the choice is NAME. `PASSES` is its number.
+"""
+
+import dataclasses
+import re
+
+from cti.codelet.files import File
+from cti.plugin.api import Advice, UnavailableError
+from tests.driver import ROOT, array, scalar, write_codelet
+
+EDIT = re.compile(rb"/\* (\w+): (.*?) \*/")
+REFUSED, REPEAT = 0, -1
+# Fewer passes are faster by far more than any machine's noise, and compute the same.
+SLOW = """\
+void kernel(int n, const double *x, double *y)
+{
+    int passes = 100;
+    %s
+    for (volatile int pass = 0; pass < passes; pass++)
+        for (int i = 0; i < n; i++)
+            y[i] = 2 * x[i];
+}
+"""
+
+
+class Toy:
+    version = 1
+    stage = None
+
+    def choices(self, codelet, device):
+        return [choice for choice in _all(codelet) if choice["name"] != "threaded"]
+
+    def threaded_choices(self, codelet, device):
+        return [choice for choice in _all(codelet) if choice["name"] == "threaded"]
+
+    def variations(self, codelet, choice):
+        numbers = (40, REFUSED, 20, 1, REPEAT, 30) if choice["name"] == "tunable" else ()
+        return [{**choice, "passes": passes} for passes in numbers]
+
+    def apply(self, codelet, choice):
+        if choice["passes"] == REFUSED:
+            raise UnavailableError("That cannot be.")
+
+        def edited(found):
+            is_chosen = found[1].decode() == choice["name"]
+            passes = b"%d" % abs(choice["passes"])
+            return found[2].replace(b"PASSES", passes) if is_chosen else found[0]
+
+        path = codelet.manifest.sources[0]
+        text = EDIT.sub(edited, codelet.files[path].read())
+        changed = dataclasses.replace(codelet, files={**codelet.files, path: File.of(text)})
+        is_threaded = choice["name"] == "threaded"
+        return changed.with_keys(flags=(*codelet.flags, "-fopenmp")) if is_threaded else changed
+
+    def explain(self, codelet, choice):
+        return Advice(
+            choice["name"],
+            "The test says so.",
+            exact=True,
+            edits_source=True,
+            threads=choice["name"] == "threaded",
+            parameters={"passes": choice["passes"]},
+        )
+
+    def traits(self, codelet, choice):
+        return {"toy": choice["name"]} if choice else {}
+
+
+def _all(codelet):
+    found = EDIT.findall(codelet.files[codelet.manifest.sources[0]].read())
+    return [{"name": name.decode(), "passes": 20} for name in dict(found)]
+
+
+def install(cti, folder):
+    """Python imports `sitecustomize` at its start, which leaves the toy as the only technique."""
+    folder.mkdir()
+    (folder / "sitecustomize.py").write_text(
+        "import sys\n"
+        "if sys.orig_argv[1:3] == ['-m', 'cti']:\n"
+        "    from cti.plugin import discovery\n"
+        "    from tests.toy import Toy\n"
+        "    discovery.techniques.found = [discovery.Found('toy', 'tests', Toy())]\n"
+    )
+    cti.environment["PYTHONPATH"] = f"{folder}:{ROOT}"
+    cti.environment.pop("OMP_NUM_THREADS", None)
+    return cti
+
+
+def codelet(folder, source, n=5000, **keys):
+    arguments = [scalar("n", "n"), array("x", "in"), array("y", "out")]
+    return write_codelet(folder, source, **{"sizes": {"n": n}, "arguments": arguments} | keys)
