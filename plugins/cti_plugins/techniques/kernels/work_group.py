@@ -14,6 +14,8 @@ SHAPES: dict[int, list[tuple[int, ...]]] = {
     2: [(8, 8), (16, 16), (32, 4), (32, 8), (8, 32), (64, 1), (64, 4), (256, 1)],
     3: [(8, 8, 4), (16, 4, 4), (32, 4, 1), (32, 4, 2), (64, 4, 1), (256, 1, 1)],
 }
+USUAL = {1: (256,), 2: (64, 4), 3: (64, 4, 1)}
+"""Seldom far from the best, on a GPU or a CPU."""
 # A kernel whose work-items cooperate was written for its group's shape.
 COOPERATES = re.compile(
     r"\b(__local|__shared__|barrier|__syncthreads|__shfl\w*|reqd_work_group_size)\b"
@@ -28,18 +30,10 @@ class WorkGroup:
     stage = 20
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
-        launch = codelet.manifest.launch
-        if launch is None or any(COOPERATES.search(file.text()) for file in codelet.code.values()):
-            return []
-        if any(name in str(launch.local) for name in codelet.parameters):
-            return []
-        # Without a test, a kernel cannot ignore the work-items that rounding up would add.
-        has_test = any(TESTS.search(file.text()) for file in codelet.code.values())
-        total, group = codelet.launch()
         return [
             {"shape": "x".join(map(str, shape))}
-            for shape in SHAPES[len(total)]
-            if shape != group and (has_test or not any(map(operator.mod, total, shape)))
+            for shape in shapes(codelet)
+            if shape != codelet.launch()[1]
         ]
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
@@ -71,6 +65,19 @@ class WorkGroup:
                     "work per item": math.log2(_most_items(codelet) / items),
                 }
         return {}
+
+
+def shapes(codelet: Codelet) -> list[tuple[int, ...]]:
+    """Those that the kernel may be launched with."""
+    launch = codelet.manifest.launch
+    if launch is None or any(COOPERATES.search(file.text()) for file in codelet.code.values()):
+        return []
+    if any(name in str(launch.local) for name in codelet.parameters):
+        return []
+    # Without a test, a kernel cannot ignore the work-items that rounding up would add.
+    has_test = any(TESTS.search(file.text()) for file in codelet.code.values())
+    total, _ = codelet.launch()
+    return [s for s in SHAPES[len(total)] if has_test or not any(map(operator.mod, total, s))]
 
 
 def _most_items(codelet: Codelet) -> float:

@@ -1,0 +1,114 @@
+"""A kernel as the rewrites see it: its model beside its text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from cti.plugin.api import Codelet
+from cti.source import model as m
+from cti.source import reading, tree
+from cti.source.edits import ENCODING
+from cti.source.program import Program
+from cti_plugins.techniques.kernels.text import Text
+
+# The model leaves these out, since they change no value.
+ORDERS_MEMORY = re.compile(r"\b(volatile|\w*mem_fence|__threadfence\w*|__syncwarp)\b")
+CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|include|define|undef)", re.MULTILINE)
+DEFINITION = re.compile(r"#[ \t]*define[ \t]+\w+(\([^)]*\))?((?:\\\r?\n|.)*)")
+WORD = re.compile(r"[A-Za-z_]\w*")
+
+
+class RefusedError(Exception):
+    """Why a rewrite is not known to be right, as the end of a sentence."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    codelet: Codelet
+    program: Program
+    function: m.Function
+    texts: dict[str, Text]
+
+    @classmethod
+    def read(cls, codelet: Codelet) -> "Kernel":
+        program = reading.read(codelet)
+        if program.problems or program.entry is None:
+            why = program.problems[0].message if program.problems else "the entry is not there"
+            raise RefusedError(f"CTI cannot read the kernel ({why})")
+        texts = {
+            path: Text(path, file.read().decode(ENCODING)) for path, file in codelet.code.items()
+        }
+        entry = program.functions[program.entry]
+        if entry.span.file not in texts:
+            raise RefusedError("the kernel is outside the codelet's folder")
+        for span in (function.span for function in program.functions.values()):
+            if span.file in texts and CONDITIONAL.search(texts[span.file].of(span)):
+                raise RefusedError(f"the function at line {span.line} holds a directive like #if")
+        return cls(codelet, program, entry, texts)
+
+    @property
+    def text(self) -> Text:
+        return self.texts[self.function.span.file]
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.codelet.language == "cuda"
+
+    @property
+    def body(self) -> m.Body:
+        """Without the variables that the parser adds."""
+        return tuple(
+            statement
+            for statement in self.function.body
+            if not (isinstance(statement, m.Declare) and statement.span == self.function.span)
+        )
+
+    @property
+    def indent_step(self) -> str:
+        outer = self.text.indent(self.function.span.start)
+        return self.text.indent(self.body[0].span.start).removeprefix(outer) or "    "
+
+    @cached_property
+    def macro_words(self) -> set[str]:
+        """The names that macros use without being given them, and `##` if one pastes."""
+        words = {word for flag in self.codelet.flags for word in WORD.findall(flag)}
+        for text in self.texts.values():
+            for given, body in DEFINITION.findall(text.code):
+                words |= {*WORD.findall(body), *re.findall("##", body)} - {*WORD.findall(given)}
+        return words
+
+    def nodes(self) -> Iterator[m.Node]:
+        """Those of the kernel and of all that it calls."""
+        return tree.walk(tuple(self.program.functions.values()))
+
+    def mentions(self, word: str) -> int:
+        return sum(WORD.findall(text.code).count(word) for text in self.texts.values())
+
+    def fresh(self, name: str) -> str:
+        while self.mentions(name) or name in self.macro_words:
+            name += "x"
+        return name
+
+    def cooperation(self) -> str | None:
+        """A sign that one work-item may wait for another, or see what it wrote."""
+        for node in self.nodes():
+            match node:
+                case m.Barrier():
+                    return f"its work-items wait for each other at line {node.span.line}"
+                case m.Variable(name, storage="shared"):
+                    return f"its work-items share `{spelling(name)}`"
+                case m.Unknown(reason):
+                    return f"CTI cannot follow {reason} at line {node.span.line}"
+        parameters = self.program.signature.parameters if self.program.signature else ()
+        if shared := [parameter.name for parameter in parameters if parameter.is_local]:
+            return f"its work-items share `{shared[0]}`"
+        for text in self.texts.values():
+            if found := ORDERS_MEMORY.search(text.code):
+                return f"`{found[0]}` suggests that its work-items cooperate"
+        return None
+
+
+def spelling(name: str) -> str:
+    """As typed: the model calls a function's second `i` `i__2`."""
+    return re.sub(r"__\d+$", "", name)
