@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from cti import cache
 from cti.codelet.codelet import Codelet
 from cti.errors import UnavailableError
 from cti.execution import process
@@ -56,6 +57,17 @@ def find(family: Family, language: str) -> Compiler | None:
 def c_compiler() -> Compiler:
     """A C compiler for CTI's own code."""
     return identify(next(filter(shutil.which, ("gcc", "cc", "clang")), "gcc"))
+
+
+def has_openmp(compiler: Compiler) -> bool:
+    """Whether it can link with -fopenmp. clang's run-time library is a package of its own."""
+    command = [*compiler.words, "-fopenmp", "-x", "c", "probe", "-o", "probe.out"]
+
+    def probe(folder: Path) -> None:
+        (folder / "probe").write_text("int main(void) { return 0; }\n")
+        (folder / "code").write_text(str(process.run(command, seconds=60, folder=folder).code))
+
+    return (cache.entry("openmp", [command, compiler.version], probe) / "code").read_text() == "0"
 
 
 def diagnose(subject: str, family: Family, language: str) -> Finding:

@@ -27,7 +27,9 @@ class Compiler:
         if not (codelet.manifest.is_native and PLAIN_COMPILER.fullmatch(str(codelet.compiler))):
             return []
         others = (family for family in FAMILIES if family != flags.family(codelet))
-        return [{"family": f} for f in others if toolchain.find(f, codelet.language)]
+        found = filter(None, (toolchain.find(family, codelet.language) for family in others))
+        needs_openmp = "-fopenmp" in codelet.flags
+        return [{"family": c.family} for c in found if not needs_openmp or toolchain.has_openmp(c)]
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
         compiler = toolchain.find(cast(toolchain.Family, choice["family"]), codelet.language)
