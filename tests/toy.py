@@ -11,6 +11,7 @@ from cti.plugin.api import Advice, UnavailableError
 from tests.driver import ROOT, array, scalar, write_codelet
 
 EDIT = re.compile(rb"/\* (\w+): (.*?) \*/")
+WITHOUT_OPENMP = """sh -c 'case "$*" in *-fopenmp*) exit 1;; esac; gcc "$@"' gcc"""
 REFUSED, REPEAT = 0, -1
 # Fewer passes are faster by far more than any machine's noise, and compute the same.
 SLOW = """\
@@ -51,6 +52,8 @@ class Toy:
         path = codelet.manifest.sources[0]
         text = EDIT.sub(edited, codelet.files[path].read())
         changed = dataclasses.replace(codelet, files={**codelet.files, path: File.of(text)})
+        if choice["name"] == "without_openmp":
+            return changed.with_keys(compiler=WITHOUT_OPENMP)
         is_threaded = choice["name"] == "threaded"
         return changed.with_keys(flags=(*codelet.flags, "-fopenmp")) if is_threaded else changed
 

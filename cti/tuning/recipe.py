@@ -75,10 +75,6 @@ class Candidate:
         return STARTS_THREADS in self.traits
 
     @property
-    def edits_source(self) -> bool:
-        return any(advice.edits_source for advice in self.advice)
-
-    @property
     def assumes(self) -> list[str]:
         return list(dict.fromkeys(words for advice in self.advice for words in advice.assumes))
 

@@ -15,7 +15,8 @@ from cti.workflows import profiling
 from cti.workflows.subject import Subject
 
 MOST_SHOWN = 3
-MOST_DIFFERENCE = 0.3
+MOST_DIFFERENCE = 1 / 3
+"""A table's column sums are within this of its column maxima, and not of its row sums."""
 CARRIES_OVER = "What helped there carries over to this code. Nothing here was checked."
 
 

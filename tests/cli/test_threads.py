@@ -102,6 +102,12 @@ def test_a_race_that_passes_on_one_thread_is_caught_on_two(cti, tmp_path, flags)
     assert "2 threads" in cti("hints", codelet).stdout.partition("Checked on:")[2]
 
 
+def test_a_race_is_caught_though_the_recipes_compiler_lacks_openmp(cti, tmp_path):
+    codelet = toy.codelet(tmp_path / "parallel", PARALLEL.replace("racy", "without_openmp"), n=20)
+    hints = by_title(cti.json("hints", codelet, "--try", 2))
+    assert hints["Without_openmp"]["status"] == "wrong-output"
+
+
 def test_a_sum_that_varies_on_threads_does_not_spoil_exactness(cti, tmp_path):
     [hint] = cti.json("hints", toy.codelet(tmp_path / "sum", VARYING_SUM), "--try", 1)["hints"]
     assert hint["exact"]

@@ -1,3 +1,4 @@
+import math
 import re
 
 import pytest
@@ -127,9 +128,10 @@ def test_the_list_is_searched_filtered_and_paged(cti_with_starters, tmp_path):
     cti_with_starters("import", tmp_path / "own")
     with serving(cti_with_starters, "--no-worker") as server:
         client = server.signed_in()
-        first, second = client.get("/"), client.get("/", page=2)
+        first, names = client.get("/"), cti_with_starters.names()
+        pages = range(1, math.ceil(len(names) / len(first.codelets)) + 1)
         assert first.codelets[: len(own)] == own
-        assert sorted(first.codelets + second.codelets) == sorted(cti_with_starters.names())
+        assert sorted(c for n in pages for c in client.get("/", page=n).codelets) == sorted(names)
         assert 'href="?page=2"' in first.body
         assert client.get("/", page="last").status == 200
         assert client.get("/", mine=1).codelets == own
