@@ -209,5 +209,6 @@ def scaled(kernel: Kernel, items: Items, factor: int) -> str:
     """The first of a work-item's items, where they are neighbours."""
     span = items.query.span
     written = kernel.text.written[span.start : span.end]
-    is_closed = kernel.text.after_parentheses(span.start) == span.end
+    opens = written.startswith("(") or not kernel.is_cuda
+    is_closed = opens and kernel.text.after_parentheses(span.start) == span.end
     return f"{written} * {factor}" if is_closed else f"({written}) * {factor}"
