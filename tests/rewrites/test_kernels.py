@@ -206,7 +206,8 @@ def test_a_starter_has_few_recipes_and_its_rewrites_keep_the_bits(name):
     offered = Cookbook(discovery.techniques.working).candidates(codelet, devices.choose(codelet))
     assert len(offered) <= 27
     assert sum("coarsening" in one.traits for one in offered) >= 4
-    assert_identical(codelet, [one for one in offered if one.exact and one.edits_source])
+    rewritten = [one for one in offered if "kernel pointers" in one.traits]
+    assert_identical(codelet, [one for one in rewritten if one.exact])
 
 
 @pytest.mark.parametrize(
