@@ -1,0 +1,102 @@
+"""A loop that might be split, with what is known around it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from cti.source import model as m
+from cti.source import tree
+from cti.source.loops import written
+from cti.source.loops.scope import Scope, written_name
+from cti.source.loops.written import Text
+from cti_plugins.techniques.boundaries import effects, spelling
+from cti_plugins.techniques.boundaries.samples import Typical
+
+
+@dataclass(frozen=True)
+class Site:
+    loop: m.For
+    around: tuple[m.For | m.While | m.If, ...]
+    """From the outermost."""
+    function: m.Function
+    scope: Scope
+    text: Text
+    macros: Mapping[str, str]
+    """Their bodies."""
+    typical: Typical
+
+    @property
+    def place(self) -> str:
+        return f"{self.text.file}:{self.loop.span.line}"
+
+    @property
+    def counter(self) -> str:
+        return written_name(self.loop.variable.name)
+
+    @property
+    def is_c(self) -> bool:
+        return self.text.file.endswith(".c")
+
+    @cached_property
+    def changed(self) -> set[str]:
+        return effects.changed(self.loop)
+
+    @property
+    def live_after(self) -> frozenset[str]:
+        return self.scope.live[self.loop.span].after
+
+    def source(self, node: m.Node) -> str:
+        is_here = node.span.file == self.text.file
+        return self.text.text[node.span.start : node.span.end] if is_here else ""
+
+    def code(self, node: m.Node) -> str:
+        """Without its comments."""
+        return self.text.code[node.span.start : node.span.end]
+
+    def is_fixed(self, name: str) -> bool:
+        """Whether the variable keeps its value while the loop runs."""
+        is_aliased = name in self._addressed and not self.scope.is_local(name)
+        return name not in self.changed and not is_aliased
+
+    def is_natural(self, name: str) -> bool:
+        """Whether an unsigned variable cannot hold a negative number that has wrapped around."""
+        if (value := self.scope.definitions.get(name)) is None:
+            counters = (loop.variable.name for loop in self.around if isinstance(loop, m.For))
+            is_given = name not in self.scope.changed and name not in self._declared
+            return is_given or name in counters
+        return all(
+            isinstance(node, m.Constant | m.Field)
+            or (isinstance(node, m.Name) and self.is_natural(node.name))
+            or (isinstance(node, m.Binary) and node.operator in "+*/")
+            for node in tree.walk(value)
+        )
+
+    def is_hidden(self, name: str) -> bool:
+        """Whether its name may mean another variable somewhere in the loop."""
+        counters = {loop.variable.name for loop in tree.find(self.loop, m.For)}
+        others = self.changed - {name} - (counters if name in counters else set())
+        return "__" in written_name(name) or written_name(name) in map(written_name, others)
+
+    def is_one_value(self, word: str) -> bool:
+        """Whether a name can be used as an operand. A macro may lack its parentheses."""
+        body = self.macros.get(word, word)
+        return bool(body) and spelling.bound(body) == body
+
+    def type_text(self, name: str) -> str | None:
+        return "size_t" if name == "uint64" and self._has_size_t else written.TYPES.get(name)
+
+    @cached_property
+    def _has_size_t(self) -> bool:
+        return bool(re.search(r"(?<![:\w])size_t\b", self.code(self.function)))
+
+    @cached_property
+    def _addressed(self) -> set[str]:
+        targets = (address.target for address in tree.find(self.function, m.Address))
+        return {
+            t.name for t in targets if isinstance(t, m.Name) and not isinstance(t.type, m.Record)
+        }
+
+    @cached_property
+    def _declared(self) -> set[str]:
+        return {declare.variable.name for declare in tree.find(self.function, m.Declare)}

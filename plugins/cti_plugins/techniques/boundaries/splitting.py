@@ -1,0 +1,227 @@
+"""Choosing the loops to split: hot and long ones, whose interior is rid of boundary conditions."""
+
+import dataclasses
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from cti.codelet.codelet import Codelet
+from cti.source import build, reading, tree
+from cti.source import model as m
+from cti.source.analysis import estimate
+from cti.source.loops import aliasing, screening, written
+from cti.source.loops.scope import OutOfReachError, Scope
+from cti.source.loops.written import Text
+from cti.source.program import Program
+from cti_plugins.techniques.boundaries import effects, ranges, samples, spelling, tidying, writing
+from cti_plugins.techniques.boundaries.assumptions import Assumptions
+from cti_plugins.techniques.boundaries.interior import Interior
+from cti_plugins.techniques.boundaries.outcome import Outcome, Split
+from cti_plugins.techniques.boundaries.site import Site
+from cti_plugins.techniques.boundaries.terms import WIDE, Atoms, type_name
+
+HOT_SHARE = 0.05
+LONG = 16
+MAX_NODES = 4000
+HARMLESS = re.compile(r"#\s*pragma\s+(GCC\s+)?(unroll|ivdep)\b.*\s*for\b")
+NOT_TO_COPY = re.compile(r"\b(static|switch|thread_local|_Pragma|__LINE__|__COUNTER__)\b")
+
+
+@dataclass(frozen=True)
+class _Plan:
+    site: Site
+    assumptions: Assumptions
+    body: str
+    """The text after the header, without the tests."""
+
+    @property
+    def tests(self) -> Counter[m.Span]:
+        """A macro or a helper may hold several."""
+        return Counter(assumed.test for assumed in self.assumptions.made if assumed.test)
+
+
+def split(codelet: Codelet) -> Outcome:
+    program, outcome = reading.read(codelet), Outcome()
+    if program.entry is None or program.problems:
+        return outcome
+    texts = {path: Text(path, file.read()) for path, file in codelet.code.items()}
+    defined = (found for text in texts.values() for found in written.DEFINE.findall(text.code))
+    macros = {name: body.strip() for name, _, body in defined}
+    taken = {word for text in texts.values() for word in written.WORD.findall(text.code)}
+    typical, regions = samples.at_loops(codelet, program), aliasing.regions(program)
+    hot = _hot(codelet, program)
+    for name, function in program.functions.items():
+        loops = tree.find(function, m.For)
+        if function.span.file in texts and any(loop.span in hot for loop in loops):
+            scope, text = Scope(program, function, regions[name], {}), texts[function.span.file]
+            first = Site(loops[0], (), function, scope, text, macros, samples.Typical({}, None))
+            _Search(first, typical, hot, outcome, set(taken)).run()
+    return outcome
+
+
+def _hot(codelet: Codelet, program: Program) -> set[m.Span]:
+    call, costs = estimate.trace(codelet, program).call, dict[m.Span, float]()
+    for region in call.walk():
+        costs[region.span] = costs.get(region.span, 0) + sum(inner.cost for inner in region.walk())
+    return {span for span, cost in costs.items() if cost >= HOT_SHARE * costs[call.span]}
+
+
+@dataclass
+class _Search:
+    """Through one function."""
+
+    first: Site
+    typical: Mapping[m.Span, samples.Typical]
+    hot: set[m.Span]
+    outcome: Outcome
+    taken: set[str]
+
+    def run(self) -> None:
+        """An outer loop is split if that rids it of all the tests that inner ones could lose."""
+        sites = list(self._sites(self.first.function.body, ()))
+        plans = [plan for site in sites if (plan := self._plan(site))]
+        done: list[m.For] = []
+        for plan in plans:
+            site = plan.site
+            inner = (other for other in plans if _holds(site.loop, other.site))
+            if any(_holds(loop, site) for loop in done) or any(o.tests - plan.tests for o in inner):
+                continue
+            try:
+                _check(site)
+                self._write(plan)
+                done.append(site.loop)
+            except OutOfReachError as error:
+                self.outcome.refusals.append(
+                    f"{site.place}: cannot split the boundary conditions off the {site.counter} "
+                    f"loop: {error}."
+                )
+
+    def _sites(self, body: m.Body, around: tuple[m.For | m.While | m.If, ...]) -> Iterator[Site]:
+        for statement in body:
+            if isinstance(statement, m.If):
+                yield from self._sites(
+                    (*statement.then, *statement.otherwise), (*around, statement)
+                )
+            elif isinstance(statement, m.While):
+                yield from self._sites(statement.body, (*around, statement))
+            elif isinstance(statement, m.For) and not self._was_split(statement):
+                is_new = not any(map(self._was_split, tree.find(statement, m.For)))
+                if is_new and statement.span in self.hot and self._is_long(statement):
+                    typical = self.typical[statement.span]
+                    yield dataclasses.replace(
+                        self.first, loop=statement, around=around, typical=typical
+                    )
+                yield from self._sites(statement.body, (*around, statement))
+
+    def _was_split(self, loop: m.For) -> bool:
+        names = {name.name for name in tree.find((loop.start, loop.stop), m.Name)}
+        declares = (
+            d for d in tree.find(self.first.function, m.Declare) if d.variable.name in names
+        )
+        return any(writing.HAS_INTERIOR in used.name for used in tree.find(tuple(declares), m.Name))
+
+    def _is_long(self, loop: m.For) -> bool:
+        return loop.span in self.typical and (self.typical[loop.span].trips or 0) >= LONG
+
+    def _plan(self, site: Site) -> _Plan | None:
+        if sum(1 for _ in tree.walk(site.loop)) > MAX_NODES or not site.code(site.loop).startswith(
+            "for"
+        ):
+            return None
+        plans = (_simplified(site, on_diagonal) for on_diagonal in (None, False))
+        return next(filter(self._gains, plans), None)
+
+    def _gains(self, plan: _Plan) -> bool:
+        """Whether a test goes that ran about as often as the innermost statements."""
+        loop = plan.site.loop
+        made = [assumed for assumed in plan.assumptions.made if assumed.test and assumed.varies]
+        has_border = any(loop.variable.name in assumed.claim.atoms for assumed in made)
+        if not has_border and self._holds_long_loop(loop):
+            return False
+        return any(not self._holds_long_loop(assumed.within or loop) for assumed in made)
+
+    def _holds_long_loop(self, loop: m.For) -> bool:
+        return any(map(self._is_long, tree.find(loop.body, m.For)))
+
+    def _write(self, plan: _Plan) -> None:
+        site, assumptions = plan.site, plan.assumptions
+        atoms, interior = assumptions.atoms, ranges.of_interior(site, assumptions)
+        writer = writing.Writer(site, atoms, interior, self.taken)
+        first = min(plan.tests, key=lambda span: (span.start < site.loop.span.start, span.start))
+        example = spelling.bare(" ".join(site.text.code[first.start : first.end].split()))
+        if assumptions.diagonal is None:
+            self.outcome.edits.extend(writer.border(plan.body))
+            part = "border"
+            reason = (
+                f"`{example}` matters only near the edges, yet every pass of the {site.counter} "
+                "loop pays for it. In a loop of its own, the interior has plain indices and no "
+                "such tests, and can be vectorized."
+            )
+        else:
+            on = _simplified(site, on_diagonal=True)
+            if on.assumptions.diagonal != assumptions.diagonal:
+                raise OutOfReachError("it has more than one diagonal")
+            ranges_on = {assumed.claim for assumed in on.assumptions.made}
+            if ranges_on - {assumed.claim for assumed in assumptions.made}:
+                raise OutOfReachError("its diagonal has conditions of its own")
+            is_idle = not written.blanked(on.body).strip("{}; \t\r\n")
+            self.outcome.edits.extend(writer.diagonal(plan.body, None if is_idle else on.body))
+            part = "diagonal"
+            reason = (
+                f"`{example}` singles out one pass of the {site.counter} loop, yet every pass "
+                "tests it. The ranges before and after that one need no test."
+            )
+        self.outcome.splits.append(Split(site.place, part, reason))
+
+
+def _holds(outer: m.For, site: Site) -> bool:
+    return any(statement is outer for statement in site.around)
+
+
+def _simplified(site: Site, on_diagonal: bool | None) -> _Plan:
+    assumptions = Assumptions(Atoms(), site.loop.variable.name, on_diagonal)
+    interior, span, code = Interior(site, assumptions), site.loop.span, site.text.code
+    start = spelling.closing(code, code.index("(", span.start))
+    body = spelling.spliced(site.text, start, span.end, interior.body())
+    return _Plan(site, assumptions, tidying.tidied(site, body, interior.indices))
+
+
+def _check(site: Site) -> None:
+    loop, text, program = site.loop, site.text, site.scope.program
+    if tree.find(site.function, m.Label):
+        raise OutOfReachError("the function has a label")
+    if sum(other.span == site.function.span for other in program.functions.values()) > 1:
+        raise OutOfReachError("the function has several instances")
+    if re.search(r"\b(volatile|_Atomic|union)\b", text.code):
+        raise OutOfReachError(f"{text.file} has unions or volatile data")
+    if build.whole(loop.step) != 1 or type_name(loop.variable.type) not in WIDE:
+        raise OutOfReachError("it does not count up by 1 in an int or a long")
+    if not site.scope.is_local(loop.variable.name):
+        raise OutOfReachError(f"other code can see {site.counter}")
+    outer = (p for o in site.around if isinstance(o, m.For) for p in screening.pragmas(o, text))
+    if found := [
+        *screening.pragmas(loop, text),
+        *filter(screening.BINDS_INNER_LOOPS.search, outer),
+    ]:
+        raise OutOfReachError(f"it is under `#pragma {found[0]}`")
+    code = HARMLESS.sub("", site.code(loop))
+    if "#" in code or "\\" in code or code[-1] not in ";}":
+        raise OutOfReachError("it holds a directive, or ends inside a macro")
+    if screening.DIRECTIVE.match(spelling.before(text, loop.span.start).rpartition("\n")[2]):
+        raise OutOfReachError("it follows a directive")
+    is_static = any(variable.storage != "private" for variable in tree.find(loop, m.Variable))
+    if (word := NOT_TO_COPY.search(code)) or is_static:
+        raise OutOfReachError(f"it holds a `{word[0] if word else 'static'}`")
+    if _breaks(loop.body):
+        raise OutOfReachError("a `break` leaves it")
+    if effect := effects.hidden(loop, program):
+        raise OutOfReachError(f"it holds {effect}")
+
+
+def _breaks(body: m.Body) -> bool:
+    return any(
+        isinstance(statement, m.Break)
+        or (isinstance(statement, m.If) and _breaks((*statement.then, *statement.otherwise)))
+        for statement in body
+    )

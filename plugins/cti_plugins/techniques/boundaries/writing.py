@@ -1,0 +1,195 @@
+"""The text of the loops that take one loop's place."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cti.source import model as m
+from cti.source import tree
+from cti.source.edits import Edit
+from cti.source.loops import screening, written
+from cti.source.loops.scope import OutOfReachError, written_name
+from cti.source.polynomial import Polynomial
+from cti_plugins.techniques.boundaries import effects, spelling
+from cti_plugins.techniques.boundaries.ranges import Range
+from cti_plugins.techniques.boundaries.site import Site
+from cti_plugins.techniques.boundaries.terms import Atoms, is_unsigned, type_name
+
+HAS_INTERIOR = "_has_interior"
+
+
+@dataclass(frozen=True)
+class Header:
+    kind: str
+    """The counter's type, if it is declared there."""
+    start: tuple[int, int]
+    test: tuple[int, int]
+    end: int
+
+
+def header(site: Site) -> Header:
+    code, at = site.text.code, site.loop.span.start
+    pattern = rf"for\s*\(\s*([\w\s:]*?)\s*\b{site.counter}\s*=\s*([^;]+?)\s*;\s*([^;]+?)\s*;"
+    found = re.compile(pattern).match(code, at)
+    if not found or spelling.bound(found[2], spelling.SUM) != found[2]:
+        raise OutOfReachError("its header is made by a macro, or does more than count")
+    kind = re.sub(r"\bregister\b", "", found[1]).strip()
+    return Header(kind, found.span(2), found.span(3), spelling.closing(code, code.index("(", at)))
+
+
+class Writer:
+    def __init__(self, site: Site, atoms: Atoms, interior: Range, taken: set[str]) -> None:
+        """`taken` are the names in use, and gets the new ones."""
+        self._site, self._text, self._atoms, self._range = site, site.text, atoms, interior
+        self._header, self._taken = header(site), taken
+        self._start = site.text.text[slice(*self._header.start)]
+        self._newline = "\r\n" if "\r\n" in site.text.text else "\n"
+        own = site.type_text(type_name(site.loop.variable.type))
+        self._kind = own if self._header.kind in ("", "auto") else self._header.kind
+        self._original = site.text.text[self._header.end : site.loop.span.end]
+
+    def border(self, interior: str) -> list[Edit]:
+        """`interior` is the text that follows the header."""
+        found, atoms = self._range, self._atoms
+        leads, trails = found.begins != [found.start], found.ends != [found.stop]
+        trails = trails or not (leads and self._can_run_to_its_stop())
+        exists, begin, end = self._names(HAS_INTERIOR, "_begin", "_end")
+        idle = self._start if trails else atoms.spelled(found.stop)
+        lines = []
+        if found.guards:
+            kind = "int" if self._site.is_c else "bool"
+            lines.append(f"const {kind} {exists} = {self._guard()};")
+        limits = [(begin, found.begins, 1)] * leads + [(end, found.ends, -1)] * trails
+        for name, values, sign in limits:
+            value = self._extreme(values, sign)
+            value = (
+                f"{exists} ? {spelling.bound(value, spelling.SUM)} : {idle}"
+                if found.guards
+                else value
+            )
+            lines.append(f"const {self._kind} {name} = {value};")
+        first, last = begin if leads else None, end if trails else None
+        loops = [self._loop(None, begin, self._original)] * leads
+        loops.append(self._comment("The interior needs no boundary conditions."))
+        loops.append(self._loop(first, last, interior))
+        loops += [self._loop(end, None, self._original)] * trails
+        return self._placed(lines, loops)
+
+    def diagonal(self, beside: str, on: str | None) -> list[Edit]:
+        """`on` is None if nothing is done on the diagonal."""
+        found, lines = self._range, []
+        if self._site.loop.variable.name in self._site.live_after:
+            raise OutOfReachError(f"{self._site.counter} is used after its loop")
+        at, past = self._atoms.spelled(found.begins[0]), self._atoms.spelled(found.ends[0])
+        is_alike = self._atoms.type_of(found.begins[0]) == type_name(self._site.loop.variable.type)
+        if found.guards and (on or not self._can_run_to_its_stop()):
+            raise OutOfReachError("the diagonal may lie outside its range")
+        if found.guards or not is_alike:
+            (name,), stop = self._names("_skipped"), self._atoms.spelled(found.stop)
+            value = f"{self._guard()} ? {at} : {stop}" if found.guards else at
+            lines, at, past = [f"const {self._kind} {name} = {value};"], name, f"{name} + 1"
+        middle = [self._loop(at, past, on)] if on else []
+        return self._placed(
+            lines, [self._loop(None, at, beside), *middle, self._loop(past, None, beside)]
+        )
+
+    def _can_run_to_its_stop(self) -> bool:
+        """Whether the counter can be set to the stop, even where that lies before the start."""
+        loop, stop = self._site.loop, self._range.stop
+        if loop.variable.name in self._site.live_after:
+            return False
+        if not (is_unsigned(loop.variable.type) or is_unsigned(loop.stop.type)):
+            return True
+        return self._atoms.implies([], stop) and self._atoms.implies([], self._range.start)
+
+    def _guard(self) -> str:
+        return " && ".join(map(self._atoms.spelled_test, self._range.guards))
+
+    def _extreme(self, values: Sequence[Polynomial], sign: int) -> str:
+        texts = [self._atoms.spelled(value) for value in values]
+        if len(values) == 1:
+            return texts[0]
+        return (
+            f"{self._atoms.spelled_test((values[0] - values[1]) * sign)} ? {texts[0]} : {texts[1]}"
+        )
+
+    def _names(self, *endings: str) -> list[str]:
+        for number in itertools.chain([""], itertools.count(2)):
+            names = [f"{self._site.counter}{number}{ending}" for ending in endings]
+            if self._taken.isdisjoint(names):
+                break
+        self._taken.update(names)
+        return names
+
+    def _comment(self, words: str) -> str:
+        uses_slashes = "//" in self._text.text or not (self._site.is_c or "/*" in self._text.text)
+        return f"// {words}" if uses_slashes else f"/* {words} */"
+
+    def _loop(self, start: str | None, stop: str | None, body: str) -> str:
+        """None keeps that end as it was."""
+        head, new = self._header, []
+        new += [(*head.start, start)] if start else []
+        new += [(*head.test, f"{self._site.counter} < {stop}")] if stop else []
+        return spelling.spliced(self._text, self._site.loop.span.start, head.end, new) + body
+
+    def _placed(self, declarations: list[str], loops: list[str]) -> list[Edit]:
+        text, span, newline = self._text, self._site.loop.span, self._newline
+        found = []
+        if declarations and (outer := self._outermost_place()) is not None:
+            margin = newline + spelling.indentation(text, outer)
+            found.append(Edit(text.file, outer, outer, margin.join([*declarations, ""])))
+            declarations = []
+        margin = spelling.indentation(text, span.start)
+        new = (newline + margin).join([*declarations, *loops])
+        if self._is_free(span.start):
+            return [*found, Edit(text.file, span.start, span.end, new)]
+        head = len(spelling.before(text, span.start))
+        parent = self._site.around[-1].span.start if self._site.around else span.start
+        outside, between = spelling.indentation(text, parent), text.text[head : span.start]
+        if text.code[head - 1] not in ")e":
+            head, between, outside = span.start, "", margin
+        if "\n" not in between:
+            deeper = outside + ("\t" if "\t" in outside else "    ")
+            new, between = (
+                spelling.reindented(new, margin, deeper),
+                between.rstrip() + newline + deeper,
+            )
+        is_allman = re.search(r"\b(for|if)\b.*\)\s*\n\s*\{", self._site.code(self._site.function))
+        if head == span.start and text.code[head - 1] != ")":
+            opening = "{" + between
+        elif is_allman and not between.strip():
+            opening = f"{newline}{outside}{{{between}"
+        else:
+            opening = " {" + between
+        rest = text.text[span.end :].partition("\n")[0].rstrip()
+        beside = "" if written.blanked(rest).strip() else rest
+        whole = f"{opening}{new}{beside}{newline}{outside}}}"
+        return [*found, Edit(text.file, head, span.end + len(beside), whole)]
+
+    def _is_free(self, offset: int) -> bool:
+        """Whether declarations can go there. C++ lets no case jump past one."""
+        has_cases = "switch" in written.words(self._site.code(self._site.function))
+        return spelling.is_in_block(self._text, offset) and not has_cases
+
+    def _outermost_place(self) -> int | None:
+        """Limits that stand outside the loops around let those be swapped and jammed."""
+        found, site, place = self._range, self._site, None
+        values = (found.start, found.stop, *found.begins, *found.ends, *found.guards)
+        texts = [self._start, *(self._atoms[name].text for value in values for name in value.atoms)]
+        if any("." in text or "->" in text for text in texts):
+            return None
+        used = written.words(" ".join(texts))
+        used = used.union(*(written.words(site.macros.get(word, "")) for word in used))
+        for outer in reversed(site.around):
+            code = site.code(outer)
+            is_plain = isinstance(outer, m.For) and not screening.pragmas(outer, self._text)
+            if not is_plain or re.search(r"#|\b(enum|typedef|using|constexpr)\b", code):
+                break
+            if used & set(map(written_name, effects.changed(outer))):
+                break
+            if effects.hidden(outer, site.scope.program) or tree.find(outer, m.Address):
+                break
+            if code.startswith("for") and self._is_free(outer.span.start):
+                place = outer.span.start
+        return place

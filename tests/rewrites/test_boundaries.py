@@ -1,0 +1,234 @@
+import ctypes
+import itertools
+import os
+import re
+import subprocess
+
+import numpy as np
+import pytest
+from cti_plugins.techniques.boundaries import Boundaries
+
+from cti.codelet import folder
+from cti.errors import UnavailableError
+from cti.workflows import devices
+from tests.driver import array, needs_program, scalar, write_codelet
+from tests.rewrites import random_edges
+
+pytestmark = needs_program("gcc")
+
+SIGNATURE = "void kernel(int w, int h, int r, const float *a, float *b)"
+ROWS = "for (int y = 0; y < h; y++)"
+COLUMNS = "for (int x = 0; x < w; x++)"
+LEFT = "b[y * w + x] = x > 0 ? a[y * w + x - 1] : 0;"
+COMPARE = re.compile(r"\b(if|continue|while|clamp\w*|wrap|mirror|pixel|min|max)\b|[?%]", re.I)
+TYPES = {"int": "int32", "long": "int64", "unsigned": "uint32", "size_t": "uint64"}
+
+
+def codelet_of(path, source, file="kernel.c", flags=(), w=200):
+    size = TYPES[re.search(r"kernel\((\w+)", source)[1]]
+    arguments = [
+        *(scalar(name, name, size) for name in "wh"),
+        scalar("r", 2),
+        array("a", "in", ["h", "w"], "float32"),
+        array("b", "inout", ["h", "w"], "float32"),
+    ]
+    keys = {"language": "c++", "compiler": "g++"} if file.endswith("pp") else {"compiler": "gcc"}
+    flags = ["-O3", "-march=native", *flags]
+    sizes = {"w": w, "h": 150}
+    write_codelet(path, "", file=file, sizes=sizes, arguments=arguments, flags=flags, **keys)
+    (path / file).write_bytes(source.encode("latin-1"))
+    return folder.read(path)
+
+
+def split(codelet):
+    """The new source, if there is any."""
+    technique, device = Boundaries(), devices.choose(codelet)
+    assert "failed" not in " ".join(technique.objections(codelet))
+    for choice in technique.choices(codelet, device):
+        changed = technique.apply(codelet, choice)
+        return changed, changed.files[codelet.manifest.sources[0]].read().decode("latin-1")
+    return None, None
+
+
+def assert_same_bits(path, old, new, file="kernel.c"):
+    """At many sizes, with windows wider than the image and negative radii."""
+    size = {"int": ctypes.c_int, "unsigned": ctypes.c_uint}.get(
+        re.search(r"kernel\((\w+)", old)[1], ctypes.c_long
+    )
+    kernels = []
+    for name, source in (("old", old), ("new", new)):
+        (written := path / f"{name}-{file}").write_bytes(source.encode("latin-1"))
+        command = ["g++" if file.endswith("pp") else "gcc", "-shared", "-fPIC", "-fopenmp"]
+        built = subprocess.run([*command, written, "-o", path / f"{name}.so"], capture_output=True)
+        assert built.returncode == 0, f"{built.stderr.decode('latin-1')}\n{source}"
+        kernels.append(ctypes.CDLL(str(path / f"{name}.so")).kernel)
+    data = np.random.default_rng(1).random((2, 2000), dtype=np.float32)
+    for w, h, r in itertools.product((0, 1, 2, 3, 4, 5, 8, 19), (0, 1, 2, 5, 14), range(-2, 6)):
+        results = [data.copy(), data.copy()]
+        for kernel, both in zip(kernels, results, strict=True):
+            kernel(size(w), size(h), r, *(ctypes.c_void_p(v[800:].ctypes.data) for v in both))
+        assert results[0].tobytes() == results[1].tobytes(), f"{w=} {h=} {r=}\n{old}\n{new}"
+
+
+def interior_of(source):
+    after = source.partition("boundary conditions.")[2]
+    return re.split(r"for \([\w ]+ = \w+_end;", after)[0]
+
+
+def window(inner):
+    return f"""{ROWS} {COLUMNS} {{
+        float sum = 0;
+        for (int dy = -r; dy <= r; dy++)
+            for (int dx = -r; dx <= r; dx++) {{
+                {inner}
+            }}
+        b[y * w + x] = sum;
+    }}"""
+
+
+STYLES = {
+    "select": f"{ROWS} {COLUMNS} {LEFT}",
+    "skip": window(
+        "if (y + dy < 0 || y + dy >= h || x + dx < 0 || x + dx >= w) continue;"
+        "sum += a[(y + dy) * w + x + dx];"
+    ),
+    "reassigned": window(
+        "int xx = x + dx, yy = y + dy; if (xx < 0) xx = 0; if (xx >= w) xx = w - 1;"
+        "yy = clampi(yy, 0, h - 1); sum += a[yy * w + xx];"
+    ),
+    "macros": window("sum += AT(a, CLAMP(y + dy, 0, h - 1), CLAMP(x + dx, 0, w - 1));"),
+    "helpers": window("sum += a[mirror(y + dy, h) * w + wrap(x + dx, w)];"),
+    "accessor": window("sum += pixel(a, w, h, x + dx, y + dy);"),
+    "periodic": f"{ROWS} {COLUMNS} b[y * w + x] = a[(x + 1) % w] - a[(x - 1 + w) % w];",
+    "edge": f"""{ROWS} {COLUMNS}
+        if (x == 0 || y == 0 || x == w - 1 || y == h - 1) {{ b[y * w + x] = 0; }}
+        else {{ float c = a[y * w + x]; b[y * w + x] = c - a[(y + 1) * w + x - 1]; }}""",
+    "filter": """int n = w * h, taps = 20 * r;
+        for (int i = 0; i < n; i++)
+            for (int k = 0; k < taps; k++)
+                if (i - k >= 0) b[i] += a[k] * a[i - k];""",
+    "volume": f"""for (int z = 0; z < h; z++) {ROWS} {COLUMNS}
+        b[y * w + x] += (z > 0 ? a[z - 1] : 0) + (y < h - 1 ? a[y + 1] : 0) + a[MAX(x - R, 0)];""",
+    "threads": f"#pragma omp parallel for\n{ROWS} {COLUMNS} {LEFT}",
+    "struct": f"""struct {{ int w; const float *p; }} im = {{w, a}};
+        {ROWS} for (int x = 0; x < im.w; x++) b[y * w + x] = im.p[MIN(x + 1, im.w - 1)];""",
+}
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_the_interior_loses_its_tests_and_keeps_its_bits(tmp_path, style):
+    old = f"{random_edges.PRELUDE}{SIGNATURE}\n{{\n{STYLES[style]}\n}}\n"
+    changed, new = split(codelet_of(tmp_path / "c", old))
+    assert not COMPARE.search(interior_of(new)), new
+    assert_same_bits(tmp_path, old, new)
+    assert split(changed) == (None, None)
+
+
+@needs_program("g++")
+def test_the_standard_library_s_helpers_are_understood(tmp_path):
+    body = window(
+        "sum += a[std::clamp(y + dy, 0, h - 1) * w + std::min(std::max(x + dx, 0), w - 1)];"
+    )
+    old = f'#include <algorithm>\nextern "C" {SIGNATURE}\n{{\n{body}\n}}\n'
+    _, new = split(codelet_of(tmp_path / "c", old, "kernel.cpp"))
+    assert "a[(y + dy) * w + (x + dx)]" in interior_of(new)
+    assert_same_bits(tmp_path, old, new, "kernel.cpp")
+
+
+@pytest.mark.parametrize(
+    "body", ["if (x != y) b[y] += a[x];", "{ if (y == x) continue; b[y] += a[x]; }"]
+)
+@pytest.mark.parametrize("rows", ["w", "h"])
+def test_all_pairs_skip_the_diagonal_without_a_test(tmp_path, body, rows):
+    old = f"{SIGNATURE}\n{{\nfor (int y = 0; y < {rows}; y++)\n{COLUMNS} {body}\n}}\n"
+    changed, new = split(codelet_of(tmp_path / "c", old))
+    assert "if" not in new
+    assert ("x = y + 1" in new) == (rows == "w")
+    assert_same_bits(tmp_path, old, new)
+    assert split(changed) == (None, None)
+
+
+def test_the_patch_keeps_comments_tabs_braces_and_bytes(tmp_path):
+    old = f"""\
+#define R 2
+{SIGNATURE}
+{{
+\tint x, xx;
+\t{ROWS}
+\t\tfor (x = 0; x < w; x++)
+\t\t{{
+\t\t\txx = x + R; // d\xe9cal\xe9
+\t\t\t// Repeat the last pixel.
+\t\t\tif (xx >= w)
+\t\t\t{{
+\t\t\t\txx = w - 1;
+\t\t\t}}
+\t\t\tb[y * w + x] = a[y * w + xx];
+\t\t}}
+}}
+""".replace("\n", "\r\n")
+    _, new = split(codelet_of(tmp_path / "c", old))
+    assert (
+        f"""\
+\tconst int x_end = x_has_interior ? w - R : 0;
+\t{ROWS}
+\t{{
+\t\t// The interior needs no boundary conditions.
+\t\tfor (x = 0; x < x_end; x++)
+\t\t{{
+\t\t\tconst int xx = x + R; // d\xe9cal\xe9
+\t\t\tb[y * w + x] = a[y * w + xx];
+\t\t}}
+\t\tfor (x = x_end; x < w; x++)
+""".replace("\n", "\r\n")
+        in new
+    )
+    assert new.count("\n") == new.count("\r\n")
+
+
+@pytest.mark.parametrize(
+    ("body", "why"),
+    [
+        (f"{ROWS} {COLUMNS} {{ {LEFT} if (a[x] > 2) break; }}", "`break`"),
+        (f"{ROWS} {COLUMNS} {{ static int calls; calls++; {LEFT} }}", "`static`"),
+        (f"{ROWS} {COLUMNS} {{ again:; {LEFT} }}", "label"),
+        (f"#pragma omp parallel for collapse(2)\n{ROWS} {COLUMNS} {LEFT}", "collapse"),
+        (f"{ROWS}\n#pragma omp parallel for\n{COLUMNS} {LEFT}", "#pragma"),
+        (f"{ROWS} {COLUMNS} {{\n#pragma omp critical\nif (x > 0) b[x] += 1; }}", "directive"),
+        (f"{ROWS} for (int x = w - 1; x >= 0; x--) {LEFT}", "count up"),
+    ],
+)
+def test_a_loop_that_must_stay_whole_says_why(tmp_path, body, why):
+    codelet = codelet_of(tmp_path, f"{SIGNATURE}\n{{\n{body}\n}}\n", flags=["-fopenmp"])
+    assert split(codelet) == (None, None)
+    assert why in " ".join(Boundaries().objections(codelet))
+
+
+@pytest.mark.parametrize(
+    ("body", "w"),
+    [
+        (f"{ROWS} {COLUMNS} {LEFT}", 6),
+        (f"{ROWS} {COLUMNS} if (x < w / 2 || x % 2 || a[x] > 0) b[y * w + x] = 1;", 200),
+        (f"{COLUMNS} b[x] = x ? a[x - 1] : 0; {ROWS} {COLUMNS} b[y * w + x] += 1;", 200),
+    ],
+)
+def test_short_loops_cold_loops_and_other_tests_are_left(tmp_path, body, w):
+    assert split(codelet_of(tmp_path, f"{SIGNATURE}\n{{\n{body}\n}}\n", w=w)) == (None, None)
+
+
+def test_a_choice_names_its_place_and_its_text(tmp_path):
+    codelet = codelet_of(tmp_path, f"{SIGNATURE}\n{{\n{ROWS}\n{COLUMNS} {LEFT}\n}}\n")
+    (choice,) = Boundaries().choices(codelet, devices.choose(codelet))
+    advice = Boundaries().explain(codelet, choice)
+    assert advice.title == "split off the border at kernel.c:4"
+    assert "`x > 0`" in advice.reason
+    with pytest.raises(UnavailableError):
+        Boundaries().apply(codelet, {"result": "another"})
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CTI_RANDOM_EDGES", "20"))))
+def test_random_edges_keep_their_bits(tmp_path, seed):
+    old = random_edges.PRELUDE + random_edges.kernel(seed)
+    _, new = split(codelet_of(tmp_path / "c", old))
+    if new:
+        assert_same_bits(tmp_path, old, new)
