@@ -1,0 +1,56 @@
+"""The technique that marks the pointer parameters of hot functions `restrict`."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
+from cti.source import edits
+from cti_plugins.techniques import flags
+from cti_plugins.techniques.statements import outcomes
+
+if TYPE_CHECKING:
+    from cti_plugins.techniques.statements.draft import Draft
+
+LOOP = re.compile(r"\bfor\b")
+
+
+class Restrict:
+    """Tells gcc that a function's arrays do not overlap."""
+
+    version = 1
+    stage = 55
+
+    def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
+        # Rewritten loops say for themselves what is independent; a wrapper may pass anything.
+        is_left = "-fopenmp-simd" in codelet.flags or codelet.manifest.wrapper
+        if is_left or not (outcomes.can_be_edited(codelet) and flags.suits_rewrites(codelet)):
+            return []
+        if flags.family(codelet) != "gcc" or not outcomes.mentions(codelet, LOOP):
+            return []
+        outcome = outcomes.of(codelet, _rewrite)
+        return [{"result": outcome.fingerprint}] if outcome.edits else []
+
+    def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
+        return edits.apply(codelet, outcomes.of(codelet, _rewrite).chosen(choice).edits)
+
+    def explain(self, codelet: Codelet, choice: Choice) -> Advice:
+        outcome = outcomes.of(codelet, _rewrite).chosen(choice)
+        return Advice(
+            f"mark pointers restrict {outcome.where('restrict')}",
+            outcome.notes[0].reason,
+            exact=True,
+            assumes=tuple(dict.fromkeys(words for n in outcome.notes for words in n.assumes)),
+            promise=1.2,
+            edits_source=True,
+        )
+
+    def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
+        return {"restrict": "yes"} if choice else {}
+
+
+def _rewrite(draft: "Draft") -> None:
+    from cti_plugins.techniques.statements import pointers
+
+    for routine in draft.routines:
+        pointers.rewrite(draft, routine)
