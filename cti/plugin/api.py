@@ -10,12 +10,21 @@ from cti.mining.ranking import Question, Ranked, Ranker
 from cti.plugin.protocols import Command, Diagnosing, Finding, Format, Result
 from cti.tuning.recipe import Candidate
 from cti.tuning.search import InOrder, Search, Searcher, Space
-from cti.tuning.technique import Advice, Choice, Objecting, Technique, Threading, Traits, Tunable
+from cti.tuning.technique import (
+    Advice,
+    Choice,
+    Objecting,
+    Site,
+    Technique,
+    Threading,
+    Traits,
+    Tunable,
+)
 
 __all__ = [
     "Advice", "Backend", "Candidate", "Choice", "Codelet", "Command", "CtiError", "Device",
     "Diagnosing", "Evidence", "Feature", "Finding", "Format", "InOrder", "Objecting", "Profile",
-    "Profiler", "Program", "Question", "Ranked", "Ranker", "Result", "Search", "Searcher", "Space",
-    "Status", "Technique", "Threading", "Trait", "Traits", "TrialError", "Tunable",
+    "Profiler", "Program", "Question", "Ranked", "Ranker", "Result", "Search", "Searcher", "Site",
+    "Space", "Status", "Technique", "Threading", "Trait", "Traits", "TrialError", "Tunable",
     "UnavailableError",
 ]  # fmt: skip

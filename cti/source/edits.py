@@ -24,7 +24,7 @@ class Edit:
 def apply(codelet: Codelet, edits: Iterable[Edit]) -> Codelet:
     """The edits must not overlap. Insertions at one place keep their order."""
     contents: dict[str, bytes] = {}
-    for edit in reversed(sorted(edits, key=lambda edit: (edit.start, edit.end))):
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end))[::-1]:
         old = contents.get(edit.file) or codelet.files[edit.file].read()
         contents[edit.file] = old[: edit.start] + edit.text.encode(ENCODING) + old[edit.end :]
     changed = {path: File.of(content) for path, content in contents.items()}

@@ -11,7 +11,16 @@ from cti.codelet.expressions import Value
 from cti.errors import UnavailableError
 from cti.execution import threads as threading
 from cti.execution.backend import Device
-from cti.tuning.technique import Advice, Choice, Objecting, Technique, Threading, Traits, Tunable
+from cti.tuning.technique import (
+    Advice,
+    Choice,
+    Groundwork,
+    Objecting,
+    Technique,
+    Threading,
+    Traits,
+    Tunable,
+)
 
 STARTS_THREADS = "starts threads"
 """A trait, so that a gain from threads is no evidence for a recipe without them."""
@@ -141,20 +150,20 @@ class Cookbook:
     ) -> Sequence[Candidate]:
         """Every recipe that applies and changes something, without the baseline."""
         baseline = self.cook(codelet, Recipe())
-        combined, alone = [baseline], []
+        combined = [baseline]
+        final: list[Candidate] = []
         for name, technique in self._techniques.items():
-            starts = [baseline] if technique.stage is None else combined
-            extended = [
-                self.cook(codelet, Recipe(start.recipe.steps + self.recipe(name, choice).steps))
-                for start in starts
-                for choice in _choices(technique, start.codelet, device, threads)
-            ]
-            if technique.stage is None:
-                alone += extended
-            else:
-                combined += extended
+            for start in [baseline] if technique.stage is None else list(combined):
+                extended = [
+                    self.cook(codelet, Recipe(start.recipe.steps + self.recipe(name, choice).steps))
+                    for choice in _choices(technique, start.codelet, device, threads)
+                ]
+                (final if technique.stage is None else combined).extend(extended)
+                if extended and isinstance(technique, Groundwork) and technique.is_groundwork:
+                    combined.remove(start)
+                    final.append(start)
         distinct: dict[str, Candidate] = {}
-        for candidate in (*combined, *alone):
+        for candidate in (baseline, *combined, *final):
             distinct.setdefault(candidate.codelet.digest, candidate)
         return [one for one in list(distinct.values())[1:] if threads or not one.threads]
 

@@ -16,6 +16,15 @@ Traits = Mapping[str, str | float]
 
 
 @dataclass(frozen=True)
+class Site:
+    """Lines of a source, as it is before a technique edits it."""
+
+    file: str
+    first_line: int
+    last_line: int
+
+
+@dataclass(frozen=True)
 class Advice:
     title: str
     reason: str
@@ -29,6 +38,8 @@ class Advice:
     """Whether it starts threads. CTI notices by itself where OpenMP comes to a serial codelet."""
     parameters: Mapping[str, Value] = field(default_factory=dict)
     """The values that tell it from its variations, such as a tile's size. Trials show them."""
+    sites: tuple[Site, ...] = ()
+    """The loops that it rewrites."""
 
 
 class Technique(Protocol):
@@ -53,6 +64,14 @@ class Technique(Protocol):
 
         That lets evidence from `-O2` baselines serve one that starts from `-O3`.
         """
+
+
+@runtime_checkable
+class Groundwork(Protocol):
+    """A technique may add this. Where it has a choice, later stages build only on that."""
+
+    @property
+    def is_groundwork(self) -> bool: ...
 
 
 @runtime_checkable

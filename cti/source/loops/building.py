@@ -3,7 +3,7 @@
 import dataclasses
 from dataclasses import dataclass
 
-from cti.source import build
+from cti.source import build, tree
 from cti.source import model as m
 from cti.source.loops import written
 from cti.source.loops.indexing import WIDE, Indexing
@@ -14,6 +14,9 @@ from cti.source.loops.written import Text
 from cti.source.polynomial import Polynomial
 
 MAX_DEPTH = 8
+
+Groups = list[tuple[m.Span, m.Body]]
+"""Statements as they were written, each with the parts that the model makes of it."""
 
 
 @dataclass(frozen=True)
@@ -47,13 +50,18 @@ class Builder:
         on_own_line = "\n" in text.code[header_end : header_end + opening]
         brace_column = text.column(header_end + opening) - column
         scalars = {write.root for write in indexing.writes if not write.path}
+        lows, highs = counter_range(loop, step, indexing)
         return Loop(
             name,
             written.TYPES[loop.variable.type.name],
             header,
-            *counter_range(loop, step, indexing),
+            lows,
+            highs,
             step,
             body,
+            has_exact_range=len(lows) + len(highs)
+            == _bounds_in(loop.start) + _bounds_in(loop.stop),
+            is_signed=loop.variable.type.name[0] == "i" and not _mixes_signs(loop),
             private=frozenset(filter(self.scope.is_local, scalars - live.entering - live.after)),
             lines=(
                 loop.span.line,
@@ -69,31 +77,55 @@ class Builder:
         self, loop: m.For, around: tuple[str, ...], position: int
     ) -> tuple[tuple[Item, ...], str, int]:
         """Also gives the comment beside the header, and the offset of the first statement."""
-        groups = _as_written(loop.body)
+        groups = as_written(loop.body)
         if not groups or any(
             span.file != self.text.file or span.start < position for span, _ in groups
         ):
             raise OutOfReachError("its body is empty, or not where its header is")
+        return *self.items(groups, around, position, loop.span.end), groups[0][0].start
+
+    def items(
+        self, groups: Groups, around: tuple[str, ...], position: int, end: int
+    ) -> tuple[tuple[Item, ...], str]:
+        """Those between two offsets, and the comment on the line of the first offset."""
         items: list[Item] = []
         besides = []
-        for span, parts in groups:
+        statements = Statements(self.scope, self.indexing, self.text)
+        for place, (span, parts) in enumerate(groups):
             beside, above = self.text.comments(position, span.start)
+            position, rest = span.end, groups[place + 1 :]
             match parts:
                 case (m.For() as inner,) | (m.Declare(value=None), m.For() as inner):
                     item: Item = self.loop(inner, around)
+                case (m.If(_, (m.Continue(),), ()) as skip,) if rest:
+                    position = rest[-1][0].end
+                    item = self._skipping(skip, rest, statements)
                 case _:
-                    item = Statements(self.scope, self.indexing, self.text).step(parts, span)
+                    item = statements.step(parts, span)
             items.append(dataclasses.replace(item, above=above))
             besides.append(beside)
-            position = span.end
-        line_end = self.text.text.find("\n", position, loop.span.end)
-        last, below = self.text.comments(position, loop.span.end)
+            if position != span.end:
+                break
+        line_end = self.text.text.find("\n", position, end)
+        last, below = self.text.comments(position, end)
         if any(below) or (last and line_end < 0):
             last = " ".join([last, *filter(None, below)])
         for place, beside in enumerate([*besides[1:], last]):
             if beside:
                 items[place] = _with_comment(items[place], beside)
-        return tuple(items), besides[0], groups[0][0].start
+        return tuple(items), besides[0]
+
+    def _skipping(self, skip: m.If, rest: Groups, statements: Statements) -> Step:
+        span = dataclasses.replace(rest[0][0], end=rest[-1][0].end)
+        if not self._is_one_scope(span):
+            raise OutOfReachError("it holds a continue statement")
+        guarded = m.If(skip.condition, (), tuple(s for _, parts in rest for s in parts))
+        text = self.text.unless(skip, span, indent=4)
+        return dataclasses.replace(statements.step((guarded,), skip.span), text=text)
+
+    def _is_one_scope(self, span: m.Span) -> bool:
+        code = self.text.code[span.start : span.end]
+        return code.count("{") == code.count("}")
 
 
 def _with_comment(item: Item, comment: str) -> Item:
@@ -107,9 +139,8 @@ def _with_comment(item: Item, comment: str) -> Item:
     return dataclasses.replace(item, beside=item.beside + comment)
 
 
-def _as_written(body: m.Body) -> list[tuple[m.Span, m.Body]]:
-    """Joins the parts that the model makes of one statement."""
-    groups: list[tuple[m.Span, m.Body]] = []
+def as_written(body: m.Body) -> Groups:
+    groups: Groups = []
     for statement in body:
         span = statement.span
         if groups and span.start < groups[-1][0].end:
@@ -121,6 +152,17 @@ def _as_written(body: m.Body) -> list[tuple[m.Span, m.Body]]:
         else:
             groups.append((span, (statement,)))
     return groups
+
+
+def _bounds_in(bound: m.Expression) -> int:
+    if isinstance(bound, m.Builtin) and bound.name in ("min", "max"):
+        return sum(map(_bounds_in, bound.arguments))
+    return 1
+
+
+def _mixes_signs(loop: m.For) -> bool:
+    types = (getattr(node, "type", None) for node in tree.walk((loop.start, loop.stop)))
+    return any(isinstance(of, m.Number) and of.name[0] == "u" for of in types)
 
 
 def counter_range(

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -46,22 +47,36 @@ The first one's counters are s0, s1, … from the outermost loop on, and the sec
 
 def carried(path: Path, loop: Loop, condition: Condition = lambda *_: "true") -> Dependence | None:
     """A dependence from an iteration of `loop` to a later one, in one pass of those around it."""
-    private = loop.private | nest.declared(loop.body)
-    shared = [touch for touch in touches(loop.body) if touch.access.root not in private]
     later = runs_before(len(path), loop, "s", "t")
-    for first, second in itertools.product(shared, repeat=2):
-        if not (first.access.writes or second.access.writes):
-            continue
-        if first.access.may_overlap(second.access) and (extra := condition(first, second)):
-            here, there = ((*path, loop, *touch.inside) for touch in (first, second))
-            if _meet(first.access, second.access, here, there, len(path), [later, extra]):
-                return Dependence(first, second)
-    return None
+    return _first(path, loop, loop.own, later, condition)
 
 
-def can_meet(first: Access, second: Access, path: Path, shared: int) -> bool:
-    """Whether two accesses under `path` can, while its first `shared` loops stand still."""
-    return first.may_overlap(second) and _meet(first, second, path, path, shared, [])
+def within(path: Path, loop: Loop, condition: Condition) -> Dependence | None:
+    """One inside an iteration of `loop`. The condition must see to the order of the two."""
+    return _first(path, loop, set(), f"s{len(path)} = t{len(path)}", condition)
+
+
+def between_threads(path: Path, loop: Loop) -> Dependence | tuple[tuple[str, str], ...]:
+    """What keeps its iterations from running at once; or else its scalar sums, with operators."""
+    scalars = defaultdict(list)
+    for access in nest.accesses(loop.body):
+        if not access.path and access.root not in loop.own:
+            scalars[access.root].append(access)
+    sums = {
+        name: uses[0].reduction
+        for name, uses in scalars.items()
+        if uses[0].type and uses[0].reduction and len({use.reduction for use in uses}) == 1
+    }
+    later = runs_before(len(path), loop, "s", "t")
+    found = _first(path, loop, loop.own | sums.keys(), later, lambda *_: "true", may_commute=False)
+    return found or tuple(sums.items())
+
+
+def can_meet(access: Access, other: Touch, path: Path, shared: int) -> bool:
+    """Whether they can under `path`, while its first `shared` loops stand still."""
+    return access.may_overlap(other.access) and _meet(
+        access, other.access, path, (*path, *other.inside), shared, []
+    )
 
 
 def runs_before(depth: int, loop: Loop, earlier: str, later: str) -> str:
@@ -87,9 +102,42 @@ def touches(body: nest.Body, inside: Path = (), position: tuple[int, ...] = ()) 
             yield from touches(item.body, deeper, (*position, place))
 
 
+def _first(
+    path: Path,
+    loop: Loop,
+    ignored: set[str],
+    order: str,
+    condition: Condition,
+    may_commute: bool = True,
+) -> Dependence | None:
+    regions = defaultdict(list)
+    for touch in touches(loop.body):
+        if touch.access.root not in ignored:
+            regions[touch.access.region].append(touch)
+    for found in (found for found in regions.values() if any(t.access.writes for t in found)):
+        for first, second in itertools.product(found, repeat=2):
+            if may_commute and _commute(first.access, second.access):
+                continue
+            if _conflict(first.access, second.access) and (extra := condition(first, second)):
+                here, there = ((*path, loop, *touch.inside) for touch in (first, second))
+                if _meet(first.access, second.access, here, there, len(path), [order, extra]):
+                    return Dependence(first, second)
+    return None
+
+
+def _conflict(first: Access, second: Access) -> bool:
+    return (first.writes or second.writes) and first.may_overlap(second)
+
+
+def _commute(first: Access, second: Access) -> bool:
+    return first.reduction == second.reduction != "" and first.number == second.number
+
+
 def _meet(
     first: Access, second: Access, here: Path, there: Path, shared: int, extra: list[str]
 ) -> bool:
+    if _stay_apart(first, second, {loop.counter for loop in (*here[shared:], *there[shared:])}):
+        return False
     system = _System()
     source, target = system.enter(here, "s"), system.enter(there, "t")
     same = [f"s{depth} = t{depth}" for depth in range(shared)]
@@ -99,6 +147,16 @@ def _meet(
             if left is not None and right is not None:
                 same.append(f"{left} = {right}")
     return system.has_solution([*same, *extra])
+
+
+def _stay_apart(first: Access, second: Access, moving: set[str]) -> bool:
+    """The commonest answer, without isl: in some dimension they stand a constant apart."""
+    if not (first.root == second.root and first.is_exact and second.is_exact):
+        return False
+    return any(
+        one is not None and other is not None and not one.atoms & moving and (one - other).constant
+        for one, other in zip(first.indices, second.indices, strict=True)
+    )
 
 
 class _System:

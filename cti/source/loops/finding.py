@@ -1,25 +1,32 @@
 """Finding the largest loop nests that the nest model can stand for."""
 
+import contextlib
 import dataclasses
+import itertools
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from cti.codelet.codelet import Codelet
 from cti.source import build, reading
 from cti.source import model as m
-from cti.source.loops import aliasing, nest, screening, written
-from cti.source.loops.building import Builder, counter_range
+from cti.source.loops import aliasing, nest, screening, sizes, written
+from cti.source.loops.building import Builder, Groups, as_written, counter_range
 from cti.source.loops.indexing import Indexing
-from cti.source.loops.nest import Header, Loop, Nest, Path
+from cti.source.loops.nest import Body, Header, Loop, Nest, Path
 from cti.source.loops.rows import Rows
 from cti.source.loops.scope import OutOfReachError, Scope
 from cti.source.loops.written import Text
 
-MAX_PAIRS = 300
+MAX_PAIRS = 600
+NO_HEADER = Header("", "", "", "", "")
+OPENMP = re.compile(r"\bomp\s+(parallel|for|do|task)", re.IGNORECASE)
 
 
 @dataclass
 class Found:
+    language: str
     nests: dict[str, list[Nest]] = field(default_factory=dict)
     """By function."""
     texts: dict[str, Text] = field(default_factory=dict)
@@ -28,11 +35,12 @@ class Found:
 
 
 def find(codelet: Codelet) -> Found:
-    program, found = reading.read(codelet), Found()
+    program, found = reading.read(codelet), Found(codelet.language)
     found.texts = {path: Text(path, file.read()) for path, file in codelet.code.items()}
     if program.entry is None or program.problems:
-        return Found(passed_over=["The source has errors."])
+        return Found(codelet.language, passed_over=["The source has errors."])
     regions = aliasing.regions(program)
+    uses = sizes.uses(program, _values(codelet, program.functions[program.entry]))
     macros = written.macro_words(text.text for text in found.texts.values())
     for name, function in program.functions.items():
         if (text := found.texts.get(function.span.file)) is None:
@@ -43,8 +51,7 @@ def find(codelet: Codelet) -> Found:
         except OutOfReachError as error:
             found.passed_over.append(f"{text.file}:{function.span.line}: {error}.")
             continue
-        values = _values(codelet, function) if name == program.entry else {}
-        finder = _Finder(Scope(program, function, regions[name], values), text, macros, found)
+        finder = _Finder(Scope(program, function, regions[name], uses[name]), text, macros, found)
         found.nests[name] = list(finder.search(function.body, ()))
     return found
 
@@ -63,45 +70,95 @@ class _Finder:
     found: Found
 
     def search(self, body: m.Body, outside: Path) -> Iterator[Nest]:
-        for statement in body:
-            if isinstance(statement, m.If):
-                yield from self.search((*statement.then, *statement.otherwise), outside)
-            elif isinstance(statement, m.While):
-                yield from self.search(statement.body, outside)
-            elif isinstance(statement, m.For):
-                try:
-                    yield self._nest(statement, outside)
-                except OutOfReachError as error:
-                    self.found.passed_over.append(
-                        f"{self.text.file}:{statement.span.line}: {error}."
-                    )
-                    pragmas = screening.pragmas(statement, self.text)
-                    if not any(map(screening.BINDS_INNER_LOOPS.search, pragmas)):
-                        yield from self.search(statement.body, (*outside, self._outer(statement)))
+        for _, alike in itertools.groupby(as_written(body), _range):
+            groups = list(alike)
+            if len(groups) > 1 and isinstance(groups[0][1][-1], m.For):
+                with contextlib.suppress(OutOfReachError):
+                    yield self._nest(groups, outside)
+                    continue
+            for statement in (part for _, parts in groups for part in parts):
+                yield from self._search_in(statement, outside)
 
-    def _nest(self, outermost: m.For, outside: Path) -> Nest:
-        screening.check_nest(outermost, self.text, self.macros)
-        loop = Builder(self.scope, Indexing(self.scope, outermost), self.text).loop(outermost, ())
-        touched = nest.accesses(loop.body)
+    def _search_in(self, statement: m.Statement, outside: Path) -> Iterator[Nest]:
+        if isinstance(statement, m.If):
+            yield from self.search(statement.then, outside)
+            yield from self.search(statement.otherwise, outside)
+        elif isinstance(statement, m.While):
+            yield from self.search(statement.body, (*outside, _unknown_loop(len(outside))))
+        elif isinstance(statement, m.For):
+            try:
+                yield self._nest([(statement.span, (statement,))], outside)
+            except OutOfReachError as error:
+                self.found.passed_over.append(f"{self.text.file}:{statement.span.line}: {error}.")
+                pragmas = screening.pragmas(statement, self.text)
+                if not any(map(screening.BINDS_INNER_LOOPS.search, pragmas)):
+                    yield from self.search(statement.body, (*outside, self._outer(statement)))
+
+    def _nest(self, groups: Groups, outside: Path) -> Nest:
+        loops = [parts[-1] for _, parts in groups if isinstance(parts[-1], m.For)]
+        span = dataclasses.replace(loops[0].span, end=loops[-1].span.end)
+        gaps = (self.text.code[a.span.end : b.span.start] for a, b in itertools.pairwise(loops))
+        if any(gap.strip() for gap in gaps):
+            raise OutOfReachError("its loops do not follow one another")
+        screening.check_nest(tuple(loops), span, self.text, self.macros)
+        indexing = Indexing(self.scope, tuple(loops))
+        body, _ = Builder(self.scope, indexing, self.text).items(
+            [(loop.span, (loop,)) for loop in loops], (), span.start, span.end
+        )
+        touched = nest.accesses(body)
         elements = {access.element: access for access in touched if access.path}.values()
         writes = {access.element: access for access in touched if access.path and access.writes}
         if sum(w.may_overlap(other) for w in writes.values() for other in elements) > MAX_PAIRS:
             raise OutOfReachError("it has too many accesses to compare")
-        rows = Rows(loop, self.scope.values)
-        split = rows.split(loop, outside)
-        assert isinstance(split, Loop)
-        return Nest(split, outermost.span, outside, self.scope.values, tuple(rows.assumes))
+        values = {**self._sizes(outside), **indexing.values}
+        rows = Rows(body, values)
+        body = tuple(rows.split(item, outside) for item in body)
+        assumes = (*rows.assumes, *_constants_assumed(body))
+        return Nest(body, span, outside, values, self.scope.use.runs, self._threads(loops), assumes)
+
+    def _threads(self, loops: list[m.For]) -> Literal["none", "outside", "outermost"]:
+        if screening.is_shared_among_threads(loops[0], self.text):
+            return "outermost"
+        uses_threads = any(OPENMP.search(text.text) for text in self.found.texts.values())
+        return "outside" if uses_threads else "none"
 
     def _outer(self, loop: m.For) -> Loop:
         """Its range as far as constants and parameters give it."""
         empty = dataclasses.replace(loop, body=())
         step = build.whole(loop.step) or 0
-        lows, highs = counter_range(empty, step, Indexing(self.scope, empty))
+        lows, highs = counter_range(empty, step, Indexing(self.scope, (empty,)))
         lows, highs = (
             tuple(b for b in bounds if all(self._is_size(atom) for atom in b.atoms))
             for bounds in (lows, highs)
         )
-        return Loop(loop.variable.name, "", Header("", "", "", "", ""), lows, highs, step or 1)
+        return Loop(loop.variable.name, "", NO_HEADER, lows, highs, step or 1)
+
+    def _sizes(self, outside: Path) -> dict[str, int]:
+        atoms = {a for loop in outside for bound in (*loop.lows, *loop.highs) for a in bound.atoms}
+        return {atom: value for atom, value in self.scope.use.values.items() if atom in atoms}
 
     def _is_size(self, atom: str) -> bool:
         return atom in self.scope.variables and atom not in self.scope.changed
+
+
+def _range(group: tuple[m.Span, m.Body]) -> object:
+    loop = group[1][-1]
+    return (loop.start, loop.stop, loop.step, loop.inclusive) if isinstance(loop, m.For) else None
+
+
+def _unknown_loop(depth: int) -> Loop:
+    return Loop(f"pass__{depth}", "", NO_HEADER, (), (), 1)
+
+
+def _constants_assumed(body: Body) -> list[str]:
+    """The model holds their values, and not their names."""
+    names = {
+        name: None
+        for loop in nest.items(body)
+        if isinstance(loop, Loop) and not any(b.atoms for b in (*loop.lows, *loop.highs))
+        if loop.has_exact_range
+        for name in sorted(written.words(f"{loop.header.start} {loop.header.limit}"))
+    }
+    return [f"The constants in the loops' ranges ({', '.join(names)}) stay as they are."] * bool(
+        names
+    )

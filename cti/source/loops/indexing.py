@@ -5,6 +5,7 @@ import dataclasses
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.analysis import layout
+from cti.source.loops import sizes
 from cti.source.loops.nest import Access
 from cti.source.loops.scope import OutOfReachError, Scope
 from cti.source.polynomial import Polynomial
@@ -15,8 +16,10 @@ WIDE = ("int32", "uint32", "int64", "uint64")
 class Indexing:
     """For the expressions of one nest."""
 
-    def __init__(self, scope: Scope, outermost: m.For) -> None:
+    def __init__(self, scope: Scope, outermost: m.Body) -> None:
         self._scope = scope
+        self.values: dict[str, int] = {}
+        """Of the sizes that it has met, in the codelet's own call."""
         self.counters = {loop.variable.name for loop in tree.find(outermost, m.For)}
         self.declares = {d.variable.name: d for d in tree.find(outermost, m.Declare)}
         self.writes: list[Access] = []  # Only their roots and paths count, which need no indices.
@@ -52,9 +55,12 @@ class Indexing:
             or self._is_inner(expression)
         ):
             return None
-        return Polynomial.of(
-            expression.name if isinstance(expression, m.Name) else repr(expression)
-        )
+        atom = expression.name if isinstance(expression, m.Name) else repr(expression)
+        if not self._scope.changed & {n.name for n in tree.find(expression, m.Name)} and (
+            (value := sizes.value(expression, self._scope.use.values)) is not None
+        ):
+            self.values[atom] = value
+        return Polynomial.of(atom)
 
     def is_unchanged(self, expression: m.Expression) -> bool:
         """Whether it reads nothing that the nest assigns to."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from cti.source.model import Span
 from cti.source.polynomial import Polynomial
@@ -28,10 +29,11 @@ class Access:
     """Empty if a macro or a function hides it."""
     type: str = ""
     """How to declare a variable to stand in for it. Empty if none can."""
-    is_float: bool = False
+    number: str = ""
+    """NumPy's name for its type."""
     is_conditional: bool = False
     reduction: str = ""
-    """`+` or `*`, if it is the accumulator in such an update."""
+    """`+`, `*`, `min` or `max`, if it is the accumulator in updates that may come in any order."""
     is_exact: bool = True
     """Whether other indices mean another element. A flat index may run from a row into the next."""
     steered_by: frozenset[str] = frozenset()
@@ -40,6 +42,14 @@ class Access:
     @property
     def element(self) -> tuple[object, ...]:
         return self.root, self.path, self.indices
+
+    @property
+    def is_float(self) -> bool:
+        return self.number.startswith(("float", "complex"))
+
+    @property
+    def size_bytes(self) -> int:
+        return int("".join(filter(str.isdigit, self.number)) or 8) // 8
 
     def may_overlap(self, other: Access) -> bool:
         """Whatever the indices are."""
@@ -55,11 +65,16 @@ class Step:
 
     text: str
     accesses: tuple[Access, ...] = ()
+    """In the order in which they happen."""
     declares: tuple[str, ...] = ()
+    types: tuple[str, ...] = ()
+    """Those of the variables that a rewrite declares, for languages that do so in another place."""
     is_alias: bool = False
     """A cheap declaration whose value nothing in the nest changes, so that it may be repeated."""
     copies: bool = False
-    """Whether it only stores a scalar, as it is, in an element."""
+    """Whether it only gives one place the value of another of the same type."""
+    arithmetic: int = 0
+    """Roughly, in additions."""
     line: int = 0
     above: tuple[str, ...] = ()
     """The comments and blank lines before it."""
@@ -68,18 +83,40 @@ class Step:
 
 @dataclass(frozen=True)
 class Header:
-    """`for (declaration name = start; test; advance)`."""
+    """`for (declaration name = start; name + offset relation limit; advance)`."""
 
     declaration: str
     name: str
     start: str
-    test: str
-    advance: str
+    """Empty if it goes on where the loop before it stopped."""
+    relation: str
+    """`<`, `<=`, `>` or `>=`. If the test has another form, this is empty and `limit` is all."""
+    limit: str
+    offset: int = 0
+    advance: str = ""
+    """As it was typed, while the name and the step are unchanged."""
     written: str = ""
     """As it was typed, while it is unchanged."""
 
-    def but(self, **changes: str) -> Header:
-        return dataclasses.replace(self, written="", **changes)
+    @property
+    def test(self) -> str:
+        counter = f"{self.name} + {self.offset}" if self.offset else self.name
+        return f"{counter} {self.relation} {self.limit}" if self.relation else self.limit
+
+    def but(self, **changes: Any) -> Header:
+        changed = dataclasses.replace(self, **changes)
+        return self if changed == self else dataclasses.replace(changed, written="")
+
+
+@dataclass(frozen=True)
+class Directive:
+    """OpenMP's word on a loop. `in order` keeps a compiler from vectorizing it."""
+
+    kind: Literal["simd", "in order", "parallel"]
+    private: tuple[str, ...] = ()
+    reductions: tuple[tuple[str, str], ...] = ()
+    """Each variable with its operator."""
+    is_uneven: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,8 +130,12 @@ class Loop:
     """What is known of the counter's range, with both ends included."""
     step: int
     body: Body = ()
+    has_exact_range: bool = False
+    """Whether `lows` and `highs` tell all."""
+    is_signed: bool = True
     private: frozenset[str] = frozenset()
     """The scalars that carry no value into an iteration, nor out of the loop."""
+    directive: Directive | None = None
     lines: tuple[int, int] = (0, 0)
     above: tuple[str, ...] = ()
     beside: str = ""
@@ -104,35 +145,56 @@ class Loop:
     written: str = ""
     """The whole loop as it was typed, while it is unchanged."""
 
-    def around(self, body: Iterable[Item], **changes: object) -> Loop:
+    def around(self, body: Iterable[Item], **changes: Any) -> Loop:
         items = tuple(body)
-        if items == self.body and not changes:
-            return self
-        return dataclasses.replace(self, body=items, written="", **changes)  # type: ignore[arg-type]
+        is_same = all(getattr(self, k) == v for k, v in changes.items()) and items == self.body
+        return self if is_same else dataclasses.replace(self, body=items, written="", **changes)
+
+    def but(self, **changes: Any) -> Loop:
+        return self.around(self.body, **changes)
 
     @property
     def loops(self) -> list[Loop]:
-        return [item for item in self.body if isinstance(item, Loop)]
+        return loops_of(self.body)
+
+    @property
+    def goes_up(self) -> bool:
+        """By one, from a start to a limit that can both be written elsewhere."""
+        return self.step == 1 and "<" in self.header.relation and bool(self.header.start)
 
     @property
     def is_counted(self) -> bool:
         """Whether it goes up by one between two known ends."""
-        return self.step == 1 and len(self.lows) == len(self.highs) == 1
+        return self.goes_up and self.has_exact_range and len(self.lows) == len(self.highs) == 1
+
+    @property
+    def own(self) -> set[str]:
+        """The variables that each iteration has for itself."""
+        return declared(self.body) | self.private
 
     def trips(self, values: Mapping[str, float]) -> tuple[float, dict[str, float]]:
         """A typical count, and `values` with a typical value of the counter."""
-        low = max((_value(bound, values) for bound in self.lows), default=0)
-        high = min((_value(bound, values) for bound in self.highs), default=low + UNKNOWN_TRIPS)
-        return max((high - low + 1) / abs(self.step), 1), {**values, self.counter: (low + high) / 2}
+        low = max((_value(bound, values) for bound in self.lows), default=None)
+        high = min((_value(bound, values) for bound in self.highs), default=None)
+        if low is None or high is None:
+            low, high = 0, UNKNOWN_TRIPS
+        count = max((high - low + 1) / abs(self.step), 1)
+        middle = low + max(high - low + 1 - abs(self.step), 0) / 2
+        return count, {**values, self.counter: middle}
 
 
 @dataclass(frozen=True)
 class Block:
-    """Braces, under a condition or bare. Only a rewrite's last touches make one."""
+    """Braces that a rewrite made, under a condition or bare. Loops around one are final."""
 
     condition: str
     body: Body
+    otherwise: Body = ()
+    """Code that is as good as never run. No analysis looks at it."""
     above: tuple[str, ...] = ()
+
+    def around(self, body: Iterable[Item]) -> Block:
+        return dataclasses.replace(self, body=tuple(body))
 
 
 Item = Step | Loop | Block
@@ -145,12 +207,17 @@ UNKNOWN_TRIPS, UNKNOWN_SIZE = 30, 300
 
 @dataclass(frozen=True)
 class Nest:
-    loop: Loop
+    body: Body
+    """One loop, or several in a row that have the same range."""
     span: Span
     outside: Path
     """The counted loops around it, which cannot be rearranged. Their bodies are left out."""
     values: Mapping[str, int]
     """The sizes in the codelet's own call, where they are known."""
+    runs: float = 1
+    """Roughly how often its function is called."""
+    threads: Literal["none", "outside", "outermost"] = "none"
+    """Where the person's own OpenMP starts any. `outermost` must stay one loop that counts."""
     assumes: tuple[str, ...] = ()
 
 
@@ -162,6 +229,22 @@ def steps(body: Body, path: Path = ()) -> Iterator[tuple[Path, Step]]:
             yield from steps(item.body, (*path, item) if isinstance(item, Loop) else path)
 
 
+def items(body: Body) -> Iterator[Item]:
+    """At every depth."""
+    for item in body:
+        yield item
+        if not isinstance(item, Step):
+            yield from items(item.body)
+
+
+def loops_of(body: Body) -> list[Loop]:
+    """The outermost ones."""
+    inner = (
+        [i] if isinstance(i, Loop) else loops_of(i.body) for i in body if not isinstance(i, Step)
+    )
+    return [loop for found in inner for loop in found]
+
+
 def accesses(body: Body) -> list[Access]:
     return [access for _, step in steps(body) for access in step.accesses]
 
@@ -170,13 +253,29 @@ def declared(body: Body) -> set[str]:
     return {name for _, step in steps(body) for name in step.declares}
 
 
-def innermost(loop: Loop, path: Path = ()) -> Iterator[tuple[Path, Loop]]:
-    if not loop.loops:
-        yield path, loop
-    for inner in loop.loops:
-        yield from innermost(inner, (*path, loop))
+def trips(path: Path, values: Mapping[str, float]) -> list[float]:
+    """A typical count for each loop."""
+    counts = []
+    for loop in path:
+        count, values = loop.trips(values)
+        counts.append(count)
+    return counts
+
+
+def is_remainder(item: Item) -> bool:
+    """It goes on where the loop before it stopped."""
+    return isinstance(item, Loop) and bool(item.header.name) and not item.header.start
+
+
+def is_final(loop: Loop) -> bool:
+    return any(isinstance(item, Block) for item in items(loop.body))
 
 
 def _value(bound: Polynomial, values: Mapping[str, float]) -> float:
-    known = {atom: Polynomial.of(round(values.get(atom, UNKNOWN_SIZE))) for atom in bound.atoms}
-    return bound.substituted(known).offset
+    total = 0.0
+    for atoms, factor in bound.terms:
+        term = float(factor)
+        for atom in atoms:
+            term *= values.get(atom, UNKNOWN_SIZE)
+        total += term
+    return total

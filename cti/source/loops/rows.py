@@ -6,19 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from cti.source.loops import dependences, nest
-from cti.source.loops.nest import Access, Item, Loop, Path, Step
+from cti.source.loops.nest import Access, Body, Item, Loop, Path, Step
+from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
 
 
 class Rows:
     """Splits all of an array's indices by the same row lengths, so that they stay comparable."""
 
-    def __init__(self, loop: Loop, values: Mapping[str, int]) -> None:
+    def __init__(self, body: Body, values: Mapping[str, int]) -> None:
         self._values = dict(values)
         self.assumes: dict[str, None] = {}
-        found = nest.accesses(loop.body)
+        found = nest.accesses(body)
         self._writes = [access for access in found if access.writes]
-        counters = {inner.counter for path, _ in nest.steps((loop,)) for inner in path}
+        counters = {inner.counter for path, _ in nest.steps(body) for inner in path}
         indices: dict[tuple[str, str, int], list[Polynomial]] = defaultdict(list)
         for access in found:
             for dimension, index in enumerate(access.indices):
@@ -60,10 +61,14 @@ class Rows:
             return True
         if all(dependences.never_negative(margin, path, self._values) for margin in margins):
             self.assumes[
-                f"No index runs past a row of {access.root}, which has {length} elements."
+                f"No index runs past a row of {written_name(access.root)}{_which_has(length)}."
             ] = None
             return True
         return False
+
+
+def _which_has(length: Polynomial) -> str:
+    return f", which has {length} elements" if all(map(str.isidentifier, length.atoms)) else ""
 
 
 def _lengths(indices: Iterable[Polynomial], counters: set[str]) -> list[Polynomial]:
@@ -78,5 +83,6 @@ def _lengths(indices: Iterable[Polynomial], counters: set[str]) -> list[Polynomi
         return []
     least = min(strides, key=lambda stride: (len(stride.terms[0][0]), str(stride)))
     factor = math.gcd(*(k for _, k in least.terms)) * (1 if least.terms[0][1] > 0 else -1)
-    length, _ = divmod(least, Polynomial.of(factor))
+    shared = math.gcd(*(k for stride in strides for _, k in stride.terms))  # As in RGB rows.
+    length, _ = divmod(least, Polynomial.of(factor // shared))
     return [length, *_lengths([divmod(index, length)[0] for index in indices], counters)]

@@ -1,12 +1,13 @@
 """What holds throughout one function, and so in each of its nests."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from cti.source import builtins, tree
 from cti.source import model as m
 from cti.source.loops import liveness
 from cti.source.loops.aliasing import Regions
+from cti.source.loops.sizes import Use
 from cti.source.program import Program
 
 WITHOUT_EFFECTS = builtins.MATH | builtins.SIMPLE | builtins.FUSED | builtins.COMPLEX
@@ -18,9 +19,9 @@ class OutOfReachError(Exception):
 
 class Scope:
     def __init__(
-        self, program: Program, function: m.Function, regions: Regions, values: Mapping[str, int]
+        self, program: Program, function: m.Function, regions: Regions, use: Use | None = None
     ) -> None:
-        self.program, self.regions = program, regions
+        self.program, self.regions, self.use = program, regions, use or Use()
         self.live = liveness.at_loops(function)
         declares = (*program.globals, *tree.find(function.body, m.Declare))
         self.variables = {
@@ -31,7 +32,6 @@ class Scope:
         self._escaped = {
             root.name for a in tree.find(function.body, m.Address) if (root := tree.root_name(a))
         }
-        self.values = {name: value for name, value in values.items() if name not in self.changed}
         everything = tuple(program.functions.values())
         self._stored = [assign.target for assign in tree.find(everything, m.Assign)]
         self.changed |= self.globals & set(_changed(everything, program))

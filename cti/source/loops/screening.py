@@ -16,6 +16,10 @@ HIDES_MEMORY = re.compile(
     r"\b(union|volatile|_Atomic|asm|__asm__)\b|\b(int|unsigned|char|long|short|\w+_t) +\w+ *: *\d"
 )
 BINDS_INNER_LOOPS = re.compile(r"\b(collapse|ordered|simd|tile|acc|target|_Pragma)\b")
+SHARES_A_LOOP = re.compile(
+    r"omp\s+(parallel\s+)?for"
+    r"([\s,]*(private|firstprivate|shared|default|schedule|reduction|num_threads)\s*\([^()\[]*\))*\s*"
+)
 DIRECTIVE = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
 
 
@@ -45,11 +49,19 @@ def pragmas(loop: m.For, text: Text) -> list[str]:
     return [*found, f"_Pragma in {last[1]}"] if last and is_macro else found
 
 
-def check_nest(outermost: m.For, text: Text, macros: Mapping[str, set[str]]) -> None:
-    span = outermost.span
+def is_shared_among_threads(loop: m.For, text: Text) -> bool:
+    """Under one plain `omp parallel for`, which a loop over blocks of it could take over."""
+    found = pragmas(loop, text)
+    return len(found) == 1 and bool(SHARES_A_LOOP.fullmatch(found[0]))
+
+
+def check_nest(outermost: m.Body, span: m.Span, text: Text, macros: Mapping[str, set[str]]) -> None:
     if sum(1 for _ in tree.walk(outermost)) > MAX_NODES:
         raise OutOfReachError("it is too long")
-    if found := [pragma for loop in tree.find(outermost, m.For) for pragma in pragmas(loop, text)]:
+    loops = tree.find(outermost, m.For)
+    if span == loops[0].span and is_shared_among_threads(loops[0], text):
+        del loops[0]
+    if found := [pragma for loop in loops for pragma in pragmas(loop, text)]:
         raise OutOfReachError(f"a loop is under `#pragma {found[0]}`")
     if "#" in text.code[span.start : span.end] or text.code[span.end - 1] not in ";}":
         raise OutOfReachError("it holds a directive, or ends inside a macro")

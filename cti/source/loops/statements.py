@@ -3,12 +3,15 @@
 import dataclasses
 from collections.abc import Iterator
 
+from cti.source import builtins, tree
 from cti.source import model as m
-from cti.source import tree
+from cti.source.loops import reductions
 from cti.source.loops.indexing import Indexing
 from cti.source.loops.nest import Access, Step
 from cti.source.loops.scope import WITHOUT_EFFECTS, OutOfReachError, Scope, written_name
 from cti.source.loops.written import Text
+
+DIVISION, MATH_CALL = 4, 20
 
 
 class Statements:
@@ -27,6 +30,7 @@ class Statements:
             tuple(declare.variable.name for declare in declares),
             is_alias=all(map(self._is_alias, parts)),
             copies=len(parts) == 1 and self._is_copy(parts[0]),
+            arithmetic=sum(map(self._arithmetic, tree.walk(parts))),
             line=span.line,
         )
 
@@ -44,24 +48,46 @@ class Statements:
 
     def _is_copy(self, statement: m.Statement) -> bool:
         match statement:
-            case m.Assign(m.Element() as target, m.Name(name, of), _, None):
-                return target.type == of and name not in self._indexing.counters
+            case m.Assign(target, m.Name() | m.Element() as source, _, None):
+                return target.type == source.type
+            case m.Declare(variable, m.Name() | m.Element() as source):
+                return variable.type == source.type
         return False
+
+    def _arithmetic(self, node: m.Node) -> int:
+        match node:
+            case m.Binary("/" | "%") | m.Assign(operator="/" | "%") | m.Builtin("sqrt"):
+                return DIVISION
+            case m.Builtin(name):
+                return MATH_CALL if name in builtins.MATH else 1
+            case m.Binary(type=m.Number(is_float=True)) | m.Assign(operator=str()) | m.Select():
+                return 1
+            case m.Call(name) if self._scope.is_pure(name):
+                return sum(map(self._arithmetic, tree.walk(self._scope.program.functions[name])))
+        return 0
+
+    def _reduction(self, node: m.Node) -> reductions.Reduction | None:
+        if not any(node is statement for statement in self._whole):  # Its value is used.
+            return None
+        if isinstance(node, m.Assign) and isinstance(node.value, m.Call):
+            node = dataclasses.replace(node, value=self._scope.inlined(node.value) or node.value)
+        return reductions.of(node)
 
     def _accesses(self, node: m.Node, maybe: bool) -> Iterator[Access]:
         match node:
+            case m.Assign() | m.If() if found := self._reduction(node):
+                for term in found.terms:
+                    yield from self._accesses(term, maybe)
+                yield from self._inside(found.target, maybe)
+                yield self._access(found.target, maybe, writes=True, reduction=found.operator)
             case m.Declare(variable, value):
                 yield from self._declared(variable, value, maybe)
             case m.Assign(target, value, _, operator):
                 if not isinstance(target.type, m.Number):
                     raise OutOfReachError("it assigns to a pointer or a struct")
-                is_value_unused = any(node is statement for statement in self._whole)
-                reduction, terms = _reduction(node) if is_value_unused else ("", (value,))
-                for term in terms:
-                    yield from self._accesses(term, maybe)
+                yield from self._accesses(value, maybe)
                 yield from self._inside(target, maybe)
-                reads = bool(operator or reduction)
-                yield self._access(target, maybe, writes=True, reads=reads, reduction=reduction)
+                yield self._access(target, maybe, writes=True, reads=bool(operator))
             case m.Name(name) if name in self._indexing.counters:
                 pass
             case m.Name() | m.Element() | m.Field():
@@ -137,24 +163,7 @@ class Statements:
             type=""
             if is_foreign
             else self._text.type_of(place, self._scope.variables.get(root.name if root else "")),
-            is_float=place.type.is_float,
+            number=place.type.name,
             is_conditional=maybe,
             **how,  # type: ignore[arg-type]
         )
-
-
-def _reduction(assign: m.Assign) -> tuple[str, tuple[m.Expression, ...]]:
-    """Its operator if it folds terms into its target, and what else it evaluates."""
-    target, value = assign.target, assign.value
-    is_lossless = isinstance(target.type, m.Number) and (
-        target.type.is_float or (value.type == target.type and target.type != m.BOOL)
-    )
-    if is_lossless and assign.operator in ("+", "-", "*"):
-        return assign.operator.replace("-", "+"), (value,)
-    match value:
-        case m.Binary("+" | "-" | "*" as symbol, left, right) if (
-            is_lossless and not assign.operator
-        ):
-            if left == target and left.span != target.span:
-                return symbol.replace("-", "+"), (right,)
-    return "", (value,)

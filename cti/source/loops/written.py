@@ -17,6 +17,7 @@ TYPES = {
 SKIPPED = re.compile(COMMENT.pattern.decode(), re.DOTALL)
 WORD = re.compile(r"(?<![\w.])(?<!->)[A-Za-z_]\w*")
 DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(\([^)]*\))?((?:.*\\\r?\n)*.*)", re.MULTILINE)
+TEST = r"{}(?: ?\+ ?([1-9]\d*))? ?([<>]=?) ?((?:->|[^&|?<>=])+)"
 QUALIFIERS = re.compile(r"\b(const|register|static|constexpr|extern)\b")
 
 
@@ -72,7 +73,26 @@ class Text:
             raise OutOfReachError("its header holds a comment or a character")
         test, advance = (" ".join(part.split()) for part in parts[1:])
         whole = self.dedented(m.Span(self.file, 0, start, end + 1))
-        return Header(first[1], name, first[2], test, advance, whole), end + 1
+        found = re.fullmatch(TEST.format(name), test)
+        offset, relation, limit = found.groups() if found else (None, "", test)
+        header = Header(first[1], name, first[2], relation, limit, int(offset or 0), advance, whole)
+        return header, end + 1
+
+    def unless(self, skip: m.If, rest: m.Span, indent: int) -> str:
+        """`if (…) continue;` and the statements after it, as one `if`."""
+        opening = re.compile(r"if\s*\(").match(self.code, skip.span.start)
+        end = opening and self._closing(opening.end())
+        if not opening or not end or "continue" not in self.code[end : skip.span.end]:
+            raise OutOfReachError("it holds a continue statement in a macro")
+        beside, above = self.comments(skip.span.end, rest.start)
+        lines = [*above, *self.dedented(rest).split("\n")]
+        return "\n".join(
+            [
+                f"if (!({self.text[opening.end() : end]})) {{{beside}",
+                *(line and " " * indent + line for line in lines),
+                "}",
+            ]
+        )
 
     def of_place(self, place: m.Expression) -> str:
         root = tree.root_name(place)

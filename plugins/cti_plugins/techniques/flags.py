@@ -112,7 +112,7 @@ class Math:
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
         dropped = () if choice["mode"] == "no-errno" else (NO_CONTRACTION,)
-        return _with_flags(codelet, self.FLAGS[str(choice["mode"])], dropped)
+        return with_flags(codelet, self.FLAGS[str(choice["mode"])], dropped)
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
         return self.ADVICE[str(choice["mode"])]
@@ -136,7 +136,7 @@ class Unroll:
         return [{}] if _is_worth_more_flags(codelet, "gcc") else []
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
-        return _with_flags(codelet, ["-funroll-loops"])
+        return with_flags(codelet, ["-funroll-loops"])
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
         reason = "Unrolling spends fewer instructions on counting and branching in short loops."
@@ -185,7 +185,7 @@ class DeviceMath:
         return [{}] if codelet.language in self.FLAGS and uses_floats(codelet) else []
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
-        return _with_flags(codelet, [self.FLAGS[codelet.language]])
+        return with_flags(codelet, [self.FLAGS[codelet.language]])
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
         return Advice(
@@ -246,7 +246,7 @@ def _is_worth_more_flags(codelet: Codelet, wanted: toolchain.Family) -> bool:
     return math_mode(codelet) == "fast" or not between
 
 
-def _with_flags(codelet: Codelet, added: Sequence[str], dropped: Sequence[str] = ()) -> Codelet:
+def with_flags(codelet: Codelet, added: Sequence[str], dropped: Sequence[str] = ()) -> Codelet:
     kept = [flag for flag in codelet.flags if flag not in dropped]
     flags = (*kept, *(flag for flag in added if flag not in kept))
     return codelet if flags == codelet.flags else codelet.with_keys(flags=flags)

@@ -1,55 +1,104 @@
 """One plan of moves, carried out on each of a codelet's busy nests."""
 
+import dataclasses
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
+from cti.source.edits import Edit
 from cti.source.loops import nest, written
 from cti.source.loops.finding import Found
-from cti.source.loops.nest import Body, Nest
-from cti_plugins.techniques.loops import editing, jamming, printing, registers, reordering
-from cti_plugins.techniques.loops.work import Move, Work, lines, trips
+from cti.source.loops.nest import Body, Item, Nest, Path, Step
+from cti_plugins.techniques.loops import (
+    costs,
+    editing,
+    fusion,
+    jamming,
+    packing,
+    pivots,
+    polishing,
+    reordering,
+    skewing,
+    threads,
+    tiling,
+)
+from cti_plugins.techniques.loops.dialects import Dialect, c
+from cti_plugins.techniques.loops.outcomes import Move, Outcome
+from cti_plugins.techniques.loops.plan import Plan
+from cti_plugins.techniques.loops.work import RefusedError, Work, lines
 
-HOT_SHARE = 0.03
-"""Of the busiest innermost loop's iterations. Loops with fewer are left as they are."""
+HOT_SHARE = 0.02
+"""Of the busiest innermost loop's work. Loops with less are left as they are."""
+DIALECTS: dict[str, Dialect] = {"c": c.C(), "c++": c.C()}
 
 
-@dataclass
-class Rewrite:
-    files: dict[str, str] = field(default_factory=dict)
-    """The changed ones, a character for each byte."""
-    moves: list[Move] = field(default_factory=list)
-    refusals: list[str] = field(default_factory=list)
-    assumes: list[str] = field(default_factory=list)
-
-
-def rewrite(found: Found, *, reorder: bool, jam: bool, sums: bool) -> Rewrite:
-    result = Rewrite(refusals=list(found.passed_over))
-    taken = set().union(*(written.words(text.text) for text in found.texts.values()))
-    passes = [*[reordering.reorder] * reorder, *[jamming.jam] * jam, registers.polish]
-    edits = []
-    for nests in found.nests.values():
-        names, hot = editing.Names(taken), _hot_lines(nests)
-        for one in nests:
-            work = Work(one.span.file, one.values, hot, names, may_reorder_sums=sums)
-            body: Body = (one.loop,)
-            for move in passes:
-                body = tuple(new for item in body for new in move(item, one.outside, work))
-            result.refusals += work.refusals
+def rewrite(found: Found, plan: Plan) -> Outcome:
+    dialect, refusals = DIALECTS[found.language], list(found.passed_over)
+    edits: list[Edit] = []
+    moves: list[Move] = []
+    assumes: list[str] = []
+    for one, work in _hot_nests(found, plan, dialect):
+        body = _rewritten(one, work)
+        try:
             if work.moves:
-                edits.append((one.span, printing.replacement(one, body, found.texts[work.file])))
-                result.moves += work.moves
-                result.assumes += [*one.assumes, *work.assumes]
-    for span, text in sorted(edits, key=lambda edit: -edit[0].start):
-        whole = result.files.get(span.file, found.texts[span.file].text)
-        result.files[span.file] = whole[: span.start] + text + whole[span.end :]
-    return result
+                edits += dialect.edits(one, body, found.texts[work.file])
+                moves += work.moves
+                assumes += [*one.assumes, *work.assumes]
+        except RefusedError as error:
+            work.could_not("write the new loops", nest.loops_of(one.body)[0], error)
+        refusals += work.refusals
+    return Outcome(list(dict.fromkeys(edits)), moves, refusals, assumes)
 
 
-def _hot_lines(nests: list[Nest]) -> frozenset[int]:
-    counts = [
-        (math.prod(trips((*one.outside, *path, leaf), one.values)), lines(leaf))
-        for one in nests
-        for path, leaf in nest.innermost(one.loop)
-    ]
-    most = max((count for count, _ in counts), default=0)
-    return frozenset().union(*(found for count, found in counts if count >= HOT_SHARE * most))
+def _hot_nests(found: Found, plan: Plan, dialect: Dialect) -> Iterator[tuple[Nest, Work]]:
+    taken = set().union(*(written.words(text.text) for text in found.texts.values()))
+    every = (one for nests in found.nests.values() for one in nests)
+    most = max((weight for one in every for weight, _ in _weights(one)), default=0)
+    for nests in found.nests.values():
+        names = editing.Names(taken)
+        for one in nests:
+            busy = (lines for weight, lines in _weights(one) if weight >= HOT_SHARE * most)
+            if hot := frozenset().union(*busy):
+                yield one, Work(plan, dialect, one.span.file, one.values, hot, names)
+
+
+def _rewritten(one: Nest, work: Work) -> Body:
+    body = one.body if work.plan.sums else _in_order(one.body)
+    if one.threads == "outermost":
+        return (threads.in_strips(nest.loops_of(body)[0], one.outside, work, _improved),)
+    if work.plan.pack:
+        body = packing.pack(body, one.outside, work)
+    if work.plan.threads and one.threads == "none":
+        return threads.share(body, one.outside, work, _improved)
+    return _improved(body, one.outside, work)
+
+
+def _improved(body: Body, path: Path, work: Work) -> Body:
+    """The order in which an expert would go about it."""
+    swapping = (reordering.reorder,) if work.plan.swap else ()
+    blocking = (skewing.in_time, fusion.fuse, tiling.tile) if work.plan.block else ()
+    for move in (*swapping, pivots.split, *blocking, jamming.jam, polishing.polish):
+        body = move(body, path, work)
+    return body
+
+
+def _in_order(body: Body) -> Body:
+    """With floating-point updates that may not be reordered. The text is untouched."""
+
+    def marked(item: Item) -> Item:
+        if not isinstance(item, Step):
+            return dataclasses.replace(item, body=_in_order(item.body))
+        found = (dataclasses.replace(a, reduction="") if a.is_float else a for a in item.accesses)
+        return dataclasses.replace(item, accesses=tuple(found))
+
+    return tuple(map(marked, body))
+
+
+def _weights(one: Nest) -> Iterator[tuple[float, set[int]]]:
+    for loop in nest.loops_of(one.body):
+        for inside, leaf in costs.leaves(loop):
+            found = nest.accesses(leaf.body)
+            a_pass = (
+                4 + costs.arithmetic(leaf) + costs.FAR * len(costs.strided(found, leaf.counter))
+            )
+            passes = math.prod(nest.trips((*one.outside, *inside, leaf), one.values))
+            yield one.runs * passes * a_pass, lines(leaf)

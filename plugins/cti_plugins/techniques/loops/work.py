@@ -1,58 +1,69 @@
 """What the moves on one nest share."""
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from cti.source.loops import nest
-from cti.source.loops.nest import Loop, Path
-from cti_plugins.techniques.loops.editing import Names
+from cti.source.loops.nest import Block, Body, Item, Loop, Path
+from cti_plugins.techniques.loops.dialects import Dialect
+from cti_plugins.techniques.loops.editing import Names, RefusedError
+from cti_plugins.techniques.loops.outcomes import Move, place
+from cti_plugins.techniques.loops.plan import Plan
 
+__all__ = ["NOT_EMPTY", "RefusedError", "Work", "each_loop", "lines"]
 
-class RefusedError(Exception):
-    """A move would change the result, or cannot be written. The message says why."""
-
-
-@dataclass(frozen=True)
-class Move:
-    kind: str
-    place: str
-    reason: str
+NOT_EMPTY = "No size is so small that a loop over it never runs."
 
 
 @dataclass
 class Work:
+    plan: Plan
+    dialect: Dialect
     file: str
     values: Mapping[str, int]
     hot_lines: frozenset[int]
     names: Names
-    may_reorder_sums: bool
     moves: list[Move] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     assumes: list[str] = field(default_factory=list)
     moved_lines: set[int] = field(default_factory=set)
-    """Those of the statements whose loops were swapped or jammed."""
+    """Those of the statements whose loops were rearranged."""
 
     def did(self, kind: str, loop: Loop, reason: str) -> None:
-        self.moves.append(Move(kind, self.place(loop), reason))
+        self.moves.append(Move(kind, self.file, *loop.lines, reason))
 
     def could_not(self, action: str, loop: Loop, why: object) -> None:
-        self.refusals.append(f"{self.place(loop)}: cannot {action}: {why}.")
+        self.refusals.append(f"{place(self.file, *loop.lines)}: cannot {action}: {why}.")
 
-    def place(self, loop: Loop) -> str:
-        return f"{self.file}:{'-'.join(map(str, dict.fromkeys(loop.lines)))}"
+    def is_hot(self, loop: Loop) -> bool:
+        return not self.hot_lines.isdisjoint(lines(loop))
 
-    def is_hot(self, innermost: Loop) -> bool:
-        return not self.hot_lines.isdisjoint(lines(innermost))
+    def trips(self, path: Path) -> list[float]:
+        return nest.trips(path, self.values)
+
+    def scratch(self) -> "Work":
+        """For trying a move out."""
+        return Work(
+            self.plan,
+            self.dialect,
+            self.file,
+            self.values,
+            self.hot_lines,
+            copy.deepcopy(self.names),
+        )
+
+
+def each_loop(body: Body, change: Callable[[Loop], Body]) -> Body:
+    """With its outermost loops changed."""
+
+    def changed(item: Item) -> Body:
+        if isinstance(item, Block):
+            return (item.around(each_loop(item.body, change)),)
+        return change(item) if isinstance(item, Loop) else (item,)
+
+    return tuple(new for item in body for new in changed(item))
 
 
 def lines(loop: Loop) -> set[int]:
     return {step.line for _, step in nest.steps(loop.body) if step.line}
-
-
-def trips(path: Path, values: Mapping[str, float]) -> list[float]:
-    """A typical count for each loop."""
-    counts = []
-    for loop in path:
-        count, values = loop.trips(values)
-        counts.append(count)
-    return counts

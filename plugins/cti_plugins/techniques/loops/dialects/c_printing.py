@@ -1,19 +1,20 @@
-"""A rewritten nest as text, in the layout of the file that it came from."""
+"""A rewritten C or C++ nest as text, in the layout of the file that it came from."""
 
 import re
 from collections.abc import Iterator
 
-from cti.source.loops import screening, written
-from cti.source.loops.nest import Block, Body, Header, Item, Loop, Nest, Step
+from cti.source.loops import nest, screening, written
+from cti.source.loops.nest import Block, Body, Directive, Item, Loop, Nest, Step
+from cti.source.loops.scope import written_name
 from cti.source.loops.written import Text
-from cti_plugins.techniques.loops import jamming
 
 TAB = 8
+OPENINGS = {"simd": "simd", "in order": "simd safelen(1) simdlen(1)", "parallel": "parallel for"}
 
 
 def replacement(found: Nest, body: Body, text: Text) -> str:
     """What takes the place of the nest's span."""
-    span, loop = found.span, found.loop
+    span, loop = found.span, nest.loops_of(found.body)[0]
     before = screening.DIRECTIVE.sub("", text.code[: span.start]).rstrip()
     is_one_statement = len(body) == 1 and isinstance(body[0], Loop)
     # It may be the body of an `if`; and no case label may follow a declaration.
@@ -44,9 +45,9 @@ class _Printer:
     def items(self, body: Body, *, alone: bool) -> Iterator[str]:
         """`alone` tells that nothing else is declared in the braces around them."""
         for item, following in zip(body, (*body[1:], None), strict=True):
-            if jamming.is_remainder(item):
+            if nest.is_remainder(item):
                 continue
-            if following is None or not jamming.is_remainder(following):
+            if following is None or not nest.is_remainder(following):
                 yield from self._item(item)
                 continue
             assert isinstance(item, Loop)
@@ -72,19 +73,32 @@ class _Printer:
         elif isinstance(item, Loop):
             yield from self._loop(item)
         elif item.condition:
-            yield from self._braced(
-                f"if ({item.condition})", "", item.body, self._indent, self._braces
-            )
+            yield from self._conditional(item)
         else:
             yield from ("{", *_deeper(self.items(item.body, alone=True), self._indent), "}")
 
+    def _conditional(self, block: Block) -> Iterator[str]:
+        indent, braces = self._indent + max(self._braces, 0), self._braces
+        *lines, closing = self._braced(f"if ({block.condition})", "", block.body, indent, braces)
+        yield from lines
+        if not block.otherwise:
+            yield closing
+        elif braces < 0:
+            yield from self._braced("} else", "", block.otherwise, indent, braces)
+        else:
+            yield from (closing, *self._braced("else", "", block.otherwise, indent, braces))
+
     def _loop(self, loop: Loop) -> Iterator[str]:
+        if loop.directive:
+            yield _pragma(loop.directive)
         if loop.written:
             yield from loop.written.split("\n")
             return
-        header, only = _header(loop.header), loop.body[0]
+        header, only = _header(loop), loop.body[0]
         # An `if` without braces around it could take an `else` that follows the nest.
-        is_plain = isinstance(only, Loop) or (isinstance(only, Step) and not only.declares)
+        is_plain = isinstance(only, Loop) or (
+            isinstance(only, Step) and not only.declares and "if" not in written.words(only.text)
+        )
         is_simple = len(loop.body) == 1 and is_plain
         if loop.braces is None and is_simple:
             yield from (header + loop.beside).split("\n")
@@ -107,9 +121,21 @@ class _Printer:
         yield f"{own_line}}}"
 
 
-def _header(header: Header) -> str:
+def _header(loop: Loop) -> str:
+    header, amount, sign = loop.header, abs(loop.step), "+" if loop.step > 0 else "-"
     start = f"{header.declaration} {header.name} = {header.start}".strip() if header.start else ""
-    return header.written or f"for ({start}; {header.test}; {header.advance})"
+    advance = f"{header.name}{sign * 2}" if amount == 1 else f"{header.name} {sign}= {amount}"
+    return header.written or f"for ({start}; {header.test}; {header.advance or advance})"
+
+
+def _pragma(directive: Directive) -> str:
+    words = [f"#pragma omp {OPENINGS[directive.kind]}"]
+    if directive.private:
+        words.append(f"private({', '.join(map(written_name, directive.private))})")
+    for operator in dict.fromkeys(operator for _, operator in directive.reductions):
+        names = (written_name(name) for name, own in directive.reductions if own == operator)
+        words.append(f"reduction({operator}:{', '.join(names)})")
+    return " ".join([*words, *["schedule(dynamic)"] * directive.is_uneven])
 
 
 def _usual_braces(code: str) -> int:

@@ -1,0 +1,70 @@
+"""Several accumulators for a long sum, so that no addition waits for the one before."""
+
+import dataclasses
+
+from cti.source.loops import dependences, nest
+from cti.source.loops.nest import Body, Loop, Path, Step
+from cti.source.loops.scope import written_name
+from cti_plugins.techniques.loops import costs, editing, substitution
+from cti_plugins.techniques.loops.work import Work
+
+PARTS = 4
+FEWEST_TRIPS, MOST_ARITHMETIC, MOST_SUMS = 400, 6, 2
+
+
+def split(loop: Loop, path: Path, work: Work) -> Body | None:
+    """The four quarters of its range side by side. None where that is illegal or idle."""
+    found = nest.accesses(loop.body)
+    stores = {a.root: a for a in found if a.writes and a.root not in loop.own}
+    if not (
+        loop.goes_up
+        and (loop.is_signed or loop.header.start == "0")
+        and not (loop.loops or loop.header.offset or costs.strided(found, loop.counter))
+        and 0 < len(stores) <= MOST_SUMS
+        and all(a.is_float and a.reduction == "+" and not a.path for a in stores.values())
+        and costs.arithmetic(loop) <= MOST_ARITHMETIC
+        and work.trips((*path, loop))[-1] >= FEWEST_TRIPS
+        and isinstance(dependences.between_threads(path, loop), tuple)
+    ):
+        return None
+    dialect, header, names = work.dialect, loop.header, work.names
+    quarter = names.plain("quarter")
+    own = [*stores, *sorted(nest.declared(loop.body))]
+    renamings = [{name: names.numbered(name, 1) for name in own} for _ in range(1, PARTS)]
+    end = editing.plus(header.limit, int(header.relation == "<="))
+    length = end if header.start == "0" else f"{editing.term(end)} - {editing.factor(header.start)}"
+
+    def past(parts: str) -> str:
+        return parts if header.start == "0" else f"{editing.term(header.start)} + {parts}"
+
+    copies = (
+        substitution.later_pass(
+            loop.body, loop, f"{n} * {quarter}" if n > 1 else quarter, renaming, dialect.subscript
+        )
+        for n, renaming in enumerate(renamings, 1)
+    )
+    kind = header.declaration or loop.counter_type
+    size = dialect.variables(kind, {quarter: f"({length}) / {PARTS}"}, const=True)
+    work.did(
+        "accumulate", loop, f"Its sum is kept in {PARTS} parts, which do not wait for each other."
+    )
+    return (
+        dataclasses.replace(size, above=loop.above),
+        *(
+            dialect.variables(a.type, {r[name]: "0" for r in renamings})
+            for name, a in stores.items()
+        ),
+        loop.around(
+            (*loop.body, *(item for copy in copies for item in copy)),
+            header=header.but(relation="<", limit=past(quarter)),
+            above=(),
+        ),
+        *substitution.without_comments(
+            (loop.but(header=header.but(start=past(f"{PARTS} * {quarter}"))),)
+        ),
+        *(_total(written_name(name), [r[name] for r in renamings], work) for name in stores),
+    )
+
+
+def _total(name: str, parts: list[str], work: Work) -> Step:
+    return Step(work.dialect.assignment(name, " + ".join([name, *parts])))

@@ -1,0 +1,63 @@
+"""A plan says which moves may be made, and with what sizes. It is the technique's choice."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from cti.plugin.api import Choice
+
+
+@dataclass(frozen=True)
+class Plan:
+    swap: bool = False
+    pack: bool = False
+    block: bool = False
+    """Whether to fuse, tile and skew for the caches."""
+    jam: int = 1
+    """How many passes of an outer loop share the loops inside it."""
+    inner_jam: int = 1
+    """The same, for a loop within one that is jammed."""
+    sums: bool = False
+    """Whether floating-point sums may be reordered."""
+    threads: bool = False
+    tile_kib: int = 256
+    """The data of a tile. One for the first-level cache holds a sixteenth."""
+    strip: int = 512
+    """Iterations for which a scalar becomes an array: enough for vectors, few for the stack."""
+
+    @classmethod
+    def of(cls, choice: Choice) -> Self:
+        return cls(**{key: choice[key] for key in vars(cls()) if key in choice})  # type: ignore[arg-type]
+
+    def as_choice(self) -> Choice:
+        return {key: v for key, v in vars(self).items() if v != getattr(Plan, key)}
+
+    def numbers(self) -> Choice:
+        return {key: value for key, value in vars(self).items() if not isinstance(value, bool)}
+
+
+FULL = Plan(swap=True, block=True, jam=4, inner_jam=4)
+
+
+def offered(*, sums: bool, threads: bool) -> list[Plan]:
+    """The plainest first, since of two that give the same text the first is kept."""
+    plans = [
+        Plan(swap=True),
+        dataclasses.replace(FULL, swap=False, block=False),
+        dataclasses.replace(FULL, block=False),
+        FULL,
+        dataclasses.replace(FULL, pack=True),
+    ]
+    return [dataclasses.replace(plan, sums=sums, threads=threads) for plan in plans]
+
+
+def variations(plan: Plan) -> Iterator[Plan]:
+    for jam, inner_jam in itertools.product((1, 2, 3, 4, 6, 8), (1, 2, 4, 8)):
+        if jam * inner_jam <= 32:
+            yield dataclasses.replace(plan, jam=jam, inner_jam=inner_jam)
+    for tile_kib in (32, 64, 128, 256, 512, 1024, 2048):
+        yield dataclasses.replace(plan, block=True, tile_kib=tile_kib)
+    for strip in (64, 128, 256, 1024, 2048):
+        yield dataclasses.replace(plan, strip=strip)
