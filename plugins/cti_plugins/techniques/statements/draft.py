@@ -84,7 +84,7 @@ class Draft:
             function = program.functions[name]
             instances = sum(other.span == function.span for other in program.functions.values())
             if (source := self.sources.get(function.span.file)) and instances == 1:
-                scope = Scope(program, function, regions[name], {})
+                scope = Scope(program, function, regions[name])
                 found.append(Routine(function, source, scope, sites))
         return [routine for routine in found if _is_plain(routine)]
 
@@ -125,6 +125,10 @@ class Draft:
         self._insertions.append(
             Edit(source.path, offset, offset, text.replace("\n", source.newline))
         )
+
+    def insert_paragraph(self, source: Source, offset: int, lines: str) -> None:
+        is_followed_by_code = bool(source.text[offset:].partition("\n")[0].strip())
+        self.insert(source, offset, f"\n{lines}" + "\n" * is_followed_by_code)
 
     def note(self, kind: str, node: m.Node, reason: str, *assumes: str) -> None:
         self.notes.append(Note(kind, f"{node.span.file}:{node.span.line}", reason, assumes))

@@ -6,7 +6,7 @@ from cti_plugins.techniques.statements.source import TYPES
 
 FUNCTIONS = {"min": ("smaller", "<"), "max": ("larger", ">")}
 HELPER = (
-    "\n/* {library}, NaNs included, in a form that the compiler can inline. */\n"
+    "/* {library}, NaNs included, in a form that the compiler can inline. */\n"
     "static inline {type} {name}({type} a, {type} b) "
     "{{ return b != b ? a : a {test} b ? a : b; }}\n"
 )
@@ -38,6 +38,6 @@ def rewrite(draft: Draft, routines: list[Routine]) -> None:
             if (key := (source.path, place, library)) not in helpers:
                 helpers[key] = name = draft.new_name(word + suffix)
                 helper = HELPER.format(library=library, type=of, name=name, test=test)
-                draft.insert(source, place, helper)
+                draft.insert_paragraph(source, place, helper)
             draft.replace(source, call.start(), call.end(2), helpers[key])
             draft.note("compare", node, REASON, ASSUMES)

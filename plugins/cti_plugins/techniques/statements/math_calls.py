@@ -11,7 +11,7 @@ KNOWN_TO_GCC = builtins.MATH - {
     *("sqrt", "rsqrt", "tgamma", "lgamma", "j0", "j1", "y0", "y1", "fmod", "remainder", "ldexp")
 }
 DECLARATIONS = (
-    "\n/* With -fno-builtin-cos, gcc vectorizes these instead of merging them into sincos. */\n"
+    "/* With -fno-builtin-cos, gcc vectorizes these instead of merging them into sincos. */\n"
     "{linkage}double cos(double) __attribute__((const));\n"
     "{linkage}float cosf(float) __attribute__((const));\n"
 )
@@ -87,5 +87,5 @@ def _declare(draft: Draft, cosines: list[m.Builtin]) -> None:
                 draft.replace(source, call.start(), call.end(2), "cosf")  # Not std's built-in.
             if (source.path, place) not in declared:
                 declared.add((source.path, place))
-                draft.insert(source, place, DECLARATIONS.format(linkage=linkage))
+                draft.insert_paragraph(source, place, DECLARATIONS.format(linkage=linkage))
             draft.note("apart", cosine, "")
