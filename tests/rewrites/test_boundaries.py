@@ -109,6 +109,7 @@ STYLES = {
                 if (i - k >= 0) b[i] += a[k] * a[i - k];""",
     "volume": f"""for (int z = 0; z < h; z++) {ROWS} {COLUMNS}
         b[y * w + x] += (z > 0 ? a[z - 1] : 0) + (y < h - 1 ? a[y + 1] : 0) + a[MAX(x - R, 0)];""",
+    "case": f"switch (r) {{ case 2: {COLUMNS} b[x] = x ? a[x - 1] : 0; break; default: r++; }}",
     "threads": f"#pragma omp parallel for\n{ROWS} {COLUMNS} {LEFT}",
     "struct": f"""struct {{ int w; const float *p; }} im = {{w, a}};
         {ROWS} for (int x = 0; x < im.w; x++) b[y * w + x] = im.p[MIN(x + 1, im.w - 1)];""",
@@ -135,6 +136,38 @@ def test_the_standard_library_s_helpers_are_understood(tmp_path):
     assert_same_bits(tmp_path, old, new, "kernel.cpp")
 
 
+@needs_program("g++")
+@pytest.mark.parametrize(
+    "value",
+    [
+        "row[x > 0 ? x - 1 : x]",
+        "left(x)",
+        "im.at(x - 1) + (x > 0)",
+        "get(same, x + 1) + same.p[x % same.w]",
+    ],
+)
+def test_vectors_lambdas_methods_and_references_keep_their_meaning(tmp_path, value):
+    old = f"""#include <vector>
+class Row {{
+    int n;
+public:
+    int w; const float *p;
+    float at(int i) const {{ return p[i < 0 ? 0 : i]; }}
+}};
+static float get(const Row &row, int i) {{ return i < row.w ? row.p[i] : 0.5f; }}
+extern "C" {SIGNATURE}
+{{
+    std::vector<float> row(w, 2.0f);
+    Row im; im.w = w; im.p = a;
+    const Row &same = im;
+    auto left = [&](int i) {{ return i > 0 ? a[i - 1] : 0.0f; }};
+    {ROWS} {COLUMNS} b[y * w + x] = {value};
+}}
+"""
+    _, new = split(codelet_of(tmp_path / "c", old, "kernel.cpp"))
+    assert_same_bits(tmp_path, old, new, "kernel.cpp")
+
+
 @pytest.mark.parametrize(
     "body", ["if (x != y) b[y] += a[x];", "{ if (y == x) continue; b[y] += a[x]; }"]
 )
@@ -146,6 +179,50 @@ def test_all_pairs_skip_the_diagonal_without_a_test(tmp_path, body, rows):
     assert ("x = y + 1" in new) == (rows == "w")
     assert_same_bits(tmp_path, old, new)
     assert split(changed) == (None, None)
+
+
+TRAPS = """\
+#define LAST w - 1
+#define NEXT(i) i + 1 < w ? i + 1 : i
+#define KEEP(i) if (i < 0) i = 0
+#define SQR(v) ((v) * (v))
+#define TWO(i) sum += i > 0; sum *= 3
+#define PREVIOUS(i) a[MAX(i - 1, 0)]
+static void bump(int *i) { *i += 1; }
+static int depth(int n) { return n <= 0 ? 0 : 1 + depth(n - 1); }
+static float half(int i, double v) { return i > 0 ? v / 3 : 0; }
+"""
+
+
+@pytest.mark.parametrize("file", ["kernel.c", "kernel.cpp"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "sum = (x > 0 ? LAST : 0) * 2; sum += 2 * (NEXT(x)); sum += NEXT(x) * 3;",
+        "int i = x - 1; KEEP(i); if (i < 2) sum = 1; TWO(x); if (x == 0) { TWO(i); }",
+        "sum = SQR(PREVIOUS(x)) + SQR(a[MIN(MAX(x - R, 0), w - 1)] - 0.1) * CLAMP(x, 1, LAST);",
+        "int i = x - 1; if (a[x] > .5) i = -1; if (i < 0 || x == 0) sum = 1; else if (!x) sum = 2;",
+        "int i = x; if (i-- > 3) sum = 1; sum += i > 2 && x > 0; sum += x < 1 && i++; sum += i;",
+        "int i = x, *p = &i; *p -= 9; if (i > 0 && x > 0) sum = 1;",
+        "int i = x; bump(&i); if (i < w && x > 0) sum = 1;",
+        "sum = half(x, a[x]) * 1.1f + (x > 0 ? 1 : 2.0) / 2 + (x < 1 ? a[x] : 1) / 2;",
+        "unsigned char i = x * 20; short j = x - 1; sum = (i > 3) + (j >= 0) + (x - 1u < 9u + w);",
+        "if (x > 0) { float t = 2; sum = t; } if (x < w - 1) { float t = 3; sum *= t; }",
+        "float t = 1; if (x > 0) { float t = 2; sum = t; } sum += t;",
+        "if (a[x] > 0.5) if (x > 0) { if (a[y] > 0.5) sum = 1; } else sum = 2; else sum = 3;",
+        "if (a[x] > 0.5) if (x == 0) sum = 2; else if (x == 1) sum = 4; else; else sum = 3;",
+        "for (int k = 0; k < r; k++) { if (x - k < 0) break; if (k == 1) continue; sum += k; }",
+        "int i = x - 1; for (int k = 0; k < 3; k++) { if (i >= 0 && x) sum += 1; i -= 4; }",
+        "if (x > 0) { if (a[x] > 0.99) return; // done\n } if (x >= 2) { b[x] += 1; continue; }",
+    ],
+)
+def test_macros_effects_and_types_do_not_mislead_it(tmp_path, body, file):
+    loop = f"{ROWS} {COLUMNS} {{ float sum = 0; {body} b[y * w + x] += sum; }}"
+    linkage = 'extern "C" ' * file.endswith("pp")
+    old = f"{random_edges.PRELUDE}{TRAPS}{linkage}{SIGNATURE}\n{{\n{loop}\n}}\n"
+    _, new = split(codelet_of(tmp_path / "c", old, file))
+    assert new or "bump" in body
+    assert_same_bits(tmp_path, old, new or old, file)
 
 
 def test_the_patch_keeps_comments_tabs_braces_and_bytes(tmp_path):
@@ -196,10 +273,12 @@ def test_the_patch_keeps_comments_tabs_braces_and_bytes(tmp_path):
         (f"{ROWS}\n#pragma omp parallel for\n{COLUMNS} {LEFT}", "#pragma"),
         (f"{ROWS} {COLUMNS} {{\n#pragma omp critical\nif (x > 0) b[x] += 1; }}", "directive"),
         (f"{ROWS} for (int x = w - 1; x >= 0; x--) {LEFT}", "count up"),
+        (f"float sum = 0; {ROWS} {COLUMNS} {{ if (x == 0) TWO(y); b[x] = sum; }}", "braces"),
+        (f"{ROWS} {COLUMNS} b[x] += x > 0 ? depth(y % 3) : 0;", "a call of depth"),
     ],
 )
 def test_a_loop_that_must_stay_whole_says_why(tmp_path, body, why):
-    codelet = codelet_of(tmp_path, f"{SIGNATURE}\n{{\n{body}\n}}\n", flags=["-fopenmp"])
+    codelet = codelet_of(tmp_path, f"{TRAPS}{SIGNATURE}\n{{\n{body}\n}}\n", flags=["-fopenmp"])
     assert split(codelet) == (None, None)
     assert why in " ".join(Boundaries().objections(codelet))
 

@@ -93,10 +93,13 @@ class Assumptions:
             name = window.loop.variable.name
             if not (factor := claim.coefficient(name)):
                 continue
-            is_size = factor.constant is None  # As in `x + k * dilation`.
-            if is_size and (factor.atoms & self.counters or not self.assume(factor)):
+            # A factor may be a size, as in `x + k * dilation`.
+            if factor.atoms & self.counters:
                 return None
-            end = window.low if is_size or factor.offset > 0 else window.high
+            if self.assume(factor):
+                end = window.low
+            else:
+                end = window.high if self.assume(-factor) else None
             if end is None:
                 return None
             claim = claim.substituted({name: end})

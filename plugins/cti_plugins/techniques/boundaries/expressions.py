@@ -87,6 +87,8 @@ class Expressions:
                 operands = printing.operands(node)
                 parts = [self.value(part, shown and bool(part.span.file)) for part in operands]
         text = (printing.as_typed if shown else printing.anew)(self._site, node, parts)
+        if isinstance(node, m.Cast) and not shown and (uncast := parts[0].uncast):
+            text = uncast[0] if uncast[1] == node.type else text
         keeps_form = shown and (parts[0].keeps_form if printing.is_implied(node) else True)
         kept = Value(text, is_new=any(part.is_new for part in parts), keeps_form=keeps_form)
         return self._simplified(node, parts, shown, kept)
@@ -124,12 +126,16 @@ class Expressions:
 
     def _alone(self, node: m.Expression, found: Value, is_typed: bool) -> Value:
         """Taken from its surroundings, it must spell out the conversion that they implied."""
-        text = found.text
+        text, uncast = found.text, None
+        if text and not all(map(self._site.is_one_value, written.words(text))):
+            text = f"({text})"
         if is_typed and text and isinstance(node, m.Cast) and printing.is_implied(node):
+            if type_name(node.type).lstrip("u") == type_name(node.operand.type).lstrip("u"):
+                uncast = text, node.operand.type
             text = printing.converted(self._site, text, node.operand.type, node.type)
         elif isinstance(node, m.Constant) and node.type != m.INT32:
             text = printing.constant(self._site, node.value, node.type)
-        return dataclasses.replace(found, text=text, is_new=True, keeps_form=False)
+        return Value(text, found.number, is_new=True, uncast=uncast, is_fixed=found.is_fixed)
 
     def _name(self, node: m.Name) -> Value:
         if self._helper is not None:
@@ -157,6 +163,8 @@ class Expressions:
         if not build.is_integer(node.type):
             return dataclasses.replace(kept, is_fixed=True)
         text, sample = spelling.bare(kept.text), self._site.typical.samples.get(key)
+        if "->" in text and not self._site.is_followed(text.rpartition("->")[0]):
+            return kept
         self._atoms[f"({text})"] = Atom(text, type_name(node.type), sample, is_unsigned(node.type))
         return dataclasses.replace(kept, number=Polynomial.of(f"({text})"))
 
@@ -192,6 +200,8 @@ class Expressions:
         """A helper is written out if that rids it of a boundary condition."""
         callee, made = self._site.scope.program.functions[node.function], self._assumptions.made
         if len(callee.parameters) != len(parts) or not effects.is_pure(node):
+            return kept
+        if effects.hidden(node, self._site.scope.program):
             return kept
         caller, mark = self._helper, len(made)
         self._helper = {

@@ -34,6 +34,8 @@ class Value:
     is_new: bool = False
     keeps_form: bool = False
     """Whether only its operands were changed, so that it fits where it stood."""
+    uncast: tuple[str, m.Type] | None = None
+    """Its text and type before a cast that changed only its signedness."""
     is_fixed: bool = False
     """Of a pointer or a struct: whether it is the same throughout the loop."""
 

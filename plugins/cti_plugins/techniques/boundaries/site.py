@@ -80,8 +80,20 @@ class Site:
 
     def is_one_value(self, word: str) -> bool:
         """Whether a name can be used as an operand. A macro may lack its parentheses."""
-        body = self.macros.get(word, word)
-        return bool(body) and spelling.bound(body) == body
+        for _ in range(8):  # One macro may stand for another.
+            word = self.macros.get(word, word)
+        return bool(word) and spelling.bound(word) == word
+
+    def is_followed(self, pointer: str) -> bool:
+        """Whether it is sure to have been read through by the time that the loop starts."""
+        loops = (*(loop for loop in self.around if isinstance(loop, m.For)), self.loop)
+        earlier = (s for s in self.function.body if s.span.end <= self.loop.span.start)
+        sure = [
+            *(statement for statement in earlier if isinstance(statement, m.Declare | m.Assign)),
+            *(end for loop in loops for end in (loop.start, loop.stop)),
+        ]
+        used = re.compile(rf"(?<![\w.>]){re.escape(pointer)}->")
+        return any(used.search(re.split(r"\?|&&|\|\|", self.code(node))[0]) for node in sure)
 
     def type_text(self, name: str) -> str | None:
         return "size_t" if name == "uint64" and self._has_size_t else written.TYPES.get(name)

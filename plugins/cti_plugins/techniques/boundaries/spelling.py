@@ -26,7 +26,7 @@ def bound(text: str, level: int = PRIMARY) -> str:
 
 def bare(text: str) -> str:
     """Without parentheses around the whole."""
-    while text[0] == "(" and closing(blanked(text), 0) == len(text) and "," not in text:
+    while text.startswith("(") and closing(blanked(text), 0) == len(text) and "," not in text:
         text = text[1:-1].strip()
     return text
 
@@ -79,7 +79,7 @@ def removal(text: Text, start: int, end: int) -> Replacement:
         return start, end, "{}"
     line_start, line_end = text.text.rfind("\n", 0, start), text.text.find("\n", end)
     rest = text.text[end:line_end]
-    if text.text[line_start:start].strip() or blanked(rest).strip():
+    if text.text[line_start + 1 : start].strip() or blanked(rest).strip():
         return len(text.text[:start].rstrip(" \t")), end, ""
     above = re.search(r"(\n[ \t]*(//.*|/\*((?!\*/).)*\*/\s*?))*\Z", text.text[:line_start][-2000:])
     return line_start + 1 - len(above[0] if above else ""), line_end + 1, ""

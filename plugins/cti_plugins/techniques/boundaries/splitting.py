@@ -1,31 +1,28 @@
 """Choosing the loops to split: hot and long ones, whose interior is rid of boundary conditions."""
 
 import dataclasses
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from cti.codelet.codelet import Codelet
-from cti.source import build, reading, tree
 from cti.source import model as m
+from cti.source import reading, tree
 from cti.source.analysis import estimate
-from cti.source.loops import aliasing, screening, written
+from cti.source.loops import aliasing, written
 from cti.source.loops.scope import OutOfReachError, Scope
 from cti.source.loops.written import Text
 from cti.source.program import Program
-from cti_plugins.techniques.boundaries import effects, ranges, samples, spelling, tidying, writing
+from cti_plugins.techniques.boundaries import copying, ranges, samples, spelling, tidying, writing
 from cti_plugins.techniques.boundaries.assumptions import Assumptions
 from cti_plugins.techniques.boundaries.interior import Interior
 from cti_plugins.techniques.boundaries.outcome import Outcome, Split
 from cti_plugins.techniques.boundaries.site import Site
-from cti_plugins.techniques.boundaries.terms import WIDE, Atoms, type_name
+from cti_plugins.techniques.boundaries.terms import Atoms
 
 HOT_SHARE = 0.05
 LONG = 16
 MAX_NODES = 4000
-HARMLESS = re.compile(r"#\s*pragma\s+(GCC\s+)?(unroll|ivdep)\b.*\s*for\b")
-NOT_TO_COPY = re.compile(r"\b(static|switch|thread_local|_Pragma|__LINE__|__COUNTER__)\b")
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ def split(codelet: Codelet) -> Outcome:
     for name, function in program.functions.items():
         loops = tree.find(function, m.For)
         if function.span.file in texts and any(loop.span in hot for loop in loops):
-            scope, text = Scope(program, function, regions[name], {}), texts[function.span.file]
+            scope, text = Scope(program, function, regions[name]), texts[function.span.file]
             first = Site(loops[0], (), function, scope, text, macros, samples.Typical({}, None))
             _Search(first, typical, hot, outcome, set(taken)).run()
     return outcome
@@ -88,7 +85,7 @@ class _Search:
             if any(_holds(loop, site) for loop in done) or any(o.tests - plan.tests for o in inner):
                 continue
             try:
-                _check(site)
+                copying.check(site)
                 self._write(plan)
                 done.append(site.loop)
             except OutOfReachError as error:
@@ -148,13 +145,12 @@ class _Search:
         site, assumptions = plan.site, plan.assumptions
         atoms, interior = assumptions.atoms, ranges.of_interior(site, assumptions)
         writer = writing.Writer(site, atoms, interior, self.taken)
-        first = min(plan.tests, key=lambda span: (span.start < site.loop.span.start, span.start))
-        example = spelling.bare(" ".join(site.text.code[first.start : first.end].split()))
+        example = _example(plan)
         if assumptions.diagonal is None:
             self.outcome.edits.extend(writer.border(plan.body))
             part = "border"
             reason = (
-                f"`{example}` matters only near the edges, yet every pass of the {site.counter} "
+                f"{example} matters only near the edges, yet every pass of the {site.counter} "
                 "loop pays for it. In a loop of its own, the interior has plain indices and no "
                 "such tests, and can be vectorized."
             )
@@ -169,10 +165,22 @@ class _Search:
             self.outcome.edits.extend(writer.diagonal(plan.body, None if is_idle else on.body))
             part = "diagonal"
             reason = (
-                f"`{example}` singles out one pass of the {site.counter} loop, yet every pass "
+                f"{example} singles out one pass of the {site.counter} loop, yet every pass "
                 "tests it. The ranges before and after that one need no test."
             )
         self.outcome.splits.append(Split(site.place, part, reason))
+
+
+def _example(plan: _Plan) -> str:
+    """The first test that has text of its own."""
+    loop, code = plan.site.loop.span, plan.site.text.code
+    inside = (
+        s for s in plan.tests if s.file == loop.file and loop.start <= s.start < s.end <= loop.end
+    )
+    first = min(inside, key=lambda span: (span.start, -span.end), default=None)
+    return (
+        f"`{spelling.bare(' '.join(code[first.start : first.end].split()))}`" if first else "A test"
+    )
 
 
 def _holds(outer: m.For, site: Site) -> bool:
@@ -185,43 +193,3 @@ def _simplified(site: Site, on_diagonal: bool | None) -> _Plan:
     start = spelling.closing(code, code.index("(", span.start))
     body = spelling.spliced(site.text, start, span.end, interior.body())
     return _Plan(site, assumptions, tidying.tidied(site, body, interior.indices))
-
-
-def _check(site: Site) -> None:
-    loop, text, program = site.loop, site.text, site.scope.program
-    if tree.find(site.function, m.Label):
-        raise OutOfReachError("the function has a label")
-    if sum(other.span == site.function.span for other in program.functions.values()) > 1:
-        raise OutOfReachError("the function has several instances")
-    if re.search(r"\b(volatile|_Atomic|union)\b", text.code):
-        raise OutOfReachError(f"{text.file} has unions or volatile data")
-    if build.whole(loop.step) != 1 or type_name(loop.variable.type) not in WIDE:
-        raise OutOfReachError("it does not count up by 1 in an int or a long")
-    if not site.scope.is_local(loop.variable.name):
-        raise OutOfReachError(f"other code can see {site.counter}")
-    outer = (p for o in site.around if isinstance(o, m.For) for p in screening.pragmas(o, text))
-    if found := [
-        *screening.pragmas(loop, text),
-        *filter(screening.BINDS_INNER_LOOPS.search, outer),
-    ]:
-        raise OutOfReachError(f"it is under `#pragma {found[0]}`")
-    code = HARMLESS.sub("", site.code(loop))
-    if "#" in code or "\\" in code or code[-1] not in ";}":
-        raise OutOfReachError("it holds a directive, or ends inside a macro")
-    if screening.DIRECTIVE.match(spelling.before(text, loop.span.start).rpartition("\n")[2]):
-        raise OutOfReachError("it follows a directive")
-    is_static = any(variable.storage != "private" for variable in tree.find(loop, m.Variable))
-    if (word := NOT_TO_COPY.search(code)) or is_static:
-        raise OutOfReachError(f"it holds a `{word[0] if word else 'static'}`")
-    if _breaks(loop.body):
-        raise OutOfReachError("a `break` leaves it")
-    if effect := effects.hidden(loop, program):
-        raise OutOfReachError(f"it holds {effect}")
-
-
-def _breaks(body: m.Body) -> bool:
-    return any(
-        isinstance(statement, m.Break)
-        or (isinstance(statement, m.If) and _breaks((*statement.then, *statement.otherwise)))
-        for statement in body
-    )

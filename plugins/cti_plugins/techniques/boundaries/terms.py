@@ -69,7 +69,7 @@ class Atoms(dict[str, Atom]):
         """Unsigned atoms are cast, unless all of `whole` is unsigned alike."""
         is_signed = not self.type_of(whole or value).startswith("u")
         written = ""
-        for names, factor in sorted(value.terms, key=lambda term: (term[1] < 0, not term[0])):
+        for names, factor in sorted(value.terms, key=self._place):
             factors = [str(abs(factor))] * (abs(factor) != 1 or not names)
             for atom in (self[name] for name in names):
                 is_cast = is_signed and atom.type in ("uint32", "uint64")
@@ -78,6 +78,12 @@ class Atoms(dict[str, Atom]):
                 factors.append(f"({TYPES[atom.type[1:]]}){text}" if is_cast else text)
             written += f" {'-' if factor < 0 else '+'} {' * '.join(factors)}"
         return ("-" * written.startswith(" -") + written[3:]) or "0"
+
+    def _place(self, term: tuple[tuple[str, ...], int]) -> tuple[bool, ...]:
+        """What is added comes first; of that, counters first and constants last."""
+        atoms = [self[name] for name in term[0]]
+        moves = any(atom.sample and atom.sample.moves for atom in atoms)
+        return term[1] < 0, not moves, all(atom.is_constant for atom in atoms), not atoms
 
     def spelled_test(self, claim: Polynomial) -> str:
         """Nothing is subtracted, so that it is right for unsigned sizes too."""
@@ -97,7 +103,8 @@ class Atoms(dict[str, Atom]):
         key, sample, of = f"({value}) / {divisor}", self.sample(value), self.type_of(value)
         sample = sample and sample.combined("/", Sample(divisor, divisor))
         is_constant = all(self[name].is_constant for name in value.atoms)
-        self[key] = Atom(text, of, sample, of.startswith("u"), is_constant)
+        is_natural = of.startswith("u") or self.implies([], value)
+        self[key] = Atom(text, of, sample, is_natural, is_constant)
         return Polynomial.of(key)
 
 

@@ -12,6 +12,8 @@ from cti_plugins.techniques.boundaries import spelling
 from cti_plugins.techniques.boundaries.site import Site
 from cti_plugins.techniques.boundaries.terms import type_name
 
+IDLE_ELSE = re.compile(r"\s*\belse\s*\{\}(?!\s*else\b)")
+
 
 def tidied(site: Site, body: str, indices: Iterable[m.Statement]) -> str:
     """`indices` are the statements in it that give a variable a known value."""
@@ -32,7 +34,8 @@ def tidied(site: Site, body: str, indices: Iterable[m.Statement]) -> str:
             case _:
                 continue
         body = spelling.spliced(text, 0, len(body), changes)
-    return body
+    idle = ((*found.span(), "") for found in IDLE_ELSE.finditer(written.blanked(body)))
+    return spelling.spliced(Text("", body.encode("latin-1")), 0, len(body), idle)
 
 
 def _uses(text: Text, name: str) -> list[int]:

@@ -51,48 +51,45 @@ class Writer:
 
     def border(self, interior: str) -> list[Edit]:
         """`interior` is the text that follows the header."""
-        found, atoms = self._range, self._atoms
+        found = self._range
         leads, trails = found.begins != [found.start], found.ends != [found.stop]
         trails = trails or not (leads and self._can_run_to_its_stop())
-        exists, begin, end = self._names(HAS_INTERIOR, "_begin", "_end")
-        idle = self._start if trails else atoms.spelled(found.stop)
-        lines = []
-        if found.guards:
-            kind = "int" if self._site.is_c else "bool"
-            lines.append(f"const {kind} {exists} = {self._guard()};")
-        limits = [(begin, found.begins, 1)] * leads + [(end, found.ends, -1)] * trails
-        for name, values, sign in limits:
-            value = self._extreme(values, sign)
-            value = (
-                f"{exists} ? {spelling.bound(value, spelling.SUM)} : {idle}"
-                if found.guards
-                else value
-            )
-            lines.append(f"const {self._kind} {name} = {value};")
-        first, last = begin if leads else None, end if trails else None
+        lines, begin, end = self._limits(HAS_INTERIOR, leads, trails)
         loops = [self._loop(None, begin, self._original)] * leads
         loops.append(self._comment("The interior needs no boundary conditions."))
-        loops.append(self._loop(first, last, interior))
+        loops.append(self._loop(begin if leads else None, end if trails else None, interior))
         loops += [self._loop(end, None, self._original)] * trails
         return self._placed(lines, loops)
 
     def diagonal(self, beside: str, on: str | None) -> list[Edit]:
         """`on` is None if nothing is done on the diagonal."""
-        found, lines = self._range, []
-        if self._site.loop.variable.name in self._site.live_after:
-            raise OutOfReachError(f"{self._site.counter} is used after its loop")
-        at, past = self._atoms.spelled(found.begins[0]), self._atoms.spelled(found.ends[0])
-        is_alike = self._atoms.type_of(found.begins[0]) == type_name(self._site.loop.variable.type)
-        if found.guards and (on or not self._can_run_to_its_stop()):
-            raise OutOfReachError("the diagonal may lie outside its range")
-        if found.guards or not is_alike:
-            (name,), stop = self._names("_skipped"), self._atoms.spelled(found.stop)
-            value = f"{self._guard()} ? {at} : {stop}" if found.guards else at
-            lines, at, past = [f"const {self._kind} {name} = {value};"], name, f"{name} + 1"
+        found, atoms = self._range, self._atoms
+        if found.guards or atoms.type_of(found.begins[0]) != type_name(
+            self._site.loop.variable.type
+        ):
+            lines, at, past = self._limits("_meets_diagonal", leads=True, trails=True)
+        else:
+            lines, at, past = [], atoms.spelled(found.begins[0]), atoms.spelled(found.ends[0])
         middle = [self._loop(at, past, on)] if on else []
-        return self._placed(
-            lines, [self._loop(None, at, beside), *middle, self._loop(past, None, beside)]
-        )
+        loops = [self._loop(None, at, beside), *middle, self._loop(past, None, beside)]
+        return self._placed(lines, loops)
+
+    def _limits(self, ending: str, leads: bool, trails: bool) -> tuple[list[str], str, str]:
+        """Their declarations and names. Where the guard fails, one loop has the whole range."""
+        found, lines = self._range, []
+        exists, begin, end = self._names(ending, "_begin", "_end")
+        idle = self._start if trails else self._atoms.spelled(found.stop)
+        if found.guards:
+            lines.append(
+                f"const {'int' if self._site.is_c else 'bool'} {exists} = {self._guard()};"
+            )
+        limits = [(begin, found.begins, 1)] * leads + [(end, found.ends, -1)] * trails
+        for name, values, sign in limits:
+            value = self._extreme(values, sign)
+            if found.guards:
+                value = f"{exists} ? {spelling.bound(value, spelling.SUM)} : {idle}"
+            lines.append(f"const {self._kind} {name} = {value};")
+        return lines, begin, end
 
     def _can_run_to_its_stop(self) -> bool:
         """Whether the counter can be set to the stop, even where that lies before the start."""
