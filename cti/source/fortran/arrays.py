@@ -8,6 +8,7 @@ from cti.source import build, tree
 from cti.source import model as m
 
 Position = Sequence[m.Expression]
+COUNTER = "at__index"
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class Lowering:
     def for_each(
         self, extents: Sequence[m.Expression], step: Callable[[Position], m.Statement]
     ) -> None:
-        counters = [m.Name(self.names.unique("at__index"), m.INT64) for _ in extents]
+        counters = [m.Name(self.names.unique(COUNTER), m.INT64) for _ in extents]
         statement = step(counters)
         for counter, stop in zip(counters, extents, strict=True):
             self.pending.append(m.Declare(m.Variable(counter.name, counter.type)))

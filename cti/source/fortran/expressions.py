@@ -50,9 +50,10 @@ class Expressions(Lowering):
             case Syntax("Parenthesis", [_, inner, _]):
                 return self(inner)
             case Syntax(kind, [str(name), arguments]) if kind in REFERENCES:
-                return self._reference(name, arguments or [])
+                return _as_written(self._reference(name, arguments or []), node)
             case Syntax("Data_Ref", [first, *components]):
-                return functools.reduce(self._component, components, self(first))
+                place = functools.reduce(self._component, components, self(first))
+                return _as_written(place, node)
             case Syntax("Array_Constructor"):
                 return self._constructor(node)
             case Syntax("Level_2_Unary_Expr", [sign, operand]):
@@ -188,6 +189,11 @@ class Expressions(Lowering):
                         _progression(first, arrays.count(first, last, step), step),
                     )
         return m.Unknown("an array constructor with loops", m.Opaque("unknown"))
+
+
+def _as_written(value: Value, node: Syntax) -> Value:
+    """A place has a span of its own, so that a rewrite can put something else there."""
+    return tree.at(value, node.span) if isinstance(value, m.Element | m.Field) else value
 
 
 def _progression(first: m.Expression, count: m.Expression, step: m.Expression) -> Section:

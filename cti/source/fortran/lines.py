@@ -5,7 +5,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from cti.execution import process
@@ -36,6 +36,24 @@ def is_fixed_form(source: str, flags: tuple[str, ...]) -> bool:
     return "-ffixed-form" in flags or (usual and "-ffree-form" not in flags)
 
 
+def fixed_width(flags: tuple[str, ...]) -> int:
+    """0 if there is no limit."""
+    widths = [flag.rpartition("-")[2] for flag in flags if "-line-length-" in flag]
+    return (int(widths[-1]) if widths[-1].isdecimal() else 0) if widths else 72
+
+
+def located(code: str, statement: Span) -> Span:
+    """Where the statement first has a reference, in any spacing and case; or else the statement."""
+    squeezed, offsets = _squeezed(statement)
+    wanted = code.replace(" ", "").lower()
+    at = squeezed.find(wanted)
+    while at > 0 and re.match(r"[\w%]", squeezed[at - 1]) and offsets[at - 1] + 1 == offsets[at]:
+        at = squeezed.find(wanted, at + 1)
+    if at < 0:
+        return statement
+    return Span(statement.file, statement.line, offsets[at], offsets[at + len(wanted) - 1] + 1)
+
+
 def read(source: str, request: Request, problems: list[Problem]) -> list[Line]:
     suffix = Path(source).suffix
     wanted = request.has_parameters or suffix.isupper() or "-cpp" in request.flags
@@ -44,9 +62,8 @@ def read(source: str, request: Request, problems: list[Problem]) -> list[Line]:
     whole = _with_includes(lines or _plain(source), folders, problems, MAX_INCLUDE_DEPTH)
     if not is_fixed_form(source, request.flags):
         return list(whole)
-    widths = [flag.rpartition("-")[2] for flag in request.flags if "-line-length-" in flag]
-    width = (int(widths[-1]) if widths[-1].isdecimal() else 0) if widths else 72
-    return [Line(_untabbed(line.text)[: width or None], line.file, line.number) for line in whole]
+    width = fixed_width(request.flags)
+    return [Line(untabbed(line.text)[: width or None], line.file, line.number) for line in whole]
 
 
 def _plain(file: str) -> list[Line]:
@@ -95,18 +112,29 @@ def _with_includes(
             yield line
 
 
-def _untabbed(text: str) -> str:
+def untabbed(text: str) -> str:
     """A tab stands for the label field, and a digit after it continues the line above."""
     if tabbed := re.match(r"( {0,5}|\d{1,5})\t([1-9]?)(.*)", text):
         return f"{tabbed[1]:5}{tabbed[2]:1}{tabbed[3]}"
     return text
 
 
+@lru_cache(maxsize=16)
+def _squeezed(span: Span) -> tuple[str, list[int]]:
+    text = _content(span.file)[span.start : span.end].lower().decode("latin-1")
+    offsets = [span.start + n for n, character in enumerate(text) if character not in " \t"]
+    return re.sub(r"[ \t]", "", text), offsets
+
+
+@cache
+def _content(file: str) -> bytes:
+    return Path(file).read_bytes() if Path(file).is_file() else b""
+
+
 @cache
 def _spans(file: str) -> list[Span]:
-    content = Path(file).read_bytes() if Path(file).is_file() else b""
     spans, offset = [], 0
-    for number, row in enumerate(content.splitlines(keepends=True), start=1):
+    for number, row in enumerate(_content(file).splitlines(keepends=True), start=1):
         indent = len(row) - len(row.removeprefix(codecs.BOM_UTF8).lstrip())
         end = offset + len(row.rstrip())
         spans.append(Span(file, number, min(offset + indent, end), end))

@@ -18,6 +18,7 @@ from cti.source.program import Problem
 from cti.source.request import Request
 
 NAMES = ("Name", "Type_Name", "Intrinsic_Name")
+PLACES = ("Part_Ref", "Data_Ref")
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def _convert(node: Any, lines: list[Line], span: Span) -> Any:
     return Syntax(
         kind,
         _convert(parts, lines, span),
-        span,
+        source_lines.located(str(node), span) if kind in PLACES else span,
         None if label is None else str(label),
         name and name.lower(),
         _pragmas(lines, item.span[0] - 1) if item and kind.endswith("Do_Stmt") else (),

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.loops import written
 from cti.source.loops.indexing import WIDE, Indexing
+from cti.source.loops.language import Source
 from cti.source.loops.nest import Item, Loop, Step
 from cti.source.loops.scope import OutOfReachError, Scope, written_name
 from cti.source.loops.statements import Statements
-from cti.source.loops.written import Text
 from cti.source.polynomial import Polynomial
 
 MAX_DEPTH = 8
@@ -23,7 +22,7 @@ Groups = list[tuple[m.Span, m.Body]]
 class Builder:
     scope: Scope
     indexing: Indexing
-    text: Text
+    text: Source
 
     def loop(self, loop: m.For, around: tuple[str, ...]) -> Loop:
         name, step, text = loop.variable.name, build.whole(loop.step), self.text
@@ -46,14 +45,11 @@ class Builder:
         ):
             raise OutOfReachError(f"the range of {header.name} changes as the nest runs")
         body, beside, first = self._body(loop, (*around, name), header_end)
-        column, opening = text.column(loop.span.start), text.code[header_end:first].find("{")
-        on_own_line = "\n" in text.code[header_end : header_end + opening]
-        brace_column = text.column(header_end + opening) - column
         scalars = {write.root for write in indexing.writes if not write.path}
         lows, highs = counter_range(loop, step, indexing)
-        return Loop(
+        made = Loop(
             name,
-            written.TYPES[loop.variable.type.name],
+            text.counter_type(loop.variable, self.scope.variables),
             header,
             lows,
             highs,
@@ -68,10 +64,8 @@ class Builder:
                 loop.span.line + text.text.count("\n", loop.span.start, loop.span.end),
             ),
             beside=beside,
-            indent=max(text.column(first) - column, 0) or 4,
-            braces=None if opening < 0 else brace_column if on_own_line else -1,
-            written=text.dedented(loop.span),
         )
+        return text.laid_out(made, loop, header_end, first)
 
     def _body(
         self, loop: m.For, around: tuple[str, ...], position: int
@@ -101,7 +95,7 @@ class Builder:
                     position = rest[-1][0].end
                     item = self._skipping(skip, rest, statements)
                 case _:
-                    item = statements.step(parts, span)
+                    item = self._step(parts, span, statements)
             items.append(dataclasses.replace(item, above=above))
             besides.append(beside)
             if position != span.end:
@@ -117,15 +111,13 @@ class Builder:
 
     def _skipping(self, skip: m.If, rest: Groups, statements: Statements) -> Step:
         span = dataclasses.replace(rest[0][0], end=rest[-1][0].end)
-        if not self._is_one_scope(span):
-            raise OutOfReachError("it holds a continue statement")
         guarded = m.If(skip.condition, (), tuple(s for _, parts in rest for s in parts))
         text = self.text.unless(skip, span, indent=4)
-        return dataclasses.replace(statements.step((guarded,), skip.span), text=text)
+        return dataclasses.replace(self._step((guarded,), skip.span, statements), text=text)
 
-    def _is_one_scope(self, span: m.Span) -> bool:
-        code = self.text.code[span.start : span.end]
-        return code.count("{") == code.count("}")
+    def _step(self, parts: m.Body, span: m.Span, statements: Statements) -> Step:
+        types = self.text.types_of([declare.variable for declare in tree.find(parts, m.Declare)])
+        return dataclasses.replace(statements.step(parts, span), types=types)
 
 
 def _with_comment(item: Item, comment: str) -> Item:

@@ -11,13 +11,14 @@ from typing import Literal
 from cti.codelet.codelet import Codelet
 from cti.source import build, reading
 from cti.source import model as m
-from cti.source.loops import aliasing, nest, screening, sizes, written
+from cti.source.loops import aliasing, c_text, nest, sizes, written
 from cti.source.loops.building import Builder, Groups, as_written, counter_range
+from cti.source.loops.fortran import text as fortran_text
 from cti.source.loops.indexing import Indexing
+from cti.source.loops.language import Source
 from cti.source.loops.nest import Body, Header, Loop, Nest, Path
 from cti.source.loops.rows import Rows
 from cti.source.loops.scope import OutOfReachError, Scope
-from cti.source.loops.written import Text
 
 MAX_PAIRS = 600
 NO_HEADER = Header("", "", "", "", "")
@@ -29,29 +30,28 @@ class Found:
     language: str
     nests: dict[str, list[Nest]] = field(default_factory=dict)
     """By function."""
-    texts: dict[str, Text] = field(default_factory=dict)
+    texts: Mapping[str, Source] = field(default_factory=dict)
     passed_over: list[str] = field(default_factory=list)
     """For each loop that is in no nest, why."""
 
 
 def find(codelet: Codelet) -> Found:
     program, found = reading.read(codelet), Found(codelet.language)
-    found.texts = {path: Text(path, file.read()) for path, file in codelet.code.items()}
     if program.entry is None or program.problems:
         return Found(codelet.language, passed_over=["The source has errors."])
+    entry, language = program.entry, fortran_text if codelet.language == "fortran" else c_text
+    program, found.texts = language.read(codelet, program)
     regions = aliasing.regions(program)
-    uses = sizes.uses(program, _values(codelet, program.functions[program.entry]))
-    macros = written.macro_words(text.text for text in found.texts.values())
+    uses = sizes.uses(program, _values(codelet, program.functions[entry]))
     for name, function in program.functions.items():
         if (text := found.texts.get(function.span.file)) is None:
             continue
         try:
-            screening.check_files(found.texts.values())
-            screening.check_function(function, program, text)
+            text.check_function(function, program)
         except OutOfReachError as error:
             found.passed_over.append(f"{text.file}:{function.span.line}: {error}.")
             continue
-        finder = _Finder(Scope(program, function, regions[name], uses[name]), text, macros, found)
+        finder = _Finder(Scope(program, function, regions[name], uses[name]), text, found)
         found.nests[name] = list(finder.search(function.body, ()))
     return found
 
@@ -59,14 +59,21 @@ def find(codelet: Codelet) -> Found:
 def _values(codelet: Codelet, entry: m.Function) -> dict[str, int]:
     pairs = zip(entry.parameters, codelet.manifest.arguments, strict=False)
     whole = ((p.name, a) for p, a in pairs if not a.is_array and a.dtype.kind in "iu")
-    return {} if codelet.manifest.wrapper else {name: int(codelet.value(a)) for name, a in whole}
+    if codelet.manifest.wrapper:
+        return {}
+    given = dict(zip((p.name for p in entry.parameters), codelet.manifest.arguments, strict=False))
+    extents = {
+        p.name: shape[p.extent_of[1]]
+        for p in entry.parameters
+        if p.extent_of and p.extent_of[1] < len(shape := codelet.shape(given[p.extent_of[0]]))
+    }
+    return extents | {name: int(codelet.value(a)) for name, a in whole}
 
 
 @dataclass
 class _Finder:
     scope: Scope
-    text: Text
-    macros: Mapping[str, set[str]]
+    text: Source
     found: Found
 
     def search(self, body: m.Body, outside: Path) -> Iterator[Nest]:
@@ -90,17 +97,13 @@ class _Finder:
                 yield self._nest([(statement.span, (statement,))], outside)
             except OutOfReachError as error:
                 self.found.passed_over.append(f"{self.text.file}:{statement.span.line}: {error}.")
-                pragmas = screening.pragmas(statement, self.text)
-                if not any(map(screening.BINDS_INNER_LOOPS.search, pragmas)):
+                if not self.text.binds_inner_loops(statement):
                     yield from self.search(statement.body, (*outside, self._outer(statement)))
 
     def _nest(self, groups: Groups, outside: Path) -> Nest:
         loops = [parts[-1] for _, parts in groups if isinstance(parts[-1], m.For)]
         span = dataclasses.replace(loops[0].span, end=loops[-1].span.end)
-        gaps = (self.text.code[a.span.end : b.span.start] for a, b in itertools.pairwise(loops))
-        if any(gap.strip() for gap in gaps):
-            raise OutOfReachError("its loops do not follow one another")
-        screening.check_nest(tuple(loops), span, self.text, self.macros)
+        self.text.check_nest(tuple(loops), span)
         indexing = Indexing(self.scope, tuple(loops))
         body, _ = Builder(self.scope, indexing, self.text).items(
             [(loop.span, (loop,)) for loop in loops], (), span.start, span.end
@@ -117,7 +120,7 @@ class _Finder:
         return Nest(body, span, outside, values, self.scope.use.runs, self._threads(loops), assumes)
 
     def _threads(self, loops: list[m.For]) -> Literal["none", "outside", "outermost"]:
-        if screening.is_shared_among_threads(loops[0], self.text):
+        if self.text.is_shared_among_threads(loops[0]):
             return "outermost"
         uses_threads = any(OPENMP.search(text.text) for text in self.found.texts.values())
         return "outside" if uses_threads else "none"

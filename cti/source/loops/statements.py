@@ -7,15 +7,15 @@ from cti.source import builtins, tree
 from cti.source import model as m
 from cti.source.loops import reductions
 from cti.source.loops.indexing import Indexing
+from cti.source.loops.language import Source
 from cti.source.loops.nest import Access, Step
 from cti.source.loops.scope import WITHOUT_EFFECTS, OutOfReachError, Scope, written_name
-from cti.source.loops.written import Text
 
 DIVISION, MATH_CALL = 4, 20
 
 
 class Statements:
-    def __init__(self, scope: Scope, indexing: Indexing, text: Text) -> None:
+    def __init__(self, scope: Scope, indexing: Indexing, text: Source) -> None:
         self._scope, self._indexing, self._text = scope, indexing, text
         self._whole: list[m.Statement] = []
 

@@ -12,7 +12,7 @@ from cti_plugins.techniques.loops import outcomes, plan
 from cti_plugins.techniques.loops.outcomes import Outcome
 from cti_plugins.techniques.loops.plan import Plan
 
-LANGUAGES = ("c", "c++")
+LANGUAGES = ("c", "c++", "fortran")
 MOVES = {
     "threads": ("share loops among threads", 1.8),
     "pack": ("transpose an operand", 1.1),

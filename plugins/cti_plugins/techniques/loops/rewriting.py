@@ -21,14 +21,14 @@ from cti_plugins.techniques.loops import (
     threads,
     tiling,
 )
-from cti_plugins.techniques.loops.dialects import Dialect, c
+from cti_plugins.techniques.loops.dialects import Dialect, c, fortran
 from cti_plugins.techniques.loops.outcomes import Move, Outcome
 from cti_plugins.techniques.loops.plan import Plan
 from cti_plugins.techniques.loops.work import RefusedError, Work, lines
 
 HOT_SHARE = 0.02
 """Of the busiest innermost loop's work. Loops with less are left as they are."""
-DIALECTS: dict[str, Dialect] = {"c": c.C(), "c++": c.C()}
+DIALECTS: dict[str, Dialect] = {"c": c.C(), "c++": c.C(), "fortran": fortran.Fortran()}
 
 
 def rewrite(found: Found, plan: Plan) -> Outcome:
@@ -41,11 +41,13 @@ def rewrite(found: Found, plan: Plan) -> Outcome:
         try:
             if work.moves:
                 edits += dialect.edits(one, body, found.texts[work.file])
-                moves += work.moves
+                moves += [
+                    dataclasses.replace(m, reason=dialect.readable(m.reason)) for m in work.moves
+                ]
                 assumes += [*one.assumes, *work.assumes]
         except RefusedError as error:
             work.could_not("write the new loops", nest.loops_of(one.body)[0], error)
-        refusals += work.refusals
+        refusals += map(dialect.readable, work.refusals)
     return Outcome(list(dict.fromkeys(edits)), moves, refusals, assumes)
 
 

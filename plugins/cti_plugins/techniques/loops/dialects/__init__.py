@@ -1,11 +1,10 @@
 """How a language spells what the moves make. Statements that a person wrote keep their text."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 from cti.source.edits import Edit
 from cti.source.loops.nest import Body, Header, Nest, Step
-from cti.source.loops.written import Text
 
 
 class Dialect(Protocol):
@@ -40,5 +39,8 @@ class Dialect(Protocol):
     ) -> Body:
         """`body`, while tables of these types and ranges exist. `original` needs none."""
 
-    def edits(self, found: Nest, body: Body, text: Text) -> list[Edit]:
-        """Those that put `body` in the nest's place. Raises RefusedError."""
+    def readable(self, message: str) -> str:
+        """With the code in it spelled as a person would."""
+
+    def edits(self, found: Nest, body: Body, text: Any) -> list[Edit]:
+        """Those that put `body` in the nest's place in its language's text. Raises RefusedError."""

@@ -72,6 +72,9 @@ class C:
         releases = (Step(f"free({name});") for name in tables)
         return (*allocations, Block(" && ".join(tables), body, original), *releases)
 
+    def readable(self, message: str) -> str:
+        return message
+
     def edits(self, found: Nest, body: Body, text: Text) -> list[Edit]:
         span = found.span
         edits = [Edit(span.file, span.start, span.end, c_printing.replacement(found, body, text))]

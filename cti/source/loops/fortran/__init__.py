@@ -1,0 +1,1 @@
+"""What brings Fortran's `do` nests into the loop model."""

@@ -1,0 +1,92 @@
+"""Reasons to leave Fortran code alone that only its text shows."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from cti.source import model as m
+from cti.source import tree
+from cti.source.loops.fortran import spelling
+from cti.source.loops.fortran.layout import Entry
+from cti.source.loops.scope import OutOfReachError, written_name
+from cti.source.loops.screening import MAX_NODES
+
+IN_A_PROCEDURE = {
+    r"\bgo *to *[\d(]|^if\b.*\) *\d+ *, *\d+ *, *\d+$": "a jump",
+    r"\b(err|end|eor) *= *\d+ *[,)]|[(,] *\*\d": "a jump",
+    r"^(equivalence|pointer) *\(|^(\w+ *: *)?(associate|select *type) *\(": "aliases",
+    r"^save$|^(namelist *\/|entry +\w)|\b(volatile|asynchronous)\b": "variables that others see",
+}
+IN_A_NEST = {
+    r"""['"\[]|\(/""": "text or an array constructor",
+    r"^(?=.*;)(.*; *)?(\w+ *: *)?(end *)?do\b": "a `do` or an `end do` that shares its line",
+    r"^\w+ *: *(if|select|where|forall)\b": "a named construct that is no loop",
+    r"\b(de)?allocate *\(": "an allocation",
+}
+KEYWORDS = re.compile(r"\b(do( +\d+)?|end +do|end|else|select|case|cycle|call)\b")
+DEFINITION = re.compile(r"(\w+) *\(([\w, ]*)\) *=(?!=)(.*)")
+
+
+def check_function(function: m.Function, inside: Sequence[Entry]) -> None:
+    if tree.find(function, m.Goto):
+        raise OutOfReachError("the procedure has a jump")
+    for entry in inside:
+        if entry.kind == "directive" and (entry.code or re.match(r"#|!\$[ &]", entry.comment)):
+            raise OutOfReachError("the procedure has lines that are compiled on a condition")
+        for pattern, what in IN_A_PROCEDURE.items():
+            if re.search(pattern, re.sub(r"""'[^']*'|"[^"]*\"""", "", entry.code)):
+                raise OutOfReachError(f"the procedure has {what}, at line {entry.line}")
+
+
+def check_text(inside: Sequence[Entry], before: Sequence[Entry], macros: Collection[str]) -> None:
+    """`before` is the rest of the procedure, up to the nest."""
+    for entry in inside:
+        for pattern, what in IN_A_NEST.items():
+            if re.search(pattern, entry.code):
+                raise OutOfReachError(f"it holds {what}")
+        if entry.kind == "directive":
+            raise OutOfReachError(f"it holds the directive `{entry.comment}`")
+        if re.search(r"\w +\w", KEYWORDS.sub(",", entry.code)):
+            raise OutOfReachError("it holds a blank inside a name, or a statement that is unusual")
+        if used := spelling.names(entry.code) & set(macros):
+            raise OutOfReachError(f"it uses the macro {min(used)}")
+    ending = re.compile(rf"(\w+ *: *)?do *0*{inside[-1].label}(?!\d)")
+    if inside[-1].label and any(ending.match(entry.code) for entry in before):
+        raise OutOfReachError("it shares its last statement with the loop around it")
+
+
+def check_names(
+    loops: m.Body, inside: Sequence[Entry], before: Sequence[Entry], arrays: Collection[str]
+) -> None:
+    """The moves rename in the text, so each variable that changes must be written where it is."""
+    if sum(1 for _ in tree.walk(loops)) > MAX_NODES:
+        raise OutOfReachError("it is too long")
+    uses, declares = tree.find(loops, m.Name), tree.find(loops, m.Declare)
+    own = {(use.name, use.is_global) for use in uses if not _is_made_up(use.name)}
+    meanings = Counter(written_name(name) for name, _ in own)
+    if twice := [name for name, count in meanings.items() if count > 1]:
+        raise OutOfReachError(f"the name {twice[0]} has two meanings in it")
+    counted = tree.find(loops, m.For)
+    bounds = tree.find(tuple(b for loop in counted for b in (loop.stop, loop.step)), m.Name)
+    if any("held__" in bound.name for bound in bounds):
+        raise OutOfReachError("a loop's range is worked out from what may change as it runs")
+    variables = [d.variable for d in declares if not _is_made_up(d.variable.name)]
+    if any(isinstance(variable.type, m.Array) for variable in variables):
+        raise OutOfReachError("it holds an allocation")
+    targets = (*(a.target for a in tree.find(loops, m.Assign)), *(o.variable for o in counted))
+    changing = [t.name for t in targets if isinstance(t, m.Name)] + [v.name for v in variables]
+    moving = {written_name(name) for name in changing if not _is_made_up(name)}
+    code = "\n".join(entry.code for entry in inside)
+    words = spelling.names(code)
+    if hidden := moving - words or moving & set(re.findall(r"[(,] *(\w+) *=(?!=)", code)):
+        raise OutOfReachError(f"{min(hidden)} has another name in it, or is an argument's keyword")
+    defined = filter(None, (DEFINITION.fullmatch(entry.code) for entry in before))
+    formulas = {found[1]: found for found in defined if found[1] not in arrays}
+    for name in sorted(words & formulas.keys()):
+        taken = spelling.names(formulas[name][3]) - spelling.names(formulas[name][2])
+        if hidden := taken & {*moving, *arrays, *formulas}:
+            raise OutOfReachError(f"the function {name} uses {min(hidden)} without being given it")
+
+
+def _is_made_up(name: str) -> bool:
+    return "__" in written_name(name)
