@@ -28,6 +28,10 @@ def cpu_identity() -> str:
     return f"{cpu_name()} {facts.get('flags', facts.get('Features', platform.node()))}"
 
 
+def cpu_flags() -> set[str]:
+    return set(_cpu_facts().get("flags", "").split())
+
+
 def cpu_count() -> int:
     """The number of CPUs in the inherited CPU set."""
     if hasattr(os, "sched_getaffinity"):

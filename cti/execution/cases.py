@@ -47,8 +47,9 @@ class Cases:
         yield SECOND_CALL
         if any(map(arrays.can_perturb, self.codelet.arrays)):
             yield PERTURBED
-        # Parameters and launch shapes are tuned for the sizes at hand; nothing else may be.
-        same_launch = changed.manifest.launch == self.codelet.manifest.launch
+        # Parameters and group shapes are tuned for the sizes at hand; nothing else may be.
+        old, new = (one.manifest.launch for one in (self.codelet, changed))
+        same_launch = (old and old.local) == (new and new.local)
         if same_launch and changed.parameters == self.codelet.parameters and self._other_sizes:
             shown = ", ".join(f"{name} = {size}" for name, size in self._other_sizes.items())
             yield Case(f"other sizes ({shown})", sizes=self._other_sizes)

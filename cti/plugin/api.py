@@ -13,6 +13,7 @@ from cti.tuning.search import InOrder, Search, Searcher, Space
 from cti.tuning.technique import (
     Advice,
     Choice,
+    Groundwork,
     Objecting,
     Site,
     Technique,
@@ -23,8 +24,8 @@ from cti.tuning.technique import (
 
 __all__ = [
     "Advice", "Backend", "Candidate", "Choice", "Codelet", "Command", "CtiError", "Device",
-    "Diagnosing", "Evidence", "Feature", "Finding", "Format", "InOrder", "Objecting", "Profile",
-    "Profiler", "Program", "Question", "Ranked", "Ranker", "Result", "Search", "Searcher", "Site",
-    "Space", "Status", "Technique", "Threading", "Trait", "Traits", "TrialError", "Tunable",
-    "UnavailableError",
+    "Diagnosing", "Evidence", "Feature", "Finding", "Format", "Groundwork", "InOrder", "Objecting",
+    "Profile", "Profiler", "Program", "Question", "Ranked", "Ranker", "Result", "Search",
+    "Searcher", "Site", "Space", "Status", "Technique", "Threading", "Trait", "Traits",
+    "TrialError", "Tunable", "UnavailableError",
 ]  # fmt: skip

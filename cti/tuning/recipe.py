@@ -1,5 +1,6 @@
 """Recipes, and the cookbook that lists, applies and explains them."""
 
+import itertools
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -152,15 +153,16 @@ class Cookbook:
         baseline = self.cook(codelet, Recipe())
         combined = [baseline]
         final: list[Candidate] = []
-        for name, technique in self._techniques.items():
-            for start in [baseline] if technique.stage is None else list(combined):
+        for stage, named in itertools.groupby(self._techniques.items(), lambda t: t[1].stage):
+            starts = [baseline] if stage is None else list(combined)
+            for (name, technique), start in itertools.product(named, starts):
                 extended = [
                     self.cook(codelet, Recipe(start.recipe.steps + self.recipe(name, choice).steps))
                     for choice in _choices(technique, start.codelet, device, threads)
                 ]
-                (final if technique.stage is None else combined).extend(extended)
+                (final if stage is None else combined).extend(extended)
                 if extended and isinstance(technique, Groundwork) and technique.is_groundwork:
-                    combined.remove(start)
+                    combined = [other for other in combined if other is not start]
                     final.append(start)
         distinct: dict[str, Candidate] = {}
         for candidate in (baseline, *combined, *final):

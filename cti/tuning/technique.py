@@ -49,7 +49,7 @@ class Technique(Protocol):
 
     @property
     def stage(self) -> int | None:
-        """Techniques combine in the order of their stages; one with none is tried alone."""
+        """Techniques of different stages combine, in that order; one with none is tried alone."""
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
         """Those that apply to this codelet, and that this machine can build."""

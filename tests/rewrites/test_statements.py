@@ -280,8 +280,7 @@ def test_sine_and_cosine_reach_the_vector_library(tmp_path, family, number, keys
     body = f"{FOR} c[i] = {scope}sin(a[i]) + b[i] * {scope}cos(a[i]);"
     codelet = codelet_of(tmp_path, body, number, FAST, prelude, compiler=compiler.command, **keys)
     require_library(codelet)
-    assert vector_math.applies(codelet)
-    assert not vector_math.applies(codelet.with_keys(flags=tuple(EXACT)))
+    assert not VectorMath().choices(codelet.with_keys(flags=tuple(EXACT)), devices.choose(codelet))
     program = calls_after_export(checked(VectorMath(), codelet), tmp_path / "exported")
     assert b"v_cos" in program
     assert b"v_sin" in program

@@ -50,6 +50,8 @@ def translate(read: Expressions, cursor: Cursor, of: m.Type) -> m.Expression:
         if _returns_place(callee):
             return build.dereference(m.Call(function, tuple(arguments), m.Pointer(of)))
         return m.Call(function, tuple(arguments), of)
+    if "numeric_limits" in callee.qualified_name and (limit := cursor.value) is not None:
+        return m.Constant(limit, of)
     is_standard = callee.kind == "FUNCTION_DECL" and callee.qualified_name.startswith("std::")
     if is_standard and (expanded := algorithms.expand(callee.name, arguments, cursor.span)):
         return m.Call(read.linker.add(expanded[0]), tuple(expanded[1]), expanded[0].returns)

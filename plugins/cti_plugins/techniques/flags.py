@@ -3,17 +3,20 @@
 import re
 from collections.abc import Sequence
 
-from cti import cache
+from cti import cache, host
 from cti.execution import process
 from cti.plugin.api import Advice, Choice, Codelet, Device, Finding, Traits
 from cti_plugins import toolchain
 
 NO_CONTRACTION = "-ffp-contract=off"
 NO_ERRNO = "-fno-math-errno"
+WIDE = "-mprefer-vector-width=512"
 POLLY = ("-mllvm", "-polly")
 REORDERING = "Rounding may change, since sums and products are reordered."
 FINITE = "No value is NaN or infinite, and subnormal numbers may be taken for zero."
 FLOAT_TYPES = re.compile(r"\b(float|double|real|complex)\d*\b", re.IGNORECASE)
+IS_COSTLY = re.compile(r"\b(exp|log|log10|a?sin|a?cos|a?tanh?2?|erfc?)f?\s*\(", re.IGNORECASE)
+NOT_FINITE = re.compile(r"\b(is_?(nan|inf|finite)|NAN|INFINITY|HUGE_VAL|infinity|ieee_)")
 SETS_ERRNO = re.compile(r"\b(sqrt|hypot|exp|log|log10|pow|a?sin|a?cos|a?tan2?|fmod)f?\s*\(")
 
 
@@ -62,7 +65,7 @@ class Math:
     stage = 30
 
     FLAGS = {  # noqa: RUF012
-        "no-errno": (NO_ERRNO,),
+        "no-errno": (NO_ERRNO, "-fno-trapping-math"),
         "fma": ("-ffp-contract=fast",),
         "reassociate": (
             *("-ffp-contract=fast", "-fassociative-math", "-fno-signed-zeros"),
@@ -75,7 +78,7 @@ class Math:
             f"add {NO_ERRNO}",
             "A math function that need not set errno can become one vector instruction.",
             exact=True,
-            assumes=("Nothing reads errno after a math function.",),
+            assumes=("Nothing reads errno or the floating-point exception flags.",),
             promise=1.1,
         ),
         "fma": Advice(
@@ -105,10 +108,9 @@ class Math:
             return []
         modes = list(self.FLAGS)
         freer = modes[modes.index(math_mode(codelet) or "no-errno") + 1 :]
-        calls_math = any(SETS_ERRNO.search(file.text()) for file in codelet.code.values())
-        if calls_math and codelet.language != "fortran" and NO_ERRNO not in codelet.flags:
-            freer += [] if math_mode(codelet) == "fast" else ["no-errno"]
-        return [{"mode": mode} for mode in freer]
+        if "reassociate" in freer and not _mentions(codelet, NOT_FINITE):
+            freer.remove("reassociate")  # It is for code that -ffast-math would break.
+        return [{"mode": mode} for mode in (*freer, *["no-errno"] * _waits_for_errno(codelet))]
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
         dropped = () if choice["mode"] == "no-errno" else (NO_CONTRACTION,)
@@ -124,6 +126,32 @@ class Math:
         if NO_ERRNO in codelet.flags and mode in (None, "fma"):
             mode = "no-errno"
         return {"math": mode} if mode else {}
+
+
+class Wide:
+    """512-bit vectors. They lose where loads straddle cache lines, as in most double loops."""
+
+    version = 1
+    stage = 38
+    is_groundwork = True
+
+    def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
+        if not (_is_optimized(codelet) and math_mode(codelet) == "fast"):
+            return []
+        is_narrow = all(argument.dtype.itemsize <= 4 for argument in codelet.arrays)
+        is_open = not any(flag.startswith("-mprefer-vector-width") for flag in codelet.flags)
+        pays = is_open and (is_narrow or _mentions(codelet, IS_COSTLY))
+        return [{}] if pays and "avx512f" in host.cpu_flags() else []
+
+    def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
+        return with_flags(codelet, [WIDE])
+
+    def explain(self, codelet: Codelet, choice: Choice) -> Advice:
+        reason = "Compilers use only half of this CPU's vector width unless they are asked."
+        return Advice("use 512-bit vectors", reason, exact=False, promise=1.1)
+
+    def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
+        return {"vector width": "512"} if WIDE in codelet.flags else {}
 
 
 class Unroll:
@@ -160,6 +188,7 @@ class Polly:
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
         applies = _is_worth_more_flags(codelet, "clang") and "-polly" not in codelet.flags
+        applies = applies and (math_mode(codelet) == "fast" or not uses_floats(codelet))
         return [{}] if applies and _has_polly(toolchain.identify(str(codelet.compiler))) else []
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
@@ -206,7 +235,7 @@ def family(codelet: Codelet) -> toolchain.Family:
 
 def uses_floats(codelet: Codelet) -> bool:
     passed = any(argument.dtype.kind in "fc" for argument in codelet.manifest.arguments)
-    return passed or any(FLOAT_TYPES.search(file.text()) for file in codelet.code.values())
+    return passed or _mentions(codelet, FLOAT_TYPES)
 
 
 def math_mode(codelet: Codelet) -> str | None:
@@ -223,7 +252,8 @@ def math_mode(codelet: Codelet) -> str | None:
 def suits_rewrites(codelet: Codelet) -> bool:
     """Rewrites are tried under few sets of flags: gcc's two ends, and clang's fast one."""
     is_plain = not {"-funroll-loops", "-polly"} & set(codelet.flags)
-    is_fast_clang = math_mode(codelet) == "fast" and _is_worth_more_flags(codelet, "clang")
+    is_free = math_mode(codelet) == "fast" or not uses_floats(codelet)
+    is_fast_clang = is_free and _is_worth_more_flags(codelet, "clang")
     return is_plain and (is_fast_clang or _is_worth_more_flags(codelet, "gcc"))
 
 
@@ -242,8 +272,17 @@ def _is_worth_more_flags(codelet: Codelet, wanted: toolchain.Family) -> bool:
     """Only at the two ends, exact and fast: what lies between adds builds and no insight."""
     if not (_is_optimized(codelet) and family(codelet) == wanted):
         return False
-    between = {NO_ERRNO, "-ffp-contract=fast"} & set(codelet.flags)
-    return math_mode(codelet) == "fast" or not between
+    is_between = "-ffp-contract=fast" in codelet.flags or _waits_for_errno(codelet)
+    return math_mode(codelet) == "fast" or not is_between
+
+
+def _waits_for_errno(codelet: Codelet) -> bool:
+    is_free = NO_ERRNO in codelet.flags or math_mode(codelet) == "fast"
+    return not is_free and codelet.language != "fortran" and _mentions(codelet, SETS_ERRNO)
+
+
+def _mentions(codelet: Codelet, pattern: re.Pattern[str]) -> bool:
+    return any(pattern.search(file.text()) for file in codelet.code.values())
 
 
 def with_flags(codelet: Codelet, added: Sequence[str], dropped: Sequence[str] = ()) -> Codelet:

@@ -24,6 +24,7 @@ class Boundaries:
 
     version = 1
     stage = 44
+    is_groundwork = True
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
         if not (_may_apply(codelet) and flags.suits_rewrites(codelet)):

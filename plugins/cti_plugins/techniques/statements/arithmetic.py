@@ -35,6 +35,7 @@ class Arithmetic:
 
     version = 1
     stage = 45
+    is_groundwork = True
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
         outcome = _outcome(codelet) if flags.suits_rewrites(codelet) else Outcome()

@@ -7,9 +7,6 @@ from cti_plugins.techniques.statements.draft import Draft
 from cti_plugins.techniques.statements.source import TYPES
 
 KNOWN_TO_CLANG = {"exp", "log", "sin", "cos", "pow"}
-KNOWN_TO_GCC = builtins.MATH - {
-    *("sqrt", "rsqrt", "tgamma", "lgamma", "j0", "j1", "y0", "y1", "fmod", "remainder", "ldexp")
-}
 DECLARATIONS = (
     "/* With -fno-builtin-cos, gcc vectorizes these instead of merging them into sincos. */\n"
     "{linkage}double cos(double) __attribute__((const));\n"
@@ -26,8 +23,6 @@ def survey(draft: Draft) -> None:
         for site, call in calls:
             if call.name in KNOWN_TO_CLANG:
                 draft.note("library", call, "")
-            if call.name in KNOWN_TO_GCC and call.type == m.Number("float64"):
-                draft.note("wide", call, "")
             sine = m.Builtin("sin", call.arguments, call.type)
             if call.name == "cos" and any(c == sine and s.loops == site.loops for s, c in calls):
                 cosines.append(call)

@@ -19,12 +19,13 @@ class Restrict:
     """Tells gcc that a function's arrays do not overlap."""
 
     version = 1
-    stage = 55
+    stage = 50  # That of the loop rewrites, which say for themselves what is independent.
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
-        # Rewritten loops say for themselves what is independent; a wrapper may pass anything.
-        is_left = "-fopenmp-simd" in codelet.flags or codelet.manifest.wrapper
-        if is_left or not (outcomes.can_be_edited(codelet) and flags.suits_rewrites(codelet)):
+        may_pass_anything = codelet.manifest.wrapper
+        if may_pass_anything or not (
+            outcomes.can_be_edited(codelet) and flags.suits_rewrites(codelet)
+        ):
             return []
         if flags.family(codelet) != "gcc" or not outcomes.mentions(codelet, LOOP):
             return []

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from cti_plugins.techniques.statements.draft import Draft
 
 LIBRARY = "-fveclib=libmvec"
-WIDE = "-mprefer-vector-width=512"
 APART = ("-fno-builtin-cos", "-fno-builtin-cosf")
 APART_IN_FORTRAN = "-fdisable-tree-sincos"
 CALLS = re.compile(r"\b[ad]?(exp|log|sin|cos|tan|pow|erf|cbrt|hypot)\w*\s*\(|\*\*", re.IGNORECASE)
@@ -26,17 +25,13 @@ PROBE = Path(__file__).with_name("probe.c")
 TITLES = {
     "library": "call vector math functions",
     "apart": "keep sin and cos apart",
-    "wide": "call 512-bit math functions",
 }
 REASONS = {
     "library": "clang calls math functions for one value at a time, unless it is told that glibc "
     "has versions for whole vectors.",
     "apart": "gcc merges the sine and cosine of one angle into sincos, which it cannot vectorize; "
     "apart, each has a vector version.",
-    "wide": "gcc prefers 256-bit vectors, but glibc's math functions do twice the work on 512 bits "
-    "in about the same time.",
 }
-PROMISES = {"library": 2.0, "apart": 2.0, "wide": 1.3}
 ASSUMES = "The program links with glibc, whose vector functions may be off by 4 in the last place."
 
 
@@ -45,6 +40,7 @@ class VectorMath:
 
     version = 1
     stage = 35
+    is_groundwork = True
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
         if not (moves := _moves(codelet)):
@@ -68,7 +64,7 @@ class VectorMath:
             " ".join(REASONS[move] for move in moves),
             exact=False,
             assumes=(ASSUMES,),
-            promise=PROMISES[first],
+            promise=2.0,
             edits_source="apart" in moves and bool(outcome.edits),
         )
 
@@ -77,17 +73,12 @@ class VectorMath:
         return {f"vector math: {move}": "yes" for move in made}
 
 
-def applies(codelet: Codelet) -> bool:
-    """Whether the technique has a choice. It has none on its own result."""
-    return bool(_moves(codelet))
-
-
 def _moves(codelet: Codelet) -> list[str]:
     is_optimized = codelet.manifest.is_native and {"-O3", "-Ofast"} & set(codelet.flags)
     if not (is_optimized and flags.math_mode(codelet) == "fast"):
         return []
     given = {flag.partition("=")[0] for flag in codelet.flags}
-    wanted = {"clang": ["library"], "gcc": ["apart", "wide"]}.get(flags.family(codelet), [])
+    wanted = {"clang": ["library"], "gcc": ["apart"]}.get(flags.family(codelet), [])
     wanted = [move for move in wanted if _flags(codelet, move)[0].partition("=")[0] not in given]
     if not (wanted and outcomes.mentions(codelet, CALLS)):
         return []
@@ -97,7 +88,7 @@ def _moves(codelet: Codelet) -> list[str]:
 
 def _flags(codelet: Codelet, move: str) -> tuple[str, ...]:
     apart = (APART_IN_FORTRAN,) if codelet.language == "fortran" else APART
-    return {"library": (LIBRARY,), "apart": apart, "wide": (WIDE,)}[move]
+    return {"library": (LIBRARY,), "apart": apart}[move]
 
 
 def _works(codelet: Codelet, move: str) -> bool:
@@ -114,7 +105,7 @@ def _works(codelet: Codelet, move: str) -> bool:
 
     key = [command, compiler.version, PROBE.read_text(), host.cpu_identity()]
     calls = (cache.entry("vector-math", key, build) / "calls").read_text()
-    return ("_ZGVe" if move == "wide" else "_ZGV") in calls
+    return "_ZGV" in calls
 
 
 def _outcome(codelet: Codelet) -> Outcome:
