@@ -47,6 +47,9 @@ class Builder:
         body, beside, first = self._body(loop, (*around, name), header_end)
         scalars = {write.root for write in indexing.writes if not write.path}
         lows, highs = counter_range(loop, step, indexing)
+        ends = zip(
+            (loop.start, loop.stop), ("max", "min") if step > 0 else ("min", "max"), strict=True
+        )
         made = Loop(
             name,
             text.counter_type(loop.variable, self.scope.variables),
@@ -56,7 +59,7 @@ class Builder:
             step,
             body,
             has_exact_range=len(lows) + len(highs)
-            == _bounds_in(loop.start) + _bounds_in(loop.stop),
+            == sum(len(indexing.operands(*end)) for end in ends),
             is_signed=loop.variable.type.name[0] == "i" and not _mixes_signs(loop),
             private=frozenset(filter(self.scope.is_local, scalars - live.entering - live.after)),
             lines=(
@@ -146,12 +149,6 @@ def as_written(body: m.Body) -> Groups:
     return groups
 
 
-def _bounds_in(bound: m.Expression) -> int:
-    if isinstance(bound, m.Builtin) and bound.name in ("min", "max"):
-        return sum(map(_bounds_in, bound.arguments))
-    return 1
-
-
 def _mixes_signs(loop: m.For) -> bool:
     types = (getattr(node, "type", None) for node in tree.walk((loop.start, loop.stop)))
     return any(isinstance(of, m.Number) and of.name[0] == "u" for of in types)
@@ -161,10 +158,10 @@ def counter_range(
     loop: m.For, step: int, indexing: Indexing
 ) -> tuple[tuple[Polynomial, ...], tuple[Polynomial, ...]]:
     def known(bound: m.Expression, extreme: str, offset: int) -> tuple[Polynomial, ...]:
-        if isinstance(bound, m.Builtin) and bound.name == extreme:
-            return tuple(p for part in bound.arguments for p in known(part, extreme, offset))
-        found = indexing.polynomial(bound)
-        return () if found is None or loop.variable.name in found.atoms else (found + offset,)
+        found = map(indexing.polynomial, indexing.operands(bound, extreme))
+        return tuple(
+            p + offset for p in found if p is not None and loop.variable.name not in p.atoms
+        )
 
     short = 0 if loop.inclusive else 1
     if step > 0:

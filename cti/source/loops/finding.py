@@ -117,7 +117,8 @@ class _Finder:
         rows = Rows(body, values)
         body = tuple(rows.split(item, outside) for item in body)
         assumes = (*rows.assumes, *_constants_assumed(body))
-        return Nest(body, span, outside, values, self.scope.use.runs, self._threads(loops), assumes)
+        estimates, runs = values | indexing.estimates, self.scope.use.runs
+        return Nest(body, span, outside, values, estimates, runs, self._threads(loops), assumes)
 
     def _threads(self, loops: list[m.For]) -> Literal["none", "outside", "outermost"]:
         if self.text.is_shared_among_threads(loops[0]):

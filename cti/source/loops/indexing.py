@@ -1,11 +1,14 @@
 """Where an expression points, and its indices as polynomials over counters and sizes."""
 
+import contextlib
 import dataclasses
+from collections import defaultdict
+from collections.abc import Iterator
 
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.analysis import layout
-from cti.source.loops import sizes
+from cti.source.loops import pointers, reductions, sizes
 from cti.source.loops.nest import Access
 from cti.source.loops.scope import OutOfReachError, Scope
 from cti.source.polynomial import Polynomial
@@ -20,47 +23,88 @@ class Indexing:
         self._scope = scope
         self.values: dict[str, int] = {}
         """Of the sizes that it has met, in the codelet's own call."""
+        self.estimates: dict[str, int] = {}
+        """The same, and typical values of those that change between runs of the nest."""
         self.counters = {loop.variable.name for loop in tree.find(outermost, m.For)}
         self.declares = {d.variable.name: d for d in tree.find(outermost, m.Declare)}
+        self._assigned_under = _assigned_under(outermost, frozenset())
         self.writes: list[Access] = []  # Only their roots and paths count, which need no indices.
+        self._regions: dict[str, str] = {}
+        self._regions = scope.regions.among(set(self._roots(outermost)))
         self.writes = [self.place(assign.target) for assign in tree.find(outermost, m.Assign)]
 
     def place(self, expression: m.Expression) -> Access:
+        """An index that data decide holds atoms that start with `?`. `Rows` takes them out."""
         match expression:
             case m.Name(name):
-                return Access(name, self._scope.regions.of(name))
-            case m.Field(record, name):
+                return self._rooted(Access(name, name), name)
+            case m.Field(record, name, of):
                 whole = self.place(record)
-                if isinstance(expression.type, m.Pointer) and self._scope.stores_pointers:
-                    whole = dataclasses.replace(whole, root=f"{whole.root}.{name}")
-                return dataclasses.replace(whole, path=f"{whole.path}.{name}")
+                found = dataclasses.replace(whole, path=f"{whole.path}.{name}")
+                if not pointers.is_pointer(of):
+                    return found
+                if self._scope.stores_pointers and any(whole.indices):
+                    found = dataclasses.replace(found, is_exact=False)
+                variable = whole.root.partition(".")[0]
+                return self._rooted(found, variable + found.path.replace("[]", ""))
             case m.Element(array, (first, *others)):
                 found = self._moved(self._start(array), first, 1)
                 for index in others:
                     found = self._moved(_deeper(found), index, 1)
-                own_rows = self._scope.stores_pointers and self._has_row_pointers(found)
+                own_rows = self._scope.has_odd_rows and self._has_row_pointers(found)
                 if own_rows or self._may_leave_its_row(array):
                     found = dataclasses.replace(found, is_exact=False)
                 return found
         raise OutOfReachError("it reaches memory in a way that cannot be followed")
 
+    def anywhere_in(self, pointer: m.Expression) -> Access:
+        start = self._start(pointer)
+        steered_by = self.counters_in(pointer)
+        return Access(f"{start.root}[]", start.region, "[]", (None,), steered_by=steered_by)
+
     def polynomial(self, expression: m.Expression) -> Polynomial | None:
+        found = self._index(expression)
+        return None if found is None or any(map(is_unknown, found.atoms)) else found
+
+    def _index(self, expression: m.Expression) -> Polynomial | None:
         if not build.is_integer(expression.type):
             return None
         if (found := self._arithmetic(expression)) is not None:
             return found
-        if (
-            not self.is_unchanged(expression)
-            or self.counters_in(expression)
-            or self._is_inner(expression)
-        ):
-            return None
+        counters = self.counters_in(expression)
+        if counters or self._is_inner(expression) or not self.is_unchanged(expression):
+            return Polynomial.of(f"?{','.join(sorted(counters))}?{expression!r}")
         atom = expression.name if isinstance(expression, m.Name) else repr(expression)
-        if not self._scope.changed & {n.name for n in tree.find(expression, m.Name)} and (
-            (value := sizes.value(expression, self._scope.use.values)) is not None
-        ):
-            self.values[atom] = value
+        if (value := sizes.value(expression, self._scope.use.values)) is not None:
+            self.estimates[atom] = value
+            if self._scope.changed.isdisjoint(name.name for name in tree.find(expression, m.Name)):
+                self.values[atom] = value
         return Polynomial.of(atom)
+
+    def operands(self, bound: m.Expression, extreme: str) -> list[m.Expression]:
+        """Those of which it is the `min` or the `max`, however that is spelled; or itself."""
+        bare = tree.uncast(bound)
+        if isinstance(bare, m.Call):
+            bare = tree.uncast(self._scope.inlined(bare) or bare)
+        found = reductions.extreme(bare) if build.is_integer(bare.type) else None
+        if found is None or found[0] != extreme:
+            return [bound]
+        return [part for operand in found[1] for part in self.operands(operand, extreme)]
+
+    def _rooted(self, access: Access, root: str) -> Access:
+        region = self._regions.get(root) or self._scope.regions.among([root])[root]
+        return dataclasses.replace(access, root=root, region=region)
+
+    def _roots(self, outermost: m.Body) -> Iterator[str]:
+        calls = tree.find(outermost, m.Call)
+        for node in tree.walk((*outermost, *filter(None, map(self._scope.inlined, calls)))):
+            with contextlib.suppress(OutOfReachError):
+                if isinstance(node, m.Element | m.Field):
+                    yield self.place(node).root
+                elif isinstance(node, m.Name):
+                    yield (
+                        self._start(node) if isinstance(node.type, m.Pointer) else self.place(node)
+                    ).root
 
     def is_unchanged(self, expression: m.Expression) -> bool:
         """Whether it reads nothing that the nest assigns to."""
@@ -92,8 +136,8 @@ class Indexing:
         for name in (node.name for node in tree.find(expression, m.Name)):
             if name in self.counters:
                 found.add(name)
-            elif any(write.root == name and not write.path for write in self.writes):
-                found |= self.counters
+            elif name in self._assigned_under:
+                found |= self._assigned_under[name]
             elif name in self.declares and (value := self.declares[name].value):
                 found |= self.counters_in(value)
         return frozenset(found)
@@ -108,18 +152,25 @@ class Indexing:
             case m.Name(name) if name in self.counters:
                 return Polynomial.of(name)
             case m.Name(name) if name in self._scope.definitions:
-                return self.polynomial(self._scope.definitions[name])
+                return self._index(self._scope.definitions[name])
+            case m.Name() if given := self._value_of(expression):
+                return self._index(given)
             case m.Cast(operand, m.Number(name)) if name in WIDE:
-                return self.polynomial(operand)
-            case m.Unary("-", operand) if (found := self.polynomial(operand)) is not None:
+                return self._index(operand)
+            case m.Unary("-", operand) if (found := self._index(operand)) is not None:
                 return -found
             case m.Binary("+" | "-" | "*" as symbol, left, right):
-                a, b = self.polynomial(left), self.polynomial(right)
+                a, b = self._index(left), self._index(right)
                 if a is not None and b is not None:
                     return a + b if symbol == "+" else a - b if symbol == "-" else a * b
             case m.Call() if inlined := self._scope.inlined(expression):
-                return self.polynomial(inlined)
+                return self._index(inlined)
         return None
+
+    def _value_of(self, name: m.Name) -> m.Expression | None:
+        """That of a variable of the nest, if it holds wherever the variable can be seen."""
+        is_own = name.name in self.declares and name.name not in self.counters
+        return self.declares[name.name].value if is_own and self.is_unchanged(name) else None
 
     def _start(self, pointer: m.Expression) -> Access:
         """The element that a pointer, or an array, starts at."""
@@ -130,6 +181,8 @@ class Indexing:
                 except OutOfReachError:
                     if name in self.declares:
                         raise
+            case m.Name(_, m.Pointer()) if value := self._value_of(pointer):
+                return self._start(value)
             case m.Name(name, m.Pointer()) if name in self.declares:
                 raise OutOfReachError(f"the pointer {name} is set from data")
             case m.Address(m.Element() as element):
@@ -151,6 +204,8 @@ class Indexing:
         match pointer:
             case m.Name(name, m.Pointer()) if name in self._scope.definitions:
                 return self._may_leave_its_row(self._scope.definitions[name])
+            case m.Name(_, m.Pointer()) if value := self._value_of(pointer):
+                return self._may_leave_its_row(value)
             case m.Binary(_, left):
                 return self._may_leave_its_row(left)
             case m.Address(m.Element(array, indices)):
@@ -158,14 +213,34 @@ class Indexing:
         return isinstance(pointer, m.Element) and isinstance(pointer.type, m.Array)
 
     def _moved(self, place: Access, amount: m.Expression, sign: int) -> Access:
-        last, by = place.indices[-1], self.polynomial(amount)
-        if last is not None and by is not None:
-            return dataclasses.replace(place, indices=(*place.indices[:-1], last + by * sign))
-        known = (last or Polynomial()).atoms & self.counters
-        steered_by = place.steered_by | known | self.counters_in(amount)
-        return dataclasses.replace(
-            place, indices=(*place.indices[:-1], None), steered_by=steered_by
-        )
+        last, by = place.indices[-1], self._index(amount)
+        if last is None or by is None:
+            raise OutOfReachError("it has an index that is no integer")
+        return dataclasses.replace(place, indices=(*place.indices[:-1], last + by * sign))
+
+
+def is_unknown(atom: str) -> bool:
+    return atom.startswith("?")
+
+
+def counters_of(unknown: str) -> set[str]:
+    return set(filter(None, unknown.split("?")[1].split(",")))
+
+
+def _assigned_under(body: m.Body, counters: frozenset[str]) -> dict[str, frozenset[str]]:
+    """For each scalar that is assigned to, the counters of the loops around those places."""
+    found: dict[str, frozenset[str]] = defaultdict(frozenset)
+    for statement in body:
+        if isinstance(statement, m.For):
+            for name, under in _assigned_under(
+                statement.body, counters | {statement.variable.name}
+            ).items():
+                found[name] |= under
+        else:
+            for assign in tree.find(statement, m.Assign):
+                if isinstance(assign.target, m.Name):
+                    found[assign.target.name] |= counters
+    return found
 
 
 def _deeper(place: Access) -> Access:

@@ -32,6 +32,8 @@ class Access:
     number: str = ""
     """NumPy's name for its type."""
     is_conditional: bool = False
+    is_safe: bool = False
+    """Whether it may be read and written back even where its condition fails."""
     reduction: str = ""
     """`+`, `*`, `min` or `max`, if it is the accumulator in updates that may come in any order."""
     is_exact: bool = True
@@ -135,6 +137,8 @@ class Loop:
     is_signed: bool = True
     private: frozenset[str] = frozenset()
     """The scalars that carry no value into an iteration, nor out of the loop."""
+    is_minor: bool = False
+    """Whether it does only what a jammed loop leaves over, and so is best kept short."""
     directive: Directive | None = None
     lines: tuple[int, int] = (0, 0)
     above: tuple[str, ...] = ()
@@ -174,8 +178,8 @@ class Loop:
 
     def trips(self, values: Mapping[str, float]) -> tuple[float, dict[str, float]]:
         """A typical count, and `values` with a typical value of the counter."""
-        low = max((_value(bound, values) for bound in self.lows), default=None)
-        high = min((_value(bound, values) for bound in self.highs), default=None)
+        low = max((_value(bound, values, 0) for bound in self.lows), default=None)
+        high = min((_value(bound, values, UNKNOWN_SIZE) for bound in self.highs), default=None)
         if low is None or high is None:
             low, high = 0, UNKNOWN_TRIPS
         count = max((high - low + 1) / abs(self.step), 1)
@@ -214,6 +218,8 @@ class Nest:
     """The counted loops around it, which cannot be rearranged. Their bodies are left out."""
     values: Mapping[str, int]
     """The sizes in the codelet's own call, where they are known."""
+    estimates: Mapping[str, int]
+    """The same, and typical values of what changes between its runs."""
     runs: float = 1
     """Roughly how often its function is called."""
     threads: Literal["none", "outside", "outermost"] = "none"
@@ -271,11 +277,11 @@ def is_final(loop: Loop) -> bool:
     return any(isinstance(item, Block) for item in items(loop.body))
 
 
-def _value(bound: Polynomial, values: Mapping[str, float]) -> float:
+def _value(bound: Polynomial, values: Mapping[str, float], unknown: int) -> float:
     total = 0.0
     for atoms, factor in bound.terms:
         term = float(factor)
         for atom in atoms:
-            term *= values.get(atom, UNKNOWN_SIZE)
+            term *= values.get(atom, unknown if factor > 0 else UNKNOWN_SIZE // 30)
         total += term
     return total

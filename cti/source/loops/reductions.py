@@ -21,7 +21,7 @@ def of(statement: m.Node) -> Reduction | None:
                 return Reduction(symbol.replace("-", "+"), target, (value,))
             return None if symbol else _spelled_out(target, value)
         case m.If(test, (m.Assign(target, value, _, None),), ()) if _is_lossless(target, value):
-            return _extreme(target, m.Select(test, value, target, target.type))
+            return _spelled_out(target, m.Select(test, value, target, target.type))
     return None
 
 
@@ -40,18 +40,25 @@ def _spelled_out(target: m.Expression, value: m.Expression) -> Reduction | None:
                     return Reduction(operator, target, (other,))
                 if (inner := _spelled_out(target, own)) and inner.operator == operator:
                     return Reduction(operator, target, (*inner.terms, other))
-        case m.Builtin("min" | "max" as name, arguments) if target in arguments:
-            return Reduction(name, target, tuple(one for one in arguments if one != target))
-        case m.Select():
-            return _extreme(target, value)
-    return None
+    name, operands = extreme(value) or ("", ())
+    return (
+        Reduction(name, target, tuple(o for o in operands if o != target))
+        if target in operands
+        else None
+    )
 
 
-def _extreme(target: m.Expression, choice: m.Select) -> Reduction | None:
-    match tree.uncast(choice.condition):
-        case m.Binary("<" | "<=" | ">" | ">=" as symbol, left, right) if target in (left, right):
-            if (choice.then, choice.otherwise) in ((left, right), (right, left)):
-                takes_less = (symbol[0] == "<") == (choice.then == left)
-                other = right if left == target else left
-                return Reduction("min" if takes_less else "max", target, (other,))
+def extreme(value: m.Expression) -> tuple[str, tuple[m.Expression, ...]] | None:
+    """`min` or `max` with its operands, if it is a call or a `?:` that takes one."""
+    match value:
+        case m.Builtin("min" | "max" as name, operands):
+            return name, operands
+        case m.Select(condition, then, otherwise):
+            test = tree.uncast(condition)
+            if isinstance(test, m.Binary) and test.operator in ("<", "<=", ">", ">="):
+                operands = (test.left, test.right)
+                if (then, otherwise) in (operands, operands[::-1]):
+                    return "min" if (test.operator[0] == "<") == (
+                        then == test.left
+                    ) else "max", operands
     return None

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from cti.source.loops import dependences, nest
+from cti.source.loops.indexing import counters_of, is_unknown
 from cti.source.loops.nest import Access, Body, Item, Loop, Path, Step
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
@@ -20,6 +21,10 @@ class Rows:
         found = nest.accesses(body)
         self._writes = [access for access in found if access.writes]
         counters = {inner.counter for path, _ in nest.steps(body) for inner in path}
+        self._counters = counters
+        counters = counters | {
+            a for one in found for i in one.indices if i for a in i.atoms if is_unknown(a)
+        }
         indices: dict[tuple[str, str, int], list[Polynomial]] = defaultdict(list)
         for access in found:
             for dimension, index in enumerate(access.indices):
@@ -53,7 +58,16 @@ class Rows:
                 columns.insert(0, column)
                 index = row
             indices += [index, *columns]
-        return dataclasses.replace(access, indices=tuple(indices), is_exact=is_exact)
+        unknown = [index for index in indices if index and any(map(is_unknown, index.atoms))]
+        atoms = {atom for index in unknown for atom in index.atoms}
+        return dataclasses.replace(
+            access,
+            indices=tuple(None if index in unknown else index for index in indices),
+            is_exact=is_exact,
+            steered_by=access.steered_by.union(
+                atoms & self._counters, *map(counters_of, filter(is_unknown, atoms))
+            ),
+        )
 
     def _fits(self, access: Access, column: Polynomial, length: Polynomial, path: Path) -> bool:
         margins = (column, length - 1 - column)

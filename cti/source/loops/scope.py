@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cti.source import builtins, tree
 from cti.source import model as m
-from cti.source.loops import liveness
+from cti.source.loops import liveness, pointers
 from cti.source.loops.aliasing import Regions
 from cti.source.loops.sizes import Use
 from cti.source.program import Program
@@ -35,15 +35,14 @@ class Scope:
         everything = tuple(program.functions.values())
         self._stored = [assign.target for assign in tree.find(everything, m.Assign)]
         self.changed |= self.globals & set(_changed(everything, program))
+        self.has_odd_rows = pointers.has_odd_rows((*everything, *program.globals))
+        """If so, two rows of a table may be the same array."""
         self.stores_pointers = any(
             isinstance(node.type, m.Pointer)
-            for whole in (
-                *tree.find(everything, m.Aggregate),
-                *tree.find(program.globals, m.Aggregate),
-            )
+            for whole in tree.find((*everything, *program.globals), m.Aggregate)
             for node in whole.items
         ) or any(not (isinstance(t, m.Name) or isinstance(t.type, m.Number)) for t in self._stored)
-        """If so, two fields of a struct, or two rows of a table, may point to the same array."""
+        """If so, two structs in an array may point to the same one."""
         self.definitions: dict[str, m.Expression] = {}
         """Variables that stand for their first value wherever they can be seen."""
         self._define(function.body, frozenset())
@@ -76,15 +75,26 @@ class Scope:
 
         return tree.transform(value, substitute)
 
-    def is_pure(self, name: str, callers: tuple[str, ...] = ()) -> bool:
+    def is_pure(self, name: str) -> bool:
         """Whether a function works on its own numbers and on constants alone."""
+        parameters = self.program.functions[name].parameters
+        by_value = all(isinstance(p.type, m.Number) and not p.by_reference for p in parameters)
+        return by_value and self.only_reads(name)
+
+    def only_reads(self, name: str, callers: tuple[str, ...] = ()) -> bool:
+        """Whether it stores in its own variables alone, and reads only what it is given."""
         function = self.program.functions[name]
-        if name in callers or any(
-            p.by_reference or not isinstance(p.type, m.Number) for p in function.parameters
-        ):
+        if name in callers:
             return False
+        own = (*function.parameters, *(d.variable for d in tree.find(function, m.Declare)))
+        scalars = {variable.name for variable in own if not variable.by_reference}
+        arrays = {v.name for v in own[len(function.parameters) :] if pointers.is_plain_data(v.type)}
         for node in tree.walk(function.body):
             match node:
+                case m.Assign(m.Name(found)) if found in scalars:
+                    pass
+                case m.Assign(target) if getattr(tree.root_name(target), "name", "") not in arrays:
+                    return False
                 case m.Unknown() | m.Atomic() | m.Variable(storage="static"):
                     return False
                 case m.Name(found, of, True) if found in self.changed or not (
@@ -93,7 +103,7 @@ class Scope:
                     return False
                 case m.Builtin(found) if found not in WITHOUT_EFFECTS:
                     return False
-                case m.Call(found) if not self.is_pure(found, (*callers, name)):
+                case m.Call(found) if not self.only_reads(found, (*callers, name)):
                     return False
         return True
 

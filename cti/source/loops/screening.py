@@ -69,8 +69,11 @@ def check_nest(outermost: m.Body, span: m.Span, text: Text, macros: Mapping[str,
     counters = {loop.variable.name for loop in tree.find(outermost, m.For)}
     declared = {declare.variable.name for declare in tree.find(outermost, m.Declare)}
     uses = tree.find(outermost, m.Name)
-    meanings = Counter(map(written_name, (declared | {use.name for use in uses}) - counters))
-    meanings.update(set(map(written_name, counters)))
+    apart = _declared_side_by_side(outermost) - counters
+    meanings = Counter(
+        map(written_name, (declared | {use.name for use in uses}) - counters - apart)
+    )
+    meanings.update([*set(map(written_name, counters)), *set(map(written_name, apart))])
     if twice := [name for name, count in meanings.items() if count > 1 or "held__" in name]:
         raise OutOfReachError(f"the name {twice[0]} has two meanings in it")
 
@@ -84,3 +87,13 @@ def check_nest(outermost: m.Body, span: m.Span, text: Text, macros: Mapping[str,
         spelled = text.text[use.span.start : use.span.end] if is_inside else ""
         if written_name(use.name) not in written.words(spelled):
             raise OutOfReachError(f"{written_name(use.name)} is used where its name is not written")
+
+
+def _declared_side_by_side(outermost: m.Body) -> set[str]:
+    """The variables whose namesakes are all in other loops, neither around nor inside theirs."""
+    found: set[str] = set()
+    for loop in tree.find(outermost, m.For):
+        own = {s.variable.name for s in loop.body if isinstance(s, m.Declare)}
+        inside = Counter(written_name(d.variable.name) for d in tree.find(loop, m.Declare))
+        found |= {name for name in own if inside[written_name(name)] == 1}
+    return found

@@ -13,7 +13,8 @@ from cti.source.program import Program
 OPERATIONS: dict[str, Callable[..., float]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": lambda a, b: a / (b or 1),
     ">>": lambda a, b: a >> min(abs(b), 63), "<<": lambda a, b: a << min(abs(b), 63),
-    "min": min, "max": max,
+    "min": min, "max": max, "<": operator.lt, "<=": operator.le, ">": operator.gt,
+    ">=": operator.ge, "&&": lambda a, b: bool(a and b), "||": lambda a, b: bool(a or b),
 }  # fmt: skip
 MAX_DEPTH = 12
 
@@ -48,7 +49,7 @@ def uses(program: Program, entry_values: Mapping[str, int]) -> dict[str, Use]:
 
 
 def value(expression: m.Expression, values: Mapping[str, int]) -> int | None:
-    if not build.is_integer(expression.type):
+    if not (build.is_integer(expression.type) or expression.type == m.BOOL):
         return None
     match expression:
         case m.Constant(number):
@@ -61,6 +62,10 @@ def value(expression: m.Expression, values: Mapping[str, int]) -> int | None:
             return value(operand, values)
         case m.Unary("-", operand) if (found := value(operand, values)) is not None:
             return -found
+        case m.Select(condition, then, otherwise) if (
+            holds := value(condition, values)
+        ) is not None:
+            return value(then if holds else otherwise, values)
         case m.Binary(symbol) | m.Builtin(symbol) if symbol in OPERATIONS:
             parts = [value(part, values) for part in tree.children(expression)]  # type: ignore[arg-type]
             return None if None in parts else int(OPERATIONS[symbol](*parts))

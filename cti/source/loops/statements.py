@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from cti.source import builtins, tree
 from cti.source import model as m
-from cti.source.loops import reductions
+from cti.source.loops import pointers, reductions
 from cti.source.loops.indexing import Indexing
 from cti.source.loops.language import Source
-from cti.source.loops.nest import Access, Step
+from cti.source.loops.nest import UNKNOWN_TRIPS, Access, Step
 from cti.source.loops.scope import WITHOUT_EFFECTS, OutOfReachError, Scope, written_name
 
 DIVISION, MATH_CALL = 4, 20
@@ -62,7 +62,9 @@ class Statements:
                 return MATH_CALL if name in builtins.MATH else 1
             case m.Binary(type=m.Number(is_float=True)) | m.Assign(operator=str()) | m.Select():
                 return 1
-            case m.Call(name) if self._scope.is_pure(name):
+            case m.For() | m.While():
+                return UNKNOWN_TRIPS * sum(map(self._arithmetic, tree.walk(node.body)))
+            case m.Call(name) if self._scope.only_reads(name):
                 return sum(map(self._arithmetic, tree.walk(self._scope.program.functions[name])))
         return 0
 
@@ -103,10 +105,12 @@ class Statements:
                     yield from self._accesses(part, maybe or bool(position))
             case m.Call(name, arguments):
                 inlined = None if self._scope.is_pure(name) else self._scope.inlined(node)
-                if inlined is None and not self._scope.is_pure(name):
-                    raise OutOfReachError(f"it calls {name}, which may touch memory")
+                if inlined is None and not self._scope.only_reads(name):
+                    raise OutOfReachError(f"it calls {name}, which may write to memory")
                 for part in (inlined,) if inlined else arguments:
                     yield from self._accesses(part, maybe)
+                if not (inlined or self._scope.is_pure(name)):
+                    yield from self._read_by(node)
             case m.Builtin(name) if name not in WITHOUT_EFFECTS:
                 raise OutOfReachError(f"it calls {name}")
             case m.Constant() | m.Unary() | m.Binary() | m.Cast() | m.Builtin() | m.Aggregate():
@@ -120,6 +124,15 @@ class Statements:
                 )
             case _:
                 raise OutOfReachError(f"it holds a {type(node).__name__.lower()} statement")
+
+    def _read_by(self, call: m.Call) -> Iterator[Access]:
+        """Any element of the arrays that it is given."""
+        function = self._scope.program.functions[call.function]
+        for parameter, argument in zip(function.parameters, call.arguments, strict=False):
+            if parameter.by_reference or pointers.ways(argument.type) not in ([], [""]):
+                raise OutOfReachError(f"it gives {call.function} a struct or a reference")
+            if not isinstance(argument.type, m.Number):
+                yield self._indexing.anywhere_in(argument)
 
     def _declared(
         self, variable: m.Variable, value: m.Expression | None, maybe: bool

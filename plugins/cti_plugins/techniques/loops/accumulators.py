@@ -3,7 +3,7 @@
 import dataclasses
 
 from cti.source.loops import dependences, nest
-from cti.source.loops.nest import Body, Loop, Path, Step
+from cti.source.loops.nest import Access, Body, Loop, Path, Step
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.loops import costs, editing, substitution
 from cti_plugins.techniques.loops.work import Work
@@ -21,7 +21,7 @@ def split(loop: Loop, path: Path, work: Work) -> Body | None:
         and (loop.is_signed or loop.header.start == "0")
         and not (loop.loops or loop.header.offset or costs.strided(found, loop.counter))
         and 0 < len(stores) <= MOST_SUMS
-        and all(a.is_float and a.reduction == "+" and not a.path for a in stores.values())
+        and stores.keys() == sums(loop).keys()
         and costs.arithmetic(loop) <= MOST_ARITHMETIC
         and work.trips((*path, loop))[-1] >= FEWEST_TRIPS
         and isinstance(dependences.between_threads(path, loop), tuple)
@@ -62,9 +62,21 @@ def split(loop: Loop, path: Path, work: Work) -> Body | None:
         *substitution.without_comments(
             (loop.but(header=header.but(start=past(f"{PARTS} * {quarter}"))),)
         ),
-        *(_total(written_name(name), [r[name] for r in renamings], work) for name in stores),
+        *(total(a, [r[name] for r in renamings], work) for name, a in stores.items()),
     )
 
 
-def _total(name: str, parts: list[str], work: Work) -> Step:
-    return Step(work.dialect.assignment(name, " + ".join([name, *parts])))
+def sums(loop: Loop) -> dict[str, Access]:
+    """The floating-point scalars that it only adds to, in any order."""
+    found = [access for access in nest.accesses(loop.body) if access.root not in loop.own]
+    others = {access.root for access in found if access.reduction != "+"}
+    return {
+        a.root: a for a in found if a.is_float and a.type and not a.path and a.root not in others
+    }
+
+
+def total(of: Access, parts: list[str], work: Work) -> Step:
+    name = written_name(of.root)
+    reads = (Access(part, part, text=part, type=of.type, number=of.number) for part in parts)
+    update = dataclasses.replace(of, is_conditional=False)
+    return Step(work.dialect.assignment(name, " + ".join([name, *parts])), (*reads, update))

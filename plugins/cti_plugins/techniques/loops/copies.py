@@ -6,8 +6,9 @@ from functools import cached_property
 
 from cti.source.loops import nest, written
 from cti.source.loops.nest import Block, Body, Header, Item, Loop, Step
+from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques.loops import editing, substitution
+from cti_plugins.techniques.loops import accumulators, editing, substitution
 from cti_plugins.techniques.loops.work import RefusedError, Work
 
 
@@ -18,6 +19,7 @@ class Copies:
         used = {access.root for access in nest.accesses(loop.body)}
         self._own = sorted(loop.private & used - nest.declared(loop.body))
         self._undeclared = list(self._own)
+        self._sums = accumulators.sums(loop)
         for _, step in nest.steps(loop.body):
             if not step.is_alias or written.words(step.text) & self.moving:
                 self._own += step.declares
@@ -47,12 +49,23 @@ class Copies:
             for name in self._undeclared
             if (new := [r[name] for r in self._renamings[1:] if r[name] in used])
         )
-        return (*declarations, *written_out)
+        before, after = [], []
+        for name, total in self._sums.items():
+            if parts := [r[name] for r in self._renamings[1:] if r[name] in used]:
+                before.append(self._work.dialect.variables(total.type, dict.fromkeys(parts, "0")))
+                after.append(accumulators.total(total, parts, self._work))
+        return (*declarations, *before, *written_out, *after)
 
     @cached_property
     def _renamings(self) -> list[dict[str, str]]:
-        names = self._work.names
-        return [{}, *({n: names.numbered(n, 1) for n in self._own} for _ in self.amounts[1:])]
+        names = [*self._own, *self._sums]
+        found: list[dict[str, str]] = [{}]
+        for _ in self.amounts[1:]:  # Namesakes in neighbouring loops stay namesakes.
+            new = {
+                n: self._work.names.numbered(n, 1) for n in dict.fromkeys(map(written_name, names))
+            }
+            found.append({name: new[written_name(name)] for name in names})
+        return found
 
     def _interleaved(self, body: Body, whole: Body) -> Iterator[Item]:
         """Each run of statements is repeated for each copy; each shared loop is there once."""
@@ -118,6 +131,7 @@ class Copies:
         return loop.around(
             substitution.renamed_counter(run, (loop.counter, loop.header.name), (name, name)),
             counter=name,
+            is_minor=True,
             header=header,
             lows=(Polynomial.of(base) + min(self.amounts),),
             highs=(Polynomial.of(base) + max(self.amounts),),

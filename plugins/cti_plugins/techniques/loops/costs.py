@@ -35,6 +35,12 @@ def of_a_pass(accesses: Sequence[Access], loop: Loop, trips: float) -> float:
     return traffic + wait + START_OF_A_LOOP * (1 + (wait == ADJACENT)) / trips
 
 
+def follows(accesses: Sequence[Access], outer: Loop, leaf: Loop) -> bool:
+    """Whether the leaf works on other data in each pass of the outer loop."""
+    own = outer.own - leaf.own
+    return any(a.varies_with(outer.counter) or (a.root in own and a.writes) for a in accesses)
+
+
 def waiting(accesses: Sequence[Access], loop: Loop) -> int:
     """What it costs that an iteration needs the result of the one before."""
     cost, own = 0, loop.own

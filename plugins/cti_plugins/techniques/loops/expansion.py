@@ -104,6 +104,9 @@ def _moved(body: Body, homes: Mapping[str, Access], work: Work) -> Body:
     )
     return substitution.in_new_homes(
         assigning,
-        {(scalar, "", ()): home for scalar, home in homes.items()},
+        {
+            (scalar, "", ()): dataclasses.replace(home, is_safe=True)
+            for scalar, home in homes.items()
+        },
         {written_name(scalar): home.text for scalar, home in homes.items()},
     )

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from cti.source.loops import dependences, nest
 from cti.source.loops.dependences import Dependence
 from cti.source.loops.nest import Body, Item, Loop, Path, Step
-from cti_plugins.techniques.loops.substitution import words, written_names
+from cti_plugins.techniques.loops.substitution import header_words, words, written_names
 from cti_plugins.techniques.loops.work import RefusedError
 
 Ranges = Sequence[tuple[int, int]]
@@ -54,9 +54,27 @@ def parts(loop: Loop, ranges: Ranges) -> list[Loop]:
 
 def part(loop: Loop, start: int, end: int) -> Body:
     body = with_aliases([i for i in loop.body[start:end] if not is_alias(i)], loop.body[:end])
-    if lost := words(body) & written_names(nest.declared(loop.body) - nest.declared(body)):
+    elsewhere = written_names(nest.declared(loop.body)) - written_names(nest.declared(body))
+    if lost := words(body) & elsewhere:
         raise RefusedError(f"{min(lost)} would be cut off from its declaration")
     return body
+
+
+def without_ranges(loop: Loop) -> tuple[Body, Loop]:
+    """Takes out the declarations that its inner ranges need, if they are the same in each pass."""
+    moving, fixed = {loop.header.name}, []
+    for item in loop.body:
+        if (
+            is_alias(item)
+            and not words([item]) & moving
+            and not any(a.path for a in nest.accesses((item,)))
+        ):
+            fixed.append(item)
+        else:
+            moving |= written_names(nest.declared((item,)))
+    ranges = Step(" ".join(word for inner in loop.loops for word in header_words(inner)))
+    *needed, _ = with_aliases([ranges], fixed)
+    return tuple(needed), loop.around(item for item in loop.body if item not in needed)
 
 
 def with_aliases(items: Sequence[Item], before: Sequence[Item]) -> Body:

@@ -70,6 +70,9 @@ def _shared(first: Loop, second: Loop, path: Path, work: Work) -> str | None:
 
 
 def _fused(first: Loop, second: Loop, path: Path) -> Loop:
+    declared = [substitution.written_names(nest.declared(loop.body)) for loop in (first, second)]
+    if twice := declared[0] & declared[1]:
+        raise RefusedError(f"each has its own {min(twice)}")
     old, new = (second.counter, second.header.name), (first.counter, first.header.name)
     if old[1] != new[1] and new[1] in substitution.words(second.body):
         raise RefusedError(f"{new[1]} has a meaning in both")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cti.source.loops import dependences, nest
 from cti.source.loops.dependences import Touch
-from cti.source.loops.nest import Block, Body, Loop, Path
+from cti.source.loops.nest import Block, Body, Loop, Path, Step
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.loops import costs, editing, fission, skewing, substitution
 from cti_plugins.techniques.loops.copies import Copies
@@ -21,6 +21,8 @@ def jam(body: Body, path: Path, work: Work, depth: int = 0) -> Body:
     count = (work.plan.jam, work.plan.inner_jam, 1)[depth]
 
     def outermost(loop: Loop) -> Body:
+        if loop.is_minor:
+            return (loop,)
         if _is_fit(loop, count, path, work) and _benefit(loop, count, work):
             try:
                 jammed, reason = _jammed(loop, count, path, work)
@@ -40,7 +42,7 @@ def jam(body: Body, path: Path, work: Work, depth: int = 0) -> Body:
 
 def _is_fit(loop: Loop, count: int, path: Path, work: Work) -> bool:
     leaves = [leaf for _, leaf in costs.hot_leaves(loop, work)]
-    sizes = [sum(not step.is_alias for _, step in nest.steps(one.body)) for one in (loop, *leaves)]
+    sizes = [sum(_size(step) for _, step in nest.steps(one.body)) for one in (loop, *leaves)]
     return bool(
         count > 1
         and leaves
@@ -53,17 +55,24 @@ def _is_fit(loop: Loop, count: int, path: Path, work: Work) -> bool:
     )
 
 
+def _size(step: Step) -> int:
+    stores = sum(access.writes for access in step.accesses)
+    return 0 if step.is_alias else max(stores, step.text.count("\n") + 1, len(step.text) // 60)
+
+
 def _benefit(loop: Loop, count: int, work: Work) -> str | None:
     passes = f"{count} passes of the {loop.header.name} loop"
     for _, leaf in costs.hot_leaves(loop, work):
         found = nest.accesses(leaf.body)
-        if not any(access.varies_with(loop.counter) for access in found):
+        if not costs.follows(found, loop, leaf):
             continue
-        if costs.waiting(found, leaf):
+        is_heavy = costs.arithmetic(leaf) >= skewing.HEAVY
+        if costs.waiting(found, leaf) > costs.ADJACENT * is_heavy:
             waiting = f"Each pass of the {leaf.header.name} loop waits for the one before"
             return f"{waiting}, so {passes} run side by side."
         for access in (a for a in found if a.varies_with(leaf.counter)):
-            if not access.varies_with(loop.counter) and costs.arithmetic(leaf) < skewing.HEAVY:
+            is_shared = not access.varies_with(loop.counter) and access.root not in loop.own
+            if is_shared and not is_heavy:
                 return f"{passes} share one trip through `{written_name(access.root)}`."
             if costs.stride(access, leaf.counter) == costs.FAR > costs.stride(access, loop.counter):
                 return f"{passes} share the cache lines of `{written_name(access.root)}`."
@@ -85,7 +94,9 @@ def _jammed(loop: Loop, count: int, path: Path, work: Work) -> tuple[Loop, str]:
     outside = (*path, group.groups)
     split = group.split(loop.body, (*outside, group.passes))
     obstacle: object = "the ranges of its inner loops differ from pass to pass"
-    for body in _arrangements(split, copies, is_ragged=split != loop.body):
+    for body in _arrangements(
+        group.passes.around(split), outside, copies, is_ragged=split != loop.body
+    ):
         if not (reason := _benefit(loop.around(copies.shared(body)), count, work)):
             continue
         found = dependences.carried(
@@ -107,11 +118,25 @@ def _jammed(loop: Loop, count: int, path: Path, work: Work) -> tuple[Loop, str]:
     raise RefusedError(obstacle)
 
 
-def _arrangements(body: Body, copies: Copies, *, is_ragged: bool) -> Iterator[Body]:
-    """All inner loops shared; then only the earlier ones, and each pass does the rest alone."""
-    yield body
+def _arrangements(passes: Loop, path: Path, copies: Copies, *, is_ragged: bool) -> Iterator[Body]:
+    """All inner loops shared; then with each pass doing more and more of its end alone."""
+    yield (body := passes.body)
     places = [place for place, item in enumerate(body) if copies.is_shared(item)]
-    for place in reversed(places[:-1] if is_ragged else []):
+    if not (is_ragged and places):
+        return
+    corners = [
+        n for n in range(places[0], places[-1]) if n not in places and isinstance(body[n], Loop)
+    ]
+    others = [n for n in range(len(body)) if n not in corners]
+
+    def is_overtaken(first: Touch, second: Touch) -> str | None:
+        one, other = first.position[0], second.position[0]
+        return "true" if one in corners and other in others and one < other <= places[-1] else None
+
+    if corners and not dependences.within(path, passes, is_overtaken):
+        order = sorted(range(len(body)), key=lambda n: n in corners or n > places[-1])
+        yield tuple(body[n] for n in order)
+    for place in reversed(places[:-1]):
         yield (*body[: place + 1], Block("", body[place + 1 :]))
 
 
@@ -137,4 +162,4 @@ def _remainder(loop: Loop) -> Loop:
         (loop.but(header=loop.header.but(declaration="", start="")),)
     )
     assert isinstance(bare, Loop)
-    return bare.but(has_exact_range=False)
+    return bare.but(has_exact_range=False, is_minor=True)

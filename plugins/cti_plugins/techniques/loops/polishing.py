@@ -3,7 +3,7 @@
 import dataclasses
 
 from cti.source.loops import dependences, nest
-from cti.source.loops.nest import Block, Body, Directive, Loop, Path
+from cti.source.loops.nest import Block, Body, Directive, Loop, Path, Step
 from cti_plugins.techniques.loops import accumulators, costs, editing, registers, simd
 from cti_plugins.techniques.loops.work import NOT_EMPTY, Work, each_loop, lines
 
@@ -20,14 +20,14 @@ def polish(body: Body, path: Path, work: Work) -> Body:
             or work.trips((*path, loop))[-1] < FEWEST_TRIPS
         ):
             return (loop,)
-        if any(map(nest.is_remainder, (*path, loop))):
-            return (simd.vectorized(loop, path),)
-        return _polished(loop, path, work)
+        if any(one.is_minor for one in (*path, loop)):
+            return (loop if loop.is_minor else simd.vectorized(loop, path),)
+        return _polished(loop, body, path, work)
 
     return each_loop(body, innermost)
 
 
-def _polished(original: Loop, path: Path, work: Work) -> Body:
+def _polished(original: Loop, neighbours: Body, path: Path, work: Work) -> Body:
     is_moved = not work.moved_lines.isdisjoint(lines(original))
     promoted = registers.outside(original, path, work)
     loop = original.around(promoted.body, above=() if promoted.loads else original.above)
@@ -50,7 +50,17 @@ def _polished(original: Loop, path: Path, work: Work) -> Body:
             "vectorize", original, "Its passes are independent, which the compiler cannot prove."
         )
     items = (*promoted.loads, *(parts or [loop]), *promoted.stores)
-    return _guarded(items, original, path, work) if promoted.loads else items
+    if not promoted.loads:
+        return items
+    beside = nest.accesses(tuple(item for item in neighbours if isinstance(item, Step)))
+    certain = {
+        access.element
+        for access in beside
+        if not access.is_conditional and (access.writes or not stored)
+    }
+    if all(access.element in certain for access in nest.accesses(promoted.loads)):
+        return (dataclasses.replace(items[0], above=original.above), *items[1:])
+    return _guarded(items, original, path, work)
 
 
 def _in_order(loop: Loop) -> Loop:
@@ -68,8 +78,8 @@ def _guarded(items: Body, loop: Loop, path: Path, work: Work) -> Body:
     is_known = loop.has_exact_range and len(loop.lows) == len(loop.highs) == 1
     length = loop.highs[0] - loop.lows[0] if is_known else None
     if not (is_strip or (length is not None and dependences.never_negative(length, path))):
-        if length is None or not length.atoms <= work.values.keys():
-            runs = editing.replaced(header.test, {header.name: editing.factor(header.start)})
+        if length is None or not length.atoms <= work.nest.values.keys():
+            runs = editing.replaced(header.test, {header.name: editing.term(header.start)})
             return (Block(runs, items, above=loop.above),)
         work.assumes.append(NOT_EMPTY)
     return (dataclasses.replace(items[0], above=loop.above), *items[1:])

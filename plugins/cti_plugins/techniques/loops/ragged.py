@@ -65,6 +65,7 @@ class Group:
     def _ends(self, loop: Loop, common: Loop) -> tuple[Body, Body]:
         (bare,), whole, shared = substitution.without_comments((loop,)), loop.header, common.header
         assert isinstance(bare, Loop)
+        bare = bare.but(is_minor=True)
         past = editing.plus(shared.limit, (shared.relation == "<=") - shared.offset)
         head = bare.but(
             header=whole.but(relation="<", limit=shared.start, offset=0),

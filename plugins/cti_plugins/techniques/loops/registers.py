@@ -65,8 +65,12 @@ def _elements(loop: Loop) -> Iterator[Uses]:
             and not re.search(rf"(?<!&)&[ (]*{re.escape(use.text)}", code)
             for use in uses
         )
-        if is_plain and uses[0].type and uses[0].reads and not all(u.is_conditional for u in uses):
+        if is_plain and uses[0].type and uses[0].reads and any(map(_is_certain, uses)):
             yield uses
+
+
+def _is_certain(access: Access) -> bool:
+    return access.is_safe or not access.is_conditional
 
 
 def _is_undisturbed(uses: Uses, loop: Loop, path: Path, shared: int) -> bool:

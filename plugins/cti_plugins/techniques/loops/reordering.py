@@ -44,7 +44,7 @@ def leaves_it_would_suit(loop: Loop, path: Path, work: Work) -> list[Loop]:
 def _is_better(outer: Loop, leaf: Loop, trips: list[float]) -> bool:
     found = nest.accesses(leaf.body)
     now, then = costs.of_a_pass(found, leaf, trips[-1]), costs.of_a_pass(found, outer, trips[0])
-    moves = any(access.varies_with(outer.counter) for access in found)
+    moves = costs.follows(found, outer, leaf)
     jumps_more = len(costs.strided(found, outer.counter)) > len(costs.strided(found, leaf.counter))
     is_stuck = costs.waiting(found, leaf) > costs.ADJACENT and costs.arithmetic(leaf) > 8
     return moves and then < WORTHWHILE * now and (is_stuck or not jumps_more)
@@ -93,7 +93,8 @@ def _swap_each(parts: list[Loop], path: Path, wanted: set[int], work: Work) -> B
         if _targets(part, wanted) and sum(not fission.is_alias(i) for i in part.body) == 1:
             try:
                 outer = interchange.swap(part, path)
-                result[n] = outer.around(_sink(outer.loops[0], (*path, outer), wanted, work))
+                ends, inner = fission.without_ranges(outer.loops[0])
+                result[n] = outer.around((*ends, *_sink(inner, (*path, outer), wanted, work)))
             except RefusedError as error:
                 refusals.append(error)
     if result == parts:

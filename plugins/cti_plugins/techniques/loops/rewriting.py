@@ -60,7 +60,7 @@ def _hot_nests(found: Found, plan: Plan, dialect: Dialect) -> Iterator[tuple[Nes
         for one in nests:
             busy = (lines for weight, lines in _weights(one) if weight >= HOT_SHARE * most)
             if hot := frozenset().union(*busy):
-                yield one, Work(plan, dialect, one.span.file, one.values, hot, names)
+                yield one, Work(plan, dialect, one, hot, names)
 
 
 def _rewritten(one: Nest, work: Work) -> Body:
@@ -102,5 +102,5 @@ def _weights(one: Nest) -> Iterator[tuple[float, set[int]]]:
             a_pass = (
                 4 + costs.arithmetic(leaf) + costs.FAR * len(costs.strided(found, leaf.counter))
             )
-            passes = math.prod(nest.trips((*one.outside, *inside, leaf), one.values))
+            passes = math.prod(nest.trips((*one.outside, *inside, leaf), one.estimates))
             yield one.runs * passes * a_pass, lines(leaf)

@@ -1,11 +1,11 @@
 """What the moves on one nest share."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cti.source.loops import nest
-from cti.source.loops.nest import Block, Body, Item, Loop, Path
+from cti.source.loops.nest import Block, Body, Item, Loop, Nest, Path
 from cti_plugins.techniques.loops.dialects import Dialect
 from cti_plugins.techniques.loops.editing import Names, RefusedError
 from cti_plugins.techniques.loops.outcomes import Move, place
@@ -20,8 +20,7 @@ NOT_EMPTY = "No size is so small that a loop over it never runs."
 class Work:
     plan: Plan
     dialect: Dialect
-    file: str
-    values: Mapping[str, int]
+    nest: Nest
     hot_lines: frozenset[int]
     names: Names
     moves: list[Move] = field(default_factory=list)
@@ -29,6 +28,10 @@ class Work:
     assumes: list[str] = field(default_factory=list)
     moved_lines: set[int] = field(default_factory=set)
     """Those of the statements whose loops were rearranged."""
+
+    @property
+    def file(self) -> str:
+        return self.nest.span.file
 
     def did(self, kind: str, loop: Loop, reason: str) -> None:
         self.moves.append(Move(kind, self.file, *loop.lines, reason))
@@ -40,18 +43,11 @@ class Work:
         return not self.hot_lines.isdisjoint(lines(loop))
 
     def trips(self, path: Path) -> list[float]:
-        return nest.trips(path, self.values)
+        return nest.trips(path, self.nest.estimates)
 
     def scratch(self) -> "Work":
         """For trying a move out."""
-        return Work(
-            self.plan,
-            self.dialect,
-            self.file,
-            self.values,
-            self.hot_lines,
-            copy.deepcopy(self.names),
-        )
+        return Work(self.plan, self.dialect, self.nest, self.hot_lines, copy.deepcopy(self.names))
 
 
 def each_loop(body: Body, change: Callable[[Loop], Body]) -> Body:
