@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from cti.cli import console, options
 from cti.workflows.opening import open_repository
@@ -40,6 +40,9 @@ def check(as_json: options.Json = False) -> None:
 
 
 def record(
+    names: Annotated[
+        list[str] | None, Argument(metavar="[STARTER]...", help="Only these. By default, all.")
+    ] = None,
     device: Annotated[
         list[str] | None, Option(help="Only on these: an id, or cpu, gpu, native, opencl or cuda.")
     ] = None,
@@ -49,7 +52,7 @@ def record(
     with console.repository() as (_, progress):
         from cti.workflows import recording, starters
 
-        count = recording.record(device or (), progress)
+        count = recording.record(names or (), device or (), progress)
     if as_json:
         console.print_json({"recorded": count})
         return

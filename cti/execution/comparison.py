@@ -6,7 +6,7 @@ import random
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 MIN_GAIN = 1.05
 CONFIDENCE = 0.99
@@ -69,6 +69,7 @@ def compare(time_baseline: Timer, time_recipe: Timer) -> Comparison:
     return grow_to(MOST_PAIRS)
 
 
+@cache
 def _critical_rank_sum(pairs: int) -> int:
     """The largest signed-rank sum that chance reaches no more often than one tail allows."""
     ways = [1] + [0] * (pairs * (pairs + 1) // 2)

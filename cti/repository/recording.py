@@ -72,7 +72,7 @@ def _line(revision: models.Revision, fields: Mapping[str, Any]) -> str:
 
 def _rounded(value: Any) -> Any:
     if isinstance(value, float) and not value.is_integer():
-        return float(f"{value:.5g}")
+        return float(f"{value:.4g}")
     if isinstance(value, list):
         return [_rounded(item) for item in value]
     if isinstance(value, dict):  # A recipe's numbers are its identity.
