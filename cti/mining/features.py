@@ -9,6 +9,9 @@ from cti.codelet.codelet import Codelet
 Features = Mapping[str, float]
 """By name. One that is unknown is absent, never zero."""
 
+WORK_SHARE = "work_share"
+"""The feature of a nest that tells how much of its codelet's work it does."""
+
 
 @dataclass(frozen=True)
 class Trait:

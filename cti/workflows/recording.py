@@ -4,17 +4,18 @@ import contextlib
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.utils.text import slugify
 
 from cti import host
-from cti.errors import CtiError, InputError, UnavailableError, did_you_mean
+from cti.errors import InputError, UnavailableError, did_you_mean
 from cti.execution.backend import Device
+from cti.execution.measurement import Measurement, TrialError
 from cti.repository import models, recording, trials
 from cti.tuning.recipe import Candidate
 from cti.workflows import devices, profiling, starters
-from cti.workflows.experiment import USUAL, Experiment
+from cti.workflows.experiment import USUAL, BaselineError, Experiment
 from cti.workflows.progress import Progress
 from cti.workflows.subject import Subject
 
@@ -30,6 +31,8 @@ class Task:
     offered: Mapping[str, Candidate]
     """By the recipe's key."""
     untried: Sequence[Candidate]
+    unbuilt: dict[str, Measurement] = field(default_factory=dict)
+    """The failures of builds, by the recipe's key. A compiler that hangs is waited for once."""
 
 
 def record(names: Sequence[str], wanted: Sequence[str], progress: Progress) -> int:
@@ -77,7 +80,7 @@ def _prepare(subjects: Sequence[Subject], wanted: Sequence[str], progress: Progr
             for problem in profiling.ensure_profiled(subject):
                 progress.say(f"{subject.name}: {problem}")
             tasks += [_task(subject, device, found.result()) for device, found in listing]
-        builds = [pool.submit(_build, one, task.device) for task in tasks for one in task.untried]
+        builds = [pool.submit(_build, task, one) for task in tasks for one in task.untried]
         for done, build in enumerate(builds):
             progress.working("Building", done, len(builds))
             build.result()
@@ -99,10 +102,12 @@ def _task(subject: Subject, device: Device, candidates: Sequence[Candidate]) -> 
     return Task(subject, device, offered, [c for key, c in offered.items() if key not in tried])
 
 
-def _build(candidate: Candidate, device: Device) -> None:
-    backend = devices.backend_for(candidate.codelet, device.runtime)
-    with contextlib.suppress(CtiError):  # Its trial will meet the same failure, and record it.
-        backend.build(candidate.codelet, device, USUAL.timeout_seconds)
+def _build(task: Task, candidate: Candidate) -> None:
+    backend = devices.backend_for(candidate.codelet, task.device.runtime)
+    try:
+        backend.build(candidate.codelet, task.device, USUAL.timeout_seconds)
+    except TrialError as error:
+        task.unbuilt[candidate.recipe.key] = error.measurement({})
 
 
 def _try_all(task: Task, progress: Progress) -> int:
@@ -111,11 +116,13 @@ def _try_all(task: Task, progress: Progress) -> int:
     with Experiment.start(task.subject, task.device) as experiment:
         try:
             experiment.require_baseline()
-        except CtiError as error:
+        except BaselineError as error:
             progress.say(str(error))
             return 0
         for candidate in task.untried:
-            progress.say(f"{task.subject.name}: {experiment.attempt(candidate).summary}")
+            measurement = task.unbuilt.get(candidate.recipe.key) or experiment.measure(candidate)
+            trial = experiment.confirm(candidate, measurement)
+            progress.say(f"{task.subject.name}: {trial.summary}")
     return len(task.untried)
 
 

@@ -110,7 +110,7 @@ FEATURES = (
 
 
 class StructureProfiler:
-    version = 1
+    version = 2
     features = FEATURES
 
     def profile(self, codelet: Codelet) -> Profile:

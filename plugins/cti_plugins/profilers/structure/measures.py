@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import get_args
 
 from cti.codelet.codelet import Codelet
-from cti.mining.features import Nest, Profile
+from cti.mining.features import WORK_SHARE, Nest, Profile
 from cti.source import reading
 from cti.source.analysis import estimate, patterns
 from cti.source.analysis.affine import Symbol
@@ -31,7 +31,7 @@ def profile(codelet: Codelet) -> Profile:
     return Profile(
         features,
         [
-            Nest(span.file, span.line, sources.last_line(codelet, span), _measure(trace, regions))
+            Nest(span.file, span.line, sources.last_line(codelet, span), _of_nest(trace, regions))
             for span, regions in trace.nests.items()
         ],
         list(dict.fromkeys(_notes(trace)))[:MAX_NOTES],
@@ -44,6 +44,12 @@ def _notes(trace: Trace) -> Iterator[str]:
         yield f"{sources.place(busiest.span)}: the loop's trip count is not known before it runs."
     for node in trace.unknown:
         yield f"{sources.place(node.span)}: the structure leaves out {node.reason}."
+
+
+def _of_nest(trace: Trace, regions: Sequence[Region]) -> dict[str, float]:
+    whole = sum(region.cost for region in trace.call.walk())
+    share = sum(region.cost for region in regions) / whole if whole else 0
+    return {WORK_SHARE: round(share, 3), **_measure(trace, regions)}
 
 
 def _measure(trace: Trace, regions: Sequence[Region]) -> dict[str, float]:
