@@ -89,6 +89,8 @@ class FortranText:
         if not inside or any(node.span.file not in ("", self.file) for node in tree.walk(loops)):
             raise OutOfReachError("it includes another file")
         screening.check_text(inside, before, self._macros)
+        for loop in tree.find(loops, m.For):
+            self.header(loop)
         screening.check_names(loops, inside, before, self._arrays[procedure])
 
     def is_shared_among_threads(self, loop: m.For) -> bool:
