@@ -114,6 +114,9 @@ class _Nest:
                 [f"if ({one}>0.and.{counters[0]}.ne.3) {target} = max({target}, {other})"],
                 [f"if ({one} > 0) then", f"  {target} = {other}", "else", "  t = 1", "end if"],
                 [f"{target} = {target} * 0.5d0 + 1d-2 * sum(a(1:3, {counters[-1]}))"],
+                [f"{target} = 1d-2 * dot_product(a({counters[0]}, 1:n), b(0:n-1, {counters[-1]}))"],
+                [f"c({counters[0]}, :) = c({counters[0]}, :) * 0.5d0 + y * x({counters[-1]})"],
+                [f"x(2:n) = x(1:n-1) * 0.5d0 + 1d-2 * sum(abs(b({counters[-1]}, :)))"],
                 [f"c(1:2, {counters[-1]}) = {one} * 0.5d0"],
             ]
         )

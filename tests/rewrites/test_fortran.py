@@ -107,7 +107,7 @@ EXAMPLES = {
     "a contained function": (
         source_of(
             ACROSS.format("a(i, j) = twice(b(i, j))"),
-            below="contains\nreal(8) function twice(s)\n  real(8) :: s\n  twice = 2 * s\nend function",
+            below="contains\nreal(8) function twice(s)\n  real(8) :: s\n  twice = 2 * s\nend",
         ),
         SWAP,
         "swap",
@@ -118,6 +118,33 @@ EXAMPLES = {
         SWAP,
         "swap",
         "a(i, 2:4) = sum(c(1:3, i))",
+    ),
+    "a dot product": (
+        source_of(ACROSS.format("a(i, j) = dot_product(b(i, :), c(:, j)) ! Row by column.")),
+        FULL,
+        "swap",
+        "! Row by column.",
+    ),
+    "sections with other bounds": (
+        source_of(
+            "w = b(:, 1)\ndo k = 1, n\n  a(k, 2:) = w(:n-2) - 2 * c(k, 1:n-1)\nend do",
+            "real(8) :: w(0:n-1)",
+        ),
+        SWAP,
+        "swap",
+        "w(i1 - 2)",
+    ),
+    "an array statement that stays": (
+        source_of(ACROSS.format("a(i, j) = b(i, j)").replace("  do j", "  c(:, i) = 1\n  do j")),
+        SWAP,
+        "swap",
+        "\n    c(:, i) = 1\n",
+    ),
+    "sections that overlap": (
+        source_of(SUMS.replace("s = 0", "s = 0\n  a(i, 2:n) = a(i, 1:n-1)")),
+        SWAP,
+        "swap",
+        "a(i, 2:n) = a(i, 1:n-1)",
     ),
     "the person's own threads": (
         source_of(

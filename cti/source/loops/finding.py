@@ -13,7 +13,7 @@ from cti.source import build, reading
 from cti.source import model as m
 from cti.source.loops import aliasing, c_text, nest, sizes, written
 from cti.source.loops.building import Builder, Groups, as_written, counter_range
-from cti.source.loops.fortran import text as fortran_text
+from cti.source.loops.fortran import reading as fortran
 from cti.source.loops.indexing import Indexing
 from cti.source.loops.language import Source
 from cti.source.loops.nest import Body, Header, Loop, Nest, Path
@@ -39,7 +39,7 @@ def find(codelet: Codelet) -> Found:
     program, found = reading.read(codelet), Found(codelet.language)
     if program.entry is None or program.problems:
         return Found(codelet.language, passed_over=["The source has errors."])
-    entry, language = program.entry, fortran_text if codelet.language == "fortran" else c_text
+    entry, language = program.entry, fortran if codelet.language == "fortran" else c_text
     program, found.texts = language.read(codelet, program)
     regions = aliasing.regions(program)
     uses = sizes.uses(program, _values(codelet, program.functions[entry]))

@@ -12,6 +12,12 @@ FIELD = 6
 """The columns of fixed form's label and continuation mark."""
 DIRECTIVE = re.compile(r"#|\s*!(\$|(gcc|dir|dec)\$)", re.IGNORECASE)
 BEFORE_COMMENT = re.compile(r"""(?:[^!'"]|'[^']*(?:'|$)|"[^"]*(?:"|$))*""")
+SPECIFIES = re.compile(
+    r"(use|import|implicit|integer|real|double *(precision|complex)|complex|logical|character|type"
+    r"|class|dimension|parameter|common|external|intrinsic|intent|value|save|include|optional"
+    r"|allocatable|target|procedure|end *(interface|type))\b(?! *(\([^=:]*\) *)?=)"
+)
+STARTS_A_BLOCK = re.compile(r"(\w+ *: *)?block")
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,16 @@ def entries(text: str, form: Form) -> list[Entry]:
             last = len(found) if entry.kind == "code" else last
             found.append(_without_label(entry) if not form.is_fixed else entry)
     return found
+
+
+def last_declaration(before: list[Entry]) -> Entry:
+    """Or the procedure's heading."""
+    last = before[0]
+    for entry in before[1:]:
+        if STARTS_A_BLOCK.fullmatch(entry.code):
+            break
+        last = entry if SPECIFIES.match(entry.code) else last
+    return last
 
 
 def _rows(text: str, form: Form) -> Iterator[tuple[Entry, bool]]:

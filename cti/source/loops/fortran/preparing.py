@@ -75,12 +75,18 @@ def _each_body(function: m.Function, change: Callable[[m.Body], m.Body]) -> m.Fu
 
 def _without_array_loops(body: m.Body) -> m.Body:
     """An array statement is one step, which may touch any element along its ranges."""
-    return tuple(
-        m.If(s.stop, s.body, span=s.span)
-        if isinstance(s, m.For) and written_name(s.variable.name) == COUNTER
-        else s
-        for s in body
-    )
+
+    def plain(statement: m.Statement) -> m.Statement:
+        match statement:
+            case m.For(counter, _, stop, _, inner) if written_name(counter.name) == COUNTER:
+                return m.If(stop, inner, span=statement.span)
+            case m.Declare(m.Variable(name, m.Array(element)) as held) if "held__" in name:
+                # The compiler keeps this copy, so its length is of no concern.
+                short = dataclasses.replace(held, type=m.Array(element, (m.Dimension(build.ONE),)))
+                return dataclasses.replace(statement, variable=short)
+        return statement
+
+    return tuple(map(plain, body))
 
 
 def _with_late_declarations(function: m.Function) -> m.Function:

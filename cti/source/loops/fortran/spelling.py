@@ -43,3 +43,20 @@ def as_fortran(code: str) -> str:
 def names(code: str) -> set[str]:
     """Keywords and components too."""
     return set(NAME.findall(code.lower()))
+
+
+def arguments(code: str) -> list[str]:
+    parts, depth = [""], 0
+    for character in code:
+        depth += (character in "([") - (character in ")]")
+        if character == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return [part.strip() for part in parts]
+
+
+def closing(code: str, start: int) -> int:
+    """Of the bracket that is open at `start`."""
+    ends = (n for n in range(start, len(code)) if code[n] == ")")
+    return next(n for n in ends if code.count("(", start, n) == code.count(")", start, n))

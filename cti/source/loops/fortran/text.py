@@ -5,13 +5,12 @@ import dataclasses
 import re
 from collections.abc import Mapping
 
-from cti.codelet.codelet import Codelet
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.fortran import numbers
-from cti.source.loops import written
-from cti.source.loops.fortran import layout, preparing, screening, spelling
+from cti.source.loops.fortran import layout, screening, spelling
 from cti.source.loops.fortran.layout import Entry, Form
+from cti.source.loops.fortran.origin import Origin
 from cti.source.loops.nest import Header, Loop
 from cti.source.loops.scope import OutOfReachError, written_name
 from cti.source.loops.screening import BINDS_INNER_LOOPS
@@ -29,29 +28,24 @@ SHARES_A_LOOP = re.compile(
 )
 
 
-def read(codelet: Codelet, program: Program) -> tuple[Program, dict[str, "FortranText"]]:
-    contents = {path: file.read().decode("latin-1") for path, file in codelet.code.items()}
-    macros = {name.lower() for name in written.macro_words(contents.values())}
-    texts = {
-        path: FortranText(path, content, tuple(codelet.flags), program, macros)
-        for path, content in contents.items()
-    }
-
-    def names_in(span: m.Span) -> set[str]:
-        inside = texts[span.file].between(span.start, span.end) if span.file in texts else []
-        return spelling.names(" ".join(entry.code for entry in inside))
-
-    return preparing.prepared(program, names_in), texts
-
-
 class FortranText:
     """What it gives to the moves is in the spelling that `spelling` describes."""
 
     def __init__(
-        self, file: str, text: str, flags: tuple[str, ...], program: Program, macros: set[str]
+        self,
+        file: str,
+        text: str,
+        flags: tuple[str, ...],
+        program: Program,
+        macros: set[str],
+        origin: Origin,
     ) -> None:
         self.file, self.text, self.form = file, text, Form.of(file, flags)
-        self.entries = layout.entries(text, self.form)
+        self.origin = origin
+        self.entries = [
+            dataclasses.replace(entry, line=origin.line(entry.start)) if origin.edits else entry
+            for entry in layout.entries(text, self.form)
+        ]
         self._starts = [entry.start for entry in self.entries]
         self._macros, self._spelling = macros, spelling.Spelling()
         self._has_usual_kinds = not any(flag.startswith("-fdefault-") for flag in flags)
@@ -65,6 +59,12 @@ class FortranText:
     def between(self, start: int, end: int) -> list[Entry]:
         first, last = (bisect.bisect_left(self._starts, offset) for offset in (start, end))
         return self.entries[first:last]
+
+    def as_typed(self, span: m.Span) -> tuple[int, int] | None:
+        """Its whole lines in the person's file, unless it is part of an array statement."""
+        start = self.origin.offset(self.text.rfind("\n", 0, span.start) + 1)
+        end = self.origin.offset(span.end)
+        return None if start is None or end is None else (start, end)
 
     def procedure(self, offset: int) -> m.Span:
         around = (span for span in self._arrays if span.start <= offset <= span.end)
@@ -88,6 +88,8 @@ class FortranText:
         )
         if not inside or any(node.span.file not in ("", self.file) for node in tree.walk(loops)):
             raise OutOfReachError("it includes another file")
+        if not self.as_typed(span):
+            raise OutOfReachError("it is part of an array statement")
         screening.check_text(inside, before, self._macros)
         for loop in tree.find(loops, m.For):
             self.header(loop)
@@ -107,7 +109,7 @@ class FortranText:
     def header(self, loop: m.For) -> tuple[Header, int]:
         first = self.between(loop.span.start, loop.span.end)[0]
         found = DO.fullmatch(self.editable(first.code, first.start))
-        start, *others = _arguments(found[3]) if found else [""]
+        start, *others = spelling.arguments(found[3]) if found else [""]
         if not found or not others or found[2] != written_name(loop.variable.name):
             raise OutOfReachError("it is no plain `do` loop")
         if not all(build.is_integer(bound.type) for bound in (loop.start, loop.stop)):
@@ -119,9 +121,13 @@ class FortranText:
     def laid_out(self, made: Loop, loop: m.For, header_end: int, first: int) -> Loop:
         span = loop.span
         head, inner = (self.between(start, span.end)[0] for start in (span.start, first))
-        typed = self.text[self.text.rfind("\n", 0, span.start) + 1 : span.end]
-        indent = max(inner.column - head.column, 0)
-        return dataclasses.replace(made, indent=indent, written=typed.replace("\r\n", "\n"))
+        start, end = self.as_typed(span) or (0, 0)
+        return dataclasses.replace(
+            made,
+            lines=(head.line, self.origin.line(span.end)),
+            indent=max(inner.column - head.column, 0),
+            written=self.origin.text[start:end].replace("\r\n", "\n"),
+        )
 
     def dedented(self, span: m.Span) -> str:
         inside = self.between(span.start, span.end)
@@ -209,14 +215,3 @@ class FortranText:
 def _arrays(function: m.Function) -> set[str]:
     named = (n for n in tree.walk(function) if isinstance(n, m.Name | m.Field | m.Variable))
     return {written_name(node.name) for node in named if isinstance(node.type, m.Array)}
-
-
-def _arguments(code: str) -> list[str]:
-    parts, depth = [""], 0
-    for character in code:
-        depth += (character in "([") - (character in ")]")
-        if character == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return [part.strip() for part in parts]

@@ -35,6 +35,8 @@ def find(loop: Loop, model: Loop, path: Path) -> Wave:
     if any(isinstance(item, Step) and item.declares for item in items):
         raise RefusedError("each pass has variables of its own")
     sweeps = [_as_sweep(item, model) for item in items]
+    if not any(sweep.header.name for sweep in sweeps):
+        raise RefusedError("none of its loops goes through the rows")
     used = [(s, {access.root for access in nest.accesses(s.body)}) for s in sweeps]
     private = {n for n in loop.private if all(n in s.private for s, names in used if n in names)}
     bare, depth = loop.around(sweeps, private=frozenset(private)), len(path) + 1

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from cti.source.edits import Edit
 from cti.source.loops import nest, written
-from cti.source.loops.fortran import spelling
+from cti.source.loops.fortran import layout, spelling
 from cti.source.loops.fortran.layout import Entry
 from cti.source.loops.fortran.text import FortranText
 from cti.source.loops.nest import Block, Body, Header, Loop, Nest, Step
@@ -14,13 +14,6 @@ from cti.source.loops.scope import written_name
 from cti_plugins.techniques.loops.dialects.fortran_lines import Lines
 from cti_plugins.techniques.loops.dialects.fortran_printing import Printer, last_value
 from cti_plugins.techniques.loops.editing import RefusedError
-
-SPECIFIES = re.compile(
-    r"(use|import|implicit|integer|real|double *(precision|complex)|complex|logical|character|type"
-    r"|class|dimension|parameter|common|external|intrinsic|intent|value|save|include|optional"
-    r"|allocatable|target|procedure|end *(interface|type))\b(?! *(\([^=:]*\) *)?=)"
-)
-STARTS_A_BLOCK = re.compile(r"(\w+ *: *)?block")
 
 
 class Fortran:
@@ -81,6 +74,8 @@ class Fortran:
         _check(body, new, before, text)
         lines = Lines(text, inside)
         printer, column = Printer(found, lines), inside[0].column
+        used = spelling.names(" ".join(Printer(found, lines).items(body, column)))
+        new |= {name: kind for name, kind in text.origin.types.items() if name in used & known}
         # Under the person's own threads, only a `block` makes a variable private.
         if not any(entry.comment.startswith("!$omp") for entry in before):
             printed = list(printer.items(body, column))
@@ -90,14 +85,17 @@ class Fortran:
             printed = list(printer.shared_loop(loop, local, column))
         else:
             printed, new = list(printer.block(body, new, column)), {}
-        start = text.text.rfind("\n", 0, span.start) + 1
+        place = text.as_typed(span)
+        assert place
         whole = lines.joined([*lines.lost_comments(printed, column), *printed])
-        edits = [Edit(span.file, start, span.end, whole)]
+        edits = [Edit(span.file, *place, whole)]
         if new:
-            last = _last_declaration(before)
+            last = layout.last_declaration(before)
             margin = last.column if last is not before[0] else column
             added = lines.joined(["", *printer.declarations(new, margin)])
-            edits.append(Edit(span.file, last.end, last.end, added))
+            if (at := text.origin.offset(last.end)) is None:
+                raise RefusedError("there is no place for new declarations")
+            edits.append(Edit(span.file, at, at, added))
         return edits
 
 
@@ -120,7 +118,7 @@ def _check(body: Body, new: Mapping[str, str], before: list[Entry], text: Fortra
     code = "\n".join(entry.code for entry in text.entries)
     if unfit := [name for name in new if not new[name] or name in spelling.names(code)]:
         raise RefusedError(f"{unfit[0]} cannot be declared")
-    declared = (entry.code for entry in text.entries if SPECIFIES.match(entry.code))
+    declared = (entry.code for entry in text.entries if layout.SPECIFIES.match(entry.code))
     own = re.findall(r"(?<![\w%])(min|max)\b(?! *\()|function +(min|max)\b", code)
     taken = {name for pair in own for name in pair}
     taken.update(*(re.findall(r"(?:^\w+ +|[:,] *)(min|max) *\(", line) for line in declared))
@@ -131,13 +129,3 @@ def _check(body: Body, new: Mapping[str, str], before: list[Entry], text: Fortra
     is_pure = re.search(r"\b(pure|elemental)\b", before[0].code)
     if is_pure and any(directive and directive.kind == "parallel" for directive in directives):
         raise RefusedError("a pure procedure may start no threads")
-
-
-def _last_declaration(before: list[Entry]) -> Entry:
-    """Or the procedure's heading."""
-    last = before[0]
-    for entry in before[1:]:
-        if STARTS_A_BLOCK.fullmatch(entry.code):
-            break
-        last = entry if SPECIFIES.match(entry.code) else last
-    return last

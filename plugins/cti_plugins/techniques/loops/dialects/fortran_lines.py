@@ -17,14 +17,16 @@ class Lines:
         self.form, self._nest = text.form, nest
         self._line_end = "\r\n" if "\r\n" in text.text else "\n"
         self._width = min(self.form.width, USUAL_WIDTH)
-        self._typed = {text.editable(e.code, e.start): e for e in nest if e.kind == "code"}
+        typed = [e for e in text.entries if e.kind == "code" and text.origin.offset(e.start + 1)]
+        own = [e for e in typed if nest[0].start <= e.start < nest[-1].end]
+        self._typed = {text.editable(entry.code, entry.start): entry for entry in own}
         self._comments = {entry.comment: entry.rows[0] for entry in nest if entry.kind == "comment"}
         rows = text.text[text.text.rfind("\n", 0, nest[0].start) + 1 : nest[-1].end].splitlines()
         self._rows = {row.expandtabs(): row for row in rows}
         self._has_tabs = not self.form.is_fixed and all(row[:1] in ("", "\t") for row in rows)
-        code = (row for e in (*text.entries, *nest) if e.kind == "code" for row in e.rows)
+        code = (row for entry in (*typed, *own) for row in entry.rows)
         self._cases = {name.lower(): name for name in spelling.NAME.findall(" ".join(code))}
-        self._is_upper = self._cases.get("do") == "DO"
+        self._is_upper = self._cases.get("do", "").isupper()
         self.end_do = "enddo" if any(e.code.startswith("enddo") for e in nest) else "end do"
 
     def column_of(self, line: int) -> int | None:
