@@ -1,0 +1,101 @@
+"""Unfolding round by round, and keeping the edits that let the loop rewriter make a new move."""
+
+import contextlib
+
+from cti.codelet.codelet import Codelet
+from cti.source import reading
+from cti.source.edits import ENCODING, Edit
+from cti.tuning.technique import Site
+from cti_plugins.techniques.loops import outcomes as loop_outcomes
+from cti_plugins.techniques.loops import plan
+from cti_plugins.techniques.statements.draft import Draft
+from cti_plugins.techniques.unfolding import (
+    accessors,
+    counting,
+    fills,
+    inlining,
+    macros,
+    nests,
+    temporaries,
+    tidying,
+    walks,
+)
+from cti_plugins.techniques.unfolding.outcomes import Outcome
+from cti_plugins.techniques.unfolding.progress import Progress, meet
+
+PASSES = (
+    inlining.rewrite,
+    macros.rewrite,
+    counting.rewrite,
+    walks.rewrite,
+    temporaries.rewrite,
+    fills.rewrite,
+    accessors.rewrite,
+    macros.rewrite_elements,
+)
+ROUNDS = 10
+PLAN = plan.offered(sums=False, threads=False)[-1]
+SLIGHT = ("vectorize",)
+"""The compiler does as much once it has inlined and expanded the code by itself."""
+
+
+def worthwhile(codelet: Codelet) -> Outcome:
+    everything = _unfolded(codelet, None)
+    if not (gained := _gains(codelet, everything)):
+        return Outcome()
+    loops = [site for _, site in gained]
+    if all(any(meet(note, site) for site in loops) for note in everything.notes):
+        return _outcome(codelet, everything)
+    around = [nest for nest in everything.nests if any(meet(nest, site) for site in loops)]
+    for wanted in (loops, around):
+        with contextlib.suppress(ValueError):
+            if len(_gains(codelet, fewer := _unfolded(codelet, wanted))) >= len(gained):
+                return _outcome(codelet, fewer)
+    return _outcome(codelet, everything)
+
+
+def _unfolded(codelet: Codelet, wanted: list[Site] | None) -> Progress:
+    """In a round, a nest takes one kind of edit, so that each is made on text that was parsed."""
+    progress = Progress(codelet, wanted)
+    for _ in range(ROUNDS):
+        draft = Draft(progress.codelet, is_fast=False)
+        for nest in nests.hot(draft, progress):
+            before = len(progress.notes)
+            for rewrite in PASSES:
+                rewrite(nest)
+                if len(progress.notes) > before:
+                    break
+        if not draft.edits:
+            break
+        progress.apply(draft.edits)
+        tidying.tidy(progress)
+        if problems := reading.read(progress.codelet).problems:
+            raise ValueError(f"after the edits, {problems[0].message}")
+    return progress
+
+
+def _gains(codelet: Codelet, progress: Progress) -> set[tuple[str, Site]]:
+    """The kinds of moves that are new, and the loops that they are made on."""
+    if not progress.notes:
+        return set()
+    now = {
+        (move.kind, progress.origin_of_lines(move.file, move.first_line, move.last_line))
+        for move in loop_outcomes.of(progress.codelet, PLAN).moves
+        if move.kind not in SLIGHT
+    }
+    for move in loop_outcomes.of(codelet, PLAN).moves if now else ():
+        places = [Site(move.file, move.first_line, move.last_line)]
+        for call, helper in (*progress.inlined, *progress.inlined):  # Helpers within helpers.
+            places += [call] * any(meet(helper, place) for place in places)
+        now -= {(k, s) for k, s in now if k == move.kind and any(meet(s, p) for p in places)}
+    return now
+
+
+def _outcome(codelet: Codelet, progress: Progress) -> Outcome:
+    changed = progress.codelet.files
+    whole_files = (
+        Edit(path, 0, len(file.read()), changed[path].read().decode(ENCODING))
+        for path, file in codelet.code.items()
+        if file.digest != changed[path].digest
+    )
+    return Outcome(tuple(whole_files), tuple(progress.notes))
