@@ -21,7 +21,8 @@ class Writer:
             "const int w = n + 4;",
             "int i, j, k;",
             f"{self.number} s = 1, t = 2;",
-            *[f"struct {{ {self.number} *a, *b, *c; }} g = {{a, b, c}};"] * (self.style == "struct"),
+            *[f"struct {{ {self.number} *a, *b, *c; }} g = {{a, b, c}};"]
+            * (self.style == "struct"),
         ]
         kinds = [self.anything] * 5 + [self.stencil, self.solver, self.neighbours, self.parallel]
         lines += self.random.choice([*kinds, self.product, self.relaxation])()
@@ -53,7 +54,9 @@ class Writer:
             reads = (self.at(s, "j" + choose(near), "k" + choose(near)) for s in sources)
             update = [f"{self.at(target, 'j', 'k')} = ({' + '.join(reads)}) / 2;"]
             inner = update if is_flat else self.around("k", update)
-            sweeps += self.around("j", inner, choose(["1", "2"]), choose(["< n", "<= n", "< n - 1"]))
+            sweeps += self.around(
+                "j", inner, choose(["1", "2"]), choose(["< n", "<= n", "< n - 1"])
+            )
             if self.random.random() < 0.3:
                 edge = self.at(target, choose(["0", "1", "n"]), "k")
                 sweeps += [f"{edge} += i;"] if is_flat else self.around("k", [f"{edge} += i;"])
@@ -117,7 +120,9 @@ class Writer:
             for _ in range(choose([1, 1, 1, 2])):
                 body += self.loop(counters, scalars, depth)
             if len(scalars) > 1 and self.random.random() < 0.7:
-                body.append(f"{self.element(counters, 'cx')} = {scalars[-1]}{choose(['', ' / 2'])};")
+                body.append(
+                    f"{self.element(counters, 'cx')} = {scalars[-1]}{choose(['', ' / 2'])};"
+                )
             body += self.statements(counters, scalars, choose([0, 0, 0, 1]))
         lines = self.around(name, body, low, high)
         if self.random.random() < 0.12:
@@ -161,7 +166,9 @@ class Writer:
         choose = self.random.choice
         picked = self.random.sample(counters, 2) if len(counters) > 1 else [*counters, "1"]
         picked = picked[:: choose([1, -1])]
-        return self.at(choose(arrays), *(name + choose([""] * 8 + [" + 1", " - 1"]) for name in picked))
+        return self.at(
+            choose(arrays), *(name + choose([""] * 8 + [" + 1", " - 1"]) for name in picked)
+        )
 
     def at(self, array, row, column):
         if array in "xy":

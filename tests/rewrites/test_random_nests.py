@@ -55,7 +55,9 @@ def test_rewritten_nests_compute_the_same_bits(tmp_path, monkeypatch, seed):
 
     backend, device = devices.backend_for(codelet), devices.choose(codelet)
     for n in CHECKED_AT:
-        with runner.start(codelet.with_keys(sizes={"n": n}), backend, device, Settings()) as started:
+        with runner.start(
+            codelet.with_keys(sizes={"n": n}), backend, device, Settings()
+        ) as started:
             assert started.baseline.ok, started.baseline.message
             for count, changed in enumerate(rewritten):
                 trial = started.measure(changed.with_keys(sizes={"n": n}))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -104,6 +105,13 @@ class Header:
     def test(self) -> str:
         counter = f"{self.name} + {self.offset}" if self.offset else self.name
         return f"{counter} {self.relation} {self.limit}" if self.relation else self.limit
+
+    @property
+    def first_test(self) -> str:
+        """Whether the loop runs at all."""
+        is_plain = re.fullmatch(r"[\w\s+-]+" if self.relation else r"\w+", self.start)
+        start = self.start if is_plain else f"({self.start})"
+        return re.sub(rf"(?<![\w.])(?<!->){self.name}\b", lambda _: start, self.test)
 
     def but(self, **changes: Any) -> Header:
         changed = dataclasses.replace(self, **changes)

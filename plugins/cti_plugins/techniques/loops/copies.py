@@ -15,13 +15,19 @@ from cti_plugins.techniques.loops.work import RefusedError, Work
 class Copies:
     def __init__(self, loop: Loop, count: int, work: Work) -> None:
         self._loop, self._work = loop, work
+        self.base = f"{loop.header.name}__base"
+        """Stands for the counter's value in the first pass, until all are written out."""
         self.amounts = [n * loop.step for n in range(count)]
         used = {access.root for access in nest.accesses(loop.body)}
         self._own = sorted(loop.private & used - nest.declared(loop.body))
         self._undeclared = list(self._own)
         self._sums = accumulators.sums(loop)
+        self._counters = {item.counter for item in nest.items(loop.body) if isinstance(item, Loop)}
         for _, step in nest.steps(loop.body):
-            if not step.is_alias or written.words(step.text) & self.moving:
+            if self._counters & set(step.declares):
+                if not self._is_for_all(step):
+                    raise RefusedError("a counter is declared together with other variables")
+            elif not step.is_alias or written.words(step.text) & self.moving:
                 self._own += step.declares
 
     @property
@@ -88,25 +94,22 @@ class Copies:
                     yield from self._copy(run, amount, renaming)
 
     def _copy(self, run: Body, amount: int, renaming: dict[str, str]) -> Iterator[Item]:
-        new = tuple(
-            item
-            for item in run
-            if not (amount and isinstance(item, Step) and item.is_alias)
-            or renaming.keys() & set(item.declares)
-        )
         if amount:
-            new = substitution.later_pass(
-                new, self._loop, amount, renaming, self._work.dialect.subscript
-            )
-        base = {f"{self._loop.header.name}__base": Polynomial.of(self._loop.counter)}
-        for item in new:
-            length = (
-                (item.highs[0] - item.lows[0]).substituted(base)
-                if isinstance(item, Loop) and item.is_counted
-                else None
-            )
-            if length is None or length.atoms or length.offset >= 0:
-                yield item
+            own = tuple(i for i in run if not (isinstance(i, Step) and self._is_for_all(i)))
+            subscript = self._work.dialect.subscript
+            run = substitution.later_pass(own, self._loop, amount, renaming, subscript)
+        return (item for item in run if not self._never_runs(item))
+
+    def _never_runs(self, item: Item) -> bool:
+        if not (isinstance(item, Loop) and item.is_counted):
+            return False
+        first = {self.base: Polynomial.of(self._loop.counter)}
+        return ((item.highs[0] - item.lows[0]).substituted(first).constant or 0) < 0
+
+    def _is_for_all(self, step: Step) -> bool:
+        """Whether one copy of it serves every pass."""
+        only_counters = step.declares and self._counters.issuperset(step.declares)
+        return bool(only_counters or step.is_alias) and set(step.declares).isdisjoint(self._own)
 
     def _is_self_contained(self, run: Body, whole: Body) -> bool:
         """Whether it shares no variable of a pass with the rest."""
@@ -121,7 +124,7 @@ class Copies:
         return not (substitution.words(run) & names or needed)
 
     def _one_after_another(self, run: Body) -> Loop:
-        loop, base = self._loop, f"{self._loop.header.name}__base"
+        loop, base = self._loop, self.base
         name, count = self._work.names.plain(loop.header.name * 2), len(self.amounts)
         kind = loop.header.declaration or loop.counter_type
         if loop.step > 0:

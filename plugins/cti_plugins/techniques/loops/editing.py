@@ -30,7 +30,8 @@ class Names:
         return self._take(f"{stem}_{n}" for n in itertools.count(first))
 
     def _take(self, choices: Iterable[str]) -> str:
-        name = next(name for name in choices if name.lower() not in self._taken)
+        spelled = (re.sub(r"__\d+|\W+$", "", choice).replace(".", "_") for choice in choices)
+        name = next(name for name in spelled if name.lower() not in self._taken)
         self._taken.add(name.lower())
         return name
 

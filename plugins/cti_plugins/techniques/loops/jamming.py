@@ -90,7 +90,7 @@ def _is_a_recurrence(loop: Loop) -> bool:
 
 def _jammed(loop: Loop, count: int, path: Path, work: Work) -> tuple[Loop, str]:
     copies = Copies(loop, count, work)
-    group = Group(loop, copies.amounts, copies.moving)
+    group = Group(loop, copies)
     outside = (*path, group.groups)
     split = group.split(loop.body, (*outside, group.passes))
     obstacle: object = "the ranges of its inner loops differ from pass to pass"

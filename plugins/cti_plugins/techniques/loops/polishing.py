@@ -4,7 +4,7 @@ import dataclasses
 
 from cti.source.loops import dependences, nest
 from cti.source.loops.nest import Block, Body, Directive, Loop, Path, Step
-from cti_plugins.techniques.loops import accumulators, costs, editing, registers, simd
+from cti_plugins.techniques.loops import accumulators, costs, registers, simd
 from cti_plugins.techniques.loops.work import NOT_EMPTY, Work, each_loop, lines
 
 FEWEST_TRIPS = 5
@@ -79,7 +79,6 @@ def _guarded(items: Body, loop: Loop, path: Path, work: Work) -> Body:
     length = loop.highs[0] - loop.lows[0] if is_known else None
     if not (is_strip or (length is not None and dependences.never_negative(length, path))):
         if length is None or not length.atoms <= work.nest.values.keys():
-            runs = editing.replaced(header.test, {header.name: editing.term(header.start)})
-            return (Block(runs, items, above=loop.above),)
+            return (Block(header.first_test, items, above=loop.above),)
         work.assumes.append(NOT_EMPTY)
     return (dataclasses.replace(items[0], above=loop.above), *items[1:])

@@ -1,20 +1,21 @@
 """Inner loops whose range moves with an outer counter: the part that several passes share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from cti.source.loops import dependences, written
 from cti.source.loops.nest import Body, Item, Loop, Path
 from cti.source.polynomial import Polynomial
 from cti_plugins.techniques.loops import editing, substitution
+from cti_plugins.techniques.loops.copies import Copies
 
 
 class Group:
     """Passes of a loop that follow one another. `base` is the counter's value in the first."""
 
-    def __init__(self, loop: Loop, amounts: Sequence[int], moving: set[str]) -> None:
-        self._loop, self._moving = loop, moving
+    def __init__(self, loop: Loop, copies: Copies) -> None:
+        self._loop, self._moving, amounts = loop, copies.moving, copies.amounts
         self._least, self._most = min(amounts), max(amounts)
-        self.base = f"{loop.header.name}__base"
+        self.base = copies.base
         base = Polynomial.of(self.base)
         self.groups = loop.around(
             (),

@@ -88,7 +88,7 @@ def _in_variables(elements: Sequence[Uses], body: Body, work: Work) -> Promoted:
     stores, texts, homes = [], {}, {}
     for uses in elements:
         first, writes = uses[0], any(use.writes for use in uses)
-        name = work.names.numbered(written_name(first.root).lower().replace(".", "_"))
+        name = work.names.numbered(written_name(first.root).lower())
         homes[first.element] = Access(name, name, text=name, type=first.type, number=first.number)
         texts.update(dict.fromkeys((use.text for use in uses), name))
         read = dataclasses.replace(first, reads=True, writes=False, reduction="")

@@ -5,9 +5,9 @@ wait side by side.
 """
 
 from cti.source.loops import nest
-from cti.source.loops.nest import Body, Loop, Path
+from cti.source.loops.nest import Block, Body, Loop, Path
 from cti.source.loops.scope import written_name
-from cti_plugins.techniques.loops import costs, waves
+from cti_plugins.techniques.loops import costs, substitution, waves
 from cti_plugins.techniques.loops.work import RefusedError, Work, each_loop
 
 MOST_PASSES = 16
@@ -87,4 +87,7 @@ def _for_the_cache(loop: Loop, sweep: Loop, path: Path, work: Work) -> Body:
         f"Each pass of the {loop.header.name} loop sweeps {total / 1024:,.0f} KiB of {arrays}; "
         f"{passes} passes now move through them together, while they are in the cache.",
     )
-    return (skewed,)
+    if all(one.header.name for one in wave.sweeps):
+        return (skewed,)
+    # Statements that stand at a row need that row to exist.
+    return (Block(sweep.header.first_test, (skewed,), substitution.without_comments((loop,))),)

@@ -42,7 +42,8 @@ def share(body: Body, path: Path, work: Work, improve: Improve) -> Body:
 
 def in_strips(loop: Loop, path: Path, work: Work, improve: Improve) -> Loop:
     """The loop improved, and still one loop that counts."""
-    is_outer = not reordering.leaves_it_would_suit(loop, path, work)
+    inside = reordering.reorder(loop.body, (*path, loop), work.scratch())
+    is_outer = not reordering.leaves_it_would_suit(loop.around(inside), path, work)
     size = ELEMENTS if costs.is_leaf(loop) else ROWS if is_outer else COLUMNS
     if loop.goes_up and work.trips((*path, loop))[-1] >= 2 * size:
         cut = strips.cut(loop, size, work)
@@ -58,12 +59,13 @@ def in_strips(loop: Loop, path: Path, work: Work, improve: Improve) -> Loop:
 
 def private(loop: Loop) -> tuple[str, ...]:
     """The variables that each iteration needs for itself, and does not declare."""
-    headers = (item.header for item in nest.items(loop.body) if isinstance(item, Loop))
-    counters = {header.name for header in headers if header.start and not header.declaration}
-    used = {access.root for access in nest.accesses(loop.body)}
-    declared = nest.declared(loop.body)
-    counters -= substitution.written_names(declared)
-    return tuple(sorted(counters | loop.private & used - declared))
+    inner = [item for item in nest.items(loop.body) if isinstance(item, Loop)]
+    counters = {o.header.name for o in inner if o.header.start and not o.header.declaration}
+    scalars = loop.private.union(*(o.private for o in inner)) & {
+        a.root for a in nest.accesses(loop.body)
+    }
+    declared = substitution.written_names(nest.declared(loop.body))
+    return tuple(sorted((counters | substitution.written_names(scalars)) - declared))
 
 
 def _passes(loop: Loop, path: Path, work: Work) -> float:

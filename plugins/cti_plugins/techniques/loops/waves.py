@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from cti.source.loops import dependences, nest, written
 from cti.source.loops.dependences import Dependence, Touch
-from cti.source.loops.nest import Block, Header, Item, Loop, Path, Step
+from cti.source.loops.nest import Access, Block, Header, Item, Loop, Path, Step
 from cti_plugins.techniques.loops import costs, editing, fission, strips, substitution
-from cti_plugins.techniques.loops.work import NOT_EMPTY, RefusedError, Work, lines
+from cti_plugins.techniques.loops.work import RefusedError, Work, lines
 
 MAX_LAG, MOST_SWEEPS = 8, 8
 
@@ -111,7 +111,6 @@ def skewed(loop: Loop, wave: Wave, passes: int, rows: int, work: Work) -> Loop:
     )
     if len(pinned := [behind for s, behind in pairs if not s.header.name]):
         first, last = min(first, *pinned), max(last, *pinned)
-        work.assumes.append(NOT_EMPTY)
     reach = last + wave.slope * (passes - 1)
     fronts = model.around(
         (),
@@ -131,8 +130,9 @@ def skewed(loop: Loop, wave: Wave, passes: int, rows: int, work: Work) -> Loop:
         *filter(fission.is_alias, loop.body),
         *(_in_wave(sweep, model, front, (lag, behind), rows, work) for sweep, behind in pairs),
     )
+    counters = {sweep.counter for sweep in wave.sweeps}
     work.moved_lines |= lines(loop)
-    return cut.around((fronts.around([cut.strip.around(body)]),))
+    return cut.around((fronts.around([cut.strip.around(body, private=loop.private | counters)]),))
 
 
 def _test(loop: Loop, more: int) -> tuple[str, str]:
@@ -161,7 +161,8 @@ def _in_wave(
     relation, limit = _test(sweep, 0)
     row = editing.plus(f"{front} - {variable}", -behind)
     if rows == 1:
-        counter = Step(dialect.assignment(header.name, row))
+        store = Access(sweep.counter, sweep.counter, reads=False, writes=True)
+        counter = Step(dialect.assignment(header.name, row), (store,))
         if header.declaration:
             counter = dialect.variables(header.declaration, {header.name: row}, const=True)
         inside = dialect.both(f"{front} >= {at(header.start)}", f"{front} {relation} {at(limit)}")
