@@ -69,7 +69,7 @@ def _for_the_cache(loop: Loop, sweep: Loop, path: Path, work: Work) -> Body:
         for access, size in costs.footprints(inner, (*path, loop), work).items():
             sizes[access.root] = max(sizes.get(access.root, 0), size)
     total, tile_bytes = sum(sizes.values()), work.plan.tile_kib * 1024
-    if total < (tile_bytes / 4 if costs.is_leaf(sweep) else 4 * tile_bytes):
+    if total < (tile_bytes / 5 if costs.is_leaf(sweep) else 4 * tile_bytes):
         return (loop,)
     wave = waves.find(loop, sweep, path)
     row_bytes = total / work.trips((*path, loop, sweep))[-1]
