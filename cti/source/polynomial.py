@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -26,7 +27,12 @@ class Polynomial:
 
     @property
     def offset(self) -> int:
-        return dict(self.terms).get((), 0)
+        return self.terms[-1][1] if self.terms and not self.terms[-1][0] else 0
+
+    @property
+    def varying(self) -> tuple[tuple[Monomial, int], ...]:
+        """Its terms but the constant one."""
+        return self.terms[:-1] if self.offset else self.terms
 
     @property
     def constant(self) -> int | None:
@@ -40,13 +46,8 @@ class Polynomial:
         )
 
     def substituted(self, values: Mapping[str, Polynomial]) -> Polynomial:
-        total = Polynomial()
-        for monomial, k in self.terms:
-            term = Polynomial.of(k)
-            for atom in monomial:
-                term *= values.get(atom, Polynomial.of(atom))
-            total += term
-        return total
+        used = tuple((atom, values[atom]) for atom in self.atoms if atom in values)
+        return _substituted(self, used) if used else self
 
     def __add__(self, other: Operand) -> Polynomial:
         return _sum([*self.terms, *Polynomial.of(other).terms])
@@ -94,6 +95,17 @@ class Polynomial:
 
 
 Operand = Polynomial | int
+
+
+@functools.lru_cache(maxsize=4096)
+def _substituted(value: Polynomial, pairs: tuple[tuple[str, Polynomial], ...]) -> Polynomial:
+    total, values = Polynomial(), dict(pairs)
+    for monomial, k in value.terms:
+        term = Polynomial.of(k)
+        for atom in monomial:
+            term *= values.get(atom, Polynomial.of(atom))
+        total += term
+    return total
 
 
 def _sum(terms: Iterable[tuple[Monomial, int]]) -> Polynomial:

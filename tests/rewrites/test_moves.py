@@ -253,7 +253,7 @@ DOT = f"{I} {J} {K} c[i * n + j] += a[i * n + k] * b[j * n + k];"
             f"{J} c[j] = t; {INNER} {STEP.format('a', y='c')} }}",
         ),
         (
-            "skew",
+            "stagger",
             131,
             f"{INNER} c[i * n + j] += c[i * n + j - 1] / 4 + c[(i - 1) * n + j + 1] / 4;",
         ),

@@ -1,14 +1,11 @@
 """Which statements touch the same memory in which iterations. isl answers, for every size."""
 
-import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-import islpy
-
-from cti.source.loops import nest
+from cti.source.loops import linear, nest
 from cti.source.loops.nest import Access, Loop, Path, Step
 from cti.source.polynomial import Polynomial
 
@@ -85,12 +82,11 @@ def runs_before(depth: int, loop: Loop, earlier: str, later: str) -> str:
 
 def never_negative(value: Polynomial, path: Path, given: dict[str, int] | None = None) -> bool:
     """Whether that holds in every iteration: for every size, or for the `given` ones."""
-    system = _System()
-    names = system.enter(path, "s")
-    if (written := system.linear(value, names)) is None:
+    ranges = linear.ranges(path)
+    if (written := linear.expression(value, linear.counters(path), "s")) is None:
         return False
-    fixed = (f"{p} = {given[a]}" for a, p in system.sizes.items() if given and a in given)
-    return not system.has_solution([f"{written} < 0", *fixed])
+    fixed = (f"{linear.size(atom)} = {number}" for atom, number in (given or {}).items())
+    return not linear.has_solution((linear.domain(ranges, "s"), f"{written} < 0", *fixed))
 
 
 def touches(body: nest.Body, inside: Path = (), position: tuple[int, ...] = ()) -> Iterator[Touch]:
@@ -136,66 +132,21 @@ def _commute(first: Access, second: Access) -> bool:
 def _meet(
     first: Access, second: Access, here: Path, there: Path, shared: int, extra: list[str]
 ) -> bool:
-    if _stay_apart(first, second, {loop.counter for loop in (*here[shared:], *there[shared:])}):
-        return False
-    system = _System()
-    source, target = system.enter(here, "s"), system.enter(there, "t")
+    source, target = linear.counters(here), linear.counters(there)
     same = [f"s{depth} = t{depth}" for depth in range(shared)]
     if first.root == second.root and first.is_exact and second.is_exact:
+        moving = {*source[shared:], *target[shared:]}
         for one, other in zip(first.indices, second.indices, strict=True):
-            left, right = system.linear(one, source), system.linear(other, target)
+            if one is None or other is None:
+                continue
+            if (
+                one.offset != other.offset
+                and one.varying == other.varying
+                and moving.isdisjoint(one.atoms)
+            ):
+                return False  # The commonest answer, without isl.
+            left, right = linear.expression(one, source, "s"), linear.expression(other, target, "t")
             if left is not None and right is not None:
                 same.append(f"{left} = {right}")
-    return system.has_solution([*same, *extra])
-
-
-def _stay_apart(first: Access, second: Access, moving: set[str]) -> bool:
-    """The commonest answer, without isl: in some dimension they stand a constant apart."""
-    if not (first.root == second.root and first.is_exact and second.is_exact):
-        return False
-    return any(
-        one is not None and other is not None and not one.atoms & moving and (one - other).constant
-        for one, other in zip(first.indices, second.indices, strict=True)
-    )
-
-
-class _System:
-    """Linear constraints. What is not linear is left out, which can only add solutions."""
-
-    def __init__(self) -> None:
-        self.sizes: dict[str, str] = {}
-        self._counters: list[str] = []
-        self._constraints: list[str] = []
-
-    def enter(self, path: Path, letter: str) -> dict[str, str]:
-        names: dict[str, str] = {}
-        for depth, loop in enumerate(path):
-            counter = f"{letter}{depth}"
-            for bounds, relation in ((loop.lows, ">="), (loop.highs, "<=")):
-                known = filter(None, (self.linear(bound, names) for bound in bounds))
-                self._constraints += [f"{counter} {relation} {bound}" for bound in known]
-            names[loop.counter] = counter
-            self._counters.append(counter)
-        return names
-
-    def linear(self, value: Polynomial | None, counters: dict[str, str]) -> str | None:
-        if value is None:
-            return None
-        terms = [str(value.offset)]
-        for atoms, factor in value.terms:
-            if len(atoms) > 1 and not counters.keys().isdisjoint(atoms):
-                return None
-            if atom := "*".join(atoms):
-                name = counters.get(atom) or self.sizes.setdefault(atom, f"p{len(self.sizes)}")
-                terms.append(f"{'-' if factor < 0 else '+'} {abs(factor)}{name}")
-        return " ".join(terms)
-
-    def has_solution(self, extra: Iterable[str]) -> bool:
-        variables = ", ".join([*self.sizes.values(), *self._counters])
-        constraints = " and ".join(f"({c})" for c in (*self._constraints, *extra, "true"))
-        return _is_satisfiable(f"{{ [{variables}] : {constraints} }}")
-
-
-@functools.lru_cache(maxsize=10_000)
-def _is_satisfiable(written: str) -> bool:
-    return not islpy.Set(written).is_empty()
+    domains = linear.domain(linear.ranges(here), "s"), linear.domain(linear.ranges(there), "t")
+    return linear.has_solution((*domains, *same, *extra))

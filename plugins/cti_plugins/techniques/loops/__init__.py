@@ -18,7 +18,8 @@ MOVES = {
     "pack": ("transpose an operand", 1.1),
     "swap": ("swap loops", 3.0),
     "split": ("split a loop", 3.0),
-    "skew": ("skew loops", 1.3),
+    "stagger": ("stagger the rows", 2.0),
+    "skew": ("skew the time steps", 1.4),
     "fuse": ("fuse loops", 1.15),
     "tile": ("tile for the cache", 1.15),
     "jam": ("unroll and jam", 1.6),
@@ -93,15 +94,22 @@ class Loops:
                 codelet.language in LANGUAGES
             )
         plans = plan.offered(sums=flags.math_mode(codelet) == "fast", threads=False)
-        return list(dict.fromkeys(outcomes.of(codelet, plans[-1]).refusals))
+        return list(dict.fromkeys(outcomes.of(codelet, plans[0]).refusals))
 
 
 def _offered(codelet: Codelet, *, threads: bool) -> list[Choice]:
     if not (_can_be_rewritten(codelet) and flags.suits_rewrites(codelet)):
         return []
     distinct: dict[str, Choice] = {}
+    seen: list[tuple[Plan, set[str]]] = []
     for one in plan.offered(sums=flags.math_mode(codelet) == "fast", threads=threads):
+        if any(
+            wider.leaves_out() <= one.leaves_out() and not made & one.leaves_out()
+            for wider, made in seen
+        ):
+            continue  # It would give the same text.
         outcome = outcomes.of(codelet, one)
+        seen.append((one, outcome.kinds))
         if outcome.edits and threads == ("threads" in outcome.kinds):
             result, moves = edits.fingerprint(outcome.edits), " ".join(sorted(outcome.kinds))
             distinct.setdefault(result, {**one.as_choice(), "moves": moves, "result": result})

@@ -34,6 +34,13 @@ class Plan:
     def as_choice(self) -> Choice:
         return {key: v for key, v in vars(self).items() if v != getattr(Plan, key)}
 
+    def leaves_out(self) -> set[str]:
+        """The kinds of move that it does not make."""
+        allowed = {"swap": self.swap, "pack": self.pack}
+        allowed |= dict.fromkeys(("jam", "stagger"), self.jam > 1)
+        allowed |= dict.fromkeys(("fuse", "tile", "skew"), self.block)
+        return {kind for kind, is_allowed in allowed.items() if not is_allowed}
+
     def numbers(self) -> Choice:
         return {key: value for key, value in vars(self).items() if not isinstance(value, bool)}
 
@@ -42,13 +49,13 @@ FULL = Plan(swap=True, block=True, jam=4, inner_jam=4)
 
 
 def offered(*, sums: bool, threads: bool) -> list[Plan]:
-    """The plainest first, since of two that give the same text the first is kept."""
+    """Each allows less than those before it, or leaves out another kind of move."""
     plans = [
-        Plan(swap=True),
-        dataclasses.replace(FULL, swap=False, block=False),
-        dataclasses.replace(FULL, block=False),
-        FULL,
         dataclasses.replace(FULL, pack=True),
+        FULL,
+        dataclasses.replace(FULL, block=False),
+        dataclasses.replace(FULL, swap=False, block=False),
+        Plan(swap=True),
     ]
     return [dataclasses.replace(plan, sums=sums, threads=threads) for plan in plans]
 

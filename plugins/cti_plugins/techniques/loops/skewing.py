@@ -32,7 +32,7 @@ def side_by_side(loop: Loop, passes: int, path: Path, work: Work) -> Loop:
     skewed = waves.skewed(loop, waves.find(loop, loop.loops[0], path), passes, 1, work)
     waiting = f"Each pass of the {loop.loops[0].header.name} loop waits for the one before"
     others = f"{passes} passes of the {loop.header.name} loop run side by side"
-    work.did("skew", loop, f"{waiting}, so {others}, each a little behind the last.")
+    work.did("stagger", loop, f"{waiting}, so {others}, each a little behind the last.")
     return skewed
 
 
