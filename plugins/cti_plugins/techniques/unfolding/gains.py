@@ -34,7 +34,7 @@ PASSES = (
     macros.rewrite_elements,
 )
 ROUNDS = 10
-PLAN = plan.offered(sums=False, threads=False)[-1]
+PLAN = plan.offered(sums=False, threads=False)[0]
 SLIGHT = ("vectorize",)
 """The compiler does as much once it has inlined and expanded the code by itself."""
 
