@@ -210,7 +210,9 @@ REFUSALS = {
         f"{COPY}\ncall last", below="contains\nsubroutine last\n  c(1, 1) = j\nend subroutine"
     ),
     "has a jump": source_of(f"{COPY}\ngo to (10), n\n10 continue"),
-    "has aliases": source_of(COPY, "real(8) :: t\nequivalence (s, t)"),
+    "has an equivalence": source_of(COPY, "real(8) :: t\nequivalence (s, t)"),
+    "has aliases": source_of(f"associate (p => a)\n{COPY}\nend associate"),
+    "data statement": source_of(COPY, "real(8) :: t\ndata s, t / 2*0d0 /"),
     "variables that others see": source_of(COPY, "save"),
     "compiled on a condition": source_of(f"!$ k = 1\n{COPY}"),
     "under the directive": source_of(f"!$omp parallel do collapse(2)\n! All.\n{COPY}"),

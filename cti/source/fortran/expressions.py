@@ -193,7 +193,9 @@ class Expressions(Lowering):
 
 def _as_written(value: Value, node: Syntax) -> Value:
     """A place has a span of its own, so that a rewrite can put something else there."""
-    return tree.at(value, node.span) if isinstance(value, m.Element | m.Field) else value
+    if isinstance(value, m.Element | m.Field) and not value.span.file:
+        return tree.at(value, node.span)
+    return value
 
 
 def _progression(first: m.Expression, count: m.Expression, step: m.Expression) -> Section:

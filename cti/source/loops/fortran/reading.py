@@ -10,10 +10,10 @@ from cti.source import build, edits, reading, tree
 from cti.source import model as m
 from cti.source.edits import Edit
 from cti.source.fortran.arrays import COUNTER
-from cti.source.loops import written
 from cti.source.loops.fortran import layout, preparing, sections, spelling
 from cti.source.loops.fortran.layout import FIELD, Entry
 from cti.source.loops.fortran.origin import Origin
+from cti.source.loops.fortran.screening import Files
 from cti.source.loops.fortran.text import FortranText
 from cti.source.loops.scope import written_name
 from cti.source.program import Program
@@ -43,10 +43,10 @@ def _texts(
     codelet: Codelet, program: Program, origins: dict[str, Origin]
 ) -> dict[str, FortranText]:
     contents = {path: file.read().decode(edits.ENCODING) for path, file in codelet.code.items()}
-    macros = {name.lower() for name in written.macro_words(contents.values())}
+    files = Files.of(contents.values())
     return {
         path: FortranText(
-            path, text, codelet.flags, program, macros, origins.get(path) or Origin(text)
+            path, text, codelet.flags, program, files, origins.get(path) or Origin(text)
         )
         for path, text in contents.items()
     }
@@ -66,7 +66,7 @@ def _on_original_lines(program: Program, origins: dict[str, Origin]) -> Program:
 
 class _Writer:
     def __init__(self, text: FortranText) -> None:
-        self._text, self._taken = text, spelling.names(text.text)
+        self._text, self._taken = text, set(text.files.names)
         self._types: dict[str, str] = {}
         self._line_end = "\r\n" if "\r\n" in text.text else "\n"
         allocatable = (e.code for e in text.entries if re.search("allocatable|pointer", e.code))

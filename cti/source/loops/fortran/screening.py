@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from cti.source import model as m
 from cti.source import tree
+from cti.source.loops import written
 from cti.source.loops.fortran import spelling
 from cti.source.loops.fortran.layout import Entry
 from cti.source.loops.scope import OutOfReachError, written_name
@@ -14,7 +16,7 @@ from cti.source.loops.screening import MAX_NODES
 IN_A_PROCEDURE = {
     r"\bgo *to *[\d(]|^if\b.*\) *\d+ *, *\d+ *, *\d+$": "a jump",
     r"\b(err|end|eor) *= *\d+ *[,)]|[(,] *\*\d": "a jump",
-    r"^(equivalence|pointer) *\(|^(\w+ *: *)?(associate|select *type) *\(": "aliases",
+    r"^pointer *\(|^(\w+ *: *)?(associate|select *type) *\(": "aliases",
     r"^save$|^(namelist *\/|entry +\w)|\b(volatile|asynchronous)\b": "variables that others see",
 }
 IN_A_NEST = {
@@ -27,7 +29,31 @@ KEYWORDS = re.compile(r"\b(do( +\d+)?|end +do|end|else|select|case|cycle|call)\b
 DEFINITION = re.compile(r"(\w+) *\(([\w, ]*)\) *=(?!=)(.*)")
 
 
-def check_function(function: m.Function, inside: Sequence[Entry]) -> None:
+@dataclass(frozen=True)
+class Files:
+    """What holds of all of a codelet's code, with its modules and included files."""
+
+    names: set[str]
+    macros: set[str]
+    has_common: bool
+    has_equivalence: bool
+
+    @classmethod
+    def of(cls, contents: Collection[str]) -> "Files":
+        whole = "\n".join(contents).lower()
+        return cls(
+            spelling.names(whole),
+            set(written.macro_words([whole])),
+            bool(re.search(r"(?m)(^|;)[ \t]*common\b", whole)),
+            bool(re.search(r"(?m)(^|;)[ \t]*equivalence *\(", whole)),
+        )
+
+
+def check_function(function: m.Function, inside: Sequence[Entry], files: Files) -> None:
+    if files.has_equivalence:
+        raise OutOfReachError("the code has an equivalence")
+    if any(isinstance(s, m.Unknown) and s.reason == "data statement" for s in function.body):
+        raise OutOfReachError("the procedure has a data statement that is not understood")
     if tree.find(function, m.Goto):
         raise OutOfReachError("the procedure has a jump")
     for entry in inside:

@@ -37,7 +37,7 @@ class FortranText:
         text: str,
         flags: tuple[str, ...],
         program: Program,
-        macros: set[str],
+        files: screening.Files,
         origin: Origin,
     ) -> None:
         self.file, self.text, self.form = file, text, Form.of(file, flags)
@@ -47,7 +47,7 @@ class FortranText:
             for entry in layout.entries(text, self.form)
         ]
         self._starts = [entry.start for entry in self.entries]
-        self._macros, self._spelling = macros, spelling.Spelling()
+        self.files, self._spelling = files, spelling.Spelling()
         self._has_usual_kinds = not any(flag.startswith("-fdefault-") for flag in flags)
         self._globals = {declare.variable.span for declare in program.globals}
         self._arrays = {
@@ -74,7 +74,8 @@ class FortranText:
         return self._spelling.editable(code, self._arrays[self.procedure(offset)])
 
     def check_function(self, function: m.Function, program: Program) -> None:
-        screening.check_function(function, self.between(function.span.start, function.span.end))
+        inside = self.between(function.span.start, function.span.end)
+        screening.check_function(function, inside, self.files)
 
     def check_nest(self, loops: tuple[m.For, ...], span: m.Span) -> None:
         if (found := self._directives(loops[0])) and not (
@@ -90,9 +91,13 @@ class FortranText:
             raise OutOfReachError("it includes another file")
         if not self.as_typed(span):
             raise OutOfReachError("it is part of an array statement")
-        screening.check_text(inside, before, self._macros)
+        screening.check_text(inside, before, self.files.macros)
         for loop in tree.find(loops, m.For):
             self.header(loop)
+        if self.files.has_common and tree.find(loops, m.Call):
+            raise OutOfReachError(
+                "it calls a function, which may see a common block by other names"
+            )
         screening.check_names(loops, inside, before, self._arrays[procedure])
 
     def is_shared_among_threads(self, loop: m.For) -> bool:
