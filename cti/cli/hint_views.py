@@ -99,5 +99,5 @@ def _evidence(hint: "Hint", here: str) -> str:
     devices = (item.outcome.device for item in named)
     where = " and ".join(dict.fromkeys("this device" if d == here else d for d in devices))
     counts = f"{len(hint.helped)} of {len(hint.evidence)}"
-    subject = "Like settings helped" if any(e.is_loose for e in hint.evidence) else "Helped"
+    subject = "Like recipes helped" if any(e.is_loose for e in hint.evidence) else "Helped"
     return f"{subject} {counts} similar codelets: {results}, on {where}."

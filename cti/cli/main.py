@@ -15,6 +15,7 @@ from cti.cli import (
     codelets,
     console,
     demo,
+    evaluating,
     exporting,
     machine,
     measuring,
@@ -43,6 +44,7 @@ PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "show": codelets.show,
         "similar": mining.similar,
         "clusters": mining.clusters,
+        "evaluate": evaluating.evaluate,
         "serve": serving.serve,
     },
     "This machine and its repository": {

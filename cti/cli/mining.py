@@ -2,11 +2,15 @@
 
 import dataclasses
 import shlex
-from typing import Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from cti.cli import console, hint_views, options, views
+
+if TYPE_CHECKING:
+    from cti.mining.similarity import Neighbour
 
 
 def hints(
@@ -20,7 +24,7 @@ def hints(
     explain: Annotated[
         bool, Option("--explain", help="Say which rewrites are not possible, and why.")
     ] = False,
-    ranker: Annotated[str | None, Option(help="A ranker from `cti plugins`.")] = None,
+    ranker: options.Ranker = None,
     device: options.Device = None,
     timeout: options.Timeout = None,
     cache: options.Cache = "warm",
@@ -52,6 +56,7 @@ def hints(
 def similar(
     codelet: options.Codelet,
     count: Annotated[int, Option(min=1, help="How many to show.")] = 10,
+    nests: Annotated[bool, Option("--nests", help="Compare each hot loop nest.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """List the codelets that are most like this one, and why."""
@@ -62,16 +67,23 @@ def similar(
             progress.say(problem)
         mining.profile_the_rest(owner, progress)
         found = mining.similar(subject.row, owner, count)
+        by_nest = mining.similar_nests(subject.row, owner, count) if nests else {}
     if as_json:
-        console.print_json({"similar": [dataclasses.asdict(one) for one in found]})
+        listed = [{"nest": place, "similar": _plain(near)} for place, near in by_nest.items()]
+        console.print_json({"similar": _plain(found)} | ({"nests": listed} if nests else {}))
         return
-    views.neighbours(found)
+    for place, near in by_nest.items():
+        console.say(f"The nest at {place}" if place else "The whole kernel", "bold")
+        views.neighbours(near)
+    if not by_nest:
+        views.neighbours(found)
 
 
 def clusters(
     count: Annotated[
         int | None, Option(min=1, help="How many. By default, the count that separates best.")
     ] = None,
+    nests: Annotated[bool, Option("--nests", help="Group their hot loop nests.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Group the codelets by their features."""
@@ -81,7 +93,8 @@ def clusters(
 
         mining.profile_the_rest(owner, progress)
         progress.working("Clustering")
-        found = cluster(mining.population(owner)[0], count)
+        population, _ = mining.population(owner)
+        found = cluster(population.of_nests() if nests else population, count)
     if as_json:
         console.print_json(dataclasses.asdict(found))
         return
@@ -91,3 +104,7 @@ def clusters(
     for one in found.clusters:
         console.say(f"{one.label} ({len(one.codelets)})", "bold")
         console.say(", ".join(one.codelets), indent=2)
+
+
+def _plain(neighbours: Sequence["Neighbour"]) -> list[dict[str, object]]:
+    return [dataclasses.asdict(one) for one in neighbours]

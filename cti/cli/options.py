@@ -17,6 +17,10 @@ Codelet = Annotated[
 Device = Annotated[
     str | None, Option(metavar="ID", help="An id from `cti devices`, or cpu, opencl or cuda.")
 ]
+Devices = Annotated[
+    list[str] | None, Option(help="Only on these: an id, or cpu, gpu, native, opencl or cuda.")
+]
+Ranker = Annotated[str | None, Option(help="A ranker from `cti plugins`.")]
 Timeout = Annotated[
     float | None, Option(metavar="SECONDS", help="The limit for each trial; 60 by default.")
 ]

@@ -43,9 +43,7 @@ def record(
     names: Annotated[
         list[str] | None, Argument(metavar="[STARTER]...", help="Only these. By default, all.")
     ] = None,
-    device: Annotated[
-        list[str] | None, Option(help="Only on these: an id, or cpu, gpu, native, opencl or cuda.")
-    ] = None,
+    device: options.Devices = None,
     as_json: options.Json = False,
 ) -> None:
     """Try every recipe on every starter, and save that as their history. It resumes."""

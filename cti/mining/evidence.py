@@ -1,31 +1,21 @@
-"""Evidence: what a recipe, or the nearest thing to it, did for other codelets."""
+"""Evidence: what a recipe, or the nearest thing to it, did for codelets with like loop nests."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cti.execution.backend import Device
-from cti.tuning.recipe import Candidate
+from cti.mining import traits
+from cti.mining.history import Outcome, Precedent
+from cti.mining.ranking import Question
+from cti.mining.traits import Word
+from cti.tuning.recipe import STARTS_THREADS, Candidate
 from cti.tuning.technique import Traits
 
 MAX_GAP = 0.7
 """The mean gap between numeric traits, mostly logarithms to base 2, that still counts as alike."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """The verdict on one recipe, for one codelet on one device."""
-
-    codelet: str
-    title: str
-    traits: Traits
-    device: str
-    kind: str
-    status: str
-    speedup: float | None
-    """From a comparison; 1 for the baseline itself, and None for a failure."""
-    is_baseline: bool = False
-    is_gain: bool = False
+LEAST_OVERLAP = 0.6
+"""The share of two recipes' changes that must be common to both. Rare changes weigh more."""
 
 
 @dataclass(frozen=True)
@@ -43,68 +33,79 @@ class Evidence:
 
     @property
     def gain(self) -> float | None:
-        """An estimate for ranking. Only the outcome's speedup was measured."""
+        """Beyond the head start. Only the outcome's speedup was measured."""
         return self.outcome.speedup and self.outcome.speedup / self.head_start
 
 
-def gather(
-    baseline: Candidate,
-    candidates: Sequence[Candidate],
-    device: Device,
-    distances: Mapping[str, float],
-    outcomes: Iterable[Outcome],
-) -> list[list[Evidence]]:
-    """For each candidate, at most one piece of evidence from each codelet, nearest first."""
-    records: dict[str, dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
-    for outcome in outcomes:
-        records[outcome.codelet][outcome.device].append(outcome)
-    wanted = [_Wanted(candidate.traits) for candidate in candidates]
-    start = _Wanted(baseline.traits)
-    evidence: list[list[Evidence]] = [[] for _ in candidates]
-    for name, distance in distances.items():
-        by_device = [found for found in records[name].values() if len(found) > 1]
-        if not by_device:
-            continue
-        record = _Record(max(by_device, key=lambda found: _relevance(found, device)))
-        origin = record.nearest(start)
-        head_start = (origin and origin.speedup) or 1.0
-        for found, traits, candidate in zip(evidence, wanted, candidates, strict=True):
-            match = record.nearest(traits)
-            if match and match is not origin and not match.is_baseline:
-                differs = any(match.traits.get(key) != n for key, n in traits.numbers.items())
-                is_loose = differs and match.title != candidate.title
-                found.append(Evidence(match, distance, head_start, is_loose))
-    return evidence
+class Witnesses:
+    """The precedents of one question, ready to be asked about each candidate."""
 
+    def __init__(self, question: Question) -> None:
+        self._start = question.baseline.traits
+        self._records = [_Record(precedent, self._start) for precedent in question.precedents]
+        counts = Counter(word for record in self._records for word in record.words)
+        self._weights = {word: math.log1p(len(self._records) / n) for word, n in counts.items()}
 
-def _relevance(outcomes: list[Outcome], device: Device) -> tuple[bool, bool, int]:
-    return outcomes[0].device == device.name, outcomes[0].kind == device.kind, len(outcomes)
+    def on(self, candidate: Candidate, distances: Mapping[str, float], most: int) -> list[Evidence]:
+        """At most one piece from each codelet. A near one with the same recipe comes first."""
+        wanted, numbers = (
+            traits.added(candidate.traits, self._start),
+            traits.numbers(candidate.traits),
+        )
+        found: list[tuple[float, Evidence]] = []
+        for record in sorted(self._records, key=lambda record: distances[record.name]):
+            distance = distances[record.name]
+            if len(found) >= most and distance >= found[most - 1][0]:
+                break
+            # What the other's baseline has already, none of its trials can speak for.
+            testable = wanted - record.start_words
+            matches = (
+                (overlap, -gap, changes, outcome)
+                for changes, outcome in record.tried
+                if (overlap := self._overlap(testable, changes, bool(numbers))) >= LEAST_OVERLAP
+                and (gap := _gap(numbers, outcome.traits)) < MAX_GAP
+                and (candidate.threads or STARTS_THREADS not in outcome.traits)
+            )
+            if match := max(matches, key=lambda match: match[:2], default=None):
+                overlap, _, changes, outcome = match
+                differs = any(outcome.traits.get(name) != n for name, n in numbers.items())
+                is_loose = changes != testable or (differs and outcome.title != candidate.title)
+                evidence = Evidence(outcome, distance, record.head_start, is_loose)
+                found.append((distance + 1 - overlap, evidence))
+                found.sort(key=lambda pair: pair[0])
+        return [evidence for _, evidence in found[:most]]
 
-
-class _Wanted:
-    def __init__(self, traits: Traits) -> None:
-        self.words = frozenset(item for item in traits.items() if isinstance(item[1], str))
-        self.numbers = {name: n for name, n in traits.items() if not isinstance(n, str)}
+    def _overlap(self, one: frozenset[Word], other: frozenset[Word], has_numbers: bool) -> float:
+        """A change that nobody has tried leaves room for evidence on the rest of a recipe."""
+        if one.isdisjoint(other):
+            return float(has_numbers and not (one or other))
+        both, either = (sum(self._weights.get(w, 0) for w in s) for s in (one & other, one | other))
+        return round(both / either, 6)
 
 
 class _Record:
-    """One codelet's outcomes on one device."""
+    """A precedent's trials, as changes to the state that is nearest to this codelet's start."""
 
-    def __init__(self, outcomes: list[Outcome]) -> None:
-        self._by_words = defaultdict(list)
-        for outcome in sorted(outcomes, key=lambda outcome: not outcome.is_baseline):
-            traits = _Wanted(outcome.traits)
-            self._by_words[traits.words].append((traits.numbers, outcome))
+    def __init__(self, precedent: Precedent, start: Traits) -> None:
+        words, numbers = traits.words(start), traits.numbers(start)
+        origins = [
+            outcome
+            for outcome in (precedent.baseline, *precedent.outcomes)
+            if outcome.speedup
+            and traits.words(outcome.traits) == words
+            and _gap(numbers, outcome.traits) < MAX_GAP
+        ]
+        origin = min(origins, key=lambda o: _gap(numbers, o.traits), default=precedent.baseline)
+        self.name, self.head_start = precedent.name, origin.speedup or 1.0
+        self.start_words = traits.words(origin.traits)
+        self.tried = [
+            (traits.words(outcome.traits) - self.start_words, outcome)
+            for outcome in precedent.outcomes
+            if outcome is not origin
+        ]
+        self.words = {word for changes, _ in self.tried for word in changes}
 
-    def nearest(self, wanted: _Wanted) -> Outcome | None:
-        best, best_gap = None, MAX_GAP
-        for numbers, outcome in self._by_words.get(wanted.words, ()):
-            gaps = [
-                abs(n - wanted.numbers[name])
-                for name, n in numbers.items()
-                if name in wanted.numbers
-            ]
-            gap = sum(gaps) / len(gaps) if gaps else 0
-            if gap < best_gap:
-                best, best_gap = outcome, gap
-        return best
+
+def _gap(numbers: Mapping[str, float], other: Traits) -> float:
+    gaps = [abs(n - float(other[name])) for name, n in numbers.items() if name in other]
+    return sum(gaps) / len(gaps) if gaps else 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from cti.codelet.codelet import Codelet
+from cti.tuning.technique import Site
 
 Features = Mapping[str, float]
 """By name. One that is unknown is absent, never zero."""
@@ -45,6 +46,15 @@ class Nest:
     first_line: int
     last_line: int
     features: Features
+
+    @property
+    def place(self) -> str:
+        lines = "-".join(map(str, dict.fromkeys((self.first_line, self.last_line))))
+        return f"{self.file}:{lines}" if self.file else ""
+
+    def holds(self, site: Site) -> bool:
+        overlaps = site.first_line <= self.last_line and self.first_line <= site.last_line
+        return site.file == self.file and overlaps
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from cti.codelet.codelet import Codelet
 from cti.errors import CtiError, UnavailableError
 from cti.execution.backend import Backend, Device, Program
 from cti.execution.measurement import Status, TrialError
-from cti.mining.evidence import Evidence
 from cti.mining.features import Feature, Profile, Profiler, Trait
-from cti.mining.ranking import Question, Ranked, Ranker
+from cti.mining.history import Outcome, Precedent
+from cti.mining.ranking import Question, Ranked, Ranker, Verdict
 from cti.plugin.protocols import Command, Diagnosing, Finding, Format, Result
 from cti.tuning.recipe import Candidate
 from cti.tuning.search import InOrder, Search, Searcher, Space
@@ -24,8 +24,8 @@ from cti.tuning.technique import (
 
 __all__ = [
     "Advice", "Backend", "Candidate", "Choice", "Codelet", "Command", "CtiError", "Device",
-    "Diagnosing", "Evidence", "Feature", "Finding", "Format", "Groundwork", "InOrder", "Objecting",
-    "Profile", "Profiler", "Program", "Question", "Ranked", "Ranker", "Result", "Search",
-    "Searcher", "Site", "Space", "Status", "Technique", "Threading", "Trait", "Traits",
-    "TrialError", "Tunable", "UnavailableError",
+    "Diagnosing", "Feature", "Finding", "Format", "Groundwork", "InOrder", "Objecting", "Outcome",
+    "Precedent", "Profile", "Profiler", "Program", "Question", "Ranked", "Ranker", "Result",
+    "Search", "Searcher", "Site", "Space", "Status", "Technique", "Threading", "Trait", "Traits",
+    "TrialError", "Tunable", "UnavailableError", "Verdict",
 ]  # fmt: skip

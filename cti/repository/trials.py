@@ -9,7 +9,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from cti.execution.backend import Device
 from cti.execution.comparison import Comparison
 from cti.execution.measurement import Measurement, Status
-from cti.mining.evidence import Outcome
+from cti.mining.history import Outcome
+from cti.mining.ranking import Verdict
 from cti.repository import codelets, models
 from cti.tuning.recipe import STARTS_THREADS, Candidate, Recipe
 
@@ -91,6 +92,10 @@ def verdicts(trials: QuerySet[models.Trial], cold: bool | None = None) -> QueryS
     if cold is not None:
         latest &= Q(cold=cold)
     return trials.filter(first_wrong | latest).exclude(recipe=BASELINE)
+
+
+def verdict(trial: models.Trial) -> Verdict:
+    return Verdict(trial.status, trial.speedup, trial.is_gain)
 
 
 def gains(

@@ -3,18 +3,16 @@
 import contextlib
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from cti.codelet.codelet import Codelet
 from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
 from cti.execution.bench import Settings
 from cti.execution.comparison import MIN_GAIN
-from cti.mining import evidence
-from cti.mining.evidence import Evidence
+from cti.mining.evidence import Evidence, Witnesses
 from cti.mining.ranking import Question
 from cti.plugin import discovery
 from cti.repository import models, trials
@@ -91,7 +89,7 @@ def hints(
     progress.working(f"Profiling {subject.name}")
     with ThreadPoolExecutor() as pool:
         # Both mostly wait for children. What the search finds is cached, and a failure comes again.
-        pool.submit(_look_for_recipes, subject.codelet, options)
+        pool.submit(_look_for_recipes, subject, options)
         problems = profiling.ensure_profiled(subject, None if tries else PATIENCE_SECONDS)
     mining.profile_the_rest(viewer, progress, only_tried=True)
     if not tries:
@@ -103,17 +101,16 @@ def hints(
         baseline = experiment.require_baseline()
         progress.say(baseline.summary)
         for done in range(tries):
-            hint = next((hint for hint in adviser.ranked() if hint.trial is None), None)
-            if hint is None:
+            if (candidate := adviser.next_to_try()) is None:
                 break
-            progress.working(hint.candidate.title, done, tries)
-            progress.say(experiment.attempt(hint.candidate).summary)
+            progress.working(candidate.title, done, tries)
+            progress.say(experiment.attempt(candidate).summary)
     return adviser.advise([*problems, *baseline.warnings])
 
 
-def _look_for_recipes(codelet: Codelet, options: Options) -> None:
-    device = devices.choose(codelet, options.device)
-    Cookbook(discovery.techniques.working).candidates(codelet, device, options.threads)
+def _look_for_recipes(subject: Subject, options: Options) -> None:
+    device = devices.choose(subject.codelet, options.device)
+    subject.cookbook.candidates(subject.codelet, device, options.threads)
 
 
 def stored_hints(
@@ -157,43 +154,19 @@ class Adviser:
         cookbook = subject.cookbook
         offered = cookbook.candidates(subject.codelet, self.device, options.threads)
         offered = _with_tried(offered, self._verdicts().values(), cookbook, subject)
-        self._candidates = [one for one in offered if one.exact or not options.exact]
-
-        population, names = mining.population(viewer)
-        self._features = population.members.get(names[subject.row.id], {})
-        self._evidence = evidence.gather(
-            cookbook.cook(subject.codelet, Recipe()),
-            self._candidates,
-            self.device,
-            population.distances(names[subject.row.id]) if self._features else {},
-            trials.outcomes(viewer, names),
+        candidates = [one for one in offered if one.exact or not options.exact]
+        baseline = cookbook.cook(subject.codelet, Recipe())
+        self._history, names = mining.history(viewer)
+        self._name = names[subject.row.id]
+        self._question = Question.about(
+            self._name, self._history, self.device, baseline, candidates
         )
 
-    def ranked(self) -> list[Hint]:
-        verdicts = self._verdicts()
-        measured = {key: trial.speedup for key, trial in verdicts.items()}
-        quick = self._own_trials().filter(cold=self._options.settings.cold, seconds__isnull=False)
-        timed = dict(quick.values_list("recipe", "seconds"))
-        question = Question(self._features, self.device, self._candidates, self._evidence, measured)
-        ranked = [
-            Hint(
-                r.candidate,
-                r.evidence[:EVIDENCE_SHOWN],
-                r.predicted,
-                verdicts.get(key),
-                timed.get(key),
-            )
-            for r in discovery.rankers.named(self._options.ranker).rank(question)
-            if (key := r.candidate.recipe.key)
-        ]
-        # Among those that a search has timed, the clock knows better than the neighbours.
-        by_time = iter(
-            sorted((h for h in ranked if h.timed_seconds), key=lambda h: h.timed_seconds or 0)
-        )
-        return [next(by_time) if hint.timed_seconds else hint for hint in ranked]
+    def next_to_try(self) -> Candidate | None:
+        return next((hint.candidate for hint in self._ranked() if hint.trial is None), None)
 
     def advise(self, notes: Sequence[str]) -> Hints:
-        ranked, notes = self.ranked(), list(notes)
+        ranked, notes = self._ranked(), list(notes)
         if self._options.exact:
             inexact = [hint for hint in ranked if hint.trial and hint.trial.ok and not hint.exact]
             notes += [
@@ -204,17 +177,6 @@ class Adviser:
             threaded = self._own_trials().filter(trials.THREADED)
             gains = trials.gains(threaded, exact=self._options.exact, threads=True)
             notes += map(threaded_note, gains[:1])
-        if not self._candidates:
-            notes.append("No recipe applies to this codelet on this machine.")
-        elif not any(self._evidence):
-            why = (
-                "no other codelet has trials of these recipes"
-                if self._features
-                else "a codelet without features has no neighbours"
-            )
-            notes.append(
-                f"There is no evidence yet: {why}. The hints are ordered by rules of thumb."
-            )
         tried = sorted(
             ((h.trial, h) for h in ranked if h.trial), key=lambda t: -(t[0].speedup or 0)
         )
@@ -223,7 +185,46 @@ class Adviser:
             *[hint for hint in ranked if hint.trial is None][:UNTRIED_SHOWN],
             *(hint for trial, hint in tried if not trial.is_gain),
         ]
+        witnesses = Witnesses(self._question)
+        ordered = [self._with_evidence(hint, witnesses) for hint in ordered]
+        if not self._question.candidates:
+            notes.append("No recipe applies to this codelet on this machine.")
+        elif not any(hint.evidence for hint in ordered):
+            why = (
+                "no other codelet has trials of these recipes"
+                if self._question.features
+                else "a codelet without features has no neighbours"
+            )
+            notes.append(
+                f"There is no evidence yet: {why}. The hints are ordered by rules of thumb."
+            )
         return Hints(ordered, self.device, notes, self._borrowed())
+
+    def _ranked(self) -> list[Hint]:
+        """Without their evidence, which only those that are shown need."""
+        tried = self._verdicts()
+        quick = self._own_trials().filter(cold=self._options.settings.cold, seconds__isnull=False)
+        timed = dict(quick.values_list("recipe", "seconds"))
+        question = self._question.after({key: trials.verdict(t) for key, t in tried.items()})
+        ranked = [
+            Hint(one.candidate, (), one.predicted, tried.get(key), timed.get(key))
+            for one in discovery.rankers.named(self._options.ranker).rank(question)
+            if (key := one.candidate.recipe.key)
+        ]
+        # Among those that a search has timed, the clock knows better than the neighbours.
+        by_time = iter(
+            sorted((h for h in ranked if h.timed_seconds), key=lambda h: h.timed_seconds or 0)
+        )
+        return [next(by_time) if hint.timed_seconds else hint for hint in ranked]
+
+    def _with_evidence(self, hint: Hint, witnesses: Witnesses) -> Hint:
+        """A rewrite's comes from codelets with nests like those that it edits."""
+        evidence: Sequence[Evidence] = ()
+        if self._question.precedents:
+            sites = [site for advice in hint.candidate.advice for site in advice.sites]
+            distances = self._history.population.distances(self._name, sites)
+            evidence = witnesses.on(hint.candidate, distances, EVIDENCE_SHOWN)
+        return replace(hint, evidence=evidence, predicted=hint.predicted if evidence else None)
 
     def _borrowed(self) -> list[Borrowed]:
         if self._options.exact:

@@ -1,21 +1,28 @@
 """Similar codelets, and clusters."""
 
+from dataclasses import replace
+
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q
 
-from cti.mining.similarity import Neighbour, Population
+from cti.mining.history import History
+from cti.mining.similarity import Neighbour, Population, nest_name
 from cti.plugin import discovery
-from cti.repository import codelets, models, profiles
+from cti.repository import codelets, models, profiles, trials
 from cti.workflows import profiling
 from cti.workflows.progress import Progress
 
 
 def population(viewer: User | None) -> tuple[Population, dict[int, str]]:
     """The profiled codelets that the viewer may see, and their names there, by id."""
-    names = codelets.addresses(viewer)
-    found = profiles.visible_features(viewer)
-    members = {name: found[key] for key, name in names.items() if key in found}
-    return Population(members, profiling.catalogue()), names
+    profiled, names = _profiled(viewer)
+    return profiled.population, names
+
+
+def history(viewer: User | None) -> tuple[History, dict[int, str]]:
+    """The same, with their trials."""
+    profiled, names = _profiled(viewer)
+    return replace(profiled, outcomes=list(trials.outcomes(viewer, names))), names
 
 
 def profile_the_rest(viewer: User, progress: Progress, *, only_tried: bool = False) -> None:
@@ -32,3 +39,26 @@ def profile_the_rest(viewer: User, progress: Progress, *, only_tried: bool = Fal
 def similar(row: models.Codelet, viewer: User | None, count: int) -> list[Neighbour]:
     everyone, names = population(viewer)
     return everyone.neighbours(names[row.id], count) if names[row.id] in everyone.members else []
+
+
+def similar_nests(row: models.Codelet, viewer: User, count: int) -> dict[str, list[Neighbour]]:
+    """For each of its hot nests, by place, the nearest hot nests of other codelets."""
+    everyone, names = population(viewer)
+    nests, name = everyone.of_nests(), names[row.id]
+    own = {nest_name(name, nest): nest.place for nest in everyone.nests.get(name, ())}
+    return {
+        place: [n for n in nests.neighbours(one, count + len(own)) if n.name not in own][:count]
+        for one, place in own.items()
+    }
+
+
+def _profiled(viewer: User | None) -> tuple[History, dict[int, str]]:
+    names = codelets.addresses(viewer)
+    features, nests = profiles.visible_features(viewer), profiles.visible_nests(viewer)
+    known = {key: name for key, name in names.items() if key in features}
+    return History(
+        profiling.catalogue(),
+        {name: features[key] for key, name in known.items()},
+        {name: nests.get(key, []) for key, name in known.items()},
+        outcomes=(),
+    ), names

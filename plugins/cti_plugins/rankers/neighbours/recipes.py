@@ -1,0 +1,70 @@
+"""Recipes as vectors of traits, so that one speaks for another as far as they share them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cti.mining import traits
+from cti.mining.similarity import Floats
+from cti.plugin.api import Traits
+
+KEPT = 0.8
+"""The correlation that is left between two recipes' gains for each trait in which they differ."""
+NUMBER_SCALE = 0.6
+"""Numbers are mostly logarithms to base 2. A doubling is this much of a differing word."""
+
+
+class Recipes:
+    """Pairs of a recipe's traits and its baseline's. The first `count` are the candidates."""
+
+    def __init__(self, rows: Sequence[tuple[Traits, Traits]], count: int) -> None:
+        self._count = count
+        changes = [traits.added(*row) for row in rows]
+        words = sorted(set().union(*changes))
+        self._words = np.array([[word in one for word in words] for one in changes], float)
+        self._is_known = self._words[count:].any(axis=0)
+        names = sorted({name for recipe, _ in rows[:count] for name in traits.numbers(recipe)})
+        ends, starts = (
+            np.array([[row[side].get(name, np.nan) for name in names] for row in rows], float)
+            for side in (0, 1)
+        )
+        usual = np.nanmean(ends, axis=0)
+        self._ends, self._starts = (
+            NUMBER_SCALE * np.nan_to_num(side - usual) for side in (ends, starts)
+        )
+
+    def likeness(self) -> Floats:
+        """The covariance of gains, each from its baseline; 1 for a recipe with one trait.
+
+        It leaves out words that no precedent tried, such as -O3 where all start from it, so that
+        they do not estrange a recipe from all that is known.
+        """
+        known = self._words[:, self._is_known]
+        return _covariance(np.hstack([known, self._ends]), np.hstack([0 * known, self._starts]))
+
+    def novelty(self) -> Floats:
+        """The same among the candidates, for the words that `likeness` leaves out."""
+        new = self._words[: self._count, ~self._is_known]
+        return _covariance(new, 0 * new)
+
+    def extend(self, values: Floats) -> Floats:
+        """The candidates' values, then the other rows': the sums of what each word seems to add."""
+        own = self._words[: self._count]
+        each = np.linalg.solve(own.T @ own + 0.01 * np.eye(own.shape[1]), own.T @ values)
+        return np.hstack([values, self._words[self._count :] @ each])
+
+
+def _covariance(ends: Floats, starts: Floats) -> Floats:
+    """Many rows are the same step from the same start, so each is worked out once."""
+    steps, index = np.unique(
+        np.hstack([np.zeros((len(ends), 1)), ends, starts]), axis=0, return_inverse=True
+    )
+    ends, starts = np.hsplit(steps[:, 1:], [ends.shape[1]])
+    mixed = _correlation(ends, starts)
+    total = _correlation(ends, ends) - mixed - mixed.T + _correlation(starts, starts)
+    return np.asarray(total / (2 - 2 * KEPT))[index.ravel()][:, index.ravel()]
+
+
+def _correlation(one: Floats, other: Floats) -> Floats:
+    squares = (one**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * one @ other.T
+    return np.asarray(KEPT**squares)
