@@ -37,11 +37,6 @@ def find(loop: Loop, model: Loop, path: Path) -> Wave:
     sweeps = [_as_sweep(item, model) for item in items]
     if not any(sweep.header.name for sweep in sweeps):
         raise RefusedError("none of its loops goes through the rows")
-    length = model.highs[0] - model.lows[0]
-    is_ragged = not length.atoms.isdisjoint(outer.counter for outer in path)
-    has_pinned = not all(sweep.header.name for sweep in sweeps)
-    if is_ragged and has_pinned and not dependences.never_negative(length, path):
-        raise RefusedError(f"the {model.header.name} loop, which sets the pace, may be empty")
     used = [(s, {access.root for access in nest.accesses(s.body)}) for s in sweeps]
     private = {n for n in loop.private if all(n in s.private for s, names in used if n in names)}
     bare, depth = loop.around(sweeps, private=frozenset(private)), len(path) + 1
