@@ -12,6 +12,7 @@ from cti.codelet.expressions import Value
 from cti.errors import UnavailableError
 from cti.execution import threads as threading
 from cti.execution.backend import Device
+from cti.tuning import lines
 from cti.tuning.technique import (
     Advice,
     Choice,
@@ -114,10 +115,13 @@ class Cookbook:
         return Recipe((Step(technique, self._techniques[technique].version, choice),))
 
     def cook(self, codelet: Codelet, recipe: Recipe) -> Candidate:
+        original = codelet
         advice, was_serial = [], not threading.is_threaded(codelet)
         for step in recipe.steps:
             technique = self._technique(step)
-            advice.append(technique.explain(codelet, step.choice))
+            advice.append(
+                lines.as_typed(technique.explain(codelet, step.choice), codelet, original)
+            )
             codelet = technique.apply(codelet, step.choice)
         chosen = {step.technique: step.choice for step in recipe.steps}
         traits = {

@@ -78,6 +78,8 @@ class Step:
     """Whether it only gives one place the value of another of the same type."""
     arithmetic: int = 0
     """Roughly, in additions."""
+    calls: tuple[frozenset[str], ...] = ()
+    """For each call of a math function, the counters that its arguments follow."""
     line: int = 0
     above: tuple[str, ...] = ()
     """The comments and blank lines before it."""

@@ -31,6 +31,11 @@ class Statements:
             is_alias=all(map(self._is_alias, parts)),
             copies=len(parts) == 1 and self._is_copy(parts[0]),
             arithmetic=sum(map(self._arithmetic, tree.walk(parts))),
+            calls=tuple(
+                self._indexing.counters_in(call)
+                for call in tree.find(parts, m.Builtin)
+                if self._arithmetic(call) == MATH_CALL
+            ),
             line=span.line,
         )
 

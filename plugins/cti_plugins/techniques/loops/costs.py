@@ -9,7 +9,7 @@ from cti_plugins.techniques.loops.work import Work
 
 ADJACENT, NEAR, FAR = 1, 2, 8
 WAIT_FOR_SUM, WAIT_FOR_NEIGHBOUR = 6, 10
-START_OF_A_LOOP = 100
+START_OF_A_LOOP, MATH_CALL = 100, 20
 MOST_UNROLLED = 12
 
 
@@ -28,11 +28,18 @@ def strided(accesses: Sequence[Access], counter: str) -> list[Access]:
     return list({a.element: a for a in accesses if stride(a, counter) == FAR}.values())
 
 
-def of_a_pass(accesses: Sequence[Access], loop: Loop, trips: float) -> float:
-    """With `loop` innermost around these accesses."""
-    traffic = sum({access.element: stride(access, loop.counter) for access in accesses}.values())
-    wait = waiting(accesses, loop)
-    return traffic + wait + START_OF_A_LOOP * (1 + (wait == ADJACENT)) / trips
+def of_a_pass(leaf: Loop, loop: Loop, trips: float) -> float:
+    """With `loop` innermost around the leaf's statements."""
+    found = nest.accesses(leaf.body)
+    traffic = sum({access.element: stride(access, loop.counter) for access in found}.values())
+    wait = waiting(found, loop)
+    start = START_OF_A_LOOP * (1 + (wait == ADJACENT))
+    return traffic + wait + MATH_CALL * calls(leaf, loop) + start / trips
+
+
+def calls(leaf: Loop, loop: Loop) -> int:
+    """Those of math functions that would stay in `loop`. A compiler hoists the others."""
+    return sum(loop.counter in call for _, step in nest.steps(leaf.body) for call in step.calls)
 
 
 def follows(accesses: Sequence[Access], outer: Loop, leaf: Loop) -> bool:

@@ -66,6 +66,8 @@ def _benefit(loop: Loop, count: int, work: Work) -> str | None:
         found = nest.accesses(leaf.body)
         if not costs.follows(found, loop, leaf):
             continue
+        if costs.calls(leaf, loop) < costs.calls(leaf, leaf):
+            return f"{passes} share their calls of math functions."
         is_heavy = costs.arithmetic(leaf) >= skewing.HEAVY
         if costs.waiting(found, leaf) > costs.ADJACENT * is_heavy:
             waiting = f"Each pass of the {leaf.header.name} loop waits for the one before"

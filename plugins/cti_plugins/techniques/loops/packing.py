@@ -18,7 +18,7 @@ def pack(body: Body, path: Path, work: Work) -> Body:
         for inside, leaf in costs.hot_leaves(loop, work):
             if len(inside) < 2 or _ends_smooth((loop,), leaf, path, work):
                 continue
-            for along in (leaf, inside[-1]):
+            for along in (leaf, *reversed(inside)):
                 try:
                     tried = _packed((*inside, leaf), along, path, work.scratch())
                 except RefusedError:

@@ -43,16 +43,24 @@ def leaves_it_would_suit(loop: Loop, path: Path, work: Work) -> list[Loop]:
 
 def _is_better(outer: Loop, leaf: Loop, trips: list[float]) -> bool:
     found = nest.accesses(leaf.body)
-    now, then = costs.of_a_pass(found, leaf, trips[-1]), costs.of_a_pass(found, outer, trips[0])
+    now, then = costs.of_a_pass(leaf, leaf, trips[-1]), costs.of_a_pass(leaf, outer, trips[0])
     moves = costs.follows(found, outer, leaf)
     jumps_more = len(costs.strided(found, outer.counter)) > len(costs.strided(found, leaf.counter))
     is_stuck = costs.waiting(found, leaf) > costs.ADJACENT and costs.arithmetic(leaf) > 8
-    return moves and then < WORTHWHILE * now and (is_stuck or not jumps_more)
+    kept = costs.MATH_CALL * min(costs.calls(leaf, leaf), costs.calls(leaf, outer))
+    is_sparing = costs.calls(leaf, outer) < costs.calls(leaf, leaf)
+    pays = then - kept < WORTHWHILE * (now - kept)
+    return moves and pays and (is_stuck or is_sparing or not jumps_more)
 
 
 def _reason(outer: Loop, leaf: Loop) -> str:
     inner, new, found = leaf.header.name, outer.header.name, nest.accesses(leaf.body)
     where = f"{inner} loop at line {leaf.lines[0]}"
+    if costs.calls(leaf, outer) < costs.calls(leaf, leaf):
+        return (
+            f"The {where} calls a math function on the same values for every {new}; "
+            f"with the {new} loop inside it, once is enough."
+        )
     for access in costs.strided(found, leaf.counter):
         if costs.stride(access, outer.counter) < costs.FAR:
             shown = access.text or written_name(access.root)
