@@ -34,8 +34,9 @@ class Case:
     def speed(self, candidate: Candidate) -> float:
         return _speed(self.verdicts[candidate.recipe.key])
 
-    def share(self, tried: Sequence[Candidate]) -> float:
-        return max(map(self.speed, tried), default=1.0) / self.best
+    def shares(self, order: Sequence[Candidate]) -> "Shares":
+        reached = (max(map(self.speed, order[:tries]), default=1.0) for tries in (1, TRIES))
+        return Shares(*(speed / self.best for speed in reached))
 
 
 @dataclass(frozen=True)
@@ -76,15 +77,14 @@ def scores(
     scored = [case for case in cases if case.best >= WORTH_SCORING]
     for family in dict.fromkeys(case.family for case in scored):
         hidden = {name for name, its in families.items() if its == family}
-        others = [_gains(case) for case in scored if case.family != family]
-        lists = [fixed_list.FixedList(others, tries) for tries in (1, TRIES)]
+        fixed = fixed_list.FixedList([_gains(case) for case in scored if case.family != family])
         for case in (case for case in scored if case.family == family):
             tried = hints_tried(case, history.without(hidden, newcomer=case.name), ranker)
-            fixed = (case.share(one.picks(case.baseline, case.candidates)) for one in lists)
+            listed = fixed.order(case.baseline, case.candidates)
             yield Score(
                 *(case.name, family, case.device.name, case.best),
-                hints=Shares(case.share(tried[:1]), case.share(tried)),
-                fixed_list=Shares(*fixed),
+                hints=case.shares(tried),
+                fixed_list=case.shares(listed),
                 random=Shares(_by_chance(case, 1), _by_chance(case, TRIES)),
                 tried=[candidate.title for candidate in tried],
             )

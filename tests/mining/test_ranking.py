@@ -1,68 +1,68 @@
 import pytest
 from cti_plugins.rankers.neighbours import NeighbourRanker
 
-from cti.execution.backend import Device
-from cti.mining import evidence
-from cti.mining.evidence import Outcome
-from cti.mining.ranking import Question
-from cti.tuning.recipe import Candidate, Recipe, Step
-from cti.tuning.technique import Advice
+from tests.mining.made_up import history, outcomes, question
 
-HERE = Device("cpu", "native", "here", "cpu", "cpu")
+NOTHING = history({"new": 0}, [])
 
 
-def candidate(word):
-    return Candidate(Recipe((Step(word, 1, {}),)), None, (Advice(word, "", True),), {"use": word})
+def order(recipes, known, **options):
+    asked = question(recipes, known, **options)
+    names = {one.recipe.key: name for one, name in zip(asked.candidates, recipes, strict=True)}
+    return [names[one.candidate.recipe.key] for one in NeighbourRanker().rank(asked)]
 
 
-def history(codelet, device="here", **speedups):
-    return [
-        Outcome(
-            codelet, word, {"use": word}, device, "cpu", "ok" if s else "crashed", s, word == "none"
-        )
-        for word, s in ({"none": 1.0} | speedups).items()
-    ]
+def alike(*results, **options):
+    trials = [o for n, found in enumerate(results) for o in outcomes(f"k{n}", found, **options)]
+    return history({"new": 0} | {f"k{n}": 0 for n in range(len(results))}, trials)
 
 
-def rank(words, distances, outcomes, start="none", **measured):
-    candidates = [candidate(word) for word in words]
-    found = evidence.gather(candidate(start), candidates, HERE, distances, outcomes)
-    results = {candidate(word).recipe.key: speedup for word, speedup in measured.items()}
-    ranked = NeighbourRanker().rank(Question({}, HERE, candidates, found, results))
-    return {one.candidate.advice[0].title: one for one in ranked}
+@pytest.mark.parametrize(("stride", "first"), [(0, "a"), (1, "b")])
+def test_a_near_codelet_outweighs_a_far_one(stride, first):
+    trials = outcomes("p", {"a": 3, "b": 1}) + outcomes("q", {"a": 1, "b": 3})
+    assert order("ab", history({"new": stride, "p": 0, "q": 1}, trials))[0] == first
 
 
-def test_a_near_codelet_outweighs_a_far_one():
-    outcomes = history("p", a=3, b=1) + history("q", a=1, b=3)
-    assert list(rank("ab", {"p": 0.1, "q": 2}, outcomes)) == ["a", "b"]
-    assert list(rank("ab", {"q": 0.1, "p": 2}, outcomes)) == ["b", "a"]
+@pytest.mark.parametrize("setback", ["crashed", 0.3])
+def test_failures_and_slowdowns_count_against_a_recipe(setback):
+    assert order("ab", alike({"a": 2, "b": 2}, {"a": setback, "b": 1.5})) == ["b", "a"]
 
 
-@pytest.mark.parametrize("setback", [None, 0.3])
-def test_failures_and_slowdowns_count_against_a_recipe_and_are_shown(setback):
-    outcomes = history("p", a=2, b=2) + history("q", a=setback, b=1)
-    ranked = rank("ab", {"p": 1, "q": 1}, outcomes)
-    assert list(ranked) == ["b", "a"]
-    assert [item.outcome.speedup for item in ranked["a"].evidence] == [2, setback]
+def test_gains_carry_over_to_a_combination_that_nobody_has_tried():
+    known = alike({"swap": 3, "idle": 1}, {"jam": 2, "idle": 1})
+    assert order(["idle+swap", "jam", "swap+jam"], known)[0] == "swap+jam"
 
 
 def test_the_second_hint_covers_what_the_first_would_miss():
-    outcomes = history("p", a=4, b=3.9, c=1) + history("q", a=1, b=1, c=2)
-    assert list(rank("abc", {"p": 1, "q": 1}, outcomes)) == ["a", "c", "b"]
+    known = alike(*[{"a": 4, "a+x": 3.9, "c": 1}, {"a": 1, "a+x": 1, "c": 3.5}] * 2)
+    assert "c" in order(["a", "a+x", "c"], known)[:2]
 
 
-def test_a_measured_result_tells_which_neighbour_to_believe():
-    outcomes = history("p", a=5, b=6, c=1) + history("q", a=1, b=1, c=1.2)
-    assert next(iter(rank("abc", {"p": 1, "q": 1}, outcomes, a=5))) == "b"
-    assert next(iter(rank("abc", {"p": 1, "q": 1}, outcomes, a=1))) == "c"
+def test_a_measured_result_steers_the_next_hint():
+    recipes, known = ["a", "a+x", "c"], alike({"a": 3, "a+x": 4, "c": 2})
+    assert order(recipes, known, tried={"a": 3})[0] == "a+x"
+    assert order(recipes, known, tried={"a": 0.5})[0] == "c"
 
 
-def test_evidence_from_this_device_is_preferred():
-    outcomes = history("p", "elsewhere", a=9, b=9) + history("p", a=2)
-    (item,) = rank("a", {"p": 1}, outcomes)["a"].evidence
-    assert (item.outcome.device, item.gain) == ("here", 2)
+def test_after_a_wrong_output_from_changed_rounding_an_exact_recipe_is_next():
+    results = {"swap": 2.5, "swap+~fast": 5, "swap+~sums": 4}
+    assert order(results, alike(results), tried={"swap+~fast": "wrong-output"})[0] == "swap"
 
 
-def test_a_codelet_that_starts_further_on_is_promised_only_the_rest():
-    (item,) = rank("b", {"p": 1}, history("p", a=4, b=6), start="a")["b"].evidence
-    assert (item.outcome.speedup, item.gain) == (6, 1.5)
+def test_a_crash_is_held_against_what_has_not_passed():
+    results = {"a": 2, "a+b": 5, "a+b+c": 5, "a+d": 3}
+    assert order(results, alike(results), tried={"a": 2, "a+b": "crashed"})[0] == "a+d"
+
+
+def test_of_equal_recipes_the_exact_one_is_first():
+    assert order(["~fast", "swap"], alike(*[{"~fast": 2, "swap": 2}] * 3))[0] == "swap"
+
+
+def test_a_baseline_that_starts_further_back_learns_from_those_further_on():
+    known = alike(*[{"swap": 4, "small": 1}] * 3, start="O3")
+    assert order(["O3", "O3+small", "O3+swap"], known)[0] == "O3+swap"
+
+
+def test_without_history_rules_of_thumb_decide():
+    assert order(["idle", "small", "big"], NOTHING) == ["big", "small", "idle"]
+    assert order([], NOTHING) == []

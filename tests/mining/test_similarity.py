@@ -1,7 +1,7 @@
 import pytest
 
 from cti.mining.clusters import cluster, positions
-from cti.mining.features import Feature, Trait
+from cti.mining.features import Feature, Nest, Trait
 from cti.mining.similarity import Population
 
 CATALOGUE = [
@@ -47,3 +47,14 @@ def test_a_few_codelets_or_identical_ones_can_be_clustered_and_drawn(count, spre
     few = population(**{f"k{n}": {"stride": n * spread} for n in range(count)})
     assert sorted(name for c in cluster(few).clusters for name in c.codelets) == few.names
     assert list(positions(few)) == few.names
+
+
+def test_a_codelet_is_near_one_that_has_its_nest_among_others():
+    def nest(line, share, stride):
+        return Nest("k.c", line, line + 2, {"work_share": share, "stride": stride})
+
+    members = {"new": {"stride": 1}, "mixed": {"stride": 0.3}, "middling": {"stride": 0.7}}
+    nests = {"mixed": [nest(1, 0.69, 0), nest(5, 0.3, 1), nest(9, 0.01, 5)]}
+    found = Population(members, CATALOGUE, nests)
+    assert list(found.distances("new")) == ["mixed", "middling"]
+    assert found.of_nests().names == ["new", "mixed k.c:1-3", "mixed k.c:5-7", "middling"]

@@ -9,8 +9,8 @@ from cti.mining.similarity import Floats
 from cti.plugin.api import Candidate, Question, Ranked
 from cti_plugins.rankers.neighbours import gains, risks
 
-DRAWS = 2000
-STEP_COST, INEXACT_COST = 0.003, 0.01
+DRAWS = 4000
+STEP_COST, INEXACT_COST = 0.003, 0.02
 """In log speedup. Of recipes that are about as fast, the simple and exact one goes first."""
 
 

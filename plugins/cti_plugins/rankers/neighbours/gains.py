@@ -16,14 +16,16 @@ from cti_plugins.rankers.neighbours.recipes import Recipes
 
 # Variances of what one technique does to the log speedup: on any codelet, on those with like
 # nests, and on one alone. `cti evaluate` shows what other values would do.
-COMMON, NEARBY, OWN = 0.03, 0.06, 0.06
-NOISE = 0.005
+COMMON, NEARBY, OWN = 0.3, 0.08, 0.25
+LEVEL = 1.0
+"""The variance of a gain that all of one codelet's recipes share."""
+NOISE = 0.04
 REACH = 1.0
 """The distance between nests at which their likeness has fallen to 1/e."""
-PROMISE_KEPT = 0.7
-WORST = math.log(0.6)
+PROMISE_KEPT = 0.5
+WORST = math.log(0.4)
 """A slowdown costs only a trial, however bad it is."""
-MOST_TRIALS = 900
+MOST_TRIALS = 1000
 """Of the nearest precedents. The time grows with its cube."""
 MOST_OF_ONE = 40
 
@@ -63,7 +65,8 @@ def belief(question: Question) -> Belief:
     promises = [sum(math.log(a.promise) for a in one.advice) for one in question.candidates]
     prior = PROMISE_KEPT * recipes.extend(np.array(promises))
     covariance = _codelets(question, precedents)[owners][:, owners] * recipes.likeness()
-    covariance[:count, :count] += (COMMON + NEARBY + OWN) * recipes.novelty()
+    covariance += np.equal.outer(owners, owners) * (LEVEL + OWN * recipes.own_likeness())
+    covariance[:count, :count] += (COMMON + NEARBY) * recipes.novelty()
 
     seen = [row for row, speedup in enumerate(speedups) if speedup]
     surprise = np.maximum(np.log([speedups[row] or 1 for row in seen]), WORST) - prior[seen]
@@ -75,9 +78,9 @@ def belief(question: Question) -> Belief:
 
 
 def _codelets(question: Question, precedents: Sequence[Precedent]) -> Floats:
-    """How much any two codelets' gains from the same recipe vary together."""
+    """The covariance that any two codelets' gains from one technique have in common."""
     if question.footprint is None:
-        return np.array([[COMMON + NEARBY + OWN]])
+        return np.array([[COMMON + NEARBY]])
     footprints = [question.footprint, *(precedent.footprint for precedent in precedents)]
     points = np.vstack([footprint.points for footprint in footprints])
     owners = np.repeat(np.arange(len(footprints)), [len(one.shares) for one in footprints])
@@ -90,4 +93,4 @@ def _codelets(question: Question, precedents: Sequence[Precedent]) -> Floats:
     names = np.array([here.name, *(precedent.baseline.device for precedent in precedents)])
     kinds = np.array([here.kind, *(precedent.baseline.kind for precedent in precedents)])
     devices = 0.3 + 0.5 * (kinds[:, None] == kinds) + 0.2 * (names[:, None] == names)
-    return np.asarray((COMMON + NEARBY * nests) * devices + OWN * np.eye(len(footprints)))
+    return np.asarray((COMMON + NEARBY * nests) * devices)

@@ -8,8 +8,11 @@ from cti.mining import traits
 from cti.mining.similarity import Floats
 from cti.plugin.api import Traits
 
-KEPT = 0.8
+KEPT = 0.87
 """The correlation that is left between two recipes' gains for each trait in which they differ."""
+SETTING_WEIGHT = 3.0
+"""On a single codelet, a new value of a baseline's setting, such as its compiler, counts as this
+many traits: it decides anew, and unforeseeably, which loops are vectorized."""
 NUMBER_SCALE = 0.6
 """Numbers are mostly logarithms to base 2. A doubling is this much of a differing word."""
 
@@ -23,6 +26,8 @@ class Recipes:
         words = sorted(set().union(*changes))
         self._words = np.array([[word in one for word in words] for one in changes], float)
         self._is_known = self._words[count:].any(axis=0)
+        settings = {name for _, baseline in rows for name in baseline}
+        self._weights = np.array([SETTING_WEIGHT if name in settings else 1 for name, _ in words])
         names = sorted({name for recipe, _ in rows[:count] for name in traits.numbers(recipe)})
         ends, starts = (
             np.array([[row[side].get(name, np.nan) for name in names] for row in rows], float)
@@ -41,6 +46,11 @@ class Recipes:
         """
         known = self._words[:, self._is_known]
         return _covariance(np.hstack([known, self._ends]), np.hstack([0 * known, self._starts]))
+
+    def own_likeness(self) -> Floats:
+        """The same, for what is peculiar to one codelet."""
+        own = self._words * np.sqrt(self._weights)
+        return _covariance(np.hstack([own, self._ends]), np.hstack([0 * own, self._starts]))
 
     def novelty(self) -> Floats:
         """The same among the candidates, for the words that `likeness` leaves out."""
