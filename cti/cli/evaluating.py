@@ -1,6 +1,8 @@
 """The command that tells how good the hints are."""
 
 import dataclasses
+import textwrap
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cti import units
@@ -11,6 +13,7 @@ if TYPE_CHECKING:
     from cti.workflows.evaluating import Evaluation
 
 WORST_SHOWN = 5
+TITLE_WIDTH = 70
 
 
 def evaluate(
@@ -39,7 +42,7 @@ def _show(found: "Evaluation") -> None:
     console.table(
         ["Hardest codelets", "Family", ">Best", ">Hints", "First hint"],
         (
-            [s.codelet, s.family, units.ratio(s.best), _shares(s.hints), "".join(s.tried[:1])]
+            [s.codelet, s.family, units.ratio(s.best), _shares(s.hints), _first(s.tried)]
             for s in found.scores[:WORST_SHOWN]
         ),
     )
@@ -57,3 +60,7 @@ def _row(name: str, summary: "Summary") -> list[object]:
 
 def _shares(shares: "Shares") -> str:
     return f"{shares.top_1:.1%} / {shares.top_3:6.1%}"
+
+
+def _first(titles: Sequence[str]) -> str:
+    return textwrap.shorten("".join(titles[:1]), TITLE_WIDTH, placeholder=" …")

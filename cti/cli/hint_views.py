@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from cti.workflows.hinting import Hint, Hints
 
 EVIDENCE_SHOWN = 3
+SHORT_TITLE = 50
+"""A like recipe with a longer title would bury the speedups. --json names it."""
 DIFF_LINES_SHOWN = 40
 DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
@@ -93,7 +95,7 @@ def _evidence(hint: "Hint", here: str) -> str:
     named = [*hint.helped[:EVIDENCE_SHOWN], *harmed[:1]] or hint.evidence[:EVIDENCE_SHOWN]
     results = ", ".join(
         f"{e.codelet} {units.ratio(e.outcome.speedup) if e.gain else e.outcome.status}"
-        + f" ({e.outcome.title})" * e.is_loose
+        + f" ({e.outcome.title})" * (e.is_loose and len(e.outcome.title) <= SHORT_TITLE)
         for e in named
     )
     devices = (item.outcome.device for item in named)

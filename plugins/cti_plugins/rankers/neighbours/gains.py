@@ -22,7 +22,6 @@ LEVEL = 1.0
 NOISE = 0.04
 REACH = 1.0
 """The distance between nests at which their likeness has fallen to 1/e."""
-PROMISE_KEPT = 0.5
 WORST = math.log(0.4)
 """A slowdown costs only a trial, however bad it is."""
 MOST_TRIALS = 1000
@@ -63,7 +62,7 @@ def belief(question: Question) -> Belief:
 
     recipes = Recipes(rows, count)
     promises = [sum(math.log(a.promise) for a in one.advice) for one in question.candidates]
-    prior = PROMISE_KEPT * recipes.extend(np.array(promises))
+    prior = recipes.expectations(np.array(promises))
     covariance = _codelets(question, precedents)[owners][:, owners] * recipes.likeness()
     covariance += np.equal.outer(owners, owners) * (LEVEL + OWN * recipes.own_likeness())
     covariance[:count, :count] += (COMMON + NEARBY) * recipes.novelty()

@@ -13,6 +13,8 @@ KEPT = 0.87
 SETTING_WEIGHT = 3.0
 """On a single codelet, a new value of a baseline's setting, such as its compiler, counts as this
 many traits: it decides anew, and unforeseeably, which loops are vectorized."""
+PROMISE_KEPT = 0.5
+"""How much of a rule of thumb still counts once its trait has been tried on a precedent."""
 NUMBER_SCALE = 0.6
 """Numbers are mostly logarithms to base 2. A doubling is this much of a differing word."""
 
@@ -57,11 +59,12 @@ class Recipes:
         new = self._words[: self._count, ~self._is_known]
         return _covariance(new, 0 * new)
 
-    def extend(self, values: Floats) -> Floats:
-        """The candidates' values, then the other rows': the sums of what each word seems to add."""
+    def expectations(self, promises: Floats) -> Floats:
+        """For every row, from the candidates' promises, by what each word seems to add to them."""
         own = self._words[: self._count]
-        each = np.linalg.solve(own.T @ own + 0.01 * np.eye(own.shape[1]), own.T @ values)
-        return np.hstack([values, self._words[self._count :] @ each])
+        each = np.linalg.solve(own.T @ own + 0.01 * np.eye(own.shape[1]), own.T @ promises)
+        promised = np.hstack([promises, self._words[self._count :] @ each])
+        return np.asarray(promised - (1 - PROMISE_KEPT) * self._words @ (each * self._is_known))
 
 
 def _covariance(ends: Floats, starts: Floats) -> Floats:
