@@ -1,18 +1,13 @@
 """The technique that gives a range's edges loops of their own, so that the rest has no tests."""
 
-import dataclasses
-import functools
-import hashlib
-import json
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
-from cti import cache
-from cti.plugin.api import Advice, Choice, Codelet, Device, Traits, UnavailableError
-from cti.source import edits, reading
-from cti_plugins.techniques import flags
+from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
+from cti.source import edits
+from cti_plugins.techniques import flags, results
 from cti_plugins.techniques.boundaries.outcome import Outcome
+from cti_plugins.techniques.results import Subject
 
 MAY_TEST = re.compile(r"\b(if|while|min|max|clamp|l?abs)\b|[?%]|\w\s*&\s*[\w(]|\)\s*&|[=!]=")
 FITS = "Sizes and indices are far from overflowing an int, and no array overlaps a size."
@@ -57,37 +52,24 @@ class Boundaries:
 
 
 def _may_apply(codelet: Codelet) -> bool:
-    if codelet.language not in ("c", "c++") or codelet.parameters:
-        return False
-    return any(MAY_TEST.search(file.text()) for file in codelet.code.values())
+    return results.can_be_edited(codelet) and results.mentions(codelet, MAY_TEST)
 
 
 def _as_chosen(codelet: Codelet, choice: Choice) -> Outcome:
     outcome = _outcome(codelet)
-    if edits.fingerprint(outcome.edits) != choice["result"]:
-        raise UnavailableError("This CTI splits those loops in another way. Try the hints again.")
+    results.require_chosen(outcome.edits, choice)
     return outcome
 
 
 def _outcome(codelet: Codelet) -> Outcome:
-    """It is kept, since most recipes differ in flags alone."""
+    subject = Subject.of(codelet)
 
-    def work_out(folder: Path) -> None:
+    def work_out() -> Outcome:
         from cti_plugins.techniques.boundaries import splitting
 
-        try:
-            outcome = splitting.split(codelet)
-        except Exception as error:  # Whatever the source holds, the other hints must still come.
-            cause = f"{type(error).__name__}: {error}"
-            outcome = Outcome(refusals=[f"CTI failed to analyse boundary conditions ({cause})."])
-        (folder / "outcome.json").write_text(json.dumps(dataclasses.asdict(outcome)))
+        return splitting.split(subject.codelet)
 
-    parsed = codelet.with_keys(compiler=None, flags=reading.meaningful_flags(codelet))
-    folder = cache.entry("boundaries", [_code_digest(), parsed.digest, parsed.build_key], work_out)
-    return Outcome.from_json(json.loads((folder / "outcome.json").read_text()))
+    def failed(cause: str) -> Outcome:
+        return Outcome(refusals=[f"CTI failed to analyse boundary conditions ({cause})."])
 
-
-@functools.cache
-def _code_digest() -> str:
-    own = sorted(Path(__file__).parent.glob("*.py"))
-    return reading.version() + hashlib.sha256(b"".join(map(Path.read_bytes, own))).hexdigest()
+    return results.kept(Outcome, subject.key, work_out, failed)

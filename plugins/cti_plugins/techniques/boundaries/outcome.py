@@ -1,7 +1,6 @@
 """What looking for boundary conditions in a codelet comes to."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
 
 from cti.source.edits import Edit
 
@@ -19,11 +18,3 @@ class Outcome:
     edits: list[Edit] = field(default_factory=list)
     splits: list[Split] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(
-            [Edit(**edit) for edit in stored["edits"]],
-            [Split(**split) for split in stored["splits"]],
-            stored["refusals"],
-        )

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from cti.codelet.manifest import Launch
 from cti.plugin.api import Advice, Choice, Codelet, Traits
 from cti.source import model as m
+from cti.source.loops.scope import written_name
 from cti_plugins.techniques.kernels import in_turn, restrict, together
 from cti_plugins.techniques.kernels import items as work_items
 from cti_plugins.techniques.kernels.items import Items
-from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError, spelling
+from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError
 from cti_plugins.techniques.kernels.rewrite import NO_OVERLAP, Change, Rewrite
 from cti_plugins.techniques.kernels.uses import Uses
 
@@ -81,7 +82,7 @@ def _check_independence(kernel: Kernel) -> None:
         raise RefusedError("it has a `goto`")
     for node in kernel.nodes():
         if isinstance(node, m.Variable) and node.storage == "static" and not node.is_const:
-            raise RefusedError(f"its work-items share `{spelling(node.name)}`")
+            raise RefusedError(f"its work-items share `{written_name(node.name)}`")
     changed = Uses(kernel.program.functions).changed(*kernel.body)
     for parameter in kernel.function.parameters:
         if parameter.name in changed:

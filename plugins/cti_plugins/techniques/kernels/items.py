@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from cti.source import build, tree
 from cti.source import model as m
-from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError, spelling
+from cti.source.loops.scope import written_name
+from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError
 from cti_plugins.techniques.kernels.uses import Uses
 
 TYPES = {"int32": "int", "uint32": "unsigned int", "int64": "long", "uint64": "size_t"}
@@ -49,7 +50,7 @@ class Items:
 
     @property
     def name(self) -> str:
-        return spelling(self.index.name)
+        return written_name(self.index.name)
 
     @property
     def returns_early(self) -> bool:
@@ -69,7 +70,7 @@ def find(kernel: Kernel, dimension: int, launched: int) -> Items:
     changes = Uses(kernel.program.functions)(*kernel.body)
     writes = sum(use.name == index.name and use.effect != "read" for use in changes)
     if writes > isinstance(steps[place], m.Assign):
-        raise RefusedError(f"it changes `{spelling(index.name)}`")
+        raise RefusedError(f"it changes `{written_name(index.name)}`")
     for count, (step, guard, rest) in enumerate(opening[place:], place):
         for limit in _limits(guard.condition, index, passes=not _is_exit(guard)) if guard else ():
             bound = _value(kernel, limit.bound, steps[:count])
@@ -80,7 +81,7 @@ def find(kernel: Kernel, dimension: int, launched: int) -> Items:
         if tree.find(step, m.Element):
             break
     raise RefusedError(
-        f"no test like `{spelling(index.name)} < n`, with an `n` that the launch covers, comes "
+        f"no test like `{written_name(index.name)} < n`, with an `n` that the launch covers, comes "
         "before all of its work, so it might not ignore the items that rounding up adds"
     )
 

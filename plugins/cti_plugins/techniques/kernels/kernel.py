@@ -9,6 +9,7 @@ from cti.plugin.api import Codelet
 from cti.source import model as m
 from cti.source import reading, tree
 from cti.source.edits import ENCODING
+from cti.source.loops.scope import written_name
 from cti.source.program import Program
 from cti_plugins.techniques.kernels.text import Text
 
@@ -97,7 +98,7 @@ class Kernel:
                 case m.Barrier():
                     return f"its work-items wait for each other at line {node.span.line}"
                 case m.Variable(name, storage="shared"):
-                    return f"its work-items share `{spelling(name)}`"
+                    return f"its work-items share `{written_name(name)}`"
                 case m.Unknown(reason):
                     return f"CTI cannot follow {reason} at line {node.span.line}"
         parameters = self.program.signature.parameters if self.program.signature else ()
@@ -107,8 +108,3 @@ class Kernel:
             if found := ORDERS_MEMORY.search(text.code):
                 return f"`{found[0]}` suggests that its work-items cooperate"
         return None
-
-
-def spelling(name: str) -> str:
-    """As typed: the model calls a function's second `i` `i__2`."""
-    return re.sub(r"__\d+$", "", name)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from cti.source.c.text import COMMENT
-from cti.source.edits import ENCODING, Edit
+from cti.source.edits import Edit
+from cti.source.loops.written import blanked
 from cti.source.model import Span
 
 
@@ -18,10 +18,7 @@ class Text:
     @cached_property
     def code(self) -> str:
         """With comments and strings blanked, so that offsets stay."""
-        content = self.written.encode(ENCODING)
-        return COMMENT.sub(lambda found: re.sub(rb"[^\n]", b" ", found[0]), content).decode(
-            ENCODING
-        )
+        return blanked(self.written)
 
     @property
     def newline(self) -> str:

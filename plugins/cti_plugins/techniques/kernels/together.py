@@ -12,11 +12,12 @@ from collections.abc import Iterator
 from cti.source import model as m
 from cti.source import tree
 from cti.source.edits import Edit
+from cti.source.loops.scope import written_name
 from cti_plugins.techniques.kernels import blocks
 from cti_plugins.techniques.kernels import items as work_items
 from cti_plugins.techniques.kernels.blocks import Block, Typed
 from cti_plugins.techniques.kernels.items import Items
-from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError, spelling
+from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError
 from cti_plugins.techniques.kernels.varying import Varying
 
 NAME = re.compile(r"(\.|(?<!-)->|::)\s*\w+|\w+(\s*\()?")
@@ -79,7 +80,7 @@ class _Writer:
         items, varying = self._items, self._varying
         tests = [node.condition for node in items.before if isinstance(node, m.If)]
         defined = [d for node in items.before if (d := work_items.defines(node)) and d[1]]
-        names = [spelling(name.name) for name, _ in defined]
+        names = [written_name(name.name) for name, _ in defined]
         names += [parameter.name for parameter in self._kernel.function.parameters]
         if varying.differs(*tests, *items.other_tests(), items.limit.bound):
             raise RefusedError("another test may stop the first item and not the others")
@@ -164,7 +165,7 @@ class _Writer:
             return
         kind, wanted, start = "", [], statement.start
         for declaration in statement.declarations:
-            name, end = spelling(declaration.variable.name), declaration.variable.span.end
+            name, end = written_name(declaration.variable.name), declaration.variable.span.end
             own = re.compile(rf"([*&][\w\s*]*?)?\b{name}\b(?=\s*[=\[,;{{])")
             found = own.search(self._text.code, start, statement.end)
             if found is None or found.start() >= end:

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from cti.plugin.api import Advice, Choice, Codelet, Traits
 from cti.source import build, tree
 from cti.source import model as m
+from cti.source.loops.scope import written_name
 from cti_plugins.techniques.kernels import coarsening, restrict
-from cti_plugins.techniques.kernels.kernel import Kernel, spelling
+from cti_plugins.techniques.kernels.kernel import Kernel
 from cti_plugins.techniques.kernels.rewrite import Change, Rewrite
 
 FACTOR = 8
@@ -42,7 +43,7 @@ class Unrolling(Rewrite):
             text = kernel.texts[span.file]
             pragma = "#pragma unroll" if _is_short(loop) else f"#pragma unroll {plan['factor']}"
             edits.append(text.above(span.start, [text.indent(span.start) + pragma]))
-        counters = list(dict.fromkeys(spelling(loop.variable.name) for loop in loops.values()))
+        counters = list(dict.fromkeys(written_name(loop.variable.name) for loop in loops.values()))
         amount = "in full" if all(map(_is_short, loops.values())) else f"by {plan['factor']}"
         advice = Advice(
             f"unroll the {' and '.join(counters)} loop{'s' * (len(loops) > 1)} {amount}",

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 from cti.source import builtins, tree
 from cti.source import model as m
+from cti.source.loops.scope import written_name
 from cti_plugins.techniques.kernels import blocks
 from cti_plugins.techniques.kernels.blocks import Typed
 from cti_plugins.techniques.kernels.items import Items, defines
-from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError, spelling
+from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError
 from cti_plugins.techniques.kernels.uses import Uses
 
 
 class Varying:
-    """Variables go by their spelling, since their copies are made by renaming in the text."""
+    """Variables go by their written_name, since their copies are made by renaming in the text."""
 
     def __init__(self, kernel: Kernel, items: Items) -> None:
         self._uses = Uses(kernel.program.functions)
@@ -24,13 +25,13 @@ class Varying:
                 if self.differs(*nodes):
                     self.names |= self.sets(*nodes)
         outside = (*kernel.function.parameters, *(one.variable for one in kernel.program.globals))
-        taken = kernel.macro_words | {spelling(variable.name) for variable in outside}
+        taken = kernel.macro_words | {written_name(variable.name) for variable in outside}
         if taken & (self.names | {"##"}):
             raise RefusedError("a variable cannot be told from others by its name")
 
     def differs(self, *nodes: m.Node) -> bool:
         named = (n for n in tree.walk(nodes) if isinstance(n, m.Name | m.Variable))
-        return self.touches(*nodes) or any(spelling(n.name) in self.names for n in named)
+        return self.touches(*nodes) or any(written_name(n.name) in self.names for n in named)
 
     def touches(self, *nodes: m.Node) -> bool:
         """Whether they name memory that the kernel writes."""
@@ -44,7 +45,7 @@ class Varying:
         declared = {variable.name for variable in tree.find(nodes, m.Variable)}
         changed = self._uses.changed(*nodes)
         is_declaration = all(isinstance(node, m.Declare) for node in nodes)
-        return set(map(spelling, changed | declared if is_declaration else changed - declared))
+        return set(map(written_name, changed | declared if is_declaration else changed - declared))
 
     def shared(self, statement: Typed) -> m.For | m.If | None:
         """A loop or a test that goes the same way for all items, so that one serves them all."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cti.plugin.api import Advice, Choice, Codelet, Device, Site, Traits, UnavailableError
 from cti.source import edits
 from cti_plugins import toolchain
-from cti_plugins.techniques import flags
+from cti_plugins.techniques import flags, results
 from cti_plugins.techniques.loops import outcomes, plan
 from cti_plugins.techniques.loops.outcomes import Outcome
 from cti_plugins.techniques.loops.plan import Plan
@@ -28,7 +28,6 @@ MOVES = {
     "vectorize": ("vectorize", 1.1),
 }
 """Each kind's words, and its gain by rule of thumb."""
-NO_OVERLAP = "The arrays, and their rows, do not overlap, as in the codelet's call."
 REASONS_SHOWN = 4
 SIMD = re.compile(r"omp simd", re.IGNORECASE)
 
@@ -43,7 +42,8 @@ class Loops:
         return _offered(codelet, threads=False)
 
     def threaded_choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
-        if not (_can_be_rewritten(codelet) and toolchain.has_openmp(_compiler(codelet))):
+        can_be_edited = results.can_be_edited(codelet, LANGUAGES)
+        if not (can_be_edited and toolchain.has_openmp(_compiler(codelet))):
             return []
         return _offered(codelet, threads=True)
 
@@ -51,7 +51,7 @@ class Loops:
         """Working out their texts takes long, so they name the rewriter that will."""
         varied = plan.variations(Plan.of(choice))
         return [
-            {**one.as_choice(), "moves": choice["moves"], "result": outcomes.version()}
+            {**one.as_choice(), "moves": choice["moves"], "result": results.version()}
             for one in varied
         ]
 
@@ -77,11 +77,11 @@ class Loops:
             ", ".join([f"{MOVES[first][0]} {where}", *(MOVES[kind][0] for kind in others)]),
             " ".join(list(dict.fromkeys(move.reason for move in moves))[:REASONS_SHOWN]),
             exact=not chosen.sums,
-            assumes=tuple(dict.fromkeys([NO_OVERLAP, *outcome.assumes])),
+            assumes=tuple(dict.fromkeys([results.NO_OVERLAP, *outcome.assumes])),
             promise=math.prod(MOVES[kind][1] for kind in outcome.kinds),
             edits_source=True,
             threads="threads" in outcome.kinds,
-            parameters=chosen.numbers() if choice["result"] == outcomes.version() else {},
+            parameters=chosen.numbers() if choice["result"] == results.version() else {},
             sites=tuple(sites),
         )
 
@@ -89,7 +89,7 @@ class Loops:
         return {f"loops {kind}": "yes" for kind in str(choice["moves"]).split()} if choice else {}
 
     def objections(self, codelet: Codelet) -> Sequence[str]:
-        if not _can_be_rewritten(codelet):
+        if not results.can_be_edited(codelet, LANGUAGES):
             return ["Loops are not rewritten where there are parameters."] * (
                 codelet.language in LANGUAGES
             )
@@ -98,7 +98,7 @@ class Loops:
 
 
 def _offered(codelet: Codelet, *, threads: bool) -> list[Choice]:
-    if not (_can_be_rewritten(codelet) and flags.suits_rewrites(codelet)):
+    if not (results.can_be_edited(codelet, LANGUAGES) and flags.suits_rewrites(codelet)):
         return []
     distinct: dict[str, Choice] = {}
     seen: list[tuple[Plan, set[str]]] = []
@@ -120,16 +120,10 @@ def _compiler(codelet: Codelet) -> toolchain.Compiler:
     return toolchain.identify(str(codelet.compiler))
 
 
-def _can_be_rewritten(codelet: Codelet) -> bool:
-    """What is legal for one value of a parameter need not be for another."""
-    return codelet.language in LANGUAGES and not codelet.parameters
-
-
 def _as_chosen(codelet: Codelet, choice: Choice) -> Outcome:
-    """A choice names its result, so that a patch is always the very text that was checked."""
     outcome = outcomes.of(codelet, Plan.of(choice))
-    if choice["result"] not in (edits.fingerprint(outcome.edits), outcomes.version()):
-        raise UnavailableError("This CTI rewrites those loops in another way. Try the hints again.")
+    if choice["result"] != results.version():
+        results.require_chosen(outcome.edits, choice)
     if not outcome.edits:
         raise UnavailableError("With those numbers, no loop is rewritten.")
     return outcome

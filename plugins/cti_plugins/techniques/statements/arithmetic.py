@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 from cti.source import edits
-from cti_plugins.techniques import flags
+from cti_plugins.techniques import flags, results
 from cti_plugins.techniques.statements import outcomes
 from cti_plugins.techniques.statements.outcomes import Outcome
 
@@ -67,9 +67,9 @@ class Arithmetic:
 
 
 def _outcome(codelet: Codelet) -> Outcome:
-    if not outcomes.can_be_edited(codelet):
+    if not results.can_be_edited(codelet):
         return Outcome()
-    might_apply = outcomes.mentions(codelet, MIGHT_APPLY[flags.math_mode(codelet) == "fast"])
+    might_apply = results.mentions(codelet, MIGHT_APPLY[flags.math_mode(codelet) == "fast"])
     return outcomes.of(codelet, _rewrite, settles=True) if might_apply else Outcome()
 
 

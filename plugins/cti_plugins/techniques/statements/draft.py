@@ -1,5 +1,6 @@
 """A codelet's hot functions, and the edits that rewrites have made to them so far."""
 
+import functools
 import itertools
 import re
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from cti.source import reading, tree
 from cti.source.edits import Edit
 from cti.source.loops import aliasing
 from cti.source.loops.scope import Scope
+from cti_plugins.techniques.results import Subject
 from cti_plugins.techniques.statements import hot
 from cti_plugins.techniques.statements.outcomes import Note
 from cti_plugins.techniques.statements.source import Source, words
@@ -76,17 +78,7 @@ class Draft:
 
     @cached_property
     def routines(self) -> list[Routine]:
-        program = reading.read(self.codelet)
-        if program.problems or self.names & HIDES_EFFECTS:
-            return []
-        regions, found = aliasing.regions(program), []
-        for name, sites in hot.sites(program).items():
-            function = program.functions[name]
-            instances = sum(other.span == function.span for other in program.functions.values())
-            if (source := self.sources.get(function.span.file)) and instances == 1:
-                scope = Scope(program, function, regions[name])
-                found.append(Routine(function, source, scope, sites))
-        return [routine for routine in found if _is_plain(routine)]
+        return [] if self.names & HIDES_EFFECTS else _routines(Subject.of(self.codelet))
 
     @property
     def is_c89(self) -> bool:
@@ -136,6 +128,22 @@ class Draft:
     def _inside(self, source: Source, start: int, end: int) -> list[Edit]:
         here = (edit for edit in self._replacements if edit.file == source.path)
         return [edit for edit in here if start <= edit.start and edit.end <= end]
+
+
+@functools.lru_cache(maxsize=8)
+def _routines(subject: Subject) -> list[Routine]:
+    """Several rewrites look at the same text."""
+    program, files = reading.read(subject.codelet), subject.codelet.code
+    if program.problems:
+        return []
+    regions, found = aliasing.regions(program), []
+    for name, sites in hot.sites(program).items():
+        function = program.functions[name]
+        instances = sum(other.span == function.span for other in program.functions.values())
+        if (path := function.span.file) in files and instances == 1:
+            scope = Scope(program, function, regions[name])
+            found.append(Routine(function, Source(path, files[path].read()), scope, sites))
+    return [routine for routine in found if _is_plain(routine)]
 
 
 def _is_plain(routine: Routine) -> bool:

@@ -1,6 +1,5 @@
 """Where a codelet spends its time: the deepest loops, counted through calls."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -70,11 +69,6 @@ def trips(loop: Loop) -> int | None:
 def is_innermost(loop: Loop) -> bool:
     inner = (node for node in tree.walk(loop.body) if isinstance(node, Loop))
     return all(0 < (trips(one) or 0) <= SHORT_TRIPS for one in inner)
-
-
-def written_name(name: str) -> str:
-    """The model numbers variables and functions that share a name."""
-    return re.sub(r"__\d+$", "", name)
 
 
 def _sites(body: m.Body, loops: tuple[Loop, ...]) -> Iterator[Site]:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from cti.source import build, builtins, tree
 from cti.source import model as m
+from cti.source.loops.scope import written_name
+from cti_plugins.techniques.results import NO_OVERLAP
 from cti_plugins.techniques.statements import hot
 from cti_plugins.techniques.statements.draft import Draft, Routine
 from cti_plugins.techniques.statements.motion import Motion
-from cti_plugins.techniques.statements.outcomes import NO_OVERLAP
 from cti_plugins.techniques.statements.preheader import Preheader
 from cti_plugins.techniques.statements.source import TYPES, operand, words
 
@@ -55,7 +56,7 @@ class _Hoisting:
             return None
         if isinstance(node, m.Call):
             inside = tree.find(self._routine.scope.program.functions[node.function], m.Builtin)
-            name = hot.written_name(node.function)
+            name = written_name(node.function)
         else:
             inside, name = [node], node.name
         costly = {call.name for call in inside if call.name in builtins.MATH and not _folds(call)}
@@ -105,7 +106,7 @@ class _Hoisting:
             motion, preheader = self._motion(loop), self._preheader(loop)
             if not (preheader.can_be_left and all(map(motion.is_invariant, needs))):
                 break
-            if written & set(map(hot.written_name, motion.declared)):
+            if written & set(map(written_name, motion.declared)):
                 break
             if can_trap:
                 guard = preheader.guard()
@@ -198,4 +199,4 @@ def _first_pass(body: m.Body) -> Iterator[m.Node]:
 def _subject(value: m.Expression, code: str) -> str:
     """A word from it, for the new variable's name."""
     names = (node.name for node in tree.walk(value) if isinstance(node, m.Name | m.Field))
-    return next((name for name in map(hot.written_name, names) if name in words(code)), "value")
+    return next((name for name in map(written_name, names) if name in words(code)), "value")

@@ -2,11 +2,9 @@
 
 from functools import cached_property
 
-from cti.source import build, builtins, tree
+from cti.source import build, tree
 from cti.source import model as m
-from cti.source.loops.scope import Scope
-
-WITHOUT_EFFECTS = builtins.MATH | builtins.SIMPLE | builtins.FUSED | builtins.COMPLEX
+from cti.source.loops.scope import WITHOUT_EFFECTS, Scope
 
 
 def has_effects(root: m.Node | m.Body, scope: Scope, *, may_assign: bool = False) -> bool:

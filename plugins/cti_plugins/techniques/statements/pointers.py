@@ -5,10 +5,11 @@ from collections import Counter
 
 from cti.source import build, tree
 from cti.source import model as m
+from cti.source.loops.scope import written_name
+from cti_plugins.techniques.results import NO_OVERLAP
 from cti_plugins.techniques.statements import hot
 from cti_plugins.techniques.statements.draft import Draft, Routine
 from cti_plugins.techniques.statements.motion import Motion
-from cti_plugins.techniques.statements.outcomes import NO_OVERLAP
 
 CHECKS_AT_RUN_TIME = 10
 """gcc vectorizes behind at most so many tests for overlap."""
@@ -26,7 +27,7 @@ def rewrite(draft: Draft, routine: Routine) -> None:
         for parameter in routine.function.parameters
         if sharers[regions.of(parameter.name)] == 1 and (mark := _mark(draft, routine, parameter))
     }
-    names = {region: hot.written_name(mark[0].name) for region, mark in marks.items()}
+    names = {region: written_name(mark[0].name) for region, mark in marks.items()}
     loops = {id(site.loops[-1]): site.loops[-1] for site in routine.sites if site.loops}
     used: set[str | None] = set()
     for loop in loops.values():
@@ -44,7 +45,7 @@ def rewrite(draft: Draft, routine: Routine) -> None:
 def _sees_all_calls(draft: Draft, routine: Routine) -> bool:
     """Whether no call that the entry does not reach could pass one array twice."""
     program, function = routine.scope.program, routine.function
-    name = re.escape(hot.written_name(function.name))
+    name = re.escape(written_name(function.name))
     functions = tuple(program.functions.values())
     known = {(call.span.file, call.span.start) for call in tree.find(functions, m.Call)}
     for source in draft.sources.values():
@@ -77,7 +78,7 @@ def _mark(draft: Draft, routine: Routine, parameter: m.Variable) -> tuple[int, s
     word = (
         "restrict " if is_c and source.path.endswith(".c") and not draft.is_c89 else "__restrict "
     )
-    code, name = source.code[span.start : span.end], hot.written_name(parameter.name)
+    code, name = source.code[span.start : span.end], written_name(parameter.name)
     if "restrict" in code.lower():
         return None
     if isinstance(parameter.type, m.Pointer):

@@ -4,6 +4,7 @@ import re
 
 from cti.source import build, tree
 from cti.source import model as m
+from cti.source.loops.scope import written_name
 from cti_plugins.techniques.statements import hot
 from cti_plugins.techniques.statements.draft import Draft, Routine
 from cti_plugins.techniques.statements.motion import has_effects
@@ -21,7 +22,7 @@ class Preheader:
         self._names: dict[str, str] = {}
         self._declarations: list[str] = []
         code, start = self._source.code, loop.span.start
-        counter = hot.written_name(loop.variable.name)
+        counter = written_name(loop.variable.name)
         closing = self._source.closing(start) if routine.holds(loop) else -1
         self._header = re.compile(HEADER.format(counter)).fullmatch(code, start, closing)
         self._previous = len(SCOP.sub(lambda found: " " * len(found[0]), code[:start]).rstrip())
@@ -54,7 +55,7 @@ class Preheader:
         is_converted = isinstance(start, m.Cast) and not 0 <= (build.whole(start) or -1) < 128
         if not header or is_converted or self._source.has_comments(*header.span()):
             return None
-        if hot.written_name(self.loop.variable.name) in words(header[3]):
+        if written_name(self.loop.variable.name) in words(header[3]):
             return None
         if self.loop.variable in tree.walk((start, self.loop.stop)):
             return None

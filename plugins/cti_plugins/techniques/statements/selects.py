@@ -7,10 +7,11 @@ import re
 
 from cti.source import build, tree
 from cti.source import model as m
+from cti.source.loops.written import SKIPPED
 from cti_plugins.techniques.statements import hot
 from cti_plugins.techniques.statements.draft import Draft, Routine
 from cti_plugins.techniques.statements.motion import Motion, has_effects
-from cti_plugins.techniques.statements.source import SKIPPED, TYPES, Source, operand
+from cti_plugins.techniques.statements.source import TYPES, Source, operand
 
 THREADS = re.compile(r"#\s*pragma\s+(acc|omp(?!\s+simd))|_Pragma|\bp?thread|\bthrd_|\bexecution\b")
 IF = re.compile(r"\s*if\s*\(")

@@ -3,10 +3,9 @@
 import re
 
 from cti.source import model as m
-from cti.source.c.text import COMMENT
 from cti.source.edits import ENCODING
+from cti.source.loops.written import SKIPPED
 
-SKIPPED = re.compile(COMMENT.pattern.decode(), re.DOTALL)
 DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)((?:.*\\\r?\n)*.*)\n?", re.MULTILINE)
 CALL = re.compile(r"((?:std\s*)?::\s*)?(\w+)\s*\(")
 TYPES: dict[m.Type, str] = {m.Number("float32"): "float", m.Number("float64"): "double"}

@@ -10,7 +10,7 @@ from cti.execution import process
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 from cti.source import edits
 from cti_plugins import toolchain
-from cti_plugins.techniques import flags
+from cti_plugins.techniques import flags, results
 from cti_plugins.techniques.statements import outcomes
 from cti_plugins.techniques.statements.outcomes import Outcome
 
@@ -80,7 +80,7 @@ def _moves(codelet: Codelet) -> list[str]:
     given = {flag.partition("=")[0] for flag in codelet.flags}
     wanted = {"clang": ["library"], "gcc": ["apart"]}.get(flags.family(codelet), [])
     wanted = [move for move in wanted if _flags(codelet, move)[0].partition("=")[0] not in given]
-    if not (wanted and outcomes.mentions(codelet, CALLS)):
+    if not (wanted and results.mentions(codelet, CALLS)):
         return []
     found = {note.kind for note in _outcome(codelet).notes}
     return [move for move in wanted if move in found and _works(codelet, move)]

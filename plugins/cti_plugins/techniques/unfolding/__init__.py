@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from cti.plugin.api import Advice, Choice, Codelet, Device, Site, Traits, UnavailableError
+from cti.plugin.api import Advice, Choice, Codelet, Device, Site, Traits
 from cti.source import edits
-from cti_plugins.techniques import flags
-from cti_plugins.techniques.statements.outcomes import can_be_edited
+from cti_plugins.techniques import flags, results
 from cti_plugins.techniques.unfolding import outcomes
 from cti_plugins.techniques.unfolding.outcomes import Outcome
 
@@ -21,7 +20,7 @@ class Unfold:
     is_groundwork = True
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
-        if not (can_be_edited(codelet) and flags.suits_rewrites(codelet)):
+        if not (results.can_be_edited(codelet) and flags.suits_rewrites(codelet)):
             return []
         found = outcomes.of(codelet).edits
         return [{"result": edits.fingerprint(found)}] if found else []
@@ -45,12 +44,11 @@ class Unfold:
         return {"unfold": "yes"} if choice else {}
 
     def objections(self, codelet: Codelet) -> Sequence[str]:
-        failure = outcomes.of(codelet).failure if can_be_edited(codelet) else ""
+        failure = outcomes.of(codelet).failure if results.can_be_edited(codelet) else ""
         return [f"CTI failed to unfold the loops ({failure})."] if failure else []
 
 
 def _as_chosen(codelet: Codelet, choice: Choice) -> Outcome:
     outcome = outcomes.of(codelet)
-    if edits.fingerprint(outcome.edits) != choice["result"]:
-        raise UnavailableError("This CTI unfolds that code in another way. Try the hints again.")
+    results.require_chosen(outcome.edits, choice)
     return outcome

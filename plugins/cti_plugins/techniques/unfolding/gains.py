@@ -4,8 +4,8 @@ import contextlib
 
 from cti.codelet.codelet import Codelet
 from cti.source import reading
-from cti.source.edits import ENCODING, Edit
 from cti.tuning.technique import Site
+from cti_plugins.techniques import results
 from cti_plugins.techniques.loops import outcomes as loop_outcomes
 from cti_plugins.techniques.loops import plan
 from cti_plugins.techniques.statements.draft import Draft
@@ -92,10 +92,4 @@ def _gains(codelet: Codelet, progress: Progress) -> set[tuple[str, Site]]:
 
 
 def _outcome(codelet: Codelet, progress: Progress) -> Outcome:
-    changed = progress.codelet.files
-    whole_files = (
-        Edit(path, 0, len(file.read()), changed[path].read().decode(ENCODING))
-        for path, file in codelet.code.items()
-        if file.digest != changed[path].digest
-    )
-    return Outcome(tuple(whole_files), tuple(progress.notes))
+    return Outcome(results.whole_files(codelet, progress.codelet), tuple(progress.notes))

@@ -3,7 +3,8 @@
 import re
 
 from cti.source import model as m
-from cti_plugins.techniques.statements.source import SKIPPED, Source
+from cti.source.loops.written import SKIPPED
+from cti_plugins.techniques.statements.source import Source
 from cti_plugins.techniques.unfolding.nests import Nest
 
 COMMENT_LINES = 3

@@ -1,17 +1,11 @@
 """What unfolding makes of a codelet. It is kept, since most recipes differ in flags alone."""
 
-import dataclasses
-import functools
-import hashlib
-import json
 from dataclasses import dataclass
-from pathlib import Path
 
-from cti import cache
 from cti.plugin.api import Codelet
-from cti.source import reading
 from cti.source.edits import Edit
-from cti_plugins.techniques.loops import outcomes as loop_outcomes
+from cti_plugins.techniques import results
+from cti_plugins.techniques.results import Subject
 
 
 @dataclass(frozen=True)
@@ -33,35 +27,11 @@ class Outcome:
 
 
 def of(codelet: Codelet) -> Outcome:
-    seen = (*reading.meaningful_flags(codelet), *(f for f in codelet.flags if f == "-ansi"))
-    parsed = codelet.with_keys(compiler=None, flags=seen)
+    subject = Subject.of(codelet, "-ansi")
 
-    def work_out(folder: Path) -> None:
+    def work_out() -> Outcome:
         from cti_plugins.techniques.unfolding import gains
 
-        try:
-            outcome = gains.worthwhile(parsed)
-        except Exception as error:  # Whatever the source holds, the other hints must still come.
-            outcome = Outcome(failure=f"{type(error).__name__}: {error}")
-        (folder / "outcome.json").write_text(json.dumps(dataclasses.asdict(outcome)))
+        return gains.worthwhile(subject.codelet)
 
-    key = [_code_digest(), parsed.digest, parsed.build_key]
-    return _load(cache.entry("unfolding", key, work_out) / "outcome.json")
-
-
-@functools.lru_cache(maxsize=64)
-def _load(path: Path) -> Outcome:
-    stored = json.loads(path.read_text())
-    return Outcome(
-        tuple(Edit(**edit) for edit in stored["edits"]),
-        tuple(Note(**note) for note in stored["notes"]),
-        stored["failure"],
-    )
-
-
-@functools.cache
-def _code_digest() -> str:
-    here = Path(__file__).parent
-    used = sorted([*here.glob("*.py"), *here.with_name("statements").glob("*.py")])
-    own = hashlib.sha256(b"".join(map(Path.read_bytes, used))).hexdigest()
-    return loop_outcomes.version() + own
+    return results.kept(Outcome, subject.key, work_out, lambda cause: Outcome(failure=cause))
