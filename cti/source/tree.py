@@ -23,7 +23,11 @@ def walk(root: m.Node | tuple[m.Node, ...]) -> Iterator[m.Node]:
     pending = list(reversed(root)) if isinstance(root, tuple) else [root]
     while pending:
         yield (node := pending.pop())
-        pending += reversed(list(children(node)))
+        for value in reversed(vars(node).values()):  # As `children`, at half the cost.
+            if type(value) is tuple:
+                pending += [item for item in reversed(value) if isinstance(item, m.Node)]
+            elif isinstance(value, m.Node):
+                pending.append(value)
 
 
 def find(root: m.Node | tuple[m.Node, ...], kind: type[N]) -> list[N]:
