@@ -53,7 +53,7 @@ def test_the_recorded_rewrites_are_those_that_are_written_now(name):
     recorded = {step["choice"]["result"] for step in steps if step["technique"] == "loops"}
     codelet = folder.read(STARTERS[name])
     offered = Cookbook(discovery.techniques.working).candidates(codelet, devices.choose(codelet))
-    now = {c.recipe.steps[-1].choice["result"] for c in offered if "loops" in c.traits}
+    now = {s.choice["result"] for c in offered for s in c.recipe.steps if s.technique == "loops"}
     assert now == recorded != set()
 
 
