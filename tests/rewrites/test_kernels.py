@@ -23,6 +23,7 @@ AS_CUDA = {
     r"barrier\(\w+\)": "__syncthreads()",
     r"atomic_add": "atomicAdd",
     r"get_local_id\(0\)": "threadIdx.x",
+    r"get_group_id\(0\)": "blockIdx.x",
     r"get_global_size\(0\)": "(gridDim.x * blockDim.x)",
     **{
         rf"get_global_id\({n}\)": f"blockIdx.{c} * blockDim.{c} + threadIdx.{c}"
@@ -277,6 +278,24 @@ def test_line_ends_tabs_and_foreign_bytes_are_kept(tmp_path, case):
         source = source_of(one.codelet)
         assert "; // Größe\r\n" in source
         assert not re.search(r"(?<!\r)\n|\r(?!\n)|\t +|\n +\t", source)
+
+
+@pytest.mark.parametrize(
+    ("body", "shapes"),
+    [
+        (f"{GUARD}\n{SUM}", 5),
+        ("for (int i = get_global_id(0); i < n; i += get_global_size(0))\n    c[i] = 1;", 5),
+        (f"{ID}\nint all = get_global_size(0);\nwhile (i < n) {{ c[i] = 1; i += all; }}", 5),
+        (f"{GUARD}\nc[i] = get_local_id(0);", 0),
+        ("int i = get_group_id(0) * 16 + get_local_id(0);\nif (i < n) c[i] = 1;", 0),
+        (f"{ID}\n{SUM}", 2),
+        (f"{ID}\nif (i > 0 && a[i] < n) c[i] = 1;", 2),
+        (f"{GUARD}\nc[i] = a[get_global_size(0) + i];", 2),
+    ],
+)
+def test_only_shapes_that_keep_the_result_are_offered(tmp_path, language, body, shapes):
+    codelet = codelet_of(tmp_path, language, body, n=192)
+    assert len(rewrites(codelet, "work-group")) == shapes
 
 
 def test_a_kernel_with_parameters_is_left_as_it_is():

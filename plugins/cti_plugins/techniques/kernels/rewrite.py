@@ -106,6 +106,6 @@ def _is_at_an_end(codelet: Codelet) -> bool:
     has_floats = any(argument.dtype.kind in "fc" for argument in now.arguments)
     is_fast = bool(FAST_MATH & set(codelet.flags)) or not has_floats
     usual = work_group.USUAL[len(now.launch.global_)]
-    if usual in work_group.shapes(codelet):
-        return is_fast and codelet.launch()[1] == usual
-    return is_fast and now.launch.local == typed.launch.local
+    if not is_fast or codelet.launch()[1] == usual:
+        return is_fast
+    return now.launch.local == typed.launch.local and usual not in work_group.shapes(codelet)

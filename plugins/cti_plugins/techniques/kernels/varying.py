@@ -13,7 +13,7 @@ from cti_plugins.techniques.kernels.uses import Uses
 
 
 class Varying:
-    """Variables go by their written_name, since their copies are made by renaming in the text."""
+    """Variables go by their spelling, since their copies are made by renaming in the text."""
 
     def __init__(self, kernel: Kernel, items: Items) -> None:
         self._uses = Uses(kernel.program.functions)

@@ -2,12 +2,11 @@
 
 import contextlib
 import math
-import operator
-import re
 from collections.abc import Sequence
 
 from cti.codelet.expressions import ExpressionError, evaluate
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
+from cti.source import reading
 
 SHAPES: dict[int, list[tuple[int, ...]]] = {
     1: [(32,), (64,), (128,), (256,), (512,)],
@@ -16,11 +15,6 @@ SHAPES: dict[int, list[tuple[int, ...]]] = {
 }
 USUAL = {1: (256,), 2: (64, 4), 3: (64, 4, 1)}
 """Seldom far from the best, on a GPU or a CPU."""
-# A kernel whose work-items cooperate was written for its group's shape.
-COOPERATES = re.compile(
-    r"\b(__local|__shared__|barrier|__syncthreads|__shfl\w*|reqd_work_group_size)\b"
-)
-TESTS = re.compile(r"\b(if|for|while)\b")
 
 
 class WorkGroup:
@@ -37,10 +31,7 @@ class WorkGroup:
         ]
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
-        launch = codelet.manifest.launch
-        assert launch is not None
-        shape = tuple(map(int, str(choice["shape"]).split("x")))
-        return codelet.with_keys(launch=launch.model_copy(update={"local": shape}))
+        return _with_shape(codelet, tuple(map(int, str(choice["shape"]).split("x"))))
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
         shape = [int(extent) for extent in str(choice["shape"]).split("x")]
@@ -70,14 +61,26 @@ class WorkGroup:
 def shapes(codelet: Codelet) -> list[tuple[int, ...]]:
     """Those that the kernel may be launched with."""
     launch = codelet.manifest.launch
-    if launch is None or any(COOPERATES.search(file.text()) for file in codelet.code.values()):
+    if launch is None or any(name in str(launch.local) for name in codelet.parameters):
         return []
-    if any(name in str(launch.local) for name in codelet.parameters):
+    from cti_plugins.techniques.kernels import grouping
+
+    program = reading.read(codelet)
+    if not grouping.ignores_its_group(program, [file.text() for file in codelet.code.values()]):
         return []
-    # Without a test, a kernel cannot ignore the work-items that rounding up would add.
-    has_test = any(TESTS.search(file.text()) for file in codelet.code.values())
     total, _ = codelet.launch()
-    return [s for s in SHAPES[len(total)] if has_test or not any(map(operator.mod, total, s))]
+    fixed = [d for d in range(len(total)) if not grouping.can_be_resized(program, d)]
+    return [
+        shape
+        for shape in SHAPES[len(total)]
+        if all(_with_shape(codelet, shape).launch()[0][d] == total[d] for d in fixed)
+    ]
+
+
+def _with_shape(codelet: Codelet, shape: tuple[int, ...]) -> Codelet:
+    launch = codelet.manifest.launch
+    assert launch is not None
+    return codelet.with_keys(launch=launch.model_copy(update={"local": shape}))
 
 
 def _most_items(codelet: Codelet) -> float:
