@@ -71,6 +71,7 @@ def checked(technique, codelet):
             f"{FOR}\n  if (b[i] < a[i]) {{ // nearer\n    a[i] = b[i];\n  }}",
             "  // nearer\n  a[i] = b[i] < a[i] ? b[i] : a[i];",
         ),
+        (f"#define step .1 + .2\n{FOR} if (a[i] > .5) a[i] -= step;", "a[i] - (step) : a[i];"),
         (f"{FOR} c[i] = fmax(a[i], fmin(b[i], 0.5));", "larger(a[i], smaller(b[i], 0.5))"),
         (
             f"double t = b[0];\n{FOR}\n  for (int j = 0; j < n; j++)\n    c[i * n + j] *= exp(-t);",

@@ -165,6 +165,27 @@ GAINS = {
 }
 NEST = f"{IJ} {{ %s }}"
 TREACHEROUS = {
+    "a macro that is switched off": (
+        "#if 0\n#define at(f) (f[j])\n#else\nstatic double at(const double *f) { return *f; }\n"
+        "#endif\n",
+        f"{IJ} c[i * m + j] = at(a);",
+    ),
+    "a member after a space": (
+        "struct size { int n, m; };\n"
+        "static void add(const struct size *s, int n, double *x)\n"
+        "{ for (int k = 0; k < n; k++) x[k] += s -> n; }\n",
+        "struct size s = {2, 3}; for (int i = 0; i < n; i++) add(&s, m, c + i);",
+    ),
+    "a bare macro for an accessor": (
+        "#define last n - 1\n"
+        "static double *at(double *x, int m, int i, int j) { return &x[i * m + j]; }\n",
+        f"{IJ} *at(c, m, last, j) += a[i];",
+    ),
+    "a bare macro for a count": (
+        "#define Half m >> 1\n",
+        "for (int i = 0; i < n; i++) for (int j = Half; j-- > 0;) c[j] += a[i];",
+    ),
+    "a step back": ("", f"const double *p = a; {IJ} {{ c[i] += p[-1 + j] * p[-j / 2]; p++; }}"),
     "short circuit": (SCALE, NEST % "c[500] += j > 2 && scale(c, n) > 0.1;"),
     "stores in an expression": (SCALE, NEST % "c[0] = c[1] + scale(c, n);"),
     "dangling else": (SCALE + DOT, f"{IJ} if (i) if (j) c[j] = {CALL}; else c[i] = 1;"),

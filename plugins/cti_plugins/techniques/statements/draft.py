@@ -12,13 +12,15 @@ from cti.source import reading, tree
 from cti.source.edits import Edit
 from cti.source.loops import aliasing
 from cti.source.loops.scope import Scope
+from cti.source.loops.written import DEFINE
 from cti_plugins.techniques.results import Subject
 from cti_plugins.techniques.statements import hot
 from cti_plugins.techniques.statements.outcomes import Note
-from cti_plugins.techniques.statements.source import Source, words
+from cti_plugins.techniques.statements.source import Source, operand, words
 
 HIDES_EFFECTS = {"volatile", "_Atomic", "union", "asm", "__asm__", "tgmath", "errno", "fenv"}
 LAMBDA = re.compile(r"[=(,]\s*\[[^\[\]]*\]\s*[({]")
+ONE_VALUE = re.compile(r"\s*([\d.]\w*\.?\w*|\([^()]*\))?\s*")
 C89 = re.compile(r"-ansi|--?std=((c|gnu)(89|90)|iso9899:199[04]\w*)")
 
 
@@ -87,6 +89,20 @@ class Draft:
     @property
     def edits(self) -> list[Edit]:
         return [*self._insertions, *self._replacements]
+
+    @cached_property
+    def _loose_macros(self) -> set[str]:
+        """Those without parentheses, which an operator beside them may tear apart."""
+        found = (one for source in self.sources.values() for one in DEFINE.findall(source.code))
+        given = (flag[2:].partition("=") for flag in self.codelet.flags if flag.startswith("-D"))
+        return {name for name, _, body in (*found, *given) if not ONE_VALUE.fullmatch(body)}
+
+    def enclosed(self, text: str) -> str:
+        """In parentheses if it holds such a macro."""
+        return f"({text})" if words(text) & self._loose_macros else text
+
+    def operand(self, text: str) -> str:
+        return self.enclosed(text) if operand(text) == text else f"({text})"
 
     def new_name(self, wanted: str) -> str:
         numbered = (f"{wanted}_{count}" for count in itertools.count(2))

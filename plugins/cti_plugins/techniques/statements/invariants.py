@@ -11,7 +11,7 @@ from cti_plugins.techniques.statements import hot
 from cti_plugins.techniques.statements.draft import Draft, Routine
 from cti_plugins.techniques.statements.motion import Motion
 from cti_plugins.techniques.statements.preheader import Preheader
-from cti_plugins.techniques.statements.source import TYPES, operand, words
+from cti_plugins.techniques.statements.source import TYPES, words
 
 SETS_ERRNO = builtins.MATH - {"sin", "cos", "tan", "atan", "tanh", "asinh", "erf", "cbrt"}
 SMALL_LOOP_NODES = 30
@@ -134,7 +134,11 @@ class _Hoisting:
             draft.replace(source, sign, sign + 1, "*")
             start, end = value.span.start, value.span.end
             one = "1.0" if of == "double" else "1.0f"
-            kind, wanted, text = "reciprocal", f"inverse_{subject}", f"{one} / {operand(text)}"
+            kind, wanted, text = (
+                "reciprocal",
+                f"inverse_{subject}",
+                f"{one} / {draft.operand(text)}",
+            )
             reason = (
                 f"The loop divides by `{shown}` on each pass, since for all the compiler knows a "
                 "store changes it; multiplying by its reciprocal takes a fraction of the time."

@@ -8,7 +8,7 @@ from cti.source.loops.scope import written_name
 from cti_plugins.techniques.statements import hot
 from cti_plugins.techniques.statements.draft import Draft, Routine
 from cti_plugins.techniques.statements.motion import has_effects
-from cti_plugins.techniques.statements.source import DIRECTIVE, operand, words
+from cti_plugins.techniques.statements.source import DIRECTIVE, words
 
 HEADER = r"for\s*\([\w\s:]*?\b{0}\s*=([^;,]+);\s*{0}\s*(<=|>=|<|>|!=)([^;]+);[^;]*"
 BINDS_INNER_LOOPS = re.compile(r"#\s*pragma.*\b(collapse|ordered|tile|acc|target|teams)\b|_Pragma")
@@ -60,7 +60,7 @@ class Preheader:
         if self.loop.variable in tree.walk((start, self.loop.stop)):
             return None
         first, limit = (" ".join(header[part].split()) for part in (1, 3))
-        return f"{operand(first)} {header[2]} {limit}"
+        return f"{self._draft.operand(first)} {header[2]} {limit}"
 
     def declare(self, of: str, wanted: str, value: str) -> str:
         """The name that stands for the value."""

@@ -11,7 +11,7 @@ from cti.source.loops.written import SKIPPED
 from cti_plugins.techniques.statements import hot
 from cti_plugins.techniques.statements.draft import Draft, Routine
 from cti_plugins.techniques.statements.motion import Motion, has_effects
-from cti_plugins.techniques.statements.source import TYPES, Source, operand
+from cti_plugins.techniques.statements.source import TYPES, Source
 
 THREADS = re.compile(r"#\s*pragma\s+(acc|omp(?!\s+simd))|_Pragma|\bp?thread|\bthrd_|\bexecution\b")
 IF = re.compile(r"\s*if\s*\(")
@@ -110,7 +110,7 @@ def _write(draft: Draft, source: Source, statement: m.If, updates: list[m.Assign
         if any(source.has_comments(*part) for part in parts):
             return
         test, target, value = (draft.line(source, *part) for part in parts)
-        value = f"{target} {found[3]} {operand(value)}" if found[3] else value
+        value = f"{target} {found[3]} {draft.operand(value)}" if found[3] else value
         arms.append(f"{test} ? {value}")
         at = found.end()
     if code[at : statement.span.end].strip("; \t\r\n") or "#" in code[start:at]:

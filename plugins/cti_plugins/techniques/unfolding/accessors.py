@@ -56,6 +56,7 @@ def _written_out(nest: Nest, helper: Helper, call: m.Call, span: m.Span) -> str 
     listed = zip(function.parameters[is_method:], helper.parameters, typed, strict=True)
     for parameter, declaration, code in listed:
         name, argument = written_name(parameter.name), given[parameter.name]
+        code = nest.draft.enclosed(code)
         is_literal = isinstance(argument, m.Constant) and argument.type != m.INT32
         if helpers.fits(parameter, argument, given) and not is_literal:
             names[name] = code if re.fullmatch(r"&\w+", code) else text.operand(code)

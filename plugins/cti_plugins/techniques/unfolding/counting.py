@@ -113,7 +113,7 @@ def _down(nest: Nest, header: Header, before: m.Body) -> bool:
     )
     if not counter or not found or not isinstance(before[-1], m.Assign | m.Declare):
         return False
-    of, name, count = found.groups()
+    of, name, count = found[1], found[2], nest.draft.enclosed(found[3])
     value, body = before[-1].value, header.loop.body
     if value is None or isinstance(value, m.Cast):
         return False

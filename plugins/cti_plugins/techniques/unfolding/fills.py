@@ -31,7 +31,7 @@ def rewrite(nest: Nest) -> None:
         index = _counter(nest, span)
         row = (_bytes if found[1] else _algorithm)(nest, call, found[1] or found[2], typed, index)
         if row and (of := COUNTER_TYPES.get(getattr(row[1], "name", ""))):
-            count, _, target, value = row
+            count, target, value = nest.draft.enclosed(row[0]), *row[2:]
             lines = [
                 f"for ({of} {index} = 0; {index} < {text.addend(count)}; {index}++)",
                 f"{layout.step(nest)}{text.element(target, index)} = {value};",

@@ -76,8 +76,11 @@ def _wrap(nest: Nest, done: int, span: m.Span, column: int, length: int) -> int:
 
 def _expanded(nest: Nest, name: str, span: m.Span) -> str | None:
     source, macro = nest.source, nest.macros.defined[name]
-    is_later = macro.file == span.file and macro.offset > span.start
-    if is_later or source.has_comments(span.start, span.end) or "{" in macro.body:
+    if (
+        not _is_in_force(nest, name, span)
+        or source.has_comments(span.start, span.end)
+        or "{" in macro.body
+    ):
         return None
     if ";" in text.outline(macro.body) or len(text.split(text.outline(macro.body))) > 1:
         return None
@@ -106,6 +109,16 @@ def _expanded(nest: Nest, name: str, span: m.Span) -> str | None:
         if is_alone or (text.is_postfix(code[1:-1]) and code[1:-1].endswith("]")):
             code = code[1:-1].strip()
     return _spaced(before, code, after)
+
+
+def _is_in_force(nest: Nest, name: str, span: m.Span) -> bool:
+    macro, codelet = nest.macros.defined[name], nest.draft.codelet
+    is_given = any(re.match(rf"-D{name}\b", flag) for flag in codelet.flags)
+    if is_given or name in nest.macros.unsure_bodies:
+        return False
+    if macro.file == span.file:
+        return macro.offset < span.start
+    return macro.file not in codelet.manifest.sources
 
 
 def _spaced(before: str, code: str, after: str) -> str:

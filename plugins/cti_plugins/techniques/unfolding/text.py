@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from cti.source.loops import written
-from cti_plugins.techniques.statements.source import Source
+from cti_plugins.techniques.statements.source import DIRECTIVE, Source
 
-VARIABLE = re.compile(r"(?<![\w.])(?<!->)(?<!::)(?<!\bstruct )[A-Za-z_]\w*")
+VARIABLE = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
+BEFORE_OTHER_NAMES = re.compile(r"(\.|(?<!-)->|::|\bstruct)$")
 UNDEFINE = re.compile(r"#\s*undef\s+(\w+)")
 
 
@@ -27,12 +28,16 @@ class Macros:
         self.defined: dict[str, Macro] = {}
         self.unsure = {name for source in sources for name in UNDEFINE.findall(source.code)}
         """Those whose meaning depends on the place, or on how their arguments are spelled."""
+        self.unsure_bodies: set[str] = set()
+        """Those that an `#if` may leave undefined, so that the name means something else."""
         for source in sources:
             for found in written.DEFINE.finditer(source.code):
                 name, listed, code = found.groups()
                 typed = source.text[found.start(3) : found.end(3)]
                 if name in self.defined or "#" in code or "..." in (listed or ""):
                     self.unsure.add(name)
+                if _is_conditional(source, found.start()):
+                    self.unsure_bodies.add(name)
                 if re.search(r"['\"]", typed) or name in written.words(code):
                     self.unsure.add(name)
                 parameters = tuple(re.findall(r"\w+", listed)) if listed else None
@@ -51,6 +56,18 @@ class Macros:
                 yield found[1], *found.span(1)
             elif found[2]:
                 yield found[1], found.start(), source.closing(found.end() - 1) + 1
+
+
+def _is_conditional(source: Source, offset: int) -> bool:
+    """A guard, which is `#ifndef X` and then `#define X`, does not count."""
+    is_guard: list[bool] = []
+    for found in DIRECTIVE.finditer(source.code, 0, offset):
+        if found[1].startswith(("el", "endif")):
+            is_guard = is_guard[:-1]
+        if found[1].startswith(("if", "el")):
+            defines = re.compile(rf"\s*#\s*define\s+{re.escape(found[2].strip())}\b")
+            is_guard.append(found[1] == "ifndef" and bool(defines.match(source.code, found.end())))
+    return not all(is_guard)
 
 
 def one_line(text: str) -> str:
@@ -112,8 +129,10 @@ def renamed(text: str, names: Mapping[str, str]) -> str:
     """Comments and members stay. Where `p` becomes `&s`, `p->x` becomes `s.x`."""
     code = written.blanked(text)
     for found in reversed(list(VARIABLE.finditer(code))):
+        start, end = found.span()
         if (new := names.get(found[0])) is not None:
-            start, end = found.span()
+            if BEFORE_OTHER_NAMES.search(code[:start].rstrip()[-8:]):
+                continue
             if new.startswith("&") and code.startswith("->", end):
                 new, end = f"{new[1:]}.", end + 2
             elif new.startswith("&"):

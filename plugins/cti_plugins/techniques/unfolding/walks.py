@@ -146,7 +146,9 @@ def _as_pointer(nest: Nest, name: m.Name, use: m.Node, index: str, loop: m.For) 
         if own.strip() == "0":
             yield dataclasses.replace(span, end=opening + 1 + len(own)), f"{base}[{index}"
         elif text.addend(own) == own and whole.indices[0].type in (m.INT32, m.INT64):
-            yield dataclasses.replace(span, end=opening + 1), f"{base}[{index} + "
+            sign = own.startswith("-")
+            joint = " - " if sign else " + "
+            yield dataclasses.replace(span, end=opening + 1 + sign), f"{base}[{index}{joint}"
         else:
             yield span, f"({_sum(base, index)})"
     elif whole and after.startswith("->"):
