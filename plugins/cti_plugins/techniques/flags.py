@@ -132,7 +132,7 @@ class Wide:
     """512-bit vectors. They lose where loads straddle cache lines, as in most double loops."""
 
     version = 1
-    stage = 38
+    stage = 40  # Not with Polly, which may then take minutes to build.
     is_groundwork = True
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
