@@ -164,6 +164,9 @@ class Expressions(Lowering):
             return (
                 intrinsics.translate(self, "real" if name == "re" else "imag", [owner], {}) or owner
             )
+        if not isinstance(owner, Section) and (field := self.symbols.component(owner, name)):
+            whole = arrays.whole(field)
+            return self._subscripted(whole, subscripts) if subscripts else whole
         of = dict(owner.type.fields).get(name) if isinstance(owner.type, m.Record) else None
         if of is None or (isinstance(owner, Section) and isinstance(of, m.Array)):
             return m.Unknown(f"the component {name}", m.Opaque("unknown"))

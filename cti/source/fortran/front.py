@@ -5,13 +5,16 @@ from collections.abc import Iterator
 
 from cti.source import build, formula, tree
 from cti.source import model as m
-from cti.source.fortran import numbers, scopes, syntax
+from cti.source.fortran import elsewhere, numbers, scopes, syntax
 from cti.source.fortran.expressions import Expressions
 from cti.source.fortran.scopes import Entity, Scope
 from cti.source.fortran.statements import Statements
 from cti.source.program import Definition, Problem, Program
 from cti.source.request import Request
 from cti.source.signature import Parameter, Passing, Signature
+
+APART = 1000
+"""Added to the number of a variable that is set elsewhere, so that no local one has its name."""
 
 
 def read(request: Request) -> Program:
@@ -89,8 +92,13 @@ class Linker:
             value = symbols.initial_value(entity, of)
             if is_const and build.is_integer(of) and (number := build.whole(value)) is not None:
                 self._variables[key] = m.Constant(number, of)
-            elif entity.attributes & {"allocatable", "pointer"}:
-                self._variables[key] = m.Unknown(f"{entity.name}, which is allocated elsewhere", of)
+            elif "pointer" in entity.attributes:
+                self._variables[key] = m.Unknown(f"{entity.name}, which is a pointer", of)
+            elif "allocatable" in entity.attributes or not (
+                is_const or entity.scope.is_module or entity.common
+            ):
+                name = f"{entity.name}__{APART + len(self._variables)}"
+                self._variables[key] = elsewhere.value(name, elsewhere.with_own_bounds(name, of))
             else:
                 variable = m.Variable(self._names.unique(entity.name), of, "static", is_const)
                 self.globals += tree.find(

@@ -71,6 +71,10 @@ def _limit(name: str, of: m.Type) -> m.Constant:
 
 def _inquiry(name: str, given: list[Value], named: dict[str, Value]) -> m.Expression | None:
     first, second = [*given, None, None][:2]
+    if name == "precision" and first is not None:
+        return m.Constant({4: 6, 8: 15}.get(numbers.kind(first.type), 33), m.INT32)
+    if name.startswith("selected_") and None in map(_whole, (*given, *named.values())):
+        return None
     if name == "selected_real_kind":
         digits, span = (_whole(named.get(k, v)) or 0 for k, v in (("p", first), ("r", second)))
         kind = 4 if digits <= 6 and span <= 37 else 8 if digits <= 15 and span <= 307 else 16

@@ -39,6 +39,7 @@ class Scope:
         self.result: str | None = None
         self.binding: str | None = None
         self.is_elemental = False
+        self.saves_all = False
         self._uses: list[tuple[str, bool, dict[str, str]]] = []
         self._is_private = False
         self._access: dict[str, bool] = {}
@@ -72,6 +73,14 @@ class Scope:
                 if not hidden and (imported := used.find(original, depth + 1)):
                     return imported
         return self.parent.find(name, depth) if self.parent else None
+
+    def host_using(self, name: str) -> "Scope | None":
+        """A host's variable may be typed implicitly, and so have no declaration."""
+        host = self.parent
+        is_inner = host is not None and not host.is_module
+        return (
+            host if host and is_inner and name in words(host.unit.all("Execution_Part")) else None
+        )
 
     def declare(self, statement: Syntax) -> None:
         match statement.kind, statement.parts:
@@ -107,6 +116,8 @@ class Scope:
             case "Access_Stmt", [access, names]:
                 self._is_private = self._is_private if names else access == "private"
                 self._access |= dict.fromkeys(words(names), access == "private")
+            case "Save_Stmt", [_, None]:
+                self.saves_all = True
             case "Intent_Stmt", [intent, names]:
                 for name in names:
                     self.entity(name).attributes.update(words(intent))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import TYPE_CHECKING, Any, Literal
 
 from cti.source import build
 from cti.source import model as m
-from cti.source.fortran import arrays, numbers, scopes
+from cti.source.fortran import arrays, elsewhere, numbers, scopes
 from cti.source.fortran.arrays import Value
 from cti.source.fortran.scopes import Entity
 from cti.source.fortran.syntax import Syntax
@@ -95,18 +96,20 @@ class Symbols:
                 return m.Constant(kind, m.INT32)
             if found is not None:
                 return m.Unknown(f"the name {name}")
-            found = scope.entity(name)
-        if "parameter" in found.attributes or found.scope.is_module or found.common:
+            found = (scope.host_using(name) or scope).entity(name)
+        if "parameter" in found.attributes or found.scope is not scope or found.common:
             return arrays.whole(self._read.linker.global_variable(found))
-        if found.scope is not scope:
-            return m.Unknown(f"{name}, a variable of the host procedure")
         return self._local(found)
 
     def _local(self, entity: Entity) -> Value:
         of, is_dummy = self.type_of(entity), entity.name in entity.scope.dummies
         if isinstance(of, m.Opaque) and not is_dummy:
+            if of.spelling.startswith("type("):
+                return self._read.linker.global_variable(entity)
             return m.Unknown(f"{entity.name}, which is {of.spelling}", of)
-        lasting = entity.value is not None or "save" in entity.attributes
+        saves_all = entity.scope.saves_all or "-fno-automatic" in self._read.linker.flags
+        is_saved = saves_all and not is_dummy and entity.name != entity.scope.result
+        lasting = entity.value is not None or "save" in entity.attributes or is_saved
         storage: Literal["static", "private"] = "static" if lasting else "private"
         self.variables[entity.name] = variable = m.Variable(
             self._read.names.unique(entity.name),
@@ -126,6 +129,8 @@ class Symbols:
 
     def _dimension(self, entity: Entity, place: int, bounds: tuple[Any, Any]) -> m.Dimension:
         first = self._read.scalar(bounds[0]) if bounds[0] else build.ONE
+        if "allocatable" in entity.attributes:
+            first = elsewhere.bound(entity.name, "lower", place)
         if bounds[1] is None and entity.name in entity.scope.dummies:
             name = self._read.names.unique(f"{entity.name}__extent{place + 1}")
             self.hidden.append(m.Variable(name, m.INT32, extent_of=(entity.name, place)))
@@ -133,6 +138,23 @@ class Symbols:
         return arrays.dimension(
             first, None if bounds[1] in (None, "*") else self._read.scalar(bounds[1])
         )
+
+    def component(self, owner: m.Expression, name: str) -> m.Field | None:
+        """Of a scalar whose type the model cannot express as a whole."""
+        root = owner.name if isinstance(owner, m.Name) else elsewhere.name_of(owner)
+        spelling = owner.type.spelling if isinstance(owner.type, m.Opaque) else ""
+        if not root or not spelling.startswith("type("):
+            return None
+        definition = self._read.scope.find(spelling[5:-1])
+        parts = definition.inside("Component_Part") if isinstance(definition, Syntax) else []
+        for declaration in (part for part in parts if part.kind == "Data_Component_Def_Stmt"):
+            for field in scopes.entities_of(declaration, self._read.scope):
+                if field.name == name and "pointer" not in field.attributes:
+                    apart = dataclasses.replace(field, name=f"{name}__of__{root}")
+                    of = elsewhere.with_own_bounds(apart.name, self.type_of(apart))
+                    record = m.Record(spelling[5:-1], ())
+                    return m.Field(m.Unknown(elsewhere.RECORD, record, (owner,)), name, of)
+        return None
 
     def record(self, name: str) -> m.Type:
         definition = self._read.scope.find(name) if isinstance(name, str) else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cti.source.fortran import lines
+from cti.source.loops.fortran import spelling
 
 FIELD = 6
 """The columns of fixed form's label and continuation mark."""
@@ -15,8 +16,9 @@ BEFORE_COMMENT = re.compile(r"""(?:[^!'"]|'[^']*(?:'|$)|"[^"]*(?:"|$))*""")
 SPECIFIES = re.compile(
     r"(use|import|implicit|integer|real|double *(precision|complex)|complex|logical|character|type"
     r"|class|dimension|parameter|common|external|intrinsic|intent|value|save|include|optional"
-    r"|allocatable|target|procedure|end *(interface|type))\b(?! *(\([^=:]*\) *)?=)"
+    r"|allocatable|target|procedure|end *(interface|type))\b(?! *(\(\) *)*[=%])"
 )
+USES_ON_A_CONDITION = re.compile(r"!\$ +use\b[^&]*$")
 STARTS_A_BLOCK = re.compile(r"(\w+ *: *)?block")
 
 
@@ -61,13 +63,19 @@ def entries(text: str, form: Form) -> list[Entry]:
     return found
 
 
+def specifies(entry: Entry) -> bool:
+    """A variable may be called `target` or `value`."""
+    is_use = USES_ON_A_CONDITION.match(entry.comment) and entry.kind == "directive"
+    return bool(is_use or SPECIFIES.match(spelling.outline(entry.code)))
+
+
 def last_declaration(before: list[Entry]) -> Entry:
     """Or the procedure's heading."""
     last = before[0]
     for entry in before[1:]:
         if STARTS_A_BLOCK.fullmatch(entry.code):
             break
-        last = entry if SPECIFIES.match(entry.code) else last
+        last = entry if specifies(entry) else last
     return last
 
 

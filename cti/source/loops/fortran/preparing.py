@@ -8,6 +8,7 @@ from typing import Any
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.fortran.arrays import COUNTER
+from cti.source.loops.fortran import extents
 from cti.source.loops.scope import written_name
 from cti.source.program import Program
 
@@ -36,6 +37,10 @@ def _with_hidden_uses(
     def complete(node: m.Node) -> m.Node:
         if isinstance(node, m.Unknown) and node.span != function.span:
             return dataclasses.replace(node, parts=(*node.parts, *named(names_in(node.span))))
+        if isinstance(node, m.Declare) and _is_an_allocation(node):
+            assert isinstance(node.variable.type, m.Array)
+            bounds = extents.bounds(node.variable.type)
+            return dataclasses.replace(node, value=m.Aggregate(bounds, node.variable.type))
         if isinstance(node, m.Builtin) and node.name == "print":
             return dataclasses.replace(node, arguments=named(names_in(node.span)))
         return node
@@ -52,6 +57,11 @@ def _with_hidden_uses(
     shared |= names_in(dataclasses.replace(whole, start=position)) - {function.name}
     escapes = (m.Address(name, m.Pointer(name.type), span=whole) for name in named(shared))
     return dataclasses.replace(function, body=(*escapes, *tree.transform(function.body, complete)))
+
+
+def _is_an_allocation(declare: m.Declare) -> bool:
+    is_array = isinstance(declare.variable.type, m.Array)
+    return is_array and declare.value is None and "held__" not in declare.variable.name
 
 
 def _slowest_first(node: m.Node) -> m.Node:

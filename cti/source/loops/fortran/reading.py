@@ -10,7 +10,7 @@ from cti.source import build, edits, reading, tree
 from cti.source import model as m
 from cti.source.edits import Edit
 from cti.source.fortran.arrays import COUNTER
-from cti.source.loops.fortran import layout, preparing, sections, spelling
+from cti.source.loops.fortran import layout, outsiders, preparing, sections, spelling
 from cti.source.loops.fortran.layout import FIELD, Entry
 from cti.source.loops.fortran.origin import Origin
 from cti.source.loops.fortran.screening import Files
@@ -20,16 +20,18 @@ from cti.source.program import Program
 
 MOST_UNROLLED = 16
 REALS = (m.Number("float32"), m.Number("float64"))
+INQUIRIES = {"size", "lbound", "ubound"}
 ASSIGNMENT = re.compile(r"([a-z]\w*(?:\[[^=]*\])?) ?= ?([^;]+)")
 
 
 def read(codelet: Codelet, program: Program) -> tuple[Program, dict[str, FortranText]]:
+    program = outsiders.as_globals(program)
     texts = _texts(codelet, program, {})
     origins = {path: _Writer(text).origin(program) for path, text in texts.items()}
     if changes := [edit for origin in origins.values() for edit in origin.edits]:
         longer = edits.apply(codelet, changes)
         if not (other := reading.read(longer)).problems:
-            program = _on_original_lines(other, origins)
+            program = _on_original_lines(outsiders.as_globals(other), origins)
             texts = _texts(longer, program, origins)
 
     def names_in(span: m.Span) -> set[str]:
@@ -43,7 +45,8 @@ def _texts(
     codelet: Codelet, program: Program, origins: dict[str, Origin]
 ) -> dict[str, FortranText]:
     contents = {path: file.read().decode(edits.ENCODING) for path, file in codelet.code.items()}
-    files = Files.of(contents.values())
+    code = (layout.entries(t, layout.Form.of(path, codelet.flags)) for path, t in contents.items())
+    files = Files.of(contents.values(), list(itertools.chain(*code)))
     return {
         path: FortranText(
             path, text, codelet.flags, program, files, origins.get(path) or Origin(text)
@@ -69,10 +72,9 @@ class _Writer:
         self._text, self._taken = text, set(text.files.names)
         self._types: dict[str, str] = {}
         self._line_end = "\r\n" if "\r\n" in text.text else "\n"
-        allocatable = (e.code for e in text.entries if re.search("allocatable|pointer", e.code))
         whole = (re.match(r"(?:if\b.*\) *)?(\w+) *=[^=]", entry.code) for entry in text.entries)
         # Assigning to all of an allocatable array may give it other bounds.
-        self._may_grow = spelling.names(" ".join(allocatable)) & {w[1] for w in whole if w}
+        self._may_grow = text.files.allocatable & {w[1] for w in whole if w}
 
     def origin(self, program: Program) -> Origin:
         text = self._text
@@ -89,6 +91,8 @@ class _Writer:
             try:
                 lines = self._as_loops(inside[0], parts, function)
             except sections.NotPlainError:
+                continue
+            if any(spelling.names(code) & text.files.shadowed & INQUIRIES for _, code in lines):
                 continue
             start, first = text.text.rfind("\n", 0, span.start) + 1, min(first, span.start)
             code = self._rows(lines, inside[0].column, inside[0].comment)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from cti.source import model as m
 from cti.source import tree
 from cti.source.loops import written
-from cti.source.loops.fortran import spelling
+from cti.source.loops.fortran import layout, spelling
 from cti.source.loops.fortran.layout import Entry
 from cti.source.loops.scope import OutOfReachError, written_name
 from cti.source.loops.screening import MAX_NODES
@@ -26,6 +26,7 @@ IN_A_NEST = {
     r"\b(de)?allocate *\(": "an allocation",
 }
 KEYWORDS = re.compile(r"\b(do( +\d+)?|end +do|end|else|select|case|cycle|call)\b")
+CALLED = r"\b(min|max|size|lbound|ubound)\b"
 DEFINITION = re.compile(r"(\w+) *\(([\w, ]*)\) *=(?!=)(.*)")
 
 
@@ -37,16 +38,32 @@ class Files:
     macros: set[str]
     has_common: bool
     has_equivalence: bool
+    allocatable: set[str]
+    """Every word of the statements that make something allocatable."""
+    shadowed: set[str]
+    """The intrinsic functions that patches call, and that may mean something else here."""
 
     @classmethod
-    def of(cls, contents: Collection[str]) -> "Files":
+    def of(cls, contents: Collection[str], code: Sequence[Entry]) -> "Files":
         whole = "\n".join(contents).lower()
         return cls(
             spelling.names(whole),
             set(written.macro_words([whole])),
             bool(re.search(r"(?m)(^|;)[ \t]*common\b", whole)),
             bool(re.search(r"(?m)(^|;)[ \t]*equivalence *\(", whole)),
+            spelling.names(" ".join(e.code for e in code if "allocatable" in e.code)),
+            {name for entry in code for name in _shadowed(entry)},
         )
+
+
+def _shadowed(entry: Entry) -> list[str]:
+    if entry.code.startswith("intrinsic") or not re.search(CALLED, entry.code):
+        return []
+    code = re.sub(r"""'[^']*'|"[^"]*\"""", "", entry.code)
+    found = re.findall(rf"(?<!%){CALLED}(?! *\()", code) + re.findall(f"function +{CALLED}", code)
+    if layout.specifies(entry):
+        found += re.findall(rf"(?<!=)(?<!= ){CALLED}", spelling.outline(code))
+    return found
 
 
 def check_function(function: m.Function, inside: Sequence[Entry], files: Files) -> None:
@@ -57,6 +74,8 @@ def check_function(function: m.Function, inside: Sequence[Entry], files: Files) 
     if tree.find(function, m.Goto):
         raise OutOfReachError("the procedure has a jump")
     for entry in inside:
+        if layout.USES_ON_A_CONDITION.match(entry.comment) and not entry.code:
+            continue
         if entry.kind == "directive" and (entry.code or re.match(r"#|!\$[ &]", entry.comment)):
             raise OutOfReachError("the procedure has lines that are compiled on a condition")
         for pattern, what in IN_A_PROCEDURE.items():

@@ -97,7 +97,12 @@ class Sections:
             raise NotPlainError
         dimension = self.arrays[name].dimensions[place]
         first = build.whole(dimension.lower or build.ZERO)
-        last = f"{'size' if first == 1 else 'ubound'}({name}, {place + 1})"
+        # The `ubound` of an empty array is 0, wherever it starts.
+        size = f"size({name}, {place + 1})"
+        if first is None:
+            last = f"ubound({name}, {place + 1})"
+        else:
+            last = size if first == 1 else f"{size} {'-' if first < 1 else '+'} {abs(first - 1)}"
         if first == 1 and isinstance(dimension.extent, m.Name):
             last = dimension.extent.name if dimension.extent.name in self.constants else last
         return low or (

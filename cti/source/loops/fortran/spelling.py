@@ -45,6 +45,16 @@ def names(code: str) -> set[str]:
     return set(NAME.findall(code.lower()))
 
 
+def outline(code: str) -> str:
+    """Without strings, and with nothing inside its brackets."""
+    kept, depth = [], 0
+    for character in re.sub(r"""'[^']*'|"[^"]*\"""", "", code):
+        depth -= character == ")"
+        kept += [character] * (depth <= 0)
+        depth += character == "("
+    return "".join(kept)
+
+
 def arguments(code: str) -> list[str]:
     parts, depth = [""], 0
     for character in code:

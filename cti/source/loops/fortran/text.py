@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.fortran import numbers
-from cti.source.loops.fortran import layout, screening, spelling
+from cti.source.loops.fortran import extents, layout, screening, spelling
 from cti.source.loops.fortran.layout import Entry, Form
 from cti.source.loops.fortran.origin import Origin
 from cti.source.loops.nest import Header, Loop
@@ -50,6 +50,14 @@ class FortranText:
         self.files, self._spelling = files, spelling.Spelling()
         self._has_usual_kinds = not any(flag.startswith("-fdefault-") for flag in flags)
         self._globals = {declare.variable.span for declare in program.globals}
+        self._handed_on = {
+            root.name
+            for call in tree.find(tuple(program.functions.values()), m.Call)
+            for argument in call.arguments
+            if call.type != m.VOID and isinstance(argument, m.Address)
+            if (root := tree.root_name(argument))
+        }
+        """Arrays of which an element may stand for those after it too."""
         self._arrays = {
             function.span: _arrays(function)
             for function in program.functions.values()
@@ -76,6 +84,8 @@ class FortranText:
     def check_function(self, function: m.Function, program: Program) -> None:
         inside = self.between(function.span.start, function.span.end)
         screening.check_function(function, inside, self.files)
+        grown = extents.grown(inside, self.files.allocatable, self._arrays[function.span])
+        extents.check(inside, extents.outdated(function, grown))
 
     def check_nest(self, loops: tuple[m.For, ...], span: m.Span) -> None:
         if (found := self._directives(loops[0])) and not (
@@ -92,6 +102,8 @@ class FortranText:
         if not self.as_typed(span):
             raise OutOfReachError("it is part of an array statement")
         screening.check_text(inside, before, self.files.macros)
+        grown = extents.grown(inside, self.files.allocatable, self._arrays[procedure])
+        extents.check(inside, grown)
         for loop in tree.find(loops, m.For):
             self.header(loop)
         if self.files.has_common and tree.find(loops, m.Call):
@@ -164,9 +176,11 @@ class FortranText:
         root, span = tree.root_name(place), place.span
         if root is None or span.file != self.file or span == root.span:
             return ""
+        if root.name in self._handed_on:
+            return ""
         text = self.editable(self.text[span.start : span.end].lower().expandtabs(1), span.start)
         found = re.match(r"\w+", text)
-        is_plain = found and found[0] == written_name(root.name)
+        is_plain = found and found[0] == written_name(root.name) and "=" not in text
         return text if is_plain and spelling.DESIGNATOR.fullmatch(text) else ""
 
     def type_of(self, place: m.Expression, root: m.Variable | None) -> str:
@@ -182,7 +196,11 @@ class FortranText:
             return usual if family != "logical" else ""
         code = ";".join(entry.code for entry in self.between(root.span.start, root.span.end))
         found = TYPE.match(code)
-        if not found or re.search(r";|\bfunction\b", code):
+        if (
+            not found
+            or re.search(r";|\bfunction\b", code)
+            or re.match(r" *\(", code[found.end() :])
+        ):
             return usual if of.is_float else ""
         if root.span in self._globals:  # The name of its kind may not be known here.
             return usual if found[1] != "logical" else ""

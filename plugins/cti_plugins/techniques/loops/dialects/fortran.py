@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from cti.source.edits import Edit
 from cti.source.loops import nest, written
@@ -74,7 +74,10 @@ class Fortran:
         _check(body, new, before, text)
         lines = Lines(text, inside)
         printer, column = Printer(found, lines), inside[0].column
-        used = spelling.names(" ".join(Printer(found, lines).items(body, column)))
+        draft = list(Printer(found, lines).items(body, column))
+        used = spelling.names(" ".join(draft))
+        if clash := text.files.shadowed & _called(draft) - _called(e.code for e in inside):
+            raise RefusedError(f"{min(clash)} is not the intrinsic function here")
         new |= {name: kind for name, kind in text.origin.types.items() if name in used & known}
         # Under the person's own threads, only a `block` makes a variable private.
         if not any(entry.comment.startswith("!$omp") for entry in before):
@@ -99,6 +102,10 @@ class Fortran:
         return edits
 
 
+def _called(rows: Iterable[str]) -> set[str]:
+    return {name for row in rows for name in re.findall(r"(\w+) *\(", row.lower())}
+
+
 def _range(header: Header) -> str:
     return f"{header.start}:{last_value(header)}".removeprefix("1:")
 
@@ -118,13 +125,6 @@ def _check(body: Body, new: Mapping[str, str], before: list[Entry], text: Fortra
     code = "\n".join(entry.code for entry in text.entries)
     if unfit := [name for name in new if not new[name] or name in spelling.names(code)]:
         raise RefusedError(f"{unfit[0]} cannot be declared")
-    declared = (entry.code for entry in text.entries if layout.SPECIFIES.match(entry.code))
-    own = re.findall(r"(?<![\w%])(min|max)\b(?! *\()|function +(min|max)\b", code)
-    taken = {name for pair in own for name in pair}
-    taken.update(*(re.findall(r"(?:^\w+ +|[:,] *)(min|max) *\(", line) for line in declared))
-    for _, step in nest.steps(body):
-        if not step.line and (clash := taken & set(re.findall(r"\b(min|max)\(", step.text))):
-            raise RefusedError(f"{min(clash)} is not the intrinsic function here")
     directives = (item.directive for item in nest.items(body) if isinstance(item, Loop))
     is_pure = re.search(r"\b(pure|elemental)\b", before[0].code)
     if is_pure and any(directive and directive.kind == "parallel" for directive in directives):
