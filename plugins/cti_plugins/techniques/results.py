@@ -46,15 +46,17 @@ def mentions(codelet: Codelet, pattern: re.Pattern[str]) -> bool:
 def kept(kind: type[T], key: object, work_out: Callable[[], T], failed: Callable[[str], T]) -> T:
     """The result for `key`, from the cache if it is there. `failed` gets the cause of a failure."""
 
+    stored: type = kind
+
     def make(folder: Path) -> None:
         try:
             outcome = work_out()
         except Exception as error:  # Whatever the source holds, the other hints must still come.
             outcome = failed(f"{type(error).__name__}: {error}")
-        (folder / "outcome.json").write_bytes(_adapter(kind).dump_json(outcome))
+        (folder / "outcome.json").write_bytes(_adapter(stored).dump_json(outcome))
 
     folder = cache.entry("rewrite", [version(), kind.__module__, key], make)
-    return _load(kind, folder / "outcome.json")  # type: ignore[no-any-return]
+    return _load(stored, folder / "outcome.json")  # type: ignore[no-any-return]
 
 
 @functools.cache

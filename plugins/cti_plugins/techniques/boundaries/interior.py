@@ -8,6 +8,7 @@ from cti.source import model as m
 from cti.source.loops import written
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
+from cti_plugins.techniques import scanning
 from cti_plugins.techniques.boundaries import effects, printing, spelling
 from cti_plugins.techniques.boundaries.assumptions import Assumptions, Window
 from cti_plugins.techniques.boundaries.expressions import Expressions, assigned
@@ -147,22 +148,25 @@ class Interior:
         new = spelling.spliced(text, first, max([end, *(at for _, at, _ in inner)]), inner).strip()
         if not written.blanked(new).strip("{}; \t\r\n"):
             return spelling.removal(text, span.start, span.end)
-        margin, own = spelling.indentation(text, span.start), spelling.indentation(text, start)
+        margin, own = (
+            scanning.indentation(text.text, span.start),
+            scanning.indentation(text.text, start),
+        )
         declared = {written_name(s.variable.name) for s in branch if isinstance(s, m.Declare)}
         declared -= {written_name(s.variable.name) for s in branch if isinstance(s, m.For)}
         loop = self._site.loop.span
         elsewhere = text.code[loop.start : span.start] + text.code[span.end : loop.end]
-        is_in_block = spelling.is_in_block(text, span.start)
+        is_in_block = scanning.is_in_block(text.code, span.start)
         if new[0] == "{" and is_in_block and not declared & self._words(elsewhere):
             lines = re.match(r"\{[ \t]*\r?\n\s*?([ \t]*)(?=\S)", new)
-            own = lines[1] if lines else spelling.indentation(text, branch[0].span.start)
+            own = lines[1] if lines else scanning.indentation(text.text, branch[0].span.start)
             new = new[1:-1].strip()
             if "//" in new.rpartition("\n")[2] and text.code[span.end :].partition("\n")[0].strip():
-                new += "\r\n" if "\r\n" in text.text else "\n"
+                new += scanning.newline(text.text)
         elif new[0] == "{" and not is_in_block:
             head = len(spelling.before(text, span.start))
             if not text.text[head : span.start].strip():
-                margin = spelling.indentation(text, head)
+                margin = scanning.indentation(text.text, head)
                 return head, span.end, " " + spelling.reindented(new, own, margin)
         return span.start, span.end, spelling.reindented(new, own, margin)
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 
 from cti.source.loops.written import Text, blanked
+from cti_plugins.techniques import scanning
 
 ANY, SUM, PRODUCT, PRIMARY = range(4)
 """How tightly an expression holds together."""
 GROUP = re.compile(r"\([^()\[\]]*\)|\[[^()\[\]]*\]")
-BRACKETS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]")}
 
 Replacement = tuple[int, int, str]
 
@@ -33,12 +33,7 @@ def bare(text: str) -> str:
 
 def closing(code: str, opening: int) -> int:
     """The offset after the bracket that matches."""
-    depth = 0
-    for bracket in BRACKETS[code[opening]].finditer(code, opening):
-        depth += 1 if bracket[0] == code[opening] else -1
-        if not depth:
-            return bracket.end()
-    return len(code)
+    return scanning.after_brackets(code, opening, code[opening]) or len(code)
 
 
 def before(text: Text, offset: int) -> str:
@@ -48,16 +43,6 @@ def before(text: Text, offset: int) -> str:
 
 def skip_space(text: Text, offset: int) -> int:
     return len(text.code) - len(text.code[offset:].lstrip())
-
-
-def is_in_block(text: Text, offset: int) -> bool:
-    """Whether several statements, or none, may stand in place of the one that starts here."""
-    return before(text, offset).endswith((";", "{", "}"))
-
-
-def indentation(text: Text, offset: int) -> str:
-    line = text.text[text.text.rfind("\n", 0, offset) + 1 : offset]
-    return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def reindented(lines: str, old: str, new: str) -> str:
@@ -75,7 +60,7 @@ def spliced(text: Text, start: int, end: int, replacements: Iterable[Replacement
 
 def removal(text: Text, start: int, end: int) -> Replacement:
     """Takes out a statement and, if it has lines of its own, them and the comments on it."""
-    if not is_in_block(text, start):
+    if not scanning.is_in_block(text.code, start):
         return start, end, "{}"
     line_start, line_end = text.text.rfind("\n", 0, start), text.text.find("\n", end)
     rest = text.text[end:line_end]

@@ -8,6 +8,7 @@ from cti.source import tree
 from cti.source.loops import written
 from cti.source.loops.scope import written_name
 from cti.source.loops.written import Text
+from cti_plugins.techniques import scanning
 from cti_plugins.techniques.boundaries import spelling
 from cti_plugins.techniques.boundaries.site import Site
 from cti_plugins.techniques.boundaries.terms import type_name
@@ -58,7 +59,7 @@ def _declared(text: Text, name: str, kind: str, is_own: bool) -> list[spelling.R
         uses, kind = uses[1:], empty[2].strip()
         changes.append(spelling.removal(text, *empty.span(1)))
     assign = re.compile(rf"{name}\s*=[^=;][^;]*;").match(code, uses[0]) if uses else None
-    if not assign or not spelling.is_in_block(text, assign.start()):
+    if not assign or not scanning.is_in_block(text.code, assign.start()):
         return []
     depth, end = 0, assign.end()
     while end < len(code) and (depth := depth + {"{": 1, "}": -1}.get(code[end], 0)) >= 0:

@@ -11,6 +11,7 @@ from cti.source.edits import Edit
 from cti.source.loops import screening, written
 from cti.source.loops.scope import OutOfReachError, written_name
 from cti.source.polynomial import Polynomial
+from cti_plugins.techniques import scanning
 from cti_plugins.techniques.boundaries import effects, spelling
 from cti_plugins.techniques.boundaries.ranges import Range
 from cti_plugins.techniques.boundaries.site import Site
@@ -44,7 +45,7 @@ class Writer:
         self._site, self._text, self._atoms, self._range = site, site.text, atoms, interior
         self._header, self._taken = header(site), taken
         self._start = site.text.text[slice(*self._header.start)]
-        self._newline = "\r\n" if "\r\n" in site.text.text else "\n"
+        self._newline = scanning.newline(site.text.text)
         own = site.type_text(type_name(site.loop.variable.type))
         self._kind = own if self._header.kind in ("", "auto") else self._header.kind
         self._original = site.text.text[self._header.end : site.loop.span.end]
@@ -134,16 +135,16 @@ class Writer:
         text, span, newline = self._text, self._site.loop.span, self._newline
         found = []
         if declarations and (outer := self._outermost_place()) is not None:
-            margin = newline + spelling.indentation(text, outer)
+            margin = newline + scanning.indentation(text.text, outer)
             found.append(Edit(text.file, outer, outer, margin.join([*declarations, ""])))
             declarations = []
-        margin = spelling.indentation(text, span.start)
+        margin = scanning.indentation(text.text, span.start)
         new = (newline + margin).join([*declarations, *loops])
         if self._is_free(span.start):
             return [*found, Edit(text.file, span.start, span.end, new)]
         head = len(spelling.before(text, span.start))
         parent = self._site.around[-1].span.start if self._site.around else span.start
-        outside, between = spelling.indentation(text, parent), text.text[head : span.start]
+        outside, between = scanning.indentation(text.text, parent), text.text[head : span.start]
         if text.code[head - 1] not in ")e":
             head, between, outside = span.start, "", margin
         if "\n" not in between:
@@ -167,7 +168,7 @@ class Writer:
     def _is_free(self, offset: int) -> bool:
         """Whether declarations can go there. C++ lets no case jump past one."""
         has_cases = "switch" in written.words(self._site.code(self._site.function))
-        return spelling.is_in_block(self._text, offset) and not has_cases
+        return scanning.is_in_block(self._text.code, offset) and not has_cases
 
     def _outermost_place(self) -> int | None:
         """Limits that stand outside the loops around let those be swapped and jammed."""

@@ -8,6 +8,7 @@ from functools import cached_property
 from cti.source.edits import Edit
 from cti.source.loops.written import blanked
 from cti.source.model import Span
+from cti_plugins.techniques import scanning
 
 
 @dataclass(frozen=True)
@@ -22,29 +23,23 @@ class Text:
 
     @property
     def newline(self) -> str:
-        return "\r\n" if "\r\n" in self.written else "\n"
+        return scanning.newline(self.written)
 
     def of(self, span: Span) -> str:
         return self.code[span.start : span.end]
 
     def line_start(self, place: int) -> int:
-        return self.written.rfind("\n", 0, place) + 1
+        return scanning.line_start(self.written, place)
 
     def starts_line(self, place: int) -> bool:
         return not self.written[self.line_start(place) : place].strip()
 
     def indent(self, place: int) -> str:
-        before = self.written[self.line_start(place) : place]
-        return before[: len(before) - len(before.lstrip(" \t"))]
+        return scanning.indentation(self.written, place)
 
     def after_parentheses(self, start: int) -> int:
         """The place after the first pair that opens from `start` on."""
-        depth = 0
-        for bracket in re.compile(r"[()]").finditer(self.code, start):
-            depth += 1 if bracket[0] == "(" else -1
-            if depth == 0:
-                return bracket.end()
-        return len(self.code)
+        return scanning.after_brackets(self.code, start) or len(self.code)
 
     def insert(self, place: int, new: str) -> Edit:
         return Edit(self.file, place, place, new)

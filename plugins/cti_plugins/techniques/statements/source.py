@@ -5,6 +5,7 @@ import re
 from cti.source import model as m
 from cti.source.edits import ENCODING
 from cti.source.loops.written import SKIPPED
+from cti_plugins.techniques import scanning
 
 DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)((?:.*\\\r?\n)*.*)\n?", re.MULTILINE)
 CALL = re.compile(r"((?:std\s*)?::\s*)?(\w+)\s*\(")
@@ -16,16 +17,11 @@ class Source:
         self.path, self.text = path, content.decode(ENCODING)
         self.code = SKIPPED.sub(lambda found: re.sub(r"[^\r\n]", " ", found[0]), self.text)
         """With comments, strings and characters blanked."""
-        self.newline = "\r\n" if "\r\n" in self.text else "\n"
+        self.newline = scanning.newline(self.text)
 
     def closing(self, opening: int) -> int:
         """The offset of the matching parenthesis, or -1."""
-        depth = 0
-        for bracket in re.compile(r"[()]").finditer(self.code, opening):
-            depth += 1 if bracket[0] == "(" else -1
-            if not depth:
-                return bracket.start()
-        return -1
+        return (scanning.after_brackets(self.code, opening) or 0) - 1
 
     def opening(self, closing: int) -> int:
         depth = 0
@@ -59,11 +55,10 @@ class Source:
 
     def before(self, offset: int) -> str:
         """What stands before it on its line."""
-        return self.text[self.text.rfind("\n", 0, offset) + 1 : offset]
+        return self.text[scanning.line_start(self.text, offset) : offset]
 
     def indentation(self, offset: int) -> str:
-        line = self.before(offset)
-        return line[: len(line) - len(line.lstrip())]
+        return scanning.indentation(self.text, offset)
 
     def after_includes(self, offset: int) -> int | None:
         """Where a declaration can go that the code at `offset` is sure to see."""

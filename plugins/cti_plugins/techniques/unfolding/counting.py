@@ -8,6 +8,7 @@ from cti.source import build, tree
 from cti.source import model as m
 from cti.source.loops.building import as_written
 from cti.source.loops.scope import written_name
+from cti_plugins.techniques import scanning
 from cti_plugins.techniques.unfolding import effects, layout, nests, text
 from cti_plugins.techniques.unfolding.nests import Nest
 
@@ -124,7 +125,7 @@ def _down(nest: Nest, header: Header, before: m.Body) -> bool:
     span = as_written(body)[0][0]
     if not (of and nest.is_steady(value, header.loop) and layout.can_grow(nest, span)):
         return False
-    if not layout.is_in_block(nest.source, span.start) and tree.find(body, m.While):
+    if not scanning.is_in_block(nest.source.code, span.start) and tree.find(body, m.While):
         return False
     done = nest.new_name(f"{name}_done")
     nest.replace(header.span, f"for ({of} {done} = 0; {done} < {text.addend(count)}; {done}++)")
@@ -235,7 +236,7 @@ def _spread(nest: Nest, header: Header, test: str, firsts: list[str], steps: lis
     ):
         return False
     ending = nest.source.code[last.end : loop.span.end].strip()
-    is_bare = not layout.is_in_block(nest.source, last.start)
+    is_bare = not scanning.is_in_block(nest.source.code, last.start)
     if ending != "}" * (not is_bare) or not all(
         layout.can_grow(nest, s) for s in (last, loop.span)
     ):

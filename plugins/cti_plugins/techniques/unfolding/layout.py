@@ -4,14 +4,11 @@ import re
 
 from cti.source import model as m
 from cti.source.loops.written import SKIPPED
+from cti_plugins.techniques import scanning
 from cti_plugins.techniques.statements.source import Source
 from cti_plugins.techniques.unfolding.nests import Nest
 
 COMMENT_LINES = 3
-
-
-def is_in_block(source: Source, offset: int) -> bool:
-    return source.code[:offset].rstrip().endswith((";", "{", "}"))
 
 
 def can_grow(nest: Nest, span: m.Span) -> bool:
@@ -24,7 +21,7 @@ def can_grow(nest: Nest, span: m.Span) -> bool:
     if in_header or "#" in before.rpartition("\n")[2]:
         return False
     is_whole = nest.source.code[span.end - 1] in ";}"
-    return is_whole and bool(is_body or is_in_block(nest.source, span.start))
+    return is_whole and bool(is_body or scanning.is_in_block(nest.source.code, span.start))
 
 
 def step(nest: Nest) -> str:
@@ -44,7 +41,7 @@ def surround(nest: Nest, span: m.Span, before: list[str], after: list[str] | Non
     """Adds lines, indented from the statement's own column, and braces if it was a bare body."""
     source, indent = nest.source, indentation(nest, span)
     head = len(source.code[: span.start].rstrip())
-    is_bare = not is_in_block(source, span.start)
+    is_bare = not scanning.is_in_block(source.code, span.start)
     if is_bare:
         nest.draft.insert(source, head, " {")
     if source.before(span.start).strip():
@@ -63,7 +60,7 @@ def block(lines: list[str], indent: str) -> str:
 
 
 def remove(nest: Nest, span: m.Span) -> None:
-    if is_in_block(nest.source, span.start):
+    if scanning.is_in_block(nest.source.code, span.start):
         nest.draft.replace(nest.source, *with_space(nest.source, span.start, span.end), "")
     else:
         nest.replace(span, ";")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cti.source.edits import Edit
+from cti_plugins.techniques import scanning
 from cti_plugins.techniques.statements.source import Source
 from cti_plugins.techniques.unfolding import layout, text
 from cti_plugins.techniques.unfolding.progress import Progress
@@ -27,11 +28,7 @@ def _bodies(source: Source, name: str) -> Iterator[tuple[int, int, int]]:
     for found in re.finditer(rf"\b{re.escape(name)}\s*\(", source.code):
         after = source.closing(found.end() - 1) + 1
         if brace := re.compile(r"\s*\{").match(source.code, after):
-            depth, end = 1, brace.end()
-            for bracket in re.compile(r"[{}]").finditer(source.code, brace.end()):
-                depth, end = depth + (1 if bracket[0] == "{" else -1), bracket.end()
-                if not depth:
-                    break
+            end = scanning.after_brackets(source.code, after, "{") or len(source.code)
             yield found.start(), brace.end(), end
 
 

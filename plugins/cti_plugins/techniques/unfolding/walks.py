@@ -9,6 +9,7 @@ from cti.source import model as m
 from cti.source import tree
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
+from cti_plugins.techniques import scanning
 from cti_plugins.techniques.unfolding import effects, layout, nests, text
 from cti_plugins.techniques.unfolding.nests import Nest
 from cti_plugins.techniques.unfolding.offsets import IrregularError, Offsets
@@ -141,8 +142,8 @@ def _as_pointer(nest: Nest, name: m.Name, use: m.Node, index: str, loop: m.For) 
     whole = next((e for e in tree.find(loop, m.Element) if e.array is use), None)
     if whole and after.startswith("[") and index != "0":
         opening = nest.source.code.index("[", span.end)
-        inside = nest.source.code[opening + 1 :]
-        own = _subscript(inside)
+        end = scanning.after_brackets(nest.source.code, opening, "[") or 0
+        own = nest.source.code[opening + 1 : end - 1]
         if own.strip() == "0":
             yield dataclasses.replace(span, end=opening + 1 + len(own)), f"{base}[{index}"
         elif text.addend(own) == own and whole.indices[0].type in (m.INT32, m.INT64):
@@ -160,16 +161,6 @@ def _as_pointer(nest: Nest, name: m.Name, use: m.Node, index: str, loop: m.For) 
         yield span, _sum(base, index)
     else:
         yield span, f"({_sum(base, index)})"
-
-
-def _subscript(code: str) -> str:
-    """Up to the bracket that closes it."""
-    depth = 1
-    for at, character in enumerate(code):
-        depth += (character == "[") - (character == "]")
-        if not depth:
-            return code[:at]
-    return code
 
 
 def _sum(base: str, index: str) -> str:
