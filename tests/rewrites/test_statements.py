@@ -16,7 +16,7 @@ from cti.workflows import devices
 from tests.driver import array, needs_program, scalar, write_codelet
 from tests.rewrites import random_statements
 
-EXACT = ["-O3", "-march=native", "-ffp-contract=off"]
+EXACT = ["-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno"]
 FAST = ["-O3", "-march=native", "-ffast-math"]
 FOR = "for (int i = 0; i < n; i++)"
 TYPES = {"double": "float64", "float": "float32", "int": "int32"}
@@ -74,10 +74,6 @@ def checked(technique, codelet):
         (f"#define step .1 + .2\n{FOR} if (a[i] > .5) a[i] -= step;", "a[i] - (step) : a[i];"),
         (f"{FOR} c[i] = fmax(a[i], fmin(b[i], 0.5));", "larger(a[i], smaller(b[i], 0.5))"),
         (
-            f"double t = b[0];\n{FOR}\n  for (int j = 0; j < n; j++)\n    c[i * n + j] *= exp(-t);",
-            f"const double exp_t = exp(-t);\n{FOR}\n",
-        ),
-        (
             f"{FOR}\n  for (int j = 0; j < i; j++)\n    c[i * n + j] *= log(b[i - 1]); // why",
             f"{FOR} {{\n  const double log_b = 0 < i ? log(b[i - 1]) : 0;\n"
             "  for (int j = 0; j < i; j++)\n    c[i * n + j] *= log_b; // why\n}",
@@ -103,22 +99,24 @@ def test_exact_edits_read_well_and_keep_every_bit(tmp_path, body, expected):
         ("gcc selects", f"double m = 0; {FOR} if (a[i] > m) m = a[i]; c[0] = m;"),
         ("gcc hoists", f"double t = b[0]; {FOR} c[i] *= cos(t);"),
         ("not exact", f"{FOR} c[i] = pow(a[i], 3) / b[0];"),
-        ("it changes", f"{FOR} c[i] *= exp(c[3]);"),
-        ("an alias changes it", f"double *p = b + 1; {FOR} p[i] *= exp(b[3]);"),
-        ("a pointer changes it", f"double t = 1, *p = &t; {FOR} *p = c[i] * exp(t);"),
-        ("the header sets it", "int i, k = 0; for (k = 2, i = 0; i < n; i++) c[i] *= exp(k);"),
-        ("a guarded load", f"{FOR} if (n > 99) c[i] = exp(b[99 * n]);"),
-        ("a guarded division", f"{FOR} {{ if (n == 37) break; c[i] = exp(5 / (n - 37)); }}"),
-        ("a pragma", f"double t = b[0];\n#pragma GCC unroll 2\n{FOR} c[i] *= exp(t);"),
+        ("it changes", f"{FOR} c[i] *= cosh(c[3]);"),
+        ("an alias changes it", f"double *p = b + 1; {FOR} p[i] *= cosh(b[3]);"),
+        ("a pointer changes it", f"double t = 1, *p = &t; {FOR} *p = c[i] * cosh(t);"),
+        ("the header sets it", "int i, k = 0; for (k = 2, i = 0; i < n; i++) c[i] *= cosh(k);"),
+        ("a guarded load", f"{FOR} if (n > 99) c[i] = cosh(b[99 * n]);"),
+        ("a guarded division", f"{FOR} {{ if (n == 37) break; c[i] = cosh(5 / (n - 37)); }}"),
+        ("a pragma", f"double t = b[0];\n#pragma GCC unroll 2\n{FOR} c[i] *= cosh(t);"),
         (
             "collapsed loops",
             f"#pragma omp parallel for collapse(2)\n{FOR}\n"
-            "for (int j = 0; j < n; j++) c[i * n + j] *= exp(b[i]);",
+            "for (int j = 0; j < n; j++) c[i * n + j] *= cosh(b[i]);",
         ),
     ],
 )
 def test_statements_stay_where_an_edit_would_be_wrong_or_idle(tmp_path, why, body):
-    assert not offers(Arithmetic(), codelet_of(tmp_path, body)), why
+    codelet = codelet_of(tmp_path, body)
+    for flags in (EXACT, EXACT[:-1]):
+        assert not offers(Arithmetic(), codelet.with_keys(flags=tuple(flags))), why
 
 
 @pytest.mark.parametrize(
@@ -144,6 +142,14 @@ def test_fast_math_allows_float_literals_and_reciprocals(tmp_path, statement, ke
     else:
         assert not offers(Arithmetic(), codelet)
     assert not offers(Arithmetic(), codelet.with_keys(flags=tuple(EXACT)))
+
+
+def test_a_call_is_hoisted_for_errno_only_while_it_sets_it(tmp_path):
+    body = f"double t = b[0];\n{FOR}\n  for (int j = 0; j < n; j++)\n    c[i * n + j] *= cosh(-t);"
+    codelet = codelet_of(tmp_path, body)
+    assert not offers(Arithmetic(), codelet)
+    changed = checked(Arithmetic(), codelet.with_keys(flags=tuple(EXACT[:-1])))
+    assert f"const double cosh_t = cosh(-t);\n{FOR}\n" in text_of(changed)
 
 
 def test_the_reciprocal_of_a_float_is_a_double_among_doubles(tmp_path):
@@ -235,7 +241,7 @@ def test_pointers_are_marked_as_they_are_declared(tmp_path, source, keys, expect
     "source",
     [
         FLAT + ENTRY % "sums(n, a, c + 1, c); sums(n, c, b, c);",
-        FLAT + ENTRY % "int *t = a; a = b; b = c; c = t; sums(n, a, b, c);",
+        FLAT + ENTRY % "if (n < 9) a = b = c; sums(n, a, b, c);",
         FLAT + ENTRY % "sums(n, a, b, c);" + "void other(int *x) { sums(1, x, x, x); }",
         FLAT + ENTRY % "sums(n, a, b, c);" + "void *table[] = {sums};",
         FLAT.replace("sums", "kernel") + "int main(void) { int x[1] = {0}; kernel(1, x, x, x); }",
@@ -244,7 +250,7 @@ def test_pointers_are_marked_as_they_are_declared(tmp_path, source, keys, expect
     ],
     ids=[
         "overlap",
-        "swap",
+        "set to another",
         "another caller",
         "a pointer to it",
         "main",

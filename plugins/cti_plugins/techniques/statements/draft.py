@@ -87,6 +87,10 @@ class Draft:
         return any(map(C89.fullmatch, self.codelet.flags))
 
     @property
+    def sets_errno(self) -> bool:
+        return not (self.is_fast or "-fno-math-errno" in self.codelet.flags)
+
+    @property
     def edits(self) -> list[Edit]:
         return [*self._insertions, *self._replacements]
 

@@ -67,6 +67,8 @@ class _Hoisting:
             return None
         if self._draft.is_fast:
             return node if motion.is_serial and self._may_be_stored(node, motion) else None
+        if not self._draft.sets_errno:
+            return node if self._may_be_stored(node, motion) else None
         if sum(1 for _ in tree.walk(motion.loop.body)) < SMALL_LOOP_NODES:
             costly -= {"sqrt"}
         return node if costly & SETS_ERRNO or self._may_be_stored(node, motion) else None
@@ -146,7 +148,7 @@ class _Hoisting:
         else:
             function = re.sub(r".*:|\W.*", "", text.partition("(")[0])
             kind, wanted = "hoist", f"{function}_{subject}"
-            assumes += [] if draft.is_fast else [ERRNO]
+            assumes += [ERRNO] * draft.sets_errno
             why = "a store might change its argument" if reads else "it may set errno"
             reason = f"`{shown}` is the same on each pass, but is called every time, since {why}."
         text = f"{guard} ? {text} : 0" if guard else text

@@ -52,7 +52,7 @@ def of(codelet: Codelet, rewrite: Rewrite, *, settles: bool = False) -> Outcome:
     With `settles`, it is repeated until it finds nothing more.
     """
     is_fast = flags.math_mode(codelet) == "fast"
-    subject = Subject.of(codelet, "-ansi", "-fno-builtin-cos")
+    subject = Subject.of(codelet, "-ansi", "-fno-builtin-cos", "-fno-math-errno")
     return results.kept(
         Outcome,
         [rewrite.__module__, is_fast, subject.key],
