@@ -74,10 +74,11 @@ def regions(program: Program) -> dict[str, Regions]:
             found[name].join({*everywhere, *pointers.everything(function.body)})
     calls = [(n, call) for n, f in functions.items() for call in tree.find(f.body, m.Call)]
     storing = {name for name in functions if _stores_pointers(name, program)}
-    while any(
-        [_pass_on(call, found[n], found[call.function], program, storing) for n, call in calls]  # noqa: C419
-    ):
-        pass
+    changed = True
+    while changed:
+        changed = False
+        for name, call in calls:
+            changed |= _pass_on(call, found[name], found[call.function], program, storing)
     return found
 
 

@@ -87,7 +87,6 @@ class Builder:
         """Those between two offsets, and the comment on the line of the first offset."""
         items: list[Item] = []
         besides = []
-        statements = Statements(self.scope, self.indexing, self.text)
         for place, (span, parts) in enumerate(groups):
             beside, above = self.text.comments(position, span.start)
             position, rest = span.end, groups[place + 1 :]
@@ -96,9 +95,9 @@ class Builder:
                     item: Item = self.loop(inner, around)
                 case (m.If(_, (m.Continue(),), ()) as skip,) if rest:
                     position = rest[-1][0].end
-                    item = self._skipping(skip, rest, statements)
+                    item = self._skipping(skip, rest, around)
                 case _:
-                    item = self._step(parts, span, statements)
+                    item = self._step(parts, span, around)
             items.append(dataclasses.replace(item, above=above))
             besides.append(beside)
             if position != span.end:
@@ -112,15 +111,19 @@ class Builder:
                 items[place] = _with_comment(items[place], beside)
         return tuple(items), besides[0]
 
-    def _skipping(self, skip: m.If, rest: Groups, statements: Statements) -> Step:
+    def _skipping(self, skip: m.If, rest: Groups, around: tuple[str, ...]) -> Step:
         span = dataclasses.replace(rest[0][0], end=rest[-1][0].end)
         guarded = m.If(skip.condition, (), tuple(s for _, parts in rest for s in parts))
         text = self.text.unless(skip, span, indent=4)
-        return dataclasses.replace(self._step((guarded,), skip.span, statements), text=text)
+        return dataclasses.replace(self._step((guarded,), skip.span, around), text=text)
 
-    def _step(self, parts: m.Body, span: m.Span, statements: Statements) -> Step:
+    def _step(self, parts: m.Body, span: m.Span, around: tuple[str, ...]) -> Step:
+        step = Statements(self.scope, self.indexing, self.text).step(parts, span)
+        named = {name.name for name in tree.find(parts, m.Name)}
+        if strays := named & self.indexing.counters - set(around):
+            raise OutOfReachError(f"{written_name(min(strays))} is used outside its loop")
         types = self.text.types_of([declare.variable for declare in tree.find(parts, m.Declare)])
-        return dataclasses.replace(statements.step(parts, span), types=types)
+        return dataclasses.replace(step, types=types)
 
 
 def _with_comment(item: Item, comment: str) -> Item:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from cti.codelet.codelet import Codelet
 from cti.source import model as m
 from cti.source.loops import screening, written
-from cti.source.loops.nest import Loop
+from cti.source.loops.nest import Header, Loop
 from cti.source.loops.scope import OutOfReachError
 from cti.source.program import Program
 
@@ -15,14 +15,28 @@ from cti.source.program import Program
 def read(codelet: Codelet, program: Program) -> tuple[Program, dict[str, "CText"]]:
     texts = {path: CText(path, file.read()) for path, file in codelet.code.items()}
     macros = written.macro_words(text.text for text in texts.values())
+    loose = written.loose_macros(text.text for text in texts.values())
     for text in texts.values():
-        text.all_files, text.macros = list(texts.values()), macros
+        text.all_files, text.macros, text.loose_macros = list(texts.values()), macros, loose
     return program, texts
 
 
 class CText(written.Text):
     all_files: list[written.Text]
     macros: Mapping[str, set[str]]
+    loose_macros: set[str]
+
+    def header(self, loop: m.For) -> tuple[Header, int]:
+        """Its start and its limit keep their values when they become parts of other expressions."""
+        header, end = super().header(loop)
+        start, limit = (
+            f"({text})" if written.words(text) & self.loose_macros else text
+            for text in (header.start, header.limit)
+        )
+        if _is_converted_silently(loop.start) and isinstance(loop.variable.type, m.Number):
+            start = f"({written.TYPES.get(loop.variable.type.name)})({header.start})"
+        limit = limit if header.relation else header.limit
+        return dataclasses.replace(header, start=start, limit=limit), end
 
     def check_function(self, function: m.Function, program: Program) -> None:
         screening.check_files(self.all_files)
@@ -63,3 +77,12 @@ class CText(written.Text):
     def counter_type(self, counter: m.Name, variables: Mapping[str, m.Variable]) -> str:
         assert isinstance(counter.type, m.Number)
         return written.TYPES[counter.type.name]
+
+
+def _is_converted_silently(value: m.Expression) -> bool:
+    """From a fraction, or from an unsigned number that may stand for a negative one."""
+    match value:
+        case m.Cast(operand, m.Number(new)) if isinstance(operand.type, m.Number):
+            may_differ = operand.type.is_float or (operand.type.name[0], new[0]) == ("u", "i")
+            return may_differ and value.span == operand.span
+    return False

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from cti.source.loops import linear, nest
 from cti.source.loops.nest import Access, Loop, Path, Step
+from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
 
 
@@ -29,7 +30,7 @@ class Dependence:
     def __str__(self) -> str:
         first, second = (
             f"line {t.step.line} {'writes' if t.access.writes else 'reads'} "
-            f"{t.access.text or t.access.root}"
+            f"{t.access.typed or t.access.text or written_name(t.access.root)}"
             for t in (self.first, self.second)
         )
         return f"{first}, and in a later iteration {second}, which may be the same value"

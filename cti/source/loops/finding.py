@@ -22,7 +22,9 @@ from cti.source.loops.scope import OutOfReachError, Scope
 
 MAX_PAIRS = 600
 NO_HEADER = Header("", "", "", "", "")
-OPENMP = re.compile(r"\bomp\s+(parallel|for|do|task)", re.IGNORECASE)
+THREADS = re.compile(
+    r"\bomp\s+(parallel|for|do|task|threadprivate)|thread_local\b|\b__thread\b", re.IGNORECASE
+)
 
 
 @dataclass
@@ -123,7 +125,7 @@ class _Finder:
     def _threads(self, loops: list[m.For]) -> Literal["none", "outside", "outermost"]:
         if self.text.is_shared_among_threads(loops[0]):
             return "outermost"
-        uses_threads = any(OPENMP.search(text.text) for text in self.found.texts.values())
+        uses_threads = any(THREADS.search(text.text) for text in self.found.texts.values())
         return "outside" if uses_threads else "none"
 
     def _outer(self, loop: m.For) -> Loop:
@@ -163,6 +165,5 @@ def _constants_assumed(body: Body) -> list[str]:
         if loop.has_exact_range
         for name in sorted(written.words(f"{loop.header.start} {loop.header.limit}"))
     }
-    return [f"The constants in the loops' ranges ({', '.join(names)}) stay as they are."] * bool(
-        names
-    )
+    listed = ", ".join(names)
+    return [f"The constants in the loops' ranges ({listed}) stay as they are."] if names else []

@@ -102,9 +102,8 @@ class Indexing:
                 if isinstance(node, m.Element | m.Field):
                     yield self.place(node).root
                 elif isinstance(node, m.Name):
-                    yield (
-                        self._start(node) if isinstance(node.type, m.Pointer) else self.place(node)
-                    ).root
+                    is_pointer = isinstance(node.type, m.Pointer)
+                    yield self._start(node).root if is_pointer else self.place(node).root
 
     def is_unchanged(self, expression: m.Expression) -> bool:
         """Whether it reads nothing that the nest assigns to."""
@@ -232,9 +231,8 @@ def _assigned_under(body: m.Body, counters: frozenset[str]) -> dict[str, frozens
     found: dict[str, frozenset[str]] = defaultdict(frozenset)
     for statement in body:
         if isinstance(statement, m.For):
-            for name, under in _assigned_under(
-                statement.body, counters | {statement.variable.name}
-            ).items():
+            inside = _assigned_under(statement.body, counters | {statement.variable.name})
+            for name, under in inside.items():
                 found[name] |= under
         else:
             for assign in tree.find(statement, m.Assign):

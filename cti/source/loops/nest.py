@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from cti.source.model import Span
@@ -28,6 +28,8 @@ class Access:
     writes: bool = False
     text: str = ""
     """Empty if a macro or a function hides it."""
+    typed: str = field(default="", compare=False)
+    """What the person wrote in its place, for messages. No rewrite changes it."""
     type: str = ""
     """How to declare a variable to stand in for it. Empty if none can."""
     number: str = ""

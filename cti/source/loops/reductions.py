@@ -41,11 +41,8 @@ def _spelled_out(target: m.Expression, value: m.Expression) -> Reduction | None:
                 if (inner := _spelled_out(target, own)) and inner.operator == operator:
                     return Reduction(operator, target, (*inner.terms, other))
     name, operands = extreme(value) or ("", ())
-    return (
-        Reduction(name, target, tuple(o for o in operands if o != target))
-        if target in operands
-        else None
-    )
+    others = tuple(operand for operand in operands if operand != target)
+    return Reduction(name, target, others) if target in operands else None
 
 
 def extreme(value: m.Expression) -> tuple[str, tuple[m.Expression, ...]] | None:
@@ -58,7 +55,6 @@ def extreme(value: m.Expression) -> tuple[str, tuple[m.Expression, ...]] | None:
             if isinstance(test, m.Binary) and test.operator in ("<", "<=", ">", ">="):
                 operands = (test.left, test.right)
                 if (then, otherwise) in (operands, operands[::-1]):
-                    return "min" if (test.operator[0] == "<") == (
-                        then == test.left
-                    ) else "max", operands
+                    lesser = test.left if "<" in test.operator else test.right
+                    return "min" if then == lesser else "max", operands
     return None

@@ -20,16 +20,14 @@ class Rows:
         self.assumes: dict[str, None] = {}
         found = nest.accesses(body)
         self._writes = [access for access in found if access.writes]
-        counters = {inner.counter for path, _ in nest.steps(body) for inner in path}
-        self._counters = counters
-        counters = counters | {
-            a for one in found for i in one.indices if i for a in i.atoms if is_unknown(a)
-        }
+        self._counters = {inner.counter for path, _ in nest.steps(body) for inner in path}
+        atoms = {atom for one in found for index in one.indices if index for atom in index.atoms}
+        moving = self._counters.union(filter(is_unknown, atoms))
         indices: dict[tuple[str, str, int], list[Polynomial]] = defaultdict(list)
         for access in found:
             for dimension, index in enumerate(access.indices):
                 indices[access.root, access.path, dimension] += [index] if index else []
-        self._lengths = {key: _lengths(written, counters) for key, written in indices.items()}
+        self._lengths = {key: _lengths(written, moving) for key, written in indices.items()}
 
     def split(self, item: Item, path: Path) -> Item:
         if isinstance(item, Step):
@@ -74,9 +72,8 @@ class Rows:
         if all(dependences.never_negative(margin, path) for margin in margins):
             return True
         if all(dependences.never_negative(margin, path, self._values) for margin in margins):
-            self.assumes[
-                f"No index runs past a row of {written_name(access.root)}{_which_has(length)}."
-            ] = None
+            array = written_name(access.root)
+            self.assumes[f"No index runs past a row of {array}{_which_has(length)}."] = None
             return True
         return False
 

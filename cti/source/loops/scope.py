@@ -70,8 +70,9 @@ class Scope:
         }
 
         def substitute(node: m.Node) -> m.Node:
-            is_given = isinstance(node, m.Name) and not node.is_global and node.name in given
-            return given[node.name] if is_given else tree.at(node, m.Span())  # type: ignore[attr-defined]
+            if isinstance(node, m.Name) and not node.is_global and node.name in given:
+                return given[node.name]
+            return tree.at(node, m.Span())
 
         return tree.transform(value, substitute)
 
@@ -134,10 +135,9 @@ class Scope:
                 case m.Element(type=m.Pointer()):
                     if any(isinstance(t, m.Element) and t.type == node.type for t in self._stored):
                         return False
-                case m.Call() if self.inlined(node) is None or tree.find(
-                    self.inlined(node) or (), m.Element
-                ):
-                    return False
+                case m.Call():
+                    if (inlined := self.inlined(node)) is None or tree.find(inlined, m.Element):
+                        return False
                 case m.Builtin(name) if name not in WITHOUT_EFFECTS:
                     return False
                 case m.Assign() | m.Unknown() | m.Atomic():

@@ -20,6 +20,7 @@ SHARES_A_LOOP = re.compile(
     r"omp\s+(parallel\s+)?for"
     r"([\s,]*(private|firstprivate|shared|default|schedule|reduction|num_threads)\s*\([^()\[]*\))*\s*"
 )
+TYPE_OF = re.compile(r"\b_*(decltype|typeof)_*\b")
 DIRECTIVE = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
 
 
@@ -65,6 +66,8 @@ def check_nest(outermost: m.Body, span: m.Span, text: Text, macros: Mapping[str,
         raise OutOfReachError(f"a loop is under `#pragma {found[0]}`")
     if "#" in text.code[span.start : span.end] or text.code[span.end - 1] not in ";}":
         raise OutOfReachError("it holds a directive, or ends inside a macro")
+    if TYPE_OF.search(text.code, span.start, span.end):
+        raise OutOfReachError("it takes a type from a variable, which a rewrite could change")
 
     counters = {loop.variable.name for loop in tree.find(outermost, m.For)}
     declared = {declare.variable.name for declare in tree.find(outermost, m.Declare)}
@@ -74,7 +77,9 @@ def check_nest(outermost: m.Body, span: m.Span, text: Text, macros: Mapping[str,
         map(written_name, (declared | {use.name for use in uses}) - counters - apart)
     )
     meanings.update([*set(map(written_name, counters)), *set(map(written_name, apart))])
-    if twice := [name for name, count in meanings.items() if count > 1 or "held__" in name]:
+    if any("held__" in name for name in meanings):  # The front end's own, as for `std::swap`.
+        raise OutOfReachError("it uses a temporary that has no name")
+    if twice := [name for name, count in meanings.items() if count > 1]:
         raise OutOfReachError(f"the name {twice[0]} has two meanings in it")
 
     assigned = (assign.target for assign in tree.find(outermost, m.Assign))

@@ -62,14 +62,18 @@ def value(expression: m.Expression, values: Mapping[str, int]) -> int | None:
             return value(operand, values)
         case m.Unary("-", operand) if (found := value(operand, values)) is not None:
             return -found
-        case m.Select(condition, then, otherwise) if (
-            holds := value(condition, values)
-        ) is not None:
-            return value(then if holds else otherwise, values)
-        case m.Binary(symbol) | m.Builtin(symbol) if symbol in OPERATIONS:
-            parts = [value(part, values) for part in tree.children(expression)]  # type: ignore[arg-type]
-            return None if None in parts else int(OPERATIONS[symbol](*parts))
+        case m.Select(condition, then, otherwise):
+            holds = value(condition, values)
+            return None if holds is None else value(then if holds else otherwise, values)
+        case m.Binary(symbol, left, right) if symbol in OPERATIONS:
+            return _applied(symbol, [value(left, values), value(right, values)])
+        case m.Builtin(name, operands) if name in OPERATIONS:
+            return _applied(name, [value(operand, values) for operand in operands])
     return None
+
+
+def _applied(operation: str, operands: list[int | None]) -> int | None:
+    return None if None in operands else int(OPERATIONS[operation](*operands))
 
 
 def _calls(body: m.Body, values: dict[str, int], times: float) -> Iterator[tuple[m.Call, float]]:

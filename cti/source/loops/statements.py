@@ -169,19 +169,28 @@ class Statements:
             case _:
                 yield from self._accesses(place, maybe)
 
-    def _access(self, place: m.Expression, maybe: bool, **how: object) -> Access:
+    def _access(
+        self,
+        place: m.Expression,
+        maybe: bool,
+        *,
+        reads: bool = True,
+        writes: bool = False,
+        reduction: str = "",
+    ) -> Access:
         assert isinstance(place.type, m.Number)
         root = tree.root_name(place)
+        variable = self._scope.variables.get(root.name) if root else None
         is_foreign = isinstance(place, m.Name) and not self._scope.is_local(place.name)
+        text = written_name(place.name) if isinstance(place, m.Name) else self._text.of_place(place)
         return dataclasses.replace(
             self._indexing.place(place),
-            text=written_name(place.name)
-            if isinstance(place, m.Name)
-            else self._text.of_place(place),
-            type=""
-            if is_foreign
-            else self._text.type_of(place, self._scope.variables.get(root.name if root else "")),
+            reads=reads,
+            writes=writes,
+            text=text,
+            typed=text,
+            type="" if is_foreign else self._text.type_of(place, variable),
             number=place.type.name,
             is_conditional=maybe,
-            **how,  # type: ignore[arg-type]
+            reduction=reduction,
         )

@@ -43,6 +43,24 @@ def macro_words(files: Iterable[str]) -> dict[str, set[str]]:
     return found
 
 
+def loose_macros(files: Iterable[str]) -> set[str]:
+    """Those like `#define LAST n - 1`, which fall apart beside another operator."""
+    bare = [
+        (name, _outside_brackets(body))
+        for code in files
+        for name, _, body in DEFINE.findall(blanked(code))
+    ]
+    found = {name for name, body in bare if not re.fullmatch(r"(->|[\w\s.\\])*", body)}
+    while more := {name for name, body in bare if words(body) & found} - found:
+        found |= more
+    return found
+
+
+def _outside_brackets(code: str) -> str:
+    shorter = re.sub(r"\([^()]*\)|\[[^\[\]]*\]", " ", code)
+    return code if shorter == code else _outside_brackets(shorter)
+
+
 class Text:
     """One character for each byte, so that spans fit and any encoding comes through unharmed."""
 

@@ -21,18 +21,24 @@ class Names:
 
     def __init__(self, taken: Iterable[str]) -> None:
         self._taken = {name.lower() for name in taken}
+        self._given: set[str] = set()
+
+    def is_new(self, name: str) -> bool:
+        return name in self._given
 
     def plain(self, wanted: str) -> str:
-        return self._take(itertools.chain([wanted], (f"{wanted}_{n}" for n in itertools.count(2))))
+        stem = wanted.rstrip("_")
+        return self._take(itertools.chain([wanted], (f"{stem}_{n}" for n in itertools.count(2))))
 
     def numbered(self, base: str, first: int = 0) -> str:
-        stem = re.sub(r"_\d+$", "", written_name(base))
+        stem = re.sub(r"_+\d*$", "", written_name(base))
         return self._take(f"{stem}_{n}" for n in itertools.count(first))
 
     def _take(self, choices: Iterable[str]) -> str:
         spelled = (re.sub(r"__\d+|\W+$", "", choice).replace(".", "_") for choice in choices)
         name = next(name for name in spelled if name.lower() not in self._taken)
         self._taken.add(name.lower())
+        self._given.add(name)
         return name
 
 

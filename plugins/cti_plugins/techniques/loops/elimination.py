@@ -27,7 +27,7 @@ def swap(outer: Loop, place: int, path: Path) -> Body:
     inner, end, depth = outer.body[place], len(outer.body), len(path)
     assert isinstance(inner, Loop)
     if names := fission.crossing(outer, [(0, place), (place, place + 1), (place + 1, end)]):
-        raise RefusedError(f"{names[0]} would need a copy for each iteration")
+        raise fission.needs_copies(names[0], outer)
     clash = dependences.within(
         path, outer, lambda a, b: "true" if a.position[0] < place == b.position[0] else None
     )

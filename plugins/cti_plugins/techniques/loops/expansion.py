@@ -8,7 +8,7 @@ from cti.source.loops.dependences import Touch
 from cti.source.loops.nest import Access, Body, Item, Loop, Path, Step
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques.loops import strips, substitution
+from cti_plugins.techniques.loops import fission, strips, substitution
 from cti_plugins.techniques.loops.strips import Strips
 from cti_plugins.techniques.loops.work import RefusedError, Work, lines
 
@@ -66,8 +66,9 @@ def _not_aliases(loop: Loop, names: set[str]) -> set[str]:
 
 def _does_nothing(item: Item) -> bool:
     is_copy = isinstance(item, Step) and item.copies
-    elements = [access.element for access in nest.accesses((item,))]
-    return is_copy and len(elements) == 2 and elements[0] == elements[1]
+    found = nest.accesses((item,))
+    is_known = all(None not in access.indices for access in found)
+    return is_copy and is_known and len(found) == 2 and found[0].element == found[1].element
 
 
 def expand(loop: Loop, scalars: Sequence[str], work: Work) -> tuple[Strips, Body]:
@@ -80,7 +81,7 @@ def expand(loop: Loop, scalars: Sequence[str], work: Work) -> tuple[Strips, Body
     together = (s.declares for _, s in nest.steps(loop.body) if set(s.declares) & set(scalars))
     scalars = list(dict.fromkeys([*scalars, *(name for declares in together for name in declares)]))
     if unfit := [n for n in scalars if n not in uses or uses[n].path or not uses[n].type]:
-        raise RefusedError(f"{written_name(unfit[0])} would need a copy for each iteration")
+        raise fission.needs_copies(unfit[0], loop)
 
     cut = strips.cut(loop, work.plan.strip, work)
     first = cut.blocks.counter

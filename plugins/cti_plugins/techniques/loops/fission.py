@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from cti.source.loops import dependences, nest
 from cti.source.loops.dependences import Dependence
 from cti.source.loops.nest import Body, Item, Loop, Path, Step
+from cti.source.loops.scope import written_name
 from cti_plugins.techniques.loops.substitution import header_words, words, written_names
 from cti_plugins.techniques.loops.work import RefusedError
 
@@ -41,6 +42,13 @@ def crossing(loop: Loop, ranges: Ranges) -> list[str]:
     parts = [loop.body[start:end] for start, end in ranges]
     named = [{a.root for a in nest.accesses(part)} | nest.declared(part) for part in parts]
     return sorted(n for n in loop.own - aliases if sum(n in names for names in named) > 1)
+
+
+def needs_copies(name: str, loop: Loop) -> RefusedError:
+    """An array that stands for a scalar goes by the scalar's name."""
+    typed = (access.typed for access in nest.accesses(loop.body) if access.root == name)
+    shown = next(filter(str.isidentifier, typed), written_name(name))
+    return RefusedError(f"{shown} would need a copy for each iteration")
 
 
 def parts(loop: Loop, ranges: Ranges) -> list[Loop]:

@@ -1,6 +1,7 @@
 """Swapping two loops, of which one holds nothing but the other. Their range may be a triangle."""
 
 import dataclasses
+import re
 
 from cti.source.loops import dependences, nest, written
 from cti.source.loops.nest import Loop, Path
@@ -27,6 +28,12 @@ def require_legal(outer: Loop, inner: Loop, path: Path) -> None:
         raise RefusedError(found)
     if substitution.header_words(inner) & substitution.written_names(nest.declared(outer.body)):
         raise RefusedError(f"the range of {inner.header.name} is worked out inside the outer loop")
+
+
+def relies_on_a_pass(inner: Loop) -> bool:
+    """Whether its range may wrap around, or divide by zero, where no loop around it runs."""
+    text = f"{inner.header.start} {inner.header.limit}".replace("->", ".")
+    return ("-" in text and not inner.is_signed) or bool(re.search(r"[/%]\s*[^\s\d]", text))
 
 
 def in_place_of(place: Loop, loop: Loop) -> Loop:

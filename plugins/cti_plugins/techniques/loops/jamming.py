@@ -1,6 +1,8 @@
 """Unroll-and-jam: several iterations of an outer loop share one pass of the loops inside it."""
 
 import contextlib
+import functools
+import math
 from collections.abc import Iterator
 
 from cti.source.loops import dependences, nest
@@ -42,12 +44,16 @@ def jam(body: Body, path: Path, work: Work, depth: int = 0) -> Body:
 
 def _is_fit(loop: Loop, count: int, path: Path, work: Work) -> bool:
     leaves = [leaf for _, leaf in costs.hot_leaves(loop, work)]
-    sizes = [sum(_size(step) for _, step in nest.steps(one.body)) for one in (loop, *leaves)]
+    whole = sum(_size(step) for _, step in nest.steps(loop.body))
+    unrolled = [
+        sum(_size(step) * math.prod(work.trips(inside)) for inside, step in nest.steps(leaf.body))
+        for leaf in leaves
+    ]
     return bool(
         count > 1
         and leaves
-        and count * sizes[0] <= MOST_IN_ALL
-        and count * max(sizes[1:]) <= MOST_IN_INNERMOST
+        and count * whole <= MOST_IN_ALL
+        and count * max(unrolled) <= MOST_IN_INNERMOST
         and abs(loop.step) == 1
         and loop.header.relation
         and work.trips((*path, loop))[-1] >= count + 1
@@ -101,11 +107,8 @@ def _jammed(loop: Loop, count: int, path: Path, work: Work) -> tuple[Loop, str]:
     ):
         if not (reason := _benefit(loop.around(copies.shared(body)), count, work)):
             continue
-        found = dependences.carried(
-            outside,
-            group.passes.around(body),
-            lambda a, b, body=body: _overtakes(a, b, body, copies, len(outside)),  # type: ignore[misc]
-        )
+        overtakes = functools.partial(_overtakes, body=body, copies=copies, depth=len(outside))
+        found = dependences.carried(outside, group.passes.around(body), overtakes)
         if not found:
             name, header = loop.header.name, loop.header
             written_out = substitution.renamed_counter(

@@ -61,7 +61,8 @@ def _packed(loops: Path, along: Loop, path: Path, work: Work) -> Body:
         home = Access(
             name, name, "[][]", indices, text=text, type=operand.type, number=operand.number
         )
-        copies.append(_copying(operand, home, whole, loops, work))
+        read = _rows_read(operand, (row, along), whole[0], loops, path), whole[1]
+        copies.append(_copying(operand, home, read, loops, work))
         leaf = substitution.in_new_homes(leaf, {operand.element: home}, {operand.text: text})
         reason = (
             f"`{operand.text}` is copied once, transposed, so that the {along.header.name} loop"
@@ -99,19 +100,46 @@ def _whole(loop: Loop, loops: Path, path: Path) -> Loop:
         and dependences.never_negative(loop.lows[0], path)
     ):
         raise RefusedError
-    return loop.around((), above=(), beside="", braces=None, private=frozenset())
+    return _bare(loop, loops)
+
+
+def _rows_read(
+    operand: Access, pair: tuple[Loop, Loop], rows: Loop, loops: Path, path: Path
+) -> Loop:
+    """Those of all `rows` that the nest reads in one column. The others may not exist."""
+    row, along = pair
+    ragged = [loop for loop in loops if substitution.header_words(loop) & _inner_names(loops)]
+    if len(ragged) > 1:
+        raise RefusedError
+    if along.header.name in substitution.header_words(row):
+        return _bare(row, loops)
+    if row.header.name in substitution.header_words(along):
+        return _bare(interchange.triangle(row, along, path)[1], loops)
+    may_be_skipped = any(loop not in pair for loop in ragged)
+    counters = {Polynomial.of(loop.counter) for loop in pair}
+    if may_be_skipped and not counters <= set(operand.indices):  # Such as `j - 1`, if j > 0.
+        raise RefusedError
+    return rows
+
+
+def _bare(loop: Loop, loops: Path) -> Loop:
+    """Without its body, and fit to stand before `loops`."""
+    header = loop.header
+    if loop.counter in nest.declared(loops[0].body):
+        header = header.but(declaration=header.declaration or loop.counter_type)
+    return loop.around((), header=header, above=(), beside="", braces=None, private=frozenset())
 
 
 def _copying(
-    operand: Access, home: Access, whole: tuple[Loop, Loop], loops: Path, work: Work
+    operand: Access, home: Access, read: tuple[Loop, Loop], loops: Path, work: Work
 ) -> Loop:
     store = dataclasses.replace(home, reads=False, writes=True)
     copy = Step(work.dialect.assignment(home.text, operand.text), (operand, store))
     body = fission.with_aliases([copy], [item for loop in loops for item in loop.body])
-    known = {loop.header.name for loop in whole} | substitution.written_names(nest.declared(body))
+    known = {loop.header.name for loop in read} | substitution.written_names(nest.declared(body))
     if substitution.words(body) & _inner_names(loops) - known:
         raise RefusedError
-    return whole[1].around([whole[0].around(body)])
+    return read[1].around([read[0].around(body)])
 
 
 def _inner_names(loops: Path) -> set[str]:

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from cti.plugin.api import Choice
 
@@ -29,7 +29,8 @@ class Plan:
 
     @classmethod
     def of(cls, choice: Choice) -> Self:
-        return cls(**{key: choice[key] for key in vars(cls()) if key in choice})  # type: ignore[arg-type]
+        given: dict[str, Any] = {key: choice[key] for key in vars(cls()) if key in choice}
+        return cls(**given)
 
     def as_choice(self) -> Choice:
         return {key: v for key, v in vars(self).items() if v != getattr(Plan, key)}

@@ -28,7 +28,7 @@ def in_new_homes(
         home = homes.get(old.element)
         if home is None:
             return dataclasses.replace(old, text=editing.replaced(old.text, texts))
-        how = ("reads", "writes", "is_conditional", "reduction")
+        how = ("typed", "reads", "writes", "is_conditional", "reduction")
         return dataclasses.replace(home, **{name: getattr(old, name) for name in how})
 
     return each_step(
@@ -67,12 +67,13 @@ def substituted(
 ) -> Body:
     def access(old: Access) -> Access:
         steering = (values[c].atoms if c in values else {c} for c in old.steered_by)
+        is_own_region = old.root.removesuffix("[]") == old.region
         return dataclasses.replace(
             old,
             indices=tuple(None if i is None else i.substituted(values) for i in old.indices),
             steered_by=frozenset().union(*steering),
-            root=renaming.get(old.root, old.root) if old.root == old.region else old.root,
-            region=renaming.get(old.region, old.region) if old.root == old.region else old.region,
+            root=renaming.get(old.root, old.root),
+            region=renaming.get(old.region, old.region) if is_own_region else old.region,
             text=edit(old.text),
         )
 

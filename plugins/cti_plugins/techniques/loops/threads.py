@@ -60,12 +60,16 @@ def in_strips(loop: Loop, path: Path, work: Work, improve: Improve) -> Loop:
 def private(loop: Loop) -> tuple[str, ...]:
     """The variables that each iteration needs for itself, and does not declare."""
     inner = [item for item in nest.items(loop.body) if isinstance(item, Loop)]
-    counters = {o.header.name for o in inner if o.header.start and not o.header.declaration}
-    scalars = loop.private.union(*(o.private for o in inner)) & {
-        a.root for a in nest.accesses(loop.body)
+    declared = nest.declared(loop.body)
+    counters = {
+        one.header.name
+        for one in inner
+        if one.header.start and not (one.header.declaration or one.counter in declared)
     }
-    declared = substitution.written_names(nest.declared(loop.body))
-    return tuple(sorted((counters | substitution.written_names(scalars)) - declared))
+    used = {access.root for access in nest.accesses(loop.body)}
+    scalars = loop.private.union(*(one.private for one in inner)) & used
+    undeclared = substitution.written_names(scalars) - substitution.written_names(declared)
+    return tuple(sorted(counters | undeclared))
 
 
 def _passes(loop: Loop, path: Path, work: Work) -> float:

@@ -4,7 +4,7 @@ from cti.source.loops import nest
 from cti.source.loops.nest import Body, Loop, Path
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.loops import costs, fission, interchange, strips, substitution
-from cti_plugins.techniques.loops.work import RefusedError, Work, each_loop, lines
+from cti_plugins.techniques.loops.work import NOT_EMPTY, RefusedError, Work, each_loop, lines
 
 FEWEST_USES = 4
 OVERFLOW = 4
@@ -58,7 +58,7 @@ def _strip_length(outer: Loop, inner: Loop, path: Path, work: Work) -> tuple[int
 def _tiled(loop: Loop, place: int, length: int, reason: str, path: Path, work: Work) -> Body:
     ranges = fission.isolating(loop, path, [place])
     if crossing := fission.crossing(loop, ranges):
-        raise RefusedError(f"{written_name(crossing[0])} would need a copy for each iteration")
+        raise fission.needs_copies(crossing[0], loop)
     parts, inner = fission.parts(loop, ranges), loop.body[place]
     assert isinstance(inner, Loop)
     at, outer = next((n, part) for n, part in enumerate(parts) if part.body[-1] is inner)
@@ -68,6 +68,8 @@ def _tiled(loop: Loop, place: int, length: int, reason: str, path: Path, work: W
     parts[at] = tiles.but(
         above=(*outer.above, *inner.above), private=outer.private, lines=outer.lines
     )
+    if interchange.relies_on_a_pass(inner):
+        work.assumes.append(NOT_EMPTY)
     work.moved_lines |= lines(inner)
     work.did("tile", loop, reason)
     return tuple(parts)

@@ -82,9 +82,8 @@ def _as_sweep(item: Item, model: Loop) -> Loop:
     is_first = all(a.indices[0] is not None and a.indices[0].constant in range(4) for a in stores)
     row = model.lows if is_first else model.highs
     unnamed = Header("", "", "", "", "")
-    return Loop(
-        "row__", "", unnamed, row, row, 1, (item,), private=getattr(item, "private", frozenset())
-    )
+    private = item.private if isinstance(item, Loop) else frozenset()
+    return Loop("row__", "", unnamed, row, row, 1, (item,), private=private)
 
 
 def _has_like_range(loop: Loop, model: Loop) -> bool:
@@ -109,7 +108,7 @@ def skewed(loop: Loop, wave: Wave, passes: int, rows: int, work: Work) -> Loop:
     last = max(
         (s.highs[0] - model.highs[0]).offset + behind for s, behind in pairs if s.header.name
     )
-    if len(pinned := [behind for s, behind in pairs if not s.header.name]):
+    if pinned := [behind for s, behind in pairs if not s.header.name]:
         first, last = min(first, *pinned), max(last, *pinned)
     reach = last + wave.slope * (passes - 1)
     fronts = model.around(
@@ -165,7 +164,8 @@ def _in_wave(
         counter = Step(dialect.assignment(header.name, row), (store,))
         if header.declaration:
             counter = dialect.variables(header.declaration, {header.name: row}, const=True)
-        inside = dialect.both(f"{front} >= {at(header.start)}", f"{front} {relation} {at(limit)}")
+        before_end = f"{editing.plus(front, header.offset)} {relation} {at(header.limit)}"
+        inside = dialect.both(f"{front} >= {at(header.start)}", before_end)
         counter = dataclasses.replace(counter, beside=sweep.beside)
         return Block(inside, (counter, *sweep.body), above=sweep.above)
     start, end = (work.names.plain(f"{header.name}_{word}") for word in ("first", "end"))

@@ -37,6 +37,8 @@ class Work:
         self.moves.append(Move(kind, self.file, *loop.lines, reason))
 
     def could_not(self, action: str, loop: Loop, why: object) -> None:
+        if self.names.is_new(loop.header.name):  # The person has never seen this loop.
+            return
         self.refusals.append(f"{place(self.file, *loop.lines)}: cannot {action}: {why}.")
 
     def is_hot(self, loop: Loop) -> bool:
