@@ -140,7 +140,9 @@ class Draft:
 
     def insert_paragraph(self, source: Source, offset: int, lines: str) -> None:
         is_followed_by_code = bool(source.text[offset:].partition("\n")[0].strip())
-        self.insert(source, offset, f"\n{lines}" + "\n" * is_followed_by_code)
+        is_next = any((e.file, e.start) == (source.path, offset) for e in self._insertions)
+        gap = "" if is_next and is_followed_by_code else "\n"
+        self.insert(source, offset, gap + lines + "\n" * is_followed_by_code)
 
     def note(self, kind: str, node: m.Node, reason: str, *assumes: str) -> None:
         self.notes.append(Note(kind, f"{node.span.file}:{node.span.line}", reason, assumes))
