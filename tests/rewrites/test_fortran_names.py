@@ -11,6 +11,7 @@ from tests.rewrites.test_fortran import (
     ACROSS,
     COPY,
     FULL,
+    PRODUCT,
     SUMS,
     SWAP,
     THREADS,
@@ -115,6 +116,14 @@ EXAMPLES = {
     "a comment that ends in a backslash": (
         source_of(
             ACROSS.format("if (j > 1) then ! /\\\n      a(i, 1) = a(i, 1) + b(i, j)\n    end if")
+        ),
+        FULL,
+        "jam",
+    ),
+    "a counter that default(none) does not list": (
+        source_of(
+            "!$omp parallel do default(none) shared(a, b, c, n)\n"
+            + PRODUCT.format("b(i, k) * c(k, j)")
         ),
         FULL,
         "jam",

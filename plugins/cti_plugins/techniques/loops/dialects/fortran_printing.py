@@ -21,6 +21,7 @@ class Printer:
     def __init__(self, found: Nest, lines: Lines) -> None:
         self._lines, self._indent = lines, nest.loops_of(found.body)[0].indent
         self._counters = {i.header.name for i in nest.items(found.body) if isinstance(i, Loop)}
+        self._has_threads = found.threads != "none"
         self._as_typed: set[int] = set()
         """Labels and the names of loops may be there only once."""
 
@@ -94,6 +95,8 @@ class Printer:
         private = set(map(written_name, (*directive.private, *nest.declared(loop.body)))) & used
         private |= {item.header.name for item in nest.items(loop.body) if isinstance(item, Loop)}
         private |= self._assigned_counters(loop.body)
+        if self._has_threads:  # Otherwise its last value goes to a variable that may be shared.
+            private.add(loop.header.name)
         words = [
             OPENINGS[directive.kind],
             *[f"private({', '.join(sorted(private))})"] * bool(private),
