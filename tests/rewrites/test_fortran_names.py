@@ -142,6 +142,11 @@ EXAMPLES = {
         FULL,
         "swap",
     ),
+    "a host's counters": (
+        source_of("call inner", below=f"contains\nsubroutine inner\n{COPY}\nend"),
+        THREADS,
+        "threads",
+    ),
     "a host's variables": (
         source_of(
             "call inner",

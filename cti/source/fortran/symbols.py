@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from cti.source import build
 from cti.source import model as m
-from cti.source.fortran import arrays, elsewhere, numbers, scopes
+from cti.source.fortran import arrays, counters, elsewhere, numbers, scopes
 from cti.source.fortran.arrays import Value
 from cti.source.fortran.scopes import Entity
 from cti.source.fortran.syntax import Syntax
@@ -97,6 +97,8 @@ class Symbols:
             if found is not None:
                 return m.Unknown(f"the name {name}")
             found = (scope.host_using(name) or scope).entity(name)
+        if found.scope is not scope and counters.only_counts(found):
+            return self._local(found)
         if "parameter" in found.attributes or found.scope is not scope or found.common:
             return arrays.whole(self._read.linker.global_variable(found))
         return self._local(found)
