@@ -17,7 +17,7 @@ from cti.source import edits, reading
 from cti.source.edits import Edit
 
 T = TypeVar("T")
-NO_OVERLAP = "The arrays, and their rows, do not overlap, as in the codelet's call."
+NO_OVERLAP = "The arrays do not overlap, as in the codelet's call; nor do the rows of any table."
 
 
 @dataclass(frozen=True)
