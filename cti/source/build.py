@@ -120,7 +120,7 @@ def dereference(pointer: m.Expression) -> m.Expression:
     return element(pointer, ZERO)
 
 
-def placed(root: m.Body, span: m.Span) -> m.Body:
+def placed(root: tree.T, span: m.Span) -> tree.T:
     """Gives `span` to the nodes that have none."""
 
     def place(node: m.Node) -> m.Node:

@@ -218,3 +218,28 @@ def test_a_leading_dimension_is_an_assumption_that_the_hint_states(tmp_path):
         "No index runs past a row of c, which has lda elements." in with_stride(64)["swap"].assumes
     )
     assert not swaps(with_stride(20))
+
+
+@pytest.mark.parametrize(
+    ("body", "is_swapped"),
+    [
+        (f"{TWO_LOOPS} {{ double &cell = c[i * n + j]; cell += a[i * n + j]; }}", True),
+        (
+            "auto at = [&](int r, int s) { return a[r * n + s]; };"
+            f"{J} {{ double x{{1.0}}, y{{}}; for (int i = 0; i < n; i++) x += at(i, j), y += 2;"
+            "c[j] += x / y; }",
+            True,
+        ),
+        (f"long k = 0; {TWO_LOOPS} if (a[i * n + j] > 0.5) k++; c[0] = k;", True),
+        (
+            "int i; auto at = [&](int r, int s) { return a[r * n + s] * b[i]; };"
+            f"{J} for (i = 0; i < n; i++) c[j] += at(i, j);",
+            False,
+        ),
+    ],
+)
+def test_references_lambdas_and_counts_are_followed(tmp_path, body, is_swapped):
+    codelet = codelet_of(tmp_path, body, language="c++", file="kernel.cpp")
+    found = rewrites(codelet)
+    assert swaps(found) == is_swapped, objections(codelet)
+    assert_identical(codelet, found.values())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, get_args
 
 from cti.source import build, builtins, tree
@@ -120,7 +121,20 @@ def _lambda(read: Expressions, cursor: Cursor) -> m.Expression | None:
             value = held
         read.bound[parameter.key] = value
     steps += map(read, written.children[-1].children[0].operands)
-    return build.joined(",", steps) if steps else None
+    if not steps:
+        return None
+    result, own = build.joined(",", steps), {parameter.name for parameter in parameters}
+    given = {c.name for argument in arguments for c in _names(argument)}
+    if given & ({c.name for c in _names(written.children[-1])} - own):
+        return result  # A name is both given and captured, so the call does not show all its uses.
+    return tree.transform(result, lambda node: tree.at(node, cursor.span))
+
+
+def _names(cursor: Cursor) -> Iterator[Cursor]:
+    if cursor.kind == "DECL_REF_EXPR":
+        yield cursor
+    for child in cursor.children:
+        yield from _names(child)
 
 
 def _construct(cursor: Cursor, arguments: list[m.Expression], of: m.Type) -> m.Expression:

@@ -109,7 +109,7 @@ class Expressions:
     def _reference(self, cursor: Cursor, of: m.Type) -> m.Expression:
         target = cursor.referenced
         if target is not None and target.key in self.bound:
-            return self.bound[target.key]
+            return build.placed(self.bound[target.key], cursor.span)
         if build.is_integer(of) and (value := cursor.value) is not None:
             return m.Constant(value, of)
         if target is not None and target.kind == "VAR_DECL":

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from cti.source import build, tree
 from cti.source import model as m
-from cti.source import tree
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ def of(statement: m.Node) -> Reduction | None:
 def _is_lossless(target: m.Expression, value: m.Expression) -> bool:
     if not isinstance(target.type, m.Number) or tree.find((target, value), m.Assign):
         return False
-    return target.type.is_float or (value.type == target.type != m.BOOL)
+    is_whole = build.is_integer(value.type) and target.type.name in ("int64", "uint64")
+    return target.type.is_float or is_whole or (value.type == target.type != m.BOOL)
 
 
 def _spelled_out(target: m.Expression, value: m.Expression) -> Reduction | None:

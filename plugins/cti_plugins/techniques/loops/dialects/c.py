@@ -36,14 +36,16 @@ class C:
     def as_assignment(self, declaration: Step) -> Step:
         """`double x = 0, y = 0;` is `x = 0, y = 0;`, and `double x;` is nothing."""
         names = [written_name(name) for name in declaration.declares]
-        code = written.blanked(declaration.text)
+        braced = rf"\b({'|'.join(names)})\s*(?:=\s*)?\{{([^{{}},]*)\}}"
+        typed = re.sub(braced, lambda m: f"{m[1]} = {m[2].strip() or 0}", declaration.text)
+        code = written.blanked(typed)
         given = [re.search(rf"\b{name}\s*=(?!=)", code) for name in names]
         if re.fullmatch(r"[\w\s,:]+;", code):
             return Step("", is_alias=True, above=declaration.above)
         start = given[0].start() if given[0] else 0
         if not all(given) or "{" in code or not re.fullmatch(r"[\w\s:]+", code[:start]):
             raise RefusedError(f"the declaration of {names[0]} cannot be made an assignment")
-        text = declaration.text[start:]
+        text = typed[start:]
         return dataclasses.replace(declaration, text=text, declares=(), is_alias=False)
 
     def least(self, one: str, other: str) -> str:
