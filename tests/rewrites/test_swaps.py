@@ -226,8 +226,8 @@ def test_a_leading_dimension_is_an_assumption_that_the_hint_states(tmp_path):
         (f"{TWO_LOOPS} {{ double &cell = c[i * n + j]; cell += a[i * n + j]; }}", True),
         (
             "auto at = [&](int r, int s) { return a[r * n + s]; };"
-            f"{J} {{ double x{{1.0}}, y{{}}; for (int i = 0; i < n; i++) x += at(i, j), y += 2;"
-            "c[j] += x / y; }",
+            f"{J} {{ double x{{1.0}}, y{{}}; for (int i = 0; i < n; i++) x += at(i, j);"
+            "c[j] += x / (y + 2); }",
             True,
         ),
         (f"long k = 0; {TWO_LOOPS} if (a[i * n + j] > 0.5) k++; c[0] = k;", True),
