@@ -113,3 +113,24 @@ def test_a_recipe_has_variations_with_other_numbers(tmp_path):
     assert "i += 6" in text_of(by_six)
     assert by_six.parameters["jam"] == 6
     assert_identical(codelet, [by_six])
+
+
+@pytest.mark.parametrize(
+    ("test", "element", "is_loaded_early"),
+    [
+        ("a[i * n + j] > 0.5", "b[i]", True),
+        ("a[i * n + j] > 0.5 && i > 0", "b[i - 1]", False),
+        ("a[i * n + j] > 2", "b[n * n + i]", False),
+        ("b && a[i * n + j] > 0.5", "b[i]", False),
+    ],
+)
+def test_a_load_leaves_its_condition_only_if_that_cannot_be_its_guard(
+    tmp_path, test, element, is_loaded_early
+):
+    codelet = codelet_of(tmp_path, f"{I} {J} if ({test}) c[i * n + j] += {element};")
+    found = list(rewrites(codelet).values())
+    assert (
+        any(f"= {element};" in text_of(one).replace("+=", "") for one in found) == is_loaded_early
+    )
+    assert any("b can be read" in " ".join(one.assumes) for one in found) == is_loaded_early
+    assert_identical(codelet, found)

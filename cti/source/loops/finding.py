@@ -19,6 +19,7 @@ from cti.source.loops.language import Source
 from cti.source.loops.nest import Body, Header, Loop, Nest, Path
 from cti.source.loops.rows import Rows
 from cti.source.loops.scope import OutOfReachError, Scope
+from cti.source.loops.speculation import Shapes
 
 MAX_PAIRS = 600
 NO_HEADER = Header("", "", "", "", "")
@@ -53,7 +54,8 @@ def find(codelet: Codelet) -> Found:
         except OutOfReachError as error:
             found.passed_over.append(f"{text.file}:{function.span.line}: {error}.")
             continue
-        finder = _Finder(Scope(program, function, regions[name], uses[name]), text, found)
+        scope = Scope(program, function, regions[name], uses[name])
+        finder = _Finder(scope, text, _shapes(codelet, scope) if name == entry else {}, found)
         found.nests[name] = list(finder.search(function.body, ()))
     return found
 
@@ -72,10 +74,21 @@ def _values(codelet: Codelet, entry: m.Function) -> dict[str, int]:
     return extents | {name: int(codelet.value(a)) for name, a in whole}
 
 
+def _shapes(codelet: Codelet, scope: Scope) -> dict[str, tuple[int, ...]]:
+    if codelet.manifest.wrapper or codelet.language == "fortran":
+        return {}
+    parameters = scope.program.functions[str(scope.program.entry)].parameters
+    pairs = zip(parameters, codelet.manifest.arguments, strict=False)
+    return {
+        p.name: codelet.shape(a) for p, a in pairs if a.is_array and p.name not in scope.changed
+    }
+
+
 @dataclass
 class _Finder:
     scope: Scope
     text: Source
+    shapes: Mapping[str, tuple[int, ...]]
     found: Found
 
     def search(self, body: m.Body, outside: Path) -> Iterator[Nest]:
@@ -116,8 +129,8 @@ class _Finder:
         if sum(w.may_overlap(other) for w in writes.values() for other in elements) > MAX_PAIRS:
             raise OutOfReachError("it has too many accesses to compare")
         values = {**self._sizes(outside), **indexing.values}
-        rows = Rows(body, values)
-        body = tuple(rows.split(item, outside) for item in body)
+        rows, shapes = Rows(body, values), Shapes(self.shapes, values)
+        body = tuple(rows.split(shapes.marked(item, outside), outside) for item in body)
         assumes = (*rows.assumes, *_constants_assumed(body))
         estimates, runs = values | indexing.estimates, self.scope.use.runs
         return Nest(body, span, outside, values, estimates, runs, self._threads(loops), assumes)

@@ -36,7 +36,7 @@ class Access:
     """NumPy's name for its type."""
     is_conditional: bool = False
     is_safe: bool = False
-    """Whether it may be read and written back even where its condition fails."""
+    """Whether its element may be touched even where its condition fails."""
     reduction: str = ""
     """`+`, `*`, `min` or `max`, if it is the accumulator in updates that may come in any order."""
     is_exact: bool = True
@@ -78,6 +78,7 @@ class Step:
     """A cheap declaration whose value nothing in the nest changes, so that it may be repeated."""
     copies: bool = False
     """Whether it only gives one place the value of another of the same type."""
+    tests_only_data: bool = False
     arithmetic: int = 0
     """Roughly, in additions."""
     calls: tuple[frozenset[str], ...] = ()

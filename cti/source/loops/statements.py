@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cti.source import builtins, tree
 from cti.source import model as m
-from cti.source.loops import pointers, reductions
+from cti.source.loops import pointers, reductions, speculation
 from cti.source.loops.indexing import Indexing
 from cti.source.loops.language import Source
 from cti.source.loops.nest import UNKNOWN_TRIPS, Access, Step
@@ -30,6 +30,7 @@ class Statements:
             tuple(declare.variable.name for declare in declares),
             is_alias=all(map(self._is_alias, parts)),
             copies=len(parts) == 1 and self._is_copy(parts[0]),
+            tests_only_data=speculation.tests_only_data(parts, self._indexing),
             arithmetic=sum(map(self._arithmetic, tree.walk(parts))),
             calls=tuple(
                 self._indexing.counters_in(call)

@@ -25,6 +25,7 @@ MOVES = {
     "jam": ("unroll and jam", 1.6),
     "accumulate": ("use several accumulators", 1.3),
     "promote": ("keep a sum in a register", 1.2),
+    "hoist": ("load before the loop", 1.3),
     "vectorize": ("vectorize", 1.1),
 }
 """Each kind's words, and its gain by rule of thumb."""

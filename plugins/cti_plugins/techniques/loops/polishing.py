@@ -39,9 +39,13 @@ def _polished(original: Loop, neighbours: Body, path: Path, work: Work) -> Body:
         loop = _in_order(loop)
     parts = None if is_moved or loop.directive else accumulators.split(loop, path, work)
     needs_leave = loop.directive and (loop.directive.reductions or simd.is_beyond_compilers(loop))
-    if not (is_moved or stored or parts or needs_leave):
+    skipped = [a for a in nest.accesses(promoted.loads) if a.is_conditional]
+    if not (is_moved or stored or parts or needs_leave or skipped):
         return (original,)
 
+    if skipped and not is_moved:
+        reason = "was loaded under a condition, which keeps gcc from vectorizing."
+        work.did("hoist", original, f"`{skipped[0].text}` {reason}")
     if stored and not is_moved:
         reason = "went through memory in every pass; now it stays in a register."
         work.did("promote", original, f"`{stored[0].text}` {reason}")

@@ -65,12 +65,13 @@ def _elements(loop: Loop) -> Iterator[Uses]:
             and not re.search(rf"(?<!&)&[ (]*{re.escape(use.text)}", code)
             for use in uses
         )
-        if is_plain and uses[0].type and uses[0].reads and any(map(_is_certain, uses)):
+        if is_plain and uses[0].type and uses[0].reads and _is_certain(uses):
             yield uses
 
 
-def _is_certain(access: Access) -> bool:
-    return access.is_safe or not access.is_conditional
+def _is_certain(uses: Uses) -> bool:
+    """Whether the element can be loaded, and if need be stored, whatever the conditions."""
+    return all(use.is_safe for use in uses) or not all(use.is_conditional for use in uses)
 
 
 def _is_undisturbed(uses: Uses, loop: Loop, path: Path, shared: int) -> bool:
@@ -88,6 +89,9 @@ def _in_variables(elements: Sequence[Uses], body: Body, work: Work) -> Promoted:
     stores, texts, homes = [], {}, {}
     for uses in elements:
         first, writes = uses[0], any(use.writes for use in uses)
+        if all(use.is_conditional for use in uses) and not writes:
+            array = written_name(first.root)
+            work.assumes.append(f"{array} can be read even where a test of the data skips that.")
         name = work.names.numbered(written_name(first.root).lower())
         homes[first.element] = Access(name, name, text=name, type=first.type, number=first.number)
         texts.update(dict.fromkeys((use.text for use in uses), name))
