@@ -18,18 +18,23 @@ def patch(
         int | None,
         Option(min=1, metavar="N", help="Print hint N of `cti hints` instead, checked or not."),
     ] = None,
+    source_only: Annotated[
+        bool, Option("--source-only", help="Leave out the changes to codelet.toml.")
+    ] = False,
     device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
     """Print the best confirmed recipe as a diff, for `patch -p1` in the codelet's folder."""
     if hint is not None:
-        _patch_of_hint(codelet, hint, device, exact, threads, as_json)
+        _patch_of_hint(codelet, hint, device, exact, threads, source_only, as_json)
         return
     with console.subject(codelet) as (subject, _, _):
+        from cti.tuning import diffs
         from cti.workflows import exporting, reports
 
         best = exporting.best(subject, device, exact=exact, threads=threads)
-        diff = exporting.patch(subject.codelet, best.codelet)
+        edits = diffs.of_source(subject.codelet, best.codelet)
+        diff = edits if source_only else exporting.patch(subject.codelet, best.codelet)
     for note in best.notes:
         console.warn(note)
     if as_json:
@@ -43,20 +48,29 @@ def patch(
     if best.trial and best.codelet.manifest.is_native:
         build = shlex.join([*shlex.split(str(best.codelet.compiler)), *best.codelet.flags])
         console.warn(f"Build with: {build}", "dim")
-    if best.trial and not Path(codelet).is_dir():
-        console.warn("Without a codelet.toml to patch, use `cti export --best`.", "dim")
+    if diff != edits and not Path(codelet).is_dir():
+        console.warn("If you have no codelet.toml to patch, add --source-only.", "dim")
     _write(diff)
 
 
 def _patch_of_hint(
-    codelet: str, number: int, device: str | None, exact: bool, threads: bool, as_json: bool
+    codelet: str,
+    number: int,
+    device: str | None,
+    exact: bool,
+    threads: bool,
+    source_only: bool,
+    as_json: bool,
 ) -> None:
     with console.subject(codelet) as (subject, owner, progress):
         from cti.workflows import hinting, previews, reports
 
         chosen = hinting.Options(device, exact, threads=threads)
         found = previews.of_hint(
-            subject, hinting.hints(subject, owner, 0, chosen, progress), number
+            subject,
+            hinting.hints(subject, owner, 0, chosen, progress),
+            number,
+            source_only=source_only,
         )
     console.warn(found.verdict, "dim" if found.is_checked else "yellow")
     if as_json:

@@ -22,7 +22,7 @@ class Preview:
         return self.trial is not None and self.trial.ok
 
 
-def of_hint(subject: Subject, found: Hints, number: int) -> Preview:
+def of_hint(subject: Subject, found: Hints, number: int, *, source_only: bool = False) -> Preview:
     if number > len(found.listed):
         raise InputError(
             f"--hint: {subject.name} has {len(found.listed)} hints, and no hint {number}. "
@@ -32,7 +32,8 @@ def of_hint(subject: Subject, found: Hints, number: int) -> Preview:
     if isinstance(hint, Borrowed):
         why = f"This is a diff of {hint.codelet}, to read. It does not apply to {subject.name}."
         return Preview(hint.diff, f"Unchecked: {hint.title}\n{why}")
-    diff = diffs.whole(subject.codelet, hint.candidate.codelet)
+    between = diffs.of_source if source_only else diffs.whole
+    diff = between(subject.codelet, hint.candidate.codelet)
     if hint.trial is None:
         why = "It has not passed the checks, and has no measured gain. `cti hints --try` does both."
         return Preview(diff, f"Unchecked: {hint.candidate.title}\n{why}")

@@ -45,6 +45,14 @@ def test_a_manifest_with_crlf_is_patched_too(cti, tmp_path):
     assert folder.read(codelet).flags == ("-O2", "-fopenmp")
 
 
+def test_source_only_leaves_the_manifest_out(cti, tmp_path):
+    codelet = toy.codelet(tmp_path / "bare", toy.SLOW % "/* threaded: ; */", flags=["-O2"])
+    asked = ("patch", codelet, "--hint", 1, "--threads")
+    sources, manifest, _ = cti(*asked).stdout.partition("--- a/codelet.toml")
+    assert manifest
+    assert cti(*asked, "--source-only").stdout == sources
+
+
 def test_a_hints_patch_says_what_became_of_it(cti, tmp_path):
     codelet = toy.codelet(tmp_path / "wrong", toy.SLOW % "/* wrong: n--; */")
     assert "diff" not in cti.json("hints", codelet, "--try", 1)["hints"][0]
