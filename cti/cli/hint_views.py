@@ -92,11 +92,13 @@ def _prediction(hint: "Hint") -> Text:
 
 def _evidence(hint: "Hint", here: str) -> str:
     harmed = [item for item in hint.evidence if (item.gain or 0) < 1 / 1.05]
-    named = [*hint.helped[:EVIDENCE_SHOWN], *harmed[:1]] or hint.evidence[:EVIDENCE_SHOWN]
+    helped = hint.helped[:EVIDENCE_SHOWN]
+    named = [*helped, *harmed[:1]] or hint.evidence[:EVIDENCE_SHOWN]
     results = ", ".join(
-        f"{e.codelet} {units.ratio(e.outcome.speedup) if e.gain else e.outcome.status}"
+        "but not " * (0 < len(helped) == place)
+        + f"{e.codelet} {units.ratio(e.outcome.speedup) if e.gain else e.outcome.status}"
         + f" ({e.outcome.title})" * (e.is_loose and len(e.outcome.title) <= SHORT_TITLE)
-        for e in named
+        for place, e in enumerate(named)
     )
     devices = (item.outcome.device for item in named)
     where = " and ".join(dict.fromkeys("this device" if d == here else d for d in devices))

@@ -103,7 +103,8 @@ def clusters(
         return
     for one in found.clusters:
         console.say(f"{one.label} ({len(one.codelets)})", "bold")
-        console.say(", ".join(one.codelets), indent=2)
+        for line in sorted(one.codelets) if nests else [", ".join(one.codelets)]:
+            console.say(line, indent=2)
 
 
 def _plain(neighbours: Sequence["Neighbour"]) -> list[dict[str, object]]:

@@ -36,6 +36,8 @@ def test_similar_and_clusters_can_show_nests(cti, tmp_path):
     assert nest["nest"] == "kernel.c:3-4"
     assert nest["similar"][0]["name"].startswith("column-sum kernel.c:")
     clusters = cti.json("clusters", "--nests")["clusters"]
+    lines = {line.strip() for line in cti("clusters", "--nests").stdout.splitlines()}
+    assert lines >= set(clusters[0]["codelets"])
     assert "one kernel.c:3-4" in [name for cluster in clusters for name in cluster["codelets"]]
 
 
