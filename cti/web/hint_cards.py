@@ -37,7 +37,10 @@ def arranged(codelet: Codelet, advice: Hints) -> dict[str, object]:
 
 
 def _cards(codelet: Codelet, advice: Hints) -> list[Card]:
-    """Many hints differ in flags alone, so each diff is worked out once. The first is open."""
+    """Many hints differ in flags alone, so each diff is worked out once.
+
+    The first is open, unless it is the winner's, which stands beside it as the patch.
+    """
     known: dict[tuple[str, ...], listings.Diff] = {}
     cards: list[Card] = []
     for hint in advice.hints:
@@ -48,5 +51,6 @@ def _cards(codelet: Codelet, advice: Hints) -> list[Card]:
         key = tuple(file.digest for file in changed.files.values())
         if key not in known:
             known[key] = listings.diff(diffs.of_source(codelet, changed))
-        cards.append((hint, Change(known[key], is_first)))
+        is_the_patch = not cards and hint.trial is not None and hint.trial.is_gain
+        cards.append((hint, Change(known[key], is_first and not is_the_patch)))
     return cards

@@ -68,3 +68,5 @@ def test_each_hint_shows_its_diff_and_its_checks(server):
     owner.finished(owner.start_job("try-top", codelet="twin", count=3, threads=1))
     page = owner.get("/codelets/twin/", threads=1)
     assert page.text.count("Checked on: the codelet's data; a second call") == 3
+    assert 'id="patch"' in page.body
+    assert '<details class="change" open>' not in page.body
