@@ -52,6 +52,8 @@ class Witnesses:
             traits.added(candidate.traits, self._start),
             traits.numbers(candidate.traits),
         )
+        # A rewrite's gain must not be credited to the flags that it was built with.
+        is_rewrite = any(advice.edits_source for advice in candidate.advice)
         found: list[tuple[float, Evidence]] = []
         for record in sorted(self._records, key=lambda record: distances[record.name]):
             distance = distances[record.name]
@@ -65,6 +67,7 @@ class Witnesses:
                 if (overlap := self._overlap(testable, changes, bool(numbers))) >= LEAST_OVERLAP
                 and (gap := _gap(numbers, outcome.traits)) < MAX_GAP
                 and (candidate.threads or STARTS_THREADS not in outcome.traits)
+                and (is_rewrite or all(name in candidate.traits for name, _ in changes))
             )
             if match := max(matches, key=lambda match: match[:2], default=None):
                 overlap, _, changes, outcome = match

@@ -110,6 +110,7 @@ class Population:
                 scores[trait] = inside - overall
         telling = sorted(scores, key=lambda trait: -scores[trait])
         words = list(dict.fromkeys(t.words for t in telling if t.part == "adjective"))[:adjectives]
+        words.sort()  # Or two clusters could differ only in the order of their words.
         noun = next((trait.words for trait in telling if trait.part == "noun"), "kernels")
         return f"{', '.join(words)} {noun}".strip()
 

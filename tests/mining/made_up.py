@@ -1,4 +1,4 @@
-"""Small histories for tests. A recipe is a string such as "swap+fast"; "~" makes it inexact."""
+"""Small histories. A recipe is a string such as "swap+-O3"; "~" makes it inexact, "-" a flag."""
 
 from cti.execution.backend import Device
 from cti.mining.features import Feature
@@ -14,7 +14,10 @@ PROMISES = {"big": 3.0, "small": 1.2}
 
 def candidate(recipe, sites=()):
     words = [word for word in recipe.split("+") if word]
-    advice = [Advice(w, "", "~" not in w, promise=PROMISES.get(w, 1), sites=sites) for w in words]
+    advice = [
+        Advice(w, "", "~" not in w, (), PROMISES.get(w, 1), not w.startswith("-"), sites=sites)
+        for w in words
+    ]
     traits = {STARTS_THREADS if word == "threads" else word: "yes" for word in words}
     return Candidate(Recipe(tuple(Step(w, 1, {}) for w in words)), None, tuple(advice), traits)
 

@@ -36,6 +36,11 @@ def test_a_recipe_that_is_only_alike_is_marked_and_an_unlike_one_is_no_evidence(
     assert evidence("a", trials) == []
 
 
+def test_a_rewrites_gain_is_not_credited_to_its_flags():
+    assert evidence("-a+-b", outcomes("p", {"-a+-b+swap": 4})) == []
+    assert [item.gain for item in evidence("-a+-b", outcomes("p", {"-a+-b": 2}))] == [2]
+
+
 def test_threads_are_no_evidence_for_a_serial_recipe():
     assert evidence("a+b+c", outcomes("p", {"a+b+c+threads": 8})) == []
     assert [item.is_loose for item in evidence("a+threads", outcomes("p", {"a": 2}))] == [True]

@@ -11,6 +11,7 @@ from cti.plugin import discovery
 from cti.tuning.recipe import Cookbook
 from tests.driver import EXAMPLES, ROOT, needs_program
 from tests.rewrites.loop_kernels import (
+    PRODUCT,
     SIGNATURE,
     codelet_of,
     column_sum,
@@ -65,3 +66,9 @@ def test_the_first_hint_for_a_strided_sum_is_a_rewrite_that_patches_its_source(
     )
     assert folder.read(codelet).digest == folder.read(tmp_path / "best").digest
     subprocess.run(["make", "-s"], cwd=tmp_path / "best", check=True)
+
+
+def test_a_sum_that_moves_into_its_store_is_not_copied_onto_itself(tmp_path):
+    swapped = rewrites(codelet_of(tmp_path, PRODUCT % ("0", "=")))["swap"]
+    assert "c[i * n + j] += " in text_of(swapped)
+    assert "c[i * n + j] = c[i * n + j]" not in text_of(swapped)

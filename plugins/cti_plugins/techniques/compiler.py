@@ -7,7 +7,7 @@ from typing import cast
 from cti.errors import UnavailableError
 from cti.plugin.api import Advice, Choice, Codelet, Device, Finding, Traits
 from cti_plugins import toolchain
-from cti_plugins.techniques import flags
+from cti_plugins.techniques import builds
 
 FAMILIES: tuple[toolchain.Family, ...] = ("gcc", "clang")
 PLAIN_COMPILER = re.compile(r"(.*/)?(cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(-\d+)?")
@@ -26,7 +26,7 @@ class Compiler:
         # A site's wrapper brings include folders and libraries that another compiler would lack.
         if not (codelet.manifest.is_native and PLAIN_COMPILER.fullmatch(str(codelet.compiler))):
             return []
-        others = (family for family in FAMILIES if family != flags.family(codelet))
+        others = (family for family in FAMILIES if family != builds.family(codelet))
         found = filter(None, (toolchain.find(family, codelet.language) for family in others))
         needs_openmp = "-fopenmp" in codelet.flags
         return [{"family": c.family} for c in found if not needs_openmp or toolchain.has_openmp(c)]
@@ -41,9 +41,9 @@ class Compiler:
         return Advice(
             f"build with {choice['family']}",
             "gcc and clang vectorize and unroll different loops.",
-            exact=flags.math_mode(codelet) is None or not flags.uses_floats(codelet),
+            exact=builds.math_mode(codelet) is None or not builds.uses_floats(codelet),
             promise=1.05,
         )
 
     def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
-        return {"compiler": flags.family(codelet)} if codelet.manifest.is_native else {}
+        return {"compiler": builds.family(codelet)} if codelet.manifest.is_native else {}

@@ -7,17 +7,15 @@ from cti import cache, host
 from cti.execution import process
 from cti.plugin.api import Advice, Choice, Codelet, Device, Finding, Traits
 from cti_plugins import toolchain
+from cti_plugins.techniques import builds, results
+from cti_plugins.techniques.builds import NO_CONTRACTION, NO_ERRNO
 
-NO_CONTRACTION = "-ffp-contract=off"
-NO_ERRNO = "-fno-math-errno"
 WIDE = "-mprefer-vector-width=512"
 POLLY = ("-mllvm", "-polly")
 REORDERING = "Rounding may change, since sums and products are reordered."
 FINITE = "No value is NaN or infinite, and subnormal numbers may be taken for zero."
-FLOAT_TYPES = re.compile(r"\b(float|double|real|complex)\d*\b", re.IGNORECASE)
 IS_COSTLY = re.compile(r"\b(exp|log|log10|a?sin|a?cos|a?tanh?2?|erfc?)f?\s*\(", re.IGNORECASE)
 NOT_FINITE = re.compile(r"\b(is_?(nan|inf|finite)|NAN|INFINITY|HUGE_VAL|infinity|ieee_)")
-SETS_ERRNO = re.compile(r"\b(sqrt|hypot|exp|log|log10|pow|a?sin|a?cos|a?tan2?|fmod)f?\s*\(")
 
 
 class Optimize:
@@ -29,15 +27,19 @@ class Optimize:
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
         if not codelet.manifest.is_native:
             return []
-        wanted = ["O3"] if family(codelet) == "other" else ["O3", "native"]
-        return [{"level": level} for level in wanted if _level(codelet) not in (level, "native")]
+        wanted = ["O3"] if builds.family(codelet) == "other" else ["O3", "native"]
+        return [
+            {"level": level}
+            for level in wanted
+            if builds.level_of(codelet) not in (level, "native")
+        ]
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
         level = "-Ofast" if "-Ofast" in codelet.flags else "-O3"
         flags = [level, *(flag for flag in codelet.flags if not flag.startswith("-O"))]
         if choice["level"] == "native":
             # Fusing multiplies and adds changes bits, and is another technique's business.
-            keep_bits = [NO_CONTRACTION] if not math_mode(codelet) else []
+            keep_bits = [NO_CONTRACTION] if not builds.math_mode(codelet) else []
             flags = [f for f in flags if not f.startswith(("-march=", "-mtune=", *keep_bits))]
             flags += ["-march=native", *keep_bits]
         return codelet.with_keys(flags=tuple(flags))
@@ -49,13 +51,13 @@ class Optimize:
         return Advice(
             "use -O3 -march=native",
             "The compiler may then vectorize with this CPU's widest instructions.",
-            exact=not (uses_floats(codelet) and math_mode(codelet)),
+            exact=not (builds.uses_floats(codelet) and builds.math_mode(codelet)),
             assumes=("The program runs on CPUs with this one's instructions.",),
             promise=1.5,
         )
 
     def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
-        return {"level": _level(codelet)} if codelet.manifest.is_native else {}
+        return {"level": builds.level_of(codelet)} if codelet.manifest.is_native else {}
 
 
 class Math:
@@ -104,25 +106,27 @@ class Math:
     }
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
-        if not (_is_optimized(codelet) and uses_floats(codelet)):
+        if not (builds.is_optimized(codelet) and builds.uses_floats(codelet)):
             return []
         modes = list(self.FLAGS)
-        freer = modes[modes.index(math_mode(codelet) or "no-errno") + 1 :]
-        if "reassociate" in freer and not _mentions(codelet, NOT_FINITE):
+        freer = modes[modes.index(builds.math_mode(codelet) or "no-errno") + 1 :]
+        if "reassociate" in freer and not results.mentions(codelet, NOT_FINITE):
             freer.remove("reassociate")  # It is for code that -ffast-math would break.
-        return [{"mode": mode} for mode in (*freer, *["no-errno"] * _waits_for_errno(codelet))]
+        return [
+            {"mode": mode} for mode in (*freer, *["no-errno"] * builds.waits_for_errno(codelet))
+        ]
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
         dropped = () if choice["mode"] == "no-errno" else (NO_CONTRACTION,)
-        return with_flags(codelet, self.FLAGS[str(choice["mode"])], dropped)
+        return builds.with_flags(codelet, self.FLAGS[str(choice["mode"])], dropped)
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
         return self.ADVICE[str(choice["mode"])]
 
     def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
-        if not (codelet.manifest.is_native and uses_floats(codelet)):
+        if not (codelet.manifest.is_native and builds.uses_floats(codelet)):
             return {}
-        mode = math_mode(codelet)
+        mode = builds.math_mode(codelet)
         if NO_ERRNO in codelet.flags and mode in (None, "fma"):
             mode = "no-errno"
         return {"math": mode} if mode else {}
@@ -136,15 +140,15 @@ class Wide:
     is_groundwork = True
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
-        if not (_is_optimized(codelet) and math_mode(codelet) == "fast"):
+        if not (builds.is_optimized(codelet) and builds.math_mode(codelet) == "fast"):
             return []
         is_narrow = all(argument.dtype.itemsize <= 4 for argument in codelet.arrays)
         is_open = not any(flag.startswith("-mprefer-vector-width") for flag in codelet.flags)
-        pays = is_open and (is_narrow or _mentions(codelet, IS_COSTLY))
+        pays = is_open and (is_narrow or results.mentions(codelet, IS_COSTLY))
         return [{}] if pays and "avx512f" in host.cpu_flags() else []
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
-        return with_flags(codelet, [WIDE])
+        return builds.with_flags(codelet, [WIDE])
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
         reason = "Compilers use only half of this CPU's vector width unless they are asked."
@@ -161,10 +165,10 @@ class Unroll:
     stage = 40
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
-        return [{}] if _is_worth_more_flags(codelet, "gcc") else []
+        return [{}] if builds.is_worth_more_flags(codelet, "gcc") else []
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
-        return with_flags(codelet, ["-funroll-loops"])
+        return builds.with_flags(codelet, ["-funroll-loops"])
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
         reason = "Unrolling spends fewer instructions on counting and branching in short loops."
@@ -187,8 +191,10 @@ class Polly:
         return [Finding("Hints that use Polly", works, "Built into clang" if works else advice)]
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
-        applies = _is_worth_more_flags(codelet, "clang") and "-polly" not in codelet.flags
-        applies = applies and (math_mode(codelet) == "fast" or not uses_floats(codelet))
+        applies = builds.is_worth_more_flags(codelet, "clang") and "-polly" not in codelet.flags
+        applies = applies and (
+            builds.math_mode(codelet) == "fast" or not builds.uses_floats(codelet)
+        )
         return [{}] if applies and _has_polly(toolchain.identify(str(codelet.compiler))) else []
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
@@ -211,10 +217,10 @@ class DeviceMath:
     FLAGS = {"opencl": "-cl-fast-relaxed-math", "cuda": "--use_fast_math"}  # noqa: RUF012
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
-        return [{}] if codelet.language in self.FLAGS and uses_floats(codelet) else []
+        return [{}] if codelet.language in self.FLAGS and builds.uses_floats(codelet) else []
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
-        return with_flags(codelet, [self.FLAGS[codelet.language]])
+        return builds.with_flags(codelet, [self.FLAGS[codelet.language]])
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
         return Advice(
@@ -227,68 +233,6 @@ class DeviceMath:
 
     def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
         return {"device math": "fast"} if self.FLAGS.get(codelet.language) in codelet.flags else {}
-
-
-def family(codelet: Codelet) -> toolchain.Family:
-    return toolchain.identify(str(codelet.compiler)).family
-
-
-def uses_floats(codelet: Codelet) -> bool:
-    passed = any(argument.dtype.kind in "fc" for argument in codelet.manifest.arguments)
-    return passed or _mentions(codelet, FLOAT_TYPES)
-
-
-def math_mode(codelet: Codelet) -> str | None:
-    """The freedom that the flags give. None if results are as the source has them."""
-    flags = set(codelet.flags)
-    if flags & {"-ffast-math", "-Ofast"}:
-        return "fast"
-    if flags & {"-fassociative-math", "-funsafe-math-optimizations"}:
-        return "reassociate"
-    has_fma = any(flag.startswith(("-march=", "-mcpu=", "-mfma")) for flag in flags)
-    return "fma" if has_fma and NO_CONTRACTION not in flags else None
-
-
-def suits_rewrites(codelet: Codelet) -> bool:
-    """Rewrites are tried under few sets of flags: gcc's two ends, and clang's fast one."""
-    is_plain = not {"-funroll-loops", "-polly"} & set(codelet.flags)
-    is_free = math_mode(codelet) == "fast" or not uses_floats(codelet)
-    is_fast_clang = is_free and _is_worth_more_flags(codelet, "clang")
-    return is_plain and (is_fast_clang or _is_worth_more_flags(codelet, "gcc"))
-
-
-def _level(codelet: Codelet) -> str:
-    level = next((flag[1:] for flag in reversed(codelet.flags) if flag.startswith("-O")), "O0")
-    if level in ("O3", "Ofast"):
-        return "native" if "-march=native" in codelet.flags else "O3"
-    return level
-
-
-def _is_optimized(codelet: Codelet) -> bool:
-    return codelet.manifest.is_native and family(codelet) != "other" and _level(codelet) == "native"
-
-
-def _is_worth_more_flags(codelet: Codelet, wanted: toolchain.Family) -> bool:
-    """Only at the two ends, exact and fast: what lies between adds builds and no insight."""
-    if not (_is_optimized(codelet) and family(codelet) == wanted):
-        return False
-    is_between = "-ffp-contract=fast" in codelet.flags or _waits_for_errno(codelet)
-    return math_mode(codelet) == "fast" or not is_between
-
-
-def _waits_for_errno(codelet: Codelet) -> bool:
-    is_free = NO_ERRNO in codelet.flags or math_mode(codelet) == "fast"
-    return not is_free and codelet.language != "fortran" and _mentions(codelet, SETS_ERRNO)
-
-
-def _mentions(codelet: Codelet, pattern: re.Pattern[str]) -> bool:
-    return any(pattern.search(file.text()) for file in codelet.code.values())
-
-
-def with_flags(codelet: Codelet, added: Sequence[str], dropped: Sequence[str] = ()) -> Codelet:
-    kept = [flag for flag in codelet.flags if flag not in dropped]
-    flags = (*kept, *(flag for flag in added if flag not in kept))
-    return codelet if flags == codelet.flags else codelet.with_keys(flags=flags)
 
 
 def _has_polly(compiler: toolchain.Compiler) -> bool:

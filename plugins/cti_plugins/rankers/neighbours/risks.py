@@ -20,7 +20,7 @@ def chances(question: Question) -> Floats:
     start = question.baseline.traits
     changes = [traits.added(candidate.traits, start) for candidate in question.candidates]
     rates = _failure_rates(question)
-    found = np.array([1 - max((rates.get(w, 0) for w in words), default=0) for words in changes])
+    found = 1 - np.array([max([0.0, *(rates.get(w, 0) for w in words)]) for words in changes])
     inexact = np.array([not candidate.exact for candidate in question.candidates])
     verdicts = [question.verdicts.get(candidate.recipe.key) for candidate in question.candidates]
     passed = [n for n, verdict in enumerate(verdicts) if verdict and verdict.speedup]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 from cti.source import edits
-from cti_plugins.techniques import flags, results
+from cti_plugins.techniques import builds, results
 from cti_plugins.techniques.boundaries.outcome import Outcome
 from cti_plugins.techniques.results import Subject
 
@@ -22,7 +22,7 @@ class Boundaries:
     is_groundwork = True
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
-        if not (_may_apply(codelet) and flags.suits_rewrites(codelet)):
+        if not (_may_apply(codelet) and builds.suits_rewrites(codelet)):
             return []
         found = _outcome(codelet).edits
         return [{"result": edits.fingerprint(found)}] if found else []

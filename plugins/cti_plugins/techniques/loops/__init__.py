@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cti.plugin.api import Advice, Choice, Codelet, Device, Site, Traits, UnavailableError
 from cti.source import edits
 from cti_plugins import toolchain
-from cti_plugins.techniques import flags, results
+from cti_plugins.techniques import builds, results
 from cti_plugins.techniques.loops import outcomes, plan
 from cti_plugins.techniques.loops.outcomes import Outcome
 from cti_plugins.techniques.loops.plan import Plan
@@ -60,10 +60,10 @@ class Loops:
         outcome = _as_chosen(codelet, choice)
         changed = edits.apply(codelet, outcome.edits)
         if "threads" in outcome.kinds:
-            return flags.with_flags(changed, ["-fopenmp"])
+            return builds.with_flags(changed, ["-fopenmp"])
         has_pragmas = any(SIMD.search(edit.text) for edit in outcome.edits)
         needs_flag = has_pragmas and "-fopenmp" not in codelet.flags
-        return flags.with_flags(changed, ["-fopenmp-simd"] * needs_flag)
+        return builds.with_flags(changed, ["-fopenmp-simd"] * needs_flag)
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
         outcome, chosen = _as_chosen(codelet, choice), Plan.of(choice)
@@ -94,16 +94,16 @@ class Loops:
             return ["Loops are not rewritten where there are parameters."] * (
                 codelet.language in LANGUAGES
             )
-        plans = plan.offered(sums=flags.math_mode(codelet) == "fast", threads=False)
+        plans = plan.offered(sums=builds.math_mode(codelet) == "fast", threads=False)
         return list(dict.fromkeys(outcomes.of(codelet, plans[0]).refusals))
 
 
 def _offered(codelet: Codelet, *, threads: bool) -> list[Choice]:
-    if not (results.can_be_edited(codelet, LANGUAGES) and flags.suits_rewrites(codelet)):
+    if not (results.can_be_edited(codelet, LANGUAGES) and builds.suits_rewrites(codelet)):
         return []
     distinct: dict[str, Choice] = {}
     seen: list[tuple[Plan, set[str]]] = []
-    for one in plan.offered(sums=flags.math_mode(codelet) == "fast", threads=threads):
+    for one in plan.offered(sums=builds.math_mode(codelet) == "fast", threads=threads):
         if any(
             wider.leaves_out() <= one.leaves_out() and not made & one.leaves_out()
             for wider, made in seen

@@ -66,7 +66,7 @@ def _not_aliases(loop: Loop, names: set[str]) -> set[str]:
 
 def _does_nothing(item: Item) -> bool:
     is_copy = isinstance(item, Step) and item.copies
-    found = nest.accesses((item,))
+    found = [access for access in nest.accesses((item,)) if access.path]  # Indices read sizes.
     is_known = all(None not in access.indices for access in found)
     return is_copy and is_known and len(found) == 2 and found[0].element == found[1].element
 

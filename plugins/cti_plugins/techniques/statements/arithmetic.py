@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 from cti.source import edits
-from cti_plugins.techniques import flags, results
+from cti_plugins.techniques import builds, results
 from cti_plugins.techniques.statements import outcomes
 from cti_plugins.techniques.statements.outcomes import Outcome
 
@@ -38,7 +38,7 @@ class Arithmetic:
     is_groundwork = True
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
-        outcome = _outcome(codelet) if flags.suits_rewrites(codelet) else Outcome()
+        outcome = _outcome(codelet) if builds.suits_rewrites(codelet) else Outcome()
         kinds = "+".join(_kinds(outcome))
         return [{"edits": kinds, "result": outcome.fingerprint}] if kinds else []
 
@@ -69,7 +69,7 @@ class Arithmetic:
 def _outcome(codelet: Codelet) -> Outcome:
     if not results.can_be_edited(codelet):
         return Outcome()
-    might_apply = results.mentions(codelet, MIGHT_APPLY[flags.math_mode(codelet) == "fast"])
+    might_apply = results.mentions(codelet, MIGHT_APPLY[builds.math_mode(codelet) == "fast"])
     return outcomes.of(codelet, _rewrite, settles=True) if might_apply else Outcome()
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from cti.plugin.api import Choice, Codelet
 from cti.source import edits, reading
 from cti.source.edits import Edit
-from cti_plugins.techniques import flags, results
+from cti_plugins.techniques import builds, results
 from cti_plugins.techniques.results import Subject
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def of(codelet: Codelet, rewrite: Rewrite, *, settles: bool = False) -> Outcome:
 
     With `settles`, it is repeated until it finds nothing more.
     """
-    is_fast = flags.math_mode(codelet) == "fast"
+    is_fast = builds.math_mode(codelet) == "fast"
     subject = Subject.of(codelet, "-ansi", "-fno-builtin-cos", "-fno-math-errno")
     return results.kept(
         Outcome,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 from cti.source import edits
-from cti_plugins.techniques import flags, results
+from cti_plugins.techniques import builds, results
 from cti_plugins.techniques.statements import outcomes
 
 if TYPE_CHECKING:
@@ -24,10 +24,10 @@ class Restrict:
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
         may_pass_anything = codelet.manifest.wrapper
         if may_pass_anything or not (
-            results.can_be_edited(codelet) and flags.suits_rewrites(codelet)
+            results.can_be_edited(codelet) and builds.suits_rewrites(codelet)
         ):
             return []
-        if flags.family(codelet) != "gcc" or not results.mentions(codelet, LOOP):
+        if builds.family(codelet) != "gcc" or not results.mentions(codelet, LOOP):
             return []
         outcome = outcomes.of(codelet, _rewrite)
         return [{"result": outcome.fingerprint}] if outcome.edits else []

@@ -10,7 +10,7 @@ from cti.execution import process
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 from cti.source import edits
 from cti_plugins import toolchain
-from cti_plugins.techniques import flags, results
+from cti_plugins.techniques import builds, results
 from cti_plugins.techniques.statements import outcomes
 from cti_plugins.techniques.statements.outcomes import Outcome
 
@@ -75,10 +75,10 @@ class VectorMath:
 
 def _moves(codelet: Codelet) -> list[str]:
     is_optimized = codelet.manifest.is_native and {"-O3", "-Ofast"} & set(codelet.flags)
-    if not (is_optimized and flags.math_mode(codelet) == "fast"):
+    if not (is_optimized and builds.math_mode(codelet) == "fast"):
         return []
     given = {flag.partition("=")[0] for flag in codelet.flags}
-    wanted = {"clang": ["library"], "gcc": ["apart"]}.get(flags.family(codelet), [])
+    wanted = {"clang": ["library"], "gcc": ["apart"]}.get(builds.family(codelet), [])
     wanted = [move for move in wanted if _flags(codelet, move)[0].partition("=")[0] not in given]
     if not (wanted and results.mentions(codelet, CALLS)):
         return []

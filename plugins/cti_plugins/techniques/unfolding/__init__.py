@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cti.plugin.api import Advice, Choice, Codelet, Device, Site, Traits
 from cti.source import edits
-from cti_plugins.techniques import flags, results
+from cti_plugins.techniques import builds, results
 from cti_plugins.techniques.unfolding import outcomes
 from cti_plugins.techniques.unfolding.outcomes import Outcome
 
@@ -20,7 +20,7 @@ class Unfold:
     is_groundwork = True
 
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
-        if not (results.can_be_edited(codelet) and flags.suits_rewrites(codelet)):
+        if not (results.can_be_edited(codelet) and builds.suits_rewrites(codelet)):
             return []
         found = outcomes.of(codelet).edits
         return [{"result": edits.fingerprint(found)}] if found else []
