@@ -7,6 +7,7 @@ from typing import Protocol, runtime_checkable
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import Value
 from cti.execution.backend import Device
+from cti.source.premises import Premise
 
 Choice = Mapping[str, Value]
 """A technique's parameters. They are stored, so they must mean the same on every machine."""
@@ -40,6 +41,12 @@ class Advice:
     """The values that tell it from its variations, such as a tile's size. Trials show them."""
     sites: tuple[Site, ...] = ()
     """The loops that it rewrites."""
+    premises: tuple[Premise, ...] | None = None
+    """All of `assumes` that another call could break, in a form that a program can test.
+
+    What rests on the build, or on rounding, is left out. If this is None and anything is assumed,
+    the step never goes into a whole program.
+    """
 
 
 class Technique(Protocol):
@@ -92,6 +99,14 @@ class Tunable(Protocol):
         `codelet` is as it is before the choice is applied. Listing them must be cheap. One that
         turns out not to apply may raise UnavailableError from `explain` or `apply`.
         """
+
+
+@runtime_checkable
+class Restoring(Protocol):
+    """A technique may add this, for `--exact`."""
+
+    def restoring_choices(self, codelet: Codelet) -> Sequence[Choice]:
+        """Last steps that may bring back the baseline's bits, where an exact recipe lost them."""
 
 
 @runtime_checkable

@@ -133,7 +133,8 @@ class _Finder:
         body = tuple(rows.split(shapes.marked(item, outside), outside) for item in body)
         assumes = (*rows.assumes, *_constants_assumed(body))
         estimates, runs = values | indexing.estimates, self.scope.use.runs
-        return Nest(body, span, outside, values, estimates, runs, self._threads(loops), assumes)
+        threads, premises = self._threads(loops), tuple(rows.premises)
+        return Nest(body, span, outside, values, estimates, runs, threads, assumes, premises)
 
     def _threads(self, loops: list[m.For]) -> Literal["none", "outside", "outermost"]:
         if self.text.is_shared_among_threads(loops[0]):

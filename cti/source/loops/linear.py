@@ -8,8 +8,8 @@ import islpy
 
 from cti.source.loops.nest import Path
 from cti.source.polynomial import Polynomial
+from cti.source.premises import Ranges
 
-Ranges = tuple[tuple[str, tuple[Polynomial, ...], tuple[Polynomial, ...]], ...]
 VARIABLE = re.compile(r"(?<![a-z_])(?:[st]\d+|p_\w+)")
 
 remembered = functools.lru_cache(maxsize=20_000)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from cti.source.model import Span
 from cti.source.polynomial import Polynomial
+from cti.source.premises import Premise
 
 
 @dataclass(frozen=True)
@@ -238,6 +239,7 @@ class Nest:
     threads: Literal["none", "outside", "outermost"] = "none"
     """Where the person's own OpenMP starts any. `outermost` must stay one loop that counts."""
     assumes: tuple[str, ...] = ()
+    premises: tuple[Premise, ...] = ()
 
 
 def steps(body: Body, path: Path = ()) -> Iterator[tuple[Path, Step]]:

@@ -5,11 +5,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from cti.source.loops import dependences, nest
+from cti.source.loops import dependences, linear, nest
 from cti.source.loops.indexing import counters_of, is_unknown
 from cti.source.loops.nest import Access, Body, Item, Loop, Path, Step
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
+from cti.source.premises import Premise
 
 
 class Rows:
@@ -18,6 +19,7 @@ class Rows:
     def __init__(self, body: Body, values: Mapping[str, int]) -> None:
         self._values = dict(values)
         self.assumes: dict[str, None] = {}
+        self.premises: dict[Premise, None] = {}
         found = nest.accesses(body)
         self._writes = [access for access in found if access.writes]
         self._counters = {inner.counter for path, _ in nest.steps(body) for inner in path}
@@ -74,6 +76,8 @@ class Rows:
         if all(dependences.never_negative(margin, path, self._values) for margin in margins):
             array = written_name(access.root)
             self.assumes[f"No index runs past a row of {array}{_which_has(length)}."] = None
+            for margin in (one for one in margins if not dependences.never_negative(one, path)):
+                self.premises[Premise("always", "", linear.ranges(path), margin, array)] = None
             return True
         return False
 

@@ -53,6 +53,7 @@ class Optimize:
             "The compiler may then vectorize with this CPU's widest instructions.",
             exact=not (builds.uses_floats(codelet) and builds.math_mode(codelet)),
             assumes=("The program runs on CPUs with this one's instructions.",),
+            premises=(),
             promise=1.5,
         )
 
@@ -81,7 +82,13 @@ class Math:
             "A math function that need not set errno can become one vector instruction.",
             exact=True,
             assumes=("Nothing reads errno or the floating-point exception flags.",),
+            premises=(),
             promise=1.1,
+        ),
+        "unfused": Advice(
+            f"add {NO_CONTRACTION}",
+            "The compiler did not fuse the baseline's multiplies and adds, but would fuse these.",
+            exact=True,
         ),
         "fma": Advice(
             "fuse multiply-adds",
@@ -94,6 +101,7 @@ class Math:
             "A sum can be vectorized only if its terms may be added in another order.",
             exact=False,
             assumes=(REORDERING,),
+            premises=(),
             promise=1.25,
         ),
         "fast": Advice(
@@ -101,6 +109,7 @@ class Math:
             "-ffast-math lets sums, minima, maxima and calls to math functions be vectorized.",
             exact=False,
             assumes=(REORDERING, FINITE),
+            premises=(),
             promise=1.4,
         ),
     }
@@ -116,7 +125,12 @@ class Math:
             {"mode": mode} for mode in (*freer, *["no-errno"] * builds.waits_for_errno(codelet))
         ]
 
+    def restoring_choices(self, codelet: Codelet) -> Sequence[Choice]:
+        return [{"mode": "unfused"}] if builds.math_mode(codelet) == "fma" else []
+
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
+        if choice["mode"] == "unfused":
+            return builds.with_flags(codelet, [NO_CONTRACTION])
         dropped = () if choice["mode"] == "no-errno" else (NO_CONTRACTION,)
         return builds.with_flags(codelet, self.FLAGS[str(choice["mode"])], dropped)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from cti.plugin.api import Advice, Choice, Codelet, Device, Site, Traits, UnavailableError
-from cti.source import edits
+from cti.source import edits, premises
 from cti_plugins import toolchain
 from cti_plugins.techniques import builds, results
 from cti_plugins.techniques.loops import outcomes, plan
@@ -84,6 +84,7 @@ class Loops:
             threads="threads" in outcome.kinds,
             parameters=chosen.numbers() if choice["result"] == results.version() else {},
             sites=tuple(sites),
+            premises=tuple(dict.fromkeys([premises.APART, *outcome.premises])),
         )
 
     def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:

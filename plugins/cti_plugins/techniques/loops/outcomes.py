@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from cti.plugin.api import Codelet
 from cti.source.edits import Edit
+from cti.source.premises import Premise
 from cti_plugins.techniques import results
 from cti_plugins.techniques.loops.plan import Plan
 from cti_plugins.techniques.results import Subject
@@ -30,6 +31,7 @@ class Outcome:
     moves: Sequence[Move] = ()
     refusals: Sequence[str] = ()
     assumes: Sequence[str] = ()
+    premises: Sequence[Premise] = ()
 
     @property
     def kinds(self) -> set[str]:

@@ -8,7 +8,7 @@ from cti.source.loops.nest import Access, Body, Header, Loop, Path, Step
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
 from cti_plugins.techniques.loops import costs, fission, interchange, reordering, substitution
-from cti_plugins.techniques.loops.work import NOT_EMPTY, RefusedError, Work, each_loop, lines
+from cti_plugins.techniques.loops.work import RefusedError, Work, each_loop, lines
 
 FEWEST_USES, FEWEST_TRIPS = 12, 16
 
@@ -68,7 +68,7 @@ def _packed(loops: Path, along: Loop, path: Path, work: Work) -> Body:
             f"`{operand.text}` is copied once, transposed, so that the {along.header.name} loop"
         )
         work.did("pack", loops[0], f"{reason} can read it in order.")
-    work.assumes.append(NOT_EMPTY)
+    work.needs_any_pass((*path, *loops))
     work.moved_lines |= lines(loops[-1])
     original = substitution.without_comments((loops[0],))
     return work.dialect.with_tables(tables, (*copies, _with_leaf(loops, leaf)), original)

@@ -5,7 +5,7 @@ import dataclasses
 from cti.source.loops import dependences, nest
 from cti.source.loops.nest import Block, Body, Directive, Loop, Path, Step
 from cti_plugins.techniques.loops import accumulators, costs, registers, simd
-from cti_plugins.techniques.loops.work import NOT_EMPTY, Work, each_loop, lines
+from cti_plugins.techniques.loops.work import Work, each_loop, lines
 
 FEWEST_TRIPS = 5
 
@@ -84,5 +84,5 @@ def _guarded(items: Body, loop: Loop, path: Path, work: Work) -> Body:
     if not (is_strip or (length is not None and dependences.never_negative(length, path))):
         if length is None or not length.atoms <= work.nest.values.keys():
             return (Block(header.first_test, items, above=loop.above),)
-        work.assumes.append(NOT_EMPTY)
+        work.needs_a_pass(path, loop)
     return (dataclasses.replace(items[0], above=loop.above), *items[1:])

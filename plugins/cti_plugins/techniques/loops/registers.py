@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from cti.source.loops import dependences, nest, written
 from cti.source.loops.nest import Access, Body, Loop, Path, Step
 from cti.source.loops.scope import written_name
+from cti.source.premises import Premise
 from cti_plugins.techniques.loops import substitution
 from cti_plugins.techniques.loops.work import Work
 
@@ -92,6 +93,7 @@ def _in_variables(elements: Sequence[Uses], body: Body, work: Work) -> Promoted:
         if all(use.is_conditional for use in uses) and not writes:
             array = written_name(first.root)
             work.assumes.append(f"{array} can be read even where a test of the data skips that.")
+            work.premises.append(Premise("readable", array=array))
         name = work.names.numbered(written_name(first.root).lower())
         homes[first.element] = Access(name, name, text=name, type=first.type, number=first.number)
         texts.update(dict.fromkeys((use.text for use in uses), name))

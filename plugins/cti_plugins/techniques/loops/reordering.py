@@ -4,7 +4,7 @@ from cti.source.loops import nest
 from cti.source.loops.nest import Body, Loop, Path
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.loops import costs, elimination, expansion, fission, interchange
-from cti_plugins.techniques.loops.work import NOT_EMPTY, RefusedError, Work, each_loop, lines
+from cti_plugins.techniques.loops.work import RefusedError, Work, each_loop, lines
 
 WORTHWHILE = 0.7
 FEWEST_TRIPS = 12
@@ -104,7 +104,7 @@ def _swap_each(parts: list[Loop], path: Path, wanted: set[int], work: Work) -> B
                 ends, inner = fission.without_ranges(outer.loops[0])
                 result[n] = outer.around((*ends, *_sink(inner, (*path, outer), wanted, work)))
                 if interchange.relies_on_a_pass(part.loops[0]):
-                    work.assumes.append(NOT_EMPTY)
+                    work.needs_a_pass(path, part)
             except RefusedError as error:
                 refusals.append(error)
     if result == parts:

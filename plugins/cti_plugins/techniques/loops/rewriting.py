@@ -8,6 +8,7 @@ from cti.source.edits import Edit
 from cti.source.loops import nest, written
 from cti.source.loops.finding import Found
 from cti.source.loops.nest import Body, Item, Nest, Path, Step
+from cti.source.premises import Premise
 from cti_plugins.techniques.loops import (
     costs,
     editing,
@@ -36,7 +37,8 @@ def rewrite(found: Found, plan: Plan) -> Outcome:
     edits: list[Edit] = []
     moves: list[Move] = []
     assumes: list[str] = []
-    for one, work in _hot_nests(found, plan, dialect):
+    premises: list[Premise] = []
+    for function, one, work in _hot_nests(found, plan, dialect):
         body = _rewritten(one, work)
         try:
             if work.moves:
@@ -45,22 +47,24 @@ def rewrite(found: Found, plan: Plan) -> Outcome:
                     dataclasses.replace(m, reason=dialect.readable(m.reason)) for m in work.moves
                 ]
                 assumes += [*one.assumes, *work.assumes]
+                own = (*one.premises, *work.premises)
+                premises += (dataclasses.replace(premise, function=function) for premise in own)
         except RefusedError as error:
             work.could_not("write the new loops", nest.loops_of(one.body)[0], error)
         refusals += map(dialect.readable, work.refusals)
-    return Outcome(list(dict.fromkeys(edits)), moves, refusals, assumes)
+    return Outcome(list(dict.fromkeys(edits)), moves, refusals, assumes, premises)
 
 
-def _hot_nests(found: Found, plan: Plan, dialect: Dialect) -> Iterator[tuple[Nest, Work]]:
+def _hot_nests(found: Found, plan: Plan, dialect: Dialect) -> Iterator[tuple[str, Nest, Work]]:
     taken = set().union(*(written.words(text.text) for text in found.texts.values()))
     every = (one for nests in found.nests.values() for one in nests)
     most = max((weight for one in every for weight, _ in _weights(one)), default=0)
-    for nests in found.nests.values():
+    for function, nests in found.nests.items():
         names = editing.Names(taken)
         for one in nests:
             busy = (lines for weight, lines in _weights(one) if weight >= HOT_SHARE * most)
             if hot := frozenset().union(*busy):
-                yield one, Work(plan, dialect, one, hot, names)
+                yield function, one, Work(plan, dialect, one, hot, names)
 
 
 def _rewritten(one: Nest, work: Work) -> Body:

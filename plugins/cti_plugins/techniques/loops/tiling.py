@@ -4,7 +4,7 @@ from cti.source.loops import nest
 from cti.source.loops.nest import Body, Loop, Path
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.loops import costs, fission, interchange, strips, substitution
-from cti_plugins.techniques.loops.work import NOT_EMPTY, RefusedError, Work, each_loop, lines
+from cti_plugins.techniques.loops.work import RefusedError, Work, each_loop, lines
 
 FEWEST_USES = 4
 OVERFLOW = 4
@@ -69,7 +69,7 @@ def _tiled(loop: Loop, place: int, length: int, reason: str, path: Path, work: W
         above=(*outer.above, *inner.above), private=outer.private, lines=outer.lines
     )
     if interchange.relies_on_a_pass(inner):
-        work.assumes.append(NOT_EMPTY)
+        work.needs_a_pass(path, loop)
     work.moved_lines |= lines(inner)
     work.did("tile", loop, reason)
     return tuple(parts)

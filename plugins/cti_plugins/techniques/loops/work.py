@@ -1,17 +1,19 @@
 """What the moves on one nest share."""
 
 import copy
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from cti.source.loops import nest
+from cti.source.loops import linear, nest
 from cti.source.loops.nest import Block, Body, Item, Loop, Nest, Path
+from cti.source.premises import Premise
 from cti_plugins.techniques.loops.dialects import Dialect
 from cti_plugins.techniques.loops.editing import Names, RefusedError
 from cti_plugins.techniques.loops.outcomes import Move, place
 from cti_plugins.techniques.loops.plan import Plan
 
-__all__ = ["NOT_EMPTY", "RefusedError", "Work", "each_loop", "lines"]
+__all__ = ["RefusedError", "Work", "each_loop", "lines"]
 
 NOT_EMPTY = "No size is so small that a loop over it never runs."
 
@@ -26,6 +28,7 @@ class Work:
     moves: list[Move] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     assumes: list[str] = field(default_factory=list)
+    premises: list[Premise] = field(default_factory=list)
     moved_lines: set[int] = field(default_factory=set)
     """Those of the statements whose loops were rearranged."""
 
@@ -40,6 +43,18 @@ class Work:
         if self.names.is_new(loop.header.name):  # The person has never seen this loop.
             return
         self.refusals.append(f"{place(self.file, *loop.lines)}: cannot {action}: {why}.")
+
+    def needs_a_pass(self, path: Path, loop: Loop) -> None:
+        """Of `loop`, each time that it is reached."""
+        self.assumes.append(NOT_EMPTY)
+        ends = itertools.product(loop.lows, loop.highs)
+        margins = [high - low for low, high in ends] if loop.has_exact_range else [None]
+        self.premises += (Premise("always", "", linear.ranges(path), one) for one in margins)
+
+    def needs_any_pass(self, path: Path) -> None:
+        """Of the innermost loop, at some time."""
+        self.assumes.append(NOT_EMPTY)
+        self.premises.append(Premise("runs", "", linear.ranges(path)))
 
     def is_hot(self, loop: Loop) -> bool:
         return not self.hot_lines.isdisjoint(lines(loop))

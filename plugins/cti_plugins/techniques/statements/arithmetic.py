@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
-from cti.source import edits
+from cti.source import edits, premises
 from cti_plugins.techniques import builds, results
 from cti_plugins.techniques.statements import outcomes
 from cti_plugins.techniques.statements.outcomes import Outcome
@@ -49,11 +49,13 @@ class Arithmetic:
         outcome = _outcome(codelet).chosen(choice)
         first, *others = kinds = _kinds(outcome)
         reasons = (next(n.reason for n in outcome.notes if n.kind == kind) for kind in kinds)
+        assumes = tuple(dict.fromkeys(words for n in outcome.notes for words in n.assumes))
         return Advice(
             ", ".join([f"{WORDS[first]} {outcome.where(first)}", *(WORDS[k] for k in others)]),
             " ".join(reasons),
             exact=not INEXACT & set(kinds),
-            assumes=tuple(dict.fromkeys(words for n in outcome.notes for words in n.assumes)),
+            assumes=assumes,
+            premises=(premises.APART,) * (results.NO_OVERLAP in assumes),
             promise=math.prod(PROMISES[kind] for kind in kinds),
             edits_source=True,
         )

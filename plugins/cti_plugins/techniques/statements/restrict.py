@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
-from cti.source import edits
+from cti.source import edits, premises
 from cti_plugins.techniques import builds, results
 from cti_plugins.techniques.statements import outcomes
 
@@ -42,6 +42,7 @@ class Restrict:
             outcome.notes[0].reason,
             exact=True,
             assumes=tuple(dict.fromkeys(words for n in outcome.notes for words in n.assumes)),
+            premises=(premises.APART,),
             promise=1.2,
             edits_source=True,
         )

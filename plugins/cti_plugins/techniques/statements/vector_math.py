@@ -64,6 +64,7 @@ class VectorMath:
             " ".join(REASONS[move] for move in moves),
             exact=False,
             assumes=(ASSUMES,),
+            premises=(),
             promise=2.0,
             edits_source="apart" in moves and bool(outcome.edits),
         )

@@ -1,0 +1,1 @@
+#define CTI_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -1,0 +1,1 @@
+#define CTI_MIN(a, b) ((a) < (b) ? (a) : (b))

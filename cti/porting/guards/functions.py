@@ -1,0 +1,166 @@
+"""Guards the edits to one C or C++ function."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from cti.porting.guards import changes, demands, plans, statements, writing
+from cti.porting.guards.changes import Change, Run
+from cti.porting.guards.clauses import Clauses
+from cti.porting.guards.spelling import OBJECT, Spelling
+from cti.porting.guards.subject import Subject, Version
+from cti.porting.guards.symbols import UnknownError
+from cti.porting.guards.writing import Layout
+from cti.source import model as m
+from cti.source import tree
+from cti.source.edits import Edit
+from cti.source.loops import written
+from cti.source.loops.scope import written_name
+from cti.source.premises import Premise
+
+CANNOT_BE_REPEATED = re.compile(r"(?m)^\s*#\s*(define|undef|include)\b|\b(case|default)\b[^(;]*:")
+ONLY_DEFINES = re.compile(
+    r"\A(\s*(static|inline|__inline__|__inline|extern(\s*\"C\")?)\b(?<!\"))*\s*"
+)
+
+
+@dataclass
+class Outcome:
+    edits: list[Edit] = field(default_factory=list)
+    above: str = ""
+    """What must stand just before the function."""
+    notes: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    """For each change that is left out, a clause that says why."""
+    met: set[Premise] = field(default_factory=set)
+
+    def add(self, other: "Outcome") -> None:
+        self.edits += other.edits
+        self.notes += other.notes
+        self.refusals += other.refusals
+        self.met |= other.met
+
+
+def guard(subject: Subject, premises: Sequence[Premise]) -> Outcome:
+    result = Outcome()
+    try:
+        old, new = changes.body_of(subject.old), changes.body_of(subject.new)
+        if _head(subject.old) != _head(subject.new):
+            return _by_a_copy(subject, old, premises)
+        for change in changes.in_block(subject, old, new):
+            result.add(_outermost(subject, change, premises))
+    except UnknownError as error:
+        return Outcome(refusals=[f"`{subject.name}`: {error}"])
+    if any(p.function and p not in result.met for p in premises) and not result.refusals:
+        return Outcome(refusals=[f"`{subject.name}`: {demands.OF_A_SIZE}"])
+    return result
+
+
+def _outermost(subject: Subject, change: Change, premises: Sequence[Premise]) -> Outcome:
+    """A test before a whole nest runs least often. Where none can be written, it moves inward."""
+    inner, line = changes.inside(subject, change), _line(subject.old, change.old)
+    if inner is None or any(one.kind in ("for", "while") for one in change.old):
+        try:
+            fast = _text(subject.new, change.new)
+            return _guarded(subject, change, fast, premises)
+        except UnknownError as error:
+            if inner is None:
+                return Outcome(refusals=[f"line {line} of `{subject.name}`: {error}"])
+    result = Outcome()
+    for one in inner:
+        result.add(_outermost(subject, one, premises))
+    return result
+
+
+def _guarded(subject: Subject, change: Change, fast: str, premises: Sequence[Premise]) -> Outcome:
+    old, slow = subject.old, _text(subject.old, change.old)
+    plan = plans.make(subject, changes.model_of(change.old, old), premises)
+    spelling = Spelling(plan.symbols, old)
+    test = Clauses(plan, spelling).test()
+    layout = _layout(old, change.old)
+    if test.conditions or test.listed:
+        for text in (fast, slow):
+            _require_repeatable(written.blanked(text))
+        text = writing.guard(test, spelling, fast, slow, layout)
+        needs_braces = change.is_alone and not text.startswith("{")
+        notes = [_note(subject, plan, spelling)]
+    else:
+        text, needs_braces = fast, change.is_alone and len(change.new) > 1
+        notes = [f"The edit to `{subject.name}` is right for every call, and needs no test."]
+    start, end = change.old[0].start, change.old[-1].end
+    before = old.source.code[:start]
+    if needs_braces and not before.rstrip().endswith("{"):
+        text = f"{{\n{layout.margin}{text}\n{layout.margin}}}"
+    if text.startswith("#") and before[before.rfind("\n") + 1 :].strip():
+        text = f"\n{layout.margin}{text}"
+    if not before[before.rfind("\n") + 1 :].strip():
+        start, text = before.rfind("\n") + 1, layout.margin + text
+    return Outcome([Edit(old.source.file, start, end, text)], notes=notes, met=set(plan.met))
+
+
+def _by_a_copy(subject: Subject, body: Run, premises: Sequence[Premise]) -> Outcome:
+    """`restrict` speaks for the whole call, so the parameters that have it are a copy's."""
+    function, name = subject.old.function, subject.name
+    code = written.blanked(subject.new.text)
+    own = re.search(rf"(?<![\w:]){re.escape(name)}(?=\s*\()", code)
+    names = [written_name(parameter.name) for parameter in function.parameters]
+    is_static = any(v.storage == "static" for v in tree.find(function, m.Variable))
+    unusual = re.search(r"\btemplate\b|\.\.\.|__func__|__FUNCTION__|\bassert\b", code)
+    if not own or OBJECT in names or is_static or unusual or not set(names) <= written.words(code):
+        raise UnknownError("its parameters changed, and it is no plain function that can be copied")
+    copy = f"{name}_apart"
+    while copy in written.words(subject.old.source.text):
+        copy += "_"
+    call = f"{'return ' * (function.returns != m.VOID)}{copy}({', '.join(names)});"
+    result = _guarded(subject, Change(body, body[:1]), call, premises)
+    if result.edits[0].text.strip() == call:
+        span = function.span
+        result.edits = [Edit(span.file, span.start, span.end, subject.new.text)]
+        return result
+    returns = ONLY_DEFINES.sub("", code[: own.start()], count=1)
+    result.above = (
+        f"/* {name}, for calls whose arrays do not overlap. */\n"
+        f"static {returns}{copy}{subject.new.text[own.end() :]}\n\n"
+    )
+    return result
+
+
+def _require_repeatable(code: str) -> None:
+    depth = 0
+    for word in re.findall(r"(?m)^\s*#\s*(if|el|endif)", code):
+        depth += (word == "if") - (word == "endif")
+        if depth < (word == "el"):
+            raise UnknownError("it holds part of an #if")
+    if depth or CANNOT_BE_REPEATED.search(code):
+        raise UnknownError("it holds a directive or a label that cannot be repeated")
+
+
+def _note(subject: Subject, plan: plans.Plan, spelling: Spelling) -> str:
+    start = f"A test at run time keeps the original loops of `{subject.name}` for calls"
+    names = list(dict.fromkeys(f"`{spelling.title(array.place)}`" for array in plan.extents))
+    if not names:
+        return f"{start} whose sizes do not suit the new ones."
+    listed = f"{', '.join(names[:-1])} and {names[-1]}" if names[1:] else f"the rows of {names[0]}"
+    return f"{start} in which {listed} overlap."
+
+
+def _head(version: Version) -> str:
+    code, span = version.source.code, version.function.span
+    return statements.tokens(code[span.start : statements.opening(code, span.end)])
+
+
+def _text(version: Version, run: Run) -> str:
+    return version.source.text[run[0].start : run[-1].end]
+
+
+def _line(version: Version, run: Run) -> int:
+    return version.source.text.count("\n", 0, run[0].start) + 1
+
+
+def _layout(version: Version, run: Run) -> Layout:
+    code = version.source.code
+    lines = code[code.rfind("\n", 0, run[0].start) + 1 : run[-1].end].split("\n")
+    margins = [line[: -len(line.lstrip())] for line in lines if line.strip()[:1] not in "#"]
+    margin = margins[0] if margins else ""
+    deeper = (other[len(margin) :] for other in margins if other.startswith(margin))
+    return Layout(margin, next(filter(None, deeper), "    "))
