@@ -1,0 +1,71 @@
+"""A recipe's compiler options, put into the source so that the build command can stay as it is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from cti.codelet.codelet import Codelet
+from cti.porting import NotPortableError
+from cti.porting.options import clang, compiling, fortran, gcc, leftovers
+from cti.porting.options.marks import Marks
+from cti.porting.options.wanted import Wanted
+from cti.source import edits
+
+
+@dataclass(frozen=True)
+class Carried:
+    codelet: Codelet
+    """As it will be in the program: its flags are the program's, and then `build_flags`."""
+    build_flags: tuple[str, ...]
+    """What the build file must add for the codelet's sources."""
+    notes: tuple[str, ...]
+
+
+def carried(
+    before: Codelet,
+    after: Codelet,
+    *,
+    target: Literal["portable", "native"],
+    exact: bool,
+    has_build_file: bool,
+) -> Carried:
+    """`after` is `before` with a recipe applied. An option that has no place gets a note."""
+    if after.compiler != before.compiler:
+        raise NotPortableError(
+            f"The recipe builds with {after.compiler}, but the program's build command uses "
+            f"{before.compiler}."
+        )
+    wanted = Wanted.of(before, after, target == "portable", exact, has_build_file)
+    if not wanted.flags:
+        return Carried(after.with_keys(flags=before.flags), (), wanted.notes)
+    problem = ""
+    for attempt, marks in _attempts(wanted):
+        build_flags, notes = leftovers.placed(attempt, marks.taken)
+        codelet = edits.apply(after, marks.edits).with_keys(flags=(*before.flags, *build_flags))
+        built = compiling.assembly(codelet)
+        problem = built.error or "a multiply-add is fused"
+        if not (built.error or (attempt.must_not_fuse and built.fuses)):
+            return Carried(codelet, build_flags, (*attempt.notes, *marks.notes, *notes))
+    raise NotPortableError(
+        f"The recipe's source does not build with the program's flags: {problem}"
+    )
+
+
+def _attempts(wanted: Wanted) -> Iterator[tuple[Wanted, Marks]]:
+    """Less and less of the recipe: only the compiler knows which functions it cannot clone."""
+    yield wanted, _marks(wanted)
+    if wanted.must_not_fuse:
+        wanted = wanted.without_fma()
+        yield wanted, _marks(wanted)
+    if wanted.instructions:
+        wanted = replace(wanted, instructions=None)
+        yield wanted, _marks(wanted)
+    yield wanted, Marks()
+
+
+def _marks(wanted: Wanted) -> Marks:
+    if wanted.compiler.family == "other":
+        return Marks()
+    if wanted.after.language == "fortran":
+        return fortran.marks(wanted)
+    return (gcc if wanted.compiler.family == "gcc" else clang).marks(wanted)

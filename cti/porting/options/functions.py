@@ -1,0 +1,122 @@
+"""The C and C++ functions that the entry reaches, and those that inlining will not cover."""
+
+import re
+from dataclasses import dataclass
+
+from cti.codelet.codelet import Codelet
+from cti.porting.options import text
+from cti.source import model as m
+from cti.source import reading, tree
+
+THREADS = re.compile(r"#\s*pragma\s+omp\s+(parallel|task|teams)")
+PREFIX = re.compile(r"(?:extern\b\s*(?=\s{3})|template\s*(?=<)|\s+)")
+DEFINITION = re.compile(r"[\w\s&:<>*-]*\{")
+PREAMBLE = re.compile(r"(?s).*(?:[;{}]|\n[ \t]*#[^\n]*|\b(?:public|protected|private)\s*:)\s*|\s*")
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    file: str
+    start: int
+    """Where an attribute may stand."""
+    body: int
+    """The place of its opening brace."""
+    end: int
+    parameters: tuple[str, ...] | None = None
+    is_root: bool = True
+    """Whether it runs as itself, and not inlined into a caller that has the options."""
+    has_loops: bool = True
+    """Its own, or in what it calls."""
+    has_floats: bool = True
+    has_threads: bool = False
+
+
+def reached(codelet: Codelet) -> list[Function]:
+    program = reading.read(codelet)
+    if program.entry is None:
+        return _by_name(codelet)
+    models = program.functions
+    calls = {key: {c.function for c in tree.find(f, m.Call)} for key, f in models.items()}
+    looping = {key for key, f in models.items() if tree.find(f, m.For) or tree.find(f, m.While)}
+    codes = {path: text.code(codelet, path) for path in text.paths(codelet)}
+    found: dict[tuple[str, int], Function] = {}
+    for key, model in models.items():
+        file, end = model.span.file, model.span.end
+        if file not in codes or key.startswith("std__"):
+            continue
+        start = _after_prefixes(codes[file], model.span.start)
+        if (body := codes[file].find("{", start, end)) < 0:
+            continue  # A macro wrote it.
+        below = _below(calls, key)
+        callers = {models[caller].span.file for caller in models if key in calls[caller]}
+        has_loops = bool(looping & {key, *below}) or key in below
+        has_threads = _has_threads(codelet, codes[file][body:end])
+        stays_apart = has_threads or key in below or _is_opaque(codelet, codes[file][start:body])
+        stays_apart |= file in codelet.units and callers != {file}
+        function = Function(
+            re.sub(r"__\d+$", "", key),
+            file,
+            start,
+            body,
+            end,
+            tuple(parameter.name for parameter in model.parameters),
+            is_root=key == program.entry or (has_loops and stays_apart),
+            has_loops=has_loops,
+            has_floats=any(map(_is_float, tree.walk(model.body))),
+            has_threads=has_threads,
+        )
+        if function.is_root or (file, body) not in found:  # A template's instances share a text.
+            found[file, body] = function
+    return [found[place] for place in sorted(found)]
+
+
+def _below(calls: dict[str, set[str]], key: str) -> set[str]:
+    found: set[str] = set()
+    pending = set(calls[key])
+    while pending:
+        found.add(callee := pending.pop())
+        pending |= calls.get(callee, set()) - found
+    return found
+
+
+def _has_threads(codelet: Codelet, body: str) -> bool:
+    """Compilers cut a parallel region out of its function before they inline."""
+    return any(re.fullmatch(r"-fopenmp(=.*)?", f) for f in codelet.flags) and bool(
+        THREADS.search(body)
+    )
+
+
+def _is_opaque(codelet: Codelet, head: str) -> bool:
+    """In a shared library, another definition may take the place of a public function."""
+    is_public = not re.search(r"\b(static|inline)\b", head)
+    return "noinline" in head.lower() or (is_public and bool({"-fPIC", "-fpic"} & {*codelet.flags}))
+
+
+def _is_float(node: m.Node) -> bool:
+    is_value = not isinstance(node, m.Name | m.Constant | m.Variable | m.Call)
+    return is_value and isinstance(of := getattr(node, "type", None), m.Number) and of.is_float
+
+
+def _after_prefixes(code: str, place: int) -> int:
+    """Past `template <...>` and `extern "C"`, whose string is blanked."""
+    while prefix := PREFIX.match(code, place):
+        place = text.closing(code, prefix.end()) if "template" in prefix[0] else prefix.end()
+    return place
+
+
+def _by_name(codelet: Codelet) -> list[Function]:
+    """The entry alone, where the source model has none, as for a method."""
+    *scopes, name = codelet.manifest.entry.partition("<")[0].split("::")
+    found = []
+    for path in text.paths(codelet):
+        code = text.code(codelet, path)
+        for use in re.finditer(rf"(?:(\w+)(?:<[^;(){{}}]*>)?::)?\b{name}\s*(?=\()", code):
+            head = DEFINITION.match(code, text.closing(code, use.end()))
+            preamble = PREAMBLE.match(code, 0, use.start())
+            if head and preamble and use[1] in (None, *scopes[-1:]):
+                start, body = _after_prefixes(code, preamble.end()), head.end() - 1
+                end = text.closing(code, body)
+                has_threads = _has_threads(codelet, code[body:end])
+                found.append(Function(name, path, start, body, end, has_threads=has_threads))
+    return found

@@ -1,0 +1,62 @@
+"""A codelet's files as text, with the offsets of the source model."""
+
+import re
+from pathlib import Path
+
+from cti.codelet.codelet import Codelet
+from cti.source.c.text import COMMENT
+from cti.source.edits import ENCODING, Edit
+
+
+def paths(codelet: Codelet) -> list[str]:
+    """The files that are the program's own."""
+    return [path for path in codelet.code if path != codelet.manifest.wrapper]
+
+
+def written(codelet: Codelet, path: str) -> str:
+    return codelet.files[path].read().decode(ENCODING)
+
+
+def code(codelet: Codelet, path: str) -> str:
+    """With C's comments and strings blanked."""
+    if codelet.language == "fortran":
+        return written(codelet, path)
+    blanked = COMMENT.sub(lambda c: re.sub(rb"[^\n]", b" ", c[0]), codelet.files[path].read())
+    return blanked.decode(ENCODING)
+
+
+def mentions(codelet: Codelet, pattern: re.Pattern[str]) -> bool:
+    return any(pattern.search(code(codelet, path)) for path in paths(codelet))
+
+
+def before_on_line(content: str, place: int) -> str:
+    return content[content.rfind("\n", 0, place) + 1 : place]
+
+
+def edit(codelet: Codelet, path: str, start: int, end: int, new: str) -> Edit:
+    """The new text gets the file's line endings."""
+    ending = "\r\n" if b"\r\n" in codelet.files[path].read() else "\n"
+    return Edit(path, start, end, re.sub(r"\r?\n", ending, new))
+
+
+def closing(content: str, opening: int) -> int:
+    """The place after the bracket that closes this one, or the end."""
+    pair = next(pair for pair in ("()", "{}", "<>") if pair[0] == content[opening])
+    depth = 0
+    for bracket in re.compile(f"[{pair}]").finditer(content, opening):
+        depth += 1 if bracket[0] == pair[0] else -1
+        if depth == 0:
+            return bracket.end()
+    return len(content)
+
+
+def rendered(template: str, **values: object) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    return environment.get_template(f"{template}.j2").render(values)
