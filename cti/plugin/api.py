@@ -15,6 +15,7 @@ from cti.tuning.technique import (
     Choice,
     Groundwork,
     Objecting,
+    Restoring,
     Site,
     Technique,
     Threading,
@@ -25,7 +26,7 @@ from cti.tuning.technique import (
 __all__ = [
     "Advice", "Backend", "Candidate", "Choice", "Codelet", "Command", "CtiError", "Device",
     "Diagnosing", "Feature", "Finding", "Format", "Groundwork", "InOrder", "Objecting", "Outcome",
-    "Precedent", "Profile", "Profiler", "Program", "Question", "Ranked", "Ranker", "Result",
-    "Search", "Searcher", "Site", "Space", "Status", "Technique", "Threading", "Trait", "Traits",
-    "TrialError", "Tunable", "UnavailableError", "Verdict",
+    "Precedent", "Profile", "Profiler", "Program", "Question", "Ranked", "Ranker", "Restoring",
+    "Result", "Search", "Searcher", "Site", "Space", "Status", "Technique", "Threading", "Trait",
+    "Traits", "TrialError", "Tunable", "UnavailableError", "Verdict",
 ]  # fmt: skip

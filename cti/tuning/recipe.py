@@ -18,6 +18,7 @@ from cti.tuning.technique import (
     Choice,
     Groundwork,
     Objecting,
+    Restoring,
     Technique,
     Threading,
     Traits,
@@ -137,6 +138,15 @@ class Cookbook:
     def objections(self, codelet: Codelet) -> list[str]:
         objecting = (t for t in self._techniques.values() if isinstance(t, Objecting))
         return [why for technique in objecting for why in technique.objections(codelet)]
+
+    def restorations(self, codelet: Codelet, inexact: Candidate) -> list[Candidate]:
+        """The recipe with one more step, for one whose output differed in its last bits."""
+        return [
+            self.cook(codelet, Recipe(inexact.recipe.steps + self.recipe(name, choice).steps))
+            for name, technique in self._techniques.items()
+            if isinstance(technique, Restoring)
+            for choice in technique.restoring_choices(inexact.codelet)
+        ]
 
     def variations(self, codelet: Codelet, recipe: Recipe) -> list[Recipe]:
         """The recipe with other numbers in one of its steps. None of them is applied yet."""

@@ -1,7 +1,7 @@
 """Hints: find similar codelets, rank what worked for them, try it, and remember the result."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -215,7 +215,23 @@ class Adviser:
         by_time = iter(
             sorted((h for h in ranked if h.timed_seconds), key=lambda h: h.timed_seconds or 0)
         )
-        return [next(by_time) if hint.timed_seconds else hint for hint in ranked]
+        ranked = [next(by_time) if hint.timed_seconds else hint for hint in ranked]
+        return [*self._restorations(ranked, tried), *ranked] if self._options.exact else ranked
+
+    def _restorations(
+        self, ranked: Sequence[Hint], tried: Mapping[str, models.Trial]
+    ) -> list[Hint]:
+        """Another chance for the fastest recipe that was meant to keep every bit, and did not."""
+        gains = (hint for hint in ranked if hint.trial and hint.trial.is_gain)
+        best = max(gains, key=lambda hint: (hint.trial and hint.trial.speedup) or 0, default=None)
+        if best is None or best.exact:
+            return []
+        found = self._subject.cookbook.restorations(self._subject.codelet, best.candidate)
+        return [
+            Hint(one, (), None, tried.get(one.recipe.key), None)
+            for one in found
+            if all(one.recipe.key != hint.candidate.recipe.key for hint in ranked)
+        ]
 
     def _with_evidence(self, hint: Hint, witnesses: Witnesses) -> Hint:
         """A rewrite's comes from codelets with nests like those that it edits."""
