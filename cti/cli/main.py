@@ -20,6 +20,7 @@ from cti.cli import (
     machine,
     measuring,
     mining,
+    programs,
     serving,
     upkeep,
     variants,
@@ -29,6 +30,7 @@ from cti.plugin import discovery
 
 INTERRUPTED = 130
 PANELS: dict[str, dict[str, Callable[..., None]]] = {
+    "Make a program faster": {"extract": programs.extract},
     "Make a kernel faster": {
         "import": codelets.import_,
         "run": measuring.run,
@@ -71,7 +73,7 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
     if words[0] == "--json" and len(words) > 1:
         end = words.index("--") if "--" in words else len(words)
         words = [*words[1:end], "--json", *words[end:]]
-    as_json = "--json" in words
+    as_json = "--json" in words[: words.index("--") if "--" in words else None]
     try:
         code = _app()(words, prog_name="cti", standalone_mode=False)
         sys.stdout.flush()

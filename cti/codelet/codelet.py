@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import math
+import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ import numpy as np
 from cti.codelet import expressions, space
 from cti.codelet.expressions import ExpressionError, Value
 from cti.codelet.files import File
-from cti.codelet.includes import HEADER_SUFFIXES, outside_stamps
+from cti.codelet.includes import HEADER_SUFFIXES, INCLUDE, outside_stamps
 from cti.codelet.manifest import Argument, Manifest
 
 DEFAULT_COMPILERS = {"c": "gcc", "c++": "g++", "fortran": "gfortran"}
@@ -63,9 +64,9 @@ class Codelet:
 
     @cached_property
     def digest(self) -> str:
-        """Identifies everything but the name, the description and the tags."""
+        """Identifies everything but the name, the description, the tags and the origin."""
         content = self.manifest.model_dump(
-            exclude={"name", "description", "tags"}, exclude_defaults=True
+            exclude={"name", "description", "tags", "origin"}, exclude_defaults=True
         )
         digests = {path: file.digest for path, file in self.files.items()}
         return hashlib.sha256(json.dumps([content, digests], sort_keys=True).encode()).hexdigest()
@@ -90,6 +91,7 @@ class Codelet:
     def code(self) -> dict[str, File]:
         """Sources, headers and wrapper: every file that is not data."""
         data = {path for array in self.arrays for path in (array.file, array.expected)}
+        data |= {self.manifest.image, self.manifest.returned}
         return {path: file for path, file in self.files.items() if path not in data}
 
     @property
@@ -97,6 +99,18 @@ class Codelet:
         """The sources to compile. A header listed among them is only ever included."""
         sources = self.manifest.sources
         return [path for path in sources if Path(path).suffix not in HEADER_SUFFIXES] or [*sources]
+
+    @property
+    def units_beside_wrapper(self) -> list[str]:
+        """A wrapper may include a source, to reach a static entry. That is not compiled twice."""
+        wrapper = str(self.manifest.wrapper)
+        names = (
+            name.decode(errors="replace") for name in INCLUDE.findall(self.files[wrapper].read())
+        )
+        included = {
+            posixpath.normpath(posixpath.join(posixpath.dirname(wrapper), n)) for n in names
+        }
+        return [unit for unit in self.units if unit not in {wrapper, *included}]
 
     @cached_property
     def build_key(self) -> str:

@@ -59,6 +59,7 @@ def _files(folder: Path, manifest: Manifest, where: str) -> dict[str, File]:
         for path in (argument.file, argument.expected)
         if path
     }
+    data |= {path: key for key in ("image", "returned") if (path := getattr(manifest, key))}
     for path, key in (code | data).items():
         _check_present(folder, path, f"{where}: {key}")
         if path in code and (folder / path).stat().st_size > MAX_SOURCE_BYTES:

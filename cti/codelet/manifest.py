@@ -60,7 +60,9 @@ def _identifier(name: str) -> str:
 
 
 def _entry(name: str) -> str:
-    if not re.fullmatch(r"\w+(::\w+)*(<[\w\s,:<>*-]+>)?", name, flags=re.ASCII):
+    if not re.fullmatch(
+        r"\w+(::\w+)*(<[\w\s,:<>*-]+>(::\w+)?)?((?<=operator)\(\))?", name, flags=re.ASCII
+    ):
         raise ValueError(f'"{name}" is not the name of a function. Write it without arguments.')
     return name
 
@@ -216,6 +218,19 @@ class Tuning(Table):
     ] = Field(default_factory=dict, max_length=200)
 
 
+class Origin(Table):
+    """Where in a program the codelet was cut from."""
+
+    program: Line
+    file: Line
+    lines: tuple[int, int]
+    function: Line
+    share: Annotated[float, Field(ge=0, le=1)]
+    """Of the program's run time."""
+    call_seconds: Annotated[float, Field(ge=0)]
+    """What the captured call took there."""
+
+
 class Manifest(Table):
     format: Literal[1] = 1
     name: Annotated[str, AfterValidator(checked_name)]
@@ -225,6 +240,9 @@ class Manifest(Table):
     sources: Annotated[tuple[InnerPath, ...], Field(min_length=1)]
     entry: Annotated[str, AfterValidator(_entry)]
     wrapper: InnerPath | None = None
+    image: InnerPath | None = None
+    returned: InnerPath | None = None
+    threads: Annotated[int, Field(ge=1, le=4096)] | None = None
     compiler: Annotated[Line, Field(min_length=1)] | None = None
     flags: Annotated[tuple[Line, ...], AfterValidator(_separate_flags)] | None = None
     includes: tuple[Annotated[str, AfterValidator(_path)], ...] = ()
@@ -233,6 +251,7 @@ class Manifest(Table):
     arguments: Annotated[tuple[Argument, ...], Field(max_length=250)] = ()
     launch: Launch | None = None
     tuning: Tuning = Field(default_factory=Tuning)
+    origin: Origin | None = None
 
     @property
     def is_native(self) -> bool:
@@ -258,6 +277,8 @@ class Manifest(Table):
             raise ValueError('a kernel needs a [launch] table, with global = ["n"], for example.')
         if not self.is_native and self.wrapper is not None:
             raise ValueError('"wrapper" is for C, C++ and Fortran. Remove it.')
+        if self.image is not None and self.wrapper is None:
+            raise ValueError('an "image" needs a "wrapper", which passes the entry its parameters.')
         if self.language == "cuda" and self.launch is not None and self.launch.local is None:
             raise ValueError("[launch]: CUDA needs a block size. Add local = [256], for example.")
         return self

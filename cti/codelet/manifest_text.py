@@ -8,12 +8,17 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from cti.codelet.manifest import Argument, Launch, Manifest, Table, Tuning
+from cti.codelet.manifest import Argument, Launch, Manifest, Origin, Table, Tuning
 from cti.errors import InputError, did_you_mean
 
 MAX_BYTES = 1 << 20
 MOVE_UP = " Move it above the first [table] of the file."
-TABLES: dict[object, type[Table]] = {"arguments": Argument, "launch": Launch, "tuning": Tuning}
+TABLES: dict[object, type[Table]] = {
+    "arguments": Argument,
+    "launch": Launch,
+    "tuning": Tuning,
+    "origin": Origin,
+}
 
 
 def parse(content: bytes, where: str) -> Manifest:

@@ -55,6 +55,7 @@ class Bench:
     ) -> Iterator[Loaded]:
         """Builds the codelet and loads it. The device is held until the block ends."""
         program = self.backend.build(codelet, self.device, self.settings.timeout_seconds)
+        thread_count = thread_count or codelet.manifest.threads
         with self.temporary() as data:
             try:
                 inputs = Inputs.of(codelet, program, perturbed=perturbed)

@@ -59,7 +59,7 @@ class Cases:
         if (is_edited or starts_threads) and any(
             map(threads.has_parallel_directives, (self.codelet, changed))
         ):
-            count = max(2, threads.count())
+            count = max(2, self.codelet.manifest.threads or threads.count())
             yield Case(f"{count} threads", threads=count)
 
     @cached_property

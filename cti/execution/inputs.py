@@ -50,7 +50,8 @@ class Inputs:
                 arguments[index] = scalar.model_copy(update={**held, "perturb": False})
         if program and program.returns:
             value = Argument(name="value", type=program.returns, shape=(1,), role="out")
-            arguments.append(value.model_copy(update={"name": RETURN_VALUE}))
+            named = {"name": RETURN_VALUE, "expected": codelet.manifest.returned}
+            arguments.append(value.model_copy(update=named))
         content = arrays.perturbed if perturbed else arrays.initial
         buffers = []
         for index, argument in enumerate(arguments):
@@ -70,6 +71,11 @@ class Inputs:
         for buffer in self.buffers:
             (folder / buffer.file_name).symlink_to(buffer.initial)
         (folder / "arguments.txt").write_text(self.table(scratch=scratch))
+        self.copy_image(folder)
+
+    def copy_image(self, folder: Path) -> None:
+        if image := self.codelet.manifest.image:
+            self.codelet.files[image].copy_to(folder / "image.txt")
 
     def table(
         self, *, scratch: Collection[str] = (), checks: Mapping[str, Sequence[str]] | None = None

@@ -17,7 +17,7 @@ import psutil
 from cti import host
 from cti.errors import CtiError, InputError
 
-POLL_SECONDS = 0.05
+POLL_SECONDS, SLOWEST_POLL_SECONDS = 0.05, 0.5
 LOG_BYTES = 1 << 20
 OUTPUT_BYTES = 256 << 20
 
@@ -111,7 +111,8 @@ class Child:
             (self._process.stderr, self._log),
         ):
             self._streams.register(cast(IO[bytes], stream), selectors.EVENT_READ, buffer)
-        self._next_check = time.monotonic() + POLL_SECONDS
+        self._started = time.monotonic()
+        self._next_check = self._started + POLL_SECONDS
 
     def ask(self, line: str, seconds: float) -> str:
         """Sends a line and returns the line that answers it."""
@@ -162,7 +163,9 @@ class Child:
             raise ChildTimeoutError("ran past its time limit", self.take_log())
         if now > self._next_check:
             self._check_size()
-            self._next_check = time.monotonic() + POLL_SECONDS
+            # A check takes milliseconds of a CPU that a long, threaded run needs for itself.
+            pause = min(max(POLL_SECONDS, (now - self._started) / 4), SLOWEST_POLL_SECONDS)
+            self._next_check = time.monotonic() + pause
         if not self._streams.get_map():
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(POLL_SECONDS)

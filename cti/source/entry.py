@@ -75,16 +75,14 @@ def absent(entry: str, program: Program, sources: tuple[str, ...]) -> str:
 def _entry_problem(codelet: Codelet, program: Program) -> str | None:
     manifest = codelet.manifest
     entry, plain = manifest.entry, manifest.entry.partition("<")[0]
-    if program.entry is None and program.problems:
+    if program.entry is None and (program.problems or manifest.wrapper):
         case = re.IGNORECASE if codelet.language == "fortran" else re.NOFLAG
-        word = re.compile(rf"\b{plain.rpartition('::')[2]}\b", case)
+        word = re.compile(rf"\b{plain.rpartition('::')[2].removesuffix('()')}\b", case)
         occurs = any(word.search(file.text()) for file in codelet.code.values())
         return None if occurs else absent(entry, program, manifest.sources)
     if program.entry is None:
         if not any(d.is_template and d.signature.name == plain for d in program.definitions):
             return absent(entry, program, manifest.sources)
-        if manifest.wrapper:
-            return None
         return f'"{plain}" is a template. Give its arguments, as in "{plain}<float>".'
     if not manifest.is_native and not program.functions[program.entry].is_kernel:
         kernels = ", ".join(d.signature.name for d in program.definitions if d.is_kernel)

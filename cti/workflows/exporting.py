@@ -121,6 +121,7 @@ def _write_data(inputs: Inputs, oracle: Oracle | None, data: Path) -> None:
     data.mkdir(parents=True)
     for buffer in inputs.buffers:
         shutil.copyfile(buffer.initial, data / buffer.file_name)
+    inputs.copy_image(data)
     checks = {}
     for reference in oracle.references if oracle else ():
         name = reference.buffer.file_name.replace(".bin", ".expected.bin")

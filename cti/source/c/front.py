@@ -25,11 +25,12 @@ LANGUAGE_FLAGS = {
     "cuda": (*CXX, "-include", str(HEADERS / "cuda_prelude.h")),
 }
 CUDA_HEADER = re.compile(r"cuda(_runtime(_api)?|_fp16)?\.h|device_\w+\.h|vector_types\.h")
+FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD")
 PROBE = "cti_entry_probe"
 
 
 def read(request: Request) -> Program:
-    linker = Linker(request, [_parse(request, source) for source in request.sources])
+    linker = Linker(request, [parse(request, source) for source in request.sources])
     entry = linker.entry()
     if request.entry is None:
         for cursor, _ in linker.defined:
@@ -41,7 +42,7 @@ def read(request: Request) -> Program:
         linker.functions,
         tuple(linker.globals),
         dataclasses.replace(signature, name=request.entry or "") if signature else None,
-        tuple(linker.definition(*pair) for pair in linker.defined if pair[0].name != "main"),
+        tuple(linker.definition(*pair) for pair in linker.defined if _is_offered(pair[0])),
         tuple(linker.problems),
     )
 
@@ -55,7 +56,7 @@ class Linker:
         self.defined = [
             (top, source)
             for top, source in self._tops
-            if top.kind in ("FUNCTION_DECL", "FUNCTION_TEMPLATE") and top.is_definition
+            if top.kind in (*FUNCTIONS, "FUNCTION_TEMPLATE") and top.is_definition
         ]
         self._by_identity = {
             top.identity: top
@@ -72,7 +73,7 @@ class Linker:
         for top, source in self._tops:
             if top.name == PROBE and (found := _function_named_in(top)):
                 return found, source
-        plain = [pair for pair in self.defined if pair[0].kind == "FUNCTION_DECL"]
+        plain = [pair for pair in self.defined if pair[0].kind in FUNCTIONS]
         named = [pair for pair in plain if pair[0].qualified_name == self._request.entry]
         return min(named, key=self._mismatches, default=None)
 
@@ -169,7 +170,7 @@ class Linker:
         return not any(_in(problem, host) for host in hosts)
 
 
-def _parse(request: Request, source: str) -> Unit:
+def parse(request: Request, source: str) -> Unit:
     # Without OpenMP clang shows the loops themselves; the pragmas are read from the text.
     flags = ["-D_OPENMP=201511" if flag == "-fopenmp" else flag for flag in request.flags]
     flags = [*LANGUAGE_FLAGS[request.language], *flags, "-I.", "-isystem", str(HEADERS)]
@@ -180,7 +181,7 @@ def _parse(request: Request, source: str) -> Unit:
     entry = request.entry or ""
     if "<" in entry and (len(request.sources) == 1 or _defines_template(content, entry)):
         content += f"\n\nauto {PROBE} = &{entry};\n".encode()
-    path = f"./{source}"
+    path = source if source.startswith("/") else f"./{source}"
     unit = Unit(path, flags, {path: content})
     bundled = Path(libclang.BUNDLED_CXX_HEADERS)
     lacks = [problem.missing_header for problem in unit.problems if problem.missing_header]
@@ -203,13 +204,15 @@ def _declarations(cursors: list[Cursor]) -> Iterator[Cursor]:
     for cursor in cursors:
         if cursor.kind in ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL"):
             yield from _declarations(cursor.children)
+        elif cursor.kind in ("CLASS_DECL", "STRUCT_DECL"):
+            yield from (c for c in cursor.children if c.kind == "CXX_METHOD" and c.is_definition)
         elif cursor.kind in ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "VAR_DECL", "CXX_METHOD"):
             yield cursor
 
 
 def _function_named_in(cursor: Cursor) -> Cursor | None:
     target = cursor.referenced if cursor.kind == "DECL_REF_EXPR" else None
-    if target and target.kind == "FUNCTION_DECL":
+    if target and target.kind in FUNCTIONS:
         return target.definition
     return next(filter(None, map(_function_named_in, cursor.operands)), None)
 
@@ -226,6 +229,11 @@ def _parameters(read: Expressions, function: Cursor) -> list[m.Variable]:
         variables.append(dataclasses.replace(variable, by_reference=shared))
         read.bound[cursor.key] = m.Name(variable.name, variable.type)
     return variables
+
+
+def _is_offered(function: Cursor) -> bool:
+    """A method needs an object, which only a wrapper can give it."""
+    return function.name != "main" and function.kind != "CXX_METHOD"
 
 
 def _is_kernel(function: Cursor) -> bool:

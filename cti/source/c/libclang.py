@@ -94,7 +94,7 @@ class Cursor:
     def result_type(self) -> "CType":
         return CType(self._raw.result_type)
 
-    @property
+    @cached_property
     def referenced(self) -> "Cursor | None":
         return _wrap(self._raw.referenced)
 
@@ -105,6 +105,42 @@ class Cursor:
     @property
     def parent(self) -> "Cursor | None":
         return _wrap(self._raw.semantic_parent)
+
+    @property
+    def template(self) -> "Cursor":
+        """What it is an instance of, or else itself."""
+        raw = _function("clang_getSpecializedCursorTemplate", cindex.Cursor)(self._raw)
+        found = _wrap(cindex.Cursor.from_cursor_result(raw, self._raw))
+        return (
+            found.template if found and found.span == self.span and found.key != self.key else self
+        )
+
+    @property
+    def written_type(self) -> str:
+        """With its typedefs."""
+        return str(self._raw.type.spelling)
+
+    @property
+    def is_extern(self) -> bool:
+        return bool(self._raw.storage_class == cindex.StorageClass.EXTERN)
+
+    @property
+    def is_external(self) -> bool:
+        """Whether other sources can name it."""
+        return bool(self._raw.linkage == cindex.LinkageKind.EXTERNAL)
+
+    @property
+    def is_virtual(self) -> bool:
+        return bool(self._raw.is_virtual_method())
+
+    @property
+    def is_public(self) -> bool:
+        return self._raw.access_specifier.name not in ("PRIVATE", "PROTECTED")
+
+    @property
+    def offset(self) -> int:
+        """Of a declaration's name."""
+        return int(self._raw.location.offset)
 
     @property
     def initializer(self) -> "Cursor | None":
@@ -196,6 +232,15 @@ class CType:
     @property
     def spelling(self) -> str:
         return str(self._raw.spelling)
+
+    @property
+    def is_const(self) -> bool:
+        return bool(self._raw.is_const_qualified())
+
+    @property
+    def parameters(self) -> list["CType"]:
+        """A function's, with arrays as the pointers that they are."""
+        return list(map(CType, self._raw.argument_types())) if self.kind == "FUNCTIONPROTO" else []
 
     @property
     def size_bytes(self) -> int:

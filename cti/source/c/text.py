@@ -13,7 +13,11 @@ LAUNCH = re.compile(rb"<<<[^;]*?>>>(?=\s*\()")
 @cache
 def content(file: str) -> bytes:
     """The file with its comments and strings blanked, so that offsets stay."""
-    return COMMENT.sub(_blank, Path(file).read_bytes()) if Path(file).is_file() else b""
+    return blanked(Path(file).read_bytes()) if Path(file).is_file() else b""
+
+
+def blanked(source: bytes) -> bytes:
+    return COMMENT.sub(_blank, source)
 
 
 def of(span: Span) -> bytes:

@@ -44,5 +44,5 @@ class CudaBackend:
         compiler = shlex.split(chosen) if chosen and chosen != "nvrtc" else ["nvcc"]
         flags = ["-arch=native", *accelerator.options(codelet)]
         libraries = [f"-l{name}" for name in (*codelet.manifest.libraries, "m")]
-        files = wrappers.standalone(compiler, flags, ["wrapper/call.cu"], libraries)
+        files = wrappers.standalone(codelet, compiler, flags, ["wrapper/call.cu"], libraries)
         return files | {"wrapper/call.cu": call, UNIT: accelerator.unit_text(codelet)}

@@ -15,7 +15,6 @@ from cti_plugins.backends.compiling import compile_in
 from cti_plugins.backends.native_call import call_for
 
 HARNESS_SECONDS = 120
-HARNESS_UNITS = ("serve.c", "harness.c")
 
 
 class NativeBackend:
@@ -38,7 +37,7 @@ class NativeBackend:
 
     def build(self, codelet: Codelet, device: Device, seconds: float) -> Program:
         compiler, call = _compiler(codelet), call_for(codelet)
-        harness = _harness()
+        harness = _harness(["serve.c", *wrappers.harness_units(codelet)])
         command = [*compiler.words, *_flags(codelet), *harness, *call.sources, "-o", "cti-run"]
         command += _libraries(codelet, call.beside_main)
 
@@ -60,7 +59,8 @@ class NativeBackend:
         call = call_for(codelet)
         compiler = _compiler(codelet).words
         libraries = _libraries(codelet, call.beside_main)
-        return call.files | wrappers.standalone(compiler, _flags(codelet), call.sources, libraries)
+        flags = _flags(codelet)
+        return call.files | wrappers.standalone(codelet, compiler, flags, call.sources, libraries)
 
 
 def _compiler(codelet: Codelet) -> toolchain.Compiler:
@@ -86,15 +86,15 @@ def _libraries(codelet: Codelet, beside_main: bool) -> list[str]:
     return [*names, "-lm", *linker]
 
 
-def _harness() -> list[str]:
+def _harness(units: Sequence[str]) -> list[str]:
     """The harness's object files. They never see the codelet's flags or macros."""
     compiler = toolchain.c_compiler()
-    sources = [str(wrappers.HARNESS / unit) for unit in HARNESS_UNITS]
+    sources = [str(wrappers.HARNESS / unit) for unit in units]
     texts = [file.read_text() for file in sorted(wrappers.HARNESS.glob("*.[ch]"))]
     command = [*compiler.words, "-O2", "-fPIC", "-c", *sources]
     folder = cache.entry(
         "harness",
-        [texts, compiler.version, host.cpu_identity()],
+        [units, texts, compiler.version, host.cpu_identity()],
         lambda folder: compile_in(folder, command, HARNESS_SECONDS),
     )
-    return [str(folder / Path(unit).with_suffix(".o")) for unit in HARNESS_UNITS]
+    return [str(folder / Path(unit).with_suffix(".o")) for unit in units]

@@ -48,5 +48,7 @@ class OpenCLBackend:
             is_local=[p.is_local for p in signature.parameters] if signature else [],
         )
         compiler = toolchain.c_compiler().words
-        files = wrappers.standalone(compiler, ["-O2"], ["wrapper/call.c"], ["-lOpenCL", "-lm"])
+        files = wrappers.standalone(
+            codelet, compiler, ["-O2"], ["wrapper/call.c"], ["-lOpenCL", "-lm"]
+        )
         return files | {"wrapper/call.c": call, UNIT: accelerator.unit_text(codelet)}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cti.codelet.codelet import Codelet
 from cti_plugins import toolchain
 
 if TYPE_CHECKING:
@@ -18,19 +19,31 @@ def render(template: str, **values: object) -> str:
     return _environment().get_template(f"{template}.j2").render(values)
 
 
+def harness_units(codelet: Codelet) -> list[str]:
+    """Without the one that has `main`."""
+    return ["harness.c", "image.c", "symbols.c", *["release.c"] * bool(codelet.manifest.image)]
+
+
 def standalone(
-    compiler: Sequence[str], flags: Sequence[str], sources: Sequence[str], libraries: Sequence[str]
+    codelet: Codelet,
+    compiler: Sequence[str],
+    flags: Sequence[str],
+    sources: Sequence[str],
+    libraries: Sequence[str],
 ) -> dict[str, str]:
     """The Makefile and the harness of an exported codelet."""
+    units = ["main.c", *harness_units(codelet)]
     makefile = render(
         "Makefile",
         compiler=compiler,
         flags=flags,
         sources=sources,
         libraries=libraries,
+        threads=codelet.manifest.threads,
+        harness=units,
         harness_compiler=toolchain.c_compiler().words,
     )
-    harness = ("harness.h", "harness.c", "main.c")
+    harness = ("harness.h", *units)
     return {"Makefile": makefile} | {f"wrapper/{n}": (HARNESS / n).read_text() for n in harness}
 
 

@@ -19,6 +19,7 @@ enum { MARGIN_BYTES = 1 << 16, STACK_BYTES = 120 << 20 };
 struct cti_argument cti_arguments[CTI_MAX_ARGUMENTS];
 int cti_count;
 static double reported_seconds;
+static int has_image;
 
 void cti_fail(const char *what)
 {
@@ -105,7 +106,7 @@ static void add_argument(const char *folder, const char *line)
     a->memory = a->rank ? allocate(a->bytes, cti_count) : malloc(a->bytes);
     if (a->rank) {
         a->file = cti_open(folder, a->data, O_RDONLY);
-        if (!a->restored)
+        if (!a->restored && !has_image)
             cti_read(a->file, a->memory, a->bytes, 0);
     }
     cti_count++;
@@ -125,6 +126,7 @@ static void set_limits(void)
 void cti_load(const char *folder)
 {
     set_limits();
+    has_image = cti_load_image(folder);
     FILE *table = fdopen(cti_open(folder, "arguments.txt", O_RDONLY), "r");
     for (char line[2048]; fgets(line, sizeof line, table);)
         if (line[0] != '#')
@@ -137,8 +139,10 @@ void cti_restore(void)
     for (struct cti_argument *a = cti_arguments; a < cti_arguments + cti_count; a++) {
         if (!a->rank)
             set_scalar(a);
-        else if (a->restored)
+        else if (a->restored && !has_image)
             cti_read(a->file, a->memory, a->bytes, 0);
+        if (has_image)
+            cti_spread(a);
     }
 }
 
@@ -147,6 +151,8 @@ double cti_timed_call(void)
     void *argument[CTI_MAX_ARGUMENTS];
     for (int i = 0; i < cti_count; i++)
         argument[i] = cti_arguments[i].memory;
+    if (has_image)
+        cti_image_parameters(argument);
     struct timespec start, end;
     reported_seconds = -1;
     clock_gettime(CLOCK_MONOTONIC, &start);

@@ -40,4 +40,16 @@ void cti_read(int file, void *target, size_t bytes, size_t offset);
 int cti_open(const char *folder, const char *name, int flags);
 void cti_fail(const char *what);
 
+/* With an image, the kernel works on memory that is laid out as in its program (image.c). The
+ * arguments are spread over that memory, and argument[i] points to the entry's i-th parameter. */
+int cti_load_image(const char *folder);
+void cti_spread(struct cti_argument *argument);
+void cti_image_parameters(void **argument);
+/* Brings an array's memory up to date before it is checked. Without an image it is already. */
+void cti_collect(struct cti_argument *array);
+/* How far its region goes on from there; 0 outside the image. */
+size_t cti_image_bytes_from(const void *memory);
+/* Where this program has a global or a function, or else NULL (symbols.c). */
+void *cti_symbol(const char *name, const char *file, const char *function, size_t bytes);
+
 #endif

@@ -68,8 +68,10 @@ int main(int count, char **words)
             printf("WRONG %s: the kernel wrote outside it\n", a->name);
             right = 0;
         }
-        if (cti_is_output(a))
+        if (cti_is_output(a)) {
+            cti_collect(a);
             right &= check(folder, a);
+        }
     }
 
     int calls = 1;

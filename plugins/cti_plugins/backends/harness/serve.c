@@ -32,6 +32,7 @@ static void call(int count, int cold, size_t sweep_bytes)
 static void save(const char *folder)
 {
     for (struct cti_argument *a = cti_arguments; a < cti_arguments + cti_count; a++) {
+        cti_collect(a);
         if (cti_was_overrun(a))
             fprintf(answers, "\toverrun=%s", a->name);
         if (!a->restored && cti_was_modified(a)) {

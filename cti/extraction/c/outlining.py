@@ -1,0 +1,273 @@
+"""Making a function of a loop, with parameters for the variables that it shares."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from cti.extraction.c import flow, spelling, usage
+from cti.extraction.c.contents import Lines, Loop
+from cti.source.c import text
+from cti.source.c.libclang import Cursor
+from cti.source.edits import Edit
+
+MOST_DEPTH = 3
+PARALLEL = re.compile(r"omp\s+parallel\b")
+NAMED_ELSEWHERE = ("DECL_REF_EXPR", "TYPE_REF", "LABEL_REF")
+
+
+class CannotOutlineError(Exception):
+    """A clause on why."""
+
+
+def loops(function: Cursor, body: Cursor, language: str) -> Iterator[Loop]:
+    """Each comes before those in it. What lies in a parallel region cannot leave that."""
+
+    def search(code: Cursor, depth: int) -> Iterator[Loop]:
+        for child in code.children:
+            is_loop = child.kind in flow.LOOPS
+            pragmas = (
+                text.pragmas_above(child.span) if is_loop or child.kind == "COMPOUND_STMT" else ()
+            )
+            is_parallel = any(map(PARALLEL.match, pragmas))
+            is_site = (is_loop or is_parallel) and child.span.file == function.span.file
+            if is_site:
+                yield _Outliner(function, body, child, language).loop()
+            if not is_parallel and child.kind != "LAMBDA_EXPR" and depth + is_site < MOST_DEPTH:
+                yield from search(child, depth + is_site)
+
+    return search(body, 0)
+
+
+class _Outliner:
+    def __init__(self, function: Cursor, body: Cursor, loop: Cursor, language: str) -> None:
+        self._function, self._body, self._loop, self._is_c = function, body, loop, language == "c"
+        self._file = loop.span.file
+        self._source = spelling.source(self._file)
+        self._start = spelling.start_with_pragmas(self._file, loop.span.start)
+        is_closed = text.of(loop.span).endswith((b"}", b";"))
+        self._end = (loop.span if is_closed else text.with_semicolon(loop.span)).end
+        self._name = f"{re.sub(r'[^0-9A-Za-z_]', '_', function.name)}_loop_{loop.span.line}"
+
+    def loop(self) -> Loop:
+        first = self._loop.span.line - self._source.count("\n", self._start, self._loop.span.start)
+        lines = Lines(self._file, self._start, self._end, first, text.last_line(self._loop.span))
+        edits: tuple[Edit, ...] = ()
+        obstacle = None
+        try:
+            edits = tuple(self._edits())
+        except CannotOutlineError as error:
+            obstacle = f"It cannot become a function, since {error}. Move it into one yourself."
+        return Loop(lines, usage.of(self._loop), self._only_repeats(), self._name, edits, obstacle)
+
+    def _only_repeats(self) -> bool:
+        """A loop over time steps or trials, whose counter the loops in it do not use."""
+        *head, body = self._loop.children
+        if self._loop.kind != "FOR_STMT":
+            return self._loop.kind in ("WHILE_STMT", "DO_STMT")
+        records = {variable.key for variable in self._shared if variable.type.kind == "RECORD"}
+        counters = {key for part in head for key in flow.written(part)} - records
+        inner = (c for c in usage.walk(body) if c.kind in flow.LOOPS)
+        return not any(v.key in counters for c in inner for _, v, _ in flow.uses(c))
+
+    def _edits(self) -> Iterator[Edit]:
+        self._check()
+        written = flow.written(self._loop) & {variable.key for variable in self._shared}
+        later = flow.read_afterwards(self._body, self._loop, written)
+        earlier = flow.read_before_set(self._loop, written)
+        is_repeated = any(
+            c.kind in flow.LOOPS and self._encloses(c) for c in usage.walk(self._body)
+        )
+        parameters, arguments, before, after, own, by_address = [], [], [], [], [], []
+        for variable in self._shared:
+            name, kind, declared = variable.name, variable.type.kind, self._declared(variable)
+            lasts = (
+                variable.is_static
+                or variable.is_extern
+                or (is_repeated and variable.key in earlier)
+            )
+            if not self._is_c and usage.is_constant(variable) and not self._needs(variable):
+                before.append(f"{declared} = {self._text(variable.initializer)};")
+            elif kind == "RECORD":
+                parameters.append(
+                    spelling.declared(variable.written_type, ("*" if self._is_c else "&") + name)
+                )
+                arguments.append("&" * self._is_c + name)
+                by_address += [variable] * self._is_c
+            elif variable.key not in written or kind.endswith(("ARRAY", "REFERENCE")):
+                parameters.append(declared)
+                arguments.append(name)
+            elif variable.key in later or lasts:
+                parameters.append(spelling.declared(variable.written_type, f"*{name}_at"))
+                arguments.append(f"&{name}")
+                before.append(f"{declared} = *{name}_at;")
+                after.append(f"*{name}_at = {name};")
+            elif variable.key in earlier:
+                parameters.append(declared)
+                arguments.append(name)
+            else:
+                before.append(f"{declared};")
+                own.append(variable)
+        yield from self._moves(
+            parameters, arguments, [*before, *[""] * bool(before)], after, by_address
+        )
+        yield from self._removals(own)
+
+    def _moves(
+        self,
+        parameters: Sequence[str],
+        arguments: Sequence[str],
+        before: Sequence[str],
+        after: Sequence[str],
+        by_address: Sequence[Cursor],
+    ) -> Iterator[Edit]:
+        source, ending = self._source, "\r\n" if "\r\n" in self._source else "\n"
+        margin = spelling.margin(source, self._loop.span.start)
+        step = spelling.margin(source, self._body.children[0].span.start) or "    "
+        start = self._start - len(spelling.margin(source, self._start))
+        is_first = not source[start : self._start].strip() and source[start - 1] == "\n"
+        moved = margin * (not is_first) + self._through_pointers(
+            start if is_first else self._start, by_address
+        )
+        lines = [
+            step + line.removeprefix(margin)
+            if line.startswith(margin) and line[:1] not in ("#", "")
+            else line
+            for line in moved.replace("\r\n", "\n").split("\n")
+        ]
+        head = spelling.wrapped(
+            f"static void {self._name}(", parameters or ["void"] * self._is_c, ")"
+        )
+        inside = [
+            *(textwrap.indent(line, step) for line in before),
+            *lines,
+            *(step + line for line in after),
+        ]
+        definition = "\n".join([head, "{", *inside, "}", "", ""]).replace("\n", ending)
+        top = spelling.start_with_comments(source, self._function.span.start)
+        call = spelling.wrapped(f"{margin}{self._name}(", arguments, ");").replace("\n", ending)
+        yield Edit(self._file, top, top, definition)
+        yield Edit(
+            self._file,
+            start if is_first else self._start,
+            self._end,
+            call if is_first else call.lstrip(),
+        )
+
+    def _through_pointers(self, start: int, structs: Sequence[Cursor]) -> str:
+        keys, parts, done = {variable.key for variable in structs}, [], start
+        uses = {use.span.start: v.name for use, v, _ in flow.uses(self._loop) if v.key in keys}
+        for at, name in sorted(uses.items()):
+            end = at + len(name)
+            if self._source[at:end] != name:
+                raise CannotOutlineError(f"a macro in it uses the struct {name}")
+            if self._source[end] == ".":
+                parts += [self._source[done:end], "->"]
+                end += 1
+            elif re.search(r"[(,=]\s*&$", self._source[max(at - 9, 0) : at]):
+                parts += [self._source[done : at - 1], name]
+            else:
+                parts += [self._source[done:at], f"(*{name})"]
+            done = end
+        return "".join([*parts, self._source[done : self._end]])
+
+    def _removals(self, own: Sequence[Cursor]) -> Iterator[Edit]:
+        """Of the declarations that only the loop needed."""
+        outside = text.content(self._file)
+        outside = (
+            outside[self._body.span.start : self._start] + outside[self._end : self._body.span.end]
+        )
+        gone = {v.key for v in own if usage.WORD.findall(outside).count(v.name.encode()) == 1}
+        for statement in (c for c in self._body.children if c.kind == "DECL_STMT"):
+            names = [v.name for v in statement.children if v.key in gone and not v.initializer]
+            written = self._source[statement.span.start : statement.span.end]
+            if names and (plain := re.fullmatch(r"([\w ]+?\s+)(\w+(\s*,\s*\w+)*);", written)):
+                kept = [name for name in re.findall(r"\w+", plain[2]) if name not in names]
+                if kept:
+                    yield Edit(
+                        self._file,
+                        statement.span.start,
+                        statement.span.end,
+                        f"{plain[1]}{', '.join(kept)};",
+                    )
+                else:
+                    yield Edit(
+                        self._file,
+                        *spelling.whole_lines(
+                            self._source, statement.span.start, statement.span.end
+                        ),
+                        "",
+                    )
+
+    @cached_property
+    def _shared(self) -> list[Cursor]:
+        """In the order of their declarations, since an array's extents come before it."""
+        found = {v.key: v for _, v, _ in flow.uses(self._loop) if self._is_outer(v)}
+        pragmas = re.findall(
+            rb"#\s*pragma(?:.*\\\r?\n)*.*", text.content(self._file)[self._start : self._end]
+        )
+        words = {word.decode() for word in usage.WORD.findall(b" ".join(pragmas))}
+        words -= {variable.name for variable in found.values()}
+        declared = (c for c in usage.walk(self._function) if c.kind in ("VAR_DECL", "PARM_DECL"))
+        named = {v.name: v for v in declared if v.name in words and v.span.start < self._start}
+        pending = [*found.values(), *named.values()]
+        for variable in pending:
+            found[variable.key] = variable
+            if self._is_c and "[" in variable.written_type:
+                pending += [v for v in self._needs(variable) if v.key not in found]
+        return sorted(found.values(), key=lambda variable: variable.offset)
+
+    def _needs(self, variable: Cursor) -> list[Cursor]:
+        """The function's variables that its declaration names; for C, only in its type."""
+        value = variable.initializer if self._is_c else None
+        parts = (c for c in variable.children if not value or c.span != value.span)
+        return [v for part in parts for _, v, _ in flow.uses(part) if self._is_outer(v)]
+
+    def _declared(self, variable: Cursor) -> str:
+        """With its extents as they are written, so that they follow their macros."""
+        declared = spelling.declared(variable.written_type, variable.name)
+        rest = self._source[variable.offset + len(variable.name) : variable.span.end]
+        extents = re.match(r"\)?(\[[^\]\[=]*\])+", rest)
+        can_name_them = self._is_c or not self._needs(variable)
+        if extents and can_name_them and self._source.startswith(variable.name, variable.offset):
+            return re.sub(r"\)?\[.*", lambda _: extents[0], declared, count=1)
+        return declared
+
+    def _check(self) -> None:
+        inside = list(usage.walk(self._loop))
+        code = text.content(self._file)[self._start : self._end]
+        if any(cursor.kind == "RETURN_STMT" for cursor in inside):
+            raise CannotOutlineError("it returns from its function")
+        if len(re.findall(rb"#\s*if", code)) != len(re.findall(rb"#\s*endif", code)):
+            raise CannotOutlineError("an #if begins or ends in it")
+        around = text.content(self._file)[self._body.span.start : self._start]
+        if re.search(rb"#\s*(define|undef)\b", around):
+            raise CannotOutlineError("its function defines macros")
+        for cursor in (*inside, *(part for v in self._shared for part in v.children)):
+            target = cursor.referenced if cursor.kind in NAMED_ELSEWHERE else None
+            if (
+                target
+                and self._is_outer(target)
+                and target.kind not in ("VAR_DECL", "PARM_DECL", "FUNCTION_DECL")
+            ):
+                raise CannotOutlineError(f"it needs {target.name}, which only its function knows")
+        aliased = set(flow.kept_addresses(self._body))
+        for variable in self._shared:
+            name, is_array = variable.name, variable.type.kind.endswith("ARRAY")
+            if re.search(r"\((lambda|unnamed)", variable.written_type):
+                raise CannotOutlineError(f"the type of {name} has no name")
+            if is_array and re.search(rb"sizeof[\s(]*%b\b(?!\s*\[)" % name.encode(), code):
+                raise CannotOutlineError(f"it takes the size of {name}")
+            if variable.key in aliased and not is_array and variable.type.kind != "RECORD":
+                raise CannotOutlineError(f"{name} has a second name")
+
+    def _is_outer(self, declaration: Cursor) -> bool:
+        span, function = declaration.span, self._function.span
+        is_local = span.file == function.file and function.start < span.start < function.end
+        return is_local and not self._start <= span.start < self._end
+
+    def _encloses(self, code: Cursor) -> bool:
+        return code is not self._loop and code.span.start <= self._start < code.span.end
+
+    def _text(self, code: Cursor | None) -> str:
+        return self._source[code.span.start : code.span.end] if code else ""

@@ -1,0 +1,194 @@
+"""Extraction from start to end."""
+
+import dataclasses
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cti import units
+from cti.errors import CtiError, InputError, did_you_mean
+from cti.extraction import sampling, timing
+from cti.extraction.choosing import Chooser
+from cti.extraction.cutting import Cutter, Replay, ReplayError, UnchangedError
+from cti.extraction.front import Site
+from cti.extraction.memory.debug import DebugInfo
+from cti.extraction.probing import Prober
+from cti.extraction.results import Extraction, HotSpot, LeftOut
+from cti.extraction.sources import Sources
+from cti.program.building import Build
+from cti.program.running import Run
+from cti.program.workspace import Workspace
+
+LEAST_SAMPLES = 25
+MOST_CAPTURE_RUNS = 3
+MANY_CALLS = 20_000
+DEFAULT_MOST_BYTES = 4 * 10**9
+
+
+@dataclass(frozen=True)
+class Options:
+    functions: Sequence[str] = ()
+    stop_after_seconds: float | None = None
+    rank: int = 0
+    most_bytes: int = DEFAULT_MOST_BYTES
+
+
+def extract(
+    workspace: Workspace, options: Options, replay: Replay, working: Callable[[str], None]
+) -> Extraction:
+    """The codelets' files last as long as the workspace."""
+    prober = Prober(workspace, options.rank, options.stop_after_seconds)
+    working("Building the program")
+    build = prober.build()
+    working("Sampling a run")
+    run, profile = _sample(prober, build, options)
+    working("Reading the sources")
+    linked = {source for module in profile.modules for source in DebugInfo(module).sources}
+    sources = Sources.read(workspace, [u for u in build.units.values() if u.source in linked])
+    chooser = Chooser.of(profile, sources)
+    named = [site for name in options.functions for site in _named(name, sources, chooser)]
+
+    cutter = Cutter(profile.modules[0].name, build, sources, replay, options.most_bytes)
+    campaign = _Campaign(prober, sources, chooser, cutter, working)
+    campaign.time([site for site in named if not site.obstacle] if named else chooser.candidates())
+    for _ in range(MOST_CAPTURE_RUNS):
+        wanted = [site for site in named if not chooser.objection(site)]
+        campaign.capture(wanted if named else chooser.choose())
+    spots = campaign.hot_spots(keep_all=bool(named))
+    workspace.edit({})
+    left_out = [
+        LeftOut(site.place, chooser.inclusive.get(site, 0), str(chooser.objection(site)))
+        for site in named
+        if site not in spots
+    ]
+    return Extraction(
+        cutter.program,
+        profile.seconds,
+        list(spots.values()),
+        left_out if named else chooser.left_out(spots),
+        [f"The program {workspace.unmoved(run.ending)}"] if run.code else [],
+        prober.build_seconds,
+    )
+
+
+def _sample(prober: Prober, build: Build, options: Options) -> tuple[Run, sampling.Profile]:
+    run, folder = prober.run("sample")
+    outputs = [command.output for command in build.commands if command.output]
+    profile = sampling.read(folder, [prober.workspace.root, *outputs])
+    is_short = profile.count < LEAST_SAMPLES
+    if run.code and (run.was_killed or is_short):
+        raise CtiError(f"The program {prober.workspace.unmoved(run.ending)}")
+    if not profile.modules:
+        rank = f" as rank {options.rank}" if options.rank else ""
+        raise CtiError(
+            f"The run started no program that the build links{rank}. "
+            "After `--`, give the command that runs what --build makes."
+        )
+    if is_short and not (options.functions and profile.count):
+        raise CtiError(
+            f"The program computed for only {profile.count} samples, in a run of "
+            f"{units.duration(run.seconds)}, which is too short to find its hot spots. "
+            "Give it input that takes half a second or more."
+        )
+    return run, profile
+
+
+def _named(name: str, sources: Sources, chooser: Chooser) -> list[Site]:
+    """Of namesakes, those that ran. A function that cannot be captured gives its hot loops."""
+    if not (found := sources.named(name)):
+        known = {site.place.function for site in chooser.inclusive}
+        raise InputError(
+            f'--function: the program\'s sources define no "{name}".{did_you_mean(name, known)}'
+        )
+    found = [site for site in found if site in chooser.inclusive] or found
+    loops = [
+        next(
+            filter(
+                lambda s: s.place.function == site.place.function and not s.obstacle, stack.sites
+            ),
+            None,
+        )
+        for site in found
+        if site.obstacle
+        for stack in chooser.stacks
+        if site in stack.sites and stack.share >= 0.01
+    ]
+    return list(dict.fromkeys(filter(None, loops))) or found
+
+
+@dataclass
+class _Campaign:
+    """The runs that time and capture sites. A site that fails makes way for others."""
+
+    prober: Prober
+    sources: Sources
+    chooser: Chooser
+    cutter: Cutter
+    working: Callable[[str], None]
+    _found: dict[Site, HotSpot] = dataclasses.field(default_factory=dict)
+    _needs_first_call: set[Site] = dataclasses.field(default_factory=set)
+    _disturbed: set[Site] = dataclasses.field(default_factory=set)
+
+    def time(self, sites: Sequence[Site]) -> None:
+        if not sites:
+            return
+        self.working("Timing the calls")
+        numbered = dict(enumerate(sites))
+        self.chooser.failures |= self.prober.build_with(numbered, self.sources.timed)
+        _, folder = self.prober.run("time", sites=len(sites))
+        self.chooser.calls |= (calls := timing.read(folder, numbered))
+        busy = {site for site in sites if calls[site].count > MANY_CALLS}
+        self._disturbed -= set(sites)
+        for stack in self.chooser.stacks:
+            inner = [n for n, site in enumerate(stack.sites) if site in busy]
+            self._disturbed |= set(stack.sites[: max(inner, default=0)])
+
+    def capture(self, wanted: Sequence[Site]) -> None:
+        sites = [site for site in wanted if site not in self._found]
+        if self._disturbed.intersection(sites):  # The probes inside them took time of their own.
+            self.time(sites)
+            sites = [site for site in sites if not self.chooser.objection(site)]
+        if not sites:
+            return
+        self.working("Capturing calls")
+        calls = {
+            site: 1 if site in self._needs_first_call else self.chooser.calls[site].typical
+            for site in sites
+        }
+        outlined = self.sources
+
+        def hooked(some: Mapping[int, Site]) -> Mapping[Path, bytes]:
+            nonlocal outlined
+            return (outlined := self.sources.outlined(some.values())).hooked(some)
+
+        refused = self.prober.build_with(dict(enumerate(sites)), hooked, "-fno-lto")
+        self.chooser.failures |= refused
+        numbers = " ".join("0" if site in refused else str(calls[site]) for site in sites)
+        most_bytes = self.cutter.most_bytes
+        _, folder = self.prober.run("capture", may_stop=False, calls=numbers, most_bytes=most_bytes)
+        self.cutter.use(outlined)
+        for number, site in enumerate(sites):
+            if site not in refused:
+                self._cut(site, calls[site], folder / str(number))
+        shutil.rmtree(folder)
+
+    def hot_spots(self, *, keep_all: bool) -> dict[Site, HotSpot]:
+        shares = self.chooser.shares(self._found)
+        return {
+            site: self._found[site].with_share(min(share, 1))
+            for site, share in shares.items()
+            if share or keep_all
+        }
+
+    def _cut(self, site: Site, call: int, files: Path) -> None:
+        self.working(f"Replaying {site.place}")
+        try:
+            self._found[site] = self.cutter.cut(site, files, self.chooser.calls[site], call)
+            self.chooser.failures.pop(site, None)
+        except ReplayError as error:
+            # A program that repeats a computation changes nothing, but for the first time.
+            if isinstance(error, UnchangedError) and call > 1:
+                self._needs_first_call.add(site)
+            else:
+                self.chooser.failures[site] = self.prober.workspace.unmoved(str(error))

@@ -1,0 +1,107 @@
+"""Running the program's own build, and learning from it how each source is compiled."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cti.errors import CtiError
+from cti.execution import process
+from cti.execution.measurement import TrialError
+from cti.program import database, libraries, units
+from cti.program.units import Command, Unit
+from cti.program.workspace import Workspace
+
+SECONDS = 4 * 3600
+LAST_LINES = 15
+
+
+class BuildError(CtiError):
+    def __init__(self, message: str, log: str = "") -> None:
+        super().__init__("\n".join([message, *log.strip().splitlines()[-LAST_LINES:]]))
+        self.log = log
+
+    @property
+    def first_error(self) -> str:
+        return str(TrialError.from_compiler(self.log))
+
+
+@dataclass(frozen=True)
+class Additions:
+    """Flags for every command of the build. With them, it strips nothing and links no -static."""
+
+    compile: Sequence[str]
+    link: Sequence[str] = ()
+    fortran: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Build:
+    commands: Sequence[Command]
+    seconds: float
+
+    @property
+    def units(self) -> dict[Path, Unit]:
+        """In the order in which they were compiled, which Fortran's modules need."""
+        return {unit.source: unit for command in self.commands for unit in command.units}
+
+
+def build(workspace: Workspace, additions: Additions | None = None) -> Build:
+    """Compiles every source anew."""
+    started = time.monotonic()
+    workspace.touch_sources()
+    recorded = _run(workspace, additions)
+    if not any(command.units for command in recorded):  # Its rules do not name the sources.
+        workspace.remove_binaries()
+        recorded = _run(workspace, additions)
+    if not any(command.units for command in recorded):
+        raise BuildError(
+            f"`{workspace.commands.build}` compiled no C, C++ or Fortran source with gcc, clang or "
+            "gfortran. Give --build the command that compiles the program."
+        )
+    return Build(recorded, time.monotonic() - started)
+
+
+def _run(workspace: Workspace, additions: Additions | None) -> list[Command]:
+    log, written = workspace.work / "commands", workspace.commands.build
+    log.write_bytes(b"")
+    recorder = libraries.built("librecorder.so", [Path(__file__).with_name("recorder.c")])
+    environment = {
+        "LD_PRELOAD": f"{_without_spaces(recorder)} {os.environ.get('LD_PRELOAD', '')}",
+        "CTI_RECORD": str(log),
+        "CTI_WORK": str(workspace.work),
+        "CCACHE_DISABLE": "1",
+        "PWD": str(workspace.root),
+    }
+    if additions:
+        for kind, flags in vars(additions).items():
+            environment[f"CTI_{kind.upper()}_FLAGS"] = "\n".join(flags)
+    script = database.script(workspace) if database.is_named(written) else workspace.moved(written)
+    shell = [shutil.which("bash") or "sh", "-c", f"exec 2>&1\n{script}"]
+    try:
+        done = process.run(shell, seconds=SECONDS, folder=workspace.root, environment=environment)
+    except process.ChildError as error:
+        raise BuildError(f"The build `{written}` {error}.") from None
+    if done.code:
+        ending = process.describe_ending(done.code)
+        raise BuildError(f"The build `{written}` {ending}:", workspace.unmoved(done.output))
+    return list(_recorded(log))
+
+
+def _without_spaces(library: Path) -> str:
+    """LD_PRELOAD cannot quote. This process's descriptor is a path that needs no quotes."""
+    if not {" ", ":"} & set(str(library)):
+        return str(library)
+    return f"/proc/{os.getpid()}/fd/{os.open(library, os.O_RDONLY)}"
+
+
+def _recorded(log: Path) -> Iterator[Command]:
+    fields = iter(map(os.fsdecode, log.read_bytes().split(b"\0")[:-1]))
+    for count in fields:
+        folder, *words = (next(fields) for _ in range(int(count) + 1))
+        command = units.parse(Path(folder), words)
+        # Configure steps compile probes, and delete them.
+        if all(unit.source.is_file() for unit in command.units):
+            yield command

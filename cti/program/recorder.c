@@ -1,0 +1,96 @@
+/* Preloaded into every process of a build. In a compiler's driver, however it was named or wrapped,
+ * it logs the command to $CTI_RECORD and adds the lines of $CTI_COMPILE_FLAGS and $CTI_LINK_FLAGS. */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <regex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DRIVER "(^|[/-])(gcc|g\\+\\+|gfortran|clang|clang\\+\\+|cc|c\\+\\+)(-[0-9.]+)?$"
+#define INPUT "^@|\\.([cC]|cc|cpp|cxx|c\\+\\+|[fF](or|OR|tn|pp|[0-9][0-9])?|o|obj|a)$"
+#define NO_LINK "^-(c|S|E|M|MM|r|fsyntax-only)$"
+#define HIDES_CODE "^-(s|static|static-pie|Wl,-s|Wl,--strip-all|f(file|debug)-prefix-map=.*)$"
+
+static int matches(const char *pattern, int count, char **words)
+{
+    regex_t compiled;
+    int found = 0;
+    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB))
+        return 0;
+    while (count-- && !found)
+        found = !regexec(&compiled, *words++, 0, NULL, 0);
+    regfree(&compiled);
+    return found;
+}
+
+/* The count of words, the folder and the words, each ended by a null; in one write, for make -j. */
+static void record(const char *log, int count, char **words)
+{
+    char folder[PATH_MAX], *text;
+    size_t bytes;
+    FILE *stream = open_memstream(&text, &bytes);
+    fprintf(stream, "%d%c%s%c", count, 0, getcwd(folder, sizeof folder) ? folder : ".", 0);
+    for (int i = 0; i < count; i++)
+        fprintf(stream, "%s%c", words[i], 0);
+    fclose(stream);
+    int file = open(log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    if (write(file, text, bytes) < 0)
+        perror(log);
+}
+
+/* Beside the copy lie links to the folder's neighbours. What is in those must stay as it is. */
+static void refuse_writing_outside(int count, char **words)
+{
+    char folder[PATH_MAX], *output = ".";
+    const char *work = getenv("CTI_WORK");
+    for (int i = 1; i + 1 < count; i++)
+        if (!strcmp(words[i], "-o"))
+            output = words[i + 1];
+    if ((*output != '/' || !strncmp(output, work, strlen(work))) &&
+        realpath(dirname(strdup(output)), folder) && strncmp(folder, work, strlen(work))) {
+        fprintf(stderr, "error: the build writes to %s. Call CTI in a folder that holds that one.\n",
+                folder);
+        _exit(1);
+    }
+}
+
+static char **add_lines(char **end, const char *variable)
+{
+    char *lines = strdup(getenv(variable) ? getenv(variable) : "");
+    for (char *line = strtok(lines, "\n"); line; line = strtok(NULL, "\n"))
+        *end++ = line;
+    return end;
+}
+
+__attribute__((constructor)) static void intercept(int count, char **words)
+{
+    char path[PATH_MAX] = "", *program = path;
+    const char *log = getenv("CTI_RECORD"), *changes = getenv("CTI_COMPILE_FLAGS");
+    if (!log || readlink("/proc/self/exe", path, sizeof path - 1) < 0)
+        return;
+    if (changes && strstr(path, "strip") && matches("[/-]strip$", 1, &program))
+        _exit(0);
+    if (!matches(DRIVER, 1, &program) || !matches(INPUT, count - 1, words + 1))
+        return;
+    refuse_writing_outside(count, words);
+    record(log, count, words);
+    unsetenv("CTI_RECORD"); /* A driver starts others, for -flto among them. */
+    if (!changes)
+        return;
+
+    char **changed = calloc(count + 256, sizeof *changed), **end = changed;
+    *end++ = words[0];
+    if (!matches(NO_LINK, count, words))
+        end = add_lines(end, "CTI_LINK_FLAGS");
+    for (int i = 1; i < count; i++)
+        if (!matches(HIDES_CODE, 1, words + i))
+            *end++ = words[i];
+    end = add_lines(end, "CTI_COMPILE_FLAGS");
+    if (matches("gfortran", 1, &program))
+        add_lines(end, "CTI_FORTRAN_FLAGS");
+    execv(path, changed);
+}

@@ -1,0 +1,97 @@
+"""One run of the program, in its copy, from the same files each time."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from cti.errors import CtiError, InputError
+from cti.execution import process
+from cti.program.workspace import Workspace
+
+SECONDS = 7 * 24 * 3600
+LAST_LINES, LAST_BYTES = 10, 4000
+# Descriptor 3 holds CTI's pipe open, so that it learns of the end at once.
+REDIRECTED = 'in=$1 out=$2 err=$3; shift 3; exec "$@" 3>&1 <"$in" >"$out" 2>"$err"'
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    """It lasts until `discard`, or as long as the workspace."""
+    seconds: float
+    code: int | None
+    """None if it was stopped at the time limit."""
+
+    @property
+    def output(self) -> Path:
+        return self.folder / "output"
+
+    @property
+    def errors(self) -> Path:
+        return self.folder / "errors"
+
+    @property
+    def written(self) -> Path:
+        """The files that it made or changed, by their paths in the program's folder."""
+        return self.folder / "written"
+
+    @property
+    def was_killed(self) -> bool:
+        """By a signal, which a shell or mpirun reports as a code above 128."""
+        return self.code is not None and (self.code < 0 or 128 < self.code < 160)
+
+    @property
+    def ending(self) -> str:
+        """A clause on how it ended, and its last words."""
+        last = _last_lines(self.errors) or _last_lines(self.output)
+        how = "was stopped" if self.code is None else process.describe_ending(self.code)
+        return f"{how}:\n{last}" if last else f"{how}."
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def run(
+    workspace: Workspace, environment: Mapping[str, str] = {}, seconds: float | None = None
+) -> Run:
+    command = _command(workspace)
+    folder = Path(tempfile.mkdtemp(prefix="run-", dir=workspace.work))
+    places = Run(folder, 0, None)
+    places.written.mkdir()
+    streams = [workspace.commands.input or "/dev/null", places.output, places.errors]
+    with workspace.undone(places.written):
+        started, code = time.perf_counter(), None
+        try:
+            code = process.run(
+                ["/bin/sh", "-c", REDIRECTED, "sh", *streams, *command],
+                seconds=seconds or SECONDS,
+                folder=workspace.root,
+                environment={"PWD": str(workspace.root), **environment},
+            ).code
+        except process.ChildTimeoutError:
+            pass
+        except process.ChildError as error:
+            raise CtiError(f"The program {error}.") from None
+        return Run(folder, time.perf_counter() - started, code)
+
+
+def _command(workspace: Workspace) -> list[str]:
+    program, *arguments = map(workspace.moved, workspace.commands.run)
+    if "/" not in program and shutil.which(str(workspace.root / program)):
+        program = f"./{program}"
+    if not shutil.which(str(workspace.root / program) if "/" in program else program):
+        raise InputError(
+            f"{workspace.commands.run[0]} is no program, even after the build. "
+            "After `--`, give the command that runs it from this folder."
+        )
+    return [program, *arguments]
+
+
+def _last_lines(path: Path) -> str:
+    with path.open("rb") as stream:
+        stream.seek(max(0, path.stat().st_size - LAST_BYTES))
+        text = stream.read().decode(errors="replace")
+    return "\n".join(text.strip().splitlines()[-LAST_LINES:])

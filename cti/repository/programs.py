@@ -1,0 +1,51 @@
+"""Storing and finding programs."""
+
+import shlex
+from collections.abc import Sequence
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+
+from cti.extraction.results import Extraction
+from cti.program.commands import Commands
+from cti.repository import models
+
+
+def visible(viewer: User | None) -> QuerySet[models.Program]:
+    found = models.Program.objects.prefetch_related("hot_spots__revision__codelet")
+    return found.filter(owner=viewer).order_by("-updated") if viewer else found.none()
+
+
+def store(
+    commands: Commands, found: Extraction, rows: Sequence[models.Codelet], owner: User
+) -> models.Program:
+    """It takes the place of an earlier one with the same folder and commands."""
+    left_out = [
+        {"place": str(o.place), "share": o.share, "reason": o.reason} for o in found.left_out
+    ]
+    facts = {"name": found.program, "seconds": found.seconds, "left_out": left_out}
+    with transaction.atomic():
+        program, _ = models.Program.objects.update_or_create(
+            owner=owner,
+            folder=_printable(str(commands.folder)),
+            build=_printable(commands.build),
+            run=_printable(shlex.join(commands.run)),
+            defaults={**facts, "outcome": None, "patch": b""},
+        )
+        program.hot_spots.all().delete()
+        for spot, row in zip(found.hot_spots, rows, strict=True):
+            program.hot_spots.create(
+                revision=row.revision,
+                place=_printable(str(spot.place)),
+                share=spot.share,
+                calls=spot.calls,
+                seconds=spot.seconds,
+                replay_ratio=spot.replay_ratio,
+            )
+    return program
+
+
+def _printable(text: str) -> str:
+    """A path need not be UTF-8."""
+    return text.encode(errors="replace").decode()

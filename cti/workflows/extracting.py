@@ -1,0 +1,61 @@
+"""Cutting codelets out of a program, and storing them."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+
+from cti.codelet.codelet import Codelet
+from cti.execution import runner
+from cti.execution.bench import DEFAULT_TIMEOUT_SECONDS, Settings
+from cti.execution.measurement import Measurement
+from cti.extraction import pipeline
+from cti.extraction.results import Extraction
+from cti.program import workspace as workspaces
+from cti.program.commands import Commands
+from cti.program.workspace import Workspace
+from cti.repository import codelets, models, programs, trials
+from cti.tuning.recipe import Recipe
+from cti.workflows import devices
+from cti.workflows.progress import SILENT, Progress
+from cti.workflows.subject import Subject
+
+SLOWER_AT_MOST = 20
+
+
+@dataclass(frozen=True)
+class Extracted:
+    extraction: Extraction
+    subjects: Sequence[Subject]
+    """One for each hot spot."""
+    row: models.Program
+    workspace: Workspace
+
+
+@contextlib.contextmanager
+def extracted(
+    commands: Commands, options: pipeline.Options, owner: User, progress: Progress = SILENT
+) -> Iterator[Extracted]:
+    """The program's copy lasts until the block ends."""
+    progress.working("Copying the folder")
+    with workspaces.copied(commands) as workspace:
+        found = pipeline.extract(workspace, options, _replay, progress.working)
+        progress.working("Storing")
+        rows = [row for row, _ in codelets.store([s.codelet for s in found.hot_spots], owner)]
+        subjects = list(map(Subject.stored, rows))
+        for spot, subject in zip(found.hot_spots, subjects, strict=True):
+            baseline = subject.cookbook.cook(subject.codelet, Recipe())
+            device = devices.choose(subject.codelet)
+            trials.record(subject.revision, device, baseline, spot.replay, cold=False)
+        yield Extracted(found, subjects, programs.store(commands, found, rows, owner), workspace)
+
+
+def settings_for(call_seconds: float) -> Settings:
+    return Settings(DEFAULT_TIMEOUT_SECONDS + SLOWER_AT_MOST * call_seconds)
+
+
+def _replay(codelet: Codelet, seconds: float) -> Measurement:
+    backend, device = devices.backend_for(codelet), devices.choose(codelet)
+    with runner.start(codelet, backend, device, settings_for(seconds)) as started:
+        return started.baseline

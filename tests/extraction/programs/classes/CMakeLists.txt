@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.13)
+project(swarm CXX)
+set(CMAKE_BUILD_TYPE Release)
+add_executable(swarm main.cpp swarm.cpp)
+target_include_directories(swarm PRIVATE include)
