@@ -1,7 +1,6 @@
 """A recipe's compiler options, put into the source so that the build command can stay as it is."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from cti.codelet.codelet import Codelet
@@ -38,34 +37,24 @@ def carried(
     wanted = Wanted.of(before, after, target == "portable", exact, has_build_file)
     if not wanted.flags:
         return Carried(after.with_keys(flags=before.flags), (), wanted.notes)
-    problem = ""
-    for attempt, marks in _attempts(wanted):
-        build_flags, notes = leftovers.placed(attempt, marks.taken)
+    while True:
+        marks = _marks(wanted)
+        build_flags, notes = leftovers.placed(wanted, marks.taken)
         codelet = edits.apply(after, marks.edits).with_keys(flags=(*before.flags, *build_flags))
         built = compiling.assembly(codelet)
-        problem = built.error or "a multiply-add is fused"
-        if not (built.error or (attempt.must_not_fuse and built.fuses)):
-            return Carried(codelet, build_flags, (*attempt.notes, *marks.notes, *notes))
-    raise NotPortableError(
-        f"The recipe's source does not build with the program's flags: {problem}"
-    )
-
-
-def _attempts(wanted: Wanted) -> Iterator[tuple[Wanted, Marks]]:
-    """Less and less of the recipe: only the compiler knows which functions it cannot clone."""
-    yield wanted, _marks(wanted)
-    if wanted.must_not_fuse:
-        wanted = wanted.without_fma()
-        yield wanted, _marks(wanted)
-    if wanted.instructions:
-        wanted = replace(wanted, instructions=None)
-        yield wanted, _marks(wanted)
-    yield wanted, Marks()
+        if milder := wanted.avoiding(built, marks.roots):
+            wanted = milder
+        elif built.error:
+            raise NotPortableError(
+                f"The recipe's source does not build with the program's flags: {built.error}"
+            )
+        else:
+            return Carried(codelet, build_flags, (*wanted.notes, *marks.notes, *notes))
 
 
 def _marks(wanted: Wanted) -> Marks:
-    if wanted.compiler.family == "other":
+    if wanted.compiler.family == "other" or not wanted.marks_source:
         return Marks()
     if wanted.after.language == "fortran":
         return fortran.marks(wanted)
-    return (gcc if wanted.compiler.family == "gcc" else clang).marks(wanted)
+    return gcc.marks(wanted) if wanted.compiler.family == "gcc" else clang.marks(wanted)

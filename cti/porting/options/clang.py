@@ -2,13 +2,14 @@
 
 import re
 
-from cti.porting.options import functions, instructions, library, simd, text
+from cti.porting.options import dispatch, functions, instructions, library, simd, text
 from cti.porting.options.functions import Function
 from cti.porting.options.instructions import Instructions
 from cti.porting.options.marks import Marks, above, with_blocks
 from cti.porting.options.wanted import (
     CONTRACTION,
     FAST_MATH,
+    KEPT_INFINITIES,
     NO_CONTRACTION,
     NO_ERRNO,
     REORDERING,
@@ -18,7 +19,7 @@ from cti.porting.options.wanted import (
 from cti.source.edits import Edit
 
 IN_PRAGMAS = (FAST_MATH, CONTRACTION, NO_ERRNO, *REORDERING, SIMD)
-SPECIFIERS = re.compile(r"\b(static|extern|(__)?inline(__)?)\b\s*")
+NEXT_MARGIN = re.compile(r"[ \t\r]*\n(?:\s*\n)?([ \t]*)")
 
 
 def marks(wanted: Wanted) -> Marks:
@@ -29,27 +30,20 @@ def marks(wanted: Wanted) -> Marks:
     taken = [flag for flag in wanted.flags if flag in IN_PRAGMAS]
     edits: list[Edit] = []
     chosen = _instructions(wanted, reached)
-    if chosen:
+    if chosen and all(targeted := [_targeted(wanted, function, chosen) for function in reached]):
         taken += wanted.machine_flags
-        edits += [edit for function in reached for edit in _targeted(wanted, function, chosen)]
+        edits += filter(None, targeted)
     pragma, notes = _pragma(wanted)
     edits += [_first_in_body(wanted, f, pragma) for f in reached if pragma and f.has_floats]
-    edits = with_blocks(
-        codelet,
-        edits + simd.in_c(wanted),
-        "clang.h",
-        instructions=chosen,
-        declarations=library.declarations(wanted),
-        is_cxx=codelet.language == "c++",
-    )
-    return Marks(edits, taken, notes)
+    declarations = library.declarations(wanted)
+    edits += simd.in_c(wanted)
+    edits = with_blocks(codelet, edits, reached, "clang.h", declarations, instructions=chosen)
+    return Marks(edits, taken, notes + library.notes(declarations))
 
 
 def _instructions(wanted: Wanted, reached: list[Function]) -> Instructions | None:
     """A parallel region does not get its function's attributes."""
     if any(function.has_threads for function in reached):
-        return None
-    if wanted.is_portable and not all(_head(wanted, f) for f in reached if f.is_root):
         return None
     if NO_CONTRACTION in wanted.flags and any(function.has_floats for function in reached):
         # No pragma reaches the multiply-adds of the functions that are inlined.
@@ -60,8 +54,7 @@ def _instructions(wanted: Wanted, reached: list[Function]) -> Instructions | Non
 
 def _pragma(wanted: Wanted) -> tuple[str | None, list[str]]:
     if FAST_MATH in wanted.flags and wanted.meets_infinities:
-        note = "Left out -ffinite-math-only, since the code deals in NaN or infinity."
-        return "CTI_REORDERED_MATH", [note]
+        return "CTI_REORDERED_MATH", [KEPT_INFINITIES]
     if FAST_MATH in wanted.flags:
         return "CTI_FAST_MATH", []
     if "-fassociative-math" in wanted.flags:
@@ -71,48 +64,16 @@ def _pragma(wanted: Wanted) -> tuple[str | None, list[str]]:
 
 def _first_in_body(wanted: Wanted, function: Function, macro: str) -> Edit:
     place = function.body + 1
-    margin = re.match(
-        r"[ \t\r]*\n(?:\s*\n)?([ \t]*)", text.code(wanted.after, function.file)[place:]
-    )
+    margin = NEXT_MARGIN.match(text.code(wanted.after, function.file), place)
     new = f"\n{margin[1]}{macro}" if margin else f" {macro}"
     return text.edit(wanted.after, function.file, place, place, new)
 
 
-def _targeted(wanted: Wanted, function: Function, chosen: Instructions) -> list[Edit]:
+def _targeted(wanted: Wanted, function: Function, chosen: Instructions) -> Edit | None:
     """clang's `flatten` goes one call deep, so each function on the way to a loop has it."""
-    codelet = wanted.after
-    if not function.is_root:
-        return [above(codelet, function, ["CTI_INLINE_CALLS"])]
-    if not wanted.is_portable:
-        return [above(codelet, function, ["CTI_INLINE_CALLS", f"CTI_ONLY_FOR_{chosen.name}"])]
-    head = _head(wanted, function)
-    assert head is not None
-    returns, parameters = head
-    new = text.rendered(
-        "dispatch.c",
-        name=function.name,
-        specifiers=returns,
-        returns=SPECIFIERS.sub("", returns),
-        parameters=parameters,
-        arguments=", ".join(function.parameters or ()),
-        set=chosen.name,
+    macros = ["CTI_INLINE_CALLS"]
+    if function.is_root and wanted.is_portable:
+        return dispatch.written_out(wanted.after, function, chosen, macros)
+    return above(
+        wanted.after, function, macros + [f"CTI_ONLY_FOR_{chosen.name}"] * function.is_root
     )
-    written = text.written(codelet, function.file)[function.start : function.body]
-    end = function.start + len(written.rstrip())
-    return [text.edit(codelet, function.file, function.start, end, new.rstrip())]
-
-
-def _head(wanted: Wanted, function: Function) -> tuple[str, str] | None:
-    """What stands before and after the name of a plain function: no method, template or K&R."""
-    code = text.code(wanted.after, function.file)
-    head = code[function.start : function.body].rstrip()
-    found = re.fullmatch(rf"(?s)([^#()]*[\s*&]){function.name}\s*\([^#;=]*\)", head)
-    names = function.parameters
-    if not found or names is None or "this__object" in names or "..." in head:
-        return None
-    if code[: function.start].rstrip().endswith(">") and not re.search(
-        r"#[^\n]*>\s*$", code[: function.start]
-    ):
-        return None
-    written = text.written(wanted.after, function.file)[function.start :][: len(head)]
-    return found[1], written[head.index("(") :]

@@ -14,6 +14,8 @@ from cti.execution import process
 
 SECONDS = 300
 PROBE = Path(__file__).with_name("templates") / "probe.c"
+THROWS = re.compile(r"__cxa_(re)?throw|__throw_(out_of_range|invalid|logic|runtime|bad_[^a])")
+NOT_INLINED = re.compile(r" -> (.*)/\d+, optimization level")
 FUSED = re.compile(r"^\s+vfn?m(add|sub)", re.MULTILINE)
 
 
@@ -34,6 +36,9 @@ class Compiler:
 class Assembly:
     error: str = ""
     fuses: bool = False
+    throws: bool = False
+    not_inlined: frozenset[str] = frozenset()
+    """The functions that gcc left as calls, because their options differ from the caller's."""
 
 
 def compiler(codelet: Codelet) -> Compiler:
@@ -59,21 +64,22 @@ def assembly(codelet: Codelet) -> Assembly:
     command = [*shlex.split(str(codelet.compiler)), *codelet.flags, "-g0", "-fno-lto", "-I."]
     command += [f"-I{folder}" for folder in codelet.manifest.includes]
     command += [f"-D{name}={value}" for name, value in codelet.macros.items()]
-    fuses = False
+    command += ["-fopt-info-inline-missed=stdout"] * (compiler(codelet).family == "gcc")
+    listing = ""
     with scratch() as folder:
         codelet.write_code(folder)
         for unit in (unit for unit in codelet.units if unit != codelet.manifest.wrapper):
+            words = [*command, "-S", unit, "-o", "listing.s"]
             try:
-                done = process.run(
-                    [*command, "-S", unit, "-o", "-"], seconds=SECONDS, folder=folder
-                )
+                done = process.run(words, seconds=SECONDS, folder=folder)
             except process.ChildError as error:
                 return Assembly(f"the compiler {error}.")
             if done.code != 0:
                 first = re.search(r"(?im)^.*\berror\b.*", done.log)
                 return Assembly(first[0] if first else done.log.strip() or "the compiler failed.")
-            fuses |= bool(FUSED.search(done.output))
-    return Assembly(fuses=fuses)
+            listing += done.output + (folder / "listing.s").read_text(errors="replace")
+    fuses, throws = bool(FUSED.search(listing)), bool(THROWS.search(listing))
+    return Assembly("", fuses, throws, frozenset(NOT_INLINED.findall(listing)))
 
 
 @cache

@@ -24,21 +24,27 @@ class Function:
     """The place of its opening brace."""
     end: int
     parameters: tuple[str, ...] | None = None
+    """None for a method."""
     is_root: bool = True
     """Whether it runs as itself, and not inlined into a caller that has the options."""
     has_loops: bool = True
     """Its own, or in what it calls."""
     has_floats: bool = True
+    """Whether its own text loads, stores or computes any."""
+    leads_to_floats: bool = True
     has_threads: bool = False
+    is_opaque: bool = False
+    """Whether no compiler may inline it."""
 
 
-def reached(codelet: Codelet) -> list[Function]:
+def reached(codelet: Codelet, inlines: bool = True) -> list[Function]:
     program = reading.read(codelet)
     if program.entry is None:
         return _by_name(codelet)
     models = program.functions
     calls = {key: {c.function for c in tree.find(f, m.Call)} for key, f in models.items()}
-    looping = {key for key, f in models.items() if tree.find(f, m.For) or tree.find(f, m.While)}
+    looping = {key for key, model in models.items() if _has_loops(model)}
+    floating = {key for key, model in models.items() if _has_floats(model)}
     codes = {path: text.code(codelet, path) for path in text.paths(codelet)}
     found: dict[tuple[str, int], Function] = {}
     for key, model in models.items():
@@ -52,19 +58,23 @@ def reached(codelet: Codelet) -> list[Function]:
         callers = {models[caller].span.file for caller in models if key in calls[caller]}
         has_loops = bool(looping & {key, *below}) or key in below
         has_threads = _has_threads(codelet, codes[file][body:end])
-        stays_apart = has_threads or key in below or _is_opaque(codelet, codes[file][start:body])
-        stays_apart |= file in codelet.units and callers != {file}
+        is_opaque = key in below or _is_opaque(codelet, codes[file][start:body])
+        is_remote = file in codelet.units and callers != {file}
+        stays_apart = has_threads or is_opaque or is_remote
+        names = tuple(parameter.name for parameter in model.parameters)
         function = Function(
             re.sub(r"__\d+$", "", key),
             file,
             start,
             body,
             end,
-            tuple(parameter.name for parameter in model.parameters),
-            is_root=key == program.entry or (has_loops and stays_apart),
+            None if "this__object" in names else names,
+            is_root=key == program.entry or (has_loops and stays_apart) or not inlines,
             has_loops=has_loops,
-            has_floats=any(map(_is_float, tree.walk(model.body))),
+            has_floats=key in floating,
+            leads_to_floats=bool(floating & {key, *below}),
             has_threads=has_threads,
+            is_opaque=is_opaque,
         )
         if function.is_root or (file, body) not in found:  # A template's instances share a text.
             found[file, body] = function
@@ -93,9 +103,19 @@ def _is_opaque(codelet: Codelet, head: str) -> bool:
     return "noinline" in head.lower() or (is_public and bool({"-fPIC", "-fpic"} & {*codelet.flags}))
 
 
-def _is_float(node: m.Node) -> bool:
-    is_value = not isinstance(node, m.Name | m.Constant | m.Variable | m.Call)
-    return is_value and isinstance(of := getattr(node, "type", None), m.Number) and of.is_float
+def _has_loops(function: m.Function) -> bool:
+    return any(isinstance(node, m.For | m.While) for node in tree.walk(function.body))
+
+
+def _has_floats(function: m.Function) -> bool:
+    """An accessor that returns a reference has none, and nor has a call that hands a value on."""
+    places = {id(address.target) for address in tree.find(function, m.Address)}
+    return any(
+        isinstance(of := getattr(node, "type", None), m.Number) and of.is_float
+        for node in tree.walk(function.body)
+        if id(node) not in places
+        and not isinstance(node, m.Name | m.Constant | m.Variable | m.Call)
+    )
 
 
 def _after_prefixes(code: str, place: int) -> int:

@@ -1,66 +1,103 @@
-"""gcc's options as attributes: on the entry, and on the functions that cannot be inlined into it."""
+"""gcc's options as attributes, on the entry and on each function that is not inlined into it."""
 
 import re
 
-from cti.porting.options import functions, library, simd
+from cti.porting.options import dispatch, functions, library, simd
+from cti.porting.options.functions import Function
 from cti.porting.options.marks import Marks, above, with_blocks
-from cti.porting.options.wanted import FAST_MATH, FINITE_MATH, INEXACT, REORDERING, SIMD, Wanted
-
-PER_FUNCTION = re.compile(
-    r"-O[123s]|-ffp-contract=.*|-f(no-)?(\w+-math|math-errno|finite-math-only|signed-zeros"
-    r"|unsafe-math-optimizations|cx-limited-range|(unroll|peel|split|unswitch|prefetch)-[\w-]+"
-    r"|tree-[\w-]*vectorize|loop-[\w-]+|vect-cost-model=.*)"
+from cti.porting.options.wanted import (
+    FAST_MATH,
+    FINITE_MATH,
+    KEPT_INFINITIES,
+    REORDERING,
+    SIMD,
+    Wanted,
 )
+from cti.source.edits import Edit
+
+FOR_LOOPS = re.compile(
+    r"-O[123s]|-ffp-contract=.*|-f(no-)?((unroll|peel|split|unswitch|prefetch|loop)-[\w-]+"
+    r"|tree-[\w-]*vectorize|vect-cost-model=.*)"
+)
+FOR_MATH = re.compile(
+    r"-f(no-)?(\w+-math|math-errno|finite-math-only|signed-zeros|unsafe-math-optimizations"
+    r"|cx-limited-range)"
+)
+"""Where two functions differ in these, gcc inlines arithmetic only if it must."""
 FORGOTTEN = re.compile(r"-f(no-strict-aliasing|wrapv|no-omit-frame-pointer|fp-contract=off)")
 """Before gcc 12, the attribute sets these back to their defaults."""
 
 
 def marks(wanted: Wanted) -> Marks:
-    codelet, instructions = wanted.after, wanted.instructions
-    reached = functions.reached(codelet)
-    roots = [function for function in reached if function.is_root]
-    if not roots:
+    codelet = wanted.after
+    inlines = wanted.has_build_file or not wanted.is_unoptimized
+    reached = functions.reached(codelet, inlines)
+    if not reached:
         return Marks()
-    taken = list(filter(PER_FUNCTION.fullmatch, wanted.flags))
-    options, notes = _options(wanted, taken)
-    if wanted.is_unoptimized and wanted.has_build_file:
+    taken = list(filter(FOR_LOOPS.fullmatch, wanted.flags))
+    math, notes = _math(wanted) if wanted.marks_math else ([], [])
+    optimize = _optimize(wanted, [*taken, *math])
+    taken += [flag for flag in wanted.flags if wanted.marks_math and FOR_MATH.fullmatch(flag)]
+    if not inlines:
+        notes.append("The program is built without -O, under which gcc inlines no calls.")
+    elif wanted.is_unoptimized:
         taken = [flag for flag in taken if not flag.startswith("-O")]
-    optimize = [f'CTI_OPTIMIZE("{",".join(options)}")'] if options else []
-    macros = [*optimize, "CTI_INLINE_CALLS"]
-    if instructions:
-        taken += wanted.machine_flags
-        macros.append(f"CTI_{'ALSO' if wanted.is_portable else 'ONLY'}_FOR_{instructions.name}")
-    edits = [above(codelet, root, macros) for root in roots if len(macros) > 1]
-    if optimize and not all(root.has_floats for root in roots) and _is_free(options):
-        # A function with no arithmetic of its own adopts the rules of the first that it inlines.
-        inner = (one for one in reached if one.has_loops and not one.is_root)
-        edits += [above(codelet, function, optimize) for function in inner]
+
+    roots = [function for function in reached if function.is_root]
+    edits, is_targeted = _on_roots(wanted, roots, optimize)
+    taken += wanted.machine_flags * is_targeted
+    helpers = [f for f in reached if math and f.leads_to_floats and not (f.is_root or f.is_opaque)]
+    # A function with no arithmetic of its own adopts the rules of the first that it inlines.
+    on_helpers = optimize * (not all(root.has_floats for root in roots))
+    edits += [above(codelet, helper, [*on_helpers, "CTI_ALWAYS_INLINE"]) for helper in helpers]
+    if math:
+        edits += library.renamed(wanted)
+        taken += library.COSINES_APART
     declarations = library.declarations(wanted)
+    is_linked_late = any(flag.startswith("-flto") for flag in codelet.flags)
     edits = with_blocks(
         codelet,
         edits + simd.in_c(wanted),
+        roots,
         "gcc.h",
+        declarations,
         major=min(wanted.compiler.major, 12),
-        instructions=instructions,
-        has_levels=wanted.compiler.major >= 12 and "__k8__" in wanted.compiler.macros,
-        declarations=declarations,
-        is_cxx=codelet.language == "c++",
+        instructions=wanted.instructions,
+        has_levels=wanted.compiler.major >= 12 and not is_linked_late,
     )
-    return Marks(edits, [*taken, SIMD], notes)
+    notes += library.notes(declarations)
+    return Marks(edits, [*taken, SIMD], notes, [root.name for root in roots])
 
 
-def _options(wanted: Wanted, taken: list[str]) -> tuple[list[str], list[str]]:
-    """The words for the attribute, and notes."""
-    flags, notes = list(taken), []
-    if {FAST_MATH, FINITE_MATH} & set(flags) and wanted.meets_infinities:
-        flags = [*(flag for flag in flags if flag != FINITE_MATH), "-fno-finite-math-only"]
-        notes.append("Left out -ffinite-math-only, since the code deals in NaN or infinity.")
-    if simd.sums_in_c(wanted) and FAST_MATH not in flags and not wanted.is_exact:
+def _math(wanted: Wanted) -> tuple[list[str], list[str]]:
+    """The flags, and notes."""
+    flags = list(filter(FOR_MATH.fullmatch, wanted.flags))
+    if simd.sums_floats(wanted) and FAST_MATH not in flags and not wanted.is_exact:
         flags += REORDERING
+    if {FAST_MATH, FINITE_MATH} & set(flags) and wanted.meets_infinities:
+        return [*flags, "-fno-finite-math-only"], [KEPT_INFINITIES]
+    return flags, []
+
+
+def _optimize(wanted: Wanted, flags: list[str]) -> list[str]:
     if flags and wanted.compiler.major < 12:
         flags = [*filter(FORGOTTEN.fullmatch, wanted.after.flags), *flags]
-    return [flag.removeprefix("-f").lstrip("-") for flag in dict.fromkeys(flags)], notes
+    options = ",".join(flag.removeprefix("-f").lstrip("-") for flag in dict.fromkeys(flags))
+    return [f'CTI_OPTIMIZE("{options}")'] if options else []
 
 
-def _is_free(options: list[str]) -> bool:
-    return any(INEXACT.fullmatch(f"-f{option}") or "errno" in option for option in options)
+def _on_roots(
+    wanted: Wanted, roots: list[Function], optimize: list[str]
+) -> tuple[list[Edit], bool]:
+    """The edits, and whether they bring the instructions."""
+    codelet, instructions = wanted.after, wanted.instructions
+    macros = [*optimize, "CTI_INLINE_CALLS"]
+    if instructions and (wanted.clones or not wanted.is_portable):
+        # First, since a target that follows fast-math no longer matches what is to be inlined.
+        macros.insert(0, f"CTI_{'ALSO' if wanted.is_portable else 'ONLY'}_FOR_{instructions.name}")
+        return [above(codelet, root, macros) for root in roots], True
+    if instructions and not any(root.has_threads for root in roots):
+        edits = [dispatch.written_out(codelet, root, instructions, macros) for root in roots]
+        if all(edits):
+            return list(filter(None, edits)), True
+    return [above(codelet, root, macros) for root in roots if optimize], False

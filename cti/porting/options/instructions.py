@@ -17,7 +17,7 @@ class Instructions:
     levels: tuple[str, ...]
     """For gcc's `target_clones`, which takes one word for each clone."""
     single_features: tuple[str, ...]
-    """In place of the levels, for a gcc before 12 or a build for a named CPU."""
+    """In place of the levels, before gcc 12 and with -flto, where a level would stop inlining."""
 
 
 AVX2_WITHOUT_FMA = Instructions("AVX2_WITHOUT_FMA", "AVX2", ("avx2",), ("avx2",), ("avx2",))

@@ -67,6 +67,6 @@ def _refuse_openmp_calls(wanted: Wanted) -> None:
 def _dropped(flags: list[str]) -> list[str]:
     if needed := list(filter(CHANGES_MEANING.fullmatch, flags)):
         raise NotPortableError(
-            f"The recipe's source needs {' '.join(needed)}, and there is no build file to put it in."
+            f"The recipe's source needs {' '.join(needed)}, and there is no build file for it."
         )
     return [f"Left out {' '.join(flags)}, for want of a build file."] if flags else []

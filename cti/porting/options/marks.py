@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from cti.codelet.codelet import Codelet
 from cti.porting.options import text
 from cti.porting.options.functions import Function
+from cti.porting.options.library import Declaration
 from cti.source.edits import Edit
 
 DIRECTIVE = re.compile(r"(?m)^[ \t]*#[ \t]*(include|if|el|endif)(?:.*\\\r?\n)*.*\n|[{}]")
@@ -18,6 +19,8 @@ class Marks:
     taken: Sequence[str] = ()
     """The flags that they stand for."""
     notes: Sequence[str] = ()
+    roots: Sequence[str] = ()
+    """The names of the functions that are meant to stay calls."""
 
 
 def above(codelet: Codelet, function: Function, macros: Iterable[str]) -> Edit:
@@ -27,17 +30,29 @@ def above(codelet: Codelet, function: Function, macros: Iterable[str]) -> Edit:
     return text.edit(codelet, function.file, function.start, function.start, new)
 
 
-def with_blocks(codelet: Codelet, edits: list[Edit], template: str, **values: object) -> list[Edit]:
-    """The edits, after a block for each of their files. The template is told what is `used`."""
+def with_blocks(
+    codelet: Codelet,
+    edits: Sequence[Edit],
+    roots: Sequence[Function],
+    template: str,
+    declarations: Sequence[Declaration],
+    **values: object,
+) -> list[Edit]:
+    """The edits, after a block for each of their files. Only the roots' files get declarations."""
     blocks = []
-    for path in dict.fromkeys(edit.file for edit in edits):
+    for path in text.paths(codelet):
         own = [edit for edit in edits if edit.file == path]
-        used = set(re.findall(r"\bCTI_\w+", " ".join(edit.text for edit in own)))
-        if block := text.rendered(template, used=used, **values).strip():
-            place, has_includes = _place(text.code(codelet, path), min(e.start for e in own))
-            paragraph = f"\n{block}\n" if has_includes else f"{block}\n\n"
+        starts = [root.start for root in roots if root.file == path]
+        used = set(re.findall(r"(?i)\bcti_\w+", " ".join(edit.text for edit in own)))
+        declared = declarations if starts else ()
+        if used or declared:
+            is_cxx = codelet.language == "c++"
+            block = text.rendered(template, used=used, declared=declared, is_cxx=is_cxx, **values)
+            first_use = min([*starts, *(edit.start for edit in own)])
+            place, has_includes = _place(text.code(codelet, path), first_use)
+            paragraph = f"\n{block.strip()}\n" if has_includes else f"{block.strip()}\n\n"
             blocks.append(text.edit(codelet, path, place, place, paragraph))
-    return blocks + edits
+    return [*blocks, *edits]
 
 
 def _place(code: str, first_use: int) -> tuple[int, bool]:

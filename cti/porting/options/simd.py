@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from cti.porting.options import text
 from cti.porting.options.wanted import SIMD, Wanted
+from cti.source import model as m
+from cti.source import reading, tree
 from cti.source.edits import Edit
 
 IN_C = re.compile(r"(?m)^[ \t]*(#[ \t]*pragma[ \t]+omp[ \t]+simd\b[^\r\n]*)")
@@ -34,5 +36,9 @@ def in_c(wanted: Wanted) -> list[Edit]:
     return [Edit(path, *found.span(1), MACRO) for path, found in added(wanted, IN_C)]
 
 
-def sums_in_c(wanted: Wanted) -> bool:
-    return any("reduction" in found[1] for _, found in added(wanted, IN_C))
+def sums_floats(wanted: Wanted) -> bool:
+    clauses = " ".join(found[1] for _, found in added(wanted, IN_C))
+    summed = set(re.findall(r"\w+", " ".join(re.findall(r"reduction\s*\((.*?)\)", clauses))))
+    names = tree.find(tuple(reading.read(wanted.after).functions.values()), m.Name)
+    floats = (name for name in names if isinstance(name.type, m.Number) and name.type.is_float)
+    return any(re.sub(r"__\d+$", "", name.name) in summed for name in floats)

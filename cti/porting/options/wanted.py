@@ -7,7 +7,7 @@ from typing import Self
 
 from cti.codelet.codelet import Codelet
 from cti.porting.options import compiling, instructions, text
-from cti.porting.options.compiling import Compiler
+from cti.porting.options.compiling import Assembly, Compiler
 from cti.porting.options.instructions import Instructions
 
 FAST_MATH, FINITE_MATH, NO_ERRNO = "-ffast-math", "-ffinite-math-only", "-fno-math-errno"
@@ -18,10 +18,13 @@ INEXACT = re.compile(
     r"-f((fast|associative|reciprocal)-math|unsafe-math-optimizations|finite-math-only"
     r"|no-signed-zeros|cx-limited-range|fp-contract=(fast|on)|veclib=.*)"
 )
+KEPT_INFINITIES = f"Left out {FINITE_MATH}, since the code deals in NaN or infinity."
+WITHOUT_FMA = ("-mno-fma", "-mno-fma4", "-mno-avx512f")
 WITH_VALUE = ("-mllvm", "--param", "-Xclang", "-D", "-U", "-I", "-include", "-isystem")
 NOT_FINITE = re.compile(
-    r"(?i)is_?(nan|inf|finite|normal|unordered)|fpclassify|\b(nan[fl]?|finite|infinity|huge_val.?)\b"
-    r"|_nan\b|__builtin_(inf|nan|huge)|(?<![\w.>\]])([a-z_][\w.\[\]>-]*)\s*[!=]=\s*\4\s*[)&|;?]"
+    r"(?i)is_?(nan|inf|finite|normal|unordered)|fpclassify|_nan\b|__builtin_(inf|nan|huge)"
+    r"|\b(nan[fl]?|finite|infinity|huge_val[fl]?)\b"
+    r"|(?<![\w.>\]])(?P<value>[*a-z_][\w.\[\]()+>-]*) *[!=]= *(?P=value) *[)&|;?,]"
 )
 
 
@@ -38,6 +41,10 @@ class Wanted:
     is_exact: bool
     has_build_file: bool
     notes: tuple[str, ...]
+    marks_source: bool = True
+    marks_math: bool = True
+    clones: bool = True
+    """Whether gcc may write the dispatch itself."""
 
     @classmethod
     def of(
@@ -68,10 +75,6 @@ class Wanted:
         return compiling.machine_flags(self.flags)
 
     @property
-    def must_not_fuse(self) -> bool:
-        return self.is_exact and NO_CONTRACTION in self.flags
-
-    @property
     def is_unoptimized(self) -> bool:
         """Whether the program is built without optimization."""
         return not any(
@@ -83,13 +86,23 @@ class Wanted:
         """Whether the code tests for NaN or infinity, or makes one."""
         return text.mentions(self.after, NOT_FINITE)
 
-    def without_fma(self) -> Self:
-        """gcc's vectorizer fuses some patterns even under -ffp-contract=off."""
-        return replace(
-            self,
-            flags=(*self.flags, "-mno-fma", "-mno-fma4", "-mno-avx512f"),
-            instructions=self.instructions and instructions.AVX2_WITHOUT_FMA,
-        )
+    def avoiding(self, built: Assembly, roots: Sequence[str]) -> Self | None:
+        """Less than this, if the compiler made something of it that will not do."""
+        if built.error and self.instructions:
+            return replace(self, instructions=None)
+        if built.error:
+            return replace(self, marks_source=False) if self.marks_source else None
+        must_not_fuse = self.is_exact and NO_CONTRACTION in self.flags
+        if built.fuses and must_not_fuse and WITHOUT_FMA[0] not in self.flags:
+            # gcc's vectorizer fuses some patterns even under -ffp-contract=off.
+            unfused = self.instructions and instructions.AVX2_WITHOUT_FMA
+            return replace(self, flags=(*self.flags, *WITHOUT_FMA), instructions=unfused)
+        is_root = re.compile(rf"(^|[ :*&])({'|'.join(roots)})(_body)?([(<.]|$)").search
+        if self.marks_math and not all(map(is_root, built.not_inlined)):
+            return replace(self, marks_math=False)
+        if built.throws and self.clones and self.compiler.major < 13:
+            return replace(self, clones=False)  # Its callers would take a clone for noexcept.
+        return None
 
 
 def _options(flags: Sequence[str]) -> list[str]:
