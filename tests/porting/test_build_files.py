@@ -1,0 +1,135 @@
+"""Flags for one source, checked by building: each source says whether it saw them."""
+
+import os
+import subprocess
+
+import pytest
+
+from cti.porting.build_files import can_take_flags, with_flags
+from tests.driver import needs_program
+
+FLAGS = ["-DHOT", "-O3"]
+WANTS_THEM = (
+    "#if !defined HOT || !defined __OPTIMIZE__\n#error no flags\n#endif\nvoid hot(void) {}\n"
+)
+REFUSES_THEM = "#ifdef HOT\n#error flags\n#endif\n"
+MAIN = f"{REFUSES_THEM}void hot(void);\nint main(void) {{ hot(); }}\n"
+LINK = "app: main.o hot.o\n\t$(CC) -o $@ $^\n"
+CMAKE = "cmake_minimum_required(VERSION 3.11)\nproject(app C)\n"
+
+
+def write(folder, files):
+    for path, content in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def run(folder, command):
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "MFLAGS"))}
+    done = subprocess.run(
+        ["sh", "-c", command], cwd=folder, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def builds(folder, files, command, source="hot.c"):
+    write(folder, {source: WANTS_THEM, "main.c": MAIN, **files})
+    write(folder, with_flags(folder, {source: FLAGS}))
+    run(folder, f"{command} && ./app")
+
+
+MAKEFILES = {
+    "built-in rule": LINK,
+    "pattern rule": f"{LINK}%.o: %.c\n\t$(CC) -c $< -o $@ -O0 $(CFLAGS)\n",
+    "suffix rule": f'{LINK}.c.o: any.h\n\t@echo "Building $<"\n\t$(CC) -c -o $@ $< # quietly\n',
+    "static pattern": f"O = main.o hot.o\n{LINK}$(O): %.o: %.c\n\t$(CC) -c $<\n",
+    "own rule": f"COMPILE = $(CC) -c\n{LINK}hot.o: hot.c\n\tcd .; ${{COMPILE}} \\\n\t  hot.c\n",
+    "shared rule": f"{LINK}main.o hot.o:\n\t$(CC) -c $*.c\n",
+    "wildcard": "O := $(patsubst %.c,%.o,$(wildcard *.c))\napp: $(O)\n\t$(CC) $(O) -o app\n",
+    "one command": "S = main.c hot.c\napp: $(S)\n\t@$(CC) -O0 $(S) -o $@ -lm\n",
+    "one command, all sources": "app:\n\tgcc *.c -o app\n",
+    "one command, prerequisites": "app: main.c hot.c\n\t$(CC) -o $@ $^\n",
+    "line endings": f"{LINK}%.o: %.c\n\t$(CC) -c $<\n# The end.".replace("$^\n", "$^\n\r\n"),
+}
+
+
+@pytest.mark.parametrize("kind", MAKEFILES)
+def test_a_makefile_gives_flags_to_one_source(tmp_path, kind):
+    builds(tmp_path, {"Makefile": MAKEFILES[kind]}, "make CFLAGS=-O0")
+
+
+def test_an_included_rule_serves_a_source_in_another_folder(tmp_path):
+    files = {
+        "Makefile": f"VPATH = src\n{LINK}include rules.mk\n",
+        "rules.mk": "%.o: %.c\n\t$(CC) -c $<\n",
+    }
+    builds(tmp_path, files, "make", "src/hot.c")
+
+
+def test_a_namesake_in_another_folder_gets_nothing(tmp_path):
+    makefile = "app: main.o a/hot.o b/hot.o\n\t$(CC) -o $@ $^\n%.o: %.c\n\t$(CC) -c $< -o $@\n"
+    builds(tmp_path, {"Makefile": makefile, "b/hot.c": REFUSES_THEM}, "make", "a/hot.c")
+
+
+def test_a_makefile_of_another_name_is_found(tmp_path):
+    builds(tmp_path, {"Makefile.gnu": LINK}, "make -f Makefile.gnu")
+
+
+@needs_program("gfortran")
+def test_fortran_modules_are_written_before_the_source_that_uses_them(tmp_path):
+    files = {
+        "Makefile": "app: kinds.f90 hot.F90 main.f90\n\tgfortran $^ -o $@\n",
+        "kinds.f90": "module kinds\nend module\n",
+        "hot.F90": "#ifdef HOT\nmodule work\nuse kinds\nend module\n#endif\n",
+        "main.f90": "use work\nend\n",
+    }
+    builds(tmp_path, files, "make", "hot.F90")
+
+
+@pytest.mark.parametrize(
+    "commands", ["$CC -c hot.c\n$CC main.c hot.o -o app", "$CC main.c hot.c -o app -lm 2>&1"]
+)
+def test_a_script_gives_flags_to_one_source(tmp_path, commands):
+    builds(tmp_path, {"build.sh": f"set -e\nCC=${{CC:-gcc}}\n{commands}\n"}, "sh build.sh")
+
+
+@needs_program("cmake")
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"CMakeLists.txt": f"{CMAKE}file(GLOB S *.c lib/*.c)\nadd_executable(app ${{S}})"},
+        {
+            "CMakeLists.txt": f"{CMAKE}add_subdirectory(lib)\nadd_executable(app main.c)\n"
+            "target_link_libraries(app hot)\n",
+            "lib/CMakeLists.txt": "add_library(hot hot.c)\nadd_compile_options(-O0)\n",
+        },
+        {
+            "CMakeLists.txt": f"{CMAKE}add_executable(app main.c)\nadd_subdirectory(lib)\n",
+            "lib/CMakeLists.txt": "target_sources(app PRIVATE ${CMAKE_CURRENT_LIST_DIR}/hot.c)\n",
+        },
+    ],
+    ids=["glob", "library", "handed up"],
+)
+def test_cmake_gives_flags_to_one_source(tmp_path, files):
+    builds(tmp_path, files, "cmake -DCMAKE_C_COMPILER_WORKS=1 . && make", "lib/hot.c")
+
+
+@needs_program("automake")
+def test_automake_need_not_run_again(tmp_path):
+    files = {
+        "configure.ac": "AC_INIT(app, 1)\nAM_INIT_AUTOMAKE([foreign no-dependencies])\n"
+        "AM_MAINTAINER_MODE\nAC_PROG_CC\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT\n",
+        "Makefile.am": "bin_PROGRAMS = app\napp_SOURCES = main.c hot.c\napp_CFLAGS = -Wall\n",
+    }
+    write(tmp_path, files)
+    run(tmp_path, "aclocal && automake -a && autoconf")
+    builds(tmp_path, {}, "./configure CFLAGS=-O0 && make")
+    assert "-DHOT" in (tmp_path / "Makefile.am").read_text()
+
+
+def test_a_source_that_nothing_builds_cannot_take_flags(tmp_path):
+    write(tmp_path, {"hot.c": WANTS_THEM, "main.c": MAIN})
+    assert not can_take_flags(tmp_path, "hot.c")
+    write(tmp_path, {"Makefile": "app: main.c\n\t$(CC) main.c -o app\nlist:\n\twc hot.c\n"})
+    assert not can_take_flags(tmp_path, "hot.c")
+    assert can_take_flags(tmp_path, "main.c")
