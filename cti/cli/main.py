@@ -30,7 +30,7 @@ from cti.plugin import discovery
 
 INTERRUPTED = 130
 PANELS: dict[str, dict[str, Callable[..., None]]] = {
-    "Make a program faster": {"extract": programs.extract},
+    "Make a program faster": {"optimize": programs.optimize, "extract": programs.extract},
     "Make a kernel faster": {
         "import": codelets.import_,
         "run": measuring.run,
@@ -96,7 +96,7 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
 
 def _app() -> typer.Typer:
     app = typer.Typer(
-        help="Hand it a slow kernel, get back a checked, measured gain.",
+        help="Hand it a slow program, get back a checked, measured patch.",
         callback=_before_any_command,
         context_settings={"help_option_names": ["--help", "-h"]},
         pretty_exceptions_enable=False,

@@ -1,5 +1,7 @@
 """How the terminal shows a program's hot spots, and what came of optimizing it."""
 
+import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cti import units
@@ -7,6 +9,7 @@ from cti.cli import console
 
 if TYPE_CHECKING:
     from cti.extraction.results import Extraction
+    from cti.workflows.optimizing import Outcome
 
 
 def extraction(found: "Extraction") -> None:
@@ -36,3 +39,40 @@ def extraction(found: "Extraction") -> None:
         console.say(left.reason, indent=2)
     for note in found.notes:
         console.warn(note)
+
+
+def optimization(outcome: "Outcome", output: Path | None) -> None:
+    extraction(outcome.extraction)
+    console.say()
+    for number, change in enumerate(outcome.changes, 1):
+        bits = ", bit-identical" * change.is_identical
+        console.say(
+            f"{number}. {change.spot.place}: {units.ratio(change.speedup)} as a codelet{bits}",
+            "bold",
+        )
+        reasons = (advice.reason for advice in change.candidate.advice if advice.edits_source)
+        for words in (f"{change.title}.", *map(change.in_program, reasons), *change.notes):
+            console.say(words, indent=3)
+        if change.assumes:
+            console.say(f"Assumes: {' '.join(change.assumes)}", "dim", indent=3)
+    for note in outcome.notes:
+        console.say(note, "dim")
+    if outcome.comparison is None:
+        console.say("No gain was confirmed, so the patch is empty.", "bold")
+        return
+    if output is None:
+        console.say(f"\n{outcome.patch.decode(errors='replace')}")
+    low, high = outcome.comparison.interval
+    console.say(
+        f"The patched program is {units.ratio(outcome.speedup)} as fast ({low:.2f}–{high:.2f}, "
+        f"{len(outcome.comparison.baseline)} pairs of runs).",
+        "bold green",
+    )
+    console.say(
+        f"Flags alone give {units.ratio(outcome.flags_speedup)}, and rewrites "
+        f"{units.ratio(outcome.speedup / outcome.flags_speedup)} more. "
+        f"The codelets predicted {units.ratio(outcome.predicted)}."
+    )
+    console.say(outcome.checked_by)
+    if output:
+        console.say(f"Apply it with: patch -p1 < {shlex.quote(str(output))}", "dim")

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -69,6 +69,59 @@ def extract(
             console.say(
                 f"Next: `cti hints {found.subjects[0].name} --try 3`, or `cti optimize`.", "dim"
             )
+
+
+def optimize(
+    run: Run,
+    build: Build = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Where the patch goes.")
+    ] = None,
+    check: Annotated[
+        str | None,
+        Option(metavar="CMD", help="Your own test, in place of comparing the outputs."),
+    ] = None,
+    tolerance: Annotated[
+        float, Option(min=0, max=1, help="How much of its size a printed number may change by.")
+    ] = 1e-6,
+    target: Annotated[
+        Literal["portable", "native"],
+        Option(help="With native, the patched program needs a CPU like this one."),
+    ] = "portable",
+    exact: options.Exact = False,
+    tries: Annotated[
+        int, Option("--try", min=1, help="The rewrites, and sets of flags, for each hot spot.")
+    ] = 3,
+    functions: Functions = None,
+    input_file: Input = None,
+    rank: Rank = 0,
+    max_capture: MaxCapture = 4000,
+    as_json: options.Json = False,
+) -> None:
+    """Make the program in this folder faster, and give the patch for `patch -p1`."""
+    extraction = _options(functions, None, rank, max_capture)
+    if output:
+        _check_writable(output)
+    with _commands(build, run, input_file) as commands, console.repository() as (owner, progress):
+        from cti.workflows import optimizing, program_reports
+
+        wishes = optimizing.Wishes(tries, exact, target)
+        chosen = optimizing.Options(extraction, wishes, tolerance, check)
+        outcome = optimizing.optimize(commands, chosen, owner, progress)
+    if output:
+        output.write_bytes(outcome.patch)
+    if as_json:
+        console.print_json(program_reports.optimization(outcome))
+    else:
+        program_views.optimization(outcome, output)
+
+
+def _check_writable(path: Path) -> None:
+    """Before minutes of work."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"--output: {path} is a folder, or in one that does not exist.")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"--output: {path} cannot be written. Name another file.")
 
 
 def _options(

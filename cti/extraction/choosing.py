@@ -1,6 +1,7 @@
 """Choosing hot spots: the smallest sites that hold the samples, and whose calls can be replayed."""
 
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ HELD, HELD_IF_IMPURE = 0.94, 0.8
 """Smaller sites take a site's place if they hold this much of its time."""
 SHORTEST_SECONDS, SHORT_SECONDS, LONG_SECONDS = 2e-5, 1e-4, 0.25
 LONG_FUNCTION_LINES = 100
+RUNTIMES = re.compile(r"lib(c|stdc\+\+|gfortran|mpi\w*)\.so")
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,8 @@ class Chooser:
     def _blame(self, stack: Stack) -> tuple[Place, str]:
         if failed := next((s for s in reversed(stack.sites) if s in self.failures), None):
             return failed.place, self.failures[failed]
-        if stack.library and not any(map(_is_explained, stack.sites[-1:])):
+        is_explained = any(map(_is_explained, stack.sites[-1:]))
+        if stack.library and not (is_explained and RUNTIMES.match(stack.library)):
             return Place(stack.library, "", 0, 0), (
                 "The time goes to code without source. To extract that, compile its sources in "
                 "the build command."

@@ -21,7 +21,7 @@ from cti.program.running import Run
 from cti.program.workspace import Workspace
 
 LEAST_SAMPLES = 25
-MOST_CAPTURE_RUNS = 3
+MOST_CAPTURE_RUNS, WORTH_A_RUN = 3, 0.03
 MANY_CALLS = 20_000
 DEFAULT_MOST_BYTES = 4 * 10**9
 
@@ -52,9 +52,10 @@ def extract(
     cutter = Cutter(profile.modules[0].name, build, sources, replay, options.most_bytes)
     campaign = _Campaign(prober, sources, chooser, cutter, working)
     campaign.time([site for site in named if not site.obstacle] if named else chooser.candidates())
-    for _ in range(MOST_CAPTURE_RUNS):
-        wanted = [site for site in named if not chooser.objection(site)]
-        campaign.capture(wanted if named else chooser.choose())
+    for attempt in range(MOST_CAPTURE_RUNS):
+        wanted = [s for s in named if not chooser.objection(s)] if named else chooser.choose()
+        if named or not attempt or campaign.still_to_gain(wanted) >= WORTH_A_RUN:
+            campaign.capture(wanted)
     spots = campaign.hot_spots(keep_all=bool(named))
     workspace.edit({})
     left_out = [
@@ -172,6 +173,10 @@ class _Campaign:
             if site not in refused:
                 self._cut(site, calls[site], folder / str(number))
         shutil.rmtree(folder)
+
+    def still_to_gain(self, wanted: Sequence[Site]) -> float:
+        now, then = (self.chooser.shares(s) for s in (self._found, {*self._found, *wanted}))
+        return sum(then.values()) - sum(now.values())
 
     def hot_spots(self, *, keep_all: bool) -> dict[Site, HotSpot]:
         shares = self.chooser.shares(self._found)

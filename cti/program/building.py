@@ -69,7 +69,7 @@ def _run(workspace: Workspace, additions: Additions | None) -> list[Command]:
     log.write_bytes(b"")
     recorder = libraries.built("librecorder.so", [Path(__file__).with_name("recorder.c")])
     environment = {
-        "LD_PRELOAD": f"{_without_spaces(recorder)} {os.environ.get('LD_PRELOAD', '')}",
+        **libraries.preloading(recorder),
         "CTI_RECORD": str(log),
         "CTI_WORK": str(workspace.work),
         "CCACHE_DISABLE": "1",
@@ -88,13 +88,6 @@ def _run(workspace: Workspace, additions: Additions | None) -> list[Command]:
         ending = process.describe_ending(done.code)
         raise BuildError(f"The build `{written}` {ending}:", workspace.unmoved(done.output))
     return list(_recorded(log))
-
-
-def _without_spaces(library: Path) -> str:
-    """LD_PRELOAD cannot quote. This process's descriptor is a path that needs no quotes."""
-    if not {" ", ":"} & set(str(library)):
-        return str(library)
-    return f"/proc/{os.getpid()}/fd/{os.open(library, os.O_RDONLY)}"
 
 
 def _recorded(log: Path) -> Iterator[Command]:

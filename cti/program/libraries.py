@@ -1,5 +1,7 @@
 """Building the small C libraries that CTI puts into a person's build and program."""
 
+import functools
+import os
 import shutil
 import sys
 from collections.abc import Sequence
@@ -29,3 +31,14 @@ def built(name: str, files: Sequence[Path]) -> Path:
 
     key = [[file.read_text() for file in files], compiler, flags, host.cpu_identity()]
     return cache.entry("library", key, make) / name
+
+
+def preloading(library: Path) -> dict[str, str]:
+    """LD_PRELOAD cannot quote. This process's descriptor is a path that needs no quotes."""
+    path = _descriptor(library) if {" ", ":"} & set(str(library)) else library
+    return {"LD_PRELOAD": f"{path} {os.environ.get('LD_PRELOAD', '')}"}
+
+
+@functools.cache
+def _descriptor(path: Path) -> str:
+    return f"/proc/{os.getpid()}/fd/{os.open(path, os.O_RDONLY)}"

@@ -24,6 +24,8 @@ class Run:
     seconds: float
     code: int | None
     """None if it was stopped at the time limit."""
+    objection: str | None = None
+    """How the person's check failed, if it did."""
 
     @property
     def output(self) -> Path:
@@ -55,8 +57,13 @@ class Run:
 
 
 def run(
-    workspace: Workspace, environment: Mapping[str, str] = {}, seconds: float | None = None
+    workspace: Workspace,
+    environment: Mapping[str, str] = {},
+    seconds: float | None = None,
+    *,
+    check: str | None = None,
 ) -> Run:
+    """`check` runs afterwards in the same folder, and reads the program's output."""
     command = _command(workspace)
     folder = Path(tempfile.mkdtemp(prefix="run-", dir=workspace.work))
     places = Run(folder, 0, None)
@@ -75,7 +82,20 @@ def run(
             pass
         except process.ChildError as error:
             raise CtiError(f"The program {error}.") from None
-        return Run(folder, time.perf_counter() - started, code)
+        took = time.perf_counter() - started
+        is_checked = check and code is not None
+        return Run(
+            folder, took, code, _objection(str(check), places, workspace) if is_checked else None
+        )
+
+
+def _objection(check: str, run: Run, workspace: Workspace) -> str | None:
+    script = f'exec <"$0" 2>&1\n{workspace.moved(check)}'
+    shell = [shutil.which("bash") or "sh", "-c", script, str(run.output)]
+    environment = {"PWD": str(workspace.root)}
+    done = process.run(shell, seconds=SECONDS, folder=workspace.root, environment=environment)
+    ending = [f"it {process.describe_ending(done.code)}", *done.output.strip().splitlines()[-1:]]
+    return ": ".join(ending) if done.code else None
 
 
 def _command(workspace: Workspace) -> list[str]:

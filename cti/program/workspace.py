@@ -23,13 +23,13 @@ Listing = dict[str, tuple[int, int]]
 
 
 @contextlib.contextmanager
-def copied(commands: Commands) -> Iterator["Workspace"]:
+def copied(commands: Commands, patched: Mapping[str, bytes] = {}) -> Iterator["Workspace"]:
     with cache.scratch() as work:
-        yield Workspace(commands, work.resolve())
+        yield Workspace(commands, work.resolve(), patched)
 
 
 class Workspace:
-    def __init__(self, commands: Commands, work: Path) -> None:
+    def __init__(self, commands: Commands, work: Path, patched: Mapping[str, bytes]) -> None:
         self.commands, self.work = commands, work
         self._original = commands.folder.resolve()
         self.mirror = work / "copy"
@@ -39,6 +39,11 @@ class Workspace:
         self._unedited: dict[Path, bytes] = {}
         self._copy()
         self._link_neighbours()
+        for name, content in patched.items():
+            path = self.root / name
+            assert self.holds(path.resolve()), f"{name} is not in the copy"
+            path.write_bytes(content)
+            self._redirect(path)
 
     def moved(self, text: str) -> str:
         """A command or an argument, with the folder's own path leading to the copy."""

@@ -1,7 +1,7 @@
 """Storing and finding programs."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -44,6 +44,11 @@ def store(
                 replay_ratio=spot.replay_ratio,
             )
     return program
+
+
+def record_outcome(program: models.Program, outcome: Mapping[str, object], patch: bytes) -> None:
+    program.outcome, program.patch = outcome, patch
+    program.save()
 
 
 def _printable(text: str) -> str:

@@ -15,14 +15,14 @@ UNENDED = b"\n\\ No newline at end of file\n"
 def whole(before: Codelet, after: Codelet) -> bytes:
     """The manifest comes last, so that the sources apply where there is none."""
     old, new = (folder.contents(codelet)[FILE_NAME] for codelet in (before, after))
-    return of_source(before, after) + _between({FILE_NAME: old}, {FILE_NAME: new})
+    return of_source(before, after) + between({FILE_NAME: old}, {FILE_NAME: new})
 
 
 def of_source(before: Codelet, after: Codelet) -> bytes:
-    return _between(before.files, after.files)
+    return between(before.files, after.files)
 
 
-def _between(old: Mapping[str, File], new: Mapping[str, File]) -> bytes:
+def between(old: Mapping[str, File], new: Mapping[str, File]) -> bytes:
     changed = (path for path in new if new[path] != old.get(path))
     lines = (line for path in changed for line in _lines(path, old.get(path), new[path]))
     return b"".join(line if line.endswith(b"\n") else line + UNENDED for line in lines)

@@ -40,7 +40,7 @@ def extracted(
     """The program's copy lasts until the block ends."""
     progress.working("Copying the folder")
     with workspaces.copied(commands) as workspace:
-        found = pipeline.extract(workspace, options, _replay, progress.working)
+        found = pipeline.extract(workspace, options, replay, progress.working)
         progress.working("Storing")
         rows = [row for row, _ in codelets.store([s.codelet for s in found.hot_spots], owner)]
         subjects = list(map(Subject.stored, rows))
@@ -55,7 +55,7 @@ def settings_for(call_seconds: float) -> Settings:
     return Settings(DEFAULT_TIMEOUT_SECONDS + SLOWER_AT_MOST * call_seconds)
 
 
-def _replay(codelet: Codelet, seconds: float) -> Measurement:
+def replay(codelet: Codelet, seconds: float) -> Measurement:
     backend, device = devices.backend_for(codelet), devices.choose(codelet)
     with runner.start(codelet, backend, device, settings_for(seconds)) as started:
         return started.baseline

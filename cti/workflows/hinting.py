@@ -162,6 +162,9 @@ class Adviser:
             self._name, self._history, self.device, baseline, candidates
         )
 
+    def ranking(self) -> list[Candidate]:
+        return [hint.candidate for hint in self._ranked()]
+
     def next_to_try(self) -> Candidate | None:
         return next((hint.candidate for hint in self._ranked() if hint.trial is None), None)
 

@@ -1,8 +1,11 @@
 """What extraction and optimization found, as JSON."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cti.extraction.results import Extraction, Place
+
+if TYPE_CHECKING:
+    from cti.workflows.optimizing import Outcome
 
 
 def extraction(found: Extraction) -> dict[str, Any]:
@@ -30,6 +33,37 @@ def extraction(found: Extraction) -> dict[str, Any]:
         ],
         "notes": list(found.notes),
         "build_seconds": found.build_seconds,
+    }
+
+
+def optimization(outcome: "Outcome") -> dict[str, Any]:
+    found = extraction(outcome.extraction)
+    patch = outcome.patch.decode(errors="replace")
+    return {**found, **gains(outcome), "notes": found["notes"] + outcome.notes, "patch": patch}
+
+
+def gains(outcome: "Outcome") -> dict[str, Any]:
+    return {
+        "speedup": outcome.speedup,
+        "interval": outcome.comparison and outcome.comparison.interval,
+        "flags_speedup": outcome.flags_speedup,
+        "rewrite_speedup": outcome.speedup / outcome.flags_speedup,
+        "predicted": outcome.predicted,
+        "checked_by": outcome.checked_by,
+        "changes": [
+            {
+                "codelet": change.spot.codelet.name,
+                **_place(change.spot.place),
+                "title": change.title,
+                "rewrites": change.rewrites,
+                "speedup": change.speedup,
+                "exact": change.is_identical,
+                "assumes": change.assumes,
+                "notes": list(change.notes),
+            }
+            for change in outcome.changes
+        ],
+        "notes": outcome.notes,
     }
 
 

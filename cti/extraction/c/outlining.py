@@ -62,9 +62,9 @@ class _Outliner:
 
     def _only_repeats(self) -> bool:
         """A loop over time steps or trials, whose counter the loops in it do not use."""
-        *head, body = self._loop.children
         if self._loop.kind != "FOR_STMT":
             return self._loop.kind in ("WHILE_STMT", "DO_STMT")
+        *head, body = self._loop.children
         records = {variable.key for variable in self._shared if variable.type.kind == "RECORD"}
         counters = {key for part in head for key in flow.written(part)} - records
         inner = (c for c in usage.walk(body) if c.kind in flow.LOOPS)

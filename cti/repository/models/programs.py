@@ -9,7 +9,7 @@ from cti.repository.models.codelets import Revision
 
 
 class Program(models.Model):
-    """Its latest extraction and, if `cti optimize` made that, the outcome. Only its owner sees it."""
+    """Its latest extraction, with the outcome of `cti optimize`. Only its owner sees it."""
 
     owner = models.ForeignKey(User, models.PROTECT, related_name="programs")
     name = models.CharField(max_length=255)

@@ -1,0 +1,113 @@
+"""Comparing text with what several runs wrote, apart from whatever varied among those."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+NUMBER = re.compile(rb"(?<![A-Za-z_\d.])[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?")
+WHOLE = re.compile(rb"[-+]?\d+")
+NOISE, MOST_NOISE = 1e-12, 1e-9
+"""A residual is rounding error, which is this much of the largest number or less."""
+SHOWN_CHARACTERS = 100
+
+Row = tuple[bytes, ...]
+
+
+class Text:
+    """Lines by their words. Those of threads and ranks may come in any order."""
+
+    def __init__(self, content: bytes) -> None:
+        self.rows: dict[bytes, list[Row]] = defaultdict(list)
+        self.order: list[bytes] = []
+        for line in content.splitlines():
+            if words := b"".join(NUMBER.sub(b"\0", line).split()):
+                self.rows[words].append(tuple(NUMBER.findall(line)))
+                self.order.append(words)
+        self._content = content
+
+    def line_with(self, words: bytes, row: Row | None = None) -> str:
+        for line in self._content.splitlines():
+            is_alike = b"".join(NUMBER.sub(b"\0", line).split()) == words
+            if is_alike and row in (None, tuple(NUMBER.findall(line))):
+                return " ".join(line.decode(errors="replace").split())[:SHOWN_CHARACTERS]
+        return ""
+
+
+@dataclass(frozen=True)
+class Standard:
+    texts: Sequence[Text]
+    tolerance: float
+
+    def difference(self, new: Text) -> str | None:
+        """A clause on the first one."""
+        first = self.texts[0]
+        unknown = [words for words in new.rows if words not in self._stable]
+        if len(unknown) > self._most_unstable:
+            return f'has the line "{new.line_with(unknown[0])}"'
+        for words, is_sorted in self._stable.items():
+            if len(new.rows.get(words, ())) != len(first.rows[words]):
+                return f'has another number of lines like "{first.line_with(words)}"'
+            tables = (_rows(text, words, is_sorted) for text in (new, *self.texts))
+            for got, *known in zip(*tables, strict=True):
+                if got != known[0] and (pair := self._wrong(got, known)):
+                    return f'has {pair[0]} for {pair[1]} in "{new.line_with(words, got)}"'
+        if new.order != first.order and all(text.order == first.order for text in self.texts):
+            return "has its lines in another order"
+        return None
+
+    @cached_property
+    def stable_numbers(self) -> list[bytes]:
+        return [
+            column[0]
+            for words, is_sorted in self._stable.items()
+            for rows in zip(*(_rows(text, words, is_sorted) for text in self.texts), strict=True)
+            for column in zip(*rows, strict=True)
+            if all(self._are_close(column[0], other, 0) for other in column[1:])
+        ]
+
+    @cached_property
+    def _stable(self) -> dict[bytes, bool]:
+        """The lines that all runs have equally often, and whether only their order varies."""
+        first, found = self.texts[0], {}
+        for words, rows in first.rows.items():
+            others = [text.rows.get(words, []) for text in self.texts[1:]]
+            if all(len(other) == len(rows) for other in others):
+                is_same = all(other == rows for other in others)
+                firsts = [[row[:1] for row in table] for table in (rows, *others)]
+                found[words] = not is_same and all(sorted(f) == sorted(firsts[0]) for f in firsts)
+        return found
+
+    @cached_property
+    def _most_unstable(self) -> int:
+        return max(len(text.rows.keys() - self._stable.keys()) for text in self.texts)
+
+    @cached_property
+    def _noise(self) -> float:
+        sizes = (abs(_value(n)) for n in self.stable_numbers if not WHOLE.fullmatch(n))
+        return min(NOISE * max(sizes, default=0), MOST_NOISE) if self.tolerance else 0
+
+    def _wrong(self, got: Row, known: Sequence[Row]) -> tuple[str, str] | None:
+        for number, first, *others in zip(got, *known, strict=True):
+            is_stable = all(self._are_close(first, other, 0) for other in others)
+            if is_stable and not self._are_close(first, number, self._noise):
+                return number.decode(), first.decode()
+        return None
+
+    def _are_close(self, first: bytes, second: bytes, noise: float) -> bool:
+        if first == second or not self.tolerance:
+            return first == second
+        if WHOLE.fullmatch(first) and WHOLE.fullmatch(second):
+            return first.lstrip(b"+-0") == second.lstrip(b"+-0") == b""
+        a, b = _value(first), _value(second)
+        return abs(a - b) <= max(self.tolerance * max(abs(a), abs(b)), noise)
+
+
+def _rows(text: Text, words: bytes, is_sorted: bool) -> list[Row]:
+    """By their first number, which is the rank or the step."""
+    return sorted(text.rows[words], key=lambda row: row[:1]) if is_sorted else text.rows[words]
+
+
+def _value(number: bytes) -> float:
+    return float(number.lower().replace(b"d", b"e"))

@@ -1,0 +1,205 @@
+"""Finding recipes for one hot spot, in the form that they would take in the program's files."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from django.contrib.auth.models import User
+
+from cti import units
+from cti.codelet.codelet import Codelet
+from cti.execution.comparison import MIN_GAIN
+from cti.execution.measurement import Measurement
+from cti.execution.runner import Runner
+from cti.extraction.results import HotSpot
+from cti.porting import NotPortableError, build_files, guards, merging, options
+from cti.program import units as program_units
+from cti.program.commands import Commands
+from cti.tuning.recipe import Candidate
+from cti.workflows import extracting, hinting, mining, profiling
+from cti.workflows.experiment import Experiment
+from cti.workflows.progress import Progress
+from cti.workflows.subject import Subject
+
+SLOW_SECONDS = 0.25
+"""Longer calls are timed once here, and in pairs only inside the program."""
+KEPT_OF_A_KIND = 2
+MOST_REFUSED = 6
+SLICE_LINES = re.compile(r" (at|in|on) (\S+\.\w+:\d+(-\d+)?|lines? \d+( and \d+)?)")
+
+
+@dataclass(frozen=True)
+class Wishes:
+    tries: int = 3
+    """For each hot spot: so many recipes that rewrite it, and so many with flags alone."""
+    exact: bool = False
+    target: Literal["portable", "native"] = "portable"
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    spot: HotSpot
+    candidate: Candidate
+    codelet: Codelet
+    """Guarded, and with its options in the source."""
+    files: Mapping[str, bytes]
+    build_flags: Mapping[str, Sequence[str]]
+    notes: Sequence[str]
+    speedup: float = 1.0
+    is_identical: bool = False
+
+    @property
+    def rewrites(self) -> bool:
+        return _rewrites(self.candidate)
+
+    @property
+    def title(self) -> str:
+        return self.in_program(self.candidate.title)
+
+    @property
+    def assumes(self) -> list[str]:
+        """What the patch neither proves nor tests."""
+        untested = (a for a in self.candidate.advice if not (a.premises or "march" in a.title))
+        return list(dict.fromkeys(words for advice in untested for words in advice.assumes))
+
+    def in_program(self, words: str) -> str:
+        """Without the slice's line numbers, which are not the program's."""
+        return SLICE_LINES.sub("", words)
+
+    @property
+    def saving(self) -> float:
+        """As a share of the run."""
+        return self.spot.share * (1 - 1 / self.speedup)
+
+
+@dataclass
+class Finder:
+    commands: Commands
+    wishes: Wishes
+    owner: User
+    progress: Progress
+
+    def changes(self, spot: HotSpot, subject: Subject) -> list[Change]:
+        """Those that are right and faster on the codelet, the best first."""
+        self.progress.working(f"Profiling {subject.name}")
+        profiling.ensure_profiled(subject, None)
+        mining.profile_the_rest(self.owner, self.progress, only_tried=True)
+        adviser = hinting.Adviser(subject, self.owner, hinting.Options(exact=self.wishes.exact))
+        offered = [c for c in adviser.ranking() if c.codelet.compiler == subject.codelet.compiler]
+        settings = extracting.settings_for(spot.seconds)
+        with Experiment.start(subject, adviser.device, settings) as experiment:
+            self.progress.working(f"Running {subject.name}")
+            if not experiment.runner.baseline.ok:
+                return []
+            found = [
+                change
+                for rewrites in (True, False)
+                for kind in [[c for c in offered if _rewrites(c) == rewrites]]
+                for change in self._best(spot, self._varied(kind), experiment.runner)
+            ]
+            found.sort(key=lambda change: -change.speedup / MIN_GAIN**change.rewrites)
+            if found and spot.seconds < SLOW_SECONDS:  # Other codelets learn from this trial.
+                experiment.attempt(found[0].candidate)
+        return found
+
+    def _varied(self, ranked: Sequence[Candidate]) -> list[Candidate]:
+        """An exact one comes early, for a program whose output shows every rounding."""
+        exact = [candidate for candidate in ranked[1:] if candidate.exact][:1]
+        return [*ranked[:1], *exact, *(c for c in ranked[1:] if c not in exact)]
+
+    def _best(self, spot: HotSpot, ranked: Sequence[Candidate], runner: Runner) -> list[Change]:
+        """The fastest, and the fastest exact one to fall back on."""
+        timed = sorted(self._timed(spot, ranked, runner), key=lambda pair: -pair[0].speedup)
+        kept: list[Change] = []
+        for change, measurement in timed:
+            is_wanted = not kept or (change.is_identical and not kept[-1].is_identical)
+            if is_wanted and change.speedup >= MIN_GAIN and len(kept) < KEPT_OF_A_KIND:
+                kept += filter(None, [self._confirmed(change, measurement, runner)])
+        return kept
+
+    def _timed(
+        self, spot: HotSpot, ranked: Sequence[Candidate], runner: Runner
+    ) -> Iterator[tuple[Change, Measurement]]:
+        seen = {runner.codelet.digest}
+        for candidate in ranked[: self.wishes.tries + MOST_REFUSED]:
+            if len(seen) > self.wishes.tries:
+                break
+            self.progress.working(f"{runner.codelet.name}: {candidate.title}")
+            try:
+                change = self._ported(spot, runner.codelet, candidate)
+            except NotPortableError as error:
+                self.progress.say(f"{runner.codelet.name}: {candidate.title}: left out. {error}")
+                continue
+            if change.codelet.digest not in seen:
+                seen.add(change.codelet.digest)
+                measured = runner.measure(change.codelet)
+                speedup = min(runner.baseline.samples) / min(measured.samples) if measured.ok else 0
+                outcome = f"about {units.ratio(speedup)}" if measured.ok else measured.status
+                self.progress.say(f"{runner.codelet.name}: {candidate.title}: {outcome}")
+                if measured.ok and (measured.identical or not self.wishes.exact):
+                    yield (
+                        replace(change, speedup=speedup, is_identical=bool(measured.identical)),
+                        measured,
+                    )
+
+    def _confirmed(self, change: Change, measurement: Measurement, runner: Runner) -> Change | None:
+        if change.spot.seconds < SLOW_SECONDS:
+            measurement, pairs = runner.confirm(change.codelet, measurement)
+            if pairs is None or not pairs.is_gain:
+                return None
+            change = replace(change, speedup=pairs.speedup)
+        elif change.rewrites:
+            measurement = runner.recheck(change.codelet, measurement)
+        is_right = measurement.ok and (measurement.identical or not self.wishes.exact)
+        return replace(change, is_identical=bool(measurement.identical)) if is_right else None
+
+    def _ported(self, spot: HotSpot, before: Codelet, candidate: Candidate) -> Change:
+        folder = self.commands.folder
+        guarded = guards.guarded(before, candidate)
+        sources = [spot.files[name] for name in before.units if name in spot.files]
+        carried = options.carried(
+            before,
+            guarded.codelet,
+            target=self.wishes.target,
+            exact=self.wishes.exact or candidate.exact,
+            has_build_file=_uses_build_file(self.commands)
+            and all(build_files.can_take_flags(folder, source) for source in sources),
+        )
+        files = dict(spot.outlined)
+        for name, file in before.code.items():
+            if (edited := carried.codelet.files[name]) != file:
+                if not (path := spot.files.get(name)) or not (folder / path).is_file():
+                    raise NotPortableError(
+                        f"It edits {name}, which is not in the program's folder."
+                    )
+                whole = files.get(path) or (folder / path).read_bytes()
+                files[path] = merging.carried_over(file.read(), edited.read(), whole)
+        flags = dict.fromkeys(sources, carried.build_flags) if carried.build_flags else {}
+        notes = (*guarded.notes, *carried.notes)
+        return Change(spot, candidate, carried.codelet, files, flags, notes)
+
+
+def files_with(changes: Sequence[Change], folder: Path) -> dict[str, bytes]:
+    """The new content of the program's files."""
+    flags: dict[str, list[str]] = {}
+    for source, own in (pair for change in changes for pair in change.build_flags.items()):
+        flags[source] = list(dict.fromkeys([*flags.get(source, ()), *own]))
+    sources = {
+        path: merging.merged(
+            (folder / path).read_bytes(), [c.files[path] for c in changes if path in c.files]
+        )
+        for path in sorted({path for change in changes for path in change.files})
+    }
+    return sources | (build_files.with_flags(folder, flags) if flags else {})
+
+
+def _rewrites(candidate: Candidate) -> bool:
+    return any(advice.edits_source for advice in candidate.advice)
+
+
+def _uses_build_file(commands: Commands) -> bool:
+    """A command that names the sources itself reads no Makefile that lies beside them."""
+    words = re.split(r"[\s;&|]+", commands.build)
+    return not any(program_units.language_of(word) or word.endswith(".json") for word in words)
