@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -46,6 +47,8 @@ MAKEFILES = {
     "own rule": f"COMPILE = $(CC) -c\n{LINK}hot.o: hot.c\n\tcd .; ${{COMPILE}} \\\n\t  hot.c\n",
     "shared rule": f"{LINK}main.o hot.o:\n\t$(CC) -c $*.c\n",
     "wildcard": "O := $(patsubst %.c,%.o,$(wildcard *.c))\napp: $(O)\n\t$(CC) $(O) -o app\n",
+    "functions": "S = $(filter-out x.c,$(notdir $(sort a/main.c a/hot.c x.c)))\n"
+    "O = $(addprefix ./,$(addsuffix .o,$(basename $(S))))\napp: $(O)\n\t$(CC) $^ -o app\n",
     "one command": "S = main.c hot.c\napp: $(S)\n\t@$(CC) -O0 $(S) -o $@ -lm\n",
     "one command, all sources": "app:\n\tgcc *.c -o app\n",
     "one command, prerequisites": "app: main.c hot.c\n\t$(CC) -o $@ $^\n",
@@ -94,24 +97,19 @@ def test_a_script_gives_flags_to_one_source(tmp_path, commands):
 
 
 @needs_program("cmake")
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"CMakeLists.txt": f"{CMAKE}file(GLOB S *.c lib/*.c)\nadd_executable(app ${{S}})"},
-        {
-            "CMakeLists.txt": f"{CMAKE}add_subdirectory(lib)\nadd_executable(app main.c)\n"
-            "target_link_libraries(app hot)\n",
-            "lib/CMakeLists.txt": "add_library(hot hot.c)\nadd_compile_options(-O0)\n",
-        },
-        {
-            "CMakeLists.txt": f"{CMAKE}add_executable(app main.c)\nadd_subdirectory(lib)\n",
-            "lib/CMakeLists.txt": "target_sources(app PRIVATE ${CMAKE_CURRENT_LIST_DIR}/hot.c)\n",
-        },
-    ],
-    ids=["glob", "library", "handed up"],
-)
-def test_cmake_gives_flags_to_one_source(tmp_path, files):
-    builds(tmp_path, files, "cmake -DCMAKE_C_COMPILER_WORKS=1 . && make", "lib/hot.c")
+def test_cmake_gives_flags_in_the_folder_that_makes_the_target(tmp_path):
+    hot = ["gathered/one.c", "library/hot.c", "handed/up.c"]
+    files = {
+        "CMakeLists.txt": f"{CMAKE}file(GLOB S *.c gathered/*.c)\nadd_executable(app ${{S}})\n"
+        "add_subdirectory(library)\nadd_subdirectory(handed)\ntarget_link_libraries(app hot)",
+        "library/CMakeLists.txt": "add_compile_options(-O0)\nadd_library(hot hot.c)\n",
+        "handed/CMakeLists.txt": "target_sources(app PRIVATE ${CMAKE_CURRENT_LIST_DIR}/up.c)\n",
+        "main.c": MAIN,
+        **{path: WANTS_THEM.replace("hot", Path(path).stem) for path in hot},
+    }
+    write(tmp_path, files)
+    write(tmp_path, with_flags(tmp_path, dict.fromkeys(hot, FLAGS)))
+    run(tmp_path, "cmake . && make && ./app")
 
 
 @needs_program("automake")

@@ -262,8 +262,7 @@ def test_another_compiler_and_a_missing_macro_are_refused():
         carry(before, "-O2 -DTILE=4")
 
 
-def test_intrinsics_that_need_the_instructions_everywhere_are_refused():
-    source = """#include <immintrin.h>
-    void hot(double *x) { _mm256_storeu_pd(x, _mm256_setzero_pd()); }"""
+def test_a_source_that_needs_the_instructions_everywhere_is_refused():
+    source = "#ifndef __AVX2__\n#error\n#endif\n" + SUM
     with pytest.raises(NotPortableError, match="does not build"):
         carry(program({"hot.c": SUM}), NATIVE, {"hot.c": source})

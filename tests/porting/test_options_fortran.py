@@ -34,3 +34,10 @@ def test_directives_vectorize_without_a_build_file(tmp_path):
     result = carry(program({"hot.f90": SOURCE}), "-O3 -fopenmp-simd", SIMD)
     assert result.build_flags == ()
     assert having("mulpd", functions(tmp_path, result.codelet))
+
+
+def test_a_directive_stands_in_for_the_level_in_fixed_form(tmp_path):
+    lines = ["subroutine hot(n, x)", "real*8 x(n)", "do 10 i = 1, n"]
+    source = "".join(f"      {line}\n" for line in lines) + "   10 x(i) = 3 * x(i)\n      end\n"
+    result = carry(program({"hot.f": source}, "-O2 -std=legacy"), NATIVE, exact=True)
+    assert having("mulpd", functions(tmp_path, result.codelet))

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from cti.porting.build_files.tree import Tree, Wanted, joined, language, stem
@@ -13,8 +13,6 @@ COMPILER = re.compile(r"(cc|\+\+|cxx|clang|fortran|flang|fort|f77|f9[05]|ftn)(-[
 OTHER_TOOLS = re.compile(r"echo|printf|rm|cp|mv|ln|install|sed|awk|tar|(ba)?sh|cpp|wc|test|\[|f2c")
 KEYWORDS = ("if", "then", "else", "do", "time", "exec")
 FOR_THE_LINKER = re.compile(r"-[lL].*|-Wl,.*|-static|-shared|.*\.(o|a|so)")
-CHANGES_THE_LINK = {"-ffast-math", "-Ofast", "-funsafe-math-optimizations"}
-"""They link start-up code that flushes subnormal numbers to zero in the whole program."""
 USES_MODULE = re.compile(r"(?im)^\s*(use\b|submodule\b)")
 GAP = re.compile(r"(?:[ \t]|\\\r?\n)*")
 
@@ -56,10 +54,9 @@ class Command:
     def followed_by(self, text: str) -> Edit:
         return Edit(self.file, self.words[-1].end, self.words[-1].end, f" {text}")
 
-    def can_take(self, flags: Sequence[str]) -> bool:
-        """Whether flags at its end would bear on one source and on nothing else."""
-        is_alone = len(self.sources) == 1 and "*" not in self.sources[0]
-        return is_alone and not (self.links and CHANGES_THE_LINK & set(flags))
+    @property
+    def has_one_source(self) -> bool:
+        return len(self.sources) == 1 and "*" not in self.sources[0]
 
 
 def find(
@@ -89,8 +86,8 @@ def with_flags(
     }
     if not flags:
         return []
-    if command.can_take(first := next(iter(flags.values()))):
-        return [command.followed_by(shlex.join(first))]
+    if command.has_one_source:
+        return [command.followed_by(shlex.join(flags[command.sources[0]]))]
     objects = {word: f"{stem(word)}.o" for word in flags}
     edits = []
     for word in command.words:

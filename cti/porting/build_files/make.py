@@ -57,8 +57,8 @@ def _edits(tree: Tree, makefile: Makefile, every: list[Makefile], wanted: Wanted
         served |= own.keys()
         if len(rule.targets) == 1 or command.links:
             yield from commands.with_flags(tree, command, own, _swapped)
-        else:
-            for flags in filter(command.can_take, own.values()):
+        elif command.has_one_source:
+            for flags in own.values():
                 yield from _by_name(rule, command, "$(@F)", posixpath.basename(target), flags)
     lines = []
     for source, flags in wanted.items():
@@ -66,7 +66,7 @@ def _edits(tree: Tree, makefile: Makefile, every: list[Makefile], wanted: Wanted
             continue
         found = list(_pattern_commands(makefile, source))
         for rule, command in found:
-            if command.can_take(flags):
+            if command.has_one_source:
                 yield from _in_pattern(tree, makefile, rule, command, source, flags)
         if not found and (variable := BUILT_IN_RULES.get(Path(source).suffix)):
             objects = [w for w in _words_for(tree, makefile, source) if w.endswith(".o")]

@@ -9,7 +9,12 @@ from pathlib import Path
 
 MOST_LEVELS = 12
 BUILT_IN = {
-    "CC": "cc", "CXX": "g++", "FC": "f77", "F77": "f77", "RM": "rm -f", "CURDIR": ".",
+    "CC": "cc",
+    "CXX": "g++",
+    "FC": "f77",
+    "F77": "f77",
+    "RM": "rm -f",
+    "CURDIR": ".",
     **{f"COMPILE.{suffix}": "cc -c" for suffix in ("c", "cc", "cpp", "f", "F")},
     **{f"LINK.{suffix}": "cc" for suffix in ("c", "cc", "cpp", "f", "F")},
 }

@@ -25,7 +25,7 @@ NEXT_MARGIN = re.compile(r"[ \t\r]*\n(?:\s*\n)?([ \t]*)")
 def marks(wanted: Wanted) -> Marks:
     codelet = wanted.after
     reached = [f for f in functions.reached(codelet) if f.is_root or f.has_loops]
-    if not reached or (wanted.is_unoptimized and not wanted.has_build_file):
+    if not any(f.is_root for f in reached) or (wanted.is_unoptimized and not wanted.has_build_file):
         return Marks()
     taken = [flag for flag in wanted.flags if flag in IN_PRAGMAS]
     edits: list[Edit] = []

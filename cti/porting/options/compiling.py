@@ -14,8 +14,8 @@ from cti.execution import process
 
 SECONDS = 300
 PROBE = Path(__file__).with_name("templates") / "probe.c"
-THROWS = re.compile(r"__cxa_(re)?throw|__throw_(out_of_range|invalid|logic|runtime|bad_[^a])")
-NOT_INLINED = re.compile(r" -> (.*)/\d+, optimization level")
+THROWS = re.compile(r"__cxa_(re)?throw|__throw_out_of_range")
+NOT_INLINED = re.compile(r" -> (?!std::basic_[io]stream)(.*)/\d+, optimization level")
 FUSED = re.compile(r"^\s+vfn?m(add|sub)", re.MULTILINE)
 
 

@@ -32,7 +32,7 @@ def marks(wanted: Wanted) -> Marks:
     codelet = wanted.after
     inlines = wanted.has_build_file or not wanted.is_unoptimized
     reached = functions.reached(codelet, inlines)
-    if not reached:
+    if not (roots := [function for function in reached if function.is_root]):
         return Marks()
     taken = list(filter(FOR_LOOPS.fullmatch, wanted.flags))
     math, notes = _math(wanted) if wanted.marks_math else ([], [])
@@ -43,7 +43,6 @@ def marks(wanted: Wanted) -> Marks:
     elif wanted.is_unoptimized:
         taken = [flag for flag in taken if not flag.startswith("-O")]
 
-    roots = [function for function in reached if function.is_root]
     edits, is_targeted = _on_roots(wanted, roots, optimize)
     taken += wanted.machine_flags * is_targeted
     helpers = [f for f in reached if math and f.leads_to_floats and not (f.is_root or f.is_opaque)]

@@ -19,6 +19,7 @@ CHANGES_MEANING = re.compile(
     r"-(D|U|I|include|isystem|std=|f(default-|wrapv|no-strict-aliasing|(un)?signed-char|cpp)).*"
 )
 CALLS_OPENMP = re.compile(r"(?im)^(?!\s*[!c*]\$\s).*\bomp_(get|set|in)_")
+ONLY_TUNING = ("-mtune=", "-mprefer-vector-width=")
 SAFE_PARTS = {
     FAST_MATH: (*REORDERING, "-freciprocal-math", NO_ERRNO),
     "-funsafe-math-optimizations": (*REORDERING, "-freciprocal-math"),
@@ -37,11 +38,11 @@ def placed(wanted: Wanted, taken: Collection[str]) -> tuple[tuple[str, ...], lis
         left.remove("-fopenmp")
         notes.append("Left out -fopenmp, which the link needs too: the loops run on one thread.")
     machine = [flag for flag in wanted.machine_flags if flag in left]
-    if machine and wanted.is_portable:
+    if wanted.is_portable and not all(flag.startswith(ONLY_TUNING) for flag in machine):
         left = [flag for flag in left if flag not in machine]
         notes.append(
-            f"Left out {machine[0]}, for which {wanted.before.compiler} cannot choose at run time "
-            "here." + " --target native allows it." * _native_would_help(wanted)
+            f"Left out {machine[0]}, since this code cannot be dispatched at run time."
+            + " --target native allows it." * _native_would_help(wanted)
         )
     if not (wanted.compiler.has_fma or set(machine) & set(left)):
         left = [flag for flag in left if flag not in (CONTRACTION, NO_CONTRACTION)]
