@@ -2,7 +2,7 @@
 
 import re
 
-from cti.porting.options import dispatch, functions, library, simd
+from cti.porting.options import dispatch, functions, leftovers, library, simd
 from cti.porting.options.functions import Function
 from cti.porting.options.marks import Marks, above, with_blocks
 from cti.porting.options.wanted import (
@@ -24,8 +24,12 @@ FOR_MATH = re.compile(
     r"|cx-limited-range)"
 )
 """Where two functions differ in these, gcc inlines arithmetic only if it must."""
-FORGOTTEN = re.compile(r"-f(no-strict-aliasing|wrapv|no-omit-frame-pointer|fp-contract=off)")
+FORGOTTEN = re.compile(
+    rf"-f(no-strict-aliasing|wrapv|no-omit-frame-pointer|fp-contract=off)|{FOR_MATH.pattern}"
+)
 """Before gcc 12, the attribute sets these back to their defaults."""
+NEWEST_NEEDED = 13
+"""Later versions change nothing that the attributes rely on."""
 
 
 def marks(wanted: Wanted) -> Marks:
@@ -60,7 +64,7 @@ def marks(wanted: Wanted) -> Marks:
         roots,
         "gcc.h",
         declarations,
-        major=min(wanted.compiler.major, 12),
+        major=min(wanted.compiler.major, NEWEST_NEEDED),
         instructions=wanted.instructions,
         has_levels=wanted.compiler.major >= 12 and not is_linked_late,
     )
@@ -80,7 +84,9 @@ def _math(wanted: Wanted) -> tuple[list[str], list[str]]:
 
 def _optimize(wanted: Wanted, flags: list[str]) -> list[str]:
     if flags and wanted.compiler.major < 12:
-        flags = [*filter(FORGOTTEN.fullmatch, wanted.after.flags), *flags]
+        is_in_build_file = wanted.has_build_file and not wanted.marks_math
+        given = [*wanted.before.flags, *leftovers.safe_parts(wanted.flags * is_in_build_file)]
+        flags = [*filter(FORGOTTEN.fullmatch, given), *flags]
     options = ",".join(flag.removeprefix("-f").lstrip("-") for flag in dict.fromkeys(flags))
     return [f'CTI_OPTIMIZE("{options}")'] if options else []
 

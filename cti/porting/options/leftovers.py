@@ -1,7 +1,7 @@
 """Options that the source cannot hold. They go into the build file, or are dropped with a note."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from cti.porting import NotPortableError
 from cti.porting.options import text
@@ -48,10 +48,13 @@ def placed(wanted: Wanted, taken: Collection[str]) -> tuple[tuple[str, ...], lis
         left = [flag for flag in left if flag not in (CONTRACTION, NO_CONTRACTION)]
     if not wanted.has_build_file:
         return (), notes + _dropped(left)
-    parts = dict.fromkeys(part for flag in left for part in SAFE_PARTS.get(flag, (flag,)))
     if unsafe := [flag for flag in left if flag in SAFE_PARTS]:
         notes.append(f"Kept only the parts of {unsafe[0]} that respect NaN and subnormal numbers.")
-    return tuple(word for part in parts for word in part.split(" ", 1)), notes
+    return tuple(word for flag in safe_parts(left) for word in flag.split(" ", 1)), notes
+
+
+def safe_parts(flags: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(part for flag in flags for part in SAFE_PARTS.get(flag, (flag,))))
 
 
 def _native_would_help(wanted: Wanted) -> bool:
