@@ -58,7 +58,9 @@ def binary(symbols: Symbols, sign: str, a: Polynomial, b: Polynomial, of: m.Numb
 
 
 def _remainder(symbols: Symbols, a: Polynomial, b: Polynomial, of: m.Number) -> Polynomial:
-    size = b if is_unsigned(of) else symbols.extreme(b, -b, 1)
+    if symbols.is_fixed(b):
+        symbols.required.append(b - 1)
+    size = b if is_unsigned(of) or symbols.is_fixed(b) else symbols.extreme(b, -b, 1)
     above = symbols.unknown(ZERO, size - 1)
     if is_unsigned(of):
         return above

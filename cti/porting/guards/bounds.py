@@ -18,8 +18,6 @@ class Bounds:
 
     def __init__(self, symbols: Symbols) -> None:
         self._symbols = symbols
-        self.required: list[Polynomial] = []
-        """The bounds hold if none of these is negative."""
         self.may_scan = True
         self._steps = 0
 
@@ -34,7 +32,7 @@ class Bounds:
                 ends.append((self.of(value, facts, sign), self.ground(facts)))
         for one in list(ends):
             ends.remove(one)
-            if not any(self._symbols.proves((end - one[0]) * sign, one[1]) for end, _ in ends):
+            if not any(self._proves((end - one[0]) * sign, one[1]) for end, _ in ends):
                 ends.append(one)
         result = ends[0][0] if ends else Polynomial.of(-max(sign, 0))
         for end, _ in ends[1:]:
@@ -74,7 +72,7 @@ class Bounds:
             raise UnknownError(FROM_DATA)
         kept = sorted(set(found), key=lambda end: (-len(end.terms), end.terms))
         for one in list(kept):
-            if any(self._symbols.proves(one - other, ground) for other in kept if other != one):
+            if any(self._proves(one - other, ground) for other in kept if other != one):
                 kept.remove(one)
         result = kept[0]
         for other in kept[1:]:
@@ -88,7 +86,7 @@ class Bounds:
                 top = fact.substituted({name: Polynomial()}) * sign
                 if step.atoms and sign < 0:
                     continue
-                self.required.append(step - 1)
+                self._symbols.required.append(step - 1)
                 yield self._symbols.quotient(top, step)
 
     def _by_cases(self, value: Polynomial, facts: Facts, name: str) -> Polynomial:
@@ -124,11 +122,14 @@ class Bounds:
 
     def _sign(self, factor: Polynomial, facts: Facts) -> int:
         for sign in (1, -1):
-            if self._symbols.proves(factor * sign, facts):
+            if self._proves(factor * sign, facts):
                 return sign
         sign = 1 if factor.terms[0][1] > 0 else -1
-        self.required.append(self.of(factor * sign, facts, -1))
+        self._symbols.required.append(self.of(factor * sign, facts, -1))
         return sign
+
+    def _proves(self, claim: Polynomial, facts: Facts) -> bool:
+        return self._symbols.proves(claim, (*facts, *self._symbols.required))
 
     def _latest(self, values: Iterable[Polynomial]) -> str:
         atoms = (atom for value in values for atom in value.atoms)
@@ -148,7 +149,7 @@ class Bounds:
             if up and down and up > 0 > down:
                 kept.append(_reduced(low * -down + high * up))
             elif down is None and low == Polynomial.of(name):
-                never_grows = self._symbols.proves(-high.coefficient(name), facts)
+                never_grows = self._proves(-high.coefficient(name), facts)
                 kept += [high.substituted({name: Polynomial()})] * never_grows
         useful = (fact for fact in dict.fromkeys(kept) if fact.atoms or fact.offset < 0)
         return tuple(itertools.islice(useful, MAX_FACTS))

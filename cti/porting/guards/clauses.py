@@ -32,21 +32,20 @@ class Clauses:
 
     def test(self) -> Test:
         plan, spell = self._plan, self._spelling
-        for fact in plan.required:
+        for fact in self._symbols.required:
             self._require(fact)
         for size in plan.modest:
             self._prepare(size)
             self._items.append(f"CTI_MODEST({spell.value(size)})")
         for array, extent in plan.extents.items():
             self._prepare_array(array, extent)
+        for fact in self._symbols.required:  # Preparing may have added some.
+            self._require(fact)
         listed = {a: None for pair in plan.pairs if any(a.is_table for a in pair) for a in pair}
         self._test.listed = [(plan.extents[array], array.is_written) for array in listed]
         for pair in (pair for pair in plan.pairs if not all(array in listed for array in pair)):
             ends = (end for a in pair for end in (plan.extents[a].first, plan.extents[a].last))
             self._items.append(f"CTI_APART({', '.join(map(spell.place, ends))})")
-        for fact in plan.bounds.required:
-            if not self._symbols.proves(fact, self._facts):
-                raise UnknownError("the indices are too intricate")
         self._test.conditions = list(dict.fromkeys(self._conditions()))
         return self._test
 

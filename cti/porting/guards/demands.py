@@ -5,7 +5,7 @@ from collections.abc import Callable
 from cti.porting.guards.bounds import Bounds
 from cti.porting.guards.places import Facts
 from cti.porting.guards.subject import Subject, Version
-from cti.porting.guards.symbols import Symbols, UnknownError
+from cti.porting.guards.symbols import Atom, Symbols, UnknownError
 from cti.porting.guards.values import Values
 from cti.source import build, tree
 from cti.source import model as m
@@ -13,6 +13,7 @@ from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
 from cti.source.premises import Premise
 
+WITHOUT_TRAPS = (*build.COMPARISONS, "&&", "||", "+", "-")
 OF_A_SIZE = "it relies on a size that cannot be worked out before the loops"
 
 
@@ -24,6 +25,8 @@ def of(
     premise: Premise, size: Callable[[str], Polynomial], symbols: Symbols, bounds: Bounds
 ) -> Facts:
     """It holds if none of these is negative. `size` gives the value of one of its atoms."""
+    if premise.kind == "readable":
+        raise UnknownError(f"it reads `{premise.array}` where a test of the data may skip that")
     if premise.kind == "always" and premise.margin is None:
         raise UnknownError(OF_A_SIZE)
     counters: dict[str, Polynomial] = {}
@@ -68,10 +71,23 @@ class Sizes:
 
     def __call__(self, atom: str) -> Polynomial:
         node = expression(atom, self._subject.new.function)
-        value = self._values.integer(tree.transform(node, self._visible))
-        if not self._values.symbols.is_fixed(value):
-            raise UnknownError(OF_A_SIZE)
-        return value
+        return self._fixed(tree.transform(node, self._visible))
+
+    def _fixed(self, node: m.Expression) -> Polynomial:
+        """A choice, such as the start of an interior, is left for the test to make."""
+        symbols = self._values.symbols
+        if symbols.is_fixed(value := self._values.integer(node)):
+            return value
+        match node:
+            case m.Cast(operand):
+                return self._fixed(operand)
+            case m.Select(test, then, otherwise):
+                form, parts = "({} ? {} : {})", [test, then, otherwise]
+            case m.Binary(sign, left, right) if sign in WITHOUT_TRAPS:
+                form, parts = f"({{}} {sign} {{}})", [left, right]
+            case _:
+                raise UnknownError(OF_A_SIZE)
+        return symbols.new(Atom(form, tuple(map(self._fixed, parts))))
 
     def _visible(self, node: m.Node) -> m.Node:
         """In the old function's terms, with the value of a variable that is declared later."""

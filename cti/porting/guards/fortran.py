@@ -18,6 +18,7 @@ from cti.source.loops.fortran.layout import Entry, Form
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
 from cti.source.premises import Premise
+from cti.source.program import Program
 
 OF_A_LOOP = re.compile(r"!\$omp *(&|(end *)?(parallel *)?(do|simd)\b)|!(gcc|dir|dec)\$")
 FALLBACK = "! As written, for the calls that fail the test."
@@ -119,7 +120,7 @@ def _conditions(subject: Subject, old: list[Entry], premises: list[Premise]) -> 
         return symbols.new(Atom(_spelled(node, subject.new.function)))
 
     facts = [fact for one in premises for fact in demands.of(one, size, symbols, bounds)]
-    facts = list(dict.fromkeys((*facts, *bounds.required)))
+    facts = list(dict.fromkeys((*facts, *symbols.required)))
     for fact in facts[::-1]:
         if symbols.proves(fact, (other for other in facts if other != fact)):
             facts.remove(fact)
@@ -129,15 +130,33 @@ def _conditions(subject: Subject, old: list[Entry], premises: list[Premise]) -> 
 
 
 def _require_steady(size: m.Expression, body: m.Body, version: Version) -> None:
-    names = {name.name for name in tree.find(size, m.Name)}
-    stores = (a.target for a in tree.find(body, m.Assign) if not getattr(a.type, "is_float", False))
-    changed = demands.assigned(body) | {root.name for root in map(tree.root_name, stores) if root}
-    changed |= {declare.variable.name for declare in tree.find(body, m.Declare)}
-    has_calls = any(isinstance(node, m.Call | m.Unknown) for node in tree.walk(body))
-    constants = {v.name for v in version.function.parameters if v.is_const or v.extent_of}
-    is_optional = set(map(written_name, names)) & _with_attribute(version, "optional")
-    if names & changed or is_optional or (has_calls and not names <= constants):
+    """That it is there before the statements, and that they leave it as it is."""
+    names = {written_name(name.name) for name in tree.find(size, m.Name)}
+    names -= {p.name for p in version.function.parameters if p.extent_of}
+    changed = set(map(written_name, _changed(body, version.program, ())))
+    if names & (changed | _with_attribute(version, "optional")):
         raise UnknownError(demands.OF_A_SIZE)
+
+
+def _changed(body: m.Body, program: Program, callers: tuple[str, ...]) -> Iterator[str]:
+    """By name alone, since a procedure may see its host's variables."""
+    for node in tree.walk(body):
+        places: Sequence[m.Expression] = ()
+        match node:
+            case m.Assign(place) | m.For(place) if not getattr(place.type, "is_float", False):
+                places = (place,)
+            case m.Declare(variable) if not callers:
+                yield variable.name
+            case m.Unknown():
+                places = tree.find(node, m.Name)
+                yield from (declare.variable.name for declare in program.globals)
+            case m.Call(name, arguments):
+                callee = program.functions[name]
+                pairs = zip(callee.parameters, arguments, strict=False)
+                places = [argument for parameter, argument in pairs if not parameter.is_const]
+                if name not in callers:
+                    yield from _changed(callee.body, program, (*callers, name))
+        yield from (root.name for root in map(tree.root_name, places) if root)
 
 
 def _spelled(node: m.Expression, function: m.Function) -> str:

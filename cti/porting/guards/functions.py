@@ -137,11 +137,18 @@ def _require_repeatable(code: str) -> None:
 
 def _note(subject: Subject, plan: plans.Plan, spelling: Spelling) -> str:
     start = f"A test at run time keeps the original loops of `{subject.name}` for calls"
-    names = list(dict.fromkeys(f"`{spelling.title(array.place)}`" for array in plan.extents))
-    if not names:
+    titles = {array: f"`{spelling.title(array.place)}`" for array in plan.extents}
+    stored = list(dict.fromkeys(titles[array] for array, _ in plan.pairs))
+    others = list(dict.fromkeys(titles[array] for _, array in plan.pairs if not array.is_written))
+    if not stored:
         return f"{start} whose sizes do not suit the new ones."
-    listed = f"{', '.join(names[:-1])} and {names[-1]}" if names[1:] else f"the rows of {names[0]}"
-    return f"{start} in which {listed} overlap."
+    if len(stored) > 1 or any(array.is_written for _, array in plan.pairs):
+        others = ["another array or row" if any(a.is_table for a in titles) else "another array"]
+    return f"{start} in which {_any_of(stored)} overlaps {_any_of(others)}."
+
+
+def _any_of(names: list[str]) -> str:
+    return " or ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def _head(version: Version) -> str:

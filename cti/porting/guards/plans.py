@@ -1,5 +1,6 @@
 """Decides what must be tested before some statements may run in their edited form."""
 
+import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from cti.porting.guards.extents import Array, Extent
 from cti.porting.guards.places import Facts, Touch
 from cti.porting.guards.proofs import Proofs
 from cti.porting.guards.subject import Subject
-from cti.porting.guards.symbols import Symbols, UnknownError
+from cti.porting.guards.symbols import Symbols
 from cti.source import model as m
 from cti.source.polynomial import Polynomial
 from cti.source.premises import APART, SIZES, Premise
@@ -24,8 +25,6 @@ class Plan:
     pairs: list[tuple[Array, Array]] = field(default_factory=list)
     """These must lie apart. A table that is paired with itself must have rows that do."""
     extents: dict[Array, Extent] = field(default_factory=dict)
-    required: list[Polynomial] = field(default_factory=list)
-    """None of these may be negative."""
     modest: list[Polynomial] = field(default_factory=list)
     """These must be far from overflowing."""
     met: list[Premise] = field(default_factory=list)
@@ -38,23 +37,19 @@ def make(subject: Subject, body: m.Body, premises: Sequence[Premise]) -> Plan:
     plan = Plan(symbols, bounds, found.touches)
     bounds.may_scan = APART in premises
     plan.pairs = list(_pairs(plan, Proofs(subject), only_sizes=APART not in premises))
+    if plan.pairs:
+        symbols.required[:0] = _not_empty(plan)
+    elif not any(premise.function for premise in premises):
+        symbols.required.clear()
+    sizes = demands.Sizes(subject, body, found.at_start)
+    for premise in (premise for premise in premises if premise.function):
+        with contextlib.suppress(demands.ElsewhereError):
+            symbols.required += demands.of(premise, sizes, symbols, bounds)
+            plan.met.append(premise)
     for array in dict.fromkeys(itertools.chain(*plan.pairs)):
         plan.extents[array] = extents.of(array, symbols, bounds)
-    if plan.pairs:
-        plan.required += [*_not_empty(plan), *found.required]
-    sizes = demands.Sizes(subject, body, found.at_start)
-    for premise in premises:
-        if premise.kind == "readable":
-            _require_readable(premise.array, plan)
-        elif premise.function:
-            try:
-                plan.required += demands.of(premise, sizes, symbols, bounds)
-            except demands.ElsewhereError:
-                continue
-        plan.met.append(premise)
-    plan.required += bounds.required
-    plan.touches += found.at_start.touches
     plan.modest = _sizes(plan) if SIZES in premises else []
+    plan.touches += found.at_start.touches
     return plan
 
 
@@ -92,13 +87,8 @@ def _not_empty(plan: Plan) -> Facts:
         fact
         for fact in dict.fromkeys(itertools.chain(*grounds))
         if len(fact.varying) == len(fact.atoms) == 1 and fact.terms[0][1] > 0
-        if all(plan.symbols.proves(fact, g) for g in grounds if _mentions(g, fact))
-        if all(_mentions(g, fact) for g in grounds)
+        if all(plan.symbols.proves(fact, ground) for ground in grounds)
     )
-
-
-def _mentions(facts: Facts, fact: Polynomial) -> bool:
-    return any(other.atoms & fact.atoms for other in facts)
 
 
 def _sizes(plan: Plan) -> list[Polynomial]:
@@ -111,7 +101,3 @@ def _sizes(plan: Plan) -> list[Polynomial]:
         names += sorted({inner for value in inside for inner in value.atoms} - set(names))
     read = (name for name in names if plan.symbols.atoms[name].form == "{place}")
     return [Polynomial.of(name) for name in sorted(read)]
-
-
-def _require_readable(name: str, plan: Plan) -> None:
-    raise UnknownError(f"it reads `{name}` where a test of the data may have skipped that")

@@ -94,7 +94,11 @@ class Spelling:
     def _parts(self, form: str, parts: Sequence[Polynomial]) -> list[str]:
         texts = [self.value(part) for part in parts]
         is_call = form.startswith("CTI_")
-        return [text if is_call or " " not in text else f"({text})" for text in texts]
+        is_plain = (
+            is_call or part in map(Polynomial.of, part.atoms) or part.constant is not None
+            for part in parts
+        )
+        return [text if next(is_plain) else f"({text})" for text in texts]
 
     def _is_local_reference(self, variable: m.Variable) -> bool:
         is_parameter = variable in self.version.function.parameters

@@ -50,6 +50,8 @@ class Symbols:
         """In the order of their making, so each depends on earlier ones alone."""
         self.facts: dict[str, Facts] = {}
         """What holds of an atom wherever it has a value."""
+        self.required: list[Polynomial] = []
+        """All that is found out holds only if a test finds none of these negative."""
         self._fixed: dict[Atom, str] = {}
 
     def new(self, atom: Atom) -> Polynomial:

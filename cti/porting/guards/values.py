@@ -25,6 +25,10 @@ class Values:
     call: Callable[[m.Call], Value]
     touches: list[Touch] = dataclasses.field(default_factory=list)
     counters: set[str] = dataclasses.field(default_factory=set)
+    _loaded: dict[Place, tuple[Polynomial, set[Polynomial]]] = dataclasses.field(
+        default_factory=dict
+    )
+    """An integer that was read before, with the facts under which it was."""
 
     def __call__(self, node: m.Expression) -> Value:
         found = self._value(node)
@@ -159,10 +163,18 @@ class Values:
     def _integer_at(self, place: Place, of: m.Type) -> Value:
         if not (isinstance(of, m.Number) and build.is_integer(of)):
             return None
-        is_fixed = self.symbols.is_fixed(*place.indices)
-        if not (is_fixed or self.state.is_certain):  # A test could not look at them all.
-            return None
-        return self.symbols.new(Atom("{place}" * is_fixed, place=place, type=of))
+        symbols, state = self.symbols, self.state
+        if symbols.is_fixed(*place.indices):
+            return symbols.new(Atom("{place}", place=place, type=of))
+        if place in self._loaded and self._loaded[place][1] <= set(state.facts):
+            return self._loaded[place][0]
+        if state.is_certain:
+            value = symbols.new(Atom(place=place, type=of))
+            symbols.facts[name_of(value)] = (value,) * arithmetic.is_unsigned(of)
+        else:  # A test could not look at them all.
+            value = symbols.unknown(*arithmetic.limits(of))
+        self._loaded[place] = value, set(state.facts)
+        return value
 
     def _cast(self, value: Value, old: m.Type, new: m.Type) -> Value:
         if isinstance(value, Polynomial) and isinstance(old, m.Number) and build.is_integer(new):

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cti.porting.guards import conditions
+from cti.porting.guards import arithmetic, conditions
 from cti.porting.guards.frames import Frame
 from cti.porting.guards.places import ANYWHERE, Place, Touch
 from cti.porting.guards.state import State, Value, merged
@@ -23,8 +23,6 @@ Loop = m.For | m.While
 class Footprint:
     symbols: Symbols
     touches: list[Touch]
-    required: list[Polynomial]
-    """It is complete if none of these is negative."""
     at_start: Values
     """For expressions that stand before the statements."""
 
@@ -43,7 +41,7 @@ def footprint(
         if steering <= written:
             touches, values.touches = list(dict.fromkeys(values.touches)), []
             values.state.become(State())
-            return Footprint(values.symbols, touches, walk.required, values)
+            return Footprint(values.symbols, touches, values)
         written |= steering
 
 
@@ -58,7 +56,6 @@ class _Walk:
         self._program, self._symbols, self._state = program, Symbols(), State()
         frame = Frame.of(function, program)
         self.values = Values(self._symbols, frame, self._state, set(written), macro, self._call)
-        self.required: list[Polynomial] = []
 
     def run(self, body: m.Body) -> None:
         for statement in body:
@@ -152,7 +149,7 @@ class _Walk:
         count = self._symbols.unknown(Polynomial())
         if steps and left is not None and not _leaves(loop.body):
             is_fixed = self._symbols.is_fixed(left)
-            self.required += [left] * is_fixed
+            self._symbols.required += [left] * is_fixed
             count = left if is_fixed or self._symbols.proves(left, state.facts) else count
         advance(count)
         if isinstance(loop, m.For) and loop.variable.name in changing:
@@ -195,16 +192,22 @@ class _Walk:
         return None
 
     def _test(self, test: m.Expression, passes: Polynomial) -> None:
-        """`while (n--)` and `p != end` close in on their ends by one."""
-        bare = tree.uncast(test)
-        if isinstance(bare, m.Unary) or (isinstance(bare, m.Binary) and bare.operator != "!="):
+        """`n--`, `p != end` and an unsigned `i > 0` close in on their ends by one."""
+        match tree.uncast(test):
+            case m.Binary(">", left, right) if arithmetic.is_unsigned(left.type):
+                closes_in = build.whole(right) == 0
+            case m.Binary(sign):
+                closes_in = sign == "!="
+            case other:
+                closes_in = not isinstance(other, m.Unary)
+        if not closes_in:
             conditions.assume(self.values, test, holds=True)
             return
         _, a, b, _ = conditions.comparison(self.values, test)
         gap = conditions.difference(self.values, a, b) or Polynomial()
         slope = gap.coefficient(name_of(passes)).constant
         if slope in (1, -1) and self._symbols.is_fixed(at_first := gap * -(slope or 0) + passes):
-            self.required.append(at_first)
+            self._symbols.required.append(at_first)
             self._state.learn((at_first - passes - 1,))
         else:
             self._state.learn((), is_exact=False)

@@ -77,7 +77,7 @@ class Rows:
             array = written_name(access.root)
             self.assumes[f"No index runs past a row of {array}{_which_has(length)}."] = None
             for margin in (one for one in margins if not dependences.never_negative(one, path)):
-                self.premises[Premise("always", "", linear.ranges(path), margin, array)] = None
+                self.premises[Premise("always", "", linear.ranges(path), margin)] = None
             return True
         return False
 
