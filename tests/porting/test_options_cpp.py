@@ -86,3 +86,14 @@ def test_math_goes_to_the_build_file_where_the_library_would_not_be_inlined(tmp_
     result = carry(program({"hot.cpp": source}), FAST, has_build_file=True)
     assert "-fassociative-math" in result.build_flags
     assert having(r"vaddpd.*%[yz]mm", functions(tmp_path, result.codelet))
+
+
+def test_a_stand_in_for_the_library_keeps_the_types_of_other_instances(tmp_path):
+    source = """#include <cmath>
+    #include <cstdio>
+    template <class T> T root(T x) { return std::pow(std::abs(x), T(1) / 2); }
+    void hot(int n, float *x) { for (int i = 0; i < n; i++) x[i] = root(x[i]); }
+    int main(int n, char **) { std::printf("%.12f %d", root(-2. * n), root(-n)); }"""
+    result = carry(program({"hot.cpp": source}), FAST)
+    assert "cti_pow(cti_abs(x)" in result.codelet.files["hot.cpp"].text()
+    assert output(tmp_path, result.codelet) == "1.414213562373 1"

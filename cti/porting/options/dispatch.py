@@ -22,6 +22,8 @@ def written_out(
     names = function.parameters
     if not found or names is None or TEMPLATE_HEAD.search(code, 0, function.start):
         return None
+    if function.name == "main" or ("inline" in found[1] and "static" not in found[1]):
+        return None  # The one may lack a `return`, and the other may not call a static function.
     new = text.rendered(
         "dispatch.c",
         name=function.name,

@@ -65,6 +65,7 @@ def marks(wanted: Wanted) -> Marks:
         "gcc.h",
         declarations,
         major=min(wanted.compiler.major, NEWEST_NEEDED),
+        overloads=library.overloads(edits),
         instructions=wanted.instructions,
         has_levels=wanted.compiler.major >= 12 and not is_linked_late,
     )

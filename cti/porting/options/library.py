@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from cti.porting.options import text
 from cti.porting.options.wanted import FAST_MATH, NO_ERRNO, Wanted
-from cti.source import builtins, reading, tree
 from cti.source import model as m
+from cti.source import reading, tree
 from cti.source.edits import Edit
 
 COSINES_APART = ("-fno-builtin-cos", "-fno-builtin-cosf")
@@ -20,7 +20,8 @@ VECTORS_SINCE = {
 }
 """The release of glibc 2 that brought each to libmvec."""
 TYPES: dict[m.Type, str] = {m.Number("float64"): "double", m.Number("float32"): "float"}
-IN_C = {*builtins.MATH, "fabs", "fmin", "fmax", "floor", "ceil", "trunc", "round", "copysign"}
+WITH_TWO = ("min", "max", "fmin", "fmax", "pow", "atan2", "hypot", "copysign")
+OVERLOADED = {*VECTORS_SINCE, "sqrt", "abs", "fabs", "fmin", "fmax", "floor", "ceil", "copysign"}
 
 
 @dataclass(frozen=True, order=True)
@@ -56,29 +57,28 @@ def notes(declared: list[Declaration]) -> list[str]:
 def renamed(wanted: Wanted) -> list[Edit]:
     """Calls that gcc would not inline, or would merge, under names that it treats as wanted."""
     codes = {path: text.code(wanted.after, path) for path in text.paths(wanted.after)}
-    names: dict[tuple[str, int, int], set[str | None]] = {}
+    edits = {}
     for call in _calls(wanted):
-        if callee := CALLEE.match(codes.get(call.span.file, ""), call.span.start):
-            place = (call.span.file, *callee.span())
-            names.setdefault(place, set()).add(_new_name(wanted, call, callee[1]))
-    # A template's instances may need different names.
-    return [
-        Edit(*place, name) for place, own in names.items() if len(own) == 1 and (name := own.pop())
-    ]
+        callee = CALLEE.match(codes.get(call.span.file, ""), call.span.start)
+        if callee and (name := _new_name(wanted, call, callee[1])):
+            edits[call.span] = Edit(call.span.file, *callee.span(), name)
+    return list(edits.values())
+
+
+def overloads(edits: list[Edit]) -> list[tuple[str, int]]:
+    """The stand-ins for math functions that the edits call, with their counts of parameters."""
+    names = {edit.text.removeprefix("cti_") for edit in edits} & OVERLOADED
+    return [(name, 1 + (name in WITH_TWO)) for name in sorted(names)]
 
 
 def _new_name(wanted: Wanted, call: m.Builtin, written: str) -> str | None:
-    suffix = "f" * (TYPES[call.type] == "float")
-    if written in ("cos", "cosf") and COSINES_APART[0] in wanted.flags:
-        return f"CTI_COS{suffix.upper()}"
-    if wanted.after.language != "c++":
-        return None
-    if written in ("min", "max"):
-        is_plain = all(tree.uncast(argument).type == call.type for argument in call.arguments)
-        return f"cti_{written}" if is_plain and len(call.arguments) == 2 else None
-    if written == "abs":
-        return f"fabs{suffix}"
-    return written + suffix if suffix and written in IN_C else None
+    """A stand-in takes the same types as the original, for a template may have other instances."""
+    is_single = TYPES[call.type] == "float"
+    if written == "cos" + "f" * is_single and COSINES_APART[0] in wanted.flags:
+        return f"CTI_{written.upper()}"
+    is_inline = written in ("min", "max", "abs") or (is_single and written in OVERLOADED)
+    is_plain = len(call.arguments) == 1 + (written in WITH_TWO)
+    return f"cti_{written}" if wanted.after.language == "c++" and is_inline and is_plain else None
 
 
 def _calls(wanted: Wanted) -> Iterator[m.Builtin]:
