@@ -47,8 +47,8 @@ MAKEFILES = {
     "own rule": f"COMPILE = $(CC) -c\n{LINK}hot.o: hot.c\n\tcd .; ${{COMPILE}} \\\n\t  hot.c\n",
     "shared rule": f"{LINK}main.o hot.o:\n\t$(CC) -c $*.c\n",
     "wildcard": "O := $(patsubst %.c,%.o,$(wildcard *.c))\napp: $(O)\n\t$(CC) $(O) -o app\n",
-    "functions": "S = $(filter-out x.c,$(notdir $(sort a/main.c a/hot.c x.c)))\n"
-    "O = $(addprefix ./,$(addsuffix .o,$(basename $(S))))\napp: $(O)\n\t$(CC) $^ -o app\n",
+    "functions": "S = $(filter-out x.c,$(notdir $(subst .y,.c,a/main.y a/hot.y x.y)))\n"
+    "O = $(addprefix ./,$(addsuffix .o,$(basename $(sort $(S)))))\napp: $(O)\n\t$(CC) $^ -o app\n",
     "one command": "S = main.c hot.c\napp: $(S)\n\t@$(CC) -O0 $(S) -o $@ -lm\n",
     "one command, all sources": "app:\n\tgcc *.c -o app\n",
     "one command, prerequisites": "app: main.c hot.c\n\t$(CC) -o $@ $^\n",

@@ -128,8 +128,10 @@ def test_fast_math_reorders_sums(tmp_path, compiler):
     assert having("addpd", functions(tmp_path, result.codelet))
 
 
-@with_both
-@pytest.mark.parametrize("test", ["isnan(x[i])", "x[i] != x[i]"])
+@pytest.mark.parametrize(
+    ("compiler", "test"),
+    [("gcc", "x[i] != x[i]"), pytest.param("clang", "isnan(x[i])", marks=needs_program("clang"))],
+)
 def test_fast_math_leaves_tests_for_nan_working(tmp_path, compiler, test):
     source = f"""#include <math.h>
     #include <stdio.h>

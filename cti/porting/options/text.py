@@ -1,11 +1,16 @@
 """A codelet's files as text, with the offsets of the source model."""
 
 import re
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cti.codelet.codelet import Codelet
 from cti.source.c.text import COMMENT
 from cti.source.edits import ENCODING, Edit
+
+if TYPE_CHECKING:
+    import jinja2
 
 
 def paths(codelet: Codelet) -> list[str]:
@@ -51,12 +56,16 @@ def closing(content: str, opening: int) -> int:
 
 
 def rendered(template: str, **values: object) -> str:
+    return _environment().get_template(f"{template}.j2").render(values)
+
+
+@cache
+def _environment() -> "jinja2.Environment":
     import jinja2
 
-    environment = jinja2.Environment(
+    return jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    return environment.get_template(f"{template}.j2").render(values)
