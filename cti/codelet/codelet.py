@@ -155,6 +155,18 @@ class Codelet:
         assert scalar.value is not None
         return self.number(scalar.value, scalar.dtype)
 
+    @property
+    def named_integers(self) -> dict[str, int]:
+        """Behind a wrapper, only names tell what a scalar is. `grid_nx` may be any field `.nx`."""
+        scalars = (a for a in self.manifest.arguments if not a.is_array and a.dtype.kind in "iu")
+        values = {scalar.name: int(self.value(scalar)) for scalar in scalars}
+        fields = {
+            "." + name.split("_", skipped)[-1]: value
+            for name, value in reversed(values.items())
+            for skipped in range(name.count("_") + 1)
+        }
+        return fields | values
+
     def shape(self, array: Argument) -> tuple[int, ...]:
         return self._extents(array.shape or ())
 

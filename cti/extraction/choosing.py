@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from cti import units
 from cti.extraction.front import Site
@@ -15,9 +14,11 @@ from cti.extraction.sources import Sources
 from cti.extraction.timing import Calls
 
 LEAST_SHARE, LEAST_SHARE_TOLD = 0.01, 0.02
-HELD, HELD_IF_IMPURE = 0.94, 0.8
+HELD, HELD_IF_LONG, HELD_IF_IMPURE = 0.94, 0.9, 0.8
 """Smaller sites take a site's place if they hold this much of its time."""
-SHORTEST_SECONDS, SHORT_SECONDS, LONG_SECONDS = 2e-5, 1e-4, 0.25
+SHORTEST_SECONDS, LONG_SECONDS = 2e-5, 0.25
+SHORT_SECONDS = (1e-4, 1e-3)
+"""For a function and for a loop. Replays of such calls teach the processor their branches."""
 LONG_FUNCTION_LINES = 100
 RUNTIMES = re.compile(r"lib(c|stdc\+\+|gfortran|mpi\w*)\.so")
 
@@ -43,12 +44,12 @@ class Chooser:
         shares: dict[tuple[tuple[Site, ...], str | None], float] = defaultdict(float)
         for frames, seconds in profile.stacks.items():
             sites: dict[Site, None] = {}
-            library: Path | None = None
+            library: str | None = None
             for frame in frames:
                 found = sites_at(frame.file, frame.line) if frame.file else []
                 sites |= dict.fromkeys(found)
-                library = None if found else library or frame.module
-            shares[tuple(sites), library and library.name] += seconds / profile.seconds
+                library = None if found else library or frame.module.name
+            shares[tuple(sites), library] += seconds / profile.seconds
         return cls([Stack(sites, share, library) for (sites, library), share in shares.items()])
 
     @functools.cached_property
@@ -72,7 +73,7 @@ class Chooser:
 
     def choose(self) -> list[Site]:
         shares = self.shares(self._best(self.stacks, 0))
-        return [site for site, share in shares.items() if share >= LEAST_SHARE / 2]
+        return [site for site, share in shares.items() if share >= LEAST_SHARE]
 
     def shares(self, chosen: Collection[Site]) -> dict[Site, float]:
         """Each moment counts once, for the outermost site. The largest comes first."""
@@ -147,12 +148,17 @@ class Chooser:
         return chosen
 
     def _can_replace(self, below: set[Site], site: Site, stacks: Sequence[Stack]) -> bool:
-        if site.place.is_loop and not site.repeats:  # A nest stays whole.
-            below = {s for s in below if s.place.function != site.place.function}
-        if self._typical_seconds(site) <= LONG_SECONDS:
-            below = {s for s in below if self._typical_seconds(s) >= SHORT_SECONDS}
+        own_loops = {s for s in below if s.place.function == site.place.function}
+        if site.place.is_loop:
+            below = below if site.repeats else below - own_loops  # A nest stays whole.
+        else:
+            below = below - {loop for loop in own_loops if not _is_much_more(site, loop)}
+        is_long = self._typical_seconds(site) > LONG_SECONDS
+        if not is_long:
+            below = {s for s in below if self._typical_seconds(s) >= SHORT_SECONDS[s.place.is_loop]}
         held = sum(stack.share for stack in stacks if not below.isdisjoint(stack.sites))
-        return held >= (HELD_IF_IMPURE if site.is_impure else HELD) * sum(s.share for s in stacks)
+        enough = HELD_IF_IMPURE if site.is_impure else HELD_IF_LONG if is_long else HELD
+        return held >= enough * sum(stack.share for stack in stacks)
 
     def _is_viable(self, site: Site) -> bool:
         return not self.objection(site) and self._typical_seconds(site) >= SHORTEST_SECONDS
@@ -165,8 +171,12 @@ def _worth_outlining(sites: Sequence[Site]) -> Sequence[Site]:
     """Without the loops of a function that is hardly more than they are, and will do itself."""
     if len(sites) < 2 or sites[0].obstacle or sites[0].is_impure:
         return sites
-    function, loop = (site.place.last_line - site.place.first_line for site in sites[:2])
-    return sites if function - loop >= LONG_FUNCTION_LINES else sites[:1]
+    return sites if _is_much_more(*sites[:2]) else sites[:1]
+
+
+def _is_much_more(function: Site, loop: Site) -> bool:
+    around, inside = (s.place.last_line - s.place.first_line for s in (function, loop))
+    return around - inside >= LONG_FUNCTION_LINES
 
 
 def _loops(site: Site) -> bool:

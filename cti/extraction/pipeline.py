@@ -45,7 +45,8 @@ def extract(
     run, profile = _sample(prober, build, options)
     working("Reading the sources")
     linked = {source for module in profile.modules for source in DebugInfo(module).sources}
-    sources = Sources.read(workspace, [u for u in build.units.values() if u.source in linked])
+    needed = [u for u in build.units.values() if u.source in linked or u.is_module]
+    sources = Sources.read(workspace, needed)
     chooser = Chooser.of(profile, sources)
     named = [site for name in options.functions for site in _named(name, sources, chooser)]
 

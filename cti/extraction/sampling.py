@@ -17,6 +17,7 @@ from cti.execution import process
 LONGEST_TICK_SECONDS = 0.1
 """A longer gap between samples is time spent waiting."""
 IDLE_SHARE = 0.1
+STEPS_BACK = (4, 12, 32)
 ADDRESSES_AT_ONCE, SYMBOLIZER_SECONDS = 20_000, 600
 
 Address = tuple[Path, int]
@@ -42,7 +43,8 @@ class Profile:
 def read(folder: Path, built: Iterable[Path]) -> Profile:
     own = set(built)
     stacks: dict[tuple[Address, ...], float] = defaultdict(float)
-    count, seconds, loaded = 0, 0.0, {}
+    loaded: dict[Path, None] = {}
+    count, seconds = 0, 0.0
     for file in sorted(folder.glob("*.samples"), key=lambda file: -file.stat().st_size):
         modules = _Modules(file.with_suffix(".modules"))
         loaded |= dict.fromkeys(modules.paths)
@@ -63,8 +65,24 @@ def read(folder: Path, built: Iterable[Path]) -> Profile:
 
 def lines_of(addresses: Iterable[Address]) -> dict[Address, list[Frame]]:
     """More than one frame where functions were inlined, the outermost first."""
+    wanted = set(addresses)
+    found = _looked_up(wanted)
+    for back in STEPS_BACK:  # clang gives no line to an instruction that serves several.
+        vague = {(module, at) for module, at in wanted if not _has_line(found.get((module, at)))}
+        earlier = _looked_up({(module, at - back) for module, at in vague if at > back})
+        found |= {
+            (m, at + back): frames for (m, at), frames in earlier.items() if _has_line(frames)
+        }
+    return found
+
+
+def _has_line(frames: Sequence[Frame] | None) -> bool:
+    return not frames or frames[-1].line > 0
+
+
+def _looked_up(addresses: Iterable[Address]) -> dict[Address, list[Frame]]:
     by_module = defaultdict(list)
-    for module, address in set(addresses):
+    for module, address in addresses:
         by_module[module].append(address)
     found: dict[Address, list[Frame]] = {}
     for module, own in by_module.items():
@@ -73,8 +91,8 @@ def lines_of(addresses: Iterable[Address]) -> dict[Address, list[Frame]]:
             for line in _symbolize(module, own[start : start + ADDRESSES_AT_ONCE]):
                 if line.startswith("0x"):
                     found[module, int(line, 16)] = frames = []
-                elif place := re.fullmatch(r"(/.*):(\d+)( \(discriminator \d+\))?", line):
-                    frames.insert(0, Frame(module, _real(place[1]), int(place[2])))
+                elif place := re.fullmatch(r"(/.*):(?:(\d+)|\?)( \(discriminator \d+\))?", line):
+                    frames.insert(0, Frame(module, _real(place[1]), int(place[2] or 0)))
     return found
 
 
@@ -108,7 +126,7 @@ def _leading_thread(samples: Sequence[tuple[float, int, list[int]]], main: int) 
 class _Modules:
     def __init__(self, listing: Path) -> None:
         rows = [line.split(" ", 3) for line in os.fsdecode(listing.read_bytes()).splitlines()]
-        self._ranges = [(*map(int, row[:3]), _real(row[3])) for row in rows if len(row) == 4]
+        self._ranges = [(int(base), int(at), int(size), Path(p)) for base, at, size, p in rows]
         self.paths = [path for *_, path in self._ranges]
         self.locate = functools.cache(self._locate)
 

@@ -3,7 +3,9 @@
 import difflib
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import count
 
 from cti.porting import NotPortableError
 
@@ -23,8 +25,7 @@ def carried_over(sliced: bytes, edited: bytes, whole: bytes) -> bytes:
     if not SLICERS_MARKS.search(whole):
         sliced, edited = SLICERS_MARKS.sub(b"", sliced), SLICERS_MARKS.sub(b"", edited)
     old, lines = _lines(sliced), _lines(whole)
-    blocks = difflib.SequenceMatcher(None, old, lines, autojunk=False).get_matching_blocks()
-    places = {a + step: b + step for a, b, size in blocks for step in range(size)}
+    places = _places(old, lines)
     hunks: list[Hunk] = []
     for start, end, new in _hunks(old, _lines(edited)):
         at = places.get(start, places[start - 1] + 1 if start - 1 in places else None)
@@ -40,6 +41,22 @@ def merged(original: bytes, versions: Sequence[bytes]) -> bytes:
     lines = _lines(original)
     hunks = dict.fromkeys(hunk for version in versions for hunk in _hunks(lines, _lines(version)))
     return _without_repeated_helpers(_applied(lines, list(hunks)))
+
+
+def _places(sliced: Sequence[bytes], whole: Sequence[bytes]) -> dict[int, int]:
+    """Functions share many lines. So each counts from a line that the file has only once."""
+    counts = Counter(whole)
+    once = {line: number for number, line in enumerate(whole) if counts[line] == 1}
+    anchors = {n: once[line] for n, line in enumerate(sliced) if line in once}
+    places = dict(anchors)
+    for step, starts in ((1, {-1: -1, **anchors}), (-1, anchors)):
+        for start, place in starts.items():
+            for a, b in zip(count(start + step, step), count(place + step, step)):
+                is_inside = 0 <= a < len(sliced) and 0 <= b < len(whole)
+                if not is_inside or a in places or sliced[a] != whole[b]:
+                    break
+                places[a] = b
+    return places
 
 
 def _lines(content: bytes) -> list[bytes]:

@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
+from cti.errors import NotFoundError
 from cti.extraction.results import Extraction
 from cti.program.commands import Commands
 from cti.repository import models
@@ -15,6 +16,12 @@ from cti.repository import models
 def visible(viewer: User | None) -> QuerySet[models.Program]:
     found = models.Program.objects.prefetch_related("hot_spots__revision__codelet")
     return found.filter(owner=viewer).order_by("-updated") if viewer else found.none()
+
+
+def find(viewer: User | None, key: int) -> models.Program:
+    if program := visible(viewer).filter(id=key).first():
+        return program
+    raise NotFoundError(f"There is no program {key}.")
 
 
 def store(

@@ -22,6 +22,11 @@ register.filter("quantity", units.quantity)
 
 
 @register.filter
+def percent(share: float) -> str:
+    return f"{share:.0%}"
+
+
+@register.filter
 def language(name: str) -> str:
     return LANGUAGES.get(name, name)
 

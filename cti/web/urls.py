@@ -3,7 +3,17 @@
 from django.urls import path
 
 from cti.web.api import api
-from cti.web.pages import accounts, browse, clusters, codelet, errors, jobs, submit, variant
+from cti.web.pages import (
+    accounts,
+    browse,
+    clusters,
+    codelet,
+    errors,
+    jobs,
+    programs,
+    submit,
+    variant,
+)
 
 urlpatterns = [
     path("", browse.page, name="browse"),
@@ -11,6 +21,9 @@ urlpatterns = [
     path("patches/<path:name>.patch", codelet.patch, name="patch"),
     path("files/<path:name>", codelet.file, name="file"),
     path("variants/<path:name>/", variant.page, name="variant"),
+    path("programs/", programs.listing, name="programs"),
+    path("programs/<int:key>/", programs.page, name="program"),
+    path("programs/<int:key>.patch", programs.patch, name="program-patch"),
     path("clusters/", clusters.page, name="clusters"),
     path("submit/", submit.page, name="submit"),
     path("jobs/", jobs.listing, name="jobs"),

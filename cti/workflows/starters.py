@@ -25,8 +25,8 @@ def location() -> Path:
 
 
 def demo() -> Path:
-    """A codelet that has no history, so that it shows what hints are worth."""
-    return location() / "demo" / "kernel-density"
+    """A program whose kernel has no history, so that it shows what hints are worth."""
+    return location() / "demo"
 
 
 @transaction.atomic

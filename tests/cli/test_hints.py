@@ -113,7 +113,7 @@ def test_nothing_is_tried_on_a_baseline_that_fails(cti, tmp_path):
 
 
 def test_the_demo_ends_in_a_confirmed_gain(cti_with_starters):
-    assert "kernel-density" not in cti_with_starters.names()
+    assert "waves-density" not in cti_with_starters.names()
     shown = cti_with_starters("demo").stdout
-    for words in ("Helped", ", a confirmed gain", "+flags = "):
+    for words in ("waves-density", "+++ b/density.c", "The patched program is"):
         assert words in shown

@@ -9,6 +9,7 @@
 #include <link.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -43,13 +44,13 @@ static void take_sample(int signal_number)
 
 static int write_module(struct dl_phdr_info *module, size_t size, void *unused)
 {
-    char own[PATH_MAX] = "";
-    if (!*module->dlpi_name && readlink("/proc/self/exe", own, sizeof own - 1) < 0)
-        return 0;
+    char path[PATH_MAX];
+    if (!realpath(*module->dlpi_name ? module->dlpi_name : "/proc/self/exe", path))
+        snprintf(path, sizeof path, "%s", module->dlpi_name);
     for (const ElfW(Phdr) *s = module->dlpi_phdr; s < module->dlpi_phdr + module->dlpi_phnum; s++)
         if (s->p_type == PT_LOAD && s->p_flags & PF_X)
-            dprintf(modules, "%zu %zu %zu %s%s\n", (size_t)module->dlpi_addr, (size_t)s->p_vaddr,
-                    (size_t)s->p_memsz, own, module->dlpi_name);
+            dprintf(modules, "%zu %zu %zu %s\n", (size_t)module->dlpi_addr, (size_t)s->p_vaddr,
+                    (size_t)s->p_memsz, path);
     (void)size, (void)unused;
     return 0;
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { KEPT_CALLS = 1 << 18 };
@@ -21,11 +22,13 @@ struct site {
 
 char cti_armed[4096];
 extern int omp_in_parallel(void) __attribute__((weak));
+extern int omp_get_max_threads(void) __attribute__((weak));
 
 static struct site *sites;
 static struct {
     pthread_t thread; /* The first to come. */
-    double started;
+    double started, cpu_started;
+    int is_short;
 } running[sizeof cti_armed];
 
 static void disarm(void)
@@ -47,6 +50,14 @@ __attribute__((constructor)) static void start_timing(void)
     pthread_atfork(NULL, NULL, disarm);
 }
 
+/* A system call, which short calls cannot afford. */
+static double cpu_seconds(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
 int cti_begin(int number)
 {
     pthread_t nobody = 0, self = pthread_self();
@@ -60,6 +71,7 @@ int cti_begin(int number)
                                 __ATOMIC_RELAXED);
     if (running[number].thread != self || running[number].started) /* Recursion counts once. */
         return 0;
+    running[number].cpu_started = running[number].is_short ? 0 : cpu_seconds();
     running[number].started = now();
     return number + 1;
 }
@@ -70,7 +82,13 @@ void cti_end(int ticket)
         return;
     double seconds = now() - running[ticket - 1].started;
     struct site *site = &sites[ticket - 1];
+    double cpu = running[ticket - 1].is_short ? seconds : cpu_seconds();
+    cpu -= running[ticket - 1].cpu_started;
+    /* A call that had to wait for a processor would pass for a long one. */
+    if (cpu > 0 && cpu < seconds && !(omp_get_max_threads && omp_get_max_threads() > 1))
+        seconds = cpu;
     running[ticket - 1].started = 0;
+    running[ticket - 1].is_short = seconds < SHORT_SECONDS;
     if (site->calls < KEPT_CALLS)
         site->seconds[site->calls] = (float)seconds;
     site->total_seconds += seconds;

@@ -35,6 +35,10 @@ def trace(codelet: Codelet, program: Program) -> Trace:
     walker.locals = {}
     if codelet.manifest.wrapper is None:
         walker.pass_arguments(codelet, entry)
+    else:
+        known = {name: Affine(value) for name, value in codelet.named_integers.items()}
+        walker.locals = {p.name: known[p.name] for p in entry.parameters if p.name in known}
+        walker.globals |= {name: known[name] for name in walker.globals.keys() & known.keys()}
     walker.run(entry.body)
     return Trace(call, ids, sum(walker.shared_bytes.values()), tuple(walker.unknown))
 

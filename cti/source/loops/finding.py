@@ -64,7 +64,7 @@ def _values(codelet: Codelet, entry: m.Function) -> dict[str, int]:
     pairs = zip(entry.parameters, codelet.manifest.arguments, strict=False)
     whole = ((p.name, a) for p, a in pairs if not a.is_array and a.dtype.kind in "iu")
     if codelet.manifest.wrapper:
-        return {}
+        return codelet.named_integers
     given = dict(zip((p.name for p in entry.parameters), codelet.manifest.arguments, strict=False))
     extents = {
         p.name: shape[p.extent_of[1]]

@@ -15,7 +15,7 @@ from cti.codelet import folder
 from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import Argument
 from cti.errors import NotFoundError, UnavailableError
-from cti.repository import browsing, codelets, jobs, models, trials
+from cti.repository import browsing, codelets, jobs, models, programs, trials
 from cti.repository.variants import may_add
 from cti.web import access, hint_cards, listings
 from cti.web.variant_form import VariantForm
@@ -45,6 +45,7 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
         "row": row,
         "address": name,
         "codelet": subject.codelet,
+        "hot_spot": row.revision.hot_spots.filter(program__in=programs.visible(viewer)).last(),
         "baseline": baseline,
         "advice": advice,
         "threads": threads,

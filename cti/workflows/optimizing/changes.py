@@ -47,6 +47,7 @@ class Change:
     files: Mapping[str, bytes]
     build_flags: Mapping[str, Sequence[str]]
     notes: Sequence[str]
+    is_native: bool
     speedup: float = 1.0
     is_identical: bool = False
 
@@ -56,7 +57,8 @@ class Change:
 
     @property
     def title(self) -> str:
-        return self.in_program(self.candidate.title)
+        title = self.in_program(self.candidate.title)
+        return title if self.is_native else title.replace("-march=native", "and newer instructions")
 
     @property
     def assumes(self) -> list[str]:
@@ -178,7 +180,9 @@ class Finder:
                 files[path] = merging.carried_over(file.read(), edited.read(), whole)
         flags = dict.fromkeys(sources, carried.build_flags) if carried.build_flags else {}
         notes = (*guarded.notes, *carried.notes)
-        return Change(spot, candidate, carried.codelet, files, flags, notes)
+        return Change(
+            spot, candidate, carried.codelet, files, flags, notes, self.wishes.target == "native"
+        )
 
 
 def files_with(changes: Sequence[Change], folder: Path) -> dict[str, bytes]:

@@ -63,13 +63,12 @@ class Typical:
 
 def at_loops(codelet: Codelet, program: Program) -> dict[m.Span, Typical]:
     entry = program.functions[program.entry or ""]
-    arguments = codelet.manifest.arguments
-    names = [one.name for one in (arguments if codelet.manifest.wrapper else entry.parameters)]
-    known: Samples = {}
-    for name, argument in zip(names, arguments, strict=False):
-        if not argument.is_array and argument.dtype.kind in "iu":
-            value = int(codelet.value(argument))
-            known[name] = known[f".{argument.name}"] = Sample(value, value)
+    values = codelet.named_integers
+    if not codelet.manifest.wrapper:
+        pairs = zip(entry.parameters, codelet.manifest.arguments, strict=False)
+        given = {p.name: a.name for p, a in pairs if a.name in values}
+        values = {key: values[own] for name, own in given.items() for key in (name, f".{own}")}
+    known: Samples = {name: Sample(value, value) for name, value in values.items()}
     survey = _Survey(program)
     survey.run((*program.globals, *entry.body), known)
     return survey.found

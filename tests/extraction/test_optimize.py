@@ -1,0 +1,68 @@
+import pytest
+
+from tests.extraction.folders import copy_of, run_in, shell, written
+
+BUILD = "gcc -O2 main.c -o app"
+HOPELESS = """
+#include <stdio.h>
+unsigned long hash(unsigned long x) {
+    for (int i = 0; i < 1000000; i++) x = x * x + 12345;
+    return x;
+}
+int main(void) {
+    unsigned long x = 1;
+    for (int i = 0; i < 300; i++) x = hash(x + i);
+    printf("%lu\\n", x);
+}
+"""
+
+
+def optimized(cti, folder, *options, build=BUILD, code=0):
+    patch = folder.parent / "faster.patch"
+    options = ("--output", patch, "--try", "1", *options)
+    return run_in(folder, cti, "optimize", build, "./app", options=options, code=code), patch
+
+
+def test_the_patch_keeps_every_bit_even_in_calls_that_overlap(cti_with_starters, tmp_path):
+    folder = copy_of("overlap", tmp_path)
+    report, patch = optimized(cti_with_starters, folder, "--exact")
+    (change,) = report["changes"]
+    assert change["rewrites"]
+    assert change["exact"]
+    assert "overlap" in " ".join(change["notes"])
+    assert report["speedup"] == pytest.approx(report["flags_speedup"] * report["rewrite_speedup"])
+    results = f"{BUILD} && for mode in '' in-place; do ./app $mode >/dev/null; cat sum.txt; done"
+    before = shell(results, folder)
+    shell(f"patch -p1 < {patch}", folder)
+    assert shell(results, folder) == before
+
+
+def test_a_program_that_prints_no_result_is_checked_from_inside(cti_with_starters, tmp_path):
+    report, patch = optimized(
+        cti_with_starters, copy_of("overlap", tmp_path), build=f"{BUILD} -DSILENT"
+    )
+    assert "function's outputs" in report["checked_by"]
+    assert patch.read_bytes()
+
+
+def test_a_check_that_objects_to_every_change_leaves_the_patch_empty(cti_with_starters, tmp_path):
+    folder = copy_of("overlap", tmp_path)
+    report, patch = optimized(
+        cti_with_starters, folder, "--check", "test -s sum.txt && ! grep CTI_ main.c"
+    )
+    assert (report["speedup"], patch.read_bytes()) == (1, b"")
+    assert "--check fails" in " ".join(report["notes"])
+
+
+def test_without_a_gain_it_says_so(cti, tmp_path):
+    report, patch = optimized(cti, written(tmp_path, HOPELESS), "--exact")
+    assert (report["speedup"], report["changes"], patch.read_bytes()) == (1, [], b"")
+    assert report["notes"]
+
+
+def test_an_output_that_cannot_be_written_is_refused_first(cti, tmp_path):
+    options = ("--output", tmp_path / "absent" / "faster.patch")
+    report = run_in(
+        written(tmp_path, HOPELESS), cti, "optimize", "false", "./app", options=options, code=2
+    )
+    assert "--output" in report["error"]

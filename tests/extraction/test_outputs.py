@@ -1,0 +1,59 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cti.porting import NotPortableError, merging
+from cti.program.tokens import Standard, Text
+
+RUNS = (
+    b"Mon 10:01\nsteps 100 energy 1.50000000 took 0.52s\nrank 0: 7\nrank 1: 8\nresidual 3e-15\n",
+    b"Tue 11:07\nsteps 100 energy 1.50000000 took 6.76s\nrank 1: 8\nrank 0: 7\nresidual 3e-15\n",
+)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "tolerance", "words"),
+    [
+        (b"0.52s", b"   0.1s", 0, None),
+        (b"Mon", b"Wed", 0, None),
+        (b"1.50000000", b"1.50000001", 1e-6, None),
+        (b"3e-15", b"7e-15", 1e-6, None),
+        (b"1.50000000", b"1.50000001", 0, "1.50000001 for 1.50000000"),
+        (b"1.50000000", b"1.50100000", 1e-6, "1.50100000 for 1.50000000"),
+        (b"1.50000000", b"nan", 1e-6, "has the line"),
+        (b"3e-15", b"3e-7", 1e-6, "3e-7 for 3e-15"),
+        (b"steps 100", b"steps 101", 0.1, "101 for 100"),
+        (b"1: 8", b"1: 9", 1e-6, "9 for 8"),
+        (b"rank 1: 8\n", b"", 1e-6, "number of lines"),
+    ],
+)
+def test_only_what_never_varied_must_stay(old, new, tolerance, words):
+    standard = Standard([*map(Text, RUNS)], tolerance)
+    difference = standard.difference(Text(RUNS[0].replace(old, new)))
+    assert difference is None if words is None else words in difference
+
+
+def function(number, body):
+    return f"void f{number}(void)\n{{\n    {body};\n}}\n\n".encode()
+
+
+@given(st.lists(st.sampled_from(["out", "kept", "edited"]), min_size=1, max_size=8))
+def test_edits_to_a_slice_land_in_the_same_functions_of_the_whole_file(fates):
+    def file(**bodies):
+        return b"".join(function(n, bodies[fate]) for n, fate in enumerate(fates) if fate in bodies)
+
+    whole = file(out="old()", kept="old()", edited="old()")
+    sliced, edited = file(kept="old()", edited="old()"), file(kept="old()", edited="new()")
+    wanted = file(out="old()", kept="old()", edited="new()")
+    assert merging.carried_over(sliced, edited, whole) == wanted
+
+
+def test_two_changes_share_their_macros_and_may_not_share_lines():
+    helper = b"/* Why. */\n#ifndef CTI_FAST\n#define CTI_FAST\n#endif\n\n"
+    first, second, gap = function(1, "a()"), function(2, "b()"), b"int x;\nint y;\n"
+    merged = merging.merged(
+        first + gap + second, [helper + first + gap + second, first + gap + helper + second]
+    )
+    assert merged == helper + first + gap + second
+    with pytest.raises(NotPortableError):
+        merging.merged(first, [function(1, "c()"), function(1, "d()")])
