@@ -10,6 +10,8 @@ from cti.extraction.results import Place
 from cti.program.units import Unit
 from cti.source.edits import ENCODING, Edit
 
+OUTSIDE = "Its source is outside this folder. Call CTI in a folder that holds it."
+
 
 @dataclass(frozen=True)
 class Site:
@@ -28,12 +30,25 @@ class Site:
 
 @dataclass(frozen=True)
 class Global:
-    """A variable that outlives calls, by the names in the debugging information."""
+    """A variable that outlives calls, by the names in the debugging information.
+
+    A common block's name stands between slashes.
+    """
 
     name: str
     unit: Path | None = None
     """The source that it is private to."""
     function: str | None = None
+
+
+@dataclass(frozen=True)
+class Linked:
+    """A symbol that an image holds or points to."""
+
+    name: str
+    is_function: bool
+    common_bytes: int = 0
+    """If it is a common block, which is as long as its longest declaration."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +91,9 @@ class Front(Protocol):
     def slices(self, site: Site, pointed_to: Sequence[Site], instance: str) -> Iterator[Slice]:
         """The smallest first. The data hold pointers to the functions in `pointed_to`."""
 
-    def wrapper(self, site: Site, instance: str, source: str) -> tuple[str, str]:
+    def wrapper(
+        self, site: Site, instance: str, source: str, symbols: Sequence[Linked]
+    ) -> tuple[str, str]:
         """The file name and text of a `cti_call` that passes an image's parameters.
 
         `source` is the path from the wrapper to the entry's source.

@@ -65,7 +65,9 @@ def pack(job: Job, sliced: Slice, data: Data, libraries: Sequence[str], folder: 
     }
     if data.image:
         front = job.sources.front_of(job.site)
-        wrapper, text = front.wrapper(job.site, job.dump.instance, tree.name(home.source))
+        wrapper, text = front.wrapper(
+            job.site, job.dump.instance, tree.name(home.source), data.symbols
+        )
         (folder / wrapper).write_text(text)
         (folder / IMAGE).write_text(data.image)
         manifest |= {"wrapper": wrapper, "image": IMAGE}

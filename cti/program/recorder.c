@@ -13,7 +13,7 @@
 #define DRIVER "(^|[/-])(gcc|g\\+\\+|gfortran|clang|clang\\+\\+|cc|c\\+\\+)(-[0-9.]+)?$"
 #define INPUT "^@|\\.([cC]|cc|cpp|cxx|c\\+\\+|[fF](or|OR|tn|pp|[0-9][0-9])?|o|obj|a)$"
 #define NO_LINK "^-(c|S|E|M|MM|r|fsyntax-only)$"
-#define HIDES_CODE "^-(s|static|static-pie|Wl,-s|Wl,--strip-all|f(file|debug)-prefix-map=.*)$"
+#define HIDES_CODE "^-(s|std=f95|static|static-pie|Wl,-s|Wl,--strip-all|f(file|debug)-prefix-map=.*)$"
 
 static int matches(const char *pattern, int count, char **words)
 {

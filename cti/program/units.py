@@ -48,6 +48,14 @@ class Unit:
     folder: Path
     """Where the compiler ran."""
 
+    @property
+    def is_module(self) -> bool:
+        """Others may need its constants and types, though nothing of it is linked."""
+        text = self.source.read_bytes() if self.language == "fortran" else b""
+        return bool(re.search(rb"(?im)^\s*module\s", text)) and not re.search(
+            rb"(?im)^\s*program\s", text
+        )
+
 
 @dataclass(frozen=True)
 class Command:

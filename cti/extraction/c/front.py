@@ -6,14 +6,13 @@ from pathlib import Path
 from cti.extraction.c import impurity, index, probes, wrapping
 from cti.extraction.c.contents import Function, Item, Lines, Loop, Uses
 from cti.extraction.c.slicing import Slicer
-from cti.extraction.front import Site, Slice
+from cti.extraction.front import OUTSIDE, Linked, Site, Slice
 from cti.extraction.results import Place
 from cti.program.units import Unit
 from cti.program.workspace import Workspace
 from cti.source.edits import Edit
 
 LOOP_WORDS = {"for", "while"}
-OUTSIDE = "Its source is outside this folder. Call CTI in a folder that holds it."
 
 
 def read(workspace: Workspace, units: Sequence[Unit]) -> "CFront":
@@ -80,7 +79,9 @@ class CFront:
         slicer = Slicer(self._index, self._texts, item, others)
         return slicer.slices(wrapping.entry(function, instance), flags)
 
-    def wrapper(self, site: Site, instance: str, source: str) -> tuple[str, str]:
+    def wrapper(
+        self, site: Site, instance: str, source: str, symbols: Sequence[Linked]
+    ) -> tuple[str, str]:
         item, function = self._function(site)
         return wrapping.wrapper(function, instance, source, self._index.units[item.key][0].language)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cti.extraction.front import Linked
 from cti.extraction.memory.dump import Dump, Runs, extents
 
 CHUNK_BYTES = 1 << 16  # As in runtime/runtime.h.
@@ -22,6 +23,7 @@ class Data:
     arguments: Sequence[Argument]
     image: str = ""
     returned: str | None = None
+    symbols: Sequence[Linked] = ()
 
 
 class Writer:
@@ -56,7 +58,7 @@ class Writer:
         argument = {"name": name, "type": dtype.name, "shape": shape, "role": role}
         if role != "out":
             argument["file"] = self.save(name, dtype, shape, runs)
-        if role != "in":
+        if role in ("out", "inout"):
             argument["expected"] = self.save(f"{name}.expected", dtype, shape, runs, after=True)
         return argument
 

@@ -12,7 +12,7 @@ from elftools.dwarf.dwarf_expr import DWARFExprParser
 from elftools.elf.elffile import ELFFile
 
 from cti.extraction.front import Global
-from cti.extraction.memory import dwarf_types
+from cti.extraction.memory import commons, descriptors, dwarf_types
 from cti.extraction.memory.dwarf_types import Die, Types, attribute, name_of
 from cti.extraction.memory.types import Type
 
@@ -72,14 +72,16 @@ class DebugInfo:
                 is_writable = section["sh_flags"] & WRITABLE and ".rel.ro" not in section.name
                 own = file if symbol["st_info"]["bind"] == "STB_LOCAL" else None
                 place = self.path, symbol["st_value"], symbol["st_size"]
-                found.append(
-                    Symbol(symbol.name, own, *place, kind == "STT_FUNC", bool(is_writable))
-                )
+                # A Fortran type's table is known by its address, and so is never copied either.
+                is_function = kind == "STT_FUNC" or descriptors.TABLE in symbol.name
+                found.append(Symbol(symbol.name, own, *place, is_function, bool(is_writable)))
         return found
 
     def find(self, wanted: Global) -> Iterator[Variable]:
         for unit in self._units:
-            if wanted.unit in (None, _source(unit)):
+            if wanted.unit == _source(unit) and wanted.name.startswith("/"):
+                yield from self._common(unit, wanted)
+            elif wanted.unit in (None, _source(unit)):
                 for die in self._candidates(unit, wanted.function):
                     is_meant = wanted.unit or wanted.function or attribute(die, "external")
                     if name_of(die) == wanted.name and is_meant and (address := _address(die)):
@@ -114,6 +116,18 @@ class DebugInfo:
                 if len(steps) == 1 and steps[0].op_name in bases and _has_fixed_size(die):
                     address = bases[steps[0].op_name] + steps[0].args[0]
                     yield Variable(name_of(die), self._types.of(die), address)
+
+    def _common(self, unit: Any, wanted: Global) -> Iterator[Variable]:
+        name = wanted.name.strip("/")
+        tops = sorted(self._top_level(unit), key=lambda die: name_of(die) != wanted.function)
+        blocks = (die for top in tops for die in commons.inside(top) if name_of(die) == name)
+        dies = next((block.iter_children() for block in blocks), ())
+        placed = [(at, name_of(die), self._types.of(die)) for die in dies if (at := _address(die))]
+        for symbol in self.symbols if placed else ():
+            if 0 <= placed[0][0] - symbol.address < symbol.size:
+                members = [(at - symbol.address, member, of) for at, member, of in placed]
+                record = commons.record(name, symbol.size, members)
+                yield Variable(name.strip("_").lower(), record, symbol.address)
 
     @cached_property
     def _by_address(self) -> dict[int, Die]:
@@ -185,7 +199,7 @@ def _declared(parent: Die, skipped: tuple[str, ...]) -> Iterator[Die]:
 
 def _variables_in(scope: Die) -> Iterator[Die]:
     for die in scope.iter_children():
-        if die.tag == "DW_TAG_lexical_block":
+        if die.tag in ("DW_TAG_lexical_block", "DW_TAG_subprogram"):
             yield from _variables_in(die)
         elif die.tag == "DW_TAG_variable":
             yield die
@@ -208,4 +222,8 @@ def _address(die: Die) -> int | None:
 
 def _has_fixed_size(die: Die) -> bool:
     of = dwarf_types.type_of(die)
-    return of is not None and (of.tag != "DW_TAG_array_type" or bool(dwarf_types.shape_of(of)))
+    if of is None or of.tag != "DW_TAG_array_type":
+        return of is not None and (
+            of.tag != "DW_TAG_string_type" or bool(attribute(of, "byte_size"))
+        )
+    return dwarf_types.has_descriptor(of) or bool(dwarf_types.shape_of(of))

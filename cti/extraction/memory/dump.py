@@ -49,9 +49,8 @@ def extents(runs: Runs) -> tuple[Integers, Integers]:
 def spread(starts: Integers, strides: Integers | int, counts: Integers) -> Integers:
     """Every address of every run."""
     steps = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    return np.repeat(starts, counts) + steps * np.repeat(
-        np.broadcast_to(strides, len(counts)), counts
-    )
+    steps *= np.repeat(np.broadcast_to(strides, len(counts)), counts)
+    return np.asarray(np.repeat(starts, counts) + steps)
 
 
 class Dump:

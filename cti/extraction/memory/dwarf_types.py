@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cti.extraction.memory import descriptors
 from cti.extraction.memory.types import UNKNOWN, Array, Member, Number, Pointer, Raw, Record, Type
 
 Die = Any
@@ -49,6 +50,10 @@ def shape_of(array: Die) -> tuple[int, ...] | None:
     return shape[:: -1 if is_fortran else 1] if shape and all(shape) else None
 
 
+def has_descriptor(array: Die) -> bool:
+    return "DW_AT_data_location" in array.attributes
+
+
 def origin(die: Die) -> Die:
     while "DW_AT_abstract_origin" in die.attributes:
         die = die.get_DIE_from_attribute("DW_AT_abstract_origin")
@@ -87,11 +92,15 @@ class Types:
             return Pointer(lambda: self.of(die))
         if die.tag == "DW_TAG_array_type":
             return self._array(die)
+        if die.tag == "DW_TAG_string_type":
+            return descriptors.string(size if isinstance(size, int) else 0)
         if die.tag in RECORDS and size is None:
             definition = self._find_definition(name_of(die))
             return self.convert(definition) if definition else UNKNOWN
         if die.tag in RECORDS:
             members = list(self._members(die))
+            if name_of(die).startswith(descriptors.CLASS_PREFIX):
+                members = list(map(descriptors.opened, members))
             is_open = (name_of(die).startswith("_") and _is_library(die)) or any(
                 map(_is_open, members)
             )
@@ -100,11 +109,13 @@ class Types:
 
     def _array(self, die: Die) -> Type:
         """One whose extents are only known at run time counts as its element."""
+        if has_descriptor(die):
+            return descriptors.of(lambda: self.of(die), len(list(die.iter_children())))
         shape = shape_of(die)
         return Array(self.of(die), shape) if shape else self.of(die)
 
     def _members(self, record: Die) -> Iterator[Member]:
-        is_library, bits = _is_library(record), set()
+        is_library, bits = _is_library(record), set[int]()
         for die in record.iter_children():
             offset = attribute(die, "data_member_location")
             if die.tag not in ("DW_TAG_member", "DW_TAG_inheritance"):

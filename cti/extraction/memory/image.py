@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from cti.extraction.front import Linked
+from cti.extraction.memory import descriptors
 from cti.extraction.memory.arguments import Argument, Data, Writer
 from cti.extraction.memory.debug import Symbol
-from cti.extraction.memory.dump import Runs, Stretches
+from cti.extraction.memory.dump import Runs, Stretches, extents
 from cti.extraction.memory.objects import Kind
 from cti.extraction.memory.pieces import Claim
 from cti.extraction.memory.types import Leaf, Number, Pointer
@@ -63,8 +65,17 @@ def data(walk: Walk, folder: Path, unit: Unit) -> Data:
     for label, pool in _pools(walk, writer).items():
         arguments.append(argument := _argument(label, pool, writer))
         lines.append(f"array {argument['name']}{' pointers' * label.has_pointers}\n")
-        lines += [f"  run {a:#x} {b} {c} {d}\n" for a, b, c, d in _joined(pool.runs)]
-    return Data(arguments, "".join(lines))
+        runs = pool.runs.tolist() if label.role == "out" else _joined(pool.runs)  # New blocks move.
+        lines += [f"  run {a:#x} {b} {c} {d}\n" for a, b, c, d in runs]
+    return Data(arguments, "".join(lines), symbols=list(dict.fromkeys(_linked(walk))))
+
+
+def _linked(walk: Walk) -> Iterator[Linked]:
+    for wanted, variable in walk.globals:
+        symbol = walk.objects.symbol(walk.objects.around(np.array([variable.address]))[0])
+        yield Linked(symbol.name, False, symbol.size * wanted.name.startswith("/"))
+    for name in sorted(symbol.name for symbol in walk.functions):
+        yield Linked(name, descriptors.TABLE not in name)
 
 
 def _pools(walk: Walk, writer: Writer) -> dict[Label, Pool]:
@@ -82,8 +93,12 @@ def _label(walk: Walk, claim: Claim, leaf: Leaf, writer: Writer) -> Label:
     result = walk.objects.result
     is_result = result is not None and claim.starts[0] == result.address
     role = "out" if claim.is_new or is_result else writer.role(leaf.runs)
+    if role == "in" and walk.holders.meets(*extents(leaf.runs)).any():
+        role = "inout"
     name = "_".join([claim.name, *leaf.path])
     if isinstance(leaf.type, Pointer):
+        if role != "in" and _dangles(walk, leaf, has_before=role == "inout"):
+            role = "scratch"
         return Label("pointers" if role == "in" else f"{name}_pointer", WORD, role, True)
     if not isinstance(leaf.type, Number):
         is_words = not (leaf.runs[:, 1] % 8).any()
@@ -91,6 +106,15 @@ def _label(walk: Walk, claim: Claim, leaf: Leaf, writer: Writer) -> Label:
     if role == "in" and not walk.is_used(leaf):
         return Label(f"unused_{leaf.type.dtype}", leaf.type.dtype, role, is_exact=True)
     return Label(name, leaf.type.dtype, role, is_exact=claim.is_guess)
+
+
+def _dangles(walk: Walk, leaf: Leaf, *, has_before: bool) -> bool:
+    """Whether the call set it to a block that it freed again, which no replay can match."""
+    holders = leaf.words()
+    values = walk.dump.words_at(holders, after=True)
+    values = values[values != (walk.dump.words_at(holders) if has_before else 0)]
+    values = values[values != 0]
+    return bool(((walk.objects.around(values) < 0) & (walk.objects.around(values - 1) < 0)).any())
 
 
 def _argument(label: Label, pool: Pool, writer: Writer) -> Argument:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from cti.extraction.front import Global
+from cti.extraction.memory import dummies, fortran_call
 from cti.extraction.memory import dump as dumps
 from cti.extraction.memory.debug import DebugInfo, Symbol, Variable
 from cti.extraction.memory.dump import Dump, Integers
@@ -40,6 +41,14 @@ class Objects:
             *self._in_modules(),
             *((v.address, v.address + v.type.size, Kind.LOCAL) for v in self._locals.values()),
         ]
+        for whole in fortran_call.wholes(dump, self.parameters):
+            start, end = whole.address, whole.address + whole.type.size
+            is_unlisted = any(
+                low <= start < end <= high for low, high in (dump.stack, *dump.segments)
+            )
+            if is_unlisted and not any(start < last and first < end for first, last, _ in rows):
+                self._locals[start] = whole
+                rows.append((start, end, Kind.LOCAL))
         frames = sorted({*dump.stack, *(sp for _, sp, _ in dump.frames if sp < dump.stack[1])})
         gaps = [
             *(_gaps(rows, start, end, Kind.FRAME) for start, end in itertools.pairwise(frames)),
@@ -84,6 +93,8 @@ class Objects:
                     yield one, Variable(found.name, found.type, base + found.address)
 
     def _signature(self) -> tuple[list[Variable], Variable | None]:
+        if dummies.is_fortran(self.dump.instance):
+            return fortran_call.signature(self.dump, self._modules)
         counter, places = self.dump.frames[0][0] - 1, self.dump.parameters
         found = (module.parameters(counter - base) for base, module in self._modules)
         declared, returns = next((pair for pair in found if pair[1]), ([], None))

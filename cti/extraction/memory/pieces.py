@@ -76,9 +76,9 @@ class Claim:
 
 def apart(claims: Sequence[Claim], objects: Objects) -> list[Claim]:
     """Where one block holds several arrays, each ends at the next. The first takes its start."""
-    owners = np.concatenate([np.full(len(c.objects), n) for n, c in enumerate(claims)] or [[]])
-    if not len(owners):
+    if not claims:
         return []
+    owners = np.concatenate([np.full(len(c.objects), n) for n, c in enumerate(claims)])
     found, starts, ends = (
         np.concatenate([getattr(c, part) for c in claims]) for part in ("objects", "starts", "ends")
     )

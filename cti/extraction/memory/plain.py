@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cti.codelet import expressions
+from cti.extraction.memory import fortran_plain
 from cti.extraction.memory.arguments import Argument, Data, Writer
 from cti.extraction.memory.debug import Variable
 from cti.extraction.memory.objects import Kind
@@ -21,6 +22,8 @@ LARGE_BYTES = 1 << 20
 
 def data(walk: Walk, folder: Path, unit: Unit) -> Data | None:
     """None where the call needs more than that."""
+    if unit.language == "fortran":
+        return fortran_plain.data(walk, folder)
     objects, dump = walk.objects, walk.dump
     result = objects.result
     if walk.globals or walk.new_blocks or (result and not isinstance(result.type, Number)):
@@ -53,7 +56,7 @@ def reshaped(
     if signature is None or len(signature.parameters) != len(arguments):
         return list(arguments)
     values = {a["name"]: a["value"] for a in arguments if "value" in a}
-    found = []
+    found: list[Argument] = []
     for argument, parameter in zip(arguments, signature.parameters, strict=True):
         shape, changed = argument.get("shape", ()), dict(argument)
         if len(shape) == 1 and len(parameter.extents) > 1:

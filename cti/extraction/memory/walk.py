@@ -13,7 +13,7 @@ import numpy as np
 from cti.extraction.front import Global
 from cti.extraction.memory import pieces, types
 from cti.extraction.memory.debug import Symbol
-from cti.extraction.memory.dump import Integers, extents, spread
+from cti.extraction.memory.dump import Integers, Stretches, extents
 from cti.extraction.memory.objects import Kind, Objects
 from cti.extraction.memory.pieces import Claim
 from cti.extraction.memory.types import UNKNOWN, Leaf, Number, Pointer, Raw, Record, Type
@@ -75,6 +75,12 @@ class Walk:
     def has_changes(self) -> bool:
         changes = (self.dump.has_changed(leaf.runs) for _, leaf in self.leaves)
         return bool(self.objects.result or self.new_blocks) or any(changes)
+
+    @cached_property
+    def holders(self) -> Stretches:
+        """Where the call left its pointers to new blocks."""
+        addresses = np.array([holder for _, holder, _ in self.new_blocks], np.int64)
+        return Stretches.merged(addresses, addresses + 8)
 
     def is_used(self, leaf: Leaf) -> bool:
         return self._words is None or all(name in self._words for name in leaf.path)
@@ -142,19 +148,18 @@ class Walk:
                     (self._vague_leads if target is UNKNOWN else self._leads).append(onward)
 
     def _pointers(self, leaf: Leaf, claim: Claim) -> Iterator[tuple[Integers, Integers]]:
-        runs = leaf.runs[leaf.runs[:, 1] >= 8]
-        starts = spread(runs[:, 0], runs[:, 2], runs[:, 3])
-        holders = spread(starts, 8, np.repeat(runs[:, 1] // 8, runs[:, 3]))
-        result = self.objects.result
+        holders, result = leaf.words(), self.objects.result
         has_before = not claim.is_new and not (result and claim.starts[0] == result.address)
-        has_after = bool(self.dump.changeable.meets(*extents(runs)).any())
+        has_after = bool(self.dump.changeable.meets(*extents(leaf.runs)).any())
         for after in [False] * has_before + [True] * has_after:
             values = self.dump.words_at(holders, after=after)
             is_pointer = (values >= self.objects.starts[0]) & (values <= self.objects.ends[-1])
-            if after and has_before:
-                is_pointer &= values != self.dump.words_at(holders)
-            if not after:  # A dangling pointer may lead to what the call allocates.
-                is_pointer &= self.objects.kinds[self.objects.around(values)] != Kind.NEW
+            # The call may allocate a block just where a dangling pointer already leads.
+            is_new = self.objects.kinds[self.objects.around(values)] == Kind.NEW
+            if not after:
+                is_pointer &= ~is_new
+            elif has_before:
+                is_pointer &= is_new | (values != self.dump.words_at(holders))
             if is_pointer.any():
                 yield holders[is_pointer], values[is_pointer]
 

@@ -69,7 +69,7 @@ void *cti_symbol(const char *name, const char *file, const char *function, size_
         if (kind == STT_FILE)
             source = spelled;
         int fits = bytes ? kind == STT_OBJECT && symbol->st_size == bytes
-                         : kind == STT_FUNC || kind == STT_GNU_IFUNC;
+                         : kind == STT_FUNC || kind == STT_GNU_IFUNC || strstr(spelled, "__vtab_");
         int has_ending = bytes || strstr(spelled, ".lto_priv");
         if (!fits || !symbol->st_shndx ||
             !(is_named(spelled, name, has_ending) || is_named(spelled, as_clang_has_it, 1)))

@@ -1,0 +1,127 @@
+"""The whole program's scopes, and what a name means in each."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from cti.extraction.fortran import declaring
+from cti.extraction.fortran.scopes import PROCEDURES, Binding, Entity, Scope
+from cti.program.units import Unit
+
+FROM_A_LIBRARY = re.compile(
+    r"(p?mpi|omp|c|ieee|nf90)_\w+|h5\w+|(real|int)\d+|\w+put_unit|error_unit"
+)
+
+Thing = Entity | Scope | str
+"""A string is the name in a module that is not among the sources."""
+Trail = set[tuple[Scope, str]]
+"""The scopes that a search went through to what it found, and its name in each."""
+
+
+class Index:
+    def __init__(self, units: Mapping[Unit, Sequence[Scope]]) -> None:
+        self.units = units
+        tops = [scope for scopes in units.values() for scope in scopes]
+        self.scopes = [scope for top in tops for scope in top.family()]
+        self.modules = {scope.name: scope for scope in tops if scope.is_module}
+        self._externals: dict[str, list[Scope]] = defaultdict(list)
+        self.bindings: dict[str, list[tuple[Entity, Binding]]] = defaultdict(list)
+        self.extensions: dict[str, list[Entity]] = defaultdict(list)
+        self.operators: set[str] = set()
+        for scope in self.scopes:
+            for name in _external_names(scope):
+                self._externals[name].append(scope)
+            for entity in scope.entities.values() if scope.is_module else ():
+                self._note(entity)
+            declaring.take_formulas(scope, functools.partial(self._is_array, scope))
+
+    def find(self, name: str, scope: Scope, trail: Trail | None = None) -> list[Thing]:
+        """Several things share a generic name."""
+        own = (scope.entities.get(name), scope.procedures.get(name))
+        found: list[Thing] = [thing for thing in own if thing]
+        for use in scope.uses if _may_have_more(found) else ():
+            module, original = self.modules.get(use.module), use.renamed.get(name, name)
+            if name in use.renamed or not (use.is_only or name in use.renamed.values()):
+                if module is None:
+                    found += [original] * bool(
+                        name in use.renamed or FROM_A_LIBRARY.fullmatch(name)
+                    )
+                elif module is not scope and not module.hides(original):
+                    found += self.find(original, module, trail)
+        if _may_have_more(found) and (outer := self.outer(scope)):
+            found += self.find(name, outer, trail)
+        if found and trail is not None:
+            trail.add((scope, name))
+        return found
+
+    def outer(self, scope: Scope) -> Scope | None:
+        return scope.parent or self.modules.get(scope.ancestor or "")
+
+    def entity(self, name: str, scope: Scope) -> Entity | None:
+        return next((thing for thing in self.find(name, scope) if isinstance(thing, Entity)), None)
+
+    def meaning(self, name: str, scope: Scope) -> Thing | None:
+        """Also for a variable that has no declaration, and so belongs to the outermost user."""
+        if found := self.find(name, scope):
+            return found[0]
+        if not scope.implicit_type(name) or (
+            FROM_A_LIBRARY.fullmatch(name) and self._uses_library(scope)
+        ):
+            return None
+        return next((s.entity(name) for s in (scope.host, scope) if name in s.scalars), None)
+
+    def callees(self, name: str, scope: Scope) -> Iterator[Scope]:
+        """The program's procedures that a call of this name may lead to."""
+        found = self.find(name, scope)
+        if not found:
+            yield from self._defined(name, scope)
+        for thing in found:
+            if isinstance(thing, Scope):
+                yield thing
+            elif isinstance(thing, Entity) and not thing.is_dummy:
+                yield from self._behind(thing)
+
+    def _behind(self, entity: Entity) -> Iterator[Scope]:
+        if "generic" in entity.attributes:
+            for specific in entity.words - {entity.name}:
+                yield from self.callees(specific, entity.scope)
+        if entity.is_procedure:
+            binding = entity.interface and entity.interface.binding
+            yield from self._defined(binding or entity.name, entity.scope)
+
+    def _defined(self, name: str, caller: Scope) -> list[Scope]:
+        found = self._externals.get(name, [])
+        return [scope for scope in found if scope.unit == caller.unit] or found
+
+    def _uses_library(self, scope: Scope) -> bool:
+        has_include = any(d.kind == "include" for d in scope.declarations)
+        return bool(
+            has_include or scope.uses or (scope.parent and self._uses_library(scope.parent))
+        )
+
+    def _is_array(self, scope: Scope, name: str) -> bool:
+        return any(not isinstance(t, Entity) or t.bounds for t in self.find(name, scope))
+
+    def _note(self, entity: Entity) -> None:
+        for binding in entity.bindings:
+            for name in binding.names:
+                self.bindings[name].append((entity, binding))
+        if entity.extends:
+            self.extensions[entity.extends].append(entity)
+        if "(" in entity.name:
+            self.operators.add(entity.name)
+
+
+def _may_have_more(found: Sequence[Thing]) -> bool:
+    return all(isinstance(thing, Entity) and "generic" in thing.attributes for thing in found)
+
+
+def _external_names(scope: Scope) -> set[str]:
+    if scope.kind not in PROCEDURES:
+        return set()
+    names = {scope.binding} if scope.binding else set()
+    if scope.parent is None or "module" in scope.prefixes:
+        entries = (s.code for s in scope.body if s.code.startswith("entry"))
+        names |= {scope.name, *(code[len("entry") :].partition("(")[0] for code in entries)}
+    return names

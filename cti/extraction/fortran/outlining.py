@@ -1,0 +1,300 @@
+"""Making a subroutine of a loop. It joins its procedure's module, or else gets one of its own."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+from cti.extraction.fortran import code as codes
+from cti.extraction.fortran import writing
+from cti.extraction.fortran.arguments import Declarer
+from cti.extraction.fortran.effects import Effects
+from cti.extraction.fortran.flow import Flow
+from cti.extraction.fortran.index import Index
+from cti.extraction.fortran.loops import Loop
+from cti.extraction.fortran.rows import Files
+from cti.extraction.fortran.scopes import Declaration, Entity, Scope
+from cti.extraction.fortran.sharing import CannotOutlineError, Sharing, is_constants
+from cti.extraction.fortran.statements import Statement
+from cti.extraction.fortran.writing import STEP, Pen, spaced
+from cti.source.edits import Edit
+
+COPIED = ("parameter", "interface", "enumeration", "formula", "namelist", "threadprivate")
+
+
+class Outliner:
+    def __init__(
+        self,
+        index: Index,
+        effects: Effects,
+        files: Files,
+        flow_of: Callable[[Scope], Flow],
+        loop: Loop,
+    ) -> None:
+        self._effects, self._files, self._loop = effects, files, loop
+        self._scope, self._host, self._flow = loop.scope, loop.scope.host, flow_of(loop.scope)
+        self._pen = Pen(loop.scope, files)
+        self._sharing = Sharing(index, loop, flow_of)
+        self._declarer = Declarer(index, effects, self._sharing)
+
+    def edits(self) -> list[Edit]:
+        self._check()
+        pen, host, name = self._pen, self._host, self._loop.name
+        first, last = self._loop.statements[0], self._loop.statements[-1]
+        listed = ", ".join(entity.name for entity in self._passed)
+        call = pen.lines(f"call {name}({listed})", pen.indent_of(first), first.label)
+        edits = [pen.replaced(first, last, call)]
+        if host.parent:
+            return [
+                *edits,
+                pen.after(host.end, pen.lines("\n") + self._subroutine(pen.indent_of(host.head))),
+            ]
+        module = pen.lines(f"module {name}_module\ncontains") + self._subroutine(STEP)
+        module += pen.lines(f"end module {name}_module\n\n")
+        use = pen.lines(f"use {name}_module", pen.indent_of((host.body or [host.end])[0]))
+        return [*self._type_moves(), pen.above(host.head, module), self._using(use), *edits]
+
+    def _using(self, use: str) -> Edit:
+        host = self._host
+        return (
+            self._pen.after(host.head, use)
+            if host.has_heading
+            else self._pen.before(host.head, use)
+        )
+
+    def _subroutine(self, indent: int) -> str:
+        pen, name, inner = self._pen, self._loop.name, indent + STEP
+        prefix = "pure " * self._scope.is_pure + "recursive " * ("recursive" in self._host.prefixes)
+        parts = [
+            pen.lines(
+                f"{prefix}subroutine {name}({', '.join(e.name for e in self._passed)})", indent
+            )
+        ]
+        if self._types:
+            parts.append(pen.lines(f"use {self._host.name}_types", inner))
+        parts += [*self._specification(inner), pen.lines("\n")]
+        parts.append(pen.moved(self._loop.statements[0], self._loop.statements[-1], inner))
+        parts += (pen.moved(statement, None, inner) for statement in self._formats())
+        if self._sharing.internal:
+            parts.append(pen.lines("contains", indent))
+            parts += (pen.moved(scope.head, scope.end, inner) for scope in self._sharing.internal)
+        return "".join([*parts, pen.lines(f"end subroutine {name}", indent)])
+
+    def _specification(self, indent: int) -> Iterator[str]:
+        declarations = [d for scope in self._sharing.scopes for d in scope.declarations]
+        own = [d for d in declarations if not d.statements[0].include]
+        ruling = self._scope if self._scope.implicit else self._host
+        yield from self._copies([d for d in own if d.kind == "use"], indent)
+        yield from self._copies(
+            [d for d in own if d.kind == "implicit" and d in ruling.declarations], indent
+        )
+        for declaration in own:
+            if declaration.kind != "formula":
+                yield self._repeated(declaration, self._sharing.entities, indent)
+        passed = [e for e in self._passed if not _is_typed_elsewhere(e)]
+        pairs = [
+            *map(self._declarer.declared, passed),
+            *((e.full_type, e.name) for e in self._own if not _is_typed_elsewhere(e)),
+        ]
+        for kind, alike in itertools.groupby(pairs, lambda pair: pair[0]):
+            yield self._pen.lines(
+                spaced(f"{kind} :: {','.join(item for _, item in alike)}"), indent
+            )
+        yield from (
+            self._repeated(d, self._sharing.entities, indent) for d in own if d.kind == "formula"
+        )
+
+    def _repeated(
+        self, declaration: Declaration, needed: Sequence[Entity] | dict[Entity, None], indent: int
+    ) -> str:
+        """What it says of constants, procedures and common blocks, as typed where that can be."""
+        entities = [
+            e
+            for e in needed
+            if declaration in e.declarations and e not in (*self._passed, *self._own)
+        ]
+        first = declaration.statements[0]
+        is_library = first.code.startswith(("#mpif", "#omp_lib")) and any(
+            name.startswith(first.code[1:4])
+            for _, action in self._sharing.code
+            for name in action.names
+        )
+        is_interface = declaration.kind == "interface" and any(
+            declaration in e.declarations for e in needed
+        )
+        if first in self._sharing.includes or is_library or is_interface:
+            return "".join(self._copies([declaration], indent))
+        if entities and (declaration.kind in (*COPIED, "common") or is_constants(entities[0])):
+            return "".join(self._copies([declaration], indent))
+        names = {entity.name for entity in entities}
+        if declaration.head and (
+            items := [code for name, code in declaration.items if name in names]
+        ):
+            return self._pen.lines(spaced(declaration.head + ",".join(items)), indent)
+        return ""
+
+    def _copies(self, declarations: Sequence[Declaration], indent: int) -> Iterator[str]:
+        return (self._pen.moved(d.statements[0], d.statements[-1], indent) for d in declarations)
+
+    def _formats(self) -> Iterator[Statement]:
+        transfers = (a for a in self._loop.actions if a.kind in ("write", "read"))
+        labels = {
+            item.removeprefix("fmt=").lstrip("0")
+            for action in transfers
+            for item in action.items[1:]
+        }
+        early = (d.statements[0] for d in self._scope.declarations if d.kind == "format")
+        for statement in (*early, *self._scope.body):
+            if statement.label in labels and statement not in self._loop.statements:
+                yield statement
+
+    @cached_property
+    def _variables(self) -> list[Entity]:
+        """Numbers come first, since the bounds of arrays name them."""
+        order = [entity for scope in self._sharing.scopes for entity in scope.entities.values()]
+        found = [
+            entity
+            for entity in order
+            if entity in self._sharing.entities and entity.common not in self._sharing.commons
+            if entity.is_dummy
+            or (entity.is_variable and (not entity.is_procedure or "pointer" in entity.attributes))
+        ]
+        return sorted(found, key=lambda e: (bool(e.bounds), not e.full_type.startswith("integer")))
+
+    @cached_property
+    def _own(self) -> list[Entity]:
+        inner = {
+            name for scope in self._sharing.internal for a in scope.actions for name in a.names
+        }
+        in_bounds = {
+            word
+            for e in self._sharing.entities
+            if "formula" not in e.attributes
+            for word in e.words
+        }
+        free = (e for e in self._variables if e.name not in in_bounds)
+        return [
+            e
+            for e in free
+            if self._sharing.is_only_its_own(e) and (e.name not in inner or not self._is_parallel)
+        ]
+
+    @cached_property
+    def _passed(self) -> list[Entity]:
+        return [entity for entity in self._variables if entity not in self._own]
+
+    @property
+    def _is_parallel(self) -> bool:
+        return any(statement.is_directive for statement in self._loop.statements)
+
+    @cached_property
+    def _types(self) -> list[Entity]:
+        """All of the host's, if the loop needs one. Other loops then make the same move."""
+        if not any("type" in entity.attributes for entity in self._sharing.entities):
+            return []
+        return [entity for entity in self._host.entities.values() if "type" in entity.attributes]
+
+    def _type_moves(self) -> Iterator[Edit]:
+        if not self._types:
+            return
+        pen, host, name = self._pen, self._host, f"{self._host.name}_types"
+        needed = list(self._types)
+        for entity in needed:
+            beside = {
+                n
+                for d in entity.declarations
+                if d.kind == "parameter" or is_constants(entity)
+                for n, _ in d.items
+            }
+            named = (host.entities.get(word) for word in sorted(entity.words | beside))
+            needed += [e for e in named if e and e not in needed]
+        parts = [
+            pen.lines(f"module {name}"),
+            *self._copies([use.declaration for use in host.uses], STEP),
+        ]
+        parts.append(
+            pen.lines(f"private\npublic :: {', '.join(e.name for e in self._types)}", STEP)
+        )
+        for declaration in host.declarations:
+            if declaration.kind == "definition":
+                parts += self._copies([declaration], STEP)
+                yield pen.removal(declaration.statements[0], declaration.statements[-1])
+            elif declaration.kind != "include":
+                parts.append(self._repeated(declaration, needed, STEP))
+        yield pen.above(host.head, "".join([*parts, pen.lines(f"end module {name}\n\n")]))
+        yield self._using(pen.lines(f"use {name}", pen.indent_of((host.body or [host.end])[0])))
+
+    def _check(self) -> None:
+        loop, flow, entities = self._loop, self._flow, self._sharing.entities
+        first, last = loop.statements[0], loop.statements[-1]
+        for at, action in enumerate(loop.actions, loop.first):
+            left = flow.left_by(at) if action.kind in ("exit", "cycle") else None
+            targets = [left.first] if left else flow.jumps(at)
+            if action.kind == "return":
+                raise CannotOutlineError("it returns from its procedure")
+            if not all(loop.first <= target <= loop.last for target in targets):
+                raise CannotOutlineError("it jumps out")
+        outside = (at for at in range(len(self._scope.body)) if not loop.first <= at <= loop.last)
+        if any(
+            loop.first < to <= loop.last
+            for at in outside
+            if self._scope.actions[at].labels
+            for to in flow.jumps(at)
+        ):
+            raise CannotOutlineError("another statement jumps into it")
+        self._check_constructs()
+        text = self._files.text(first.file)
+        kinds = [found[1] for found in writing.CONDITION.finditer(text[first.start : last.end])]
+        if kinds.count("if") != kinds.count("endif") or not (
+            first.is_editable and last.is_editable
+        ):
+            raise CannotOutlineError("an #if or a macro begins or ends in it")
+        if re.search(
+            r"^#\s*(define|undef)", text[self._host.head.start : self._host.end.end], re.M
+        ):
+            raise CannotOutlineError("its procedure defines macros")
+        for entity in (e for e in entities if "type" in e.attributes):
+            if (
+                self._host.parent
+                or entity.scope is not self._host
+                or entity.declarations[0].statements[0].include
+            ):
+                raise CannotOutlineError(
+                    f"it needs the type {entity.name}, which only its procedure knows"
+                )
+        shared = [entity.name for entity in entities if "equivalence" in entity.attributes]
+        if len(shared) > 1:
+            raise CannotOutlineError(f"{shared[0]} has a second name")
+        for scope in self._sharing.internal:
+            changed = self._effects.changed_in(scope)
+            if any(e.is_saved and e.name in changed for e in scope.entities.values()):
+                raise CannotOutlineError(
+                    f"it calls {scope.name}, which is internal and saves variables"
+                )
+
+    def _check_constructs(self) -> None:
+        """Those around it may have names of their own."""
+        actions, used = (
+            self._scope.actions,
+            {n for action in self._loop.actions for n in action.names},
+        )
+        for construct in self._flow.around(self._loop.first):
+            head = actions[construct.first]
+            names = {item.partition("=>")[0] for item in head.items if "=>" in item}
+            if head.kind == "block":
+                inside = (
+                    a for a in actions[construct.first : self._loop.first] if a.kind == "other"
+                )
+                names = {name for action in inside for name in codes.names(action.text)}
+            elif self._scope.body[construct.first].code.count("selecttype("):
+                names |= head.names
+            if hidden := sorted(names & used):
+                raise CannotOutlineError(
+                    f"it needs {hidden[0]}, which only the construct around it knows"
+                )
+
+
+def _is_typed_elsewhere(entity: Entity) -> bool:
+    """By an included file or an interface, which the subroutine has too."""
+    typing = (d for d in entity.declarations if d.kind in ("type", "interface"))
+    return any(d.kind == "interface" or d.statements[0].include for d in typing)
