@@ -175,7 +175,9 @@ def _bundle(scope: Scope, declaration: Declaration, kind: str, listed: str) -> N
             pending += codes.split(item[1:-1])
         elif (name := codes.root(item)) and not (item == name and _is_constant(scope, name)):
             note(scope.entity(name), declaration).attributes.add(kind)
-            scope.entity(name).words |= codes.names(listed) - {name}
+    names = {name for name, _ in declaration.items}
+    for name in names:
+        scope.entity(name).words |= codes.names(listed) - names
 
 
 def _is_constant(scope: Scope, name: str) -> bool:

@@ -1,6 +1,7 @@
 """Which variables a statement may change, itself or through what it calls."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from cti.extraction.fortran import actions
 from cti.extraction.fortran import code as codes
@@ -47,6 +48,27 @@ class Effects:
                     yield code, callee.entities.get(name)
                 if is_unknown and not callees:
                     yield code, None
+
+    @cached_property
+    def given_internal(self) -> dict[Entity, Scope]:
+        """The dummies that may get an internal procedure, which lives on its host's stack."""
+        found: dict[Entity, Scope] = {}
+        pending = [
+            scope for scope in self._index.scopes if scope.host.procedures and not scope.is_module
+        ]
+        for scope in pending:
+            for code, dummy in (pair for a in scope.actions for pair in self.passed(a, scope)):
+                actual = next(iter(self._index.find(code, scope)), None)
+                actual = found.get(actual) if isinstance(actual, Entity) else actual
+                if (
+                    isinstance(actual, Scope)
+                    and actual.host is not actual
+                    and dummy
+                    and dummy not in found
+                ):
+                    found[dummy] = actual
+                    pending += dummy.scope.family()
+        return found
 
     def _may_change(self, dummy: Entity | None) -> bool:
         if dummy is None or dummy.attributes & {"out", "inout", "pointer"}:

@@ -117,31 +117,42 @@ class FortranFront:
         key = f"{scope.file}:{loop.name}" if loop else _key(scope)
         if key not in self._sites:
             actions = loop.actions if loop else scope.actions
-            reached = Reach(self._index).add_code(scope, actions).procedures
+            reach = Reach(self._index).add_code(scope, actions)
+            reached = reach.procedures
             callers = [
                 ("It", scope, actions),
                 *((f"Through {p.name}, it", p, p.actions) for p in reached),
             ]
             found = ((who, impurity.obstacle(self._index, s, code)) for who, s, code in callers)
             obstacle = next((f"{who} uses {use[0]}, {use[1]}." for who, use in found if use), None)
+            obstacle = obstacle or self._internal_argument(scope, reach)
             obstacle = obstacle or (self._outline(key, loop) if loop else _refusal(scope))
             repeats = scope in reached or any(
                 map(self._finder(scope).is_repeating, range(len(scope.body)))
             )
+            is_impure = any(impurity.is_impure(self._index, s, code) for _, s, code in callers)
             self._sites[key] = Site(
                 key,
                 self._place(scope, loop),
                 obstacle if self._workspace.holds(scope.file) else OUTSIDE,
-                loop.only_repeats if loop else repeats,
-                any(impurity.is_impure(self._index, where, code) for _, where, code in callers),
+                loop.only_repeats or is_impure if loop else repeats,
+                is_impure,
             )
         return self._sites[key]
+
+    def _internal_argument(self, scope: Scope, reach: Reach) -> str | None:
+        dummies = (e for e in reach.entities if e.scope in (scope, scope.host) and e.is_dummy)
+        for dummy in (dummy for dummy in dummies if dummy.is_procedure):
+            if given := self._effects.given_internal.get(dummy):
+                return (
+                    f"Its argument {dummy.name} is {given.name}, which is internal to "
+                    f"{given.host.name}. Move {given.name} into a module."
+                )
+        return None
 
     def _outline(self, key: str, loop: Loop) -> str | None:
         self._loops[key] = loop
         try:
-            if loop.scope.module and loop.scope.module.ancestor:
-                raise CannotOutlineError("it is in a submodule")
             self._edits[key] = Outliner(
                 self._index, self._effects, self._files, self._flow_of, loop
             ).edits()

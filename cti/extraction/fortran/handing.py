@@ -26,8 +26,6 @@ def obstacle(scope: Scope) -> str | None:
         return "it is the main program"
     if scope.host is not scope:
         return f"it is internal to {scope.host.name}"
-    if "module" in scope.prefixes or (scope.parent and scope.parent.ancestor):
-        return "it is in a submodule"
     if "*" in scope.dummies or any(action.kind == "entry" for action in scope.actions):
         return "it has other entries or returns"
     if scope.result and not _is_number(scope.entities[scope.result]):

@@ -1,5 +1,6 @@
 """The whole program's scopes, and what a name means in each."""
 
+import dataclasses
 import functools
 import re
 from collections import defaultdict
@@ -30,6 +31,8 @@ class Index:
         self.extensions: dict[str, list[Entity]] = defaultdict(list)
         self.operators: set[str] = set()
         for scope in self.scopes:
+            if scope.parent and scope.head.code.startswith("moduleprocedure"):
+                self._take_heading(scope, scope.parent)
             for name in _external_names(scope):
                 self._externals[name].append(scope)
             for entity in scope.entities.values() if scope.is_module else ():
@@ -99,6 +102,16 @@ class Index:
         return bool(
             has_include or scope.uses or (scope.parent and self._uses_library(scope.parent))
         )
+
+    def _take_heading(self, scope: Scope, module: Scope) -> None:
+        """A `module procedure` has the arguments that its interface gave it."""
+        while scope.name not in module.entities and (outer := self.outer(module)):
+            module = outer
+        if (entity := module.entities.get(scope.name)) and (heading := entity.interface):
+            scope.dummies, scope.result = heading.dummies, heading.result
+            scope.prefixes, scope.binding = heading.prefixes, heading.binding
+            for name, declared in heading.entities.items():
+                scope.entities[name] = dataclasses.replace(declared, scope=scope, declarations=[])
 
     def _is_array(self, scope: Scope, name: str) -> bool:
         return any(not isinstance(t, Entity) or t.bounds for t in self.find(name, scope))

@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
-from cti.extraction.fortran import code as codes
-from cti.extraction.fortran import writing
+from cti.extraction.fortran import declaring, writing
 from cti.extraction.fortran.arguments import Declarer
 from cti.extraction.fortran.effects import Effects
 from cti.extraction.fortran.flow import Flow
@@ -282,10 +281,10 @@ class Outliner:
             head = actions[construct.first]
             names = {item.partition("=>")[0] for item in head.items if "=>" in item}
             if head.kind == "block":
-                inside = (
-                    a for a in actions[construct.first : self._loop.first] if a.kind == "other"
-                )
-                names = {name for action in inside for name in codes.names(action.text)}
+                block = Scope("block", "", self._scope.unit, self._scope.head, self._scope.end)
+                for statement in self._scope.body[construct.first + 1 : self._loop.first]:
+                    declaring.declare(block, statement)
+                names = set(block.entities)
             elif self._scope.body[construct.first].code.count("selecttype("):
                 names |= head.names
             if hidden := sorted(names & used):

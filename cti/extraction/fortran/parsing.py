@@ -38,6 +38,7 @@ class _Parser:
             if parts and (parts[0] == "submodule" or not parts[1]):
                 scope = Scope(parts[0], parts[2], self._unit, statement, statement)
                 scope.ancestor = parts[1][1:-1].rpartition(":")[2] or None
+                scope.origin = parts[1][1:-1].partition(":")[0] or None
             elif procedure := self._heading(statement, None):
                 scope = procedure
             else:

@@ -37,6 +37,8 @@ class Reach:
                     e for e in thing.entities.values() if e.is_dummy or e.name == thing.result
                 )
                 self._read(thing, thing.actions)
+                if "module" in thing.prefixes and (module := thing.parent):  # For its interface.
+                    self._name(thing.name, self._index.outer(module) or module)
             elif isinstance(thing, Entity) and thing not in self.entities:
                 self.entities[thing] = None
                 self._declare(thing)

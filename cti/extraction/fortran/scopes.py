@@ -115,6 +115,8 @@ class Scope:
     binding: str | None = None
     ancestor: str | None = None
     """The module or submodule that a submodule extends."""
+    origin: str | None = None
+    """The module that it goes back to."""
     declarations: list[Declaration] = field(default_factory=list)
     entities: dict[str, Entity] = field(default_factory=dict)
     uses: list[Use] = field(default_factory=list)

@@ -1,5 +1,6 @@
 """The wrapper that gives a captured procedure its arguments. C can pass a descriptor as it is."""
 
+import re
 from collections.abc import Sequence
 
 from cti.extraction.fortran import writing
@@ -9,6 +10,8 @@ from cti.extraction.memory import dummies
 from cti.extraction.memory.dummies import Dummy
 
 FILE = "wrapper.c"
+NUMBERED = re.compile(r"\.\d|\.lto")
+"""As the symbols are that only their own file can name."""
 WHOLE = {1: "signed char", 2: "short", 4: "int", 8: "long long", 16: "__int128"}
 REAL = {4: "float", 8: "double", 16: "_Float128"}
 
@@ -27,20 +30,29 @@ def wrapper(scope: Scope, instance: str, symbols: Sequence[Linked]) -> tuple[str
         "wrapper.c",
         entry=scope.name,
         symbol=symbol,
+        identifier=_identifier,
         dummies=listed,
         types=types,
         casts=casts,
         result=result and _type(result),
-        symbols=[one for one in symbols if one.name != symbol and "." not in one.name],
+        symbols=[one for one in symbols if one.name != symbol and not NUMBERED.search(one.name)],
     )
 
 
 def _symbol(scope: Scope) -> str:
     flags = scope.unit.flags
-    if scope.binding or scope.parent:
-        return scope.binding or f"__{scope.parent and scope.parent.name}_MOD_{scope.name}"
+    if scope.binding:
+        return scope.binding
+    if module := scope.parent:
+        is_inner = module.ancestor and "module" not in scope.prefixes
+        name = f"{module.origin}.{module.name}" if is_inner else module.origin or module.name
+        return f"__{name}_MOD_{scope.name}"
     is_doubled = "_" in scope.name and bool({"-fsecond-underscore", "-ff2c"} & {*flags})
     return scope.name + "_" * (1 + is_doubled) * ("-fno-underscoring" not in flags)
+
+
+def _identifier(symbol: str) -> str:
+    return symbol.replace(".", "_")
 
 
 def _type(dummy: Dummy) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cti.extraction.memory.dwarf_types import Die
-from cti.extraction.memory.types import Array, Member, Number, Record, Type
+from cti.extraction.memory.types import Array, Member, Number, Record, Type, as_numbers
 
 BLANK = "__BLNK__"
 TAG = "DW_TAG_common_block"
@@ -20,17 +20,18 @@ def inside(die: Die) -> Iterator[Die]:
             yield from inside(child)
 
 
-def record(name: str, size: int, members: Sequence[tuple[int, str, Type]]) -> Record:
-    """From offsets, names and types. What other procedures add to it is kept as bytes."""
+def record(name: str, size: int, members: Sequence[tuple[int | None, str, Type]]) -> Record:
+    """From offsets, names and types. An inlined procedure gives no offsets."""
     found, end = [], 0
-    for offset, member, of in [
-        *sorted(members, key=lambda m: (m[0], -m[2].size)),
-        (size, "", None),
-    ]:
-        if end < offset <= size:
-            found.append(Member("rest", end, Array(Number(np.dtype("u1")), (offset - end,))))
-            end = offset
-        if of and end == offset and offset + of.size <= size:
-            found.append(Member(member, offset, of))
-            end += of.size
-    return Record(name, size, found)
+    for known, member, of in members:
+        numbers = as_numbers(of)
+        offset = end + -end % (numbers[0].size if numbers else 8) if known is None else known
+        if end <= offset <= size - of.size:
+            found += [*_rest(end, offset), Member(member, offset, of)]
+            end = offset + of.size
+    return Record(name, size, [*found, *_rest(end, size)])
+
+
+def _rest(start: int, end: int) -> list[Member]:
+    """Padding, or what other procedures add to the block."""
+    return [Member("rest", start, Array(Number(np.dtype("u1")), (end - start,)))] * (start < end)

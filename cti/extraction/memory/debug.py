@@ -121,13 +121,19 @@ class DebugInfo:
         name = wanted.name.strip("/")
         tops = sorted(self._top_level(unit), key=lambda die: name_of(die) != wanted.function)
         blocks = (die for top in tops for die in commons.inside(top) if name_of(die) == name)
-        dies = next((block.iter_children() for block in blocks), ())
-        placed = [(at, name_of(die), self._types.of(die)) for die in dies if (at := _address(die))]
-        for symbol in self.symbols if placed else ():
-            if 0 <= placed[0][0] - symbol.address < symbol.size:
-                members = [(at - symbol.address, member, of) for at, member, of in placed]
-                record = commons.record(name, symbol.size, members)
-                yield Variable(name.strip("_").lower(), record, symbol.address)
+        block = next(blocks, None)
+        linked = block and os.fsdecode(attribute(block, "linkage_name") or name)
+        for symbol in (symbol for symbol in self.symbols if symbol.name == linked):
+            members = [
+                (
+                    at - symbol.address if (at := _address(die)) else None,
+                    name_of(die),
+                    self._types.of(die),
+                )
+                for die in (block.iter_children() if block else ())
+            ]
+            record = commons.record(name, symbol.size, members)
+            yield Variable(name.strip("_").lower(), record, symbol.address)
 
     @cached_property
     def _by_address(self) -> dict[int, Die]:

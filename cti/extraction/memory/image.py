@@ -1,6 +1,7 @@
 """A memory image: named arrays, and the text that says where each lies (harness/image.c)."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -152,7 +153,7 @@ def _places(walk: Walk, unit: Unit) -> Iterator[str]:
 
 def _symbol(symbol: Symbol, address: int, function: str | None, unit: Unit) -> str:
     """gcc calls a function's static `name.3`, and clang calls it `function.name`."""
-    name = symbol.name.removeprefix(f"{function}.").partition(".")[0]
+    name = re.sub(r"\.(?!\w+_MOD_).*", "", symbol.name.removeprefix(f"{function}."))
     file = symbol.file if symbol.file and " " not in symbol.file else "-"
     if file == unit.source.name and unit.language != "fortran":  # The wrapper includes that.
         file = "wrapper.c" if unit.language == "c" else "wrapper.cpp"
