@@ -150,3 +150,23 @@ def test_a_refusal_speaks_of_what_the_person_wrote(tmp_path):
 def test_a_name_that_ends_in_an_underscore_is_numbered():
     names = editing.Names(["data", "data_"])
     assert [names.numbered("data_"), names.numbered("data_")] == ["data_0", "data_1"]
+
+
+@pytest.mark.parametrize(
+    ("declared", "used", "is_refused"),
+    [
+        ("volatile int stop; union { double x[9]; float y[9]; } u;", "1", False),
+        ("struct { unsigned on : 1; double gain; } s;", "s.gain", False),
+        ("struct { unsigned on : 1; double gain; } s;", "s.on", True),
+        ("volatile int stop;", "stop", True),
+        ("typedef volatile int flag; flag stop;", "stop", True),
+        ("union { double x[9]; float y[9]; } u;", "u.y[1]", True),
+        ("struct { union { double x; float y; }; } s;", "s.y", True),
+    ],
+)
+def test_hidden_memory_matters_only_where_the_entry_reaches_it(
+    tmp_path, declared, used, is_refused
+):
+    body = f"{J} {I} c[i * n + j] += {used} * a[i * n + j];"
+    found = finding.find(codelet_of(tmp_path, body, prelude=declared))
+    assert bool(found.nests.get("kernel")) != is_refused

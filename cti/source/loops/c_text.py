@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from cti.codelet.codelet import Codelet
 from cti.source import model as m
-from cti.source.loops import screening, written
+from cti.source.loops import hiding, screening, written
 from cti.source.loops.nest import Header, Loop
 from cti.source.loops.scope import OutOfReachError
 from cti.source.program import Program
@@ -16,13 +16,14 @@ def read(codelet: Codelet, program: Program) -> tuple[Program, dict[str, "CText"
     texts = {path: CText(path, file.read()) for path, file in codelet.code.items()}
     macros = written.macro_words(text.text for text in texts.values())
     loose = written.loose_macros(text.text for text in texts.values())
+    hides = hiding.is_in_reach(program, {path: text.code for path, text in texts.items()})
     for text in texts.values():
-        text.all_files, text.macros, text.loose_macros = list(texts.values()), macros, loose
+        text.hides_memory, text.macros, text.loose_macros = hides, macros, loose
     return program, texts
 
 
 class CText(written.Text):
-    all_files: list[written.Text]
+    hides_memory: bool
     macros: Mapping[str, set[str]]
     loose_macros: set[str]
 
@@ -39,7 +40,8 @@ class CText(written.Text):
         return dataclasses.replace(header, start=start, limit=limit), end
 
     def check_function(self, function: m.Function, program: Program) -> None:
-        screening.check_files(self.all_files)
+        if self.hides_memory:
+            raise OutOfReachError("the code uses unions, bit-fields, volatile data or assembly")
         screening.check_function(function, program, self)
 
     def check_nest(self, loops: tuple[m.For, ...], span: m.Span) -> None:

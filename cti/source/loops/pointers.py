@@ -1,7 +1,7 @@
 """What a pointer expression may lead to. A struct's pointer fields count apart, as `grid.u`."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from cti.source import model as m
 from cti.source import tree
@@ -57,11 +57,12 @@ def is_plain_data(of: m.Type) -> bool:
 
 def can_tell_fields_apart(root: tuple[m.Node, ...]) -> bool:
     """Not in linked or deep structures, nor where a struct is seen as another type."""
+    used = {field.name for field in tree.find(root, m.Field)}
     for node in tree.walk(root):
         match node:
-            case m.Field(record) if _is_deep(record.type, MAX_DEPTH):
+            case m.Field(record) if _is_deep(record.type, MAX_DEPTH, used):
                 return False
-            case m.Name(_, of) if _is_deep(of, MAX_DEPTH):
+            case m.Name(_, of) if _is_deep(of, MAX_DEPTH, used):
                 return False
             case m.Cast(operand, of) if everything(operand) and _is_another(operand.type, of):
                 return False
@@ -90,11 +91,12 @@ def _fields(of: m.Type, depth: int) -> Iterator[str]:
         )
 
 
-def _is_deep(of: m.Type, depth: int) -> bool:
+def _is_deep(of: m.Type, depth: int, used: Collection[str]) -> bool:
     record = tree.element_type(of)
     if not isinstance(record, m.Record):
         return isinstance(record, m.Opaque) and depth < MAX_DEPTH
-    return not (depth and record.fields) or any(_is_deep(t, depth - 1) for _, t in record.fields)
+    inner = (of for name, of in record.fields if name in used)
+    return not (depth and record.fields) or any(_is_deep(of, depth - 1, used) for of in inner)
 
 
 def _is_another(old: m.Type, new: m.Type) -> bool:

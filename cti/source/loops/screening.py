@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from cti.source import model as m
 from cti.source import tree
@@ -12,9 +12,6 @@ from cti.source.loops.written import Text
 from cti.source.program import Program
 
 MAX_NODES = 4000
-HIDES_MEMORY = re.compile(
-    r"\b(union|volatile|_Atomic|asm|__asm__)\b|\b(int|unsigned|char|long|short|\w+_t) +\w+ *: *\d"
-)
 BINDS_INNER_LOOPS = re.compile(r"\b(collapse|ordered|simd|tile|acc|target|_Pragma)\b")
 SHARES_A_LOOP = re.compile(
     r"omp\s+(parallel\s+)?for"
@@ -22,12 +19,6 @@ SHARES_A_LOOP = re.compile(
 )
 TYPE_OF = re.compile(r"\b_*(decltype|typeof)_*\b")
 DIRECTIVE = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
-
-
-def check_files(texts: Iterable[Text]) -> None:
-    for text in texts:
-        if HIDES_MEMORY.search(text.code):
-            raise OutOfReachError(f"{text.file} has unions, bit-fields, volatile data or assembly")
 
 
 def check_function(function: m.Function, program: Program, text: Text) -> None:

@@ -5,7 +5,7 @@ import re
 
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.loops import screening, written
+from cti.source.loops import hiding, screening, written
 from cti.source.loops.scope import OutOfReachError
 from cti_plugins.techniques.boundaries import effects, spelling
 from cti_plugins.techniques.boundaries.site import Site
@@ -21,8 +21,8 @@ def check(site: Site) -> None:
         raise OutOfReachError("the function has a label")
     if sum(other.span == site.function.span for other in program.functions.values()) > 1:
         raise OutOfReachError("the function has several instances")
-    if re.search(r"\b(volatile|_Atomic|union)\b", text.code):
-        raise OutOfReachError(f"{text.file} has unions or volatile data")
+    if hiding.is_in_reach(program, {text.file: text.code}):
+        raise OutOfReachError("the code uses unions or volatile data")
     if build.whole(loop.step) != 1 or type_name(loop.variable.type) not in WIDE:
         raise OutOfReachError("it does not count up by 1 in an int or a long")
     if not site.scope.is_local(loop.variable.name):

@@ -10,7 +10,7 @@ from cti.codelet.codelet import Codelet
 from cti.source import model as m
 from cti.source import reading, tree
 from cti.source.edits import Edit
-from cti.source.loops import aliasing
+from cti.source.loops import aliasing, hiding
 from cti.source.loops.scope import Scope
 from cti.source.loops.written import DEFINE
 from cti_plugins.techniques.results import Subject
@@ -18,7 +18,7 @@ from cti_plugins.techniques.statements import hot
 from cti_plugins.techniques.statements.outcomes import Note
 from cti_plugins.techniques.statements.source import Source, operand, words
 
-HIDES_EFFECTS = {"volatile", "_Atomic", "union", "asm", "__asm__", "tgmath", "errno", "fenv"}
+HIDES_EFFECTS = {"tgmath", "errno", "fenv"}
 LAMBDA = re.compile(r"[=(,]\s*\[[^\[\]]*\]\s*[({]")
 ONE_VALUE = re.compile(r"\s*([\d.]\w*\.?\w*|\([^()]*\))?\s*")
 C89 = re.compile(r"-ansi|--?std=((c|gnu)(89|90)|iso9899:199[04]\w*)")
@@ -80,7 +80,10 @@ class Draft:
 
     @cached_property
     def routines(self) -> list[Routine]:
-        return [] if self.names & HIDES_EFFECTS else _routines(Subject.of(self.codelet))
+        codes = {path: source.code for path, source in self.sources.items()}
+        if self.names & HIDES_EFFECTS or hiding.is_in_reach(reading.read(self.codelet), codes):
+            return []
+        return _routines(Subject.of(self.codelet))
 
     @property
     def is_c89(self) -> bool:
