@@ -76,11 +76,11 @@ class Chooser:
         return [site for site, share in shares.items() if share >= LEAST_SHARE]
 
     def shares(self, chosen: Collection[Site]) -> dict[Site, float]:
-        """Each moment counts once, for the outermost site. The largest comes first."""
+        """Each moment counts once, for the innermost site. The largest comes first."""
         shares = dict.fromkeys(chosen, 0.0)
         for stack in self.stacks:
-            if outermost := next((site for site in stack.sites if site in shares), None):
-                shares[outermost] += stack.share
+            if innermost := next((site for site in stack.sites[::-1] if site in shares), None):
+                shares[innermost] += stack.share
         return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
 
     def objection(self, site: Site) -> str | None:

@@ -182,7 +182,7 @@ class _Campaign:
     def hot_spots(self, *, keep_all: bool) -> dict[Site, HotSpot]:
         shares = self.chooser.shares(self._found)
         return {
-            site: self._found[site].with_share(min(share, 1))
+            site: self._found[site].with_shares(min(share, 1), self.chooser.inclusive.get(site, 0))
             for site, share in shares.items()
             if share or keep_all
         }

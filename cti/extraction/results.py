@@ -1,7 +1,6 @@
 """What extraction finds in a program."""
 
 import dataclasses
-import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -42,18 +41,20 @@ class HotSpot:
     """The path in the program's folder of each of the codelet's files that came from there."""
     outlined: Mapping[str, bytes]
     """For a loop, the program's file in which it has become a function."""
+    whole_share: float = 0
+    """With that of the other hot spots that it calls."""
 
     @property
     def replay_ratio(self) -> float:
-        return statistics.median(self.replay.samples) / self.seconds
+        return sorted(self.replay.samples)[len(self.replay.samples) // 4] / self.seconds
 
-    def with_share(self, share: float) -> "HotSpot":
+    def with_shares(self, share: float, whole_share: float) -> "HotSpot":
         origin = self.codelet.manifest.origin
         origin = origin and origin.model_copy(update={"share": round(share, 4)})
         changed = self.codelet.with_keys(origin=origin)
         written = manifest_text.render(changed.manifest, changed.written)
         codelet = dataclasses.replace(changed, written=written)
-        return dataclasses.replace(self, share=share, codelet=codelet)
+        return dataclasses.replace(self, share=share, whole_share=whole_share, codelet=codelet)
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,11 @@ def kept_addresses(code: Cursor, parent: Cursor | None = None) -> Iterator[int]:
         yield from kept_addresses(child, parent if is_cast else code)
 
 
+def returns(code: Cursor) -> bool:
+    is_own = code.kind != "LAMBDA_EXPR"
+    return code.kind == "RETURN_STMT" or (is_own and any(map(returns, code.children)))
+
+
 def read_before_set(loop: Cursor, variables: set[int]) -> set[int]:
     flow = _Flow(None, variables)
     flow.through(loop, set(variables))

@@ -37,7 +37,7 @@ def describe(cursor: Cursor, body: Cursor, language: str) -> Function:
         repairs=tuple(
             edit for pair in zip(names, declared, strict=True) for edit in _repairs(*pair)
         ),
-        owner=owner and owner.name,
+        owner=owner.name if owner else None,
         has_object=owner is not None and not cursor.is_static,
         is_public=cursor.is_public,
         class_template=class_template,

@@ -236,7 +236,7 @@ class _Outliner:
     def _check(self) -> None:
         inside = list(usage.walk(self._loop))
         code = text.content(self._file)[self._start : self._end]
-        if any(cursor.kind == "RETURN_STMT" for cursor in inside):
+        if flow.returns(self._loop):
             raise CannotOutlineError("it returns from its function")
         if len(re.findall(rb"#\s*if", code)) != len(re.findall(rb"#\s*endif", code)):
             raise CannotOutlineError("an #if begins or ends in it")

@@ -155,7 +155,7 @@ class _Chooser:
 
 
 def _predicted(changes: Sequence[Change]) -> float:
-    return 1 / max(1 - sum(change.saving for change in changes), 1e-3)
+    return 1 / max(1 - sum(c.spot.share * (1 - 1 / c.speedup) for c in changes), 1e-3)
 
 
 def _measured(pairs: Comparison) -> str:

@@ -26,6 +26,7 @@ from cti.workflows.subject import Subject
 SLOW_SECONDS = 0.25
 """Longer calls are timed once here, and in pairs only inside the program."""
 KEPT_OF_A_KIND = 2
+WORTH_PAIRS = 1.0
 MOST_REFUSED = 6
 SLICE_LINES = re.compile(r" (at|in|on) (\S+\.\w+:\d+(-\d+)?|lines? \d+( and \d+)?)")
 
@@ -73,7 +74,7 @@ class Change:
     @property
     def saving(self) -> float:
         """As a share of the run."""
-        return self.spot.share * (1 - 1 / self.speedup)
+        return self.spot.whole_share * (1 - 1 / self.speedup)
 
 
 @dataclass
@@ -117,7 +118,8 @@ class Finder:
         kept: list[Change] = []
         for change, measurement in timed:
             is_wanted = not kept or (change.is_identical and not kept[-1].is_identical)
-            if is_wanted and change.speedup >= MIN_GAIN and len(kept) < KEPT_OF_A_KIND:
+            least = WORTH_PAIRS if spot.seconds < SLOW_SECONDS else MIN_GAIN
+            if is_wanted and change.speedup >= least and len(kept) < KEPT_OF_A_KIND:
                 kept += filter(None, [self._confirmed(change, measurement, runner)])
         return kept
 

@@ -96,7 +96,7 @@ class Slot:
 def call_for(codelet: Codelet) -> Call:
     manifest = codelet.manifest
     if manifest.wrapper is not None:
-        return Call({}, codelet.units_beside_wrapper + [manifest.wrapper])
+        return Call({}, [*codelet.units_beside_wrapper, manifest.wrapper])
     # Tuning changes flags and parameters but not the signature, and parsing for each trial would
     # cost more than compiling.
     identity = codelet.with_keys(compiler=None, flags=None, tuning=type(manifest.tuning)())
