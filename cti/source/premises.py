@@ -22,10 +22,11 @@ class Premise:
     `readable`: `array` can be read even where a test of the data skips that.
     """
     function: str = ""
+    """Its key in the program. Empty for every function that is edited."""
     loops: Ranges = ()
     margin: Polynomial | None = None
     """None if it is not known, so that nothing can test it."""
     array: str = ""
 
 
-APART, SIZES = Premise("apart"), Premise("sizes")
+APART = Premise("apart")

@@ -7,11 +7,12 @@ import random
 
 import numpy as np
 import pytest
-from cti_plugins.techniques.loops import rewriting
+from cti_plugins.techniques.loops import Loops, rewriting
 
 from cti.codelet.files import File
 from cti.source import premises
 from cti.tuning.technique import Advice
+from cti.workflows import devices
 from tests.driver import array, needs_program, scalar
 from tests.porting.guards_kit import Pair, codelet_of, cooked
 from tests.rewrites import random_edges, random_nests
@@ -29,6 +30,8 @@ def test_rewritten_nests_keep_their_bits_however_the_arrays_overlap(tmp_path, mo
     shape = [f"{NESTS} * {random_nests.SIZE}"]
     arguments = [scalar("n", "n"), *(array(name, "inout", shape) for name in "abcxy")]
     codelet = codelet_of(tmp_path / "codelet", source, arguments=arguments, sizes={"n": 200})
+    if not Loops().choices(codelet, devices.choose(codelet)):
+        pytest.skip("none of these nests is rewritten")
     pair, chance = Pair.of(tmp_path, codelet, cooked(codelet, "loops")), random.Random(seed)
     for n in (0, 1, 2, 7, 19):
         size = NESTS * (n + 4) ** 2

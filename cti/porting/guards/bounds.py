@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterable, Iterator
 
 from cti.porting.guards.places import Facts
-from cti.porting.guards.symbols import Atom, Scan, Symbols, UnknownError
+from cti.porting.guards.symbols import INTRICATE, Atom, Scan, Symbols, UnknownError
 from cti.source.polynomial import Polynomial
 
-MAX_STEPS, MAX_FACTS = 20_000, 60
+MAX_STEPS, MAX_FACTS = 2000, 60
 FROM_DATA = "an index depends on data in a way that no short test can bound"
 
 
@@ -49,7 +49,7 @@ class Bounds:
             return value
         self._steps += 1
         if self._steps > MAX_STEPS:
-            raise UnknownError("the indices are too intricate")
+            raise UnknownError(INTRICATE)
         facts = (*self._before(facts, name), *self._symbols.facts.get(name, ()))
         factor = value.coefficient(name)
         sign, rest = self._sign(factor, facts), value - factor * Polynomial.of(name)

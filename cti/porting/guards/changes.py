@@ -15,6 +15,7 @@ from cti.source.loops import written
 from cti.source.loops.scope import written_name
 
 Run = tuple[Statement, ...]
+LOOPS = ("for", "while")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Change:
     new: Run
     is_alone: bool = False
     """Whether it is the whole body of a loop or an `if`, which may lack braces."""
+    is_in_a_loop: bool = False
 
 
 def body_of(version: Version) -> Run:
@@ -39,6 +41,8 @@ def model_of(run: Run, version: Version) -> m.Body:
             if span.file != version.source.file:
                 raise UnknownError("it has statements from another file")
             if start <= span.start < end:
+                if span.end > end and not version.source.code[end : span.end].isspace():
+                    raise UnknownError(statements.UNUSUAL)
                 yield node
             elif span.start < start < span.end and isinstance(node, m.For | m.While):
                 yield from inside(node.body)
@@ -88,12 +92,13 @@ def inside(subject: Subject, change: Change) -> list[Change] | None:
         is_alike = (old.kind, old.head, len(old.blocks)) == (new.kind, new.head, len(new.blocks))
         if not is_alike or old.kind in ("", "#", "switch") or re.search("collapse|simd", old.head):
             return None
-        if old.kind in ("for", "while") and _drops_a_step(subject, old, new):
+        if old.kind in LOOPS and _drops_a_step(subject, old, new):
             return None
         for ours, theirs in zip(old.blocks, new.blocks, strict=True):
             inner = in_block(subject, ours, theirs)
-            found += [Change(one.old, one.new, len(ours) == 1) for one in inner]
-    loops = sum(statement.kind in ("for", "while") for statement in change.old)
+            is_in_a_loop = change.is_in_a_loop or old.kind in LOOPS
+            found += [Change(one.old, one.new, len(ours) == 1, is_in_a_loop) for one in inner]
+    loops = sum(statement.kind in LOOPS for statement in change.old)
     return found if len(change.old) == 1 or loops < 2 else None
 
 

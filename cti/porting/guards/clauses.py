@@ -7,7 +7,7 @@ from cti.porting.guards.extents import Array, Extent
 from cti.porting.guards.places import Place, Touch
 from cti.porting.guards.plans import Plan
 from cti.porting.guards.spelling import Spelling
-from cti.porting.guards.symbols import Scan, UnknownError
+from cti.porting.guards.symbols import INTRICATE, Scan, UnknownError
 from cti.source.polynomial import Polynomial
 
 SCANNER = "cti_scan_{}"
@@ -65,7 +65,7 @@ class Clauses:
 
     def _require(self, fact: Polynomial) -> None:
         if any(self._symbols.atoms[name].form in ("", "{row}") for name in fact.atoms):
-            raise UnknownError("the indices are too intricate")
+            raise UnknownError(INTRICATE)
         if self._symbols.proves(fact, self._facts):
             return
         self._prepare(fact)

@@ -13,6 +13,7 @@ from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
 from cti.source.premises import Premise
 
+KINDS = ("always", "runs", "readable")
 WITHOUT_TRAPS = (*build.COMPARISONS, "&&", "||", "+", "-")
 OF_A_SIZE = "it relies on a size that cannot be worked out before the loops"
 

@@ -65,7 +65,7 @@ def of(array: Array, symbols: Symbols, bounds: Bounds) -> Extent:
         try:
             first, last = (bounds.hull(zip(indices, facts, strict=True), s) for s in (-1, 1))
         except UnknownError:
-            if place.pointer is None and place.root.is_global:
+            if place.pointer is None and place.root.has_size:
                 return Extent(Place(place.root), Place(place.root))
             raise
         if level < levels and first != last:

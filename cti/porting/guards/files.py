@@ -40,9 +40,12 @@ def additions(old: Text, new: Text, subjects: Sequence[Subject]) -> Iterator[Edi
 
 
 def helpers(old: Text, guarded: Sequence[tuple[Subject, Outcome]]) -> Iterator[Edit]:
-    """Above each function, so that its patch can go into the program without the others."""
-    for subject, outcome in guarded:
-        blocks = writing.helpers(" ".join(edit.text for edit in outcome.edits))
+    """Each stands above the first function that needs it."""
+    given: set[str] = set()
+    for subject, outcome in sorted(guarded, key=lambda pair: pair[0].old.function.span.start):
+        needed = writing.helpers(" ".join(edit.text for edit in outcome.edits))
+        blocks = {name: block for name, block in needed.items() if name not in given}
+        given |= blocks.keys()
         if blocks or outcome.above:
             at = _above(old, subject.old.function.span.start)
             text = "".join(blocks.values()) + "\n" * bool(blocks) + outcome.above

@@ -28,7 +28,7 @@ def guard(subject: Subject, premises: Sequence[Premise]) -> Outcome:
     span = subject.old.function.span
     try:
         _require_no_targets(subject.old)
-        text, is_tested = _guarded(subject, [p for p in premises if p.function])
+        text, is_tested = _guarded(subject, [p for p in premises if p.kind in demands.KINDS])
     except UnknownError as error:
         return Outcome(refusals=[f"`{subject.name}`: {error}"])
     notes = [f"Fortran's rules keep the arrays of `{subject.name}` from overlapping."]

@@ -18,7 +18,9 @@ from cti.source.loops import written
 from cti.source.loops.scope import written_name
 from cti.source.premises import Premise
 
-CANNOT_BE_REPEATED = re.compile(r"(?m)^\s*#\s*(define|undef|include)\b|\b(case|default)\b[^(;]*:")
+CANNOT_BE_REPEATED = re.compile(
+    r"(?m)^\s*#\s*(define|undef|include|pragma\s+omp\s+task)\b|\b(case|default)\b[^(;]*:"
+)
 ONLY_DEFINES = re.compile(
     r"\A(\s*(static|inline|__inline__|__inline|extern(\s*\"C\")?)\b(?<!\"))*\s*"
 )
@@ -51,7 +53,10 @@ def guard(subject: Subject, premises: Sequence[Premise]) -> Outcome:
             result.add(_outermost(subject, change, premises))
     except UnknownError as error:
         return Outcome(refusals=[f"`{subject.name}`: {error}"])
-    if any(p.function and p not in result.met for p in premises) and not result.refusals:
+    if (
+        any(p.kind in demands.KINDS and p not in result.met for p in premises)
+        and not result.refusals
+    ):
         return Outcome(refusals=[f"`{subject.name}`: {demands.OF_A_SIZE}"])
     return result
 
@@ -59,10 +64,11 @@ def guard(subject: Subject, premises: Sequence[Premise]) -> Outcome:
 def _outermost(subject: Subject, change: Change, premises: Sequence[Premise]) -> Outcome:
     """A test before a whole nest runs least often. Where none can be written, it moves inward."""
     inner, line = changes.inside(subject, change), _line(subject.old, change.old)
-    if inner is None or any(one.kind in ("for", "while") for one in change.old):
+    if inner is None or any(one.kind in changes.LOOPS for one in change.old):
         try:
             fast = _text(subject.new, change.new)
-            return _guarded(subject, change, fast, premises)
+            is_straight = not (change.is_in_a_loop or _has_loops(subject, change))
+            return _guarded(subject, change, fast, () if is_straight else premises)
         except UnknownError as error:
             if inner is None:
                 return Outcome(refusals=[f"line {line} of `{subject.name}`: {error}"])
@@ -74,28 +80,41 @@ def _outermost(subject: Subject, change: Change, premises: Sequence[Premise]) ->
 
 def _guarded(subject: Subject, change: Change, fast: str, premises: Sequence[Premise]) -> Outcome:
     old, slow = subject.old, _text(subject.old, change.old)
+    if not premises:
+        return Outcome([_replacing(old, change, fast)])
     plan = plans.make(subject, changes.model_of(change.old, old), premises)
     spelling = Spelling(plan.symbols, old)
     test = Clauses(plan, spelling).test()
-    layout = _layout(old, change.old)
-    if test.conditions or test.listed:
-        for text in (fast, slow):
-            _require_repeatable(written.blanked(text))
-        text = writing.guard(test, spelling, fast, slow, layout)
-        needs_braces = change.is_alone and not text.startswith("{")
-        notes = [_note(subject, plan, spelling)]
-    else:
-        text, needs_braces = fast, change.is_alone and len(change.new) > 1
-        notes = [f"The edit to `{subject.name}` is right for every call, and needs no test."]
-    start, end = change.old[0].start, change.old[-1].end
-    before = old.source.code[:start]
-    if needs_braces and not before.rstrip().endswith("{"):
-        text = f"{{\n{layout.margin}{text}\n{layout.margin}}}"
-    if text.startswith("#") and before[before.rfind("\n") + 1 :].strip():
-        text = f"\n{layout.margin}{text}"
-    if not before[before.rfind("\n") + 1 :].strip():
-        start, text = before.rfind("\n") + 1, layout.margin + text
-    return Outcome([Edit(old.source.file, start, end, text)], notes=notes, met=set(plan.met))
+    if not (test.conditions or test.listed):
+        note = (
+            f"What the edit at line {_line(old, change.old)} of `{subject.name}` assumes is proved."
+        )
+        return Outcome([_replacing(old, change, fast)], notes=[note], met=set(plan.met))
+    if change.is_in_a_loop and not _has_loops(subject, change):
+        raise UnknownError("a test would run in every pass of the innermost loop")
+    for text in (fast, slow):
+        _require_repeatable(written.blanked(text))
+    text = writing.guard(test, spelling, fast, slow, _layout(old, change.old))
+    notes = [_note(subject, plan, spelling)]
+    return Outcome([_replacing(old, change, text)], notes=notes, met=set(plan.met))
+
+
+def _replacing(version: Version, change: Change, text: str) -> Edit:
+    start, margin = change.old[0].start, _layout(version, change.old).margin
+    before = version.source.code[:start]
+    if change.is_alone and not before.rstrip().endswith("{"):
+        text = f"{{\n{margin}{text}\n{margin}}}"
+    if not before.rpartition("\n")[2].strip():
+        start, text = before.rfind("\n") + 1, margin + text
+    elif text.startswith("#"):
+        text = f"\n{margin}{text}"
+    return Edit(version.source.file, start, change.old[-1].end, text)
+
+
+def _has_loops(subject: Subject, change: Change) -> bool:
+    """Only edits to loops assume anything."""
+    bodies = changes.model_of(change.old, subject.old), changes.model_of(change.new, subject.new)
+    return any(isinstance(node, m.For | m.While) for body in bodies for node in tree.walk(body))
 
 
 def _by_a_copy(subject: Subject, body: Run, premises: Sequence[Premise]) -> Outcome:

@@ -15,6 +15,8 @@ class Root:
     is_global: bool = False
     is_inner: bool = False
     """Whether the guarded code itself declares or allocates it."""
+    has_size: bool = False
+    """Whether it is an array whose length `sizeof` knows."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from cti.porting.guards.subject import Subject
 from cti.porting.guards.symbols import Symbols
 from cti.source import model as m
 from cti.source.polynomial import Polynomial
-from cti.source.premises import APART, SIZES, Premise
+from cti.source.premises import APART, Premise
 
 
 @dataclass
@@ -35,20 +35,21 @@ def make(subject: Subject, body: m.Body, premises: Sequence[Premise]) -> Plan:
     found = walking.footprint(body, old.function, old.program, old.macro)
     symbols, bounds = found.symbols, Bounds(found.symbols)
     plan = Plan(symbols, bounds, found.touches)
+    own = [premise for premise in premises if premise.kind in demands.KINDS]
     bounds.may_scan = APART in premises
     plan.pairs = list(_pairs(plan, Proofs(subject), only_sizes=APART not in premises))
     if plan.pairs:
         symbols.required[:0] = _not_empty(plan)
-    elif not any(premise.function for premise in premises):
+    elif not own:
         symbols.required.clear()
     sizes = demands.Sizes(subject, body, found.at_start)
-    for premise in (premise for premise in premises if premise.function):
+    for premise in own:
         with contextlib.suppress(demands.ElsewhereError):
             symbols.required += demands.of(premise, sizes, symbols, bounds)
             plan.met.append(premise)
     for array in dict.fromkeys(itertools.chain(*plan.pairs)):
         plan.extents[array] = extents.of(array, symbols, bounds)
-    plan.modest = _sizes(plan) if SIZES in premises else []
+    plan.modest = _sizes(plan) if any(premise.kind == "sizes" for premise in premises) else []
     plan.touches += found.at_start.touches
     return plan
 

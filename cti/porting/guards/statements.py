@@ -7,7 +7,7 @@ from cti.porting.guards.symbols import UnknownError
 
 DIRECTIVE = re.compile(r"#(?:\\\r?\n|[^\n])*")
 BINDS = re.compile(
-    r"#\s*pragma\s+(?!(end)?scop|once|omp\s+(barrier|flush|taskwait|threadprivate)|GCC\s+diag)"
+    r"#\s*pragma\s+(?!(end)?scop|once|omp\s+(barrier|flush|taskwait|threadprivate|section\b)|GCC\s+diag)"
 )
 HEADER = re.compile(r"(for|while|if|switch)\b\s*(constexpr\s*)?(?=\()")
 BRACKETS = re.compile(r"[(){}\[\];]")

@@ -11,7 +11,9 @@ from cti.source.polynomial import Polynomial
 
 Cases = tuple[tuple[Polynomial, Facts], ...]
 """The values that an atom may have, each with what then holds."""
-MAX_PRODUCTS = 200
+MAX_PRODUCTS, MAX_CHOICES, MAX_ATOMS, MAX_QUESTIONS = 200, 5, 12, 2000
+MAX_NESTING = 3
+INTRICATE = "the indices are too intricate"
 
 
 class UnknownError(Exception):
@@ -52,6 +54,7 @@ class Symbols:
         """What holds of an atom wherever it has a value."""
         self.required: list[Polynomial] = []
         """All that is found out holds only if a test finds none of these negative."""
+        self._questions = 0
         self._fixed: dict[Atom, str] = {}
 
     def new(self, atom: Atom) -> Polynomial:
@@ -84,6 +87,8 @@ class Symbols:
         lead = (a - b) * sign
         if lead.constant is not None:
             return a if lead.offset >= 0 else b
+        if max(self._depth(a), self._depth(b)) >= MAX_NESTING and self.is_fixed(a, b):
+            raise UnknownError(INTRICATE)
         form = ("CTI_MAX({}, {})" if sign > 0 else "CTI_MIN({}, {})") * self.is_fixed(a, b)
         return self.either(((a, (lead,)), (b, (-lead,))), form, (a, b))
 
@@ -113,17 +118,28 @@ class Symbols:
         return not self.can_hold((*facts, -claim - 1))
 
     def can_hold(self, facts: Iterable[Polynomial]) -> bool:
+        """isl's time grows steeply, so it is told of only the latest atoms' definitions."""
+        self._questions += 1
+        if self._questions > MAX_QUESTIONS:
+            raise UnknownError(INTRICATE)
         listed = [self.number(fact) for fact in dict.fromkeys(facts)]
-        atoms = sorted(set().union(*(fact.atoms for fact in listed)))
+        atoms = sorted(set().union(*(fact.atoms for fact in listed)), reverse=True)
+        choices: list[str] = []
         constraints = [self._all(listed), self._all(_products(listed))]
-        for name in atoms:
+        for name in itertools.islice(atoms, MAX_ATOMS):
             atom = self.atoms[name]
             options = list(self._options(Polynomial.of(name), atom))
             constraints.append(self._all(self.facts.get(name, ())))
-            constraints += [" or ".join(f"({self._all(one)})" for one in options)] * bool(options)
+            choices += [" or ".join(f"({self._all(one)})" for one in options)] * bool(options)
             inside = (*itertools.chain(*options), *self.facts.get(name, ()))
             atoms += sorted(set().union(*(self.number(f).atoms for f in inside)) - set(atoms))
-        return linear.has_solution(tuple(constraints))
+        return linear.has_solution((*constraints, *choices[:MAX_CHOICES]))
+
+    def _depth(self, value: Polynomial) -> int:
+        """Of the minima and maxima in it."""
+        atoms = (self.atoms[name] for name in value.atoms)
+        inner = (part for atom in atoms if atom.cases for part in atom.parts)
+        return max((self._depth(part) + 1 for part in inner), default=0)
 
     def _options(self, own: Polynomial, atom: Atom) -> Iterator[Facts]:
         for value, facts in atom.cases:

@@ -47,9 +47,12 @@ class Values:
 
     def place(self, node: m.Expression) -> Place:
         match node:
-            case m.Name(name, _, is_global):
-                own = None if is_global else self.frame.places.get(name)
-                return own or Place(Root(name, is_global, bool(self.frame.callers) > is_global))
+            case m.Name(name, of, True):
+                has_size = isinstance(of, m.Array) and all(d.extent for d in of.dimensions)
+                return Place(Root(name, is_global=True, has_size=has_size))
+            case m.Name(name):
+                is_inner = bool(self.frame.callers)
+                return self.frame.places.get(name) or Place(Root(name, is_inner=is_inner))
             case m.Field(record, name):
                 return self.place(record).then(name)
             case m.Element(array, (*outer, last)):
@@ -149,7 +152,9 @@ class Values:
 
     def _read(self, place: Place, of: m.Type) -> Value:
         if isinstance(of, m.Array):
-            return place.then(Index(Polynomial(), follows=False))
+            if place.is_inner or not _lies_beyond(place, of):
+                return place.then(Index(Polynomial(), follows=False))
+            of = m.Pointer(of.element)
         self.touch(place, of, writes=False)
         wholes = (Place(place.root, place.steps[:n]).shape for n in range(len(place.steps) + 1))
         start = len(place.pointer.steps) + 1 if place.pointer else 0
@@ -215,3 +220,10 @@ class Values:
 
 def _target(of: m.Type) -> m.Type:
     return build.element(m.Name("", of), build.ZERO).type
+
+
+def _lies_beyond(place: Place, of: m.Array) -> bool:
+    """Whether its elements may be outside what holds it, as a vector's are."""
+    extent = of.dimensions[0].extent
+    is_field = bool(place.steps) and isinstance(place.steps[-1], str)
+    return (extent is None and bool(place.steps)) or (is_field and build.whole(extent) in (0, 1))

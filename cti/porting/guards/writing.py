@@ -1,5 +1,6 @@
 """The text of a guard: its test, and the two branches."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -87,7 +88,18 @@ def _wrapped(start: str, conditions: list[str], end: str, room: int) -> list[str
             lines.append(f"    && {condition}")
         else:
             lines[-1] += f" && {condition}"
-    return [*lines[:-1], lines[-1] + end]
+    lines[-1] += end
+    return [part for line in lines for part in _halves(line, room)]
+
+
+def _halves(line: str, room: int) -> list[str]:
+    """A long test of two arrays gets a line for each."""
+    column = line.find("CTI_APART(") + len("CTI_APART(")
+    depths = itertools.accumulate((c in "([") - (c in ")]") for c in line[column:])
+    commas = [at for at, depth in enumerate(depths, column) if line[at] == "," and not depth]
+    if len(line) <= room or "CTI_APART(" not in line:
+        return [line]
+    return [line[: commas[1] + 1], " " * column + line[commas[1] + 2 :]]
 
 
 def _moved(text: str, old: str, new: str) -> str:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
-from cti.source import edits, premises
+from cti.source import edits
+from cti.source.premises import Premise
 from cti_plugins.techniques import builds, results
 from cti_plugins.techniques.boundaries.outcome import Outcome
 from cti_plugins.techniques.results import Subject
@@ -40,7 +41,7 @@ class Boundaries:
             " ".join(list(dict.fromkeys(split.reason for split in splits))[:REASONS_SHOWN]),
             exact=True,
             assumes=(FITS,),
-            premises=(premises.SIZES,),
+            premises=tuple(dict.fromkeys(Premise("sizes", split.function) for split in splits)),
             promise=2.0,
             edits_source=True,
         )

@@ -11,6 +11,7 @@ class Split:
     part: str
     """What was split off: the border or the diagonal."""
     reason: str
+    function: str
 
 
 @dataclass(frozen=True)

@@ -168,7 +168,7 @@ class _Search:
                 f"{example} singles out one pass of the {site.counter} loop, yet every pass "
                 "tests it. The ranges before and after that one need no test."
             )
-        self.outcome.splits.append(Split(site.place, part, reason))
+        self.outcome.splits.append(Split(site.place, part, reason, site.function.name))
 
 
 def _example(plan: _Plan) -> str:
