@@ -26,11 +26,11 @@ class Declarer:
             return ", ".join(filter(None, [entity.type, "external", *attributes])), entity.name
         bounds, kind = entity.bounds, entity.full_type
         if "allocatable" in entity.attributes:
-            fixed = self._fixed_bounds(entity)
+            fixed = None if self._is_passed_by_element(entity) else self._fixed_bounds(entity)
             attributes.append("contiguous" if fixed else "allocatable")
             bounds = fixed or bounds
         elif not self._keeps_bounds(entity):
-            bounds = self._assumed(entity.dimensions, entity)
+            bounds = self._assumed(entity)
             attributes += ["contiguous"] * ("contiguous" not in attributes)
         if (
             kind.startswith("character")
@@ -64,22 +64,32 @@ class Declarer:
 
     def _keeps_bounds(self, entity: Entity) -> bool:
         """They were worked out when its procedure began."""
-        changed = self._effects.changed_in(entity.scope)
+        changed = self._effects.surely_changed_in(entity.scope)
         named = filter(
             None, (self._index.entity(n, entity.scope) for n in codes.names(entity.bounds))
         )
         is_open = entity.bounds.endswith(("*", ":"))
         return all(
-            not e.is_variable or (e.name not in changed and (e.is_dummy or is_open)) for e in named
+            not e.is_variable
+            or (
+                e.name not in changed
+                and (e.is_dummy or is_open or self._is_passed_by_element(entity))
+            )
+            for e in named
         )
 
-    def _assumed(self, dimensions: list[str], entity: Entity) -> str:
-        lows = _lower_bounds(dimensions)
-        if dimensions[-1].endswith(("*", ":")) or not self._is_constant(
-            " ".join(lows), entity.scope
-        ):
+    def _assumed(self, entity: Entity) -> str:
+        lows = _lower_bounds(entity.dimensions)
+        needs_its_own = entity.bounds.endswith(("*", ":")) or self._is_passed_by_element(entity)
+        if needs_its_own or not self._is_constant(" ".join(lows), entity.scope):
             raise CannotOutlineError(f"the variables that gave {entity.name} its bounds may change")
         return ",".join(f"{low}:" for low in lows)
+
+    def _is_passed_by_element(self, entity: Entity) -> bool:
+        """As the start of an array, which an element of an assumed shape cannot be."""
+        passed = (p for s, action in self._sharing.code for p in self._effects.passed(action, s))
+        arrays = (code for code, dummy in passed if dummy is None or dummy.bounds)
+        return any(code.startswith(f"{entity.name}(") and ":" not in code for code in arrays)
 
     def _fixed_bounds(self, entity: Entity) -> str | None:
         """If the loop leaves its allocation alone, and its lower bounds are always the same."""

@@ -1,7 +1,8 @@
 """Which variables a statement may change, itself or through what it calls."""
 
+import functools
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 
 from cti.extraction.fortran import actions
 from cti.extraction.fortran import code as codes
@@ -17,6 +18,7 @@ class Effects:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._changed: dict[Scope, set[str]] = {}
+        self.surely_changed_in = functools.cache(self._surely_changed_in)
 
     def changed_in(self, scope: Scope) -> set[str]:
         """Also by its internal procedures."""
@@ -49,25 +51,26 @@ class Effects:
                 if is_unknown and not callees:
                     yield code, None
 
-    @cached_property
-    def given_internal(self) -> dict[Entity, Scope]:
-        """The dummies that may get an internal procedure, which lives on its host's stack."""
-        found: dict[Entity, Scope] = {}
-        pending = [
-            scope for scope in self._index.scopes if scope.host.procedures and not scope.is_module
-        ]
+    @functools.cached_property
+    def given(self) -> dict[Entity, set[Scope]]:
+        """The procedures that each dummy procedure may get."""
+        found: dict[Entity, set[Scope]] = defaultdict(set)
+        pending = list(self._index.scopes)
         for scope in pending:
             for code, dummy in (pair for a in scope.actions for pair in self.passed(a, scope)):
-                actual = next(iter(self._index.find(code, scope)), None)
-                actual = found.get(actual) if isinstance(actual, Entity) else actual
-                if (
-                    isinstance(actual, Scope)
-                    and actual.host is not actual
-                    and dummy
-                    and dummy not in found
-                ):
-                    found[dummy] = actual
-                    pending += dummy.scope.family()
+                if dummy and dummy.is_procedure:
+                    onward = self._index.entity(code, scope)
+                    more = {*self._index.callees(code, scope), *(found[onward] if onward else ())}
+                    pending += () if more <= found[dummy] else dummy.scope.family()
+                    found[dummy] |= more
+        return found
+
+    def _surely_changed_in(self, scope: Scope) -> set[str]:
+        """Without what is only passed to procedures that the program does not define."""
+        found = set()
+        for inner, action in ((s, a) for s in scope.family() for a in s.actions):
+            handed = (c for c, dummy in self.passed(action, inner) if dummy and _is_assigned(dummy))
+            found |= assigned_by(action) | set(filter(None, map(codes.root, handed)))
         return found
 
     def _may_change(self, dummy: Entity | None) -> bool:
@@ -76,6 +79,13 @@ class Effects:
         return dummy.attributes.isdisjoint(("in", "value")) and dummy.name in self.changed_in(
             dummy.scope
         )
+
+
+def _is_assigned(dummy: Entity) -> bool:
+    code = (action for scope in dummy.scope.family() for action in scope.actions)
+    return bool(dummy.attributes & {"out", "inout"}) or any(
+        dummy.name in assigned_by(a) for a in code if dummy.name in a.names
+    )
 
 
 def assigned_by(action: Action) -> set[str]:

@@ -143,7 +143,9 @@ class FortranFront:
     def _internal_argument(self, scope: Scope, reach: Reach) -> str | None:
         dummies = (e for e in reach.entities if e.scope in (scope, scope.host) and e.is_dummy)
         for dummy in (dummy for dummy in dummies if dummy.is_procedure):
-            if given := self._effects.given_internal.get(dummy):
+            procedures = self._effects.given[dummy]
+            if procedures and all(procedure.host is not procedure for procedure in procedures):
+                given = min(procedures, key=lambda procedure: procedure.name)
                 return (
                     f"Its argument {dummy.name} is {given.name}, which is internal to "
                     f"{given.host.name}. Move {given.name} into a module."

@@ -42,7 +42,7 @@ class Outliner:
         first, last = self._loop.statements[0], self._loop.statements[-1]
         listed = ", ".join(entity.name for entity in self._passed)
         call = pen.lines(f"call {name}({listed})", pen.indent_of(first), first.label)
-        edits = [pen.replaced(first, last, call)]
+        edits = [pen.replaced(first, last, call), *self._removals()]
         if host.parent:
             return [
                 *edits,
@@ -52,6 +52,28 @@ class Outliner:
         module += pen.lines(f"end module {name}_module\n\n")
         use = pen.lines(f"use {name}_module", pen.indent_of((host.body or [host.end])[0]))
         return [*self._type_moves(), pen.above(host.head, module), self._using(use), *edits]
+
+    def _removals(self) -> Iterator[Edit]:
+        """Of the declarations that only the loop needed. A build may take warnings for errors."""
+        inside, pen = set(self._loop.statements), self._pen
+        code = (pair for s in self._host.family() for pair in zip(s.body, s.actions, strict=True))
+        used = {
+            name for statement, action in code if statement not in inside for name in action.names
+        }
+        used |= {word for s in self._host.family() for e in s.entities.values() for word in e.words}
+        gone = {e.name for e in self._own if e.name not in used and len(e.declarations) == 1}
+        for declaration in (d for d in self._scope.declarations if d.kind == "type"):
+            statement = declaration.statements[0]
+            names = [code for _, code in declaration.items if code in gone]
+            if not names or statement.include or statement.first != statement.last:
+                continue
+            text = pen.typed(statement)
+            for name in map(re.escape, names):
+                text = re.sub(rf"(?i)(?<=[ :,]){name} *, *| *, *{name}\b", "", text, count=1)
+            if len(names) == len(declaration.items):
+                yield pen.removal(statement, statement)
+            elif not pen.is_fixed or len(pen.typed(statement).rstrip()) <= writing.FIXED_WIDTH:
+                yield pen.replaced(statement, statement, text)
 
     def _using(self, use: str) -> Edit:
         host = self._host
