@@ -76,6 +76,20 @@ class Runner:
         except TrialError as error:
             return error.measurement(self._provenance())
 
+    def differing_outputs(self, changed: Codelet) -> list[str]:
+        """The names of those beyond their tolerances. Raises TrialError if it does not run."""
+        oracle = self.oracle
+        assert oracle is not None, "there is nothing to check against"
+        with (
+            self._bench.load(changed, scratch=oracle.scratch) as loaded,
+            self._bench.temporary() as saved,
+        ):
+            loaded.session.call(1, self._allowed_seconds(loaded))
+            loaded.session.save(saved)
+            return [
+                r.buffer.name for r in oracle.references if r.mismatch(saved / r.buffer.file_name)
+            ]
+
     def recheck(self, changed: Codelet, measurement: Measurement) -> Measurement:
         """The measurement, after checks on inputs that the codelet's own data may not stand for."""
         if not (measurement.ok and self.baseline.ok):

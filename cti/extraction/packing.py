@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cti.codelet import folder as codelet_folder
-from cti.codelet import includes
+from cti.codelet import includes, manifest_text
 from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import FILE_NAME
 from cti.execution import threads
@@ -81,11 +81,14 @@ def pack(job: Job, sliced: Slice, data: Data, libraries: Sequence[str], folder: 
         "call_seconds": float(f"{job.seconds:.4g}"),
     }
     codelet = _read(manifest, folder)
-    if threads.is_threaded(codelet):
-        manifest["threads"] = job.dump.threads
     if not data.image:
-        manifest["arguments"] = plain.reshaped(data.arguments, entry.signature(codelet), folder)
-    entry.check(codelet := _read(manifest, folder), FILE_NAME)
+        reshaped = plain.reshaped(data.arguments, entry.signature(codelet), folder)
+        if reshaped != manifest["arguments"]:
+            codelet = _read(manifest := {**manifest, "arguments": reshaped}, folder)
+    if threads.is_threaded(codelet):  # Reading the folder again would hash all of its data.
+        written = _text({**manifest, "threads": job.dump.threads})
+        codelet = Codelet(manifest_text.parse(written, FILE_NAME), codelet.files, written)
+    entry.check(codelet, FILE_NAME)
     own = {name: workspace.name(path) for name, path in files.items() if workspace.holds(path)}
     return Packed(codelet, own)
 
@@ -104,8 +107,12 @@ def libraries(build: Build, workspace: Workspace) -> tuple[str, ...]:
 
 
 def _read(manifest: Mapping[str, Any], folder: Path) -> Codelet:
-    (folder / FILE_NAME).write_bytes(writing.toml({k: v for k, v in manifest.items() if v}))
+    (folder / FILE_NAME).write_bytes(_text(manifest))
     return codelet_folder.read(folder, FILE_NAME)
+
+
+def _text(manifest: Mapping[str, Any]) -> bytes:
+    return writing.toml({key: value for key, value in manifest.items() if value})
 
 
 def _flags(sliced: Slice) -> list[str]:

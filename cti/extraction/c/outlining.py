@@ -58,6 +58,8 @@ class _Outliner:
             edits = tuple(self._edits())
         except CannotOutlineError as error:
             obstacle = f"It cannot become a function, since {error}. Move it into one yourself."
+        except (IndexError, ValueError) as error:  # Macros can give a tree that fits no text.
+            obstacle = f"CTI cannot follow its text ({error}). Move it into a function yourself."
         return Loop(lines, usage.of(self._loop), self._only_repeats(), self._name, edits, obstacle)
 
     def _only_repeats(self) -> bool:

@@ -1,5 +1,6 @@
 """Finding recipes for one hot spot, in the form that they would take in the program's files."""
 
+import contextlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,15 +11,16 @@ from django.contrib.auth.models import User
 
 from cti import units
 from cti.codelet.codelet import Codelet
+from cti.execution import runner as runners
 from cti.execution.comparison import MIN_GAIN
-from cti.execution.measurement import Measurement
+from cti.execution.measurement import Measurement, TrialError
 from cti.execution.runner import Runner
 from cti.extraction.results import HotSpot
 from cti.porting import NotPortableError, build_files, guards, merging, options
 from cti.program import units as program_units
 from cti.program.commands import Commands
 from cti.tuning.recipe import Candidate
-from cti.workflows import extracting, hinting, mining, profiling
+from cti.workflows import devices, extracting, hinting, mining, profiling
 from cti.workflows.experiment import Experiment
 from cti.workflows.progress import Progress
 from cti.workflows.subject import Subject
@@ -92,29 +94,32 @@ class Finder:
         adviser = hinting.Adviser(subject, self.owner, hinting.Options(exact=self.wishes.exact))
         offered = [c for c in adviser.ranking() if c.codelet.compiler == subject.codelet.compiler]
         settings = extracting.settings_for(spot.seconds)
-        with Experiment.start(subject, adviser.device, settings) as experiment:
+        with contextlib.ExitStack() as stack:
+            experiment = stack.enter_context(Experiment.start(subject, adviser.device, settings))
+            runner = experiment.runner
             self.progress.working(f"Running {subject.name}")
-            if not experiment.runner.baseline.ok:
+            if not runner.baseline.ok:
                 return []
+            if not self.wishes.exact and (lenient := _without_noise(runner, offered)):
+                backend = devices.backend_for(lenient)
+                started = stack.enter_context(
+                    runners.start(lenient, backend, runner.device, settings)
+                )
+                runner = started if started.baseline.ok else runner
             found = [
-                change
-                for rewrites in (True, False)
-                for kind in [[c for c in offered if _rewrites(c) == rewrites]]
-                for change in self._best(spot, self._varied(kind), experiment.runner)
+                *self._best(spot, [c for c in offered if _rewrites(c)], runner),
+                *self._best(spot, [c for c in offered if not _rewrites(c)], runner),
             ]
             found.sort(key=lambda change: -change.speedup / MIN_GAIN**change.rewrites)
-            if found and spot.seconds < SLOW_SECONDS:  # Other codelets learn from this trial.
-                experiment.attempt(found[0].candidate)
+            if found and spot.seconds < SLOW_SECONDS and runner is experiment.runner:
+                experiment.attempt(found[0].candidate)  # Other codelets learn from this trial.
         return found
-
-    def _varied(self, ranked: Sequence[Candidate]) -> list[Candidate]:
-        """An exact one comes early, for a program whose output shows every rounding."""
-        exact = [candidate for candidate in ranked[1:] if candidate.exact][:1]
-        return [*ranked[:1], *exact, *(c for c in ranked[1:] if c not in exact)]
 
     def _best(self, spot: HotSpot, ranked: Sequence[Candidate], runner: Runner) -> list[Change]:
         """The fastest, and the fastest exact one to fall back on."""
-        timed = sorted(self._timed(spot, ranked, runner), key=lambda pair: -pair[0].speedup)
+        timed = sorted(
+            self._timed(spot, _varied(ranked), runner), key=lambda pair: -pair[0].speedup
+        )
         kept: list[Change] = []
         for change, measurement in timed:
             is_wanted = not kept or (change.is_identical and not kept[-1].is_identical)
@@ -161,6 +166,10 @@ class Finder:
 
     def _ported(self, spot: HotSpot, before: Codelet, candidate: Candidate) -> Change:
         folder = self.commands.folder
+        edited = replace(candidate.codelet, files={**before.files, **candidate.codelet.code})
+        candidate = replace(
+            candidate, codelet=edited.with_keys(arguments=before.manifest.arguments)
+        )
         guarded = guards.guarded(before, candidate)
         sources = [spot.files[name] for name in before.units if name in spot.files]
         carried = options.carried(
@@ -173,13 +182,13 @@ class Finder:
         )
         files = dict(spot.outlined)
         for name, file in before.code.items():
-            if (edited := carried.codelet.files[name]) != file:
+            if (new := carried.codelet.files[name]) != file:
                 if not (path := spot.files.get(name)) or not (folder / path).is_file():
                     raise NotPortableError(
                         f"It edits {name}, which is not in the program's folder."
                     )
                 whole = files.get(path) or (folder / path).read_bytes()
-                files[path] = merging.carried_over(file.read(), edited.read(), whole)
+                files[path] = merging.carried_over(file.read(), new.read(), whole)
         flags = dict.fromkeys(sources, carried.build_flags) if carried.build_flags else {}
         notes = (*guarded.notes, *carried.notes)
         return Change(
@@ -199,6 +208,32 @@ def files_with(changes: Sequence[Change], folder: Path) -> dict[str, bytes]:
         for path in sorted({path for change in changes for path in change.files})
     }
     return sources | (build_files.with_flags(folder, flags) if flags else {})
+
+
+def _varied(ranked: Sequence[Candidate]) -> list[Candidate]:
+    """An exact one comes early, for a program whose output shows every rounding."""
+    exact = [candidate for candidate in ranked[1:] if candidate.exact][:1]
+    return [*ranked[:1], *exact, *(c for c in ranked[1:] if c not in exact)]
+
+
+def _without_noise(runner: Runner, offered: Sequence[Candidate]) -> Codelet | None:
+    """Without the outputs that other rounding alone changes, as it does a converged residual.
+
+    The program's own results then decide whether that matters.
+    """
+    codelet = runner.codelet
+    flags = next((c for c in offered if not (c.exact or _rewrites(c))), None)
+    try:
+        noisy = runner.differing_outputs(flags.codelet) if flags else []
+    except TrialError:
+        return None
+    arguments = tuple(
+        a.model_copy(update={"role": "scratch", "expected": None}) if a.name in noisy else a
+        for a in codelet.manifest.arguments
+    )
+    unused = {a.expected for a in codelet.arrays if a.name in noisy}
+    files = {path: file for path, file in codelet.files.items() if path not in unused}
+    return replace(codelet, files=files).with_keys(arguments=arguments) if noisy else None
 
 
 def _rewrites(candidate: Candidate) -> bool:
