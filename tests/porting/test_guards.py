@@ -149,15 +149,27 @@ def test_restrict_goes_to_a_copy_of_the_function(tmp_path):
 
 
 @needs_program("g++")
-def test_a_method_is_guarded(tmp_path):
-    head = "void times(const Matrix &other, double *c) const"
-    method = PRODUCT.format(head=head, a="a", b="other.a")
-    source = (
-        f"namespace {{\nstruct Matrix {{\nint n;\nconst double *a;\n{method}}};\n}}\n"
-        f'extern "C" {SIGNATURE}\n'
-        "{\n    const Matrix x = {n, a}, y = {n, b};\n    x.times(y, c);\n}\n"
-    )
-    require_guarded(pair_of(tmp_path, source, language="c++"))
+def test_a_method_is_guarded_where_a_pointer_leads_into_its_vector(tmp_path):
+    method = PRODUCT.format(head="void add(const double *a)", a="a", b="b")
+    source = f"""#include <vector>
+namespace {{
+struct Matrix {{
+int n;
+const double *b;
+std::vector<double> c;
+{method}}};
+}}
+extern "C" void other(int n, int m, double *a, double *b, double *c)
+{{
+    Matrix x = {{n, b, std::vector<double>(c, c + n * n)}};
+    x.add(m ? x.c.data() : a);
+    std::copy(x.c.begin(), x.c.end(), c);
+}}
+extern "C" void kernel(Matrix &x, double *a) {{ x.add(a); }}
+"""
+    pair = pair_of(tmp_path, source, language="c++", arguments=[])
+    assert not pair.falls_back((N, 0), APART, 3 * SIZE, "other")
+    assert pair.falls_back((N, 1), APART, 3 * SIZE, "other")
 
 
 def test_another_plugins_assumption_is_refused(tmp_path):
@@ -179,6 +191,19 @@ FORTRAN = """subroutine kernel(n, m, a, b, c) bind(c)
       end do
     end do
 10 continue
+  do 20 i = 1, n
+20 a(i, i) = a(i, i) * &
+     20
+  rows: do i = 1, n
+    b(i, 1) = 0
+  end do rows
+  do i = 1, m
+    do j = 1, n
+      do k = 1, n
+        a(i, j) = a(i, j) + c(i, k) * b(k, j)
+      end do
+    end do
+  end do
 end subroutine
 """
 

@@ -59,7 +59,7 @@ def _guarded(subject: Subject, premises: list[Premise]) -> tuple[str, bool]:
     margin = " " * next(entry.column for entry in old if entry.kind == "code")
     lines = [
         *_wrapped(f"if ({' .and. '.join(conditions)}) then", margin, form),
-        *_indented(_relabelled(_lines(subject.new, new), new, old, subject), form),
+        *_indented(_relabelled(subject, new, old), form),
         f"{margin}else",
         margin + "  " * (not form.is_fixed) + FALLBACK,
         *_indented(_lines(subject.old, old), form),
@@ -193,22 +193,25 @@ def _not_negative(fact: Polynomial, symbols: Symbols) -> str:
     return f"{text(more)} >= {text(more - fact)}"
 
 
-def _relabelled(text: str, new: list[Entry], old: list[Entry], subject: Subject) -> str:
-    """A label or a construct's name may stand only once in a procedure."""
+def _relabelled(subject: Subject, new: list[Entry], old: list[Entry]) -> str:
+    """The new lines. A label or a construct's name may stand only once in a procedure."""
+    lines, first = _lines(subject.new, new).split("\n"), new[0].line
     words = set(re.findall(r"\w+", subject.new.text.lower() + subject.old.text.lower()))
-    for label in {entry.label for entry in new if entry.label} & {entry.label for entry in old}:
-        if not any(re.match(rf"do *0*{label}\b", entry.code) for entry in new):
-            raise UnknownError("it holds a label that cannot be repeated")
+    for label in sorted({e.label for e in new if e.label} & {entry.label for entry in old}):
+        loops = [e for e in new if re.match(rf"(\w+ *: *)?do *0*{label}(?!\d)", e.code)]
         alike = map(str, range(10 ** (len(label) - 1), 10 ** len(label)))
-        free = next((n for n in alike if n not in words), None)
-        if free is None:
+        if not (loops and (free := next((n for n in alike if n not in words), None))):
             raise UnknownError("it holds a label that cannot be repeated")
         words.add(free)
-        text = re.sub(rf"(?im)(^ *0*|\bdo *0*){label}(?!\d)", rf"\g<1>{free}", text)
+        uses = [(e, r"do *0*") for e in loops] + [(e, r"^\s*0*") for e in new if e.label == label]
+        for entry, before in uses:
+            row = entry.line - first
+            lines[row] = re.sub(rf"(?i)({before}){label}", rf"\g<1>{free}", lines[row], count=1)
+    text = "\n".join(lines)
     names = ({n[1] for e in own if (n := re.match(r"(\w+) *:(?!:)", e.code))} for own in (new, old))
-    for name in next(names) & next(names):
+    for name in sorted(next(names) & next(names)):
         number = next(k for k in itertools.count(2) if f"{name}{k}" not in words)
-        text = re.sub(rf"(?i)\b{name}\b", f"{name}{number}", text)
+        text = re.sub(rf"(?i)(?<!%)\b{name}\b", f"{name}{number}", text)
     return text
 
 
