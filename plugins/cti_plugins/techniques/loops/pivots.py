@@ -32,7 +32,8 @@ def _pivots(loop: Loop, path: Path) -> list[Loop]:
     """The outer loops whose counter lies in the range, and picks an element that is read."""
     found = nest.accesses(loop.body)
     stored = {a.root for a in found if a.writes and a.varies_with(loop.counter)}
-    fixed = {a.indices[-1] for a in found if a.root in stored and not a.varies_with(loop.counter)}
+    elements = (a for a in found if a.indices and a.root in stored)  # Not a struct's sizes.
+    fixed = {a.indices[-1] for a in elements if not a.varies_with(loop.counter)}
     return [
         outer
         for outer in path
