@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
-from cti.extraction.fortran import declaring, writing
+from cti.extraction.fortran import screening, writing
 from cti.extraction.fortran.arguments import Declarer
 from cti.extraction.fortran.effects import Effects
 from cti.extraction.fortran.flow import Flow
@@ -13,7 +13,7 @@ from cti.extraction.fortran.index import Index
 from cti.extraction.fortran.loops import Loop
 from cti.extraction.fortran.rows import Files
 from cti.extraction.fortran.scopes import Declaration, Entity, Scope
-from cti.extraction.fortran.sharing import CannotOutlineError, Sharing, is_constants
+from cti.extraction.fortran.sharing import Sharing, is_constants
 from cti.extraction.fortran.statements import Statement
 from cti.extraction.fortran.writing import STEP, Pen, spaced
 from cti.source.edits import Edit
@@ -37,7 +37,10 @@ class Outliner:
         self._declarer = Declarer(index, effects, self._sharing)
 
     def edits(self) -> list[Edit]:
-        self._check()
+        screening.check_jumps(self._loop, self._flow)
+        screening.check_constructs(self._loop, self._flow)
+        screening.check_text(self._loop, self._files)
+        screening.check_names(self._sharing, self._effects)
         pen, host, name = self._pen, self._host, self._loop.name
         first, last = self._loop.statements[0], self._loop.statements[-1]
         listed = ", ".join(entity.name for entity in self._passed)
@@ -244,75 +247,6 @@ class Outliner:
                 parts.append(self._repeated(declaration, needed, STEP))
         yield pen.above(host.head, "".join([*parts, pen.lines(f"end module {name}\n\n")]))
         yield self._using(pen.lines(f"use {name}", pen.indent_of((host.body or [host.end])[0])))
-
-    def _check(self) -> None:
-        loop, flow, entities = self._loop, self._flow, self._sharing.entities
-        first, last = loop.statements[0], loop.statements[-1]
-        for at, action in enumerate(loop.actions, loop.first):
-            left = flow.left_by(at) if action.kind in ("exit", "cycle") else None
-            targets = [left.first] if left else flow.jumps(at)
-            if action.kind == "return":
-                raise CannotOutlineError("it returns from its procedure")
-            if not all(loop.first <= target <= loop.last for target in targets):
-                raise CannotOutlineError("it jumps out")
-        outside = (at for at in range(len(self._scope.body)) if not loop.first <= at <= loop.last)
-        if any(
-            loop.first < to <= loop.last
-            for at in outside
-            if self._scope.actions[at].labels
-            for to in flow.jumps(at)
-        ):
-            raise CannotOutlineError("another statement jumps into it")
-        self._check_constructs()
-        text = self._files.text(first.file)
-        kinds = [found[1] for found in writing.CONDITION.finditer(text[first.start : last.end])]
-        if kinds.count("if") != kinds.count("endif") or not (
-            first.is_editable and last.is_editable
-        ):
-            raise CannotOutlineError("an #if or a macro begins or ends in it")
-        if re.search(
-            r"^#\s*(define|undef)", text[self._host.head.start : self._host.end.end], re.M
-        ):
-            raise CannotOutlineError("its procedure defines macros")
-        for entity in (e for e in entities if "type" in e.attributes):
-            if (
-                self._host.parent
-                or entity.scope is not self._host
-                or entity.declarations[0].statements[0].include
-            ):
-                raise CannotOutlineError(
-                    f"it needs the type {entity.name}, which only its procedure knows"
-                )
-        shared = [entity.name for entity in entities if "equivalence" in entity.attributes]
-        if len(shared) > 1:
-            raise CannotOutlineError(f"{shared[0]} has a second name")
-        for scope in self._sharing.internal:
-            changed = self._effects.changed_in(scope)
-            if any(e.is_saved and e.name in changed for e in scope.entities.values()):
-                raise CannotOutlineError(
-                    f"it calls {scope.name}, which is internal and saves variables"
-                )
-
-    def _check_constructs(self) -> None:
-        """Those around it may have names of their own."""
-        actions, used = (
-            self._scope.actions,
-            {n for action in self._loop.actions for n in action.names},
-        )
-        for construct in self._flow.around(self._loop.first):
-            head = actions[construct.first]
-            names = {item.partition("=>")[0] for item in head.items if "=>" in item}
-            if head.kind == "block":
-                block = Scope("block", "", self._scope.unit, self._scope.head, self._scope.end)
-                for statement in self._scope.body[construct.first + 1 : self._loop.first]:
-                    declaring.declare(block, statement)
-                names = set(block.entities)
-            elif self._scope.body[construct.first].code.count("selecttype("):
-                names |= head.names
-            if hidden := sorted(names & used):
-                raise CannotOutlineError(
-                    f"it needs {hidden[0]}, which only the construct around it knows"
-                )
 
 
 def _is_typed_elsewhere(entity: Entity) -> bool:

@@ -1,0 +1,66 @@
+"""What keeps a loop from leaving its procedure. Each check raises CannotOutlineError."""
+
+import re
+
+from cti.extraction.fortran import declaring, writing
+from cti.extraction.fortran.effects import Effects
+from cti.extraction.fortran.flow import Flow
+from cti.extraction.fortran.loops import Loop
+from cti.extraction.fortran.rows import Files
+from cti.extraction.fortran.scopes import Scope
+from cti.extraction.fortran.sharing import CannotOutlineError, Sharing
+
+
+def check_jumps(loop: Loop, flow: Flow) -> None:
+    for at, action in enumerate(loop.scope.actions):
+        if loop.first <= at <= loop.last:
+            left = flow.left_by(at) if action.kind in ("exit", "cycle") else None
+            targets = [left.first] if left else flow.jumps(at)
+            if action.kind == "return":
+                raise CannotOutlineError("it returns from its procedure")
+            if not all(loop.first <= target <= loop.last for target in targets):
+                raise CannotOutlineError("it jumps out")
+        elif action.labels and any(loop.first < to <= loop.last for to in flow.jumps(at)):
+            raise CannotOutlineError("another statement jumps into it")
+
+
+def check_constructs(loop: Loop, flow: Flow) -> None:
+    """Those around it may have names of their own."""
+    scope, used = loop.scope, {name for action in loop.actions for name in action.names}
+    for construct in flow.around(loop.first):
+        head = scope.actions[construct.first]
+        names = {item.partition("=>")[0] for item in head.items if "=>" in item}
+        if head.kind == "block":
+            block = Scope("block", "", scope.unit, scope.head, scope.end)
+            for statement in scope.body[construct.first + 1 : loop.first]:
+                declaring.declare(block, statement)
+            names = set(block.entities)
+        elif "selecttype(" in scope.body[construct.first].code:
+            names |= head.names
+        if hidden := min(names & used, default=None):
+            raise CannotOutlineError(f"it needs {hidden}, which only the construct around it knows")
+
+
+def check_text(loop: Loop, files: Files) -> None:
+    first, last, host = loop.statements[0], loop.statements[-1], loop.scope.host
+    text = files.text(first.file)
+    kinds = [found[1] for found in writing.CONDITION.finditer(text[first.start : last.end])]
+    if kinds.count("if") != kinds.count("endif") or not (first.is_editable and last.is_editable):
+        raise CannotOutlineError("an #if or a macro begins or ends in it")
+    if re.search(r"(?m)^#\s*(define|undef)", text[host.head.start : host.end.end]):
+        raise CannotOutlineError("its procedure defines macros")
+    if host.file != first.file:
+        raise CannotOutlineError("it is in another file than its host")
+
+
+def check_names(sharing: Sharing, effects: Effects) -> None:
+    host = sharing.scopes[0]
+    for entity in (e for e in sharing.entities if "type" in e.attributes):
+        if host.parent or entity.scope is not host or entity.declarations[0].statements[0].include:
+            raise CannotOutlineError(f"only its procedure knows the type {entity.name}")
+    shared = [entity.name for entity in sharing.entities if "equivalence" in entity.attributes]
+    if len(shared) > 1:
+        raise CannotOutlineError(f"{shared[0]} has a second name")
+    for scope in sharing.internal:
+        if any(e.is_saved and e.name in effects.changed_in(scope) for e in scope.entities.values()):
+            raise CannotOutlineError(f"it calls {scope.name}, which has saved variables")
