@@ -19,6 +19,7 @@ from tests.rewrites import random_nests
 
 PER_FILE = 25
 FILES = int(os.environ.get("CTI_RANDOM_NESTS", "100")) // PER_FILE
+JAMS_ACROSS_A_TILE = 33
 PLANNED_FOR, CHECKED_AT = 200, (2, 7, 41)
 
 
@@ -32,7 +33,7 @@ def plans(seed):
         yield Plan(swap, pack, block, *jams, threads=threads, **sizes)
 
 
-@pytest.mark.parametrize("seed", range(FILES))
+@pytest.mark.parametrize("seed", sorted({*range(FILES), JAMS_ACROSS_A_TILE}))
 def test_rewritten_nests_compute_the_same_bits(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(rewriting, "HOT_SHARE", 0)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")

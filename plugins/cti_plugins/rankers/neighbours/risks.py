@@ -32,7 +32,7 @@ def chances(question: Question) -> Floats:
             found *= 1 - BLAME * inexact  # Most likely, the codelet bears no change in rounding.
         elif suspects := (changes[n] - cleared) or changes[n]:
             found *= [1 - BLAME * len(words & suspects) / len(suspects) for words in changes]
-    return found
+    return np.asarray(found)
 
 
 def _failure_rates(question: Question) -> dict[Word, float]:

@@ -118,9 +118,11 @@ class Copies:
         outside = {a.root for a in nest.accesses(tuple(others))} & set(self._undeclared)
         outside |= nest.declared(tuple(others)) - nest.declared(run)
         names = substitution.written_names(outside & set(self._own))
-        needed = substitution.words(others) & substitution.written_names(
-            nest.declared(tuple(i for i in run if isinstance(i, Step)))
-        )
+        own = [id(item) for item in nest.items(run)]
+        loops = (i for i in nest.items(whole) if isinstance(i, Loop) and id(i) not in own)
+        elsewhere = substitution.words(others).union(*map(substitution.header_words, loops))
+        declared = nest.declared(tuple(i for i in run if isinstance(i, Step)))
+        needed = elsewhere & substitution.written_names(declared)
         return not (substitution.words(run) & names or needed)
 
     def _one_after_another(self, run: Body) -> Loop:
