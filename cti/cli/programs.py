@@ -159,7 +159,10 @@ def _has_input() -> bool:
         mode = os.fstat(sys.stdin.fileno()).st_mode
     except (OSError, ValueError, AttributeError):
         return False
-    is_pipe = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
-    return stat.S_ISREG(mode) or (
-        is_pipe and bool(select.select([sys.stdin], [], [], INPUT_WAIT_SECONDS)[0])
-    )
+    if not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)):
+        return stat.S_ISREG(mode)
+    if not (is_ready := bool(select.select([sys.stdin], [], [], INPUT_WAIT_SECONDS)[0])):
+        console.warn(
+            "Nothing came on standard input, so the program gets none. See --input.", "dim"
+        )
+    return is_ready

@@ -17,7 +17,7 @@ from cti.extraction.front import Site, Slice
 from cti.extraction.memory import image, plain
 from cti.extraction.memory.arguments import Data
 from cti.extraction.memory.debug import DebugInfo
-from cti.extraction.memory.dump import Dump
+from cti.extraction.memory.dump import NEW, Dump
 from cti.extraction.memory.objects import Objects
 from cti.extraction.memory.walk import Walk
 from cti.extraction.results import HotSpot
@@ -28,6 +28,7 @@ from cti.program.building import Build
 Replay = Callable[[Codelet, float], Measurement]
 """Runs and checks a codelet whose call took so many seconds in the program."""
 
+MOST_NEW_BLOCKS = 20_000
 ADVICE = {
     Status.COMPILE_ERROR: "Its sources do not build apart from the program: {}",
     Status.WRONG_OUTPUT: (
@@ -114,7 +115,13 @@ class Cutter:
                 f"{'ended during it' if ending else 'never came to it'}. Give input that makes "
                 "each run the same."
             )
-        return Dump(files)
+        dump = Dump(files)
+        if (count := int((dump.blocks[:, 2] == NEW).sum())) > MOST_NEW_BLOCKS:
+            raise ReplayError(
+                f"A call allocates {count:,} blocks, and a replay follows {MOST_NEW_BLOCKS:,} at "
+                "most. Allocate them apart from the computation."
+            )
+        return dump
 
 
 @dataclass
@@ -147,7 +154,8 @@ class _Attempts:
 
     def _walk(self, objects: Objects, *, is_typed: bool) -> tuple[Walk, list[Slice]]:
         """Data may point to functions, which use further data."""
-        front, pointed_to = self.sources.front_of(self.site), []
+        front = self.sources.front_of(self.site)
+        pointed_to: list[Site] = []
         while True:
             slices = list(front.slices(self.site, pointed_to, self.dump.instance))
             walk = Walk(

@@ -51,8 +51,7 @@ class Build:
 def build(workspace: Workspace, additions: Additions | None = None) -> Build:
     """Compiles every source anew."""
     started = time.monotonic()
-    workspace.touch_sources()
-    recorded = _run(workspace, additions)
+    recorded = _run_afresh(workspace, additions)
     if not any(command.units for command in recorded):  # Its rules do not name the sources.
         workspace.remove_binaries()
         recorded = _run(workspace, additions)
@@ -64,6 +63,22 @@ def build(workspace: Workspace, additions: Additions | None = None) -> Build:
     return Build(recorded, time.monotonic() - started)
 
 
+def _run_afresh(workspace: Workspace, additions: Additions | None) -> list[Command]:
+    is_settled = workspace.needs_old_objects is not None or not workspace.has_objects
+    if not workspace.needs_old_objects:
+        workspace.needs_old_objects = False
+        workspace.touch_sources()
+        try:
+            with workspace.without_objects():
+                return _run(workspace, additions)
+        except BuildError:
+            if is_settled:
+                raise
+            workspace.needs_old_objects = True
+    workspace.touch_sources()
+    return _run(workspace, additions)
+
+
 def _run(workspace: Workspace, additions: Additions | None) -> list[Command]:
     log, written = workspace.work / "commands", workspace.commands.build
     log.write_bytes(b"")
@@ -72,6 +87,7 @@ def _run(workspace: Workspace, additions: Additions | None) -> list[Command]:
         **libraries.preloading(recorder),
         "CTI_RECORD": str(log),
         "CTI_WORK": str(workspace.work),
+        "CTI_ORIGINAL": f"{workspace.commands.folder.resolve()}/",
         "CCACHE_DISABLE": "1",
         "PWD": str(workspace.root),
     }

@@ -83,14 +83,13 @@ class Judge:
 
     @property
     def sees_results(self) -> bool:
-        """Whole numbers do not count, since they may only repeat the input."""
-        for name in () if self.check else self._always_written():
-            if standard := self._standard(name):
-                if not all(map(tokens.WHOLE.fullmatch, standard.stable_numbers)):
-                    return True
-            elif self._is_constant(name):
-                return True
-        return self.check is not None
+        """A binary file that varies may be where they are."""
+        if self.check:
+            return True
+        standards = {name: self._standard(name) for name in self._always_written()}
+        binary = [name for name, standard in standards.items() if not standard]
+        shown = any(standard and standard.shows_results for standard in standards.values())
+        return all(map(self._is_constant, binary)) and (shown or bool(binary))
 
     def _difference(self, name: str, output: _Output) -> str | None:
         if any(output.digest == known[name].digest for known in self._known):

@@ -42,16 +42,23 @@ static void record(const char *log, int count, char **words)
         perror(log);
 }
 
+static int begins_with(const char *text, const char *start)
+{
+    return !strncmp(text, start, strlen(start));
+}
+
 /* Beside the copy lie links to the folder's neighbours. What is in those must stay as it is. */
 static void refuse_writing_outside(int count, char **words)
 {
-    char folder[PATH_MAX], *output = ".";
+    char folder[PATH_MAX + 1], *output = ".";
     const char *work = getenv("CTI_WORK");
     for (int i = 1; i + 1 < count; i++)
         if (!strcmp(words[i], "-o"))
             output = words[i + 1];
-    if ((*output != '/' || !strncmp(output, work, strlen(work))) &&
-        realpath(dirname(strdup(output)), folder) && strncmp(folder, work, strlen(work))) {
+    if (!realpath(dirname(strdup(output)), folder) || begins_with(folder, work))
+        return;
+    if (*output != '/' || begins_with(output, work) ||
+        begins_with(strcat(folder, "/"), getenv("CTI_ORIGINAL"))) {
         fprintf(stderr, "error: the build writes to %s. Call CTI in a folder that holds that one.\n",
                 folder);
         _exit(1);

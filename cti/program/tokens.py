@@ -1,8 +1,9 @@
 """Comparing text with what several runs wrote, apart from whatever varied among those."""
 
+import difflib
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ NUMBER = re.compile(rb"(?<![A-Za-z_\d.])[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d
 WHOLE = re.compile(rb"[-+]?\d+")
 NOISE, MOST_NOISE = 1e-12, 1e-9
 """A residual is rounding error, which is this much of the largest number or less."""
+RESULT_DIGITS = 5
 SHOWN_CHARACTERS = 100
 
 Row = tuple[bytes, ...]
@@ -26,6 +28,11 @@ class Text:
                 self.rows[words].append(tuple(NUMBER.findall(line)))
                 self.order.append(words)
         self._content = content
+
+    def rows_except(self, known: Collection[bytes]) -> Iterator[tuple[bytes, Row]]:
+        """In their order."""
+        rows = {words: iter(own) for words, own in self.rows.items() if words not in known}
+        return ((words, next(rows[words])) for words in self.order if words in rows)
 
     def line_with(self, words: bytes, row: Row | None = None) -> str:
         for line in self._content.splitlines():
@@ -53,9 +60,25 @@ class Standard:
             for got, *known in zip(*tables, strict=True):
                 if got != known[0] and (pair := self._wrong(got, known)):
                     return f'has {pair[0]} for {pair[1]} in "{new.line_with(words, got)}"'
+        unpaired = (text.rows_except(self._stable) for text in (new, *self.texts))
+        for (words, got), *known in zip(*unpaired, strict=False):
+            left = iter(got)
+            for number in _common([row for _, row in known]):
+                if not any(self._are_close(number, other, self._noise) for other in left):
+                    return f'lacks {number.decode()} in "{new.line_with(words, got)}"'
         if new.order != first.order and all(text.order == first.order for text in self.texts):
             return "has its lines in another order"
         return None
+
+    @property
+    def shows_results(self) -> bool:
+        """A number with few digits may only repeat the input."""
+        digits = (
+            re.split(b"[eEdD]", n)[0].replace(b".", b"").strip(b"+-0")
+            for n in self.stable_numbers
+            if not WHOLE.fullmatch(n)
+        )
+        return any(len(own) >= RESULT_DIGITS for own in digits)
 
     @cached_property
     def stable_numbers(self) -> list[bytes]:
@@ -107,6 +130,15 @@ class Standard:
 def _rows(text: Text, words: bytes, is_sorted: bool) -> list[Row]:
     """By their first number, which is the rank or the step."""
     return sorted(text.rows[words], key=lambda row: row[:1]) if is_sorted else text.rows[words]
+
+
+def _common(rows: Sequence[Row]) -> list[bytes]:
+    """The numbers that a line keeps while its words vary, as those of a date do."""
+    common = list(rows[0])
+    for row in rows[1:]:
+        blocks = difflib.SequenceMatcher(None, common, row, autojunk=False).get_matching_blocks()
+        common = [number for start, _, size in blocks for number in common[start : start + size]]
+    return common
 
 
 def _value(number: bytes) -> float:

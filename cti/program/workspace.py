@@ -1,6 +1,7 @@
 """A copy of the program's folder. Builds, runs and edits happen there, and never in the folder."""
 
 import contextlib
+import itertools
 import os
 import re
 import shutil
@@ -16,6 +17,9 @@ from cti.program.commands import Commands
 MAX_BYTES, MAX_FILES = 16 << 30, 200_000
 MAX_NEIGHBOURS = 2000
 MAX_SCRIPT_BYTES = 8 << 20
+MAX_NEIGHBOUR_BYTES = 256 << 20
+PATH_START = rb"(?:(?<![\w./)}+@-])|(?<=-[IJLo]))"
+NEIGHBOUR = re.compile(rb"\.\./(\w[\w.-]*)")
 SKIPPED = (".git", ".hg", ".svn")
 
 Listing = dict[str, tuple[int, int]]
@@ -35,7 +39,13 @@ class Workspace:
         self.mirror = work / "copy"
         """It stands for the file system's root. All but the program's folder is links."""
         self.root = self.mirror / self._original.relative_to("/")
-        self._own_path = re.compile(re.escape(os.fsencode(self._original)) + rb"(?![\w.-])")
+        spellings = b"|".join(re.escape(os.fsencode(path)) for path in _spellings(self._original))
+        self._own_path = re.compile(PATH_START + rb"(?:%b)(?![\w.-])" % spellings)
+        self._named_neighbours = set(
+            NEIGHBOUR.findall(os.fsencode(" ".join([commands.build, *commands.run])))
+        )
+        self.needs_old_objects: bool | None = None
+        """Whether the build fails without the objects and archives that were there."""
         self._unedited: dict[Path, bytes] = {}
         self._copy()
         self._link_neighbours()
@@ -73,6 +83,24 @@ class Workspace:
         for name in self.listing():
             if units.language_of(name):
                 (self.root / name).touch()
+
+    @contextlib.contextmanager
+    def without_objects(self) -> Iterator[None]:
+        """A rule may not know what an archive depends on. Those not made anew come back."""
+        names = [name for name in self.listing() if name.endswith((".o", ".a"))]
+        (aside := self.work / "aside").mkdir(exist_ok=True)
+        for number, name in enumerate(names):
+            (self.root / name).replace(aside / str(number))
+        try:
+            yield
+        finally:
+            for number, name in enumerate(names):
+                if not (self.root / name).exists() and (self.root / name).parent.is_dir():
+                    (aside / str(number)).replace(self.root / name)
+
+    @property
+    def has_objects(self) -> bool:
+        return any(name.endswith((".o", ".a")) for name in self.listing())
 
     def remove_binaries(self) -> None:
         for name in self.listing():
@@ -142,10 +170,10 @@ class Workspace:
     def _redirect(self, path: Path) -> None:
         """Configured builds name their folder, and would go on writing there."""
         facts = path.stat()
-        if facts.st_size > MAX_SCRIPT_BYTES or units.is_code(path):
+        if facts.st_size > MAX_SCRIPT_BYTES or b"\0" in (content := path.read_bytes()):
             return
-        content = path.read_bytes()
-        if b"\0" not in content and (changed := self._moved(content)) != content:
+        self._named_neighbours.update(NEIGHBOUR.findall(content))
+        if not units.is_code(path) and (changed := self._moved(content)) != content:
             path.write_bytes(changed)
             os.utime(path, ns=(facts.st_atime_ns, facts.st_mtime_ns))
 
@@ -153,12 +181,42 @@ class Workspace:
         return self._own_path.sub(lambda _: os.fsencode(self.root), content)
 
     def _link_neighbours(self) -> None:
-        """So that `../data` and `-I../../include` lead where they did."""
+        """So that `../data` and `-I../../include` lead where they did.
+
+        One that is named in such a way may be written to, and so is copied if it is small.
+        """
         for original, copy in zip(self._original.parents, self.root.parents, strict=False):
             with contextlib.suppress(OSError):
                 for _, neighbour in zip(range(MAX_NEIGHBOURS), original.iterdir(), strict=False):
-                    if not os.path.lexists(copy / neighbour.name):
-                        (copy / neighbour.name).symlink_to(neighbour)
+                    if not os.path.lexists(target := copy / neighbour.name):
+                        is_named = os.fsencode(neighbour.name) in self._named_neighbours
+                        if not (is_named and _copied_if_small(neighbour, target)):
+                            target.symlink_to(neighbour)
+
+
+def _spellings(folder: Path) -> list[Path]:
+    """A shell, and the builds that it configured, may know it through a link."""
+    logical = Path(os.environ.get("PWD") or folder)
+    is_other = logical != folder and logical.is_absolute() and logical.resolve() == folder
+    return [folder, *[logical] * is_other]
+
+
+def _copied_if_small(source: Path, target: Path) -> bool:
+    paths, size_bytes = [], 0
+    for path in itertools.chain([source.resolve()], _walk(source.resolve(), ())):
+        paths.append(path)
+        size_bytes += max(path.lstat().st_size, 1 << 14)  # Many files are slow, too.
+        if size_bytes > MAX_NEIGHBOUR_BYTES:
+            return False
+    for path in paths:
+        copy = target / path.relative_to(paths[0])
+        if path.is_dir() and not path.is_symlink():
+            copy.mkdir()
+        elif path.is_file() and os.access(path, os.R_OK):
+            _copy_writable(path, copy)
+        else:
+            copy.symlink_to(path)
+    return True
 
 
 def _walk(folder: Path, left_out: tuple[Path, ...]) -> Iterator[Path]:

@@ -14,7 +14,6 @@ from cti.extraction import pipeline
 from cti.extraction.results import Extraction
 from cti.program import workspace as workspaces
 from cti.program.commands import Commands
-from cti.program.workspace import Workspace
 from cti.repository import codelets, models, programs, trials
 from cti.tuning.recipe import Recipe
 from cti.workflows import devices
@@ -30,7 +29,6 @@ class Extracted:
     subjects: Sequence[Subject]
     """One for each hot spot."""
     row: models.Program
-    workspace: Workspace
 
 
 @contextlib.contextmanager
@@ -48,7 +46,7 @@ def extracted(
             baseline = subject.cookbook.cook(subject.codelet, Recipe())
             device = devices.choose(subject.codelet)
             trials.record(subject.revision, device, baseline, spot.replay, cold=False)
-        yield Extracted(found, subjects, programs.store(commands, found, rows, owner), workspace)
+        yield Extracted(found, subjects, programs.store(commands, found, rows, owner))
 
 
 def settings_for(call_seconds: float) -> Settings:

@@ -183,7 +183,13 @@ def test_time_in_a_library_without_source_is_named(cti, tmp_path):
         ("int main(void) { return 0; }", PLAIN, "./app", 1, "too short"),
         ("int main(void) { return 0; }", PLAIN, "./other", 2, "is no program"),
         ("int main(void) { return 0; }", "true", "./app", 1, "compiled no"),
-        ("int main(void) { return 0; }", "gcc main.c -o ../beside/app", "./app", 1, "writes to"),
+        (
+            "int main(void) { return 0; }",
+            "D=beside; gcc main.c -o ../$D/app",
+            "./app",
+            1,
+            "writes to",
+        ),
     ],
 )
 def test_a_bad_build_or_run_is_explained(cti, tmp_path, source, build, program, code, words):
@@ -194,6 +200,25 @@ def test_a_bad_build_or_run_is_explained(cti, tmp_path, source, build, program, 
     )
     assert cti.names() == []
     assert not any((tmp_path / "beside").iterdir())
+
+
+def test_a_built_folder_behind_a_link_and_its_neighbours_stay_as_they_were(cti, tmp_path):
+    (real := tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to(real)
+    (real / "bin").mkdir()
+    folder, logical = (
+        written(real, REPEATS.replace("int main", "int work"), "work.c"),
+        tmp_path / "link/program",
+    )
+    (folder / "main.c").write_text("int work(void); int main(void) { work(); }")
+    (folder / "Makefile").write_text(
+        f"all: libwork.a\n\tgcc main.c libwork.a -o {logical}/app\n\tcp app ../bin\n"
+        "libwork.a:\n\tgcc -O2 -DROUNDS=300 -c work.c && ar rc $@ work.o\n"
+    )
+    shell("make", folder)
+    before, cti.environment["PWD"] = contents(real), str(logical)
+    assert "smooth" in by_function(run_in(logical, cti, "extract", "make", "./app")["codelets"])
+    assert contents(real) == before
 
 
 def test_an_interruption_leaves_the_folder_as_it_was(cti, tmp_path):

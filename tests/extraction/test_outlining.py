@@ -54,3 +54,59 @@ def test_outlined_loops_compute_the_same(tmp_path_factory, file, compiler, bodie
         sources.outlined(loops)
         assert (copy.root / file).read_text().count("_loop_") == 2 * len(loops)
         assert shell(run, copy.root) == before
+
+
+TRAPS = """
+#include <assert.h>
+#include <stdio.h>
+#define COUNT(a) (sizeof(a) / sizeof *(a))
+int total, *watched;
+void watch(int *flag) { watched = flag; }
+void step(void) { total++; if (watched) *watched = 1; }
+int main(void) {
+int w[4] = {1, 2, 3, 4}, sum = 0, stop = 0;
+%s
+printf("%%d %%d\\n", sum, total);
+}
+"""
+EACH = "for (int i = 0; i < 4; i++)"
+
+
+@pytest.mark.parametrize(
+    ("file", "code", "refusal"),
+    [
+        ("main.c", "for (unsigned i = 0; i < COUNT(w); i++) sum += w[i];", "size"),
+        ("main.cpp", "for (unsigned i = 0; i < COUNT(w); i++) sum += w[i];", None),
+        ("main.cpp", "for (int x : w) sum += x;", None),
+        ("main.c", f"{EACH} stop = w[i];\nassert(stop == 4);", None),
+        ("main.c", f"{EACH} {{ sum += i; assert(w[i] > stop); }}", None),
+        ("main.c", f"extern int total;\n{EACH} {{ step(); total += 2; }}", None),
+        ("main.c", "watch(&stop);\nfor (int i = 0; i < 4 && !stop; i++) step();", "second name"),
+        ("main.cpp", f"try {{\n{EACH} {{ sum++; throw 1; }}\n}} catch (int) {{}}", "try block"),
+        ("main.c", f"#pragma omp parallel for firstprivate(w)\n{EACH} w[0] = i;", "a copy of w"),
+        ("main.c", f"#pragma omp parallel for private(w)\n{EACH} w[0] = i;\nsum = w[0];", None),
+    ],
+)
+def test_a_loop_keeps_its_meaning_in_other_builds_too_or_stays(tmp_path, file, code, refusal):
+    (tmp_path / file).write_text(source := TRAPS % code)
+    compiler, line = (
+        "gcc" if file == "main.c" else "g++",
+        source[: source.index("for (")].count("\n") + 1,
+    )
+    with workspace.copied(Commands(tmp_path, "", ())) as copy:
+        run = f"{compiler} -fopenmp {file} -o app && ./app"
+        before = shell(run, copy.root)
+        sources = Sources.read(copy, units.parse(copy.root, [compiler, "-DNDEBUG", file]).units)
+        loop = sources.sites_at(copy.root / file, line)[1]
+        assert refusal in loop.obstacle if refusal else loop.obstacle is None
+        if not refusal:
+            sources.outlined([loop])
+            assert shell(run, copy.root) == before
+
+
+def test_only_the_folders_own_path_is_moved(tmp_path):
+    with workspace.copied(Commands(tmp_path, "", ())) as copy:
+        for start in ("", "-I", "TOP="):
+            assert copy.moved(f"{start}{tmp_path}/a") == f"{start}{copy.root}/a"
+        for other in (f".{tmp_path}", f"build{tmp_path}", f"$(OUT){tmp_path}", f"{tmp_path}2"):
+            assert copy.moved(other) == other

@@ -6,8 +6,10 @@ from cti.porting import NotPortableError, merging
 from cti.program.tokens import Standard, Text
 
 RUNS = (
-    b"Mon 10:01\nsteps 100 energy 1.50000000 took 0.52s\nrank 0: 7\nrank 1: 8\nresidual 3e-15\n",
-    b"Tue 11:07\nsteps 100 energy 1.50000000 took 6.76s\nrank 1: 8\nrank 0: 7\nresidual 3e-15\n",
+    b"Mon 10:01 sum 320.0\nsteps 100 energy 1.50000000 took 0.52s\n"
+    b"rank 0: 7\nrank 1: 8\nresidual 3e-15\n",
+    b"Tue 11:07 sum 320.0\nsteps 100 energy 1.50000000 took 6.76s\n"
+    b"rank 1: 8\nrank 0: 7\nresidual 3e-15\n",
 )
 
 
@@ -16,6 +18,7 @@ RUNS = (
     [
         (b"0.52s", b"   0.1s", 0, None),
         (b"Mon", b"Wed", 0, None),
+        (b"320.0", b"80.0", 1e-6, "lacks 320.0"),
         (b"1.50000000", b"1.50000001", 1e-6, None),
         (b"3e-15", b"7e-15", 1e-6, None),
         (b"1.50000000", b"1.50000001", 0, "1.50000001 for 1.50000000"),

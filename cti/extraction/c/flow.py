@@ -41,6 +41,24 @@ def kept_addresses(code: Cursor, parent: Cursor | None = None) -> Iterator[int]:
         yield from kept_addresses(child, parent if is_cast else code)
 
 
+def lent(code: Cursor, loop: Cursor) -> Iterator[int]:
+    """Variables that the program's other code could keep an address of, or that a lambda uses."""
+    if code.kind == "LAMBDA_EXPR":
+        yield from (variable.key for _, variable, _ in uses(code))
+    elif code.kind == "CALL_EXPR" and may_run_own_code(code):
+        yield from (key for argument in code.children for key in kept_addresses(argument, argument))
+        yield from (variable.key for variable in map(variable_of, code.children) if variable)
+    if code is not loop:
+        yield from (key for child in code.children for key in lent(child, loop))
+
+
+def may_run_own_code(code: Cursor) -> bool:
+    target = code.referenced if code.kind == "CALL_EXPR" else None
+    return code.kind == "CALL_EXPR" and (
+        not target or not target.is_library or code.name == "operator()"
+    )
+
+
 def returns(code: Cursor) -> bool:
     is_own = code.kind != "LAMBDA_EXPR"
     return code.kind == "RETURN_STMT" or (is_own and any(map(returns, code.children)))
@@ -92,9 +110,8 @@ class _Flow:
             stale = self.through(first, stale)
         else:
             others.insert(0, first)
-        if (is_loop or code.kind == "SWITCH_STMT") and self._holds_loop(
-            code
-        ):  # It may be left early.
+        may_be_left_early = is_loop or code.kind == "SWITCH_STMT"
+        if may_be_left_early and self._holds_loop(code):
             stale = stale | self._variables
         return stale.union(*(self.through(other, stale) for other in others))
 

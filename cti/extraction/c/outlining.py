@@ -3,21 +3,16 @@
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from cti.extraction.c import flow, spelling, usage
 from cti.extraction.c.contents import Lines, Loop
+from cti.extraction.c.sharing import CannotOutlineError, Sharing
 from cti.source.c import text
 from cti.source.c.libclang import Cursor
 from cti.source.edits import Edit
 
 MOST_DEPTH = 3
 PARALLEL = re.compile(r"omp\s+parallel\b")
-NAMED_ELSEWHERE = ("DECL_REF_EXPR", "TYPE_REF", "LABEL_REF")
-
-
-class CannotOutlineError(Exception):
-    """A clause on why."""
 
 
 def loops(function: Cursor, body: Cursor, language: str) -> Iterator[Loop]:
@@ -47,6 +42,7 @@ class _Outliner:
         self._start = spelling.start_with_pragmas(self._file, loop.span.start)
         is_closed = text.of(loop.span).endswith((b"}", b";"))
         self._end = (loop.span if is_closed else text.with_semicolon(loop.span)).end
+        self._sharing = Sharing(function, body, loop, self._start, self._end, self._is_c)
         self._name = f"{re.sub(r'[^0-9A-Za-z_]', '_', function.name)}_loop_{loop.span.line}"
 
     def loop(self) -> Loop:
@@ -67,52 +63,43 @@ class _Outliner:
         if self._loop.kind != "FOR_STMT":
             return self._loop.kind in ("WHILE_STMT", "DO_STMT")
         *head, body = self._loop.children
-        records = {variable.key for variable in self._shared if variable.type.kind == "RECORD"}
+        records = {v.key for v in self._sharing.variables if v.type.kind == "RECORD"}
         counters = {key for part in head for key in flow.written(part)} - records
         inner = (c for c in usage.walk(body) if c.kind in flow.LOOPS)
         return not any(v.key in counters for c in inner for _, v, _ in flow.uses(c))
 
     def _edits(self) -> Iterator[Edit]:
-        self._check()
-        written = flow.written(self._loop) & {variable.key for variable in self._shared}
-        later = flow.read_afterwards(self._body, self._loop, written)
-        earlier = flow.read_before_set(self._loop, written)
-        is_repeated = any(
-            c.kind in flow.LOOPS and self._encloses(c) for c in usage.walk(self._body)
-        )
+        self._sharing.check()
         parameters, arguments, before, after, own, by_address = [], [], [], [], [], []
-        for variable in self._shared:
-            name, kind, declared = variable.name, variable.type.kind, self._declared(variable)
-            lasts = (
-                variable.is_static
-                or variable.is_extern
-                or (is_repeated and variable.key in earlier)
-            )
-            if not self._is_c and usage.is_constant(variable) and not self._needs(variable):
-                before.append(f"{declared} = {self._text(variable.initializer)};")
-            elif kind == "RECORD":
-                parameters.append(
-                    spelling.declared(variable.written_type, ("*" if self._is_c else "&") + name)
-                )
-                arguments.append("&" * self._is_c + name)
-                by_address += [variable] * self._is_c
-            elif variable.key not in written or kind.endswith(("ARRAY", "REFERENCE")):
-                parameters.append(declared)
-                arguments.append(name)
-            elif variable.key in later or lasts:
-                parameters.append(spelling.declared(variable.written_type, f"*{name}_at"))
-                arguments.append(f"&{name}")
-                before.append(f"{declared} = *{name}_at;")
-                after.append(f"*{name}_at = {name};")
-            elif variable.key in earlier:
-                parameters.append(declared)
-                arguments.append(name)
-            else:
-                before.append(f"{declared};")
-                own.append(variable)
-        yield from self._moves(
-            parameters, arguments, [*before, *[""] * bool(before)], after, by_address
-        )
+        for variable in self._sharing.variables:
+            name, declared = variable.name, self._declared(variable)
+            match self._sharing.way_of(variable):
+                case "constant":
+                    before.append(f"{declared} = {self._text(variable.initializer)};")
+                case "extern":
+                    before.append(f"extern {declared};")
+                case "own":
+                    before.append(f"{declared};")
+                    own.append(variable)
+                case "value":
+                    parameters.append(declared)
+                    arguments.append(name)
+                case "reference":
+                    is_array = "[" in variable.written_type
+                    reference = f"(&{name})" if is_array else f"&{name}"
+                    parameters.append(re.sub(rf"\b{name}\b(?=\[|$)", reference, declared, count=1))
+                    arguments.append(name)
+                case "address":
+                    parameters.append(spelling.declared(variable.written_type, f"*{name}"))
+                    arguments.append(f"&{name}")
+                    by_address.append(variable)
+                case "in and out":
+                    parameters.append(spelling.declared(variable.written_type, f"*{name}_at"))
+                    arguments.append(f"&{name}")
+                    before.append(f"{declared} = *{name}_at;")
+                    after.append(f"*{name}_at = {name};")
+        before += [""] * bool(before)
+        yield from self._moves(parameters, arguments, before, after, by_address)
         yield from self._removals(own)
 
     def _moves(
@@ -201,75 +188,15 @@ class _Outliner:
                         "",
                     )
 
-    @cached_property
-    def _shared(self) -> list[Cursor]:
-        """In the order of their declarations, since an array's extents come before it."""
-        found = {v.key: v for _, v, _ in flow.uses(self._loop) if self._is_outer(v)}
-        pragmas = re.findall(
-            rb"#\s*pragma(?:.*\\\r?\n)*.*", text.content(self._file)[self._start : self._end]
-        )
-        words = {word.decode() for word in usage.WORD.findall(b" ".join(pragmas))}
-        words -= {variable.name for variable in found.values()}
-        declared = (c for c in usage.walk(self._function) if c.kind in ("VAR_DECL", "PARM_DECL"))
-        named = {v.name: v for v in declared if v.name in words and v.span.start < self._start}
-        pending = [*found.values(), *named.values()]
-        for variable in pending:
-            found[variable.key] = variable
-            if self._is_c and "[" in variable.written_type:
-                pending += [v for v in self._needs(variable) if v.key not in found]
-        return sorted(found.values(), key=lambda variable: variable.offset)
-
-    def _needs(self, variable: Cursor) -> list[Cursor]:
-        """The function's variables that its declaration names; for C, only in its type."""
-        value = variable.initializer if self._is_c else None
-        parts = (c for c in variable.children if not value or c.span != value.span)
-        return [v for part in parts for _, v, _ in flow.uses(part) if self._is_outer(v)]
-
     def _declared(self, variable: Cursor) -> str:
         """With its extents as they are written, so that they follow their macros."""
         declared = spelling.declared(variable.written_type, variable.name)
         rest = self._source[variable.offset + len(variable.name) : variable.span.end]
-        extents = re.match(r"\)?(\[[^\]\[=]*\])+", rest)
-        can_name_them = self._is_c or not self._needs(variable)
+        extents = re.match(r"\)?(\[[^\]\[=]+\])+", rest)
+        can_name_them = self._is_c or not self._sharing.needs(variable)
         if extents and can_name_them and self._source.startswith(variable.name, variable.offset):
             return re.sub(r"\)?\[.*", lambda _: extents[0], declared, count=1)
         return declared
-
-    def _check(self) -> None:
-        inside = list(usage.walk(self._loop))
-        code = text.content(self._file)[self._start : self._end]
-        if flow.returns(self._loop):
-            raise CannotOutlineError("it returns from its function")
-        if len(re.findall(rb"#\s*if", code)) != len(re.findall(rb"#\s*endif", code)):
-            raise CannotOutlineError("an #if begins or ends in it")
-        around = text.content(self._file)[self._body.span.start : self._start]
-        if re.search(rb"#\s*(define|undef)\b", around):
-            raise CannotOutlineError("its function defines macros")
-        for cursor in (*inside, *(part for v in self._shared for part in v.children)):
-            target = cursor.referenced if cursor.kind in NAMED_ELSEWHERE else None
-            if (
-                target
-                and self._is_outer(target)
-                and target.kind not in ("VAR_DECL", "PARM_DECL", "FUNCTION_DECL")
-            ):
-                raise CannotOutlineError(f"it needs {target.name}, which only its function knows")
-        aliased = set(flow.kept_addresses(self._body))
-        for variable in self._shared:
-            name, is_array = variable.name, variable.type.kind.endswith("ARRAY")
-            if re.search(r"\((lambda|unnamed)", variable.written_type):
-                raise CannotOutlineError(f"the type of {name} has no name")
-            if is_array and re.search(rb"sizeof[\s(]*%b\b(?!\s*\[)" % name.encode(), code):
-                raise CannotOutlineError(f"it takes the size of {name}")
-            if variable.key in aliased and not is_array and variable.type.kind != "RECORD":
-                raise CannotOutlineError(f"{name} has a second name")
-
-    def _is_outer(self, declaration: Cursor) -> bool:
-        span, function = declaration.span, self._function.span
-        is_local = span.file == function.file and function.start < span.start < function.end
-        return is_local and not self._start <= span.start < self._end
-
-    def _encloses(self, code: Cursor) -> bool:
-        return code is not self._loop and code.span.start <= self._start < code.span.end
 
     def _text(self, code: Cursor | None) -> str:
         return self._source[code.span.start : code.span.end] if code else ""

@@ -113,9 +113,9 @@ class Objects:
             v for v, (_, size) in zip(self.parameters, self.dump.parameters, strict=True) if size
         )
         found = [*by_value, *filter(None, [self.result])]
-        for (counter, *pointers), (_, top, _) in itertools.pairwise(self.dump.frames):
+        for (counter, stack, frame), (_, top, _) in itertools.pairwise(self.dump.frames):
             for base, module in self._modules:
-                for new in module.locals(counter - 1 - base, *pointers, top):
+                for new in module.locals(counter - 1 - base, stack, frame, top):
                     start, end = new.address, new.address + new.type.size
                     overlaps = (start < v.address + v.type.size and v.address < end for v in found)
                     if self.dump.stack[0] <= start < end <= self.dump.stack[1] and not any(

@@ -143,6 +143,11 @@ class Cursor:
         return int(self._raw.location.offset)
 
     @property
+    def offset_as_written(self) -> int:
+        """In a macro's argument it is its own, and not the macro's."""
+        return _offset_as_written(self._raw.location)
+
+    @property
     def initializer(self) -> "Cursor | None":
         raw = _function("clang_Cursor_getVarDeclInitializer", cindex.Cursor)(self._raw)
         return _wrap(cindex.Cursor.from_cursor_result(raw, self._raw))

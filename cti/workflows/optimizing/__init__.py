@@ -75,7 +75,7 @@ def _optimized(commands: Commands, options: Options, owner: User, progress: Prog
             return outcome
         progress.working("Building and running the unpatched program")
         tolerance = 0 if options.wishes.exact else options.tolerance
-        with Trials(commands, tolerance, options.check, options.extraction.rank) as trials:
+        with Trials(commands, tolerance, options.check, options.extraction) as trials:
             _Chooser(trials, outcome, progress).choose(choices, commands)
             outcome.checked_by = _checked_by(trials, tolerance)
     return outcome

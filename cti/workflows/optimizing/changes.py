@@ -207,7 +207,15 @@ def files_with(changes: Sequence[Change], folder: Path) -> dict[str, bytes]:
         )
         for path in sorted({path for change in changes for path in change.files})
     }
-    return sources | (build_files.with_flags(folder, flags) if flags else {})
+    scripts = build_files.with_flags(folder, flags) if flags else {}
+    return {_without_links(folder, path): content for path, content in (sources | scripts).items()}
+
+
+def _without_links(folder: Path, path: str) -> str:
+    """`patch` refuses to follow one."""
+    if not (real := (folder / path).resolve()).is_relative_to(folder.resolve()):
+        raise NotPortableError(f"It edits {path}, which is a link to outside the folder.")
+    return real.relative_to(folder.resolve()).as_posix()
 
 
 def _varied(ranked: Sequence[Candidate]) -> list[Candidate]:
@@ -221,19 +229,22 @@ def _without_noise(runner: Runner, offered: Sequence[Candidate]) -> Codelet | No
 
     The program's own results then decide whether that matters.
     """
-    codelet = runner.codelet
     flags = next((c for c in offered if not (c.exact or _rewrites(c))), None)
     try:
         noisy = runner.differing_outputs(flags.codelet) if flags else []
     except TrialError:
         return None
+    return unchecked(runner.codelet, noisy) if noisy else None
+
+
+def unchecked(codelet: Codelet, names: Sequence[str]) -> Codelet:
     arguments = tuple(
-        a.model_copy(update={"role": "scratch", "expected": None}) if a.name in noisy else a
+        a.model_copy(update={"role": "scratch", "expected": None}) if a.name in names else a
         for a in codelet.manifest.arguments
     )
-    unused = {a.expected for a in codelet.arrays if a.name in noisy}
+    unused = {a.expected for a in codelet.arrays if a.name in names}
     files = {path: file for path, file in codelet.files.items() if path not in unused}
-    return replace(codelet, files=files).with_keys(arguments=arguments) if noisy else None
+    return replace(codelet, files=files).with_keys(arguments=arguments)
 
 
 def _rewrites(candidate: Candidate) -> bool:

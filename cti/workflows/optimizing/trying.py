@@ -20,7 +20,7 @@ from cti.program.commands import Commands
 from cti.program.judging import Judge
 from cti.program.workspace import Workspace
 from cti.workflows import extracting
-from cti.workflows.optimizing.changes import Change, files_with
+from cti.workflows.optimizing.changes import Change, files_with, unchecked
 
 PATIENCE = 3
 STOPWATCH_PAIRS = 3
@@ -40,9 +40,16 @@ class Patched:
 class Trials(contextlib.ExitStack):
     """The copies last until it is closed."""
 
-    def __init__(self, commands: Commands, tolerance: float, check: str | None, rank: int) -> None:
+    def __init__(
+        self, commands: Commands, tolerance: float, check: str | None, capture: pipeline.Options
+    ) -> None:
         super().__init__()
-        self._commands, self._tolerance, self._check, self._rank = commands, tolerance, check, rank
+        self._commands, self._tolerance, self._check, self._capture = (
+            commands,
+            tolerance,
+            check,
+            capture,
+        )
 
     def __enter__(self) -> "Trials":
         with contextlib.ExitStack() as opening:
@@ -91,7 +98,7 @@ class Trials(contextlib.ExitStack):
             self._copy(files_with(outlined, self._commands.folder)) as old,
             self._copy(patched.files) as new,
         ):
-            watches = [Stopwatch(one, functions, self._rank) for one in (old, new)]
+            watches = [Stopwatch(one, functions, self._capture.rank) for one in (old, new)]
             rounds = [[watch.run() for watch in watches] for _ in range(STOPWATCH_PAIRS)]
         before, after = ([*map(min, zip(*side, strict=True))] for side in zip(*rounds, strict=True))
         return [a / b if a and b else None for a, b in zip(before, after, strict=True)]
@@ -111,28 +118,30 @@ class Trials(contextlib.ExitStack):
     def _check_inside(self, patched: Patched) -> None:
         """Captures each function in the patched program, and replays it with the original code."""
         spots = [change.spot for change in patched.changes]
-        options = pipeline.Options(functions=[*map(_plain_name, spots)], rank=self._rank)
+        options = dataclasses.replace(self._capture, functions=[*map(_plain_name, spots)])
         with self._copy(patched.files) as workspace:
             try:
                 found = pipeline.extract(workspace, options, extracting.replay, lambda _: None)
             except CtiError as error:
                 raise RejectedError(f"its functions cannot be captured: {error}") from None
             captured = {spot.codelet.manifest.entry: spot for spot in found.hot_spots}
-            for spot in spots:
+            for change, spot in zip(patched.changes, spots, strict=True):
                 if not (again := captured.get(spot.codelet.manifest.entry)):
                     raise RejectedError(
                         f"it prints no result, and {spot.place} cannot be captured in it"
                     )
-                replayed = extracting.replay(self._with_original_code(again, spot), spot.seconds)
+                replayed = extracting.replay(self._with_original_code(again, change), spot.seconds)
                 if not replayed.ok:
                     raise RejectedError(
                         f"{spot.place} gives other outputs in it: {replayed.message}"
                     )
 
-    def _with_original_code(self, captured: HotSpot, original: HotSpot) -> Codelet:
-        old, new = original.codelet, captured.codelet
+    def _with_original_code(self, captured: HotSpot, change: Change) -> Codelet:
+        old, new = change.spot.codelet, captured.codelet
         code = {name: file for name, file in old.code.items() if name != old.manifest.wrapper}
         strict = {} if self._tolerance else {"rtol": 0.0, "atol": 0.0}
+        noisy = [array.name for array in change.codelet.arrays if array.role == "scratch"]
+        new = unchecked(new, noisy)
         return dataclasses.replace(new, files={**new.files, **code}).with_keys(
             sources=old.manifest.sources,
             flags=old.flags,
