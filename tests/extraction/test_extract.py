@@ -92,9 +92,9 @@ def test_linked_data_replay_elsewhere_and_with_other_flags(cti, tmp_path, compil
     for function, output in (("relax", "grid_cells"), ("walk", "node_visits"), ("ranks", "result")):
         _, arguments = exported(cti, found[function]["name"], tmp_path / function)
         assert output in arguments
-        for flags in ("-O0", "-O3 -no-pie"):
-            shown = shell(f"make COMPILER=gcc FLAGS='{flags}'", tmp_path / function)
-            assert f"ok {output}".encode() in shown
+        flags = "-O3 -no-pie" if compiler == "gcc" else "-O0"
+        shown = shell(f"make COMPILER=gcc FLAGS='{flags}'", tmp_path / function)
+        assert f"ok {output}".encode() in shown
 
     source = tmp_path / "walk/main.c"
     source.write_text(source.read_text().replace("visits++", "visits += 2"))

@@ -69,4 +69,4 @@ def test_each_hint_shows_its_diff_and_its_checks(server):
     page = owner.get("/codelets/twin/", threads=1)
     assert page.text.count("Checked on: the codelet's data; a second call") == 3
     assert 'id="patch"' in page.body
-    assert '<details class="change" open>' not in page.body
+    assert page.body.count('<details class="change" open>') == page.text.count("The change there")

@@ -40,7 +40,7 @@ def is_fortran(instance: str) -> bool:
 def read(instance: str) -> tuple[list[Dummy], Dummy | None]:
     """In the order of the dump's parameters, and the result."""
     found = []
-    for listed in instance.split(";")[1:]:
+    for listed in instance.split(";")[1:] if is_fortran(instance) else ():
         name, passing, role, *rest = listed.split()
         family, item_bytes, *dimensions = map(int, rest or ("0", "0"))
         shape = tuple(max(extent, 0) for extent in dimensions[::2]), tuple(dimensions[1::2])

@@ -1,6 +1,7 @@
 """Finding recipes for one hot spot, in the form that they would take in the program's files."""
 
 import contextlib
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -74,6 +75,11 @@ class Change:
         return SLICE_LINES.sub("", words)
 
     @property
+    def merit(self) -> float:
+        """A rewrite, and freedom in rounding, must each earn their place."""
+        return self.speedup / math.pow(MIN_GAIN, self.rewrites + (not self.candidate.exact))
+
+    @property
     def saving(self) -> float:
         """As a share of the run."""
         return self.spot.whole_share * (1 - 1 / self.speedup)
@@ -110,16 +116,14 @@ class Finder:
                 *self._best(spot, [c for c in offered if _rewrites(c)], runner),
                 *self._best(spot, [c for c in offered if not _rewrites(c)], runner),
             ]
-            found.sort(key=lambda change: -change.speedup / MIN_GAIN**change.rewrites)
+            found.sort(key=lambda change: -change.merit)
             if found and spot.seconds < SLOW_SECONDS and runner is experiment.runner:
                 experiment.attempt(found[0].candidate)  # Other codelets learn from this trial.
         return found
 
     def _best(self, spot: HotSpot, ranked: Sequence[Candidate], runner: Runner) -> list[Change]:
         """The fastest, and the fastest exact one to fall back on."""
-        timed = sorted(
-            self._timed(spot, _varied(ranked), runner), key=lambda pair: -pair[0].speedup
-        )
+        timed = sorted(self._timed(spot, _varied(ranked), runner), key=lambda pair: -pair[0].merit)
         kept: list[Change] = []
         for change, measurement in timed:
             is_wanted = not kept or (change.is_identical and not kept[-1].is_identical)
