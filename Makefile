@@ -11,8 +11,10 @@ setup: .venv/installed
 demo: setup
 	.venv/bin/cti demo
 
+# One worker more than there are CPUs, since tests wait for each other's timings.
 test: .venv/installed-test
-	.venv/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	.venv/bin/python -m pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) \
+		--maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-lint
 	.venv/bin/ruff check
