@@ -1,5 +1,6 @@
 import pytest
 
+from tests.driver import needs_program
 from tests.extraction.folders import copy_of, run_in, shell, written
 
 BUILD = "gcc -O2 main.c -o app"
@@ -23,6 +24,7 @@ def optimized(cti, folder, *options, build=BUILD, code=0):
     return run_in(folder, cti, "optimize", build, "./app", options=options, code=code), patch
 
 
+@needs_program("patch")
 def test_the_patch_keeps_every_bit_even_in_calls_that_overlap(cti_with_starters, tmp_path):
     folder = copy_of("overlap", tmp_path)
     report, patch = optimized(cti_with_starters, folder, "--exact")

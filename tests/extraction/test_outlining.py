@@ -7,7 +7,10 @@ from hypothesis import strategies as st
 from cti.extraction.sources import Sources
 from cti.program import units, workspace
 from cti.program.commands import Commands
+from tests.driver import needs_program
 from tests.extraction.folders import shell
+
+pytestmark = needs_program("g++")
 
 NAMES = st.sampled_from(["a", "b", "c", "point.x", "row[1]"])
 SIMPLE = st.builds("{} {} ({} + 3) % 97;\n".format, NAMES, st.sampled_from(["=", "+="]), NAMES)
