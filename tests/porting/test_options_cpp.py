@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.driver import needs_program
 from tests.porting.options_kit import (
     FAST,
     NATIVE,
@@ -14,7 +15,7 @@ from tests.porting.options_kit import (
     program,
 )
 
-pytestmark = needs_avx2
+pytestmark = [needs_avx2, needs_program("g++")]
 
 MESH = """#pragma once
 #include <algorithm>
