@@ -13,7 +13,7 @@ from cti.extraction.front import Site
 # As in runtime/timing.c.
 RECORD = np.dtype(
     [
-        *((name, np.uint64) for name in ("calls", "is_in_parallel", "was_given_up")),
+        *((name, np.uint64) for name in ("calls", "is_in_parallel")),
         ("total_seconds", np.float64),
         ("seconds", np.float32, 1 << 18),
     ]

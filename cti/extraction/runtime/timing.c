@@ -15,7 +15,7 @@ static const double SHORT_SECONDS = 2e-5;
 
 /* cti/extraction/timing.py reads these. */
 struct site {
-    uint64_t calls, is_in_parallel, was_given_up;
+    uint64_t calls, is_in_parallel;
     double total_seconds;
     float seconds[KEPT_CALLS];
 };
@@ -93,8 +93,6 @@ void cti_end(int ticket)
         site->seconds[site->calls] = (float)seconds;
     site->total_seconds += seconds;
     /* The clock would slow the callers down, and they are being timed too. */
-    if (++site->calls >= KEPT_CALLS && site->total_seconds < SHORT_SECONDS * site->calls) {
-        site->was_given_up = 1;
+    if (++site->calls >= KEPT_CALLS && site->total_seconds < SHORT_SECONDS * site->calls)
         cti_armed[ticket - 1] = 0;
-    }
 }
