@@ -2,6 +2,7 @@
 
 The list is a TOML file with a table for each program: its `folder`, and `build` and `run` as shell
 commands. The peer of an extraction is a plain run; that of a patch, one with flags alone.
+With --keep, each program's report, which holds its patch, is written to a folder.
 """
 
 import contextlib
@@ -46,6 +47,8 @@ def watched(command: Sequence[str], folder: Path) -> tuple[str, float, int]:
 def cti(program: dict[str, str], *words: str) -> tuple[dict[str, Any], float, int]:
     command = [*rig.CTI, *words, "--json", "--build", program["build"], "--"]
     output, *cost = watched([*command, *shlex.split(program["run"])], Path(program["folder"]))
+    if "report" in program:
+        Path(program["report"]).write_text(output)
     if "error" in (report := json.loads(output)):
         raise RuntimeError(report["error"])
     return report, cost[0], int(cost[1])
@@ -74,11 +77,20 @@ def optimization(program: dict[str, str], work: Path, options: str) -> dict[str,
     return {"Flags alone": report["flags_speedup"], "Patch": report["speedup"], "Took, s": seconds}
 
 
-def main(listing: Path, optimize: bool = False, options: str = "", only: str = "") -> None:
+def main(
+    listing: Path,
+    optimize: bool = False,
+    options: str = "",
+    only: str = "",
+    keep: Path | None = None,
+) -> None:
     rows: list[dict[str, float]] = []
     for name, program in tomllib.loads(listing.read_text()).items():
         if only and name not in only.split(","):
             continue
+        if keep:
+            keep.mkdir(exist_ok=True)
+            program["report"] = str(keep / f"{name}.json")
         with rig.new_repository() as work:
             row = optimization(program, work, options) if optimize else extraction(program, work)
         if not rows:

@@ -24,6 +24,8 @@ class Settings:
     """For a trial's build, and for each of its calls. CTI's own work does not count."""
     cold: bool = False
     """Whether caches are flushed before each call."""
+    watch_seconds: float = 0.0
+    """Calls are repeated for this long, so that their median holds the machine's slow spells."""
 
 
 @dataclass(frozen=True)

@@ -172,7 +172,8 @@ class Runner:
     def _timed(self, loaded: Loaded, first_seconds: float, identical: bool) -> Measurement:
         samples = [first_seconds]
         if first_seconds < comparison.SLOW_CALL_SECONDS:
-            samples = loaded.session.sample(first_seconds, self.settings.timeout_seconds)
+            limit, how_long = self.settings.timeout_seconds, self.settings.watch_seconds
+            samples = loaded.session.watch(first_seconds, limit, how_long)
         self._best_seconds = min(self._best_seconds, *samples)
         return Measurement(
             Status.OK,

@@ -12,6 +12,7 @@ with a failure's status and message.
 """
 
 import contextlib
+import math
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -80,6 +81,14 @@ class Session:
         while len(samples) < MAX_SAMPLES and time.monotonic() < enough:
             samples += self.call(min(len(samples), MAX_SAMPLES - len(samples)), seconds)
         return samples
+
+    def watch(self, first_seconds: float, seconds: float, how_long: float) -> list[float]:
+        """Times calls for a while, and keeps some from all over that time."""
+        enough, samples = time.monotonic() + how_long, self.sample(first_seconds, seconds)
+        count = max(1, min(round(SAMPLING_SECONDS / first_seconds), MAX_SAMPLES))
+        while time.monotonic() < enough:
+            samples += self.call(count, count * seconds)
+        return samples[:: math.ceil(len(samples) / MAX_SAMPLES)]
 
     def save(self, folder: Path) -> Damage:
         folder.mkdir()

@@ -25,9 +25,10 @@ from cti.extraction.sources import Sources
 from cti.extraction.timing import Calls
 from cti.program.building import Build
 
-Replay = Callable[[Codelet, float], Measurement]
-"""Runs and checks a codelet whose call took so many seconds in the program."""
+Replay = Callable[[Codelet, float, float], Measurement]
+"""Checks a codelet whose call took so many seconds in the program, and times it for so many."""
 
+MOST_WATCH_SECONDS = 3.0
 MOST_NEW_BLOCKS = 20_000
 ADVICE = {
     Status.COMPILE_ERROR: "Its sources do not build apart from the program: {}",
@@ -70,9 +71,10 @@ class Cutter:
         if call == 1 and seconds < 3 * calls.typical_seconds:  # It also paid for page faults.
             seconds = min(seconds, calls.typical_seconds)
         sources = self.sources.outlined([site])
+        watch_seconds = min(float(calls.seconds.sum()), MOST_WATCH_SECONDS)
         failure = None
         for packed in (attempts := _Attempts(self, site, sources, dump, seconds)):
-            attempts.last = replayed = self.replay(packed.codelet, seconds)
+            attempts.last = replayed = self.replay(packed.codelet, seconds, watch_seconds)
             if replayed.ok:
                 self._names.add(packed.codelet.name)
                 return HotSpot(

@@ -1,6 +1,7 @@
 """Extraction from start to end."""
 
 import dataclasses
+import math
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,9 +21,9 @@ from cti.program.building import Build
 from cti.program.running import Run
 from cti.program.workspace import Workspace
 
-LEAST_SAMPLES = 25
+LEAST_SAMPLES, WANTED_SAMPLES = 25, 60
+MOST_SAMPLED_RUNS, MOST_RESAMPLING_SECONDS = 8, 8.0
 MOST_CAPTURE_RUNS, WORTH_A_RUN = 3, 0.03
-MANY_CALLS = 20_000
 DEFAULT_MOST_BYTES = 4 * 10**9
 
 
@@ -76,8 +77,12 @@ def extract(
 
 def _sample(prober: Prober, build: Build, options: Options) -> tuple[Run, sampling.Profile]:
     run, folder = prober.run("sample")
-    outputs = [command.output for command in build.commands if command.output]
-    profile = sampling.read(folder, [prober.workspace.root, *outputs])
+    built = [prober.workspace.root, *filter(None, (c.output for c in build.commands))]
+    profile = sampling.read([folder], built)
+    if not run.was_killed and 0 < profile.count < WANTED_SAMPLES:
+        runs = min(math.ceil(WANTED_SAMPLES / profile.count), MOST_SAMPLED_RUNS)
+        runs = min(runs, math.ceil(MOST_RESAMPLING_SECONDS / run.seconds))
+        profile = sampling.read([folder, *(prober.run("sample")[1] for _ in range(1, runs))], built)
     is_short = profile.count < LEAST_SAMPLES
     if run.code and (run.was_killed or is_short):
         raise CtiError(f"The program {prober.workspace.unmoved(run.ending)}")
@@ -89,8 +94,8 @@ def _sample(prober: Prober, build: Build, options: Options) -> tuple[Run, sampli
         )
     if is_short and not (options.functions and profile.count):
         raise CtiError(
-            f"The program computed for only {profile.count} samples, in a run of "
-            f"{units.duration(run.seconds)}, which is too short to find its hot spots. "
+            f"A run of {units.duration(run.seconds)} computed for a time that is too short to "
+            f"find its hot spots: it gave {profile.count} samples, and {LEAST_SAMPLES} are needed. "
             "Give it input that takes half a second or more."
         )
     return run, profile
@@ -140,7 +145,7 @@ class _Campaign:
         self.chooser.failures |= self.prober.build_with(numbered, self.sources.timed)
         _, folder = self.prober.run("time", sites=len(sites))
         self.chooser.calls |= (calls := timing.read(folder, numbered))
-        busy = {site for site in sites if calls[site].count > MANY_CALLS}
+        busy = {site for site in sites if calls[site].slows_callers}
         self._disturbed -= set(sites)
         for stack in self.chooser.stacks:
             inner = [n for n, site in enumerate(stack.sites) if site in busy]

@@ -1,6 +1,7 @@
 """What extraction finds in a program."""
 
 import dataclasses
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -46,7 +47,7 @@ class HotSpot:
 
     @property
     def replay_ratio(self) -> float:
-        return sorted(self.replay.samples)[len(self.replay.samples) // 4] / self.seconds
+        return statistics.median(self.replay.samples) / self.seconds
 
     def with_shares(self, share: float, whole_share: float) -> "HotSpot":
         origin = self.codelet.manifest.origin

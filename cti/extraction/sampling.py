@@ -40,21 +40,22 @@ class Profile:
     """Those that the build made, the busiest program first."""
 
 
-def read(folder: Path, built: Iterable[Path]) -> Profile:
-    own = set(built)
+def read(runs: Sequence[Path], built: Iterable[Path]) -> Profile:
+    """The mean of the runs, each of which has a folder."""
+    own, files = set(built), [file for run in runs for file in run.glob("*.samples")]
     stacks: dict[tuple[Address, ...], float] = defaultdict(float)
     loaded: dict[Path, None] = {}
     count, seconds = 0, 0.0
-    for file in sorted(folder.glob("*.samples"), key=lambda file: -file.stat().st_size):
+    for file in sorted(files, key=lambda file: -file.stat().st_size):
         modules = _Modules(file.with_suffix(".modules"))
         loaded |= dict.fromkeys(modules.paths)
         samples = list(_samples(file))
         thread, earlier = _leading_thread(samples, int(file.stem)), 0.0
         for moment, _, addresses in (s for s in samples if s[1] == thread and s[2]):
             stack = tuple(filter(None, map(modules.locate, reversed(addresses))))
-            stacks[stack] += min(moment - earlier, LONGEST_TICK_SECONDS)
+            stacks[stack] += min(moment - earlier, LONGEST_TICK_SECONDS) / len(runs)
             earlier, count = moment, count + 1
-        seconds += samples[-1][0] if samples else 0
+        seconds += samples[-1][0] / len(runs) if samples else 0
     with_lines = [path for path in loaded if path in own or any(map(path.is_relative_to, own))]
     lines = lines_of(a for stack in stacks for a in stack if a[0] in with_lines)
     found: dict[tuple[Frame, ...], float] = defaultdict(float)

@@ -19,6 +19,7 @@ RECORD = np.dtype(
     ]
 )
 ALIKE = 0.02
+MANY_CALLS, NEAR_A_PROBE_SECONDS = 20_000, 1.5e-6
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class Calls:
         ordered = np.sort(self.seconds)
         sums = np.cumsum(ordered, dtype=float)
         return float(ordered[np.searchsorted(sums, sums[-1] / 2)]) if len(sums) else 0.0
+
+    @property
+    def slows_callers(self) -> bool:
+        """Whether its probe, at some 60 ns a call, shows in the times of the sites around it."""
+        return self.count > MANY_CALLS and self.seconds.mean(dtype=float) < NEAR_A_PROBE_SECONDS
 
     @property
     def typical(self) -> int:

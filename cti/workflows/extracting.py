@@ -49,11 +49,13 @@ def extracted(
         yield Extracted(found, subjects, programs.store(commands, found, rows, owner))
 
 
-def settings_for(call_seconds: float) -> Settings:
-    return Settings(DEFAULT_TIMEOUT_SECONDS + SLOWER_AT_MOST * call_seconds)
+def settings_for(call_seconds: float, watch_seconds: float = 0.0) -> Settings:
+    timeout_seconds = DEFAULT_TIMEOUT_SECONDS + SLOWER_AT_MOST * call_seconds
+    return Settings(timeout_seconds, watch_seconds=watch_seconds)
 
 
-def replay(codelet: Codelet, seconds: float) -> Measurement:
+def replay(codelet: Codelet, call_seconds: float, watch_seconds: float = 0.0) -> Measurement:
     backend, device = devices.backend_for(codelet), devices.choose(codelet)
-    with runner.start(codelet, backend, device, settings_for(seconds)) as started:
+    settings = settings_for(call_seconds, watch_seconds)
+    with runner.start(codelet, backend, device, settings) as started:
         return started.baseline
