@@ -113,3 +113,55 @@ def test_only_the_folders_own_path_is_moved(tmp_path):
             assert copy.moved(f"{start}{tmp_path}/a") == f"{start}{copy.root}/a"
         for other in (f".{tmp_path}", f"build{tmp_path}", f"$(OUT){tmp_path}", f"{tmp_path}2"):
             assert copy.moved(other) == other
+
+
+HEADER = """#include <vector>
+namespace sim {
+class Rod {
+public:
+    Rod(int n);  // Fills it.
+    void report() const;
+    static int count(int n);
+    void shift(int by) {
+        for (int i = 0; i < size(); i++) heat[i] += by;
+    }
+private:
+    int size() const { return heat.size(); }
+    std::vector<int> heat;
+};
+}
+"""
+METHODS = """#include <cstdio>
+#include "rod.hpp"
+using namespace std;
+sim::Rod::Rod(int n) : heat(n) {
+    for (int i = 0; i < n; i++) this->heat[i] = i;
+}
+namespace sim {
+void Rod::report() const {
+    vector<int> twice(size());
+    int sum = 0;
+    for (int i = 0; i < size(); i++) sum += twice[i] = 2 * heat[i];
+    printf("%d %d\\n", sum, twice[1]);
+}
+int Rod::count(int n) {
+    int sum = 0;
+    while (n) sum += n--;
+    return sum;
+}
+}
+int main() { sim::Rod rod(sim::Rod::count(3)); rod.shift(2); rod.report(); }
+"""
+
+
+def test_a_methods_loop_becomes_a_method(tmp_path):
+    (tmp_path / "rod.hpp").write_text(HEADER)
+    (tmp_path / "main.cpp").write_text(METHODS)
+    with workspace.copied(Commands(tmp_path, "", ())) as copy:
+        sources = Sources.read(copy, units.parse(copy.root, ["g++", "main.cpp"]).units)
+        lines = [(copy.root / file, n) for file in ("rod.hpp", "main.cpp") for n in range(20)]
+        loops = {site for line in lines for site in sources.sites_at(*line)[1:]}
+        assert [loop.obstacle for loop in loops] == [None] * 4
+        sources.outlined(loops)
+        assert (copy.root / "rod.hpp").read_text().count("_loop_") == 5
+        assert shell("g++ main.cpp -o app && ./app", copy.root).strip() == b"54 6"

@@ -104,10 +104,11 @@ class CFront:
             callers = [("It", code.uses), *((f"Through {i.name}, it", i.uses) for i in reached)]
             obstacle = (loop or function).obstacle or self._call_in_the_way(callers)
             repeats = bool(function.loops or LOOP_WORDS & item.uses.words) or item in reached
+            files = {item.lines.file, *(edit.file for edit in (loop.edits if loop else ()))}
             self._sites[key] = Site(
                 key,
                 self._place(function, code.lines, is_loop=loop is not None),
-                obstacle if self._workspace.holds(item.lines.file) else OUTSIDE,
+                obstacle if all(map(self._workspace.holds, files)) else OUTSIDE,
                 loop.only_repeats if loop else repeats,
                 any(impurity.is_impure(self._index.called_outside(uses)) for _, uses in callers),
             )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cti.extraction.c import outlining
+from cti.extraction.c import outlining, placing
 from cti.extraction.c.contents import Function, Parameter
 from cti.source.c import text
 from cti.source.c.libclang import CType, Cursor
@@ -24,7 +24,7 @@ def describe(cursor: Cursor, body: Cursor, language: str) -> Function:
     types = cursor.type.parameters or [parameter.type for parameter in declared]
     names = [parameter.name or f"cti_unnamed_{n}" for n, parameter in enumerate(declared)]
     result = cursor.result_type
-    can_outline = cursor.kind == "FUNCTION_DECL" and text.of(body.span).startswith(b"{")
+    can_outline = placing.has_room(cursor) and text.of(body.span).startswith(b"{")
     return Function(
         qualified_name=_qualified(cursor),
         body=body.span.start + 1,

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from cti.extraction.c import flow, spelling, usage
+from cti.extraction.c import flow, placing, spelling, usage
 from cti.extraction.c.contents import Lines, Loop
 from cti.extraction.c.sharing import CannotOutlineError, Sharing
 from cti.source.c import text
@@ -112,7 +112,8 @@ class _Outliner:
     ) -> Iterator[Edit]:
         source, ending = self._source, "\r\n" if "\r\n" in self._source else "\n"
         margin = spelling.margin(source, self._loop.span.start)
-        step = spelling.margin(source, self._body.children[0].span.start) or "    "
+        step = spelling.margin(source, self._body.children[0].span.start)
+        step = step.removeprefix(spelling.margin(source, self._function.span.start)) or "    "
         start = self._start - len(spelling.margin(source, self._start))
         is_first = not source[start : self._start].strip() and source[start - 1] == "\n"
         moved = margin * (not is_first) + self._through_pointers(
@@ -124,18 +125,14 @@ class _Outliner:
             else line
             for line in moved.replace("\r\n", "\n").split("\n")
         ]
-        head = spelling.wrapped(
-            f"static void {self._name}(", parameters or ["void"] * self._is_c, ")"
-        )
         inside = [
             *(textwrap.indent(line, step) for line in before),
             *lines,
             *(step + line for line in after),
         ]
-        definition = "\n".join([head, "{", *inside, "}", "", ""]).replace("\n", ending)
-        top = spelling.start_with_comments(source, self._function.span.start)
         call = spelling.wrapped(f"{margin}{self._name}(", arguments, ");").replace("\n", ending)
-        yield Edit(self._file, top, top, definition)
+        parameters = parameters or ["void"] * self._is_c
+        yield from placing.new_function(self._function, self._name, parameters, inside)
         yield Edit(
             self._file,
             start if is_first else self._start,

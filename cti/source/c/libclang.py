@@ -103,6 +103,10 @@ class Cursor:
         return _wrap(self._raw.get_definition())
 
     @property
+    def first_declaration(self) -> "Cursor":
+        return Cursor(self._raw.canonical)
+
+    @property
     def parent(self) -> "Cursor | None":
         return _wrap(self._raw.semantic_parent)
 
@@ -162,7 +166,12 @@ class Cursor:
 
     @property
     def is_static(self) -> bool:
-        return bool(self._raw.storage_class == cindex.StorageClass.STATIC)
+        is_marked = self._raw.storage_class == cindex.StorageClass.STATIC
+        return bool(is_marked or (self.kind == "CXX_METHOD" and self._raw.is_static_method()))
+
+    @property
+    def is_const_method(self) -> bool:
+        return bool(self._raw.is_const_method())
 
     @property
     def is_library(self) -> bool:
