@@ -31,6 +31,10 @@ def carried_over(sliced: bytes, edited: bytes, whole: bytes) -> bytes:
         at = places.get(start, places[start - 1] + 1 if start - 1 in places else None)
         if at is None or any(line not in places for line in range(start, end)):
             raise NotPortableError("It edits a line that the program's own file spells otherwise.")
+        above = max((n for n in range(start) if old[n].strip()), default=-1)
+        if _is_block(new) and above in places and b"".join(lines[places[above] + 1 : at]).strip():
+            # The slice's next line may lie anywhere, such as a macro in a function that it lacks.
+            at, new = places[above] + 1, (*old[above + 1 : start][:1], *new)
         hunks += [(at, at, new), *((places[n], places[n] + 1, ()) for n in range(start, end))]
     return _applied(lines, hunks)
 
@@ -66,14 +70,23 @@ def _lines(content: bytes) -> list[bytes]:
 def _hunks(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Hunk]:
     matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
     for kind, start, end, first, last in matcher.get_opcodes():
+        if kind == "insert":  # Definitions, and perhaps the marks of the function below them.
+            ends = (n for n in range(last, first, -1) if _is_block(new[first:n]))
+            if first < (middle := next(ends, first)) < last:
+                yield start, end, tuple(new[first:middle])
+                first = middle
         if kind != "equal":
             yield start, end, tuple(new[first:last])
+
+
+def _is_block(lines: Sequence[bytes]) -> bool:
+    return b"".join(lines).rstrip().endswith(b"#endif")
 
 
 def _applied(lines: Sequence[bytes], hunks: Sequence[Hunk]) -> bytes:
     found: list[bytes] = []
     done = 0
-    for start, end, new in sorted(hunks, key=lambda hunk: hunk[:2]):
+    for start, end, new in sorted(hunks, key=lambda hunk: (*hunk[:2], not _is_block(hunk[2]))):
         if start < done:
             raise NotPortableError("It edits lines that another hot spot's change edits too.")
         found += [*lines[done:start], *new]

@@ -60,3 +60,14 @@ def test_two_changes_share_their_macros_and_may_not_share_lines():
     assert merged == helper + first + gap + second
     with pytest.raises(NotPortableError):
         merging.merged(first, [function(1, "c()"), function(1, "d()")])
+
+
+def test_definitions_stay_outside_functions_and_above_the_marks_of_other_changes():
+    top, block = b"#include <math.h>\n", b"#if A\nint a;\n#endif\n"
+    whole = top + b"int f() {\n#define TWO 2\n}\n"
+    sliced = top + b"#define TWO 2\n"
+    edited = merging.carried_over(sliced, sliced.replace(top, top + block), whole)
+    assert edited == whole.replace(top, top + block)
+    other = block.replace(b"a", b"b")
+    versions = [whole.replace(top, top + own + b"MARK\n") for own in (block, other)]
+    assert merging.merged(whole, versions) == whole.replace(top, top + block + other + b"MARK\n")
