@@ -46,10 +46,8 @@ def optimization(outcome: "Outcome", output: Path | None) -> None:
     console.say()
     for number, change in enumerate(outcome.changes, 1):
         bits = ", bit-identical" * change.is_identical
-        console.say(
-            f"{number}. {change.spot.place}: {units.ratio(change.speedup)} as a codelet{bits}",
-            "bold",
-        )
+        how = "by its time in the system" if change.is_of_program else "as a codelet"
+        console.say(f"{number}. {change.place}: {units.ratio(change.speedup)} {how}{bits}", "bold")
         reasons = (advice.reason for advice in change.candidate.advice if advice.edits_source)
         for words in (f"{change.title}.", *map(change.in_program, reasons), *change.notes):
             console.say(words, indent=3)

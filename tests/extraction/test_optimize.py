@@ -68,3 +68,27 @@ def test_an_output_that_cannot_be_written_is_refused_first(cti, tmp_path):
         written(tmp_path, HOPELESS), cti, "optimize", "false", "./app", options=options, code=2
     )
     assert "--output" in report["error"]
+
+
+WASTING_PAGES = """
+#include <stdio.h>
+#include <stdlib.h>
+double step(int pages, double x) {
+    volatile double *work = malloc(4096L * pages);
+    for (long i = 0; i < 512L * pages; i += 512) work[i] = x;
+    x = work[512] * 1.01;
+    free((void *)work);
+    return x;
+}
+int main(void) {
+    double x = 1;
+    for (int i = 0; i < 12; i++) x = step(10000, x);
+    printf("%.9f\\n", x);
+}
+"""
+
+
+def test_a_program_that_frees_and_retakes_large_blocks_keeps_them(cti, tmp_path):
+    report, patch = optimized(cti, written(tmp_path, WASTING_PAGES), "--exact")
+    assert "Keep freed memory" in [change["title"] for change in report["changes"]]
+    assert b"mallopt" in patch.read_bytes()

@@ -15,6 +15,7 @@ from cti.program.judging import DEFAULT_TOLERANCE
 from cti.repository import models, programs
 from cti.tuning import diffs
 from cti.workflows import extracting, program_reports
+from cti.workflows.optimizing import heap
 from cti.workflows.optimizing.changes import Change, Finder, Wishes
 from cti.workflows.optimizing.trying import Patched, RejectedError, Trials
 from cti.workflows.progress import SILENT, Progress
@@ -70,12 +71,14 @@ def _optimized(commands: Commands, options: Options, owner: User, progress: Prog
             for spot, subject in zip(found.extraction.hot_spots, found.subjects, strict=True)
             if spot.share >= LEAST_SHARE or options.extraction.functions
         ]
-        if not any(choices):
-            outcome.notes.append("No recipe made a hot spot faster.")
-            return outcome
         progress.working("Building and running the unpatched program")
         tolerance = 0 if options.wishes.exact else options.tolerance
         with Trials(commands, tolerance, options.check, options.extraction) as trials:
+            spots = found.extraction.hot_spots
+            choices.append([*filter(None, [heap.change(spots, trials.original, commands.folder)])])
+            if not any(choices):
+                outcome.notes.append("No recipe made a hot spot faster.")
+                return outcome
             _Chooser(trials, outcome, progress).choose(choices, commands)
             outcome.checked_by = _checked_by(trials, tolerance)
     return outcome
@@ -125,12 +128,12 @@ class _Chooser:
         return kept
 
     def _helpful(self, patched: Patched | None) -> Patched | None:
-        if patched is None or len(patched.changes) == 1:
+        if patched is None or len(patched.in_functions) <= 1:
             return patched
         self.progress.working("Timing each change inside the program")
-        kept = []
+        kept = [change for change in patched.changes if change.is_of_program]
         for change, speedup in zip(
-            patched.changes, self.trials.speedups_inside(patched), strict=True
+            patched.in_functions, self.trials.speedups_inside(patched), strict=True
         ):
             if speedup is None or speedup >= LEAST_SPEEDUP_INSIDE:
                 kept.append(change)
@@ -148,14 +151,15 @@ class _Chooser:
             return None
 
     def _drop(self, change: Change, why: str) -> None:
-        note = f'"{change.title}" was dropped for {change.spot.place}: {why.rstrip(".")}.'
+        note = f'"{change.title}" was dropped for {change.place}: {why.rstrip(".")}.'
         if note not in self.outcome.notes:
             self.outcome.notes.append(note)
             self.progress.say(note)
 
 
 def _predicted(changes: Sequence[Change]) -> float:
-    return 1 / max(1 - sum(c.spot.share * (1 - 1 / c.speedup) for c in changes), 1e-3)
+    saved = ((1 if c.is_of_program else c.spot.share) * (1 - 1 / c.speedup) for c in changes)
+    return 1 / max(1 - sum(saved), 1e-3)
 
 
 def _measured(pairs: Comparison) -> str:

@@ -54,6 +54,8 @@ class Change:
     is_native: bool
     speedup: float = 1.0
     is_identical: bool = False
+    is_of_program: bool = False
+    """Whether it and its speedup concern the whole run. Its hot spot then only lends it a file."""
 
     @property
     def rewrites(self) -> bool:
@@ -82,7 +84,11 @@ class Change:
     @property
     def saving(self) -> float:
         """As a share of the run."""
-        return self.spot.whole_share * (1 - 1 / self.speedup)
+        return (1 if self.is_of_program else self.spot.whole_share) * (1 - 1 / self.speedup)
+
+    @property
+    def place(self) -> str:
+        return "The whole program" if self.is_of_program else str(self.spot.place)
 
 
 @dataclass

@@ -5,6 +5,7 @@ import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from cti.codelet.codelet import Codelet
 from cti.errors import CtiError
@@ -36,6 +37,10 @@ class Patched:
     files: Mapping[str, bytes]
     workspace: Workspace
 
+    @property
+    def in_functions(self) -> list[Change]:
+        return [change for change in self.changes if not change.is_of_program]
+
 
 class Trials(contextlib.ExitStack):
     """The copies last until it is closed."""
@@ -53,11 +58,14 @@ class Trials(contextlib.ExitStack):
 
     def __enter__(self) -> "Trials":
         with contextlib.ExitStack() as opening:
-            original = opening.enter_context(self._copy({}))
-            building.build(original)
-            self.judge = Judge(original, self._tolerance, self._check)
+            self.original = opening.enter_context(self._copy({}))
+            building.build(self.original)
             self.push(opening.pop_all())
         return self
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.original, self._tolerance, self._check)
 
     def checked(self, changes: Sequence[Change]) -> Patched:
         """Raises RejectedError unless it builds, and does what the original does."""
@@ -72,7 +80,7 @@ class Trials(contextlib.ExitStack):
             raise RejectedError(str(error)[0].lower() + str(error)[1:].rstrip(".")) from None
         except building.BuildError as error:
             raise RejectedError(f"it does not build: {error.first_error}") from None
-        if not self.judge.sees_results:
+        if patched.in_functions and not self.judge.sees_results:
             self._check_inside(patched)
         return patched
 
@@ -90,9 +98,10 @@ class Trials(contextlib.ExitStack):
 
     def speedups_inside(self, patched: Patched) -> list[float | None]:
         """Of each changed function. A small one's gain would drown in the whole run's noise."""
-        functions = [(c.spot.place.file, _plain_name(c.spot)) for c in patched.changes]
+        functions = [(c.spot.place.file, _plain_name(c.spot)) for c in patched.in_functions]
         outlined = [
-            dataclasses.replace(c, files=c.spot.outlined, build_flags={}) for c in patched.changes
+            c if c.is_of_program else dataclasses.replace(c, files=c.spot.outlined, build_flags={})
+            for c in patched.changes
         ]
         with (
             self._copy(files_with(outlined, self._commands.folder)) as old,
@@ -117,7 +126,7 @@ class Trials(contextlib.ExitStack):
 
     def _check_inside(self, patched: Patched) -> None:
         """Captures each function in the patched program, and replays it with the original code."""
-        spots = [change.spot for change in patched.changes]
+        spots = [change.spot for change in patched.in_functions]
         options = dataclasses.replace(self._capture, functions=[*map(_plain_name, spots)])
         with self._copy(patched.files) as workspace:
             try:
@@ -125,7 +134,7 @@ class Trials(contextlib.ExitStack):
             except CtiError as error:
                 raise RejectedError(f"its functions cannot be captured: {error}") from None
             captured = {spot.codelet.manifest.entry: spot for spot in found.hot_spots}
-            for change, spot in zip(patched.changes, spots, strict=True):
+            for change, spot in zip(patched.in_functions, spots, strict=True):
                 if not (again := captured.get(spot.codelet.manifest.entry)):
                     raise RejectedError(
                         f"it prints no result, and {spot.place} cannot be captured in it"
