@@ -114,9 +114,9 @@ def test_a_rank_gives_codelets_that_need_no_mpi(cti, tmp_path):
     assert any("Swap loops" in hint["title"] for hint in cti.json("hints", name)["hints"])
 
 
-def sites_in(copy, file):
+def sites_in(copy, file, *flags):
     """For each line, its procedure and the loops around it."""
-    sources = Sources.read(copy, units.parse(copy.root, ["gfortran", file]).units)
+    sources = Sources.read(copy, units.parse(copy.root, ["gfortran", *flags, file]).units)
     lines = range(1, (copy.root / file).read_text().count("\n") + 1)
     return sources, {line: sources.sites_at(copy.root / file, line) for line in lines}
 
@@ -214,3 +214,51 @@ def test_outlined_loops_compute_the_same(tmp_path_factory, file, bodies, depth):
         sources.outlined(loops)
         assert (copy.root / file).read_text().count("end subroutine") == len(loops)
         assert shell(run, copy.root) == before
+
+
+@pytest.mark.parametrize("file", ["free.F90", "fixed.f"])
+def test_a_loop_with_a_trap_computes_the_same_or_stays(tmp_path, file):
+    """Also in a build with another macro."""
+    folder = copy_of("fortran-traps", tmp_path)
+    with workspace.copied(Commands(folder, "", ())) as copy:
+        run = f"gfortran -O1 -fopenmp -finit-local-zero -DOTHER {file} -o app && ./app"
+        before = shell(run, copy.root)
+        sources, sites = sites_in(copy, file, "-fopenmp")
+        leaving = []
+        for line, text in enumerate((folder / file).read_text().splitlines(), start=1):
+            if text.endswith("! leaves"):
+                leaving.append(loop := sites[line][-1])
+                assert (loop.place.first_line, loop.obstacle) == (line, None)
+            elif reason := text.partition("! stays: ")[2]:
+                assert reason in sites[line][-1].obstacle
+        sources.outlined(leaving)
+        assert shell(run, copy.root) == before
+
+
+def test_modules_that_all_use_each_other_and_types_that_name_each_other_are_read(tmp_path):
+    layers = "".join(
+        f"module m{n}; {''.join(f'use m{k}; ' for k in range(max(n - 5, 0), n))}end\n"
+        for n in range(40)
+    )
+    source = f"""{layers}module links
+      type chain; type(ring), pointer :: next; end type
+      type ring; type(chain), pointer :: next; end type
+      interface chain; module procedure new_chain; end interface
+      interface ring; module procedure new_ring; end interface
+    contains
+      type(chain) function new_chain(k); end function
+      type(ring) function new_ring(k); end function
+      subroutine work(c); use m39; type(chain) c; c = chain(abs(1)); end subroutine
+    end
+    """
+    with workspace.copied(Commands(written(tmp_path, source, "main.f90"), "", ())) as copy:
+        (site,) = sites_in(copy, "main.f90")[0].named("work")
+        assert site.obstacle is None
+
+
+def test_the_other_sources_are_read_if_the_build_has_deleted_a_header(tmp_path):
+    folder = written(tmp_path, "subroutine work; end", "main.f90")
+    (folder / "made.F90").write_text('#include "deleted.h"\n')
+    with workspace.copied(Commands(folder, "", ())) as copy:
+        compiled = units.parse(copy.root, ["gfortran", "made.F90", "main.f90"]).units
+        assert Sources.read(copy, compiled).named("work")

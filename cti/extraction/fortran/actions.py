@@ -44,7 +44,13 @@ class Action:
     def sets(self) -> set[str]:
         """The variables to which it surely gives a whole new value."""
         is_sure = self.kind == "assignment" and not self.condition
-        return {*self.counters, *[self.target] * is_sure}
+        return {*self.counters, *[self.target] * is_sure} - self.indices
+
+    @property
+    def indices(self) -> set[str]:
+        """Of a `forall` or `do concurrent`. They only hide the variables of their names."""
+        is_counted = self.kind == "do" and not self.text.startswith("(")
+        return set() if is_counted else set(self.counters)
 
     @cached_property
     def reads(self) -> set[str]:
@@ -120,7 +126,7 @@ def _simple(code: str) -> Action:
     if found := match(rf"call(.*?)({GROUP})?", code):
         returns = " ".join(re.findall(r"[(,][*&](\d+)", found[1]))
         return Action("call", "".join(found), target=found[0], labels=_labels(returns))
-    if found := match(r"(print|read)([^(].*)", code):
+    if found := match(r"(print|read(?!\())(.+)", code):
         form, *items = codes.split(found[1])
         return Action(found[0].replace("print", "write"), f"(*,{form}){','.join(items)}")
     if found := match(rf"({TRANSFERS}|allocate|deallocate|nullify)(.*)", code):

@@ -56,11 +56,8 @@ class Declarer:
 
     @cached_property
     def _changed(self) -> set[str]:
-        return {
-            n
-            for scope, action in self._sharing.code
-            for n in self._effects.changed_by(action, scope)
-        }
+        changes = (self._effects.changed_by(action, scope) for scope, action in self._sharing.code)
+        return self._sharing.dormant.union(*changes)
 
     def _keeps_bounds(self, entity: Entity) -> bool:
         """They were worked out when its procedure began."""
@@ -155,10 +152,29 @@ class Declarer:
             other = self._index.entity(mention.name, scope)
             if mention.arguments is not None and mention.name not in ("abs", "sqrt", "max", "min"):
                 return False
-            shapes = self._allocations(other) or [other.bounds] if other and other.bounds else []
-            if shapes and other is not entity and len({*self._allocations(entity), *shapes}) > 1:
+            if (
+                other
+                and other.bounds
+                and other is not entity
+                and not self._are_alike(entity, other)
+            ):
                 return False
         return True
+
+    def _are_alike(self, entity: Entity, other: Entity) -> bool:
+        """They have the same bounds, whose variables do not change between their allocations."""
+        shapes = {*self._allocations(entity), *(self._allocations(other) or [other.bounds])}
+        code = [(s, a) for s in entity.scope.family() for a in s.actions]
+        places = [
+            at
+            for at, (_, action) in enumerate(code)
+            if action.kind == "allocate" and {entity.name, other.name} & assigned_by(action)
+        ]
+        between = code[places[0] if "allocatable" in other.attributes else 0 : places[-1]]
+        names = codes.names(" ".join(shapes))
+        return len(shapes) == 1 and not any(
+            names & self._effects.changed_by(a, s) for s, a in between if names & a.names
+        )
 
     def _allocations(self, entity: Entity) -> list[str]:
         actions = (

@@ -1,5 +1,6 @@
 """Reading one statement of a specification part into its scope."""
 
+import itertools
 import re
 import string
 from collections.abc import Callable
@@ -30,7 +31,7 @@ def declare(scope: Scope, statement: Statement) -> bool:
         declaration.kind = "include"
     elif statement.is_directive:
         if found := re.fullmatch(r"!\$omp threadprivate *\((.*)\)", code):
-            _bundle(scope, declaration, "threadprivate", re.sub(r"/.*?/| ", "", found[1]))
+            _bundle(scope, declaration, "threadprivate", _with_members(scope, found[1]))
         elif not re.match(r"!\$(omp|acc) (declare|routine|requires)|!\S+ attributes", code):
             return False
     elif not (_list(scope, declaration, code) or _other(scope, declaration, code)):
@@ -172,14 +173,23 @@ def _bundle(scope: Scope, declaration: Declaration, kind: str, listed: str) -> N
     pending = [item for part in codes.split(listed, "/")[::2] for item in codes.split(part)]
     for item in pending:
         if item.startswith("("):
-            pending += codes.split(item[1:-1])
-        elif (name := codes.root(item)) and not (item == name and _is_constant(scope, name)):
+            pending += itertools.takewhile(_is_no_counter, codes.split(item[1:-1]))
+        elif name := codes.root(item):
             note(scope.entity(name), declaration).attributes.add(kind)
     names = {name for name, _ in declaration.items}
     for name in names:
         scope.entity(name).words |= codes.names(listed) - names
 
 
-def _is_constant(scope: Scope, name: str) -> bool:
-    """As the end of an implied loop may be."""
-    return name in scope.entities and "parameter" in scope.entities[name].attributes
+def _is_no_counter(item: str) -> bool:
+    """In an implied loop, only its limits come after that."""
+    return "=" not in codes.flat(item)
+
+
+def _with_members(scope: Scope, listed: str) -> str:
+    """In the place of each common block."""
+
+    def members(block: re.Match[str]) -> str:
+        return ",".join(e.name for e in scope.entities.values() if e.common == block[1])
+
+    return re.sub(r"/(.*?)/", members, listed.replace(" ", ""))

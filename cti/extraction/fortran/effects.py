@@ -47,7 +47,10 @@ class Effects:
                 keyword, code = codes.match(rf"(?:({NAME})=(?!=))?(.*)", argument) or ("", argument)
                 for callee in callees:
                     name = keyword or "".join(callee.dummies[place : place + 1])
-                    yield code, callee.entities.get(name)
+                    yield (
+                        code,
+                        None if mention.name in callee.entries else callee.entities.get(name),
+                    )
                 if is_unknown and not callees:
                     yield code, None
 

@@ -52,9 +52,9 @@ class Flow:
             return [end]
         if action.kind in ("exit", "cycle"):
             left = self.left_by(at)
-            return (
-                [*self.after(left)] + [left.first + 1] * (action.kind == "cycle") if left else [end]
-            )
+            if not left:
+                return [end]
+            return [*self.after(left), *[self._next_round(left)] * (action.kind == "cycle")]
         return [self.labels.get(label, end) for label in action.labels if action.kind != "do"]
 
     def left_by(self, at: int) -> Construct | None:
@@ -100,11 +100,18 @@ class Flow:
             if reads(at):
                 return True
             if name not in self._actions[at].sets:
-                pending += (fresh := set(self.following(at)) - seen)
+                hiding = self.constructs.get(at) if name in self._actions[at].indices else None
+                pending += (
+                    fresh := set(self.after(hiding) if hiding else self.following(at)) - seen
+                )
                 seen |= fresh
         return False
 
+    def _next_round(self, loop: Construct) -> int:
+        """A `do while` reads its condition again."""
+        return loop.first + bool(self._actions[loop.first].counters)
+
     def _onward(self, at: int, around: Iterable[Construct]) -> Iterator[int]:
-        yield from (c.first + 1 for c in around if c.last == at and self.is_loop(c))
+        yield from (self._next_round(c) for c in around if c.last == at and self.is_loop(c))
         owner = self._owners.get(at + 1)
         yield owner.last if owner else at + 1

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from cti.errors import CtiError
 from cti.extraction.fortran import handing, impurity, parsing, probes, statements, wrapping
 from cti.extraction.fortran.effects import Effects
 from cti.extraction.fortran.flow import Flow
@@ -174,18 +175,18 @@ class FortranFront:
 
 
 def _scopes(unit: Unit, files: Files) -> list[Scope]:
-    return parsing.scopes(unit, statements.read(unit, files))
+    """Empty if the build has deleted a header of it. It then counts as code without source."""
+    try:
+        return parsing.scopes(unit, statements.read(unit, files))
+    except (OSError, CtiError):
+        return []
 
 
 def _key(scope: Scope) -> str:
     """An outlined loop has the key that it had as a loop."""
     outer = scope.parent
-    is_unique = outer is None or scope.name.rpartition("_")[0].endswith("_loop")
-    return (
-        f"{scope.file}:{scope.name}"
-        if outer is None or is_unique
-        else f"{_key(outer)}:{scope.name}"
-    )
+    is_outlined = scope.name.rpartition("_")[0].endswith("_loop")
+    return f"{_key(outer) if outer and not is_outlined else scope.file}:{scope.name}"
 
 
 def _spellings(scope: Scope) -> set[str]:

@@ -10,8 +10,10 @@ from cti.extraction.fortran import declaring
 from cti.extraction.fortran.scopes import PROCEDURES, Binding, Entity, Scope
 from cti.program.units import Unit
 
+FROM_A_HEADER = re.compile(r"(p?mpi|omp)_\w+")
 FROM_A_LIBRARY = re.compile(
-    r"(p?mpi|omp|c|ieee|nf90)_\w+|h5\w+|(real|int)\d+|\w+put_unit|error_unit"
+    r"(p?mpi|omp|ieee|nf90|h5\w*)_\w+|(real|int)(8|16|32|64|128)|(input|output|error)_unit"
+    r"|c_(int|long|short|float|double|bool|char|size|ptr|loc|fun|null|f_|associated|new_line)\w*"
 )
 
 Thing = Entity | Scope | str
@@ -30,6 +32,8 @@ class Index:
         self.bindings: dict[str, list[tuple[Entity, Binding]]] = defaultdict(list)
         self.extensions: dict[str, list[Entity]] = defaultdict(list)
         self.operators: set[str] = set()
+        # Where modules use each other, the ways to one of them grow exponentially.
+        self._search_module = functools.cache(self._search)
         for scope in self.scopes:
             if scope.parent and scope.head.code.startswith("moduleprocedure"):
                 self._take_heading(scope, scope.parent)
@@ -41,8 +45,15 @@ class Index:
 
     def find(self, name: str, scope: Scope, trail: Trail | None = None) -> list[Thing]:
         """Several things share a generic name."""
+        found, way = (self._search_module if scope.is_module else self._search)(name, scope)
+        if trail is not None:
+            trail |= way
+        return list(found)
+
+    def _search(self, name: str, scope: Scope) -> tuple[list[Thing], Trail]:
         own = (scope.entities.get(name), scope.procedures.get(name))
         found: list[Thing] = [thing for thing in own if thing]
+        trail: Trail = set()
         for use in scope.uses if _may_have_more(found) else ():
             module, original = self.modules.get(use.module), use.renamed.get(name, name)
             if name in use.renamed or not (use.is_only or name in use.renamed.values()):
@@ -54,9 +65,9 @@ class Index:
                     found += self.find(original, module, trail)
         if _may_have_more(found) and (outer := self.outer(scope)):
             found += self.find(name, outer, trail)
-        if found and trail is not None:
+        if found:
             trail.add((scope, name))
-        return found
+        return list(dict.fromkeys(found)), trail
 
     def outer(self, scope: Scope) -> Scope | None:
         return scope.parent or self.modules.get(scope.ancestor or "")
@@ -69,7 +80,7 @@ class Index:
         if found := self.find(name, scope):
             return found[0]
         if not scope.implicit_type(name) or (
-            FROM_A_LIBRARY.fullmatch(name) and self._uses_library(scope)
+            FROM_A_HEADER.fullmatch(name) and self._uses_library(scope)
         ):
             return None
         return next((s.entity(name) for s in (scope.host, scope) if name in s.scalars), None)
@@ -86,9 +97,8 @@ class Index:
                 yield from self._behind(thing)
 
     def _behind(self, entity: Entity) -> Iterator[Scope]:
-        if "generic" in entity.attributes:
-            for specific in entity.words - {entity.name}:
-                yield from self.callees(specific, entity.scope)
+        for specific in entity.specifics - {entity.name}:
+            yield from self.callees(specific, entity.scope)
         if entity.is_procedure:
             binding = entity.interface and entity.interface.binding
             yield from self._defined(binding or entity.name, entity.scope)
@@ -135,6 +145,5 @@ def _external_names(scope: Scope) -> set[str]:
         return set()
     names = {scope.binding} if scope.binding else set()
     if scope.parent is None or "module" in scope.prefixes:
-        entries = (s.code for s in scope.body if s.code.startswith("entry"))
-        names |= {scope.name, *(code[len("entry") :].partition("(")[0] for code in entries)}
+        names |= {scope.name, *scope.entries}
     return names

@@ -2,17 +2,19 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from cti.extraction.fortran import screening, writing
+from cti.extraction.fortran import code as codes
+from cti.extraction.fortran import declaring, dormant, screening, writing
+from cti.extraction.fortran.actions import Action
 from cti.extraction.fortran.arguments import Declarer
 from cti.extraction.fortran.effects import Effects
 from cti.extraction.fortran.flow import Flow
 from cti.extraction.fortran.index import Index
 from cti.extraction.fortran.loops import Loop
 from cti.extraction.fortran.rows import Files
-from cti.extraction.fortran.scopes import Declaration, Entity, Scope
+from cti.extraction.fortran.scopes import Declaration, Entity, Scope, Use
 from cti.extraction.fortran.sharing import Sharing, is_constants
 from cti.extraction.fortran.statements import Statement
 from cti.extraction.fortran.writing import STEP, Pen, spaced
@@ -30,13 +32,14 @@ class Outliner:
         flow_of: Callable[[Scope], Flow],
         loop: Loop,
     ) -> None:
-        self._effects, self._files, self._loop = effects, files, loop
+        self._index, self._effects, self._files, self._loop = index, effects, files, loop
         self._scope, self._host, self._flow = loop.scope, loop.scope.host, flow_of(loop.scope)
         self._pen = Pen(loop.scope, files)
-        self._sharing = Sharing(index, loop, flow_of)
+        self._sharing = Sharing(index, loop, flow_of, dormant.names_by_line(self._host, files))
         self._declarer = Declarer(index, effects, self._sharing)
 
     def edits(self) -> list[Edit]:
+        screening.check_declarations(self._loop)
         screening.check_jumps(self._loop, self._flow)
         screening.check_constructs(self._loop, self._flow)
         screening.check_text(self._loop, self._files)
@@ -45,6 +48,11 @@ class Outliner:
         first, last = self._loop.statements[0], self._loop.statements[-1]
         listed = ", ".join(entity.name for entity in self._passed)
         call = pen.lines(f"call {name}({listed})", pen.indent_of(first), first.label)
+        others = (
+            *self._scope.actions[: self._loop.first],
+            *self._scope.actions[self._loop.last + 1 :],
+        )
+        call += "".join(map(pen.typed, _formats_of(others, self._loop.statements)))
         edits = [pen.replaced(first, last, call), *self._removals()]
         if host.parent:
             return [
@@ -108,7 +116,8 @@ class Outliner:
         declarations = [d for scope in self._sharing.scopes for d in scope.declarations]
         own = [d for d in declarations if not d.statements[0].include]
         ruling = self._scope if self._scope.implicit else self._host
-        yield from self._copies([d for d in own if d.kind == "use"], indent)
+        uses = (use for scope in self._sharing.scopes for use in scope.uses)
+        yield from (self._use(use, indent) for use in uses if use.declaration in own)
         yield from self._copies(
             [d for d in own if d.kind == "implicit" and d in ruling.declarations], indent
         )
@@ -128,9 +137,24 @@ class Outliner:
             self._repeated(d, self._sharing.entities, indent) for d in own if d.kind == "formula"
         )
 
-    def _repeated(
-        self, declaration: Declaration, needed: Sequence[Entity] | dict[Entity, None], indent: int
-    ) -> str:
+    def _use(self, use: Use, indent: int) -> str:
+        """Without the names that an internal procedure hides with its own."""
+        own = [e.name for e in self._sharing.entities if e.scope is not self._host]
+        hidden = [name for name in own if use in self._host.uses and self._brings(use, name)]
+        if not hidden:
+            return "".join(self._copies([use.declaration], indent))
+        items = [code for name, code in use.declaration.items if name not in hidden]
+        if not use.is_only:
+            items += (f"hidden_{name[:50]} => {use.renamed.get(name, name)}" for name in hidden)
+        return self._pen.lines(spaced(f"{use.declaration.head}{','.join(items)}"), indent)
+
+    def _brings(self, use: Use, name: str) -> bool:
+        if name in use.renamed or use.is_only or name in use.renamed.values():
+            return name in use.renamed
+        module = self._index.modules.get(use.module)
+        return bool(module and not module.hides(name) and self._index.find(name, module))
+
+    def _repeated(self, declaration: Declaration, needed: Collection[Entity], indent: int) -> str:
         """What it says of constants, procedures and common blocks, as typed where that can be."""
         entities = [
             e
@@ -161,20 +185,13 @@ class Outliner:
         return (self._pen.moved(d.statements[0], d.statements[-1], indent) for d in declarations)
 
     def _formats(self) -> Iterator[Statement]:
-        transfers = (a for a in self._loop.actions if a.kind in ("write", "read"))
-        labels = {
-            item.removeprefix("fmt=").lstrip("0")
-            for action in transfers
-            for item in action.items[1:]
-        }
         early = (d.statements[0] for d in self._scope.declarations if d.kind == "format")
-        for statement in (*early, *self._scope.body):
-            if statement.label in labels and statement not in self._loop.statements:
-                yield statement
+        found = _formats_of(self._loop.actions, (*early, *self._scope.body))
+        return (statement for statement in found if statement not in self._loop.statements)
 
     @cached_property
     def _variables(self) -> list[Entity]:
-        """Numbers come first, since the bounds of arrays name them."""
+        """Each after those that its bounds name, and otherwise numbers first."""
         order = [entity for scope in self._sharing.scopes for entity in scope.entities.values()]
         found = [
             entity
@@ -183,7 +200,16 @@ class Outliner:
             if entity.is_dummy
             or (entity.is_variable and (not entity.is_procedure or "pointer" in entity.attributes))
         ]
-        return sorted(found, key=lambda e: (bool(e.bounds), not e.full_type.startswith("integer")))
+        found.sort(key=lambda e: (bool(e.bounds), not e.full_type.startswith("integer")))
+
+        def after_its_needs(entity: Entity) -> Iterator[Entity]:
+            names = codes.names(entity.bounds) | declaring.type_words(entity.type)
+            for other in found:
+                if other.name in names and other.name != entity.name:
+                    yield from after_its_needs(other)
+            yield entity
+
+        return list(dict.fromkeys(e for entity in found for e in after_its_needs(entity)))
 
     @cached_property
     def _own(self) -> list[Entity]:
@@ -247,6 +273,12 @@ class Outliner:
                 parts.append(self._repeated(declaration, needed, STEP))
         yield pen.above(host.head, "".join([*parts, pen.lines(f"end module {name}\n\n")]))
         yield self._using(pen.lines(f"use {name}", pen.indent_of((host.body or [host.end])[0])))
+
+
+def _formats_of(actions: Iterable[Action], statements: Iterable[Statement]) -> list[Statement]:
+    items = (item for a in actions if a.kind in ("write", "read") for item in a.items)
+    labels = {item.removeprefix("fmt=").lstrip("0") for item in items}
+    return [s for s in statements if s.label in labels and s.code.startswith("format(")]
 
 
 def _is_typed_elsewhere(entity: Entity) -> bool:

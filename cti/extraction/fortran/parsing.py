@@ -18,6 +18,7 @@ HEADING = (
 )
 UNIT = rf"(program|module|submodule|blockdata)({GROUP})?({NAME})?"
 END = re.compile(r"end((program|module|submodule|blockdata|subroutine|function|procedure)[\w$]*)?")
+ENTRY = rf"entry(({NAME})(?:{GROUP})?(?:(?:result|bind){GROUP})*)"
 TYPE_DEFINITION = rf"type(?:(,.*?)?::)?(?!is\()({NAME})({GROUP})?"
 
 
@@ -95,6 +96,10 @@ class _Parser:
                     scope.procedures[inner.name] = self._filled(inner)
             elif match(actions.ASSIGNMENT, code) or not self._declares(scope, statement):
                 scope.body.append(statement)
+                if entry := match(ENTRY, code):
+                    scope.entries.append(entry[1])
+                    scope.entry_names |= codes.names(entry[0])
+        _tie_to_commons(scope)
         return scope
 
     def _declares(self, scope: Scope, statement: Statement) -> bool:
@@ -107,16 +112,16 @@ class _Parser:
             self._enumeration(scope)
         elif code.startswith("format(") and not scope.body:
             scope.declarations.append(Declaration("format", [statement]))
-        elif match(rf"{NAME}:(?!:).*", code) and not code.startswith("use"):
+        elif match(rf"{NAME}:(?!:).*", code):
             return False
         else:
-            has_begun = any(not earlier.is_directive for earlier in scope.body)
+            has_begun = not all(map(_may_precede_declarations, scope.body))
             if (has_begun and not code.startswith("data")) or not declaring.declare(
                 scope, statement
             ):
                 return False
             if not (has_begun or statement.is_include):
-                scope.body.clear()
+                scope.body[:] = [earlier for earlier in scope.body if not earlier.is_directive]
         return True
 
     def _block(self, scope: Scope, kind: str) -> Declaration:
@@ -139,6 +144,7 @@ class _Parser:
         if generic:
             note(scope.entity(generic), declaration).attributes.add("generic")
             scope.entity(generic).words |= specifics
+            scope.entity(generic).specifics |= specifics
 
     def _type(self, scope: Scope, name: str, attributes: str) -> None:
         declaration, has_bindings = self._block(scope, "definition"), False
@@ -170,6 +176,20 @@ class _Parser:
             for name, _, value in (item.partition("=") for item in codes.split(found[0])):
                 note(scope.entity(name), declaration).attributes.add("parameter")
                 scope.entity(name).words |= codes.names(value)
+
+
+def _may_precede_declarations(statement: Statement) -> bool:
+    is_formula = bool(declaring.FORMULA.fullmatch(statement.code))
+    return is_formula or statement.is_directive or statement.code.startswith("format(")
+
+
+def _tie_to_commons(scope: Scope) -> None:
+    """Through an `equivalence`, a variable may lie in a block that does not name it."""
+    tied = [entity for entity in scope.entities.values() if "equivalence" in entity.attributes]
+    members = {entity.name for entity in tied if entity.common is not None}
+    for entity in tied:
+        if entity.name not in members:
+            entity.words |= members
 
 
 def _bind(owner: Entity, statement: Statement) -> None:

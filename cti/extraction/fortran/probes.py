@@ -46,9 +46,9 @@ def hook(
         for name, passing, role in listed
         for word in (name[:40], name[40:] + f" {passing} {role};")
     ]
-    listing = "".join(f"'{codes.masked(word)}'//" for word in words) + "char(0)"
+    listing = "".join(f"'{codes.masked(word)}'//" for word in words) + "achar(0)"
     calls = [f"call ctienter({', '.join([f'{number}_4', listing, *(h.actual for h in handed)])})"]
-    calls += [f"call ctiread(int({name}, 8))" for name in _bounds_from_outside(index, scope)]
+    calls += [f"call ctiread(0_8 + {name})" for name in _bounds_from_outside(index, scope)]
     yield _declared(pen, scope, interface)
     yield _before(pen, _first_action(scope), "\n".join(calls))
     yield from _at_exits(pen, scope, f"call ctileave({number}_4, {scope.result or '0_4'})")

@@ -68,8 +68,8 @@ def read(unit: Unit, files: Files) -> list[Row]:
     file, number = None, 0
     for text in _preprocessed(unit).split("\n"):
         if marker := MARKER.fullmatch(text):
-            if marker[3] and file:
-                rows.append(Row(Path(marker[2]).name, file, number, includes=True))
+            if marker[3] and file:  # The #include itself has come before, as an empty line.
+                rows.append(Row(Path(marker[2]).name, file, number - 1, includes=True))
             named = Path(os.path.realpath(unit.folder / os.fsdecode(marker[2].encode(ENCODING))))
             file, number = named if is_own(named) else None, int(marker[1])
         elif file:

@@ -31,13 +31,15 @@ class Entity:
     """The names that its declarations need."""
     calls: set[str] = field(default_factory=set)
     """Those that a statement function calls."""
+    specifics: set[str] = field(default_factory=set)
+    """The procedures of a generic name."""
     bindings: list["Binding"] = field(default_factory=list)
     extends: str | None = None
     interface: "Scope | None" = None
 
     @property
     def is_dummy(self) -> bool:
-        return self.name in self.scope.dummies
+        return self.name in self.scope.dummies or self.name in self.scope.entry_names
 
     @property
     def is_variable(self) -> bool:
@@ -111,6 +113,9 @@ class Scope:
     has_heading: bool = True
     prefixes: set[str] = field(default_factory=set)
     dummies: list[str] = field(default_factory=list)
+    entries: list[str] = field(default_factory=list)
+    entry_names: set[str] = field(default_factory=set)
+    """The arguments and results of its other entries."""
     result: str | None = None
     binding: str | None = None
     ancestor: str | None = None
@@ -170,7 +175,8 @@ class Scope:
         found = {m.name for m in mentions if m.arguments is not None and not m.is_member}
         found |= {action.target for action in self.actions if action.kind == "call"}
         found |= {w for e in self.entities.values() if "formula" in e.attributes for w in e.calls}
-        return found.union(*(inner.called for inner in self.procedures.values()))
+        inner = {name for p in self.procedures.values() for name in p.called - p.entities.keys()}
+        return found | inner.difference(*(action.sets for action in self.actions))
 
     def entity(self, name: str) -> Entity:
         if name not in self.entities:

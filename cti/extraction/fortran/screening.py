@@ -1,6 +1,8 @@
 """What keeps a loop from leaving its procedure. Each check raises CannotOutlineError."""
 
+import itertools
 import re
+import string
 
 from cti.extraction.fortran import declaring, writing
 from cti.extraction.fortran.effects import Effects
@@ -9,6 +11,22 @@ from cti.extraction.fortran.loops import Loop
 from cti.extraction.fortran.rows import Files
 from cti.extraction.fortran.scopes import Scope
 from cti.extraction.fortran.sharing import CannotOutlineError, Sharing
+
+MAY_BE_DECLARATIONS = ("other", "assignment", "directive", "include", "entry", "format")
+
+
+def check_declarations(loop: Loop) -> None:
+    """A statement that is not understood would have ended them early."""
+    for scope in (loop.scope.host, loop.scope):
+        pairs = zip(scope.body, scope.actions, strict=True)
+        for statement, action in itertools.takewhile(
+            lambda pair: pair[1].kind in MAY_BE_DECLARATIONS, pairs
+        ):
+            if action.kind == "other":
+                raise CannotOutlineError(
+                    "CTI does not understand the declarations up to "
+                    f"{statement.file.name}:{statement.first}"
+                )
 
 
 def check_jumps(loop: Loop, flow: Flow) -> None:
@@ -61,6 +79,21 @@ def check_names(sharing: Sharing, effects: Effects) -> None:
     shared = [entity.name for entity in sharing.entities if "equivalence" in entity.attributes]
     if len(shared) > 1:
         raise CannotOutlineError(f"{shared[0]} has a second name")
+    is_parallel = any(action.kind == "directive" for _, action in sharing.code)
+    for entity in sharing.entities:
+        if {"optional", "value"} <= entity.attributes:
+            raise CannotOutlineError(f"gfortran cannot pass on the optional value {entity.name}")
+        if is_parallel and "threadprivate" in entity.attributes and entity.common is None:
+            raise CannotOutlineError(f"only its procedure knows the threadprivate {entity.name}")
     for scope in sharing.internal:
+        if _has_other_rules(scope, sharing.scopes[-1]):
+            raise CannotOutlineError(f"it calls {scope.name}, which has other implicit types")
         if any(e.is_saved and e.name in effects.changed_in(scope) for e in scope.entities.values()):
             raise CannotOutlineError(f"it calls {scope.name}, which has saved variables")
+
+
+def _has_other_rules(internal: Scope, caller: Scope) -> bool:
+    """Its copy would inherit the caller's."""
+    inherited = (letter for letter in string.ascii_lowercase if letter not in internal.implicit)
+    kinds = ({internal.implicit_type(letter), caller.implicit_type(letter)} for letter in inherited)
+    return any(len(pair - {""}) > 1 for pair in kinds)

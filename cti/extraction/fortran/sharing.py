@@ -1,8 +1,9 @@
 """What a loop shares with its procedure: names, internal procedures, and values that live on."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
+from cti.extraction.fortran import code as codes
 from cti.extraction.fortran import declaring
 from cti.extraction.fortran.actions import Action
 from cti.extraction.fortran.flow import Construct, Flow
@@ -21,7 +22,13 @@ class CannotOutlineError(Exception):
 
 
 class Sharing:
-    def __init__(self, index: Index, loop: Loop, flow_of: Callable[[Scope], Flow]) -> None:
+    def __init__(
+        self,
+        index: Index,
+        loop: Loop,
+        flow_of: Callable[[Scope], Flow],
+        dormant: Mapping[int, set[str]],
+    ) -> None:
         self._index, self._loop, self._flow_of = index, loop, flow_of
         self.scopes = list(dict.fromkeys([loop.scope.host, loop.scope]))
         self.entities: dict[Entity, None] = {}
@@ -31,6 +38,10 @@ class Sharing:
         """Those that the loop needs again. They declare all that they did."""
         self.commons: set[str] = set()
         """The blocks that it must declare. The members of others can be arguments."""
+        lines = range(loop.statements[0].first, loop.statements[-1].last)
+        self.dormant = {name for line in lines for name in dormant.get(line, ())}
+        """What the loop may read or change in another build."""
+        self._untracked = _untracked(loop.scope.host).union(*dormant.values())
         self._meanings: dict[str, Thing] = {}
         for scope in self.scopes:
             for declaration in scope.declarations:
@@ -39,7 +50,7 @@ class Sharing:
             self._need_all(
                 {w for kind in scope.implicit.values() for w in declaring.type_words(kind)}, scope
             )
-        self._need_all(_names(loop.actions), loop.scope)
+        self._need_all(_names(loop.actions) | self.dormant, loop.scope)
 
     @property
     def code(self) -> list[tuple[Scope, Action]]:
@@ -54,6 +65,8 @@ class Sharing:
             return False
         if entity.is_dummy or name == owner.result or not entity.full_type.startswith(NUMBERS):
             return False
+        if name in self._untracked:
+            return False
         flow = self._flow_of(loop.scope)
         after = flow.after(Construct(loop.first, loop.last))
         if self._is_live(entity, loop.scope, [loop.first], loop.last + 1) or self._is_live(
@@ -61,12 +74,13 @@ class Sharing:
         ):
             return False
         users = [s for s in owner.family() if self._index.meaning(name, s) is entity]
-        if any(self._is_live(entity, s, [0]) for s in users if s is not owner or entity.is_saved):
+        later = (s for s in users if s is not owner or entity.is_saved)
+        if any(self._is_live(entity, s, _entrances(s)) for s in later):
             return False
         inner = _leading_to(loop.scope)
         for scope in users if owner is not loop.scope else ():
             calls = (at for at, action in enumerate(scope.actions) if action.names & inner)
-            onward = [to for at in calls for to in self._flow_of(scope).following(at)]
+            onward = [to for at in calls for to in (at, *self._flow_of(scope).following(at))]
             if self._is_live(entity, scope, onward):
                 return False
         return True
@@ -76,8 +90,10 @@ class Sharing:
     ) -> bool:
         """Statement functions and namelists read what they name."""
         others = (e for s in (scope.host, scope) for e in s.entities.values())
-        indirect = (e for e in others if e.attributes & {"formula", "namelist"})
-        names = {entity.name, *(e.name for e in indirect if entity.name in e.words)}
+        indirect = [e for e in others if e.attributes & {"formula", "namelist"}]
+        names = {entity.name}
+        while more := {e.name for e in indirect if names & e.words} - names:
+            names |= more
 
         def reads(at: int) -> bool:
             return not names.isdisjoint(scope.actions[at].reads)
@@ -121,7 +137,9 @@ class Sharing:
                     ),
                     entity.scope,
                 )
-        if entity.common is not None and self._is_seen_by_callees(entity.common):
+        if entity.common is not None and (
+            "threadprivate" in entity.attributes or self._is_seen_by_callees(entity.common)
+        ):
             self._declare_common(entity.common, entity.scope)
 
     def _include(self, include: Statement, scope: Scope) -> None:
@@ -145,9 +163,10 @@ class Sharing:
             self.commons.add(block)
             for member in [e for e in scope.entities.values() if e.common == block]:
                 self._need(member)
-                together = (d for d in member.declarations if d.kind == "common")
+                together = (d for d in member.declarations if d.kind in ("common", "threadprivate"))
                 for name, _ in (item for declaration in together for item in declaration.items):
-                    self._declare_common(scope.entities[name].common or "", scope)
+                    if (other := scope.entities[name].common) is not None:
+                        self._declare_common(other, scope)
 
     def _take_along(self, procedure: Scope) -> None:
         if procedure not in self.internal:
@@ -169,6 +188,19 @@ class Sharing:
 def is_constants(entity: Entity) -> bool:
     """Whether one statement gives it, and all beside it, their types and values."""
     return "parameter" in entity.attributes and "data" in entity.attributes
+
+
+def _untracked(host: Scope) -> set[str]:
+    """What the bounds in its internal procedures read, and both sides of each `associate`."""
+    declared = (e for inner in host.procedures.values() for e in inner.entities.values())
+    heads = (a.text for s in host.family() for a in s.actions if a.kind == "associate")
+    return {word for entity in declared for word in entity.words}.union(
+        *(codes.names(head.replace("=>", " ")) for head in heads)
+    )
+
+
+def _entrances(scope: Scope) -> list[int]:
+    return [0, *(at for at, action in enumerate(scope.actions) if action.kind == "entry")]
 
 
 def _leading_to(procedure: Scope) -> set[str]:

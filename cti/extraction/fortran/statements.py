@@ -18,7 +18,11 @@ DIRECTIVES = {
     True: re.compile(rf"(?:[c*]|\s*!){SENTINEL}([^ \t0]?)(.*)", re.IGNORECASE),
     False: re.compile(rf"\s*!{SENTINEL}(&?)(.*)", re.IGNORECASE),
 }
-CONDITIONALS = {True: re.compile(r"^[cC*!]\$(?=[ \d\t])"), False: re.compile(r"!\$(?=[ &\t])")}
+CONDITIONALS = {
+    True: re.compile(r"^()[cC*!]\$(?=[ \d\t])"),
+    False: re.compile(r"^(\s*)!\$(?=[ &\t])"),
+}
+LABEL_BEFORE_TAB = re.compile(r"^[ \d]{1,5}(?=\t)")
 PIECE = re.compile(r"""'[^']*'?|"[^"]*"?|!.*|;|[^'"!;]+""")
 
 
@@ -54,6 +58,10 @@ def read(unit: Unit, files: Files) -> list[Statement]:
     return [statement for statement in reader.found if statement.code]
 
 
+def without_sentinel(text: str, form: Form) -> str:
+    return CONDITIONALS[form.is_fixed].sub(r"\1  ", text)
+
+
 class _Reader:
     def __init__(self, unit: Unit, files: Files) -> None:
         self._unit, self._files = unit, files
@@ -70,11 +78,11 @@ class _Reader:
         for row in rows:
             while any(include.file == row.file for include in includes[depth:]):
                 includes.pop()
-            outermost = includes[0] if includes else None
+            outermost, text = includes[0] if includes else None, self._enabled(row.text)
             if row.includes:
                 includes.append(self._begin(row, 0, outermost, f"#{row.text}"))
             elif named := lines.INCLUDE.fullmatch(
-                row.text[: self._width if self._form.is_fixed else None]
+                text[: self._width if self._form.is_fixed else None]
             ):
                 include = self._begin(row, 0, outermost, f"#{named[1]}")
                 if len(includes) < lines.MAX_INCLUDE_DEPTH and (file := self._find(named[1])):
@@ -82,7 +90,11 @@ class _Reader:
             elif directive := DIRECTIVES[self._form.is_fixed].match(row.text):
                 self._add_directive(row, directive, outermost)
             elif not row.text.startswith("#"):
-                self._add(row, outermost)
+                self._add(row, text, outermost)
+
+    def _enabled(self, text: str) -> str:
+        """OpenMP makes code of the lines that begin with `!$`."""
+        return without_sentinel(text, self._form) if self._has_openmp else text
 
     def _find(self, name: str) -> Path | None:
         folders = (self._unit.source.parent, *self._unit.includes, self._unit.folder)
@@ -109,14 +121,10 @@ class _Reader:
         else:
             self._begin(row, 0, include, f"!{parts[1].lower()} {words}")
 
-    def _add(self, row: Row, include: Statement | None) -> None:
-        text = row.text
-        conditional = CONDITIONALS[self._form.is_fixed]
-        if self._has_openmp and conditional.match(text if self._form.is_fixed else text.lstrip()):
-            text = conditional.sub("  ", text, count=1)
+    def _add(self, row: Row, text: str, include: Statement | None) -> None:
         label, margin, continues = "", 0, self._goes_on
         if self._form.is_fixed:
-            whole = lines.untabbed(text)
+            whole = lines.untabbed(LABEL_BEFORE_TAB.sub(lambda found: found[0].strip(), text))
             shift, text = len(text) - len(whole), whole[: self._width]
             is_marked = text[: FIELD - 1].isspace() and text[FIELD - 1 : FIELD] not in " 0"
             if (

@@ -35,7 +35,7 @@ def spaced(code: str) -> str:
 
 class Pen:
     def __init__(self, scope: Scope, files: Files) -> None:
-        self._files, self.is_fixed = files, scope.form.is_fixed
+        self._files, self.is_fixed, self._width = files, scope.form.is_fixed, scope.form.width
         self._ending = "\r\n" if "\r\n" in files.text(scope.file) else "\n"
         self._is_upper = self.typed(scope.end).partition("!")[0].isupper()
 
@@ -61,7 +61,9 @@ class Pen:
         if self.is_fixed:
             return text
         margin = re.match(r"[ \t]*", text)
-        return re.sub(rf"(?m)^{margin and margin[0]}(?=[^#\r\n])", " " * indent, text)
+        shifted = re.sub(rf"(?m)^{margin and margin[0]}(?=[^#\r\n])", " " * indent, text)
+        is_cut = len(shifted) > len(text) and re.search(rf"[^\r\n]{{{self._width + 1}}}", shifted)
+        return text if is_cut else shifted
 
     def indent_of(self, statement: Statement) -> int:
         lead = re.match(r"[ \t\d]*", self._files.typed(statement.file, statement.first))

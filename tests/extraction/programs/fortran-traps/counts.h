@@ -1,0 +1,3 @@
+integer, parameter :: most = 3
+integer :: counts
+common /counted/ counts(most)
