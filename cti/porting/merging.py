@@ -53,11 +53,14 @@ def _places(sliced: Sequence[bytes], whole: Sequence[bytes]) -> dict[int, int]:
     once = {line: number for number, line in enumerate(whole) if counts[line] == 1}
     anchors = {n: once[line] for n, line in enumerate(sliced) if line in once}
     places = dict(anchors)
-    for step, starts in ((1, {-1: -1, **anchors}), (-1, anchors)):
-        for start, place in starts.items():
+    # What follows a function's end belongs to the next one rather than to it.
+    for step, last in ((1, b"}"), (-1, None), (1, None)):
+        for start, place in (places.copy() if step < 0 else {-1: -1, **places}).items():
             for a, b in zip(count(start + step, step), count(place + step, step)):
                 is_inside = 0 <= a < len(sliced) and 0 <= b < len(whole)
                 if not is_inside or a in places or sliced[a] != whole[b]:
+                    break
+                if a and sliced[a - 1].rstrip() == last:
                     break
                 places[a] = b
     return places

@@ -52,6 +52,10 @@ MAKEFILES = {
     "one command": "S = main.c hot.c\napp: $(S)\n\t@$(CC) -O0 $(S) -o $@ -lm\n",
     "one command, all sources": "app:\n\tgcc *.c -o app\n",
     "one command, prerequisites": "app: main.c hot.c\n\t$(CC) -o $@ $^\n",
+    "one command, kept quiet": "Q = @\napp: main.c hot.c\n\t$(Q)$(CC) -o $@ $^\n",
+    "one command, after another": "app:\n\t@cd . && \\\n\tcc main.c hot.c -L . -o app\n",
+    "programs of one rule": "app: main hot\n\tcc main hot -o $@\nmain hot:\n\tcc -r $@.c -o $@\n",
+    "other tools": f"{LINK}main.o: tags\ntags:\n\tsort -o tags hot.c\n",
     "line endings": f"{LINK}%.o: %.c\n\t$(CC) -c $<\n# The end.".replace("$^\n", "$^\n\r\n"),
 }
 
@@ -59,6 +63,47 @@ MAKEFILES = {
 @pytest.mark.parametrize("kind", MAKEFILES)
 def test_a_makefile_gives_flags_to_one_source(tmp_path, kind):
     builds(tmp_path, {"Makefile": MAKEFILES[kind]}, "make CFLAGS=-O0")
+
+
+def test_a_source_that_is_compiled_apart_keeps_its_options_and_its_object(tmp_path):
+    files = {
+        "Makefile": "LDFLAGS = -DOWN -lm\napp: main.c hot.c\n\t$(CC) $^ -o $@ $(LDFLAGS)\n",
+        "hot.c": f"#ifndef OWN\n#error dropped\n#endif\n{WANTS_THEM}",
+        "hot.o": "Another rule's.",
+    }
+    builds(tmp_path, files, "make")
+    assert [path.read_text() for path in tmp_path.glob("*.o")] == ["Another rule's."]
+
+
+def test_every_source_of_a_command_may_get_flags(tmp_path):
+    makefile = "app:\n\t$(CC) -c hot.c two.c\n\t$(CC) main.c hot.o two.o -o app\n"
+    files = {"hot.c": WANTS_THEM, "two.c": WANTS_THEM.replace("hot", "two"), "main.c": MAIN}
+    write(tmp_path, {"Makefile": makefile, **files})
+    write(tmp_path, with_flags(tmp_path, {"hot.c": FLAGS, "two.c": FLAGS}))
+    run(tmp_path, "make")
+
+
+def test_a_second_patch_keeps_the_flags_of_the_first(tmp_path):
+    write(tmp_path, {"Makefile": MAKEFILES["pattern rule"], "hot.c": WANTS_THEM, "main.c": MAIN})
+    for flag in FLAGS:
+        write(tmp_path, with_flags(tmp_path, {"hot.c": [flag]}))
+    run(tmp_path, "make")
+
+
+@pytest.mark.parametrize(
+    "makefile",
+    ["ALL = -DOWN main.c hot.c\napp:\n\t$(CC) $(ALL) -o app\n", "%: %.c main.c\n\tcc $^ -o $@\n"],
+)
+def test_flags_are_refused_where_they_cannot_be_kept_apart(tmp_path, makefile):
+    write(tmp_path, {"Makefile": makefile, "hot.c": WANTS_THEM, "main.c": MAIN})
+    assert not can_take_flags(tmp_path, "hot.c")
+
+
+def test_names_and_comments_may_be_in_any_encoding(tmp_path):
+    write(tmp_path, {"CMakeLists.txt": b"# Gr\xf6\xdfe\nadd_executable(app ${S})\n", "核/é.c": ""})
+    text = with_flags(tmp_path, {"核/é.c": FLAGS})["CMakeLists.txt"]
+    assert text.startswith(b"# Gr\xf6\xdfe\n")
+    assert "核/é.c".encode() in text
 
 
 def test_an_included_rule_serves_a_source_in_another_folder(tmp_path):

@@ -1,11 +1,11 @@
 """Flags for single sources, written into a program's own build files."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cti.porting.build_files import automake, cmake, make, scripts
 from cti.porting.build_files.tree import Tree
-from cti.source.edits import ENCODING
 
 
 def can_take_flags(root: Path, source: str) -> bool:
@@ -27,4 +27,4 @@ def with_flags(root: Path, flags: Mapping[str, Sequence[str]]) -> dict[str, byte
         ending = "\r\n" if "\r\n" in old else "\n"
         new = edit.text.replace("\r\n", "\n").replace("\n", ending)
         texts[edit.file] = old[: edit.start] + new + old[edit.end :]
-    return {path: text.encode(ENCODING) for path, text in sorted(texts.items())}
+    return {path: os.fsencode(text) for path, text in sorted(texts.items())}

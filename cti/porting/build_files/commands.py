@@ -13,6 +13,8 @@ COMPILER = re.compile(r"(cc|\+\+|cxx|clang|fortran|flang|fort|f77|f9[05]|ftn)(-[
 OTHER_TOOLS = re.compile(r"echo|printf|rm|cp|mv|ln|install|sed|awk|tar|(ba)?sh|cpp|wc|test|\[|f2c")
 KEYWORDS = ("if", "then", "else", "do", "time", "exec")
 FOR_THE_LINKER = re.compile(r"-[lL].*|-Wl,.*|-static|-shared|.*\.(o|a|so)")
+TAKE_A_PATH = ("-o", "-L", "-l", "-Xlinker")
+MAKES_PREFIX = re.compile(r"\s*([@+-]|\$[({]\w+[)}])")
 USES_MODULE = re.compile(r"(?im)^\s*(use\b|submodule\b)")
 GAP = re.compile(r"(?:[ \t]|\\\r?\n)*")
 
@@ -49,7 +51,9 @@ class Command:
         program = posixpath.basename(next(iter(self.values), ""))
         if OTHER_TOOLS.fullmatch(program) or {"-M", "-MM", "-E"} & set(self.values):
             return False
-        return bool(COMPILER.search(program) or {"-c", "-o"} & set(self.values))
+        is_wrapped = any(COMPILER.search(v) for v in self.values if not _is_source(v))
+        may_compile = is_wrapped or "$" in self.words[0].text
+        return bool(COMPILER.search(program) or (may_compile and {"-c", "-o"} & set(self.values)))
 
     def followed_by(self, text: str) -> Edit:
         return Edit(self.file, self.words[-1].end, self.words[-1].end, f" {text}")
@@ -63,7 +67,10 @@ def find(
     file: str, folder: str, text: str, span: tuple[int, int], expand: Callable[[str], str]
 ) -> Iterator[Command]:
     """The commands that compile, in the part of the text that one shell runs."""
-    for spans in _split(text, *span):
+    start, end = span
+    while (prefix := MAKES_PREFIX.match(text, start, end)) and _is_prefix(prefix[1], expand):
+        start = prefix.end()
+    for spans in _split(text, start, end):
         words = [Word(a, b, text[a:b], _values(expand(text[a:b]))) for a, b in spans]
         while words and words[0].text in KEYWORDS:
             del words[0]
@@ -88,20 +95,38 @@ def with_flags(
         return []
     if command.has_one_source:
         return [command.followed_by(shlex.join(flags[command.sources[0]]))]
-    objects = {word: f"{stem(word)}.o" for word in flags}
+    if any(_mixes_options_and_sources(word) for word in command.words):
+        return []
     edits = []
+    if not command.links and len(flags) == len(command.sources):  # One source has to stay.
+        edits.append(command.followed_by(shlex.join(flags.pop(command.sources[-1]))))
     for word in command.words:
-        if own := {value: objects[value] for value in word.values if value in objects}:
-            if (text := swap(word, own if command.links else dict.fromkeys(own, ""))) is None:
+        if own := {v: _object(v) if command.links else "" for v in word.values if v in flags}:
+            if (text := swap(word, own)) is None:
                 return []
             edits.append(Edit(command.file, word.start, word.end, text))
     return [*_compiled_apart(tree, command, flags), *edits]
 
 
+def _is_prefix(word: str, expand: Callable[[str], str]) -> bool:
+    """What make strips from a recipe's line. `$(Q)` is `@` in one branch of a condition."""
+    return word == "$(Q)" or expand(word) in ("@", "+", "-")
+
+
+def _mixes_options_and_sources(word: Word) -> bool:
+    options = (v for v in word.values if v.startswith("-") and not FOR_THE_LINKER.fullmatch(v))
+    return any(options) and any(map(_is_source, word.values))
+
+
+def _object(source: str) -> str:
+    """Not the usual name, which may be another rule's."""
+    return f"{stem(source)}.hot.o"
+
+
 def _compiled_apart(tree: Tree, command: Command, flags: Wanted) -> Iterator[Edit]:
     """Commands ahead of one that builds many sources at once."""
     text, start = tree.text(command.file), command.words[0].start
-    margin = text[text.rfind("\n", 0, start) + 1 : start]
+    margin = text[text.rfind("\n", 0, start) + 1 : start].rstrip("@+-")
     then = f" && \\\n{margin}" if not margin.strip() else " && "
     compiler = " ".join(_options(command))
     steps, earlier = [], []
@@ -114,21 +139,24 @@ def _compiled_apart(tree: Tree, command: Command, flags: Wanted) -> Iterator[Edi
         if earlier and is_fortran and (not tree.has(path) or USES_MODULE.search(tree.text(path))):
             steps.append(f"{compiler} -fsyntax-only {shlex.join(earlier)}")  # Writes the modules.
             earlier = []
-        steps.append(f"{compiler} {shlex.join([*flags[word], '-c', word])}")
-    start += len(command.words[0].text) - len(command.words[0].text.lstrip("@-+"))
+        output = ("-o", _object(word)) if command.links else ()
+        steps.append(f"{compiler} {shlex.join([*flags[word], '-c', word, *output])}")
     yield Edit(command.file, start, start, "".join(step + then for step in steps))
     if command.links:
-        yield command.followed_by(f"&& rm -f {shlex.join(f'{stem(w)}.o' for w in flags)}")
+        yield command.followed_by(f"&& rm -f {shlex.join(map(_object, flags))}")
 
 
 def _options(command: Command) -> Iterator[str]:
     """The compiler and its options, without inputs and outputs."""
-    yield command.words[0].text.lstrip("@-+")
+    yield command.words[0].text
     for previous, word in zip(command.words, command.words[1:], strict=False):
-        is_output = word.text.startswith("-o") or previous.text == "-o" or "-o" in word.values
+        is_output = (
+            word.text.startswith("-o") or previous.text in TAKE_A_PATH or "-o" in word.values
+        )
         is_input = any(map(_is_source, word.values)) or word.text == "-c"
-        is_for_linker = word.values and all(map(FOR_THE_LINKER.fullmatch, word.values))
-        if not (is_output or is_input or is_for_linker or re.search("LIBS|LDFLAGS", word.text)):
+        is_known = word.values or re.search("LIBS|LDFLAGS", word.text)
+        is_for_linker = is_known and all(map(FOR_THE_LINKER.fullmatch, word.values))
+        if not (is_output or is_input or is_for_linker):
             yield word.text
 
 

@@ -55,7 +55,7 @@ def _edits(tree: Tree, makefile: Makefile, every: list[Makefile], wanted: Wanted
             if any(tree.means(command.folder, word, source) for word in command.sources)
         }
         served |= own.keys()
-        if len(rule.targets) == 1 or command.links:
+        if len(rule.targets) == 1 or (command.links and not command.has_one_source):
             yield from commands.with_flags(tree, command, own, _swapped)
         elif command.has_one_source:
             for flags in own.values():
@@ -89,7 +89,8 @@ def _pattern_commands(makefile: Makefile, source: str) -> Iterator[tuple[Rule, C
     suffix, name = Path(source).suffix, posixpath.basename(source)
     for rule in makefile.rules:
         if rule.is_pattern and "".join(rule.prerequisites[:1]).endswith(f"%{suffix}"):
-            automatic = {"@": f"{stem(name)}.o", "*": stem(name), **dict.fromkeys("<^?", name)}
+            automatic = {"@": f"{stem(name)}.o", "*": stem(name), "<": name}
+            automatic |= dict.fromkeys("^+?", " ".join([name, *rule.prerequisites[1:]]))
             yield from ((rule, command) for command in makefile.commands(rule, automatic))
 
 
@@ -129,9 +130,10 @@ def _in_pattern(
 def _by_name(
     rule: Rule, command: Command, key: str, name: str, flags: tuple[str, ...]
 ) -> Iterator[Edit]:
-    for line in (HEADING, f"{VARIABLE}_{name} = {shlex.join(flags)}"):
+    for line in (HEADING, f"{VARIABLE}_{name} += {shlex.join(flags)}"):
         yield Edit(rule.file, rule.start, rule.start, f"{line}\n")
-    yield command.followed_by(f"$({VARIABLE}_{key})")
+    if (reference := f"$({VARIABLE}_{key})") != command.words[-1].text:
+        yield command.followed_by(reference)
 
 
 def _swapped(word: Word, objects: dict[str, str]) -> str:

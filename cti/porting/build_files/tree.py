@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from cti.source.edits import ENCODING, Edit
+from cti.source.edits import Edit
 
 Wanted = Mapping[str, tuple[str, ...]]
 """The flags for each source."""
@@ -31,7 +31,8 @@ class Tree:
         return not path.startswith(("/", "../")) and os.path.isfile(self.root / path)  # noqa: PTH113
 
     def text(self, path: str) -> str:
-        return (self.root / path).read_bytes().decode(ENCODING)
+        """Decoded as paths are, so that names match and every byte is kept."""
+        return os.fsdecode((self.root / path).read_bytes())
 
     def named(self, *names: str) -> list[str]:
         return [path for path in self.paths if posixpath.basename(path) in names]
