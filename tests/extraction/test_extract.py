@@ -164,6 +164,24 @@ def test_blocks_that_the_call_allocates_are_outputs_and_freed_ones_are_not(cti, 
     assert (arguments["t_rows"]["role"], arguments["t_rows"]["shape"]) == ("out", [300, 150])
 
 
+def test_repeated_replays_do_not_pile_up_what_the_call_allocates(cti, tmp_path):
+    source = """
+#include <malloc.h>
+#include <stdlib.h>
+double *ramp(int n) {
+    struct mallinfo2 held = mallinfo2();
+    if (held.uordblks + held.hblkhd > 40 << 20) abort();
+    double *values = malloc(n * sizeof *values);
+    for (int i = 0; i < n; i++) values[i] = 1.0 / (1 + i);
+    return values;
+}
+int main(void) { for (int round = 0; round < 400; round++) free(ramp(1 << 20)); }
+"""
+    build, options = "gcc -O1 -fno-inline main.c -o app", ("--function", "ramp")
+    report = run_in(written(tmp_path, source), cti, "extract", build, "./app", options=options)
+    assert list(by_function(report["codelets"])) == ["ramp"], report["left_out"]
+
+
 def test_time_in_a_library_without_source_is_named(cti, tmp_path):
     library = written(tmp_path, REPEATS.replace("int main", "int work"))
     shell("gcc -O2 -DROUNDS=400 -shared -fPIC main.c -o libclosed.so", library)

@@ -158,10 +158,31 @@ static int is_new(uint64_t address)
     return place && !place->start[NOW];
 }
 
-static void forget_new_blocks(void)
+/* Each is listed after the one that holds the pointer to it. */
+static void find_new_blocks(void)
 {
-    for (size_t i = 0; i < new_blocks.count; i++)
-        find(&apart[THEN], new_blocks.at[i].start[THEN], THEN)->start[NOW] = 0;
+    if (!has_new_results || !new_blocks.count)
+        return;
+    has_new_results = 0;
+    for (struct place *block = new_blocks.at; block < new_blocks.at + new_blocks.count; block++) {
+        uint64_t pointer = 0;
+        if (!is_new(block->via))
+            memcpy(&pointer, (void *)(uintptr_t)translated(block->via, THEN), sizeof pointer);
+        if (pointer)
+            find(&apart[THEN], block->start[THEN], THEN)->start[NOW] = pointer - block->offset;
+    }
+    sort(apart);
+}
+
+/* What the last call left for its caller to free. */
+static void free_new_blocks(void)
+{
+    find_new_blocks();
+    for (size_t i = 0; i < new_blocks.count; i++) {
+        struct place *block = find(&apart[THEN], new_blocks.at[i].start[THEN], THEN);
+        free((void *)(uintptr_t)block->start[NOW]);
+        block->start[NOW] = 0;
+    }
 }
 
 void cti_spread(struct cti_argument *argument)
@@ -170,7 +191,7 @@ void cti_spread(struct cti_argument *argument)
     struct array *array = array_of(argument);
     if (!array || (array->is_spread && !argument->restored))
         return;
-    forget_new_blocks();
+    free_new_blocks();
     array->is_spread = 1;
     FILE *data = argument->rank ? fdopen(dup(argument->file), "rb")
                                 : fmemopen(argument->memory, argument->bytes, "rb");
@@ -198,28 +219,13 @@ void cti_image_parameters(void **argument)
     has_new_results = 1;
 }
 
-/* Each is listed after the one that holds the pointer to it. */
-static void find_new_blocks(void)
-{
-    for (struct place *block = new_blocks.at; block < new_blocks.at + new_blocks.count; block++) {
-        uint64_t pointer = 0;
-        if (!is_new(block->via))
-            memcpy(&pointer, (void *)(uintptr_t)translated(block->via, THEN), sizeof pointer);
-        if (pointer)
-            find(&apart[THEN], block->start[THEN], THEN)->start[NOW] = pointer - block->offset;
-    }
-    sort(apart);
-}
-
 void cti_collect(struct cti_argument *argument)
 {
     static struct cti_argument *last;
     struct array *array = array_of(argument);
     if (!array || !argument->rank)
         return;
-    if (has_new_results && new_blocks.count)
-        find_new_blocks();
-    has_new_results = 0;
+    find_new_blocks();
     if (last && last->bytes > 2 * PAGE_BYTES) /* Only one array at a time is held twice. */
         madvise((void *)((uintptr_t)last->memory / PAGE_BYTES * PAGE_BYTES + PAGE_BYTES),
                 last->bytes / PAGE_BYTES * PAGE_BYTES - PAGE_BYTES, MADV_DONTNEED);
