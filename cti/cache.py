@@ -9,6 +9,7 @@ import platform
 import shutil
 import tempfile
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -59,6 +60,15 @@ def scratch(parent: Path | None = None) -> Iterator[Path]:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+class Folder:
+    """A scratch folder that lasts as long as this object."""
+
+    def __init__(self) -> None:
+        stack = contextlib.ExitStack()
+        self.path = stack.enter_context(scratch())
+        weakref.finalize(self, stack.close)
 
 
 def remove_abandoned(work: Path) -> None:

@@ -3,9 +3,8 @@
 import hashlib
 import os
 
-from cti import host
+from cti import home, host
 from cti.errors import InputError
-from cti.repository import home
 
 HOME = home.folder()
 SECRET_KEY = home.secret_key(HOME)

@@ -8,9 +8,8 @@ from cti.codelet import folder
 from cti.errors import UnavailableError
 from cti.execution import runner
 from cti.execution.bench import Settings
-from cti.plugin import discovery
+from cti.plugin import devices, discovery
 from cti.tuning.recipe import Cookbook
-from cti.workflows import devices
 from tests.driver import EXAMPLES, ROOT
 
 STARTERS = {path.parent.name: path.parent for path in sorted(ROOT.glob("codelets/*/codelet.toml"))}

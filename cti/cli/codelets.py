@@ -13,6 +13,7 @@ def _for_source(*names: str, metavar: str, help: str) -> Any:
     return Option(*names, metavar=metavar, help=help, rich_help_panel="For a bare source file")
 
 
+FASTEST_SHOWN = 3
 Texts = list[str] | None
 
 
@@ -20,7 +21,7 @@ def import_(
     paths: Annotated[
         list[Path],
         Argument(
-            help="Codelet folders, folders of those, .zip or .tar.gz archives, or source files.",
+            help="Codelet folders, folders of those, .zip or .tar.gz files, T1 files or sources.",
             readable=False,
         ),
     ],
@@ -72,7 +73,7 @@ def import_(
         console.say(f"Imported {one.row.name}." if one.is_new else f"{one.row.name} is unchanged.")
         for assumption in one.assumptions:
             console.say(assumption, "dim", indent=2)
-    if len(imported) == 1:
+    if len(imported) == 1 and imported[0].row.revision.has_source:
         console.say(f"Next: cti hints {shlex.quote(imported[0].row.name)} --try 3", "dim")
 
 
@@ -95,27 +96,40 @@ def list_(
         return
     console.table(
         ["Name", "Language", "Owner", "Description"],
-        ([names[r.id], r.revision.language, r.owner.username, r.description] for r in rows),
+        (
+            [names[r.id], r.revision.language or "no source", r.owner.username, r.description]
+            for r in rows
+        ),
     )
 
 
 def show(codelet: options.Codelet, as_json: options.Json = False) -> None:
     """Show a codelet's manifest, and what has been tried on it."""
-    with console.subject(codelet) as (subject, _, _):
+    with console.repository() as (owner, progress):
         from cti.codelet import folder
-        from cti.repository import trials
-        from cti.workflows import reports
+        from cti.repository import codelets, results, trials
+        from cti.workflows import reports, subject
 
-        manifest = folder.contents(subject.codelet)["codelet.toml"].text()
-        found = trials.of(subject.revision)
+        row = subject.row_named(codelet, owner, progress)
+        written = bytes(row.revision.manifest)
+        if row.revision.has_source:
+            written = folder.contents(codelets.load(row.revision))["codelet.toml"].read()
+        manifest = written.decode("utf-8-sig", errors="replace")
+        found = trials.of(row.revision)
     if as_json:
         more = {"manifest": manifest, "trials": [reports.trial(trial) for trial in found]}
-        console.print_json(reports.codelet(subject.row) | more)
+        console.print_json(reports.codelet(row) | more)
         return
     console.say(manifest.replace("\r\n", "\n"))
-    baselines = {trial.device_id: trial for trial in found if trial.is_baseline}
+    baselines = {trial.device_id: trial for trial in found.filter(recipe=trials.BASELINE)}
     verdicts = sorted(trials.verdicts(found), key=lambda trial: -(trial.speedup or 0))
     for device_id, baseline in baselines.items():
         console.say(f"On {baseline.device}", "bold")
         views.trials([baseline, *(trial for trial in verdicts if trial.device_id == device_id)])
         console.say()
+    for device in results.devices(row.revision):
+        if device.id not in baselines:
+            own = found.filter(device=device)
+            console.say(f"On {device}: {own.count():,} results", "bold")
+            views.trials(list(own.exclude(seconds=None).order_by("seconds")[:FASTEST_SHOWN]))
+            console.say()

@@ -116,21 +116,3 @@ def export(
     if best:
         console.say(chosen.trial.summary if chosen.trial else "No recipe has a confirmed gain.")
     console.say(f"Exported {subject.name}. Run it with: make -C {shlex.quote(str(target))}")
-
-
-def results(
-    codelet: options.Codelet,
-    file: Annotated[Path, Argument(help="The file to write.")],
-    format_name: Annotated[str, Option("--format", help="A format from `cti plugins`.")] = "csv",
-    device: options.Device = None,
-    as_json: options.Json = False,
-) -> None:
-    """Write a codelet's trials to a file."""
-    with console.subject(codelet) as (subject, _, _):
-        from cti.workflows import exporting
-
-        count = exporting.export_results(subject, file, format_name, device)
-    if as_json:
-        console.print_json({"exported": count})
-        return
-    console.say(f"Wrote {count} trials to {file}.")

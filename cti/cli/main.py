@@ -22,6 +22,7 @@ from cti.cli import (
     mining,
     programs,
     serving,
+    tuning,
     upkeep,
     variants,
 )
@@ -36,7 +37,7 @@ PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "run": measuring.run,
         "profile": measuring.profile,
         "hints": mining.hints,
-        "tune": measuring.tune,
+        "tune": tuning.tune,
         "patch": exporting.patch,
         "export": exporting.export,
         "demo": demo.demo,
@@ -111,7 +112,8 @@ def _app() -> typer.Typer:
     variant.command("list")(variants.list_)
     app.add_typer(variant, name="variant", rich_help_panel="Make a kernel faster")
     results = typer.Typer(help="Move trials between CTI and other tools.")
-    results.command("export")(exporting.results)
+    results.command("import")(tuning.import_results)
+    results.command("export")(tuning.export_results)
     app.add_typer(results, name="results", rich_help_panel="Explore")
     return app
 

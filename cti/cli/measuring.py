@@ -1,6 +1,5 @@
 """Commands that run a codelet."""
 
-import shlex
 from typing import Annotated
 
 import typer
@@ -51,37 +50,3 @@ def profile(
     else:
         views.profile(subject.name, found, profiling.catalogue())
     raise typer.Exit(0 if found.trial is None or found.trial.ok else 1)
-
-
-def tune(
-    codelet: options.Codelet,
-    strategy: Annotated[
-        str | None,
-        Option(help="A searcher. By default exhaustive if the budget allows, and else random."),
-    ] = None,
-    budget: Annotated[
-        int | None, Option(min=1, help="The most configurations to try; 200 by default.")
-    ] = None,
-    seed: Annotated[int | None, Option(min=0, max=2**63 - 1, help="The searcher's seed.")] = None,
-    threads: options.Threads = False,
-    device: options.Device = None,
-    timeout: options.Timeout = None,
-    cache: options.Cache = "warm",
-    as_json: options.Json = False,
-) -> None:
-    """Search a codelet's parameters or, where it has none, recipes and their variations."""
-    settings = options.settings(timeout, cache)
-    with console.subject(codelet) as (subject, _, progress):
-        from cti.workflows import reports, tuning
-
-        chosen = tuning.Options(device, strategy, budget, seed, settings, threads)
-        tuned = tuning.tune(subject, chosen, progress)
-    if as_json:
-        console.print_json(reports.tuned(tuned))
-    else:
-        views.tuned(tuned)
-        if tuned.best and tuned.best.is_gain:
-            console.say(
-                f"Next: cti patch {shlex.quote(subject.name)}{' --threads' * threads}", "dim"
-            )
-    raise typer.Exit(0 if tuned.best else 1)

@@ -16,7 +16,8 @@ def init(
     """Make the repository that CTI_HOME names. Any other command does so too."""
     with console.working() as progress:
         owner = open_repository(empty=empty, progress=progress)
-    from cti.repository import codelets, home
+    from cti import home
+    from cti.repository import codelets
 
     count = codelets.visible(owner).count()
     if as_json:

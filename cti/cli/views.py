@@ -1,6 +1,5 @@
 """Results as a person reads them in a terminal."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -15,9 +14,6 @@ if TYPE_CHECKING:
     from cti.mining.similarity import Neighbour
     from cti.repository.models import Trial
     from cti.workflows.profiling import Characterization
-    from cti.workflows.tuning import Tuned
-
-FASTEST_SHOWN = 10
 
 
 def trial(name: str, row: "Trial") -> None:
@@ -76,26 +72,6 @@ def neighbours(found: Sequence["Neighbour"]) -> None:
     console.table(
         ["Codelet", ">Distance", "Why"], ([n.name, f"{n.distance:.2f}", n.reason] for n in found)
     )
-
-
-def tuned(found: "Tuned") -> None:
-    working = sorted((row for row in found.trials if row.ok), key=lambda row: row.seconds or 0)
-    failed = [row for row in found.trials if not row.ok]
-    shown = [row for rank, row in enumerate(working) if rank < FASTEST_SHOWN or row.is_baseline]
-    trials([*shown, *failed[:FASTEST_SHOWN]])
-    counts = Counter(row.status for row in found.trials)
-    say(
-        f"\nTried {len(found.trials)} of {found.space_size} configurations ({found.strategy}): "
-        f"{', '.join(f'{count} {status}' for status, count in counts.items())}."
-    )
-    if found.best is None:
-        say("No configuration ran correctly.", "bold red")
-    elif found.best.is_baseline:
-        say("No gain was confirmed in paired runs: keep the baseline.", "bold")
-    elif found.best.comparison is None:
-        say(f"Best: {found.best.summary}. The baseline fails, so there is no speedup.", "bold")
-    else:
-        say(Text.assemble(text(f"Best: {found.best.title}, ", "bold"), verdict(found.best)))
 
 
 def verdict(row: "Trial") -> Text:

@@ -5,7 +5,8 @@ import hashlib
 import json
 import math
 import posixpath
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,13 +14,15 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from cti.codelet import expressions, space
+from cti.codelet import expressions
 from cti.codelet.expressions import ExpressionError, Value
 from cti.codelet.files import File
 from cti.codelet.includes import HEADER_SUFFIXES, INCLUDE, outside_stamps
-from cti.codelet.manifest import Argument, Manifest
+from cti.codelet.manifest import Argument, Launch, Manifest, separate_flags
+from cti.codelet.space import Configuration, Space
 
 DEFAULT_COMPILERS = {"c": "gcc", "c++": "g++", "fortran": "gfortran"}
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,8 @@ class Codelet:
     @property
     def flags(self) -> tuple[str, ...]:
         if self.manifest.flags is not None:
-            return self.manifest.flags
+            filled = map(self.filled_in, self.manifest.flags)
+            return separate_flags(tuple(filter(None, filled)))
         return ("-O2",) if self.manifest.is_native else ()
 
     @cached_property
@@ -72,12 +76,13 @@ class Codelet:
         return hashlib.sha256(json.dumps([content, digests], sort_keys=True).encode()).hexdigest()
 
     @cached_property
-    def parameters(self) -> space.Configuration:
+    def parameters(self) -> Configuration:
         """Each list's first value or, if a constraint forbids that, the first allowed choice."""
-        first = next(space.configurations(self.manifest.tuning, self.manifest.sizes), None)
-        if first is None:
-            raise ExpressionError("no configuration satisfies the constraints. Loosen one.")
-        return first
+        return self.space.configuration(self.space.first)
+
+    @cached_property
+    def space(self) -> Space:
+        return Space.of(self.manifest.tuning, self.manifest.sizes)
 
     @property
     def macros(self) -> dict[str, str]:
@@ -127,12 +132,16 @@ class Codelet:
         ]
         return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
 
+    def filled_in(self, flag: str) -> str:
+        """With each `{NAME}` that is a parameter replaced by its value."""
+        return PLACEHOLDER.sub(lambda found: self.macros.get(found[1], found[0]), flag)
+
     def write_code(self, folder: Path) -> None:
         for path, file in self.code.items():
             file.copy_to(folder / path)
 
-    def evaluate(self, written: Value) -> Any:
-        return expressions.evaluate(written, {**self.manifest.sizes, **self.parameters})
+    def evaluate(self, written: Value, more: Mapping[str, Value] = {}) -> Any:
+        return expressions.evaluate(written, {**self.manifest.sizes, **self.parameters, **more})
 
     def number(self, written: Value, dtype: np.dtype[Any]) -> int | float:
         """The value of `written`, which must fit in `dtype`."""
@@ -173,14 +182,16 @@ class Codelet:
     def size_bytes(self, array: Argument) -> int:
         return math.prod(self.shape(array)) * array.dtype.itemsize
 
-    def launch(self) -> tuple[tuple[int, ...], tuple[int, ...] | None]:
+    def launch(
+        self, launch: Launch | None = None, counters: Mapping[str, Value] = {}
+    ) -> tuple[tuple[int, ...], tuple[int, ...] | None]:
         """The work-items in all, rounded up to whole groups, and the shape of a group."""
-        launch = self.manifest.launch
+        launch = launch or self.manifest.launch
         assert launch is not None
-        total = self._extents(launch.global_)
+        total = self._extents([self.evaluate(extent, counters) for extent in launch.global_])
         if launch.local is None:
             return total, None
-        group = self._extents(launch.local)
+        group = self._extents([self.evaluate(extent, counters) for extent in launch.local])
         return tuple(-(-n // g) * g for n, g in zip(total, group, strict=True)), group
 
     def with_keys(self, **changes: object) -> Self:
@@ -194,7 +205,7 @@ class Codelet:
             lists[name] = (value, *(other for other in lists[name] if repr(other) != repr(value)))
         return self.with_keys(tuning=self.manifest.tuning.model_copy(update={"parameters": lists}))
 
-    def _extents(self, written: tuple[Value, ...]) -> tuple[int, ...]:
+    def _extents(self, written: Sequence[Value]) -> tuple[int, ...]:
         extents = tuple(int(self.number(extent, np.dtype("int64"))) for extent in written)
         if any(extent < 1 for extent in extents):
             raise ExpressionError(f"the extents come to {list(extents)}. Each must be 1 or more.")

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import math
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ class Expression:
     text: str
     names: frozenset[str]
     _evaluator: Evaluator
+    tree: ast.expr | None = None
+    """None for one that a Python function computes."""
 
     def require_names(self, scope: Scope) -> None:
         if not self.names <= scope.keys():
@@ -65,7 +68,7 @@ def parse(text: str) -> Expression:
         raise ExpressionError(f'"{text}" is not an expression in Python syntax.{advice}') from None
     called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
     names = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and n not in called}
-    return Expression(text, frozenset(names), evaluator)
+    return Expression(text, frozenset(names), evaluator, tree)
 
 
 def _arithmetic(apply: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
@@ -107,7 +110,15 @@ COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.In: lambda item, items: item in items,
     ast.NotIn: lambda item, items: item not in items,
 }
-FUNCTIONS: dict[str, Callable[..., Any]] = {"min": min, "max": max, "abs": abs}
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "min": min,
+    "max": max,
+    "abs": abs,
+    "int": int,
+    "ceil": math.ceil,
+    "floor": math.floor,
+    "log2": math.log2,
+}
 
 
 def _compile(node: ast.expr) -> Evaluator:
@@ -141,7 +152,7 @@ def _compile(node: ast.expr) -> Evaluator:
             return lambda scope: FUNCTIONS[name](*(argument(scope) for argument in arguments))
     raise ExpressionError(
         f"`{ast.unparse(node)}` is not allowed. Use arithmetic, comparisons, in, and, or, not, "
-        "conditionals, min, max and abs."
+        f"conditionals and the functions {', '.join(FUNCTIONS)}."
     )
 
 

@@ -1,10 +1,12 @@
 """The schema of codelet.toml."""
 
+import contextlib
 import math
 import posixpath
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -53,6 +55,11 @@ def _type_name(written: str) -> str:
     return name
 
 
+def _field_type(written: str) -> str:
+    name, count = re.fullmatch(r"(.*?)(\[[1-9]\d{0,5}\])?", written.strip(), re.S).groups("")  # type: ignore[union-attr]
+    return _type_name(name) + count
+
+
 def _identifier(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name):
         raise ValueError(f'"{name}" is not an identifier. Use letters, digits and underscores.')
@@ -94,7 +101,7 @@ def _inner_path(written: str) -> str:
     return path
 
 
-def _separate_flags(flags: tuple[str, ...]) -> tuple[str, ...]:
+def separate_flags(flags: tuple[str, ...]) -> tuple[str, ...]:
     """Several in one string are taken apart, but a macro's value may hold spaces."""
     lists = ([flag] if flag.startswith("-D") else re.split(r" +(?=-)", flag) for flag in flags)
     return tuple(part for parts in lists for part in parts)
@@ -155,6 +162,16 @@ class Argument(Table):
     rtol: Tolerance | None = None
     atol: Tolerance | None = None
     perturb: bool = True
+    memory: Annotated[Literal["constant", "value"], BeforeValidator(_lower_case)] | None = None
+    fields: dict[Identifier, Annotated[str, AfterValidator(_field_type)]] | None = None
+
+    @property
+    def record(self) -> np.dtype[Any] | None:
+        """The struct whose bytes it holds, laid out as C does."""
+        if self.fields is None:
+            return None
+        parts = ((name, *written.rstrip("]").split("[")) for name, written in self.fields.items())
+        return np.dtype([(n, kind, tuple(map(int, rest))) for n, kind, *rest in parts], align=True)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -194,12 +211,22 @@ class Argument(Table):
             raise ValueError('"range" goes with fill = "random" or "ramp".')
         elif self.range is None and self.fill == "ramp":
             raise ValueError("a ramp needs its ends. Add range = [first, last].")
+        elif self.memory is not None and self.role != "in":
+            raise ValueError(f'memory = "{self.memory}" is for inputs. Set role = "in".')
+        elif self.record is not None and (
+            self.type != "uint8" or self.role == "out" or self.shape[-1] != self.record.itemsize  # type: ignore[index]
+        ):
+            raise ValueError(
+                f'structs are given as their bytes. Set type = "uint8", end the shape with '
+                f'{self.record.itemsize}, and give an output data and role = "inout".'
+            )
         return self
 
 
 class Launch(Table):
     global_: Extents = Field(alias="global")
     local: Extents | None = None
+    shared_bytes: Quantity = 0
 
     @model_validator(mode="after")
     def _check_dimensions_agree(self) -> Self:
@@ -211,11 +238,47 @@ class Launch(Table):
         return self
 
 
+class Step(Table):
+    """A launch, which has an `entry`, or a block of further `steps`."""
+
+    entry: Annotated[str, AfterValidator(_entry)] | None = None
+    arguments: tuple[Annotated[str, BeforeValidator(_quantity)], ...] = ()
+    values: dict[Identifier, Quantity] = Field(default_factory=dict)
+    launch: Launch | None = None
+    steps: tuple["Step", ...] = ()
+    when: Quantity = True
+    repeat: Quantity = 1
+    counter: Identifier | None = None
+    while_: Identifier | None = Field(None, alias="while")
+
+    @property
+    def launching(self) -> Iterator["Step"]:
+        """Itself, or the launches in it."""
+        yield from [self] if self.entry else (one for s in self.steps for one in s.launching)
+
+    @model_validator(mode="after")
+    def _check_keys_agree(self) -> Self:
+        if bool(self.entry) == bool(self.steps) or bool(self.entry) != bool(self.launch):
+            raise ValueError("give a step either an entry and a launch, or steps of its own.")
+        return self
+
+
 class Tuning(Table):
     constraints: tuple[Annotated[str, BeforeValidator(_quantity)], ...] = ()
     parameters: dict[
         Identifier, Annotated[tuple[Value, ...], BeforeValidator(_parameter_values)]
     ] = Field(default_factory=dict, max_length=200)
+    groups: tuple[tuple[str, ...], ...] = ()
+
+    @model_validator(mode="after")
+    def _check_groups(self) -> Self:
+        for name, count in Counter(name for group in self.groups for name in group).items():
+            if name not in self.parameters:
+                advice = did_you_mean(name, self.parameters)
+                raise ValueError(f'groups: "{name}" is no parameter.{advice}')
+            if count > 1:
+                raise ValueError(f'groups: "{name}" is in two. Leave a shared one out of all.')
+        return self
 
 
 class Origin(Table):
@@ -244,18 +307,39 @@ class Manifest(Table):
     returned: InnerPath | None = None
     threads: Annotated[int, Field(ge=1, le=4096)] | None = None
     compiler: Annotated[Line, Field(min_length=1)] | None = None
-    flags: Annotated[tuple[Line, ...], AfterValidator(_separate_flags)] | None = None
+    flags: Annotated[tuple[Line, ...], AfterValidator(separate_flags)] | None = None
     includes: tuple[Annotated[str, AfterValidator(_path)], ...] = ()
     libraries: tuple[Line, ...] = ()
     sizes: dict[Identifier, int] = Field(default_factory=dict)
     arguments: Annotated[tuple[Argument, ...], Field(max_length=250)] = ()
     launch: Launch | None = None
+    steps: Annotated[tuple[Step, ...], Field(max_length=100)] = ()
     tuning: Tuning = Field(default_factory=Tuning)
     origin: Origin | None = None
 
     @property
     def is_native(self) -> bool:
         return self.language in NATIVE_LANGUAGES
+
+    @property
+    def launches(self) -> list[Launch]:
+        in_steps = (one.launch for step in self.steps for one in step.launching)
+        return list(filter(None, (self.launch, *in_steps)))
+
+    @property
+    def passed(self) -> list[Argument]:
+        """The arguments that the entry has parameters for."""
+        return [argument for argument in self.arguments if argument.memory != "constant"]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_entry_from_steps(cls, data: Any) -> Any:
+        step = data
+        with contextlib.suppress(LookupError, TypeError):
+            while "entry" not in step:
+                step = step["steps"][0]
+            return {**data, "entry": step["entry"]}
+        return data
 
     @model_validator(mode="after")
     def _check_keys_agree(self) -> Self:
@@ -271,14 +355,20 @@ class Manifest(Table):
             cpp := [s for s in self.sources if s.endswith((".cpp", ".cc"))]
         ):
             raise ValueError(f'sources: {cpp[0]} is C++. Set language = "c++".')
-        if self.is_native and self.launch is not None:
-            raise ValueError("[launch] is for OpenCL and CUDA kernels. Remove it.")
-        if not self.is_native and self.launch is None:
+        if self.is_native and self.launches:
+            raise ValueError("[launch] and steps are for OpenCL and CUDA kernels. Remove them.")
+        if self.steps and self.launch:
+            raise ValueError("each of the steps has its own launch. Remove the table [launch].")
+        if self.language != "cuda" and any(a.memory == "constant" for a in self.arguments):
+            raise ValueError('memory = "constant" is for CUDA. Remove it, and pass the array.')
+        if self.language != "cuda" and any(launch.shared_bytes for launch in self.launches):
+            raise ValueError('shared_bytes is for CUDA. Pass a "scratch" array as local memory.')
+        if not self.is_native and not self.launches:
             raise ValueError('a kernel needs a [launch] table, with global = ["n"], for example.')
         if not self.is_native and self.wrapper is not None:
             raise ValueError('"wrapper" is for C, C++ and Fortran. Remove it.')
         if self.image is not None and self.wrapper is None:
             raise ValueError('an "image" needs a "wrapper", which passes the entry its parameters.')
-        if self.language == "cuda" and self.launch is not None and self.launch.local is None:
+        if self.language == "cuda" and any(launch.local is None for launch in self.launches):
             raise ValueError("[launch]: CUDA needs a block size. Add local = [256], for example.")
         return self

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from cti.codelet.manifest import Argument, Launch, Manifest, Origin, Table, Tuning
+from cti.codelet.manifest import Argument, Launch, Manifest, Origin, Step, Table, Tuning
 from cti.errors import InputError, did_you_mean
 
 MAX_BYTES = 1 << 20
@@ -16,6 +16,7 @@ MOVE_UP = " Move it above the first [table] of the file."
 TABLES: dict[object, type[Table]] = {
     "arguments": Argument,
     "launch": Launch,
+    "steps": Step,
     "tuning": Tuning,
     "origin": Origin,
 }
@@ -78,7 +79,7 @@ def _explain(error: ErrorDetails, data: Mapping[str, Any]) -> str:
     location = [part for part in error["loc"] if part != "[key]"]
     if error["type"] == "extra_forbidden":
         key = str(location.pop())
-        table = TABLES[location[0]] if location else Manifest
+        table = next((TABLES[part] for part in reversed(location) if part in TABLES), Manifest)
         problem = f'unknown key "{key}".{_advice_on_key(key, table)}'
     elif error["type"] == "missing" and isinstance(location[-1], str):
         problem = f'the key "{location.pop()}" is missing. Add it.'
@@ -104,11 +105,13 @@ def _advice_on_key(key: str, table: type[Table]) -> str:
 
 def _place(location: list[int | str], data: Mapping[str, Any]) -> list[str]:
     match location:
-        case ["arguments", int(index), *rest]:
+        case ["arguments", int(index), *rest] if data:
             argument = data["arguments"][index]
             name = argument.get("name") if isinstance(argument, dict) else None
             label = f'argument "{name}"' if name else f"argument {index + 1}"
             return [label, *map(str, rest[:1])]
+        case ["steps", int(index), *rest]:
+            return [f"step {index + 1}", *_place(rest, {})]
         case ["tuning", "parameters", name, *_]:
             return [f"[tuning.parameters] {name}"]
         case ["sizes" | "launch" | "tuning" as table, *rest]:

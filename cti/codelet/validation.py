@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from cti import host
-from cti.codelet import arrays, data_files, expressions
+from cti.codelet import arrays, data_files, expressions, schedule
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
 from cti.codelet.manifest import Argument
@@ -20,9 +20,8 @@ def check(codelet: Codelet, where: str) -> None:
                 _check_array(codelet, argument)
             else:
                 codelet.value(argument)
-    if codelet.manifest.launch is not None:
-        with _at(f"{where}: [launch]"):
-            codelet.launch()
+    with _at(f"{where}: {'steps' if codelet.manifest.steps else '[launch]'}"):
+        schedule.of(codelet)
     if (total := sum(map(codelet.size_bytes, codelet.arrays))) > host.memory_bytes():
         raise InputError(f"{where}: the arrays together {_too_large(total)}")
 

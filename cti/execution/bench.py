@@ -2,20 +2,25 @@
 
 import contextlib
 import itertools
+import json
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cti.codelet import schedule
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
-from cti.execution import slots, threads
+from cti.execution import compiling_ahead, slots, threads
 from cti.execution.backend import Backend, Device, Program
 from cti.execution.inputs import Inputs
 from cti.execution.measurement import Status, TrialError
 from cti.execution.session import Session
 
 DEFAULT_TIMEOUT_SECONDS = 60.0
+FIRST_CALL_SECONDS = 5.0
+METRIC = "metric "
+HARMLESS = (Status.COMPILE_ERROR, Status.INVALID)
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Settings:
     """Whether caches are flushed before each call."""
     watch_seconds: float = 0.0
     """Calls are repeated for this long, so that their median holds the machine's slow spells."""
+    energy: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,7 @@ class Loaded:
     program: Program
     inputs: Inputs
     provenance: dict[str, str] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
 
 
 class Bench:
@@ -45,6 +52,32 @@ class Bench:
         self._numbers = itertools.count()
         self._living: Session | None = None
         self._holds_slot = False
+        self._helpers: list[Bench] = []
+        self._refused: dict[str, TrialError] = {}
+        """What failed to compile ahead, by digest. It need not take that long again."""
+
+    def prepare(self, codelets: Sequence[Codelet], *, may_call: bool) -> None:
+        """Compiles them on all CPUs. With `may_call`, also where that takes a first call."""
+        if getattr(self.backend, "compiles_many", False):
+            self._compile_together(codelets)
+            return
+        for _ in range(len(self._helpers), compiling_ahead.worker_count(len(codelets)) - 1):
+            (folder := self.new_path()).mkdir()
+            self._helpers.append(Bench(self.backend, self.device, self.settings, folder))
+            self._helpers[-1]._holds_slot = True
+
+        def compile_on(bench: Bench, codelet: Codelet) -> None:
+            try:
+                program = bench._compile(codelet)
+            except TrialError as error:
+                self._refused[codelet.digest] = error
+                return
+            if may_call and program.first_call_seconds and self.device.kind == "cpu":
+                with contextlib.suppress(TrialError), bench.load(codelet) as loaded:
+                    loaded.session.call(1, min(FIRST_CALL_SECONDS, self.settings.timeout_seconds))
+
+        with self.reserved():
+            compiling_ahead.share_out(codelets, [self, *self._helpers], compile_on)
 
     @contextlib.contextmanager
     def load(
@@ -56,21 +89,25 @@ class Bench:
         thread_count: int | None = None,
     ) -> Iterator[Loaded]:
         """Builds the codelet and loads it. The device is held until the block ends."""
-        program = self.backend.build(codelet, self.device, self.settings.timeout_seconds)
+        if error := self._refused.pop(codelet.digest, None):
+            raise error
+        program = self._build(codelet)
         thread_count = thread_count or codelet.manifest.threads
         with self.temporary() as data:
             try:
                 inputs = Inputs.of(codelet, program, perturbed=perturbed)
                 inputs.link_into(data, scratch=scratch)
-                if codelet.manifest.launch is not None:
-                    (data / "launch.txt").write_text(_launch_text(codelet))
+                if codelet.manifest.launches:
+                    (data / "launches.json").write_text(schedule.dumps(schedule.of(codelet)))
             except ExpressionError as error:
                 raise TrialError(Status.INVALID, str(error)) from None
             with self.reserved(), self._session(program, thread_count) as session:
                 facts = session.load(program, data, self.settings.timeout_seconds)
                 if threads.is_threaded(codelet):
                     facts["threads"] = str(thread_count or threads.count())
-                yield Loaded(session, program, inputs, {**program.provenance, **facts})
+                named = [key for key in facts if key.startswith(METRIC)]
+                metrics = {key.removeprefix(METRIC): json.loads(facts.pop(key)) for key in named}
+                yield Loaded(session, program, inputs, {**program.provenance, **facts}, metrics)
 
     @contextlib.contextmanager
     def reserved(self) -> Iterator[None]:
@@ -98,9 +135,40 @@ class Bench:
             shutil.rmtree(path, ignore_errors=True)
 
     def close(self) -> None:
-        if self._living is not None:
-            self._living.close()
-            self._living = None
+        for bench in (self, *self._helpers):
+            bench._end_session()
+
+    def _build(self, codelet: Codelet) -> Program:
+        try:
+            return self.backend.build(codelet, self.device, self.settings.timeout_seconds)
+        except ExpressionError as error:
+            raise TrialError(Status.INVALID, str(error)) from None
+
+    def _compile_together(self, codelets: Sequence[Codelet]) -> None:
+        """Which of them failed, and why, shows when each is loaded."""
+        programs = []
+        for codelet in codelets:
+            with contextlib.suppress(TrialError):
+                programs.append(self._build(codelet))
+        if not programs:
+            return
+        with (
+            contextlib.suppress(TrialError),
+            self.reserved(),
+            self._session(programs[0], None) as session,
+        ):
+            session.compile(programs, self.settings.timeout_seconds)
+
+    def _compile(self, codelet: Codelet) -> Program:
+        if (program := self._build(codelet)).lives_on:
+            with self._session(program, None) as session:
+                session.compile([program], self.settings.timeout_seconds)
+        return program
+
+    def _end_session(self) -> None:
+        session, self._living = self._living, None
+        if session is not None:
+            session.close()
 
     @contextlib.contextmanager
     def _session(self, program: Program, thread_count: int | None) -> Iterator[Session]:
@@ -112,13 +180,10 @@ class Bench:
         self._living = session
         try:
             yield session
-        except BaseException:
-            self.close()  # After a fault or a stray write, nothing in that process can be trusted.
+        except BaseException as error:
+            # After a fault or a stray write, nothing in that process can be trusted.
+            if not (program.lives_on and getattr(error, "status", None) in HARMLESS):
+                self._end_session()
             raise
         if not program.lives_on:
-            self.close()
-
-
-def _launch_text(codelet: Codelet) -> str:
-    total, group = codelet.launch()
-    return "".join(" ".join(map(str, extents)) + "\n" for extents in (total, group or ()))
+            self._end_session()

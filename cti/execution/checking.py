@@ -1,7 +1,8 @@
 """The one output check. It works a chunk at a time, so that memory does not grow with the data."""
 
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cti.codelet import arrays
+from cti.codelet.manifest import Argument
 from cti.execution import poison
 from cti.execution.inputs import Buffer
 
@@ -27,58 +29,97 @@ class Reference:
 
     @cached_property
     def tolerances(self) -> tuple[float, float]:
-        """rtol and atol. Each array has its own: a residual near zero fails any relative test."""
         argument = self.buffer.argument
-        real = arrays.real_type(argument.dtype)
-        if real.kind != "f":
-            return 0.0, 0.0
-        rtol = DEFAULT_RTOL[real.name] if argument.rtol is None else argument.rtol
-        return rtol, rtol * self._mean_magnitude() if argument.atol is None else argument.atol
+        return _tolerances(argument, arrays.chunks(self.values, argument.dtype), argument.dtype)
 
     def mismatch(self, actual: Path) -> str | None:
         """A sentence on how `actual` differs, or None if it is within the tolerances."""
-        wrong = seen = 0
-        example = ""
-        for got, want in _pairs(self.buffer, actual, self.values):
-            if not np.array_equal(poison.bits(got), poison.bits(want)):
-                (places,) = np.nonzero(~self._agrees(got, want))
-                if places.size and not wrong:
-                    first = int(places[0])
-                    example = self._describe(seen + first, got[first:][:1], want[first:][:1])
-                wrong += places.size
-            seen += got.size
-        return f"{example}; {wrong:,} of {seen:,} values differ." if wrong else None
-
-    def _agrees(self, got: NDArray[Any], want: NDArray[Any]) -> NDArray[np.bool_]:
-        same = poison.bits(got) == poison.bits(want)
-        if got.dtype.kind != "f":
-            return np.asarray(same)
-        rtol, atol = self.tolerances
-        with np.errstate(all="ignore"):
-            wide = want.astype(np.float64)
-            close = np.isfinite(wide) & (np.abs(got - wide) <= atol + rtol * np.abs(wide))
-        written = ~poison.is_intact(got) & ~poison.is_intact(want)
-        return np.asarray(same | close | (written & np.isnan(got) & np.isnan(want)))
-
-    def _mean_magnitude(self) -> float:
-        count, mean = 0, 0.0
-        for chunk in arrays.chunks(self.values, self.buffer.argument.dtype):
-            finite = np.abs(chunk[np.isfinite(chunk)]).astype(np.float64)
-            if finite.size:  # A running mean, since a sum of huge values would overflow.
-                count += finite.size
-                mean += float(np.sum(finite / count)) - mean * (finite.size / count)
-        return mean
-
-    def _describe(self, position: int, got: NDArray[Any], want: NDArray[Any]) -> str:
-        parts = self.buffer.argument.dtype.itemsize // got.itemsize
-        place = np.unravel_index(position // parts, self.buffer.shape, order=self.order)
+        buffer = self.buffer
+        if (record := buffer.argument.record) is not None:
+            got, want = (np.memmap(path, record, "r") for path in (actual, self.values))
+            return mismatch(buffer.argument, got, want)
+        found = _difference(_pairs(buffer, actual, self.values), lambda: self.tolerances)
+        if found is None:
+            return None
+        parts = 2 if buffer.argument.dtype.kind == "c" else 1
+        place = np.unravel_index(found[0] // parts, buffer.shape, order=self.order)
         fortran = self.order == "F"
         indices = ", ".join(str(index + fortran) for index in place)
-        element = self.buffer.name + (f"({indices})" if fortran else f"[{indices}]")
-        is_, should = (
-            "unwritten" if poison.is_intact(value)[0] else str(value[0]) for value in (got, want)
-        )
-        return f"{element} is {is_} and should be {should}"
+        return f"{buffer.name}{f'({indices})' if fortran else f'[{indices}]'} {found[1]}"
+
+
+def mismatch(argument: Argument, got: NDArray[Any], want: NDArray[Any]) -> str | None:
+    """The same for flat arrays in memory. Structs are compared by field, without their padding."""
+
+    def chunks(values: NDArray[Any], dtype: np.dtype[Any]) -> Iterator[NDArray[Any]]:
+        starts = range(0, len(values), arrays.CHUNK_ELEMENTS)
+        parts = (np.ascontiguousarray(values[n : n + arrays.CHUNK_ELEMENTS]) for n in starts)
+        return (part.ravel().view(dtype) for part in parts)
+
+    record = argument.record
+    for field in [n for n in argument.fields if n[0] != "_"] if argument.fields else [""]:
+        ours, theirs = (side.view(record)[field] if record else side for side in (got, want))
+        real = np.dtype("uint8") if ours.dtype.kind == "b" else arrays.real_type(ours.dtype)
+        pairs = zip(chunks(ours, real), chunks(theirs, real), strict=True)
+        limits = functools.partial(_tolerances, argument, chunks(theirs, ours.dtype), ours.dtype)
+        if found := _difference(pairs, functools.cache(limits)):
+            place = found[0] * real.itemsize * len(ours) // ours.nbytes
+            return f"{argument.name}[{place}]{'.' * bool(field)}{field} {found[1]}"
+    return None
+
+
+def _difference(
+    pairs: Iterable[tuple[NDArray[Any], NDArray[Any]]],
+    tolerances: Callable[[], tuple[float, float]],
+) -> tuple[int, str] | None:
+    """The place of the first wrong value, and the rest of a sentence on it."""
+    wrong = seen = 0
+    first = 0, ""
+    for got, want in pairs:
+        if not np.array_equal(poison.bits(got), poison.bits(want)):
+            (places,) = np.nonzero(~_agrees(got, want, *tolerances()))
+            if places.size and not wrong:
+                is_, should = (_shown(side[places[:1]]) for side in (got, want))
+                first = seen + int(places[0]), f"is {is_} and should be {should}"
+            wrong += places.size
+        seen += got.size
+    return (first[0], f"{first[1]}; {wrong:,} of {seen:,} values differ.") if wrong else None
+
+
+def _shown(one: NDArray[Any]) -> str:
+    return "unwritten" if poison.is_intact(one)[0] else str(one[0])
+
+
+def _agrees(got: NDArray[Any], want: NDArray[Any], rtol: float, atol: float) -> NDArray[np.bool_]:
+    same = poison.bits(got) == poison.bits(want)
+    if got.dtype.kind != "f":
+        return np.asarray(same)
+    with np.errstate(all="ignore"):
+        wide = want.astype(np.float64)
+        close = np.isfinite(wide) & (np.abs(got - wide) <= atol + rtol * np.abs(wide))
+    written = ~poison.is_intact(got) & ~poison.is_intact(want)
+    return np.asarray(same | close | (written & np.isnan(got) & np.isnan(want)))
+
+
+def _tolerances(
+    argument: Argument, chunks: Iterable[NDArray[Any]], dtype: np.dtype[Any]
+) -> tuple[float, float]:
+    """rtol and atol. Each array has its own: a residual near zero fails any relative test."""
+    real = arrays.real_type(dtype)
+    if real.kind != "f":
+        return 0.0, 0.0
+    rtol = DEFAULT_RTOL[real.name] if argument.rtol is None else argument.rtol
+    return rtol, rtol * _mean_magnitude(chunks) if argument.atol is None else argument.atol
+
+
+def _mean_magnitude(chunks: Iterable[NDArray[Any]]) -> float:
+    count, mean = 0, 0.0
+    for chunk in chunks:
+        finite = np.abs(chunk[np.isfinite(chunk)]).astype(np.float64)
+        if finite.size:  # A running mean, since a sum of huge values would overflow.
+            count += finite.size
+            mean += float(np.sum(finite / count)) - mean * (finite.size / count)
+    return mean
 
 
 @dataclass(frozen=True)

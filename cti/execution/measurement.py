@@ -34,6 +34,7 @@ class Measurement:
     """The inputs on which the outputs were really compared."""
     warnings: tuple[str, ...] = ()
     provenance: Mapping[str, str] = field(default_factory=dict)
+    metrics: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from cti import cache, host
@@ -21,7 +21,7 @@ from cti.execution.oracle import Oracle
 
 # A call is cut short at this many times the best so far, but never before the floor.
 CUTOFF_FACTOR, CUTOFF_FLOOR_SECONDS = 100, 2.0
-TOO_SHORT_SECONDS = 1e-6
+TOO_SHORT_SECONDS, QUICK_SECONDS = 1e-6, 0.02
 
 
 @contextlib.contextmanager
@@ -64,6 +64,10 @@ class Runner:
         """What outputs on the codelet's own data must be. None if nothing can tell."""
         _ = self.baseline
         return self._oracles[OWN_DATA.words]
+
+    def prepare(self, changed: Sequence[Codelet]) -> None:
+        """Compiles what is about to be measured, several at once."""
+        self._bench.prepare(changed, may_call=self._best_seconds < QUICK_SECONDS)
 
     def measure(self, changed: Codelet) -> Measurement:
         """A cheap timing, checked on the codelet's own data. It is never the basis of a speedup."""
@@ -175,12 +179,16 @@ class Runner:
             limit, how_long = self.settings.timeout_seconds, self.settings.watch_seconds
             samples = loaded.session.watch(first_seconds, limit, how_long)
         self._best_seconds = min(self._best_seconds, *samples)
+        metrics = dict(loaded.metrics)
+        if self.settings.energy:
+            metrics["energy"] = min(samples) * loaded.session.watts(self.settings.timeout_seconds)
         return Measurement(
             Status.OK,
             tuple(samples),
             identical=identical,
             checks=(OWN_DATA.words,),
             provenance={**self._provenance(), **loaded.provenance},
+            metrics=metrics,
         )
 
     def _time_baseline(self) -> list[float]:

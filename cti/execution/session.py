@@ -4,17 +4,23 @@ A request is one line of tab-separated fields, and so is its answer, which start
 with a failure's status and message.
 
     hello                   ok                      once the runtime has started
-    load PROGRAM DATA       ok [KEY=VALUE…]         folders; DATA holds arguments.txt
+    load PROGRAM DATA       ok [KEY=VALUE…]         folders; DATA holds arguments.txt. A key that
+                                                    begins with "metric " has a number
     call COUNT warm|cold N  ok SECONDS…             restores the data, untimed, before each call;
                                                     cold also sweeps N bytes through the CPU's cache
     save FOLDER             ok [overrun=NAME…] [modified=NAME…]
                                                     writes the outputs, named as their data files
+
+A child that lives on also takes these:
+
+    compile PROGRAM…        ok                      leaves the results where others find it
+    power                   ok WATTS                while it calls the kernel over and over
 """
 
 import contextlib
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,6 +73,13 @@ class Session:
         doing = "Compiling or loading the kernel"
         fields = self._ask("load", program.folder, data, doing=doing, seconds=seconds)
         return {key: value for key, _, value in (field.partition("=") for field in fields)}
+
+    def compile(self, programs: Sequence[Program], seconds: float) -> None:
+        folders = (program.folder for program in programs)
+        self._ask("compile", *folders, doing="The compiler", seconds=seconds)
+
+    def watts(self, seconds: float) -> float:
+        return float(self._ask("power", doing="Measuring the power", seconds=seconds)[0])
 
     def call(self, count: int, seconds: float) -> list[float]:
         fields = self._ask("call", count, *self._cache, doing="The kernel", seconds=seconds)

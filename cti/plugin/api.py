@@ -1,15 +1,17 @@
 """The protocols that plugins implement, and the values that they exchange with CTI."""
 
 from cti.codelet.codelet import Codelet
+from cti.codelet.space import Point, Points, Space
 from cti.errors import CtiError, UnavailableError
 from cti.execution.backend import Backend, Device, Program
 from cti.execution.measurement import Status, TrialError
 from cti.mining.features import Feature, Profile, Profiler, Trait
 from cti.mining.history import Outcome, Precedent
 from cti.mining.ranking import Question, Ranked, Ranker, Verdict
-from cti.plugin.protocols import Command, Diagnosing, Finding, Format, Result
+from cti.plugin.protocols import Command, Diagnosing, Finding, Format, Reading
 from cti.tuning.recipe import Candidate
-from cti.tuning.search import InOrder, Search, Searcher, Space
+from cti.tuning.results import Result, Results
+from cti.tuning.search import Experience, InOrder, Search, Searcher, Task, Trail
 from cti.tuning.technique import (
     Advice,
     Choice,
@@ -25,8 +27,9 @@ from cti.tuning.technique import (
 
 __all__ = [
     "Advice", "Backend", "Candidate", "Choice", "Codelet", "Command", "CtiError", "Device",
-    "Diagnosing", "Feature", "Finding", "Format", "Groundwork", "InOrder", "Objecting", "Outcome",
-    "Precedent", "Profile", "Profiler", "Program", "Question", "Ranked", "Ranker", "Restoring",
-    "Result", "Search", "Searcher", "Site", "Space", "Status", "Technique", "Threading", "Trait",
+    "Diagnosing", "Experience", "Feature", "Finding", "Format", "Groundwork", "InOrder",
+    "Objecting", "Outcome", "Point", "Points", "Precedent", "Profile", "Profiler", "Program",
+    "Question", "Ranked", "Ranker", "Reading", "Restoring", "Result", "Results", "Search",
+    "Searcher", "Site", "Space", "Status", "Task", "Technique", "Threading", "Trail", "Trait",
     "Traits", "TrialError", "Tunable", "UnavailableError", "Verdict",
 ]  # fmt: skip

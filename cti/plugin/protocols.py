@@ -5,23 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-from cti.codelet.expressions import Value
-
-
-@dataclass(frozen=True)
-class Result:
-    """A trial, as far as other tools care."""
-
-    device: str
-    title: str
-    parameters: Mapping[str, Value]
-    status: str
-    seconds: float | None
-    speedup: float | None
+from cti.tuning.results import Results
 
 
 class Format(Protocol):
-    def write(self, results: Sequence[Result], path: Path) -> None: ...
+    def write(self, results: Results, path: Path) -> None:
+        """Raises ValueError, with a sentence, if the format cannot hold them."""
+
+
+@runtime_checkable
+class Reading(Protocol):
+    """A format of JSON files may add this, for `cti results import`."""
+
+    def read(self, document: Mapping[str, Any]) -> Results | None:
+        """None for a file of another format. Raises ValueError, with a sentence, for a bad one."""
 
 
 class Command(Protocol):

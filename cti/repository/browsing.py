@@ -37,7 +37,7 @@ def tags(viewer: User | None) -> Counter[str]:
 
 
 def unprofiled(viewer: User | None) -> int:
-    return codelets.visible(viewer).filter(current__profiles=None).count()
+    return codelets.with_source(viewer).filter(current__profiles=None).count()
 
 
 def best_gains(rows: Iterable[models.Codelet]) -> dict[int, Gain]:

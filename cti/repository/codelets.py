@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -10,7 +11,8 @@ from django.db.models import Q, QuerySet
 from cti.codelet import folder, manifest_text
 from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import FILE_NAME
-from cti.errors import NotFoundError, did_you_mean
+from cti.codelet.sourceless import Sourceless
+from cti.errors import InputError, NotFoundError, did_you_mean
 from cti.repository import blobs, models
 
 PUBLIC = models.Codelet.Visibility.PUBLIC
@@ -19,6 +21,10 @@ PUBLIC = models.Codelet.Visibility.PUBLIC
 def visible(viewer: User | None) -> QuerySet[models.Codelet]:
     allowed = Q(visibility=PUBLIC) | Q(owner=viewer) if viewer else Q(visibility=PUBLIC)
     return models.Codelet.objects.filter(allowed).select_related("current", "owner")
+
+
+def with_source(viewer: User | None) -> QuerySet[models.Codelet]:
+    return visible(viewer).exclude(current__language="")
 
 
 def search(viewer: User | None, query: str = "") -> QuerySet[models.Codelet]:
@@ -58,10 +64,10 @@ def addresses(viewer: User | None) -> dict[int, str]:
 
 
 def store(
-    codelets: Sequence[Codelet], owner: User, *, public: bool = False
+    codelets: Sequence[Codelet | Sourceless], owner: User, *, public: bool = False
 ) -> list[tuple[models.Codelet, bool]]:
     """Stores all or none. Gives each one's row, and whether its content was new there."""
-    for codelet in codelets:
+    for codelet in (one for one in codelets if isinstance(one, Codelet)):
         for path, file in codelet.files.items():
             blobs.put(file, f"{codelet.name}: {path}")
     with transaction.atomic():
@@ -69,25 +75,38 @@ def store(
 
 
 def load(revision: models.Revision) -> Codelet:
+    if not revision.has_source:
+        raise InputError(
+            f"{revision.codelet.name} has no source, only a space and results. Import its kernel "
+            "under that name, or replay its results with `cti tune --replay DEVICE`."
+        )
     written = bytes(revision.manifest)
     files = {path: blobs.get(*blob) for path, blob in revision.files.items()}
     return Codelet(manifest_text.parse(written, FILE_NAME), files, written)
 
 
-def _store(codelet: Codelet, owner: User, public: bool) -> tuple[models.Codelet, bool]:
-    manifest = codelet.manifest
-    row, _ = models.Codelet.objects.get_or_create(owner=owner, name=manifest.name)
+def _content(codelet: Codelet | Sourceless) -> dict[str, Any]:
+    if isinstance(codelet, Sourceless):
+        return {"manifest": codelet.written, "files": {}, "parameters": codelet.values}
+    return {
+        "language": codelet.language,
+        "manifest": codelet.written or folder.contents(codelet)[FILE_NAME].read(),
+        "files": {path: [file.digest, file.size] for path, file in codelet.files.items()},
+        "parameters": codelet.manifest.tuning.parameters,
+    }
+
+
+def _store(codelet: Codelet | Sourceless, owner: User, public: bool) -> tuple[models.Codelet, bool]:
+    row, _ = models.Codelet.objects.get_or_create(owner=owner, name=codelet.name)
     revision, _ = models.Revision.objects.update_or_create(
-        codelet=row,
-        digest=codelet.digest,
-        defaults={
-            "language": manifest.language,
-            "manifest": codelet.written or folder.contents(codelet)[FILE_NAME].read(),
-            "files": {path: [file.digest, file.size] for path, file in codelet.files.items()},
-        },
+        codelet=row, digest=codelet.digest, defaults=_content(codelet)
     )
-    is_new = row.current_id != revision.id
-    row.current, row.description, row.tags = revision, manifest.description, list(manifest.tags)
+    is_new, earlier = row.current_id != revision.id, row.current
+    if earlier and not earlier.has_source and set(earlier.parameters) == set(revision.parameters):
+        earlier.trials.update(revision=revision)  # Those results were waiting for their kernel.
+    row.current = revision
+    if isinstance(codelet, Codelet):
+        row.description, row.tags = codelet.manifest.description, list(codelet.manifest.tags)
     if public or is_new:  # Sharing one revision is no consent to share the next.
         row.visibility = PUBLIC if public else models.Codelet.Visibility.PRIVATE
     row.save()

@@ -12,6 +12,7 @@ from cti.execution.measurement import Measurement, Status
 from cti.mining.history import Outcome
 from cti.mining.ranking import Verdict
 from cti.repository import codelets, models
+from cti.repository.models.trials import IMPORTED
 from cti.tuning.recipe import STARTS_THREADS, Candidate, Recipe
 
 BASELINE = Recipe().key
@@ -49,6 +50,7 @@ def record(
         status=measurement.status.value,
         seconds=measurement.seconds,
         samples=measurement.samples,
+        metrics=measurement.metrics,
         exact=candidate.exact and bool(measurement.identical),
         checks=measurement.checks,
         message=measurement.message.replace("\0", ""),
@@ -91,7 +93,9 @@ def verdicts(trials: QuerySet[models.Trial], cold: bool | None = None) -> QueryS
     latest = HAS_VERDICT & ~Exists(later) & ~Exists(same.filter(WRONG))
     if cold is not None:
         latest &= Q(cold=cold)
-    return trials.filter(first_wrong | latest).exclude(recipe=BASELINE)
+    return trials.filter(first_wrong | latest).exclude(
+        Q(recipe=BASELINE) | Q(device__runtime=IMPORTED)
+    )
 
 
 def verdict(trial: models.Trial) -> Verdict:

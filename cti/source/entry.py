@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections.abc import Iterator
 
-from cti.codelet import expressions
+from cti.codelet import expressions, schedule
 from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import Argument
 from cti.errors import InputError, did_you_mean
@@ -21,17 +22,22 @@ def signature(codelet: Codelet) -> Signature | None:
 
 def check(codelet: Codelet, where: str) -> None:
     """Raises InputError unless the arguments fit the entry. Syntax errors are left to a trial."""
+    if codelet.manifest.steps:
+        for one in _each_launch(codelet):
+            check(one, f"{where}: {one.manifest.entry}")
+        return
     program = reading.read(codelet)
     if problem := _entry_problem(codelet, program):
         raise InputError(f"{where}: entry: {problem}")
-    found, arguments = program.signature, codelet.manifest.arguments
+    found, arguments = program.signature, codelet.manifest.passed
     if found is None or program.problems or codelet.manifest.wrapper:
         return
     place = f"{found.file}:{found.line}"
     if codelet.language == "fortran" and found.returns in ("float128", "complex256"):
         raise InputError(f"{where}: entry: CTI cannot check the result at {place}. Return real(8).")
-    for parameter in found.parameters:
-        if not matching.can_pass(parameter):
+    as_bytes = {place for place, a in enumerate(arguments) if a.fields or a.memory}
+    for number, parameter in enumerate(found.parameters):
+        if number not in as_bytes and not matching.can_pass(parameter):
             raise InputError(f"{where}: entry: {unpassable(parameter, place, codelet.language)}")
     if len(arguments) != len(found.parameters):
         raise InputError(
@@ -43,17 +49,31 @@ def check(codelet: Codelet, where: str) -> None:
     values = {p.name: codelet.value(a) for p, a in pairs if not a.is_array}
     for parameter, argument in pairs:
         problem = (
-            matching.mismatch(parameter, argument.type, len(argument.shape or ()))
-            or _role_problem(parameter, argument)
-            or _shape_problem(codelet, parameter, argument, values)
+            _role_problem(parameter, argument)
+            if argument.fields or argument.memory
+            else (
+                matching.mismatch(parameter, argument.type, len(argument.shape or ()))
+                or _role_problem(parameter, argument)
+                or _shape_problem(codelet, parameter, argument, values)
+            )
         )
         if problem:
             raise InputError(f'{where}: argument "{argument.name}" ({place}): {problem}')
 
 
+def _each_launch(codelet: Codelet) -> Iterator[Codelet]:
+    """A codelet for each kernel that the baseline launches. Roles belong to the whole."""
+    declared = {a.name: a for a in codelet.manifest.arguments}
+    launches = {one.entry: one for one in schedule.of(codelet) if isinstance(one, schedule.Launch)}
+    for entry, launch in launches.items():
+        own = [declared[name] for name in launch.arguments]
+        as_inputs = (a.model_copy(update={"role": "in"}) if a.is_output else a for a in own)
+        yield codelet.with_keys(entry=entry, steps=(), arguments=tuple(as_inputs))
+
+
 def unpassable(parameter: Parameter, place: str, language: str) -> str:
     fix = (
-        "Take numbers and arrays of numbers instead."
+        'Describe a struct with "fields", and pass a struct or a vector with memory = "value".'
         if language in ("opencl", "cuda")
         else 'Add a function that takes numbers and arrays, or set "wrapper" in codelet.toml.'
     )

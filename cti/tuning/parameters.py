@@ -1,20 +1,21 @@
 """The technique that gives a codelet's own tuning parameters other values."""
 
 import contextlib
-import itertools
 import math
-import random
 from collections.abc import Sequence
 
-from cti.codelet import space
+import numpy as np
+
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
 from cti.execution.backend import Device
+from cti.tuning.recipe import Recipe, Step
+from cti.tuning.results import spelled
 from cti.tuning.technique import Advice, Choice, Traits
 
 NAME = "parameters"
 SAME_ARITHMETIC = "These parameters leave the arithmetic alone. CTI can compare only the bits."
-MAX_LOOKED_AT, MAX_OFFERED = 20_000, 200
+MAX_OFFERED = 200
 
 
 class Parameters:
@@ -28,32 +29,38 @@ class Parameters:
         if not codelet.parameters:
             return []
         found: list[Choice] = []
-        allowed = space.configurations(codelet.manifest.tuning, codelet.manifest.sizes)
         with contextlib.suppress(ExpressionError):
-            found.extend(itertools.islice(allowed, 1, MAX_LOOKED_AT))
-        return found if len(found) <= MAX_OFFERED else random.Random(0).sample(found, MAX_OFFERED)
+            space, first = codelet.space, codelet.space.first
+            some = map(tuple, space.sample(np.random.default_rng(0), MAX_OFFERED).tolist())
+            points = dict.fromkeys(space if space.size <= MAX_OFFERED else some)
+            found = [space.configuration(point) for point in points if point != first]
+        return found
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
         return codelet.with_parameters(choice)
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
-        changes = ", ".join(
-            f"{name}={str(value).lower() if isinstance(value, bool) else value}"
-            for name, value in choice.items()
-            if repr(value) != repr(codelet.parameters[name])
+        changes = spelled(
+            {n: v for n, v in choice.items() if repr(v) != repr(codelet.parameters[n])}
         )
         reason = _launch_change(codelet, self.apply(codelet, choice))
         return Advice(f"set {changes}", reason, exact=True, assumes=(SAME_ARITHMETIC,))
 
     def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
         """Numbers under a name that another author may have used too, such as UNROLL."""
-        launch = codelet.manifest.launch
-        in_launch = " ".join(map(str, (*launch.global_, *(launch.local or ())))) if launch else ""
+        extents = (
+            e for one in codelet.manifest.launches for e in (*one.global_, *(one.local or ()))
+        )
+        in_launch = " ".join(map(str, extents))
         return {
             f"parameter {name.lower()}": math.log2(value)
             for name, value in codelet.parameters.items()
             if not isinstance(value, str) and value > 0 and name not in in_launch
         }
+
+
+def recipe(choice: Choice) -> Recipe:
+    return Recipe((Step(NAME, Parameters.version, choice),))
 
 
 def _launch_change(before: Codelet, after: Codelet) -> str:

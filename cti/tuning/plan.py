@@ -1,14 +1,17 @@
-"""The spaces of one search, in turn: recipes, and the variations of those that do well."""
+"""The search of a codelet without parameters: recipes, and variations of those that do well."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from cti.codelet.codelet import Codelet
+from cti.codelet.space import Space
 from cti.errors import UnavailableError
 from cti.execution.backend import Device
 from cti.tuning.recipe import Cookbook, Recipe
-from cti.tuning.search import Space
+
+RECIPE = "(recipe)"
+"""In these spaces, the parameter that holds a configuration's whole recipe."""
 
 
 @dataclass(frozen=True)
@@ -35,41 +38,39 @@ class Plan:
         threads: bool = False,
     ) -> None:
         self._codelet, self._cookbook = codelet, cookbook
-        self._main = Space.of(codelet, device, cookbook, threads)
+        found = [cookbook.cook(codelet, Recipe()), *cookbook.candidates(codelet, device, threads)]
+        self._main = Space.listing({**c.traits, RECIPE: c.recipe.key} for c in found)
         self._variations: dict[str, list[Recipe]] = {}
-        self._known = {recipe.key for recipe in self._main.recipes or ()}
+        self._known = {candidate.recipe.key for candidate in found}
         self._dropped: set[str] = set()
-        self.start = None if codelet.parameters else next(filter(self._vary, confirmed), None)
+        self.start = next(filter(self._vary, confirmed), None)
         """The confirmed recipe whose variations come first."""
         self._first = self._around(self.start) if self.start else None
-        self._most_variations = max(map(len, map(self._vary, self._main.recipes or ())), default=0)
+        self._most_variations = max(len(self._vary(candidate.recipe)) for candidate in found)
 
     @property
     def size(self) -> int:
         """The distinct configurations in the spaces so far."""
-        return max(len(self._main), len(self._known)) - len(self._dropped)
+        return len(self._known) - len(self._dropped)
 
     @property
     def most_trials(self) -> int:
         return self.size + self._most_variations
 
-    def stages(self, fastest_first: Callable[[], Sequence[Recipe]]) -> Iterator[Stage]:
+    def stages(self, best_first: Callable[[], Sequence[Recipe]]) -> Iterator[Stage]:
         """Each follows from the results of those before it."""
         if self._first:
             yield Stage(self._first)
         yield Stage(self._main, self._most_variations)
         if self._most_variations:
-            fastest = next(filter(self._vary, fastest_first()), None)
-            if fastest and fastest not in self._family_of_start():
-                yield Stage(self._around(fastest))
+            best = next(filter(self._vary, best_first()), None)
+            if best and not (self._first and best.key in self._first.values[RECIPE]):
+                yield Stage(self._around(best))
             yield Stage(self._main)
 
     def drop(self, recipe: Recipe) -> None:
         """A variation that does not apply after all, or only repeats another's code."""
         self._dropped.add(recipe.key)
-
-    def _family_of_start(self) -> Sequence[Recipe]:
-        return (self._first and self._first.recipes) or ()
 
     def _vary(self, recipe: Recipe) -> list[Recipe]:
         if recipe.key not in self._variations:
@@ -83,5 +84,7 @@ class Plan:
     def _around(self, recipe: Recipe) -> Space:
         recipes = [recipe, *self._vary(recipe)]
         self._known.update(one.key for one in recipes)
-        choices = [{k: v for step in one.steps for k, v in step.choice.items()} for one in recipes]
-        return Space(choices, recipes)
+        return Space.listing(
+            {**{k: v for step in one.steps for k, v in step.choice.items()}, RECIPE: one.key}
+            for one in recipes
+        )

@@ -104,6 +104,8 @@ class Candidate:
             build = {"compiler": str(codelet.compiler), "flags": " ".join(codelet.flags)}
             edits = ", ".join(advice.title for advice in self.advice if advice.edits_source)
             return {**build, "source": edits} if edits else {**build}
+        if codelet.manifest.steps:
+            return {"flags": " ".join(codelet.flags)}
         group = "x".join(map(str, codelet.launch()[1] or ("auto",)))
         return {"local": group, "flags": " ".join(codelet.flags)}
 

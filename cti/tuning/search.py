@@ -1,77 +1,131 @@
-"""Searchers, which are asked and told and own no loop, and the spaces that they search."""
+"""Searchers, which are asked and told and own no loop, and what they are given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from cti.codelet import space
-from cti.codelet.codelet import Codelet
-from cti.codelet.expressions import ExpressionError
-from cti.errors import InputError
-from cti.execution.backend import Device
-from cti.tuning import parameters
-from cti.tuning.recipe import Cookbook, Recipe
-from cti.tuning.technique import Choice
+import numpy as np
+from numpy.typing import NDArray
+
+from cti.codelet.expressions import Value
+from cti.codelet.space import Point, Points, Space
+
+DRAWS, ROUNDS = 64, 50
 
 
 @dataclass(frozen=True)
-class Space:
-    """The configurations to choose from, by position. The first is the one to beat."""
+class Experience:
+    """The results of one other device, size or codelet, as points of this space."""
 
-    configurations: Sequence[Choice]
-    recipes: Sequence[Recipe] | None = None
-    """Each one's recipe, where that is more than setting the codelet's parameters."""
+    points: Points
+    """With -1 for a parameter that it did not have. They need not be allowed here."""
+    costs: NDArray[np.float64]
+    """Infinite for a failure."""
 
     @classmethod
     def of(
-        cls, codelet: Codelet, device: Device, cookbook: Cookbook, threads: bool = False
-    ) -> "Space":
-        """The codelet's parameters or, where it has none, compilers, flags and launch shapes."""
-        if not codelet.parameters:
-            found = [
-                cookbook.cook(codelet, Recipe()),
-                *cookbook.candidates(codelet, device, threads),
-            ]
-            return cls([c.parameters for c in found], [c.recipe for c in found])
-        try:
-            return cls(list(space.configurations(codelet.manifest.tuning, codelet.manifest.sizes)))
-        except ExpressionError as error:
-            raise InputError(f"{codelet.name}: codelet.toml: [tuning]: {error}") from None
+        cls, space: Space, results: Sequence[tuple[Mapping[str, Value], float | None]]
+    ) -> "Experience | None":
+        """Numbers that are not in a list count as the nearest, unless most results fit as is."""
+        points = np.empty((len(results), len(space.names)), np.int32)
+        fits = np.ones(len(results), bool)
+        for axis, (name, values) in enumerate(space.values.items()):
+            given = [parameters.get(name) for parameters, _ in results]
+            places = {value: _nearest(value, values) for value in set(given)}
+            points[:, axis] = [places[value] for value in given]
+            strays = {value for value in places if value is not None and value not in values}
+            fits &= [value not in strays for value in given] if strays else True
+        costs = np.array([np.inf if cost is None else cost for _, cost in results])
+        kept = fits | (2 * fits.sum() < len(results))
+        return cls(points[kept], costs[kept]) if np.isfinite(costs[kept]).sum() > 1 else None
 
-    def __len__(self) -> int:
-        return len(self.configurations)
 
-    def recipe(self, position: int, cookbook: Cookbook) -> Recipe:
-        if self.recipes is not None:
-            return self.recipes[position]
-        choice = self.configurations[position]
-        return cookbook.recipe(parameters.NAME, choice) if position else Recipe()
+@dataclass(frozen=True)
+class Task:
+    space: Space
+    seed: int
+    history: Sequence[Experience] = ()
 
 
 class Search(Protocol):
-    """One search in progress."""
+    """One search in progress. It may be asked again before it is told."""
 
-    def ask(self) -> int | None:
-        """A position that it has been neither asked for nor told of; None when it has no more."""
+    def ask(self) -> Point | None:
+        """A point that it has been neither asked for nor told of; None when it has no more."""
 
-    def tell(self, position: int, seconds: float | None) -> None:
-        """A result, None for a failure. It may be one that was never asked for."""
+    def tell(self, point: Point, cost: float | None) -> None:
+        """A result, None for a failure. It may be one that was never asked for.
+
+        Lower is better. A cost is a logarithm, so that a difference between two is a ratio.
+        """
 
 
 class Searcher(Protocol):
-    def start(self, space: Space, seed: int) -> Search:
-        """The same seed and results must give the same questions: that is how a search resumes."""
+    def start(self, task: Task) -> Search:
+        """The same task and results must give the same questions."""
 
 
 class InOrder:
     """A search whose order is settled beforehand."""
 
-    def __init__(self, positions: Sequence[int]) -> None:
-        self._remaining = iter(positions)
-        self._told: set[int] = set()
+    def __init__(self, points: Iterable[Point]) -> None:
+        self._remaining = iter(points)
+        self._told: set[Point] = set()
 
-    def ask(self) -> int | None:
-        return next((position for position in self._remaining if position not in self._told), None)
+    def ask(self) -> Point | None:
+        return next((point for point in self._remaining if point not in self._told), None)
 
-    def tell(self, position: int, seconds: float | None) -> None:
-        self._told.add(position)
+    def tell(self, point: Point, cost: float | None) -> None:
+        self._told.add(point)
+
+
+class Trail:
+    """The bookkeeping of a search that follows its results. A subclass gives `choose`."""
+
+    def __init__(self, task: Task) -> None:
+        self.space, self.random = task.space, np.random.default_rng(task.seed)
+        self.costs: dict[Point, float] = {}
+        """In the order told; infinite for a failure."""
+        self.seen: set[Point] = set()
+        self._shuffled = shuffled(task.space, self.random)
+
+    def choose(self) -> Point | None:
+        """One that is not `seen`. With None, a random one is taken."""
+        raise NotImplementedError
+
+    def ask(self) -> Point | None:
+        if (point := self.choose()) is None:
+            point = next((point for point in self._shuffled if point not in self.seen), None)
+        self.seen.update([] if point is None else [point])
+        return point
+
+    def tell(self, point: Point, cost: float | None) -> None:
+        self.seen.add(point)
+        self.costs[point] = np.inf if cost is None else cost
+
+    def any_unseen(self, points: Points) -> Point | None:
+        rows = map(tuple, self.random.permutation(points).tolist())
+        return next((point for point in rows if point not in self.seen), None)
+
+
+def shuffled(space: Space, random: np.random.Generator) -> Iterator[Point]:
+    """None twice. In a space too large to list, it ends when its draws find nothing new."""
+    if space.listed is not None:
+        yield from (tuple(row.tolist()) for row in random.permutation(space.listed))
+        return
+    given: set[Point] = set()
+    idle = 0
+    while idle < ROUNDS:
+        drawn = dict.fromkeys(map(tuple, space.sample(random, DRAWS).tolist()))
+        new = [point for point in drawn if point not in given]
+        given.update(new)
+        idle = 0 if new else idle + 1
+        yield from new
+
+
+def _nearest(value: Value | None, values: Sequence[Value]) -> int:
+    if value in values:
+        return values.index(value)
+    if value is None or isinstance(value, str) or any(isinstance(v, str) for v in values):
+        return -1
+    return int(np.argmin(np.abs(np.arcsinh(np.array(values, float)) - np.arcsinh(float(value)))))

@@ -28,7 +28,7 @@ def percent(share: float) -> str:
 
 @register.filter
 def language(name: str) -> str:
-    return LANGUAGES.get(name, name)
+    return LANGUAGES.get(name, name or "No source")
 
 
 @register.filter

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from cti import home
 from cti.errors import CtiError, UnavailableError
 from cti.execution.backend import Device
 from cti.plugin import discovery
 from cti.plugin.protocols import Diagnosing, Finding
-from cti.repository import home
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def evaluate(viewer: User, ranker: str, wanted: Sequence[str], progress: Progres
     """Recipes without a verdict are tried first, so that neither side gains by a gap."""
     chosen = discovery.rankers.named(ranker)
     names = codelets.addresses(viewer)
-    rows = [row for row in codelets.visible(viewer).order_by("name", "id") if _family(row)]
+    rows = [row for row in codelets.with_source(viewer).order_by("name", "id") if _family(row)]
     families = {names[row.id]: _family(row) for row in rows}
     mining.profile_the_rest(viewer, progress)
 

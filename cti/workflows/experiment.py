@@ -9,9 +9,9 @@ from cti.execution.backend import Device
 from cti.execution.bench import Settings
 from cti.execution.comparison import Comparison
 from cti.execution.measurement import Measurement
+from cti.plugin import devices
 from cti.repository import models, trials
 from cti.tuning.recipe import Candidate, Recipe
-from cti.workflows import devices
 from cti.workflows.subject import Subject
 
 USUAL = Settings()

@@ -1,24 +1,24 @@
-"""Taking results out of CTI: a patch, a folder that stands alone, or a table of trials."""
+"""Taking results out of CTI: a patch, or a folder that stands alone."""
 
 import contextlib
+import gzip
 import os
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cti import cache
 from cti.codelet import folder
 from cti.codelet.codelet import Codelet
 from cti.errors import InputError, UnavailableError
 from cti.execution.inputs import Inputs
 from cti.execution.measurement import TrialError
 from cti.execution.oracle import Oracle
-from cti.plugin import discovery
-from cti.plugin.protocols import Result
+from cti.plugin import devices
 from cti.repository import models, trials
 from cti.tuning import diffs
 from cti.tuning.recipe import Recipe
-from cti.workflows import devices
 from cti.workflows.experiment import Experiment, threaded_note
 from cti.workflows.subject import Subject
 
@@ -95,21 +95,19 @@ def export(subject: Subject, codelet: Codelet, target: Path, device: str | None)
     return warnings
 
 
-def export_results(subject: Subject, target: Path, format_name: str, device: str | None) -> int:
-    """`device` is the id of one that is here, or the name of any."""
-    file_format = discovery.formats.named(format_name)
+@contextlib.contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A path to write to. The target changes only if the block ends well."""
     if target.is_dir():
         raise InputError(f"{target} is a folder. Name a file.")
     _check_writable(target.parent, target)
-    if device is not None and not models.Device.objects.filter(name=device).exists():
-        device = devices.choose(subject.codelet, device).name
-    found = trials.of(subject.revision).filter(**{"device__name": device} if device else {})
-    results = [
-        Result(str(t.device), t.title, t.parameters, t.status, t.seconds, t.speedup) for t in found
-    ]
-    with _as_input_error(target):
-        file_format.write(results, target)
-    return len(results)
+    with cache.scratch() as work, _as_input_error(target):
+        yield work / "draft"
+        with (
+            (work / "draft").open("rb") as draft,
+            (gzip.open if target.suffix == ".gz" else open)(target, "wb") as stream,
+        ):
+            shutil.copyfileobj(draft, stream)
 
 
 def _check_writable(place: Path, target: Path) -> None:

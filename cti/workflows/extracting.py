@@ -12,11 +12,11 @@ from cti.execution.bench import DEFAULT_TIMEOUT_SECONDS, Settings
 from cti.execution.measurement import Measurement
 from cti.extraction import pipeline
 from cti.extraction.results import Extraction
+from cti.plugin import devices
 from cti.program import workspace as workspaces
 from cti.program.commands import Commands
 from cti.repository import codelets, models, programs, trials
 from cti.tuning.recipe import Recipe
-from cti.workflows import devices
 from cti.workflows.progress import SILENT, Progress
 from cti.workflows.subject import Subject
 

@@ -14,10 +14,10 @@ from cti.execution.bench import Settings
 from cti.execution.comparison import MIN_GAIN
 from cti.mining.evidence import Evidence, Witnesses
 from cti.mining.ranking import Question
-from cti.plugin import discovery
+from cti.plugin import devices, discovery
 from cti.repository import models, trials
 from cti.tuning.recipe import Candidate, Cookbook, Recipe
-from cti.workflows import borrowing, devices, mining, profiling
+from cti.workflows import borrowing, mining, profiling
 from cti.workflows.borrowing import Borrowed
 from cti.workflows.experiment import USUAL, Experiment, threaded_note
 from cti.workflows.progress import SILENT, Progress

@@ -1,6 +1,7 @@
-"""Importing codelets: from folders, folders of folders, archives, and bare source files."""
+"""Importing codelets: from folders, folders of those, archives, T1 problems and bare sources."""
 
 import contextlib
+import dataclasses
 import os
 import re
 from collections import Counter
@@ -11,9 +12,10 @@ from typing import TYPE_CHECKING
 
 from django.contrib.auth.models import User
 
-from cti import cache
+from cti import cache, documents
 from cti.codelet import bundle, folder, manifest
 from cti.codelet.codelet import Codelet
+from cti.codelet.sourceless import Sourceless
 from cti.errors import InputError
 from cti.repository import codelets, models
 from cti.workflows.progress import SILENT, Progress
@@ -29,7 +31,7 @@ PARALLEL = re.compile(r"(pragma +|\$)omp +parallel", re.IGNORECASE)
 class Found:
     """A codelet that has passed every check, and is not stored yet."""
 
-    codelet: Codelet
+    codelet: Codelet | Sourceless
     assumptions: tuple[str, ...] = ()
     """What was guessed, for one drafted from a source file."""
 
@@ -100,6 +102,9 @@ def read(
         path, where = path.parent, str(path.parent)
     if path.is_dir():
         yield _read_folders(path, where, options, progress)
+    elif where.lower().endswith(documents.SUFFIXES):
+        with cache.scratch() as converted:
+            yield [_read_problem(path, converted)]
     elif where.lower().endswith(bundle.SUFFIXES) or options is None:
         with cache.scratch() as unpacked:
             progress.working(f"Unpacking {where}")
@@ -111,6 +116,16 @@ def read(
         progress.working(f"Reading {where}")
         drafted = draft.draft(path, options)
         yield [Found(drafted.codelet, drafted.assumptions)]
+
+
+def _read_problem(path: Path, converted: Path) -> Found:
+    from cti.codelet import t1
+    from cti.source import entry
+
+    codelet, notes = t1.read(path, converted)
+    if isinstance(codelet, Codelet):
+        entry.check(codelet, str(path))
+    return Found(codelet, tuple(notes))
 
 
 def _read_folders(
@@ -154,8 +169,10 @@ def _sizes(options: "DraftOptions | None", where: str) -> dict[str, int]:
     return dict(options.sizes)
 
 
-def _cautions(codelet: Codelet) -> Iterator[str]:
+def _cautions(codelet: Codelet | Sourceless) -> Iterator[str]:
     """A baseline that is slower than the person's own build would inflate every gain."""
+    if isinstance(codelet, Sourceless):
+        return
     if codelet.manifest.is_native and not any(flag.startswith("-O") for flag in codelet.flags):
         yield "The flags have no -O, so the baseline is not optimized. Add the level that you use."
     is_parallel = any(PARALLEL.search(file.text()) for file in codelet.code.values())
@@ -163,8 +180,11 @@ def _cautions(codelet: Codelet) -> Iterator[str]:
         yield "Its OpenMP directives do nothing without -fopenmp in the flags, beside an -O level."
 
 
-def _renamed(codelet: Codelet, name: str | None) -> Codelet:
+def _renamed(codelet: Codelet | Sourceless, name: str | None) -> Codelet | Sourceless:
     try:
-        return codelet if name is None else codelet.with_keys(name=manifest.checked_name(name))
+        name = manifest.checked_name(codelet.name if name is None else name)
     except ValueError as error:
         raise InputError(f"--name: {error}") from None
+    if isinstance(codelet, Sourceless):
+        return dataclasses.replace(codelet, name=name)
+    return codelet if name == codelet.name else codelet.with_keys(name=name)

@@ -1,6 +1,7 @@
 """The kinds of job: how each is queued, and what a worker does for it."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from django.contrib.auth.models import User
 
@@ -8,6 +9,7 @@ from cti import units
 from cti.errors import CtiError, InputError, UnavailableError
 from cti.repository import models, trials
 from cti.repository import variants as stored_variants
+from cti.tuning.goals import Stop
 from cti.tuning.variant import Variant
 from cti.workflows import hinting, mining, profiling, running, tuning, variants
 from cti.workflows.experiment import BaselineError
@@ -151,12 +153,13 @@ def _try_top(job: models.Job, subject: Subject, progress: Progress) -> str:
 
 
 def _tune(job: models.Job, subject: Subject, progress: Progress) -> str:
-    options = tuning.Options(budget=job.options["budget"], threads=_threads(job))
-    tuned = tuning.tune(subject, options, progress)
-    if tuned.best is None:
-        raise BaselineError(subject.name, tuned.trials[0])
+    options = tuning.Options(stop=Stop(job.options["budget"]), threads=_threads(job))
+    tuned = tuning.tune(subject, job.owner, options, progress)
+    best, baseline = cast("tuple[models.Trial | None, models.Trial]", (tuned.best, tuned.trials[0]))
+    if best is None:
+        raise BaselineError(subject.name, baseline)
     progress.say(f"Tried {len(tuned.trials):,} of {tuned.space_size:,} configurations.")
-    return _verdict(tuned.best)
+    return _verdict(best)
 
 
 def _verdict(best: models.Trial | None) -> str:

@@ -30,7 +30,7 @@ def profile_the_rest(viewer: User, progress: Progress, *, only_tried: bool = Fal
     profiled = models.Profile.objects.filter(revision=OuterRef("current"))
     working = discovery.profilers.working.items()
     lacks = [~Exists(profiled.filter(profiler=name, version=p.version)) for name, p in working]
-    rows = codelets.visible(viewer).filter(Q(*lacks, _connector=Q.OR))
+    rows = codelets.with_source(viewer).filter(Q(*lacks, _connector=Q.OR))
     if only_tried:
         rows = rows.filter(current__trials__compared__isnull=False).distinct()
     profiling.ensure_all_profiled(rows, progress)
@@ -39,6 +39,11 @@ def profile_the_rest(viewer: User, progress: Progress, *, only_tried: bool = Fal
 def similar(row: models.Codelet, viewer: User | None, count: int) -> list[Neighbour]:
     everyone, names = population(viewer)
     return everyone.neighbours(names[row.id], count) if names[row.id] in everyone.members else []
+
+
+def nearest_ids(row: models.Codelet, viewer: User, count: int) -> list[int]:
+    ids = {name: key for key, name in codelets.addresses(viewer).items()}
+    return [ids[neighbour.name] for neighbour in similar(row, viewer, count)]
 
 
 def similar_nests(row: models.Codelet, viewer: User, count: int) -> dict[str, list[Neighbour]]:

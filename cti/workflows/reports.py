@@ -4,11 +4,12 @@ from typing import Any
 
 from cti.mining.evidence import Evidence
 from cti.repository import models
+from cti.tuning.results import Tried
+from cti.workflows import variants
 from cti.workflows.borrowing import CARRIES_OVER, Borrowed
 from cti.workflows.hinting import Hint, Hints
 from cti.workflows.profiling import Characterization
 from cti.workflows.tuning import Tuned
-from cti.workflows.variants import Tried
 
 Json = dict[str, Any]
 
@@ -17,7 +18,7 @@ def codelet(row: models.Codelet) -> Json:
     return {
         "name": row.name,
         "owner": row.owner.username,
-        "language": row.revision.language,
+        "language": row.revision.language or None,
         "description": row.description,
         "tags": row.tags,
         "visibility": row.visibility,
@@ -28,7 +29,10 @@ def codelet(row: models.Codelet) -> Json:
 def trial(row: models.Trial) -> Json:
     fields = ("title", "status", "seconds", "parameters", "samples", "exact", "checks", "message")
     return {
-        **{name: getattr(row, name) for name in (*fields, "warnings", "log", "provenance")},
+        **{
+            name: getattr(row, name)
+            for name in (*fields, "warnings", "log", "provenance", "metrics")
+        },
         "device": str(row.device),
         "cache": "cold" if row.cold else "warm",
         "threads": row.threads,
@@ -57,20 +61,30 @@ def hints(found: Hints) -> Json:
 
 
 def tuned(found: Tuned) -> Json:
-    best = found.best and trial(found.best)
-    if best and found.best and found.best.is_baseline:
+    def tried(one: Tried) -> Json:
+        names = ("parameters", "status", "seconds", "metrics", "message", "speedup")
+        own = trial(one) if isinstance(one, models.Trial) else {n: getattr(one, n) for n in names}
+        return own | {"objectives": found.goal.values(one)}
+
+    best = found.best and tried(found.best)
+    if best and getattr(found.best, "is_baseline", False):
         best["speedup"] = 1.0
+    has_front = len(found.goal.objectives) > 1
     return {
         "best": best,
-        "trials": [trial(row) for row in found.trials],
+        "trials": list(map(tried, found.trials)),
+        "pareto": list(map(tried, found.goal.front(found.trials))) if has_front else None,
         "space_size": found.space_size,
+        "space_size_is_exact": found.is_counted,
         "strategy": found.strategy,
         "seed": found.seed,
+        "stopped_by": found.ending,
+        "history": found.history,
         "resumed": found.resumed,
     }
 
 
-def variant(tried: Tried) -> Json:
+def variant(tried: variants.Tried) -> Json:
     """The fields of its trial, if it has run, and its own."""
     unrun = dict.fromkeys(("status", "seconds", "speedup", "confirmed"))
     return {

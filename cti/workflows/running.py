@@ -7,10 +7,10 @@ from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
 from cti.errors import InputError, did_you_mean
 from cti.execution.bench import Settings
+from cti.plugin import devices
 from cti.repository import models
 from cti.tuning import parameters
 from cti.tuning.recipe import Recipe
-from cti.workflows import devices
 from cti.workflows.experiment import NO_REFERENCE, USUAL, Experiment
 from cti.workflows.progress import SILENT, Progress
 from cti.workflows.subject import Subject
@@ -33,7 +33,7 @@ def run(
         if experiment.runner.oracle is None:
             progress.say(NO_REFERENCE)
             return experiment.record(experiment.cook(Recipe()), experiment.runner.baseline)
-        candidate = experiment.cook(experiment.cookbook.recipe(parameters.NAME, configuration))
+        candidate = experiment.cook(parameters.recipe(configuration))
         checked = experiment.runner.recheck(candidate.codelet, experiment.measure(candidate))
         return experiment.record(candidate, checked)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 
+from cti import documents
 from cti.codelet import bundle
 from cti.codelet.codelet import Codelet
 from cti.errors import InputError
@@ -52,16 +53,24 @@ class Subject:
 def named(reference: str, viewer: User, progress: Progress = SILENT) -> Iterator[Subject]:
     """`reference` is the path of a codelet's folder, a stored name, or the path of an archive."""
     path = Path(reference)
-    if not (os.path.isfile(path / "codelet.toml") or _is_only_a_path(reference, viewer)):  # noqa: PTH113
+    if not _is_a_path(reference, viewer):
         yield Subject.stored(codelets.find(viewer, reference))
         return
-    if path.suffix and path.is_file() and not reference.endswith((".toml", *bundle.SUFFIXES)):
+    whole = (".toml", *bundle.SUFFIXES, *documents.SUFFIXES)
+    if path.suffix and path.is_file() and not reference.endswith(whole):
         raise InputError(f"{reference} is no codelet yet. Make it one: cti import {reference}")
     with importing.read(path, progress=progress) as found:
         if len(found) > 1:
             raise InputError(f"{reference} holds {len(found)} codelets. Name the folder of one.")
-        own = codelets.visible(viewer).filter(owner=viewer, name=found[0].codelet.name).first()
-        yield (subject := _subject(found[0].codelet, own, reference, viewer, progress))
+        if not isinstance(codelet := found[0].codelet, Codelet):
+            raise InputError(
+                f"{reference}: {found[0].assumptions[0]} Put the file there, to run it. "
+                "`cti import` stores the space, for other tools' results."
+            )
+        for note in found[0].assumptions:
+            progress.say(note)
+        own = codelets.visible(viewer).filter(owner=viewer, name=codelet.name).first()
+        yield (subject := _subject(codelet, own, reference, viewer, progress))
         if subject.revision != (own or subject.row).revision:  # This stores it, if nothing has yet.
             progress.say(
                 f"{reference} differs from the stored {subject.name}, and is now its new revision. "
@@ -69,10 +78,18 @@ def named(reference: str, viewer: User, progress: Progress = SILENT) -> Iterator
             )
 
 
+def row_named(reference: str, viewer: User, progress: Progress = SILENT) -> models.Codelet:
+    """For a command that needs no source."""
+    if not _is_a_path(reference, viewer):
+        return codelets.find(viewer, reference)
+    with named(reference, viewer, progress) as subject:
+        return subject.row
+
+
 def _subject(
     read: Codelet, row: models.Codelet | None, reference: str, viewer: User, progress: Progress
 ) -> Subject:
-    if row is None or row.revision.digest == read.digest:
+    if row is None or row.revision.digest == read.digest or not row.revision.has_source:
         return Subject(read, viewer)
     stored = Subject.stored(row)
     # After `cti import blur --size n=500`, the word "blur" is both a name and a folder.
@@ -83,7 +100,7 @@ def _subject(
     return Subject(read, viewer)
 
 
-def _is_only_a_path(reference: str, viewer: User) -> bool:
-    return (
+def _is_a_path(reference: str, viewer: User) -> bool:
+    return os.path.isfile(Path(reference, "codelet.toml")) or (  # noqa: PTH113
         os.path.lexists(reference) and not codelets.visible(viewer).filter(name=reference).exists()
     )

@@ -9,9 +9,9 @@ from cti import host
 from cti.errors import UnavailableError
 from cti.execution.backend import Device
 from cti.execution.measurement import Measurement, TrialError
+from cti.plugin import devices
 from cti.repository import models, trials
 from cti.tuning.recipe import Candidate
-from cti.workflows import devices
 from cti.workflows.experiment import USUAL, BaselineError, Experiment
 from cti.workflows.progress import Progress
 from cti.workflows.subject import Subject

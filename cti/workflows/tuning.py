@@ -1,81 +1,176 @@
 """Tuning: search with cheap timings, then confirm the winner against the baseline."""
 
 import contextlib
+import dataclasses
 import itertools
 import json
 import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
+from typing import Any
 
+from django.contrib.auth.models import User
 from filelock import FileLock, Timeout
 
+from cti import home
+from cti.codelet.codelet import Codelet
+from cti.codelet.expressions import ExpressionError
+from cti.errors import InputError
 from cti.execution.bench import Settings
-from cti.plugin import discovery
-from cti.repository import home, models, trials
+from cti.plugin import devices, discovery
+from cti.repository import models, results, trials
+from cti.tuning.goals import ENERGY, TIME, Goal, Objective, Stop
 from cti.tuning.plan import Plan
 from cti.tuning.recipe import Recipe
-from cti.workflows import devices
-from cti.workflows.experiment import USUAL, Experiment
+from cti.tuning.results import Result, Tried
+from cti.tuning.searching import DEFAULT_BUDGET, Searching, usual_strategy
+from cti.workflows import mining
+from cti.workflows.experiment import NO_REFERENCE, USUAL, Experiment
 from cti.workflows.progress import SILENT, Progress
-from cti.workflows.searching import Searching
 from cti.workflows.subject import Subject
+from cti.workflows.trying import Trying
 
-DEFAULT_BUDGET = 200
-FINALISTS = 3
+NEIGHBOURS = 50
 
 
 @dataclass(frozen=True)
 class Options:
     device: str | None = None
     strategy: str | None = None
-    """By default exhaustive if the space fits the budget, and otherwise random."""
-    budget: int | None = None
+    stop: Stop = field(default_factory=Stop)
+    objectives: Sequence[Objective] = (TIME,)
     seed: int | None = None
     settings: Settings = USUAL
     threads: bool = False
+    uses_history: bool = True
+
+    def most_trials(self, space_size: int) -> int:
+        usual = space_size if self.strategy == "exhaustive" else DEFAULT_BUDGET
+        return self.stop.most_trials(space_size, usual)
 
 
 @dataclass(frozen=True)
 class Tuned:
-    best: models.Trial | None
-    """The baseline unless a gain was confirmed; None if nothing ran correctly."""
-    trials: list[models.Trial]
+    best: Tried | None
+    """For time, the baseline unless a gain was confirmed. None if nothing ran correctly."""
+    trials: Sequence[Tried]
     space_size: int
     strategy: str
     seed: int
-    resumed: int
+    goal: Goal
+    ending: str
+    history: int
+    """How many other searches it learned from."""
+    resumed: int = 0
+    replayed: str | None = None
+    is_counted: bool = True
+
+    @classmethod
+    def of(
+        cls, done: Searching[Any], best: Tried | None, size: int, strategy: str, **more: Any
+    ) -> "Tuned":
+        ending = "space" if len(done.trials) >= size else done.ending or "space"
+        return cls(
+            best,
+            done.trials,
+            size,
+            strategy,
+            done.seed,
+            done.goal,
+            ending,
+            len(done.history),
+            **more,
+        )
 
 
-def tune(subject: Subject, options: Options, progress: Progress = SILENT) -> Tuned:
-    device = devices.choose(subject.codelet, options.device)
+def tune(subject: Subject, viewer: User, options: Options, progress: Progress = SILENT) -> Tuned:
+    codelet = subject.codelet
+    device = devices.choose(codelet, options.device)
     if options.strategy:
         discovery.searchers.named(options.strategy)
-    with Experiment.start(subject, device, options.settings) as experiment:
-        confirmed = _confirmed(experiment, options)
-        plan = Plan(subject.codelet, device, subject.cookbook, confirmed, threads=options.threads)
-        most = plan.most_trials
-        budget = options.budget or (most if options.strategy == "exhaustive" else DEFAULT_BUDGET)
-        budget = min(budget, most)
-        strategy = options.strategy or ("exhaustive" if budget == most else "random")
-        searcher = discovery.searchers.named(strategy)
-
-        course = [strategy, budget, options.threads, plan.start and plan.start.key]
+    goal = Goal(options.objectives, codelet.manifest.sizes)
+    goal.require_names({"seconds", *codelet.parameters, *devices.metrics(codelet, device)})
+    settings = dataclasses.replace(options.settings, energy=ENERGY in goal.names)
+    size = _space_size(codelet)
+    with Experiment.start(subject, device, settings) as experiment:
+        plan = None if codelet.parameters else _plan(experiment, options)
+        most = plan.most_trials if plan else size
+        budget = options.most_trials(most)
+        history = _history(experiment, viewer, options) if options.uses_history and not plan else []
+        strategy = options.strategy or usual_strategy(options.stop, budget >= most, bool(history))
+        course = [options.strategy, budget, plan and plan.start and plan.start.key]
         with _search_row(experiment, options, course) as row:
-            if resumed := row.trials.count():
+            trying = Trying(experiment, row, plan, options.threads, progress)
+            if resumed := len(trying.found):
                 progress.say(f"Resuming an interrupted search after {resumed} trials.")
-            searching = Searching(experiment, plan, row, budget, options.threads, progress)
-            searching.run(searcher)
-            best = _confirm_best(experiment, searching, progress)
-    return Tuned(best, list(searching.found.values()), plan.size, strategy, row.seed, resumed)
+            searcher = discovery.searchers.named(strategy)
+            searching = Searching(
+                searcher,
+                row.seed,
+                goal,
+                options.stop,
+                budget,
+                trying.evaluate,
+                trying.prepare,
+                history,
+            )
+            trying.announce = lambda title: progress.working(*counting(searching, title))
+            baseline = trying.baseline()
+            for trial in list(trying.found.values()):
+                searching.add(trial)
+            if experiment.runner.oracle is not None:
+                _search(searching, codelet, plan)
+            elif budget > 1 and codelet.parameters:
+                progress.say(NO_REFERENCE)
+            best = searching.winner(baseline, trying.confirm)
+    size, is_counted = (plan.size, True) if plan else (size, codelet.space.is_counted)
+    return Tuned.of(searching, best, size, strategy, resumed=resumed, is_counted=is_counted)
 
 
-def _confirmed(experiment: Experiment, options: Options) -> list[Recipe]:
-    if experiment.subject.codelet.parameters:
-        return []
-    own = trials.of(experiment.subject.revision, experiment.runner.device)
+def counting(searching: Searching[Any], doing: str) -> tuple[str, int, int]:
+    """A line of progress, with the best so far."""
+    best = f"best {searching.goal.shown(searching.best)}; " if searching.best else ""
+    return best + doing, len(searching.trials), searching.budget
+
+
+def _search(searching: Searching[models.Trial], codelet: Codelet, plan: Plan | None) -> None:
+    if plan is None:
+        searching.run(codelet.space, codelet.manifest.tuning.groups)
+        return
+
+    def best_first() -> list[Recipe]:
+        return [Recipe.from_key(trial.recipe) for trial in searching.goal.ranked(searching.trials)]
+
+    for stage in plan.stages(best_first):
+        searching.explore(stage.space, stage.allowance(searching.budget - len(searching.trials)))
+
+
+def _space_size(codelet: Codelet) -> int:
+    try:
+        return codelet.space.size
+    except ExpressionError as error:
+        raise InputError(f"{codelet.name}: codelet.toml: [tuning]: {error}") from None
+
+
+def _plan(experiment: Experiment, options: Options) -> Plan:
+    subject, device = experiment.subject, experiment.runner.device
+    own = trials.of(subject.revision, device)
     gains = trials.gains(own, cold=options.settings.cold, threads=options.threads)
-    return [Recipe.from_key(trial.recipe) for trial in gains]
+    confirmed = [Recipe.from_key(trial.recipe) for trial in gains]
+    return Plan(subject.codelet, device, subject.cookbook, confirmed, threads=options.threads)
+
+
+def _history(experiment: Experiment, viewer: User, options: Options) -> list[list[Result]]:
+    """A seed is given to repeat a search, which must then not learn from its earlier self."""
+    subject = experiment.subject
+    hidden = [] if options.seed is None else [trials.device_row(experiment.runner.device).id]
+    return results.history(
+        viewer,
+        subject.revision,
+        hidden_own=hidden,
+        nearest_first=lambda: mining.nearest_ids(subject.row, viewer, NEIGHBOURS),
+    )
 
 
 @contextlib.contextmanager
@@ -83,10 +178,13 @@ def _search_row(
     experiment: Experiment, options: Options, course: Sequence[object]
 ) -> Iterator[models.Search]:
     """One that the same command left unfinished, unless a process is still at it; or a new one."""
+    objectives = [(o.expression.text, o.is_maximized) for o in options.objectives]
+    limits = astuple(options.stop), astuple(options.settings)
+    given = [options.seed, options.threads, objectives, *limits]
     same = {
         "revision": experiment.subject.revision,
         "device": trials.device_row(experiment.runner.device),
-        "options": json.dumps([*course, options.seed, *astuple(options.settings)]),
+        "options": json.dumps([*course, *given]),
     }
     seed = secrets.randbelow(10**6) if options.seed is None else options.seed
     new = (models.Search.objects.create(**same, seed=seed) for _ in itertools.count())
@@ -102,30 +200,3 @@ def _search_row(
         Path(lock.lock_file).unlink(missing_ok=True)
     finally:
         lock.release()
-
-
-def _confirm_best(
-    experiment: Experiment, searching: Searching, progress: Progress
-) -> models.Trial | None:
-    """The fastest of many timings is partly luck, and its output has had only one check."""
-    found, fastest_first = searching.found, searching.fastest_first()
-    baseline = found[trials.BASELINE]
-    if not baseline.ok:  # The others were checked against `expected` files.
-        return found[fastest_first[0].key] if fastest_first else None
-    without_gain = 0
-    for recipe in fastest_first[: fastest_first.index(Recipe())]:
-        candidate = experiment.cook(recipe)
-        progress.working(f"Confirming: {candidate.title}")
-        wrong = trials.of(experiment.subject.revision, experiment.runner.device).filter(
-            trials.WRONG
-        )
-        # A race may pass any number of checks; one that it failed settles the matter.
-        trial = wrong.filter(recipe=candidate.recipe.key).first() or experiment.attempt(candidate)
-        progress.say(trial.summary)
-        if trial.is_gain:
-            return trial
-        if not trial.ok:
-            found[recipe.key] = trial
-        elif (without_gain := without_gain + 1) == FINALISTS:
-            break
-    return baseline

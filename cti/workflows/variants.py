@@ -9,10 +9,11 @@ from cti.codelet.codelet import Codelet
 from cti.errors import InputError
 from cti.execution.bench import Settings
 from cti.execution.measurement import Measurement, Status
+from cti.plugin import devices
 from cti.repository import models, trials, variants
 from cti.tuning import diffs
 from cti.tuning.variant import NAME, Variant
-from cti.workflows import devices, profiling
+from cti.workflows import profiling
 from cti.workflows.experiment import USUAL, Experiment
 from cti.workflows.progress import SILENT, Progress
 from cti.workflows.subject import Subject

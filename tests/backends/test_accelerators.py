@@ -99,6 +99,23 @@ def test_saxpy_is_tuned_on_a_gpu(cti, cuda):
     assert [trial["status"] for trial in tuned["trials"]] == ["ok"] * 20
 
 
+@pytest.mark.parametrize(
+    ("body", "builds"), [("", 1), ("GROUP;", 2), ("\n#define G GRO ## UP\n", 2)]
+)
+def test_configurations_that_differ_only_in_their_launch_share_a_build(tmp_path, body, builds):
+    keys = {
+        "launch": {"global": [64], "local": ["GROUP"]},
+        "tuning": {"parameters": {"GROUP": [8, 16]}},
+    }
+    source = f"__kernel void go(__global double *y) {{ {body} }}"
+    arguments = [array("y", "out", [64])]
+    write_codelet(
+        tmp_path, source, file="k.cl", language="opencl", entry="go", arguments=arguments, **keys
+    )
+    both = (folder.read(tmp_path).with_parameters({"GROUP": group}) for group in (8, 16))
+    assert len({accelerator.lay_out(one, "wrapper/unit.cl") for one in both}) == builds
+
+
 def compile_cuda(path):
     """Needs no GPU."""
     pytest.importorskip("cupy")
@@ -111,7 +128,7 @@ def compile_cuda(path):
 def test_nvrtc_compiles_a_plain_kernel():
     binary = compile_cuda(EXAMPLES / "saxpy-cuda")
     assert binary.compiler.startswith("NVRTC")
-    assert binary.symbol.encode() in binary.path.read_bytes()
+    assert all(name.encode() in binary.path.read_bytes() for name in binary.symbols.values())
 
 
 @needs_program("nvcc")
@@ -119,7 +136,7 @@ def test_nvcc_takes_over_where_there_is_host_code(tmp_path):
     prelude = "#include <vector>\nint main() { return std::vector<int>().size(); }\n"
     binary = compile_cuda(faulty(tmp_path, "cuda", prelude=prelude))
     assert binary.compiler.startswith("nvcc")
-    assert binary.symbol.encode() in binary.path.read_bytes()
+    assert all(name.encode() in binary.path.read_bytes() for name in binary.symbols.values())
 
 
 def test_a_cuda_compile_error_quotes_the_compiler(tmp_path):

@@ -17,9 +17,9 @@ lines = manual:Lines
 """
 OUTSIDE = """
 class Backwards:
-    def start(self, space, seed):
+    def start(self, task):
         from cti.plugin.api import InOrder
-        return InOrder(range(len(space))[::-1])
+        return InOrder(list(task.space)[::-1])
 
 class Greet:
     def run(self, name: str):

@@ -8,7 +8,7 @@ import pytest
 from cti.codelet import folder
 from cti.execution import runner
 from cti.execution.bench import Settings
-from cti.workflows import devices
+from cti.plugin import devices
 from tests.driver import array, scalar, write_codelet
 
 X, Y = array("x", "in"), array("y", "out")

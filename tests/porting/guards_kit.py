@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from cti.codelet import folder
-from cti.plugin import discovery
+from cti.plugin import devices, discovery
 from cti.porting.guards import Guarded, guarded, writing
 from cti.tuning.recipe import Cookbook, Recipe
-from cti.workflows import devices
 from tests.driver import array, scalar, write_codelet
 
 SIGNATURE = "void kernel(int n, int m, double *a, double *b, double *c)"

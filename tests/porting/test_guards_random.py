@@ -10,9 +10,9 @@ import pytest
 from cti_plugins.techniques.loops import Loops, rewriting
 
 from cti.codelet.files import File
+from cti.plugin import devices
 from cti.source import premises
 from cti.tuning.technique import Advice
-from cti.workflows import devices
 from tests.driver import array, needs_program, scalar
 from tests.porting.guards_kit import Pair, codelet_of, cooked
 from tests.rewrites import random_edges, random_nests

@@ -5,9 +5,8 @@ from cti_plugins.techniques.loops import Loops
 from cti.codelet import folder
 from cti.execution import runner
 from cti.execution.bench import Settings
-from cti.plugin import discovery
+from cti.plugin import devices, discovery
 from cti.tuning.recipe import Cookbook
-from cti.workflows import devices
 from tests.driver import EXAMPLES, array, scalar, write_codelet
 
 SIGNATURE = "void kernel(int n, double *a, double *b, double *c)"

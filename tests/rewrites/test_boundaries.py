@@ -10,7 +10,7 @@ from cti_plugins.techniques.boundaries import Boundaries
 
 from cti.codelet import folder
 from cti.errors import UnavailableError
-from cti.workflows import devices
+from cti.plugin import devices
 from tests.driver import array, needs_program, scalar, write_codelet
 from tests.rewrites import random_edges
 

@@ -9,9 +9,9 @@ from cti_plugins.techniques.loops import Loops, plan, rewriting
 from cti.codelet import folder
 from cti.execution import runner
 from cti.execution.bench import Settings
+from cti.plugin import devices
 from cti.source import edits
 from cti.source.loops import finding
-from cti.workflows import devices
 from tests.driver import array, needs_program, scalar, write_codelet
 
 pytestmark = needs_program("gfortran")

@@ -9,9 +9,8 @@ from cti_plugins.backends import cuda as cuda_backend
 from cti.codelet import folder
 from cti.execution import runner
 from cti.execution.bench import Settings
-from cti.plugin import discovery
+from cti.plugin import devices, discovery
 from cti.tuning.recipe import Cookbook
-from cti.workflows import devices
 from tests.driver import ROOT, array, require_runtime, scalar, write_codelet
 
 REWRITES = ("kernel-restrict", "coarsen", "kernel-unroll")

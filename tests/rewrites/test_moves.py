@@ -5,8 +5,8 @@ from cti_plugins.techniques.loops import Loops
 
 from cti.execution import runner
 from cti.execution.bench import Settings
+from cti.plugin import devices
 from cti.tuning.recipe import Cookbook
-from cti.workflows import devices
 from tests.rewrites.loop_kernels import (
     NATIVE,
     TWO_LOOPS,

@@ -11,9 +11,9 @@ from cti_plugins.techniques.loops.plan import Plan
 from cti.codelet import folder
 from cti.execution import runner
 from cti.execution.bench import Settings
+from cti.plugin import devices
 from cti.source import edits
 from cti.source.loops import finding
-from cti.workflows import devices
 from tests.driver import array, scalar, write_codelet
 from tests.rewrites import random_nests
 

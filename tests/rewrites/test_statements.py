@@ -12,7 +12,7 @@ from cti.codelet import folder
 from cti.errors import UnavailableError
 from cti.execution import runner
 from cti.execution.bench import Settings
-from cti.workflows import devices
+from cti.plugin import devices
 from tests.driver import array, needs_program, scalar, write_codelet
 from tests.rewrites import random_statements
 

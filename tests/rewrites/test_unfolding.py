@@ -8,7 +8,7 @@ from cti_plugins.techniques.unfolding import Unfold, gains
 
 from cti.codelet import folder
 from cti.errors import UnavailableError
-from cti.workflows import devices
+from cti.plugin import devices
 from tests.driver import array, needs_program, scalar, write_codelet
 
 pytestmark = needs_program("gcc")

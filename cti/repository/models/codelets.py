@@ -41,7 +41,8 @@ class Revision(models.Model):
 
     codelet = models.ForeignKey(Codelet, models.CASCADE, related_name="revisions")
     digest = models.CharField(max_length=64)
-    language = models.CharField(max_length=10)
+    language = models.CharField(max_length=10, blank=True, help_text="Empty without source")
+    parameters = models.JSONField(default=dict, help_text="Each one's values")
     manifest = models.BinaryField(help_text="codelet.toml as it was typed")
     files = models.JSONField(help_text="The digest and the size of each file's blob, by path")
     created = models.DateTimeField(auto_now_add=True)
@@ -51,6 +52,10 @@ class Revision(models.Model):
 
     def __str__(self) -> str:
         return self.digest[:12]
+
+    @property
+    def has_source(self) -> bool:
+        return bool(self.language)
 
 
 class Profile(models.Model):

@@ -9,6 +9,9 @@ from cti import units
 from cti.repository.models.codelets import Revision
 from cti.tuning.recipe import STARTS_THREADS
 
+IMPORTED = "imported"
+"""The runtime of a device that is known only from another tool's results."""
+
 
 class Device(models.Model):
     """A hardware model and its runtime. It need not be present."""
@@ -21,7 +24,9 @@ class Device(models.Model):
         constraints: ClassVar = [models.UniqueConstraint("runtime", "name", name="device_once")]
 
     def __str__(self) -> str:
-        return self.name if self.runtime == "native" else f"{self.name} ({self.runtime})"
+        return (
+            self.name if self.runtime in ("native", IMPORTED) else f"{self.name} ({self.runtime})"
+        )
 
 
 class Search(models.Model):
@@ -49,6 +54,7 @@ class Trial(models.Model):
     status = models.CharField(max_length=20)
     seconds = models.FloatField(null=True)
     samples = models.JSONField(default=list)
+    metrics = models.JSONField(default=dict, help_text="Named numbers, such as registers")
     exact = models.BooleanField(default=False)
     checks = models.JSONField(default=list)
     message = models.TextField(blank=True)

@@ -17,9 +17,10 @@ from cti.codelet.manifest import Argument
 from cti.errors import NotFoundError, UnavailableError
 from cti.repository import browsing, codelets, jobs, models, programs, trials
 from cti.repository.variants import may_add
-from cti.web import access, hint_cards, listings
+from cti.tuning.searching import DEFAULT_BUDGET
+from cti.web import access, hint_cards, listings, search_charts
 from cti.web.variant_form import VariantForm
-from cti.workflows import exporting, hinting, mining, profiling, tuning, variants
+from cti.workflows import exporting, hinting, mining, profiling, variants
 from cti.workflows.subject import Subject
 
 SIMILAR_SHOWN = 6
@@ -32,6 +33,17 @@ UNITS = {"flops_per_second": "flop/s", "bytes_per_second": "B/s", "bytes": "B"}
 def page(request: HttpRequest, name: str) -> HttpResponse:
     viewer = access.viewer(request)
     row = codelets.find(viewer, name)
+    common = {
+        "row": row,
+        "address": name,
+        "charts": search_charts.of(row.revision, request.GET.get("device", "")),
+        "page": Paginator(trials.of(row.revision).reverse(), TRIALS_PER_PAGE).get_page(
+            request.GET.get("page")
+        ),
+    }
+    if not row.revision.has_source:
+        common["parameters"] = list(row.revision.parameters.items())
+        return render(request, "codelet/sourceless.html", common)
     subject = Subject.stored(row)
     threads = _wants_threads(request)
     advice = hinting.stored_hints(subject, viewer, hinting.Options(threads=threads))
@@ -39,11 +51,9 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
     here = baselines & trials.of(row.revision, advice.device)
     baseline = here.last() or baselines.last()
     found = profiling.characterization(row.revision, baseline)
-    newest_first = Paginator(trials.of(row.revision).reverse(), TRIALS_PER_PAGE)
     best = _best(subject, threads)
     context = {
-        "row": row,
-        "address": name,
+        **common,
         "codelet": subject.codelet,
         "hot_spot": row.revision.hot_spots.filter(program__in=programs.visible(viewer)).last(),
         "baseline": baseline,
@@ -63,9 +73,8 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
         "found": found,
         "features": _features(found.features),
         "similar": mining.similar(row, viewer, SIMILAR_SHOWN),
-        "page": newest_first.get_page(request.GET.get("page")),
         "busy": jobs.visible(viewer).filter(codelet=row, state__in=models.Job.UNFINISHED)[:3],
-        "budget": tuning.DEFAULT_BUDGET,
+        "budget": DEFAULT_BUDGET,
     }
     return render(request, "codelet/page.html", context)
 

@@ -17,11 +17,12 @@ from cti.execution.comparison import MIN_GAIN
 from cti.execution.measurement import Measurement, TrialError
 from cti.execution.runner import Runner
 from cti.extraction.results import HotSpot
+from cti.plugin import devices
 from cti.porting import NotPortableError, build_files, guards, merging, options
 from cti.program import units as program_units
 from cti.program.commands import Commands
 from cti.tuning.recipe import Candidate
-from cti.workflows import devices, extracting, hinting, mining, profiling
+from cti.workflows import extracting, hinting, mining, profiling
 from cti.workflows.experiment import Experiment
 from cti.workflows.progress import Progress
 from cti.workflows.subject import Subject

@@ -10,8 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cti import cache
+from cti.codelet import includes, schedule
 from cti.codelet.codelet import Codelet
-from cti.errors import UnavailableError
+from cti.codelet.manifest import Tuning
+from cti.errors import InputError, UnavailableError
 from cti.execution import process
 from cti.execution.backend import Device
 from cti_plugins.backends import wrappers
@@ -25,13 +27,21 @@ class Kernel:
     """What a child needs to compile a kernel. It lies in the program's folder."""
 
     unit: str
-    entry: str
+    entries: list[str]
     options: list[str]
     compiler: str | None
+    memories: dict[str, str]
+    """For the arrays that are passed by value, or lie in constant memory."""
 
     @classmethod
     def read(cls, folder: Path) -> "Kernel":
         return cls(**json.loads((folder / "wrapper" / "kernel.json").read_text()))
+
+    def options_in(self, folder: Path) -> list[str]:
+        """For a compiler that cannot work in that folder, since other threads share its process."""
+        return [
+            f"-I{folder / flag[2:]}" if flag.startswith("-I") else flag for flag in self.options
+        ]
 
 
 def discover(child: str, package: str, advice: str, *, refresh: bool) -> Sequence[Device]:
@@ -72,6 +82,14 @@ def options(codelet: Codelet) -> list[str]:
     return [*codelet.flags, "-I.", *(f"-I{folder}" for folder in codelet.manifest.includes)]
 
 
+def require_one_plain_launch(codelet: Codelet) -> None:
+    if codelet.manifest.steps or any(array.memory == "constant" for array in codelet.arrays):
+        raise InputError(
+            f"{codelet.name}: a wrapper that stands alone cannot have steps or constant memory. "
+            "`cti patch` gives the winning values."
+        )
+
+
 def unit_text(codelet: Codelet) -> str:
     # Parameters are #defines and not options: NVRTC's -DT=float breaks its built-in header.
     return wrappers.render("unit", codelet=codelet)
@@ -79,7 +97,17 @@ def unit_text(codelet: Codelet) -> str:
 
 def lay_out(codelet: Codelet, unit: str) -> Path:
     """A folder with the code, one unit that includes it, and the Kernel that describes that."""
-    kernel = Kernel(unit, codelet.manifest.entry, options(codelet), codelet.manifest.compiler)
+    # A configuration need not define the kernels that it leaves out.
+    launches = (one for one in schedule.of(codelet) if isinstance(one, schedule.Launch))
+    kernel = Kernel(
+        unit,
+        list(dict.fromkeys(launch.entry for launch in launches)),
+        options(codelet),
+        codelet.manifest.compiler,
+        {array.name: array.memory for array in codelet.arrays if array.memory},
+    )
+
+    codelet = _as_compiled(codelet)
 
     def make(folder: Path) -> None:
         codelet.write_code(folder)
@@ -88,3 +116,18 @@ def lay_out(codelet: Codelet, unit: str) -> Path:
         (folder / "wrapper" / "kernel.json").write_text(json.dumps(dataclasses.asdict(kernel)))
 
     return cache.entry("kernel", [codelet.build_key, dataclasses.asdict(kernel)], make)
+
+
+def _as_compiled(codelet: Codelet) -> Codelet:
+    """Without the parameters that only shape the launch, so that their values share a build."""
+    manifest = codelet.manifest
+    code = b"".join(file.read() for file in codelet.code.values())
+    if manifest.launch is None or b"##" in code or includes.outside_stamps(manifest):
+        return codelet
+    seen, launch = code + repr(manifest.flags).encode(), repr(manifest.launch)
+    kept = {
+        name: (value,)
+        for name, value in codelet.parameters.items()
+        if name.encode() in seen or name not in launch
+    }
+    return codelet.with_keys(tuning=Tuning(parameters=kept))

@@ -7,44 +7,20 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cti.codelet import schedule
 from cti.execution.backend import Device
 from cti.execution.measurement import Status, TrialError
+from cti_plugins.backends import launching
+from cti_plugins.backends.accelerator import Kernel
+from cti_plugins.backends.launching import Octets, Runtime
 
 MARGIN_BYTES = 1 << 14
 CHUNK_BYTES = 32 << 20
-
-Octets = NDArray[np.uint8]
-Extents = tuple[int, ...]
-
-
-class Runtime(Protocol):
-    """One device. Memory is whatever object the runtime uses for it."""
-
-    errors: tuple[type[Exception], ...]
-
-    def status_of(self, error: Exception) -> Status: ...
-    def allocate(self, size: int) -> Any: ...
-    def upload(self, memory: Any, offset: int, data: Octets) -> None: ...
-    def download(self, memory: Any, offset: int, size: int) -> Octets: ...
-    def copy(self, target: Any, source: Any) -> None: ...
-    def flush_caches(self, cpu_sweep_bytes: int) -> None: ...
-
-    def prepare(
-        self,
-        program: Path,
-        arguments: Sequence["Array | np.generic"],
-        total: Extents,
-        group: Extents,
-    ) -> str:
-        """Compiles the kernel and binds its arguments. Returns the compiler's name."""
-
-    def launch(self) -> float:
-        """Runs the kernel to its end, and returns its seconds."""
+ENERGY_SECONDS = 0.4
 
 
 @dataclass
@@ -67,28 +43,43 @@ class Server:
     def hello(self) -> list[str]:
         return []
 
+    def compile(self, *programs: str) -> list[str]:
+        self._runtime.compile(*map(Path, programs))
+        return []
+
     def load(self, program: str, data: str) -> list[str]:
         rows = [line.split() for line in Path(data, "arguments.txt").read_text().splitlines()[1:]]
-        arguments = [
-            self._array(name, role, Path(data, written))
-            if role != "value"
-            else np.dtype(type_name).type(float(written) if type_name[0] in "fc" else int(written))
-            for name, type_name, role, _, written, *_ in rows
-        ]
-        launch = Path(data, "launch.txt").read_text().split("\n")
-        total, group = (tuple(map(int, line.split())) for line in launch[:2])
-        return [f"compiler={self._runtime.prepare(Path(program), arguments, total, group)}"]
+        memories = Kernel.read(Path(program)).memories
+        constants, values, types, scratch = {}, [], {}, dict[str, int]()
+        for name, type_name, role, _, written, *_ in rows:
+            if memories.get(name) == "constant":
+                constants[name] = np.fromfile(Path(data, written), np.uint8)
+                continue
+            types[name] = np.dtype(type_name)
+            values.append(self._value(name, type_name, role, Path(data), written, name in memories))
+            scratch |= {name: self._arrays[name].size} if role == "scratch" else {}
+        loaded = self._runtime.load(Path(program), constants)
+        launches = schedule.loads(Path(data, "launches.json").read_text())
+        self._call = launching.bound(self._runtime, loaded, launches, types, scratch)
+        self._values = values
+        metrics = (f"metric {name}={value}" for name, value in loaded.metrics.items())
+        return [f"compiler={loaded.compiler}", *metrics]
 
     def call(self, count: str, cache: str, sweep_bytes: str) -> list[str]:
         samples = []
         for _ in range(int(count)):
-            for array in self._arrays.values():
-                if array.role != "in":
-                    self._runtime.copy(array.working, array.pristine)
+            self._restore()
             if cache == "cold":
                 self._runtime.flush_caches(int(sweep_bytes))
-            samples.append(repr(self._runtime.launch()))
+            samples.append(repr(self._runtime.timed(self._call, self._values)))
         return samples
+
+    def power(self) -> list[str]:
+        def work() -> None:
+            self._restore(("inout",))
+            self._call(self._values, None)
+
+        return [repr(self._runtime.watts(work, ENERGY_SECONDS))]
 
     def save(self, folder: str) -> list[str]:
         damage = []
@@ -110,6 +101,22 @@ class Server:
                         damage.append(f"modified={array.name}")
                         array.role = "scratch"
         return damage
+
+    def _restore(self, roles: Sequence[str] = ("out", "inout", "scratch")) -> None:
+        for array in self._arrays.values():
+            if array.role in roles:
+                self._runtime.copy(array.working, array.pristine)
+
+    def _value(
+        self, name: str, type_name: str, role: str, data: Path, written: str, is_by_value: bool
+    ) -> Any:
+        if role == "value":
+            return np.dtype(type_name).type(
+                float(written) if type_name[0] in "fc" else int(written)
+            )
+        if is_by_value:
+            return np.frombuffer(content := (data / written).read_bytes(), f"V{len(content)}")
+        return self._array(name, role, data / written).working
 
     def _array(self, name: str, role: str, link: Path) -> Array:
         """Data that are on the device already stay there: most loads change only the kernel."""

@@ -7,7 +7,8 @@ from cti.execution import process
 from cti.execution.measurement import Status, TrialError
 
 
-def compile_in(folder: Path, command: Sequence[str], seconds: float) -> None:
+def compile_in(folder: Path, command: Sequence[str], seconds: float) -> str:
+    """Gives its log."""
     try:
         # Its temporary files stay in the folder, so that a compiler cut short leaves none behind.
         finished = process.run(
@@ -21,3 +22,4 @@ def compile_in(folder: Path, command: Sequence[str], seconds: float) -> None:
     if finished.code != 0:
         # Wrappers include the kernel from their own folder; people know it by its plain name.
         raise TrialError.from_compiler((finished.log + finished.output).replace("wrapper/../", ""))
+    return finished.log

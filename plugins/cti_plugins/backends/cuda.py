@@ -1,14 +1,17 @@
-"""The CUDA back end. CuPy runs in a child: see cuda_child."""
+"""The CUDA back end. CuPy runs in a child: see cuda_runtime."""
 
 import shlex
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+from cti.codelet import schedule
 from cti.codelet.codelet import Codelet
 from cti.execution import process
 from cti.execution.backend import Device, Program
+from cti.execution.in_place import Place
 from cti_plugins.backends import accelerator, wrappers
 
-CHILD = "cti_plugins.backends.cuda_child"
+CHILD = "cti_plugins.backends.cuda_runtime"
 UNIT = "wrapper/unit.cu"
 ADVICE = (
     "CUDA needs an NVIDIA GPU, its driver, and CuPy: pip install cupy-cuda13x, "
@@ -20,6 +23,8 @@ class CudaBackend:
     """CUDA kernels, on NVIDIA GPUs."""
 
     languages = ("cuda",)
+    metrics = ("energy", "registers", "spilled_bytes", "shared_bytes", "occupancy")
+    compiles_many = True
 
     def devices(self, *, refresh: bool = False) -> Sequence[Device]:
         return accelerator.discover(CHILD, "cupy", ADVICE, refresh=refresh)
@@ -35,11 +40,16 @@ class CudaBackend:
             provenance={"flags": " ".join(codelet.flags)},
         )
 
+    def place(self, arrays: Sequence[Any], queue: Any) -> Place:
+        from cti_plugins.backends.cuda_place import CudaPlace
+
+        return CudaPlace(arrays)
+
     def wrapper(self, codelet: Codelet) -> Mapping[str, str]:
-        total, group = codelet.launch()
-        assert group is not None
-        grid = [items // block for items, block in zip(total, group, strict=True)]
-        call = wrappers.render("call.cu", codelet=codelet, grid=grid, group=group)
+        accelerator.require_one_plain_launch(codelet)
+        (launch,) = (one for one in schedule.of(codelet) if isinstance(one, schedule.Launch))
+        grid = [items // block for items, block in zip(launch.total, launch.group, strict=True)]
+        call = wrappers.render("call.cu", codelet=codelet, grid=grid, launch=launch)
         chosen = codelet.manifest.compiler
         compiler = shlex.split(chosen) if chosen and chosen != "nvrtc" else ["nvcc"]
         flags = ["-arch=native", *accelerator.options(codelet)]

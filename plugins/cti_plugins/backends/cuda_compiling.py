@@ -1,28 +1,37 @@
-"""Compiling a CUDA kernel to machine code, which needs no GPU. Only the CUDA child imports this."""
+"""Compiling a CUDA kernel to machine code, which needs no GPU."""
 
 import contextlib
+import functools
 import json
 import math
+import multiprocessing
 import re
 import shlex
 import shutil
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from cupy.cuda import get_cuda_path, nvrtc
 
 from cti import cache
-from cti.execution import process
+from cti.execution import compiling_ahead, process
 from cti.execution.measurement import Status, TrialError
 from cti_plugins.backends.accelerator import Kernel
 from cti_plugins.backends.compiling import compile_in
+
+TELL_SPILLS = "--ptxas-options=-v"
+
+Facts = tuple[dict[str, str], str, int]
 
 
 @dataclass(frozen=True)
 class Binary:
     path: Path
-    symbol: str
+    symbols: dict[str, str]
     compiler: str
+    spilled_bytes: int
 
 
 def compile_kernel(program: Path, architecture: str) -> Binary:
@@ -48,40 +57,74 @@ def compile_kernel(program: Path, architecture: str) -> Binary:
     return Binary(folder / "kernel.cubin", *json.loads((folder / "facts.json").read_text()))
 
 
-def _with_nvrtc(program: Path, kernel: Kernel, architecture: str, folder: Path) -> tuple[str, str]:
+def compile_ahead(programs: Sequence[Path], architecture: str) -> None:
+    """Fills the cache, on all CPUs. What fails here fails again, with its reason, when loaded."""
+    try:
+        wait([_forks().submit(_compile_quietly, program, architecture) for program in {*programs}])
+    except BrokenExecutor:
+        _forks.cache_clear()
+
+
+@functools.cache
+def _forks() -> ProcessPoolExecutor:
+    """NVRTC's threads wait for each other, and a new process takes a second to import CuPy.
+
+    They never call the driver, which does not survive a fork.
+    """
+    count = compiling_ahead.worker_count(compiling_ahead.MOST_WORKERS)
+    return ProcessPoolExecutor(count, multiprocessing.get_context("fork"))
+
+
+def _compile_quietly(program: Path, architecture: str) -> None:
+    with contextlib.suppress(TrialError):
+        compile_kernel(program, architecture)
+
+
+def _with_nvrtc(program: Path, kernel: Kernel, architecture: str, folder: Path) -> Facts:
     handle = nvrtc.createProgram((program / kernel.unit).read_text(), kernel.unit, [], [])
+    options = [f"-arch={architecture}", TELL_SPILLS]
+    options += ["--no-cache"] * (nvrtc.getVersion() >= (12, 9))  # Its own would start the driver.
     toolkit = [f"-I{path}/include"] if (path := get_cuda_path()) else []
     try:
-        nvrtc.addNameExpression(handle, kernel.entry)
-        with contextlib.chdir(program):
-            nvrtc.compileProgram(handle, [f"-arch={architecture}", *kernel.options, *toolkit])
+        for entry in kernel.entries:
+            nvrtc.addNameExpression(handle, entry)
+        nvrtc.compileProgram(handle, [*options, *kernel.options_in(program), *toolkit])
         (folder / "kernel.cubin").write_bytes(nvrtc.getCUBIN(handle))
         version = ".".join(map(str, nvrtc.getVersion()))
-        return nvrtc.getLoweredName(handle, kernel.entry), f"NVRTC {version}"
+        symbols = {entry: nvrtc.getLoweredName(handle, entry) for entry in kernel.entries}
+        return symbols, f"NVRTC {version}", _spilled(nvrtc.getProgramLog(handle))
     except nvrtc.NVRTCError as error:
-        raise TrialError.from_compiler(nvrtc.getProgramLog(handle) or str(error)) from None
+        log = nvrtc.getProgramLog(handle).replace(f"{program}/", "")
+        raise TrialError.from_compiler(log or str(error)) from None
     finally:
         nvrtc.destroyProgram(handle)
 
 
 def _with_nvcc(
     nvcc: list[str], program: Path, kernel: Kernel, architecture: str, folder: Path
-) -> tuple[str, str]:
+) -> Facts:
     # Taking the kernel's address instantiates a template, and puts its symbol in the PTX.
-    address = f"__device__ void *cti_entry = (void *){kernel.entry};\n"
+    entries = dict(enumerate(kernel.entries))
+    addresses = (f"__device__ void *cti_entry{n} = (void *){e};\n" for n, e in entries.items())
     command = [*nvcc, *kernel.options, f"-arch={architecture}"]
     with cache.scratch() as work:
         shutil.copytree(program, work, dirs_exist_ok=True)
         with (work / kernel.unit).open("a") as unit:
-            unit.write(address)
+            unit.writelines(addresses)
         # The runner holds the time limit, and ends this process with all that it started.
         compile_in(work, [*command, "-ptx", kernel.unit, "-o", "cti.ptx"], math.inf)
-        compile_in(work, [*command, "-cubin", "cti.ptx", "-o", f"{folder}/kernel.cubin"], math.inf)
-        symbol = re.search(r"cti_entry = ([\w$]+);", (work / "cti.ptx").read_text())
-    if symbol is None:
-        raise TrialError(Status.COMPILE_ERROR, "", f"error: {kernel.entry} is not a kernel.")
+        assemble = [*command, TELL_SPILLS, "-cubin", "cti.ptx", "-o", f"{folder}/kernel.cubin"]
+        log = compile_in(work, assemble, math.inf)
+        found = dict(re.findall(r"cti_entry(\d+) = ([\w$]+);", (work / "cti.ptx").read_text()))
+    if missing := [entry for number, entry in entries.items() if str(number) not in found]:
+        raise TrialError(Status.COMPILE_ERROR, "", f"error: {missing[0]} is not a kernel.")
     release = re.search(r"V([\d.]+)", process.run([*nvcc, "--version"], seconds=60).output)
-    return symbol[1], f"nvcc {release[1] if release else ''}"
+    symbols = {entry: found[str(number)] for number, entry in entries.items()}
+    return symbols, f"nvcc {release[1] if release else ''}", _spilled(log)
+
+
+def _spilled(log: str) -> int:
+    return max(map(int, re.findall(r"(\d+) bytes spill stores", log)), default=0)
 
 
 def _nvcc(kernel: Kernel) -> list[str]:

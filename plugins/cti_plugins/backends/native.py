@@ -3,18 +3,23 @@
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from cti import cache, host
 from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import NATIVE_LANGUAGES
 from cti.execution.backend import Device, Program
+from cti.execution.in_place import Place
 from cti.plugin.protocols import Finding
 from cti_plugins import toolchain
 from cti_plugins.backends import wrappers
 from cti_plugins.backends.compiling import compile_in
 from cti_plugins.backends.native_call import call_for
+from cti_plugins.backends.native_place import NativePlace
 
 HARNESS_SECONDS = 120
+# Each configuration has the same names, and none may find another's.
+SHARED = ("-shared", "-fPIC", "-Wl,-Bsymbolic", "-Wl,--no-undefined")
 
 
 class NativeBackend:
@@ -38,22 +43,14 @@ class NativeBackend:
     def build(self, codelet: Codelet, device: Device, seconds: float) -> Program:
         compiler, call = _compiler(codelet), call_for(codelet)
         harness = _harness(["serve.c", *wrappers.harness_units(codelet)])
-        command = [*compiler.words, *_flags(codelet), *harness, *call.sources, "-o", "cti-run"]
-        command += _libraries(codelet, call.beside_main)
-
-        def make(folder: Path) -> None:
-            codelet.write_code(folder)
-            (folder / "wrapper").mkdir(exist_ok=True)
-            for path, text in call.files.items():
-                (folder / path).write_text(text)
-            compile_in(folder, command, seconds)
-
-        key = [codelet.build_key, command, call.files, compiler.version, host.cpu_identity()]
-        folder = cache.entry("build", key, make)
+        built = _built(codelet, harness, "cti-run", seconds)
         provenance = {"compiler": compiler.version, "flags": " ".join(codelet.flags)}
         return Program(
-            (folder / "cti-run",), folder, call.returns, call.by_reference, provenance=provenance
+            (built,), built.parent, call.returns, call.by_reference, provenance=provenance
         )
+
+    def place(self, arrays: Sequence[Any], queue: Any) -> Place:
+        return NativePlace(arrays, lambda one, seconds: _built(one, SHARED, "kernel.so", seconds))
 
     def wrapper(self, codelet: Codelet) -> Mapping[str, str]:
         call = call_for(codelet)
@@ -61,6 +58,22 @@ class NativeBackend:
         libraries = _libraries(codelet, call.beside_main)
         flags = _flags(codelet)
         return call.files | wrappers.standalone(codelet, compiler, flags, call.sources, libraries)
+
+
+def _built(codelet: Codelet, more: Sequence[str], name: str, seconds: float) -> Path:
+    compiler, call = _compiler(codelet), call_for(codelet)
+    command = [*compiler.words, *_flags(codelet), *more, *call.sources, "-o", name]
+    command += _libraries(codelet, call.beside_main)
+
+    def make(folder: Path) -> None:
+        codelet.write_code(folder)
+        (folder / "wrapper").mkdir(exist_ok=True)
+        for path, text in call.files.items():
+            (folder / path).write_text(text)
+        compile_in(folder, command, seconds)
+
+    key = [codelet.build_key, command, call.files, compiler.version, host.cpu_identity()]
+    return cache.entry("build", key, make) / name
 
 
 def _compiler(codelet: Codelet) -> toolchain.Compiler:

@@ -62,6 +62,11 @@ class Slot:
         return self.parameter.passing in ("pointer", "assumed-shape")
 
     @property
+    def is_record(self) -> bool:
+        """A struct or a vector that is passed by value."""
+        return self.argument.memory == "value"
+
+    @property
     def is_changeable_scalar(self) -> bool:
         by_reference = self.parameter.passing == "reference" and not self.parameter.is_const
         return by_reference and not self.argument.is_array

@@ -1,15 +1,17 @@
-"""The OpenCL back end. pyopencl runs in a child: see opencl_child."""
+"""The OpenCL back end. pyopencl runs in a child: see opencl_runtime."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from cti.codelet.codelet import Codelet
 from cti.execution import process
 from cti.execution.backend import Device, Program
+from cti.execution.in_place import Place
 from cti.source import entry
 from cti_plugins import toolchain
 from cti_plugins.backends import accelerator, wrappers
 
-CHILD = "cti_plugins.backends.opencl_child"
+CHILD = "cti_plugins.backends.opencl_runtime"
 UNIT = "wrapper/unit.cl"
 ADVICE = "Install your GPU's OpenCL driver, or PoCL (on Debian: apt install pocl-opencl-icd)."
 # PoCL makes machine code only when it knows the work-group's shape.
@@ -20,6 +22,7 @@ class OpenCLBackend:
     """OpenCL kernels, on any device with a driver."""
 
     languages = ("opencl",)
+    metrics = ("shared_bytes",)
 
     def devices(self, *, refresh: bool = False) -> Sequence[Device]:
         return accelerator.discover(CHILD, "pyopencl", ADVICE, refresh=refresh)
@@ -36,7 +39,13 @@ class OpenCLBackend:
             provenance={"flags": " ".join(codelet.flags)},
         )
 
+    def place(self, arrays: Sequence[Any], queue: Any) -> Place:
+        from cti_plugins.backends.opencl_place import OpenCLPlace
+
+        return OpenCLPlace(arrays, queue)
+
     def wrapper(self, codelet: Codelet) -> Mapping[str, str]:
+        accelerator.require_one_plain_launch(codelet)
         total, group = codelet.launch()
         signature = entry.signature(codelet)
         call = wrappers.render(

@@ -1,27 +1,27 @@
 """Trials as a table for spreadsheets and pandas."""
 
 import csv
-from collections.abc import Sequence
 from pathlib import Path
 
-from cti.plugin.api import Result
+from cti.plugin.api import Results
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+COLUMNS = ("device", "recipe", "status", "seconds", "speedup")
 
 
 class CsvFormat:
-    """One row for each trial, and one column for each parameter."""
+    """One row for each trial, and one column for each parameter and each metric."""
 
-    def write(self, results: Sequence[Result], path: Path) -> None:
-        names = list(dict.fromkeys(name for result in results for name in result.parameters))
+    def write(self, results: Results, path: Path) -> None:
+        names = list(results.all_values())
+        metrics = list(dict.fromkeys(name for r in results.results for name in r.metrics))
         with path.open("w", newline="", encoding="utf-8") as stream:
             table = csv.writer(stream)
-            table.writerow([*names, "device", "recipe", "status", "seconds", "speedup"])
-            for r in results:
-                values = (r.parameters.get(name) for name in names)
-                table.writerow(
-                    map(_inert, (*values, r.device, r.title, r.status, r.seconds, r.speedup))
-                )
+            table.writerow(map(_inert, (*names, *COLUMNS, *metrics)))
+            for r in results.results:
+                own = (r.device, r.title, r.status, r.seconds, r.speedup)
+                row = (*map(r.parameters.get, names), *own, *map(r.metrics.get, metrics))
+                table.writerow(map(_inert, row))
 
 
 def _inert(cell: object) -> object:

@@ -7,6 +7,8 @@ from cti.source.program import Program
 
 def unreadable(codelet: Codelet, program: Program) -> str | None:
     """A clause that says why the model does not describe this codelet's call, if it does not."""
+    if codelet.manifest.steps:
+        return "it launches kernels in steps, and profilers follow one launch"
     if program.entry is None:
         problems = [
             f"{p.file}:{p.line}: {p.message}" if p.file else p.message for p in program.problems

@@ -1,10 +1,10 @@
 """Exhaustive search."""
 
-from cti.plugin.api import InOrder, Search, Space
+from cti.plugin.api import InOrder, Search, Task
 
 
 class Exhaustive:
     """Every configuration, in the order of the manifest's lists."""
 
-    def start(self, space: Space, seed: int) -> Search:
-        return InOrder(range(len(space)))
+    def start(self, task: Task) -> Search:
+        return InOrder(task.space)

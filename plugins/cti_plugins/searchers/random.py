@@ -1,12 +1,13 @@
 """Random search."""
 
-import random
+import numpy as np
 
-from cti.plugin.api import InOrder, Search, Space
+from cti.plugin.api import InOrder, Search, Task
+from cti.tuning.search import shuffled
 
 
 class Random:
     """Configurations in random order, none twice."""
 
-    def start(self, space: Space, seed: int) -> Search:
-        return InOrder(random.Random(seed).sample(range(len(space)), len(space)))
+    def start(self, task: Task) -> Search:
+        return InOrder(shuffled(task.space, np.random.default_rng(task.seed)))

@@ -39,3 +39,8 @@ def choose(codelet: Codelet, wanted: str | None = None) -> Device:
         return device
     choices = ", ".join(f"{device.id} ({device.name})" for device in found)
     raise InputError(f'--device: "{wanted}" cannot run {codelet.language} here. Use {choices}.')
+
+
+def metrics(codelet: Codelet, device: Device) -> Sequence[str]:
+    """What its trials measure besides time."""
+    return getattr(backend_for(codelet, device.runtime), "metrics", ())

@@ -1,0 +1,82 @@
+"""A search's outcome, as a person reads it in a terminal."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from cti import units
+from cti.cli import console, views
+from cti.cli.console import say, text
+
+if TYPE_CHECKING:
+    from cti.tuning.results import Tried
+    from cti.workflows.tuning import Tuned
+
+SHOWN = 10
+ENDINGS = {
+    "target": "The target was reached.",
+    "patience": "It had stopped finding better ones.",
+    "time": "The time was up.",
+}
+
+
+def tuned(found: "Tuned") -> None:
+    ranked = found.goal.ranked(found.trials)
+    baseline = [row for row in ranked[SHOWN:] if getattr(row, "is_baseline", False)]
+    failed = [row for row in found.trials if row.seconds is None]
+    _table(found, [*ranked[:SHOWN], *baseline, *failed[:SHOWN]])
+    counts = ", ".join(
+        f"{n} {status}" for status, n in Counter(t.status for t in found.trials).items()
+    )
+    size = f"{found.space_size:,}" if found.is_counted else f"about {found.space_size:.2g}"
+    learned = f", with {found.history} earlier search{'es' * (found.history > 1)}" * (
+        bool(found.history) and found.strategy == "model"
+    )
+    ending = ENDINGS.get(found.ending, "")
+    say(
+        f"\n{'Replayed' if found.replayed else 'Tried'} {len(found.trials):,} of {size} "
+        f"configurations ({found.strategy}{learned}): {counts}. {ending}".rstrip()
+    )
+    if len(found.goal.objectives) > 1:
+        say("The Pareto front:", "bold")
+        _table(found, found.goal.front(found.trials))
+    say(_best(found))
+
+
+def _best(found: "Tuned") -> Text:
+    from cti.repository.models import Trial
+
+    if (best := found.best) is None:
+        return text("No configuration ran correctly.", "bold red")
+    if not isinstance(best, Trial) or not found.goal.is_time:
+        return text(f"Best: {_title(best)}, with {found.goal.shown(best)}", "bold")
+    if best.is_baseline:
+        return text("No gain was confirmed in paired runs: keep the baseline.", "bold")
+    if best.comparison is None:
+        return text(f"Best: {best.summary}. The baseline fails, so there is no speedup.", "bold")
+    return Text.assemble(text(f"Best: {best.title}, ", "bold"), views.verdict(best))
+
+
+def _table(found: "Tuned", rows: Sequence["Tried"]) -> None:
+    aims = [o.expression.text for o in found.goal.objectives if o.expression.text != "seconds"]
+    usual = ("registers", "spilled_bytes", "occupancy")
+    more = [n for n in usual if n not in aims and any(row.metrics.get(n) for row in rows)]
+
+    def cells(row: "Tried") -> list[object]:
+        values = {**row.metrics, **found.goal.values(row)}
+        numbers = ("–" if values.get(n) is None else f"{values[n]:.4g}" for n in (*aims, *more))
+        message = getattr(row, "message", "")
+        result = Text.assemble((row.status, "red"), text(f": {message}" * bool(message)))
+        return [_title(row), units.duration(row.seconds), *numbers, "ok" if row.seconds else result]
+
+    console.table(
+        ["Recipe", ">Time", *(f">{n}" for n in (*aims, *more)), "Result"], map(cells, rows)
+    )
+
+
+def _title(row: "Tried") -> str:
+    from cti.tuning.results import spelled
+
+    return getattr(row, "title", "") or spelled(row.parameters)

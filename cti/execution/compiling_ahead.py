@@ -1,0 +1,50 @@
+"""Compiling several codelets at once, between timings, so that no compiler disturbs one."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from threading import Thread
+from typing import TypeVar
+
+from cti import host
+
+Worker = TypeVar("Worker")
+Job = TypeVar("Job")
+
+MOST_WORKERS = 16
+
+
+def worker_count(jobs: int) -> int:
+    return min(jobs, host.cpu_count(), MOST_WORKERS)
+
+
+def share_out(
+    jobs: Sequence[Job], workers: Sequence[Worker], work: Callable[[Worker, Job], None]
+) -> None:
+    """Each worker takes the next job when it is free. After Ctrl-C none takes another."""
+    waiting, errors = deque(jobs), list[BaseException]()
+
+    def drain(worker: Worker) -> None:
+        try:
+            while (job := _next(waiting)) is not None:
+                work(worker, job)
+        except BaseException as error:
+            errors.append(error)
+
+    # Not an executor's threads, which would hold up the exit for a compiler that does not end.
+    threads = [Thread(target=drain, args=[worker], daemon=True) for worker in workers]
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    finally:
+        waiting.clear()
+    if errors:
+        raise errors[0]
+
+
+def _next(waiting: deque[Job]) -> Job | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None

@@ -1,0 +1,47 @@
+"""What a back end may add, so that a kernel runs in an application's process and on its arrays."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+from numpy.typing import NDArray
+
+from cti.codelet.codelet import Codelet
+
+Call = Callable[[Sequence[Any], Any], Any]
+"""Takes a value for each of `manifest.passed`, and a stream or queue, which may be None."""
+
+
+class Place(Protocol):
+    """The device that the application's arrays are on. Its methods raise TrialError."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def compiles_apart(self) -> bool:
+        """Whether in another process, so that this one may end in the middle of it."""
+
+    def compile(self, codelet: Codelet, seconds: float) -> None:
+        """The slow part of `bind`. It is called on another thread."""
+
+    def bind(self, codelet: Codelet) -> Call:
+        """The call starts the work, and need not wait for it."""
+
+    def timed(self, call: Call, values: Sequence[Any], queue: Any) -> float:
+        """Runs it to its end."""
+
+    def may_wait(self, queue: Any) -> bool:
+        """Not while a graph is being captured."""
+
+    def clone(self, array: Any, queue: Any) -> Any: ...
+
+    def fetch(self, array: Any, queue: Any) -> NDArray[Any]:
+        """Its memory, flat."""
+
+    def put(self, array: Any, data: NDArray[Any], queue: Any) -> None: ...
+
+
+@runtime_checkable
+class InPlace(Protocol):
+    def place(self, arrays: Sequence[Any], queue: Any) -> Place:
+        """Raises InputError if the arrays are not this runtime's."""

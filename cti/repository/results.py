@@ -1,0 +1,143 @@
+"""Trials in bulk and without their rows: other tools' results, replays, and a search's history."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+
+from django.contrib.auth.models import User
+from django.db import connection
+from django.db.models import Count, QuerySet
+from django.utils import timezone
+
+from cti.errors import InputError
+from cti.repository import codelets, models
+from cti.repository.models.trials import IMPORTED
+from cti.tuning import parameters
+from cti.tuning.results import Result, spelled
+
+MOST_SOURCES, FEWEST_TRIALS = 12, 4
+LEAST_OVERLAP = 0.5
+"""The share of a codelet's parameters that another must have, to be of use to it."""
+
+
+def store(
+    revision: models.Revision, device: str, results: Sequence[Result], provenance: Mapping[str, str]
+) -> int:
+    """Counts the new ones: a file may have grown since it was last imported."""
+    row, _ = models.Device.objects.get_or_create(runtime=IMPORTED, name=device, kind="")
+    known = Counter(revision.trials.filter(device=row).values_list("recipe", "status", "seconds"))
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    same = {
+        "revision_id": revision.id,
+        "device_id": row.id,
+        "created": now,
+        "log": "",
+        "cold": False,
+        "exact": False,
+        "traits": "{}",
+        "checks": "[]",
+        "warnings": "[]",
+        "provenance": json.dumps(provenance),
+    }
+    own = ("recipe", "title", "parameters", "status", "seconds", "samples", "metrics", "message")
+    count = 0
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        nonlocal count
+        for r in results:
+            recipe, status = parameters.recipe(r.parameters).key, str(r.status)
+            if known[recipe, status, r.seconds] > 0:
+                known[recipe, status, r.seconds] -= 1
+                continue
+            count += 1
+            samples = f"[{','.join(['%.6g'] * len(r.samples))}]" % tuple(r.samples)
+            yield (
+                *(recipe, f"Set {spelled(r.parameters)}", json.dumps(r.parameters), status),
+                *(r.seconds, samples, json.dumps(r.metrics), r.message, *same.values()),
+            )
+
+    # Model instances would take three times as long.
+    columns = [connection.ops.quote_name(name) for name in (*own, *same)]
+    table, blanks = models.Trial._meta.db_table, ", ".join(["%s"] * len(columns))
+    with connection.cursor() as cursor:
+        cursor.executemany(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({blanks})", rows())  # type: ignore[arg-type]
+    return count
+
+
+def of(trials: QuerySet[models.Trial]) -> list[Result]:
+    """Each configuration's last word, without samples."""
+    rows = trials.order_by("id").values_list(
+        "parameters", "status", "seconds", "metrics", "message"
+    )
+    latest = {repr(sorted(row[0].items())): row for row in rows}
+    return [Result(*row[:4], message=row[4]) for row in latest.values()]
+
+
+def devices(revision: models.Revision) -> list[models.Device]:
+    used = revision.trials.values("device").distinct()
+    return list(models.Device.objects.filter(id__in=used).order_by("name"))
+
+
+def device_named(revision: models.Revision, wanted: str, option: str) -> models.Device:
+    """By its name, its runtime or its kind; or by a part of its name that no other has."""
+    found, plain = devices(revision), _plain(wanted)
+    for matches in (
+        [device for device in found if wanted in (device.name, str(device))],
+        [device for device in found if plain == _plain(device.name)],
+        [d for d in found if wanted.partition(":")[0] == d.runtime.replace("native", "cpu")],
+        [device for device in found if plain and plain in _plain(device.name)],
+    ):
+        if len(matches) == 1:
+            return matches[0]
+    choices = f"Choose among: {', '.join(map(str, found))}." if found else "It has none at all."
+    name = revision.codelet.name
+    raise InputError(f'{option}: "{wanted}" names no one device with trials of {name}. {choices}')
+
+
+def history(
+    viewer: User,
+    revision: models.Revision,
+    *,
+    hidden_device: str | None = None,
+    hidden_own: Collection[int] = (),
+    nearest_first: Callable[[], Sequence[int]] = list,
+) -> list[list[Result]]:
+    """The codelet's trials on each device and at each size or, lacking those, similar codelets'.
+
+    `hidden_own` are devices whose trials of this very revision are left out.
+    """
+    names = set(revision.parameters)
+    found = models.Trial.objects.filter(cold=False).exclude(
+        revision=revision, device__in=hidden_own
+    )
+    found = found.exclude(device__name=hidden_device) if hidden_device else found
+    own = revision.codelet.revisions.order_by("-id").values_list("id", "parameters")
+    keys = [revision.id, *(key for key, values in own if _overlap(names, values))]
+    if sources := _sources(found, keys):
+        return sources
+    others = codelets.visible(viewer).exclude(id=revision.codelet_id)
+    rows = others.values_list("id", "current", "current__parameters")
+    alike = {(key, current): _overlap(names, values) for key, current, values in rows}
+    alike = {keys: overlap for keys, overlap in alike.items() if overlap >= LEAST_OVERLAP}
+    rank = {key: n for n, key in enumerate(nearest_first() if len(alike) > 1 else ())}
+    ordered = sorted(alike, key=lambda keys: (-alike[keys], rank.get(keys[0], len(rank))))
+    return _sources(found, [current for _, current in ordered[: 4 * MOST_SOURCES]])
+
+
+def _sources(trials: QuerySet[models.Trial], revisions: Sequence[int]) -> list[list[Result]]:
+    """Of the first revisions, the devices with the most trials."""
+    pairs = trials.filter(revision__in=revisions).values_list("revision", "device")
+    counted = pairs.annotate(count=Count("id")).filter(count__gte=FEWEST_TRIALS)
+    chosen = sorted(counted, key=lambda row: (revisions.index(row[0]), -row[2], row[1]))
+    return [
+        of(trials.filter(revision=revision, device=device))
+        for revision, device, _ in chosen[:MOST_SOURCES]
+    ]
+
+
+def _overlap(names: set[str], others: Collection[str]) -> float:
+    return len(names.intersection(others)) / max(len(names), 1)
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))

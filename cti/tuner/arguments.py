@@ -1,0 +1,114 @@
+"""A Python call's values as a manifest's arguments."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from cti.codelet.files import File
+from cti.codelet.manifest import Argument
+from cti.errors import InputError
+from cti.source.signature import Parameter
+
+Table = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Local:
+    """Stands for an array in OpenCL's local memory. Its length may be an expression."""
+
+    dtype: DTypeLike
+    length: int | str
+
+
+def is_array(value: Any) -> bool:
+    return bool(getattr(value, "shape", ())) or hasattr(value, "get")
+
+
+def on_host(value: Any) -> Any:
+    """A copy of a CuPy or pyopencl array, in the same layout; anything else as it is."""
+    if hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
+        return value.get(order="A")
+    return value.get() if hasattr(value, "get") else value
+
+
+def scalar(name: str, value: Any, parameter: Parameter | None) -> Any:
+    """A NumPy scalar of the parameter's own type, or a struct as it is."""
+    if isinstance(value, np.ndarray | np.void) and (value.dtype.names or value.shape):
+        return np.asarray(value).reshape(-1)
+    if not isinstance(value, int | float | np.generic | np.ndarray):
+        raise InputError(
+            f"{name} is a {type(value).__name__}. Give a number, or an array of NumPy, CuPy or "
+            "pyopencl."
+        )
+    if parameter is None or parameter.element is None:
+        if isinstance(value, np.generic | np.ndarray):
+            return np.asarray(value)[()]
+        raise InputError(f"The type of {name} is not known. Give it as numpy.int32(…) or the like.")
+    dtype = np.dtype(parameter.element)
+    try:
+        if dtype.kind in "iu" and value != int(value):
+            raise ValueError
+        return dtype.type(int(value) if dtype.kind in "iu" else value)
+    except (OverflowError, ValueError):
+        raise InputError(
+            f"{name} is {value}, which does not fit in {parameter.spelling}."
+        ) from None
+
+
+def array_table(name: str, array: Any, role: str) -> Table:
+    """Without its data."""
+    offset = getattr(array, "offset", 0)
+    if not (array.flags.c_contiguous or array.flags.f_contiguous) or offset:
+        raise InputError(f"{name} is a view with gaps or an offset. Give the kernel a copy of it.")
+    if not array.size:
+        raise InputError(f"{name} is empty. Give it one element or more.")
+    if role != "in" and not getattr(array.flags, "writeable", True):
+        raise InputError(f"{name} is read-only, and the kernel may write to it. Give a copy.")
+    shape = list(array.shape if array.flags.c_contiguous else array.shape[::-1]) or [1]
+    if not array.dtype.names:
+        return {"name": name, "type": array.dtype.name, "shape": shape, "role": role}
+    role = "inout" if role == "out" else role
+    bytes_ = {"type": "uint8", "shape": [*shape, array.dtype.itemsize], "role": role}
+    return {"name": name, **bytes_, "fields": _fields(name, array.dtype)}
+
+
+def saved(array: NDArray[Any], argument: Argument, path: Path | None) -> File:
+    """Its memory as a `.npy` file, with the argument's type and shape."""
+    declared = np.ravel(array, order="K").view(argument.dtype).reshape(argument.shape)  # type: ignore[arg-type]
+    if path is None:
+        np.save(stream := io.BytesIO(), declared)
+        return File.of(stream.getvalue())
+    path.parent.mkdir(exist_ok=True)
+    np.save(path, declared)
+    return File.at(path)
+
+
+def _fields(name: str, record: np.dtype[Any]) -> dict[str, str]:
+    fields, end = {}, 0
+    for field, dtype, offset in [*_flat(record), ("", np.dtype("u1"), record.itemsize)]:
+        if offset < end or offset % dtype.base.alignment:
+            raise InputError(
+                f"{name}: the field {field} does not lie where C puts it. "
+                "Make the dtype with align=True."
+            )
+        if offset > end:
+            fields[f"_gap{end}"] = f"uint8[{offset - end}]"
+        if field:
+            count = f"[{dtype.itemsize // dtype.base.itemsize}]" * bool(dtype.shape)
+            fields[f"_{field}" if field.startswith("padding") else field] = dtype.base.name + count
+        end = offset + dtype.itemsize
+    return fields
+
+
+def _flat(record: np.dtype[Any], at: int = 0) -> Sequence[tuple[str, np.dtype[Any], int]]:
+    found: list[tuple[str, np.dtype[Any], int]] = []
+    for name in record.names or ():
+        dtype, offset, *_ = record.fields[name]  # type: ignore[index]
+        inner = [(f"{name}_{n}", *rest) for n, *rest in _flat(dtype, at + offset)]
+        found += inner or [(name, dtype, at + offset)]  # type: ignore[arg-type]
+    return sorted(found, key=lambda field: field[2])

@@ -1,0 +1,246 @@
+"""What a Kernel is made of, and the codelet that it becomes for one call's values."""
+
+import contextlib
+import dataclasses
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cti.codelet import expressions, manifest_text, validation
+from cti.codelet.codelet import Codelet
+from cti.codelet.expressions import Expression, ExpressionError, Scope, Value
+from cti.codelet.files import File
+from cti.codelet.manifest import Tuning
+from cti.codelet.space import Space
+from cti.errors import InputError, did_you_mean
+from cti.source import entry, reading
+from cti.source.signature import Parameter
+from cti.tuner import arguments
+from cti.tuner.arguments import Local, Table
+
+Extents = int | str | Sequence[int | str]
+
+
+@dataclass(frozen=True)
+class Step:
+    """A launch of `entry` or, with `steps`, a block of others. Most fields take expressions."""
+
+    entry: str | None = None
+    arguments: Sequence[str] = ()
+    global_size: Extents | None = None
+    local_size: Extents | None = None
+    shared_bytes: int | str = 0
+    values: Mapping[str, Value] = field(default_factory=dict)
+    when: bool | str = True
+    repeat: int | str = 1
+    counter: str | None = None
+    while_: str | None = None
+    steps: Sequence["Step"] = ()
+
+    @property
+    def launch(self) -> Table | None:
+        given = {"global": self.global_size, "local": self.local_size}
+        table = {
+            k: np.ravel(np.array(v, object)).tolist() for k, v in given.items() if v is not None
+        }
+        return plain(table | {"shared_bytes": self.shared_bytes}) if table else None
+
+    @property
+    def table(self) -> Table:
+        own = {
+            name: getattr(self, name) for name in ("entry", "values", "when", "repeat", "counter")
+        }
+        own |= {"arguments": words(self.arguments), "launch": self.launch, "while": self.while_}
+        own |= {"steps": [step.table for step in self.steps]}
+        return {key: plain(value) for key, value in own.items() if value not in (None, [], {})}
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A definition with one call's values."""
+
+    codelet: Codelet
+    """With the baseline's values first, and with no data."""
+    space: Space
+    scope: Scope
+    tables: Sequence[Table]
+    values: Sequence[Any]
+    """With scalars of the parameters' own types."""
+
+    @property
+    def shape(self) -> str:
+        """What makes this problem another than the last: the arrays, and the sizes that matter."""
+        arrays = (f"{t['type']}{t['shape']}" for t in self.tables if "shape" in t)
+        return " ".join([*arrays, *(f"{name}={value}" for name, value in self.scope.items())])
+
+
+@dataclass(frozen=True)
+class Definition:
+    keys: Table
+    """Of the manifest, but for the arguments, the sizes and the constraints."""
+    files: Mapping[str, File]
+    constraints: Sequence[Expression]
+    numbers: Scope
+    """Those that expressions may name, besides the parameters and the scalar arguments."""
+    names: Sequence[str]
+    roles: Mapping[str, str]
+    constants: Mapping[str, Any]
+    tolerances: Table
+
+    @property
+    def label(self) -> str:
+        return str(self.keys["name"])
+
+    @cached_property
+    def tuning(self) -> Tuning:
+        return self._bare.manifest.tuning
+
+    @cached_property
+    def parameters(self) -> Mapping[str, Parameter | None]:
+        """The entry's, by the names of the arguments. Steps take theirs from their kernels."""
+        if not self._bare.manifest.steps:
+            found = self._signature(self._bare.manifest.entry)
+            names = self.names or [parameter.name for parameter in found]
+            return dict.fromkeys(names) | dict(zip(names, found, strict=False))
+        known: dict[str, Parameter | None] = dict.fromkeys(self.names)
+        for step in (one for top in self._bare.manifest.steps for one in top.launching):
+            pairs = zip(step.arguments, self._signature(str(step.entry)), strict=False)
+            for name, parameter in (
+                (n, p) for text, p in pairs for n in _names(text) if n in known
+            ):
+                known[name] = (
+                    parameter if known[name] is None or not parameter.is_const else known[name]
+                )
+        return known
+
+    @cached_property
+    def named(self) -> set[str]:
+        """Every name that a launch or a constraint uses."""
+        keys = [self.keys.get("launch"), *map(_without_arguments, self.keys.get("steps", ()))]
+        return {*re.findall(r"\w+", repr(keys)), *(n for c in self.constraints for n in c.names)}
+
+    def bind(self, given: Sequence[Any]) -> Bound:
+        parameters = self.parameters or dict.fromkeys(f"argument{n + 1}" for n in range(len(given)))
+        if len(given) != len(parameters):
+            wanted = f"{len(parameters)} arguments ({', '.join(parameters)})"
+            raise InputError(f"{self.label} takes {wanted}, and got {len(given)}.")
+        for name in self.roles.keys() - parameters.keys():
+            raise InputError(
+                f'{self.label} has no argument "{name}".{did_you_mean(name, parameters)}'
+            )
+        pairs = [self._argument(*each) for each in zip(parameters.items(), given, strict=True)]
+        tables, values = [table for table, _ in pairs], [value for _, value in pairs]
+        for name, array in self.constants.items():
+            tables.append(arguments.array_table(name, array, "in") | {"memory": "constant"})
+        named = self.named.union(*(_names(v.length) for v in given if isinstance(v, Local)))
+        scope = {**self.numbers, **{t["name"]: t["value"] for t in tables if "value" in t}}
+        scope = {n: v for n, v in scope.items() if n in named and n not in self.tuning.parameters}
+        space = Space(self.tuning.parameters, self.constraints, scope)
+        with as_input_error(self.label):
+            codelet = self._codelet(tables, scope).with_parameters(space.configuration(space.first))
+        validation.check(codelet, self.label)
+        entry.check(codelet, self.label)
+        return Bound(codelet, space, scope, tables, values)
+
+    def _argument(self, named: tuple[str, Parameter | None], value: Any) -> tuple[Table, Any]:
+        name, parameter = named
+        if isinstance(value, Local):
+            shape = {"type": np.dtype(value.dtype).name, "shape": [value.length]}
+            return {"name": name, **shape, "role": "scratch"}, value
+        if arguments.is_array(value) and not (
+            parameter and parameter.passing == "value" and parameter.lanes > 1
+        ):
+            role = self.roles.get(name, "in" if parameter and parameter.is_const else "inout")
+            table = arguments.array_table(name, value, role)
+            return table | (self.tolerances if role in ("out", "inout") else {}), value
+        value = arguments.scalar(name, arguments.on_host(value), parameter)
+        if value.shape:
+            table = arguments.array_table(name, value, "in") | {"memory": "value"}
+            return table, np.frombuffer(value.tobytes(), f"V{value.nbytes}")
+        return {"name": name, "type": value.dtype.name, "value": value.item()}, value
+
+    def _codelet(self, tables: Sequence[Table], scope: Scope) -> Codelet:
+        sizes = {name: value for name, value in scope.items() if type(value) is int}
+        known = {*sizes, *self.tuning.parameters}
+        texts = [c.text for c in self.constraints if c.tree is not None and c.names <= known]
+        tables = [
+            t | ({"value": t["name"]} if t["name"] in sizes else {})
+            if "value" in t
+            else t | ({"fill": 0} if t["role"] in ("in", "inout") else {})
+            for t in tables
+        ]
+        constant = [t["name"] for t in tables if t.get("memory") == "constant"]
+        tuning = self.keys["tuning"] | {"constraints": texts}
+        keys = self.keys | {"sizes": sizes, "arguments": tables, "tuning": tuning}
+        codelet = Codelet(manifest_text.validate(keys, self.label), self.files)
+        return with_data(codelet, dict(zip(constant, self.constants.values(), strict=True)))
+
+    @cached_property
+    def _bare(self) -> Codelet:
+        return Codelet(manifest_text.validate(self.keys, self.label), self.files)
+
+    def _signature(self, written: str) -> Sequence[Parameter]:
+        """Empty if the source does not parse: the compiler will tell why."""
+        codelet = self._bare.with_keys(entry=written, steps=())
+        program = reading.read(codelet)
+        if program.entry is None and not program.problems and not self._bare.manifest.steps:
+            entry.check(codelet, self.label)
+        return program.signature.parameters if program.signature else ()
+
+
+def with_data(
+    codelet: Codelet, data: Mapping[str, Any], key: str = "file", folder: Path | None = None
+) -> Codelet:
+    """The arrays become `.npy` files: in a folder or, with none, in memory."""
+    files, changed = dict(codelet.files), []
+    for argument in codelet.manifest.arguments:
+        if (array := data.get(argument.name)) is not None:
+            path = f"data/{argument.name}{'.expected' * (key == 'expected')}.npy"
+            files[path] = arguments.saved(array, argument, folder and folder / path)
+            argument = argument.model_copy(
+                update={key: path, **({"fill": None} if key == "file" else {})}
+            )
+        changed.append(argument)
+    return dataclasses.replace(codelet, files=files).with_keys(arguments=tuple(changed))
+
+
+def words(given: str | Sequence[str]) -> list[str]:
+    return given.replace(",", " ").split() if isinstance(given, str) else list(given)
+
+
+def _names(written: Value) -> frozenset[str]:
+    with as_input_error("An expression"):
+        return expressions.parse(str(written)).names
+
+
+def _without_arguments(step: Table) -> Table:
+    inner = [_without_arguments(one) for one in step.get("steps", ())]
+    return {
+        **step,
+        "arguments": (),
+        "entry": "",
+        "values": [*step.get("values", {}).values()],
+        "steps": inner,
+    }
+
+
+def plain(value: Any) -> Any:
+    """NumPy's numbers become Python's."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range | np.ndarray):
+        return [plain(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+@contextlib.contextmanager
+def as_input_error(label: str) -> Iterator[None]:
+    try:
+        yield
+    except ExpressionError as error:
+        raise InputError(f"{label}: {error}") from None

@@ -1,0 +1,110 @@
+"""A kernel that tunes itself inside an application. This is the path that every call takes."""
+
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from cti.errors import InputError
+from cti.execution.in_place import InPlace, Place
+from cti.plugin import devices, discovery
+from cti.tuner import outcome
+from cti.tuner.definition import Definition
+from cti.tuner.learning import Allowance, Learning, Shared
+from cti.tuner.notebook import Notebook
+from cti.tuning.goals import Goal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_SHAPES = 256
+
+
+class DynamicKernel:
+    """Call it with the kernel's arguments. Each call does the work once, with a trusted choice."""
+
+    def __init__(
+        self,
+        definition: Definition,
+        overhead: float | None,
+        budget: int,
+        strategy: str,
+        remember: bool,
+    ) -> None:
+        if budget < 1 or not (overhead is None or overhead > 0):
+            raise InputError("The budget must be 1 or more, and the overhead above 0 or None.")
+        self._definition = definition
+        notebook, searcher = (
+            Notebook(definition, is_kept=remember),
+            discovery.searchers.named(strategy),
+        )
+        self._shared = Shared(notebook, searcher, budget, Allowance(overhead))
+        self._places: dict[str, Place] = {}
+        self._shapes: dict[tuple[Any, ...], Learning] = {}
+        self._last: Learning | None = None
+        self._arrays: Sequence[int] = ()
+        self._sizes: Sequence[int] = ()
+        self._lock = threading.Lock()
+
+    def __call__(self, *arguments: Any, stream: Any = None, queue: Any = None) -> Any:
+        """For OpenCL, gives the event of the last launch."""
+        try:
+            learning = self._shapes[self._key(arguments)]
+            values = list(arguments)
+            for place, convert in learning.conversions:
+                values[place] = convert(values[place])
+        except (KeyError, AttributeError, IndexError, TypeError, ValueError, OverflowError):
+            learning, values = self._first_call(arguments, queue or stream)
+        self._last = learning
+        learning.unwatched -= 1
+        if learning.unwatched >= 0 or not self._lock.acquire(blocking=False):
+            return learning.call(values, queue or stream)
+        try:
+            return learning.attend(values, queue or stream)
+        finally:
+            self._lock.release()
+
+    @property
+    def best(self) -> dict[str, Any] | None:
+        """The configuration that does the work, for the shape of the last call."""
+        return dict(self._last.best) if self._last else None
+
+    @property
+    def is_settled(self) -> bool:
+        return self._last is not None and self._last.is_settled
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """The trials for the shape of the last call, since its data last changed."""
+        return outcome.table(self._last.results if self._last else (), Goal())
+
+    def _key(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
+        key: list[Any] = [len(arguments)]
+        for place in self._arrays:
+            array = arguments[place]
+            key += type(array), array.shape, array.strides, array.dtype
+        for place in self._sizes:
+            key.append(arguments[place])
+        return tuple(key)
+
+    def _first_call(self, arguments: Sequence[Any], queue: Any) -> tuple[Learning, list[Any]]:
+        """With this shape. Bad arguments come here too, to be told what is wrong."""
+        bound = self._definition.bind(arguments)
+        tables = list(enumerate(bound.tables[: len(arguments)]))
+        with self._lock:
+            self._arrays = [
+                n
+                for n, t in tables
+                if "shape" in t and hasattr(bound.values[n], "strides") and "memory" not in t
+            ]
+            self._sizes = [n for n, t in tables if t["name"] in bound.scope and "value" in t]
+            backend = devices.backend_for(bound.codelet)
+            if not isinstance(backend, InPlace) or not self._arrays:
+                raise InputError(f"{self._definition.label} takes no array that could be checked.")
+            backend.require(bound.codelet)
+            if (key := self._key(arguments)) not in self._shapes:
+                place = backend.place([arguments[n] for n in self._arrays], queue)
+                place = self._places.setdefault(place.name, place)
+                if len(self._shapes) == MOST_SHAPES:
+                    del self._shapes[next(iter(self._shapes))]
+                self._shapes[key] = Learning(self._shared, bound, place, self._arrays)
+            return self._shapes[key], list(bound.values)

@@ -1,0 +1,79 @@
+"""What a kernel's searches have found, kept between runs: a file of JSON lines in CTI's folder."""
+
+import contextlib
+import dataclasses
+import hashlib
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cti import home
+from cti.errors import InputError
+from cti.tuner.definition import Definition
+from cti.tuning.results import Result
+
+MOST_SOURCES, FEWEST_RESULTS, MOST_BYTES = 8, 3, 32 << 20
+
+
+@dataclass(frozen=True)
+class Page:
+    """One problem. Other pages of the same kernel are its history."""
+
+    code: str
+    device: str
+    shape: str
+
+
+class Notebook:
+    """Lines are only added, each in one write, so that a kill or a second process spoils none."""
+
+    def __init__(self, definition: Definition, *, is_kept: bool = True) -> None:
+        sources = {path: file.digest for path, file in definition.files.items()}
+        self.code = _digest([definition.keys, sources, [c.text for c in definition.constraints]])
+        self._lines: dict[Page, list[dict[str, Any]]] = defaultdict(list)
+        self._path: Path | None = None
+        with contextlib.suppress(OSError, InputError):  # An application runs without it too.
+            if is_kept:
+                (folder := home.folder() / "kernels").mkdir(exist_ok=True)
+                names = _digest(sorted(definition.tuning.parameters))
+                self._path = folder / f"{definition.label}-{names}.jsonl"
+                self._read(self._path)
+
+    def add(self, page: Page, kind: str, result: Result | None = None, **more: object) -> None:
+        line = {"kind": kind, **more} | ({"result": dataclasses.asdict(result)} if result else {})
+        self._lines[page] = [*self._lines.pop(page, ()), line]
+        if self._path is not None:
+            text = "\n" + json.dumps({"page": dataclasses.astuple(page), **line})
+            with contextlib.suppress(OSError), self._path.open("ab", buffering=0) as file:
+                file.write(text.encode())
+
+    def entries(self, page: Page) -> Iterator[tuple[str, Result | None, dict[str, Any]]]:
+        for line in self._lines.get(page, ()):
+            yield line["kind"], Result(**line["result"]) if "result" in line else None, line
+
+    def history(self, hidden: Page | None = None) -> list[list[Result]]:
+        """The latest pages."""
+        pages = (
+            {repr(r.parameters): r for kind, r, _ in self.entries(page) if r and kind != "began"}
+            for page in reversed(self._lines)
+            if page != hidden
+        )
+        return [[*own.values()] for own in pages if len(own) >= FEWEST_RESULTS][:MOST_SOURCES]
+
+    def _read(self, path: Path) -> None:
+        with path.open("rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - MOST_BYTES))
+            for text in file:
+                with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError):
+                    line = json.loads(text)
+                    page = Page(*line.pop("page"))
+                    self._lines[page] = self._lines.pop(page, [])
+                    self._lines[page].append(line)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]

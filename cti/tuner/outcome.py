@@ -1,0 +1,94 @@
+"""What a search from Python found."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from cti import cache, units
+from cti.codelet import folder
+from cti.codelet.codelet import Codelet
+from cti.errors import CtiError
+from cti.execution import process
+from cti.plugin import discovery
+from cti.tuning.goals import Goal
+from cti.tuning.results import Result, Results, spelled
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COMMAND_SECONDS = 3600
+
+
+@dataclass(frozen=True, repr=False)
+class Tuned:
+    best: Result
+    """For time, the baseline unless a gain was confirmed in pairs."""
+    trials: Sequence[Result]
+    space_size: int
+    device: str
+    resumed: int
+    """How many of the trials an interrupted call had made."""
+    _goal: Goal
+    _codelet: Codelet
+    _data: cache.Folder = field(compare=False)
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """A row for each trial, in the order tried."""
+        return table(self.trials, self._goal)
+
+    @property
+    def pareto(self) -> "pd.DataFrame":
+        return table(self._goal.front(self.trials), self._goal)
+
+    def save(self, name: str | None = None) -> str:
+        """Stores the kernel, its data and its trials in the repository, and gives their name."""
+        with cache.scratch() as work:
+            folder.write(self._codelet, work / "codelet")
+            stored = _cti("import", work / "codelet", "--name", name or self._codelet.name)
+            name = str(json.loads(stored)["codelets"][0]["name"])
+            if self._codelet.parameters:
+                discovery.formats.named("t4").write(Results(self.trials), work / "trials.json")
+                _cti(
+                    "results",
+                    "import",
+                    work / "trials.json",
+                    "--codelet",
+                    name,
+                    "--device",
+                    self.device,
+                )
+        return name
+
+    def __repr__(self) -> str:
+        gain = f", {units.ratio(self.best.speedup)} the baseline's speed" * bool(self.best.speedup)
+        return (
+            f"Best of {len(self.trials):,} trials on {self.device}: "
+            f"{spelled(self.best.parameters)}, with {self._goal.shown(self.best)}{gain}"
+        )
+
+
+def table(results: Sequence[Result], goal: Goal) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(
+        {
+            **r.parameters,
+            "status": r.status,
+            "seconds": r.seconds,
+            **r.metrics,
+            **goal.values(r),
+            "message": r.message,
+        }
+        for r in results
+    )
+
+
+def _cti(*words: object) -> str:
+    """In another process, which keeps Django out of the application's."""
+    command = process.python_module("cti", *map(str, words), "--json")
+    done = process.run(command, seconds=COMMAND_SECONDS)
+    if done.code:
+        raise CtiError(done.log.strip().rpartition("\n")[2])
+    return done.output

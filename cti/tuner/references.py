@@ -1,0 +1,110 @@
+"""What a reference function or kernel says the outputs must be."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cti.codelet.codelet import Codelet
+from cti.errors import CtiError, InputError, did_you_mean
+from cti.execution import runner
+from cti.execution.bench import Settings
+from cti.plugin import devices
+from cti.tuner.definition import Bound, Definition, with_data
+
+Reference = Callable[..., Any] | Definition
+
+
+def loaded(bound: Bound, given: Sequence[Any], folder: Path) -> Codelet:
+    """The codelet with the call's data. `given` are on the host."""
+    folder.mkdir()
+    data = {
+        argument.name: value if argument.memory is None else converted
+        for argument, value, converted in zip(
+            bound.codelet.manifest.passed, given, bound.values, strict=True
+        )
+        if argument.is_array
+        and argument.role != "out"
+        and isinstance(converted if argument.memory else value, np.ndarray)
+    }
+    return with_data(bound.codelet, data, folder=folder)
+
+
+def checked(
+    codelet: Codelet, reference: Reference, given: Sequence[Any], settings: Settings, folder: Path
+) -> Codelet:
+    """An output that the reference does not give is not compared."""
+    by_name = dict(zip((a.name for a in codelet.manifest.passed), given, strict=True))
+    outputs = {a.name: by_name[a.name] for a in codelet.arrays if a.is_output}
+    if isinstance(reference, Definition):
+        expected = _from_kernel(reference, by_name, outputs, settings, folder / "reference")
+    else:
+        expected = _from_function(reference, by_name, outputs)
+    arguments = tuple(
+        a.model_copy(update={"role": "scratch"})
+        if a.name in outputs.keys() - expected.keys()
+        else a
+        for a in codelet.manifest.arguments
+    )
+    return with_data(codelet.with_keys(arguments=arguments), expected, "expected", folder)
+
+
+def _from_function(
+    function: Callable[..., Any], given: Mapping[str, Any], outputs: Mapping[str, Any]
+) -> dict[str, Any]:
+    copies = {n: v.copy(order="K") if isinstance(v, np.ndarray) else v for n, v in given.items()}
+    answer = function(*copies.values())
+    if answer is None:
+        answer = {name: copies[name] for name in outputs}
+    elif not isinstance(answer, Mapping):
+        parts = answer if isinstance(answer, tuple) else (answer,)
+        if len(parts) != len(outputs):
+            raise InputError(
+                f"The reference gives {len(parts)} of the arrays that the kernel may write: "
+                f"{', '.join(outputs)}. Return a dictionary by name."
+            )
+        answer = dict(zip(outputs, parts, strict=True))
+    return {name: _like(name, value, outputs) for name, value in answer.items()}
+
+
+def _like(name: str, value: Any, outputs: Mapping[str, Any]) -> Any:
+    if name not in outputs:
+        advice = did_you_mean(name, outputs) or f" Those are {', '.join(outputs)}."
+        raise InputError(f'The reference gives "{name}", which is none of the outputs.{advice}')
+    value, like = (
+        np.asarray(value.get() if hasattr(value, "get") else value),
+        outputs[name].copy("K"),
+    )
+    if value.size != like.size:
+        raise InputError(f"The reference gives {name} {value.size:,} values; it has {like.size:,}.")
+    like[...] = value.reshape(like.shape)
+    return like
+
+
+def _from_kernel(
+    reference: Definition,
+    given: Mapping[str, Any],
+    outputs: Mapping[str, Any],
+    settings: Settings,
+    folder: Path,
+) -> dict[str, Any]:
+    """It may take only some of the arguments, under the same names."""
+    own = list(reference.parameters)
+    names = own if own and set(own) <= given.keys() else list(given)
+    values = [given[name] for name in names]
+    codelet = loaded(reference.bind(values), values, folder)
+    device = devices.choose(codelet)
+    with runner.start(codelet, devices.backend_for(codelet), device, settings) as started:
+        if not started.baseline.ok or started.oracle is None:
+            raise CtiError(f"The reference {reference.label} fails: {started.baseline.message}")
+        found = {
+            names[r.buffer.index]: r
+            for r in started.oracle.references
+            if r.buffer.index < len(names)
+        }
+        return {
+            n: np.fromfile(r.values, r.buffer.argument.dtype)
+            for n, r in found.items()
+            if n in outputs
+        }

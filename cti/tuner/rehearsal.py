@@ -1,0 +1,66 @@
+"""Trying a configuration on copies of a call's arrays, so that no result depends on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cti.codelet import arrays as codelet_arrays
+from cti.codelet.manifest import Argument
+from cti.execution import checking, poison
+from cti.execution.in_place import Call, Place
+from cti.execution.measurement import Status, TrialError
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    place: Place
+    arguments: Sequence[Argument]
+    arrays: Sequence[int]
+    """Which of the values are arrays."""
+    values: Sequence[Any]
+    """They are only read."""
+    queue: Any
+
+    def run(self, call: Call) -> tuple[float, list[Any]]:
+        """Its seconds, and the copies afterwards."""
+        copies = self._copies()
+        return self.place.timed(call, copies, self.queue), copies
+
+    def check(self, got: Sequence[Any], want: Sequence[Any], *, inputs_too: bool = False) -> None:
+        for place in self.arrays:
+            argument = self.arguments[place]
+            if argument.is_output or (inputs_too and argument.role == "in"):
+                sides = (self.place.fetch(side[place], self.queue) for side in (got, want))
+                if mismatch := checking.mismatch(argument, *sides):
+                    raise TrialError(Status.WRONG_OUTPUT, mismatch)
+
+    def changes_anything(self, after: Sequence[Any]) -> bool:
+        outputs = (place for place in self.arrays if self.arguments[place].is_output)
+        pairs = (
+            [self.place.fetch(side[n], self.queue) for side in (self.values, after)]
+            for n in outputs
+        )
+        return any(old.tobytes() != new.tobytes() for old, new in pairs)
+
+    def on_other_data(self) -> "Rehearsal":
+        """An output often holds the last call's result, which hides what a kernel leaves out."""
+        copies, random = self._copies(), np.random.default_rng(0)
+        for place in self.arrays:
+            argument, data = self.arguments[place], self.place.fetch(copies[place], self.queue)
+            real = codelet_arrays.real_type(argument.dtype)
+            if argument.role == "out":
+                poison.bits(data.view(real))[:] = poison.pattern(real)
+            elif real.kind == "f":
+                noise = random.uniform(-1, 1, data.view(real).size) * codelet_arrays.PERTURBATION
+                with np.errstate(all="ignore"):
+                    data.view(real)[:] *= 1 + noise
+            self.place.put(copies[place], data, self.queue)
+        return Rehearsal(self.place, self.arguments, self.arrays, copies, self.queue)
+
+    def _copies(self) -> list[Any]:
+        """An array that is passed twice is copied once."""
+        distinct = {id(self.values[place]): self.values[place] for place in self.arrays}
+        copies = {key: self.place.clone(array, self.queue) for key, array in distinct.items()}
+        return [copies.get(id(value), value) for value in self.values]

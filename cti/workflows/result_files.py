@@ -1,0 +1,147 @@
+"""Moving trials between the repository and other tools' files."""
+
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from cti import documents
+from cti.codelet import manifest
+from cti.codelet.expressions import Value
+from cti.codelet.sourceless import Sourceless
+from cti.errors import InputError, did_you_mean
+from cti.plugin import discovery
+from cti.plugin.protocols import Reading
+from cti.repository import codelets, models, results, trials
+from cti.tuning.results import Result, Results
+from cti.workflows import exporting
+
+MOST_PARAMETERS = 200
+
+
+@dataclass(frozen=True)
+class Imported:
+    row: models.Codelet
+    device: str
+    count: int
+    known: int
+    """Those that were stored already."""
+    notes: Sequence[str]
+
+
+def import_results(path: Path, name: str, device: str | None, owner: User) -> Imported:
+    """Stores all or nothing."""
+    found, was_open = _read(path)
+    notes = ["The search that wrote it was interrupted. Its whole results were read."] * was_open
+    if not (device := " ".join((device or found.device).split())):
+        device = path.name.partition(".json")[0]
+        notes.append(f'The file names no device, so it is "{device}". --device gives another name.')
+    if len(device) > 200 or not device.isprintable():
+        raise InputError("--device: a name has up to 200 printable characters. Give another.")
+    try:
+        name = manifest.checked_name(name)
+    except ValueError as error:
+        raise InputError(f"--codelet: {error}") from None
+    provenance = {"file": path.name, "kernel": found.kernel, "size": json.dumps(found.problem_size)}
+    with transaction.atomic():
+        row = codelets.visible(owner).filter(owner=owner, name=name).first()
+        if row is None and (public := codelets.visible(owner).filter(name=name).first()):
+            row = _own_copy(public, owner)
+        if row is None:
+            ((row, _),) = codelets.store([Sourceless(name, found.all_values())], owner)
+        fitted = _fitted(found, row, path)
+        count = results.store(row.revision, device, fitted, provenance)
+    return Imported(row, device, count, len(fitted) - count, notes)
+
+
+def export_results(row: models.Codelet, target: Path, format_name: str, device: str | None) -> int:
+    file_format = discovery.formats.named(format_name)
+    found = trials.of(row.revision)
+    if device is not None:
+        found = found.filter(device=results.device_named(row.revision, device, "--device"))
+    written = [
+        Result(
+            *(t.parameters, t.status, t.seconds, t.metrics, t.samples, t.message, t.speedup),
+            title=t.title,
+            device=str(t.device),
+        )
+        for t in found.iterator()
+    ]
+    kernel, size = _kernel_and_size(row.revision, found.first())
+    with exporting.replacing(target) as draft:
+        try:
+            file_format.write(Results(written, "", kernel, size, row.revision.parameters), draft)
+        except ValueError as error:
+            raise InputError(f"--format {format_name}: {error}") from None
+    return len(written)
+
+
+def _read(path: Path) -> tuple[Results, bool]:
+    document, was_open = documents.read(path)
+    readers = [f for f in discovery.formats.working.values() if isinstance(f, Reading)]
+    try:
+        found = next(filter(None, (reader.read(document) for reader in readers)), None)
+    except KeyError as error:
+        raise InputError(f"{path}: the key {error} is missing somewhere. Add it.") from None
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{path}: {error}") from None
+    except (TypeError, AttributeError) as error:
+        raise InputError(f"{path}: a value is not what its format has there ({error}).") from None
+    if found is None:
+        advice = (
+            f"It is a T1 problem: cti import {path}"
+            if "ConfigurationSpace" in document
+            else "CTI reads Kernel Tuner's caches, KTT's JSON results and T4."
+        )
+        raise InputError(f"{path} holds no results in a known format. {advice}")
+    if not found.results:
+        raise InputError(f"{path} holds no result yet. Import it once the tuner has tried some.")
+    if not 0 < len(names := found.results[0].parameters) <= MOST_PARAMETERS:
+        raise InputError(f"{path}: it has {len(names)} parameters. Use 1 to {MOST_PARAMETERS}.")
+    return found, was_open
+
+
+def _own_copy(public: models.Codelet, owner: User) -> models.Codelet | None:
+    """Results are private, so they are not added to someone else's codelet."""
+    if not public.revision.has_source:
+        return None
+    return codelets.store([codelets.load(public.revision)], owner)[0][0]
+
+
+def _fitted(found: Results, row: models.Codelet, path: Path) -> list[Result]:
+    """With the codelet's parameters, in its order and its types. A file may omit constant ones."""
+    lists: Mapping[str, Sequence[Value]] = row.revision.parameters
+    constants = {name: values[0] for name, values in lists.items() if len(values) == 1}
+    spellings = {name: {str(v): v for v in values} for name, values in lists.items()}
+    fitted = []
+    for result in found.results:
+        given = {**constants, **result.parameters}
+        if given.keys() != lists.keys():
+            raise InputError(f"{path}: {_difference(given, lists, row.name)}")
+        own = {name: spellings[name].get(str(given[name]), given[name]) for name in lists}
+        is_same = repr(own) == repr(result.parameters)
+        fitted.append(result if is_same else dataclasses.replace(result, parameters=own))
+    return fitted
+
+
+def _difference(given: Mapping[str, Value], lists: Mapping[str, object], codelet: str) -> str:
+    known = f"its parameters are {', '.join(lists)}" if lists else "it has no parameters"
+    if extra := sorted(given.keys() - lists.keys()):
+        problem = f'it has the parameter "{extra[0]}", which {codelet} lacks: {known}.'
+        problem += did_you_mean(extra[0], lists)
+    else:
+        problem = f'it lacks the parameter "{min(lists.keys() - given.keys())}" of {codelet}.'
+    return f"{problem} Give --codelet another name."
+
+
+def _kernel_and_size(
+    revision: models.Revision, first: models.Trial | None
+) -> tuple[str, Sequence[int]]:
+    """Kernel Tuner compares both with its own."""
+    provenance = first.provenance if first else {}
+    entry = codelets.load(revision).manifest.entry if revision.has_source else revision.codelet.name
+    return provenance.get("kernel") or entry, json.loads(provenance.get("size", "[]"))

@@ -1,0 +1,190 @@
+"""Compiling and launching OpenCL kernels: in an application, or in this module as a child."""
+
+import contextlib
+import math
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from cti.codelet.schedule import Launch
+from cti.execution.backend import Device
+from cti.execution.in_place import Call
+from cti.execution.measurement import Status, TrialError
+from cti_plugins.backends import accelerator_child, wrappers
+from cti_plugins.backends.accelerator import Kernel
+from cti_plugins.backends.launching import Loaded, Octets
+
+MIN_SWEEP_BYTES = 256 << 20
+PROFILING = cl.command_queue_properties.PROFILING_ENABLE
+
+
+class OpenCLRuntime:
+    errors: tuple[type[Exception], ...] = (cl.Error,)
+
+    def __init__(self, queue: Any, *, owns_process: bool = False) -> None:
+        self._queue, self._device, self._owns_process = queue, queue.device, owns_process
+        self._programs: dict[Path, Any] = {}
+        self._sweep: list[Any] = []
+        self._events: list[Any] | None = None
+        """Those of the call that is being timed."""
+
+    def status_of(self, error: Exception) -> Status:
+        # A launch or a buffer that the device refuses fails at once; a fault shows on waiting.
+        refused = ("clEnqueueNDRangeKernel", "create_buffer", "clCreateBuffer", "clSetKernelArg")
+        is_refusal = isinstance(error, cl.MemoryError) or any(n in str(error) for n in refused)
+        return Status.INVALID if is_refusal else Status.CRASHED
+
+    def allocate(self, size: int) -> Any:
+        return cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, size)
+
+    def upload(self, memory: Any, offset: int, data: Octets, queue: Any = None) -> None:
+        cl.enqueue_copy(queue or self._queue, _buffer(memory), data, dst_offset=offset)
+
+    def download(self, memory: Any, offset: int, size: int, queue: Any = None) -> Octets:
+        data = np.empty(size, np.uint8)
+        cl.enqueue_copy(queue or self._queue, data, _buffer(memory), src_offset=offset)
+        return data
+
+    def copy(self, target: Any, source: Any) -> None:
+        cl.enqueue_copy(self._queue, target, source)
+
+    def flush_caches(self, cpu_sweep_bytes: int) -> None:
+        # In pieces: a C library copies one large block past the caches, and so evicts nothing.
+        size, piece = max(cpu_sweep_bytes, MIN_SWEEP_BYTES), 1 << 20
+        self._sweep = self._sweep or [self.allocate(size), self.allocate(piece)]
+        for start in range(0, size - piece + 1, piece):
+            cl.enqueue_copy(self._queue, *self._sweep, byte_count=piece, dst_offset=start)
+
+    def compile(self, *programs: Path) -> None:
+        for program in programs:
+            if program not in self._programs:
+                self._compile(program)
+
+    def _compile(self, program: Path) -> None:
+        kernel = Kernel.read(program)
+        # The folder's name identifies the included files, which a driver's own cache may not see.
+        source = f"/* {program.name} */\n{(program / kernel.unit).read_text()}"
+        options = kernel.options if self._owns_process else kernel.options_in(program)
+        options = [*options, "-cl-kernel-arg-info"]
+        try:  # Drivers split their options at spaces, in paths too.
+            with contextlib.chdir(program) if self._owns_process else contextlib.nullcontext():
+                unbuilt = cl.Program(self._queue.context, source)
+                self._programs[program] = unbuilt.build(options, [self._device], cache_dir=False)
+        except cl.Error as error:
+            log = str(error).partition("Build on")[2].partition("\n")[2] or str(error)
+            raise TrialError.from_compiler(
+                log.partition("(options:")[0].strip() or str(error)
+            ) from None
+
+    def load(self, program: Path, constants: Mapping[str, Octets]) -> Loaded:
+        self.compile(program)
+        return Loaded(self._programs[program], str(self._device.opencl_c_version).strip())
+
+    def launcher(self, loaded: Loaded, launch: Launch, local_bytes: Mapping[int, int]) -> Call:
+        try:
+            kernel = cl.Kernel(loaded.module, launch.entry)
+        except cl.Error as error:
+            raise TrialError.from_compiler(f"error: {launch.entry}: {error}") from None
+        qualifier, local = (
+            cl.kernel_arg_info.ADDRESS_QUALIFIER,
+            cl.kernel_arg_address_qualifier.LOCAL,
+        )
+        own = [n for n in local_bytes if kernel.get_arg_info(n, qualifier) == local]
+        for place in own:
+            kernel.set_arg(place, cl.LocalMemory(local_bytes[place]))
+        self._check_limits(kernel, launch, loaded)
+        given = [place for place in range(len(launch.arguments)) if place not in own]
+        total, group, set_arg = tuple(launch.total), tuple(launch.group) or None, kernel.set_arg
+
+        def call(values: Sequence[Any], queue: Any) -> Any:
+            for place in given:
+                value = values[place]
+                set_arg(place, value.data if hasattr(value, "base_data") else value)
+            event = cl.enqueue_nd_range_kernel(queue or self._queue, kernel, total, group)
+            if self._events is not None:
+                self._events.append(event)
+            return event
+
+        return call
+
+    def timed(self, call: Call, values: Sequence[Any], queue: Any = None) -> float:
+        (queue := queue or self._queue).finish()
+        events = self._events = list[Any]()
+        started = time.perf_counter()
+        try:
+            call(values, queue)
+        finally:
+            self._events = None
+        for event in events:
+            event.wait()
+        waited = time.perf_counter() - started
+        if not (events and queue.properties & PROFILING):
+            return waited
+        return 1e-9 * (events[-1].profile.end - events[0].profile.start) or waited  # Some say zero.
+
+    def watts(self, work: Callable[[], None], seconds: float) -> float:
+        raise TrialError(Status.INVALID, "OpenCL does not tell how much power a device draws.")
+
+    def _check_limits(self, kernel: Any, launch: Launch, loaded: Loaded) -> None:
+        if (items := math.prod(launch.group)) > (most := self._device.max_work_group_size):
+            message = f"Its groups have {items:,} work-items; the device allows {most:,}."
+            raise TrialError(Status.INVALID, message)
+        needed = kernel.get_work_group_info(cl.kernel_work_group_info.LOCAL_MEM_SIZE, self._device)
+        if needed > (limit := self._device.local_mem_size):
+            message = f"It needs {needed:,} bytes of local memory, and the device has {limit:,}."
+            raise TrialError(Status.INVALID, message)
+        loaded.metrics["shared_bytes"] = max(needed, loaded.metrics.get("shared_bytes", 0))
+
+
+def _buffer(memory: Any) -> Any:
+    return memory.data if hasattr(memory, "base_data") else memory
+
+
+def _in_child(device_id: str) -> OpenCLRuntime:
+    context = cl.Context([dict(_all_devices())[device_id]])
+    return OpenCLRuntime(cl.CommandQueue(context, properties=PROFILING), owns_process=True)
+
+
+def working_devices() -> list[Device]:
+    """Those that build a kernel: some drivers list a device that they cannot compile for."""
+    probe, found = (wrappers.HARNESS / "probe.cl").read_text(), []
+    problem = "No OpenCL driver lists a device"
+    for device_id, device in _all_devices():
+        try:
+            cl.Program(cl.Context([device]), probe).build(cache_dir=False)
+        except cl.Error:
+            problem = f"The OpenCL driver of {device.name} cannot build a kernel"
+        else:
+            found.append(_describe(device_id, device))
+    return found or sys.exit(problem)
+
+
+def _all_devices() -> Iterator[tuple[str, Any]]:
+    devices = []
+    with contextlib.suppress(cl.Error):  # No platform at all.
+        for platform in cl.get_platforms():
+            with contextlib.suppress(cl.Error):  # A platform with no device.
+                devices += platform.get_devices()
+    devices.sort(key=lambda device: bool(device.type & cl.device_type.CPU))
+    return ((f"opencl:{index}", device) for index, device in enumerate(devices))
+
+
+def _describe(device_id: str, device: Any) -> Device:
+    name = " ".join(device.name.split())
+    driver = f"{device.platform.name} {device.driver_version}"
+    if device.type & cl.device_type.CPU:
+        return Device(device_id, "opencl", name, "cpu", slot="cpu", driver=driver)
+    is_nvidia = "cl_nv_device_attribute_query" in device.extensions
+    slot = f"gpu-{device.pci_bus_id_nv}" if is_nvidia else device_id  # As CUDA names the same GPU.
+    return Device(device_id, "opencl", name, "gpu", slot, driver)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", cl.CompilerWarning)
+    accelerator_child.main(working_devices, _in_child)

@@ -1,0 +1,70 @@
+"""The values that result files have in common, checked."""
+
+import array
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from cti.codelet.expressions import Value
+from cti.plugin.api import Results, Status
+
+SECONDS = {
+    **dict.fromkeys(("s", "sec", "second"), 1.0),
+    **dict.fromkeys(("ms", "msec", "millisecond", "milisecond"), 1e-3),
+    **dict.fromkeys(("us", "µs", "μs", "usec", "microsecond"), 1e-6),
+    **dict.fromkeys(("ns", "nsec", "nanosecond"), 1e-9),
+}
+KERNEL_TUNER_FAILURES = {
+    "InvalidConfig": Status.INVALID,
+    "CompilationFailedConfig": Status.COMPILE_ERROR,
+    "RuntimeFailedConfig": Status.CRASHED,
+    "ErrorConfig": Status.CRASHED,
+}
+
+
+def unit_seconds(unit: object) -> float:
+    name = str(unit).strip().lower()
+    if found := SECONDS.get(name) or SECONDS.get(name.removesuffix("s")):
+        return found
+    raise ValueError(f'the unit of time "{unit}" is not known. Use s, ms, us or ns.')
+
+
+def seconds(written: Any, unit: float) -> float:
+    if isinstance(written, bool) or not isinstance(written, int | float) or written < 0:
+        raise ValueError(f"the time {written!r:.40} is no number of 0 or more.")
+    return written * unit
+
+
+def samples(written: object, unit: float) -> Sequence[float]:
+    if not isinstance(written, array.array):
+        return ()
+    for place, sample in enumerate(written):  # In place, since they are most of the memory.
+        written[place] = sample * unit
+    return written if math.isfinite(sum(written)) else ()
+
+
+def value(written: Any) -> Value:
+    if isinstance(written, list):
+        return str(written)
+    if not isinstance(written, Value) or (
+        isinstance(written, float) and not math.isfinite(written)
+    ):
+        raise ValueError(f"the value {written!r:.40} is no finite number, string or boolean.")
+    return written
+
+
+def metrics(pairs: Iterable[tuple[str, Any]], but: Collection[str] = ()) -> Mapping[str, float]:
+    return {
+        name: number
+        for name, number in pairs
+        if type(number) in (int, float) and name not in but and math.isfinite(number)
+    }
+
+
+def only_device(results: Results) -> str:
+    devices = sorted({result.device for result in results.results})
+    if len(devices) > 1:
+        raise ValueError(
+            f"this format holds one device's results. Choose with --device: {', '.join(devices)}."
+        )
+    return devices[0] if devices else results.device

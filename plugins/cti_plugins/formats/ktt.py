@@ -1,0 +1,45 @@
+"""KTT's JSON results."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cti.plugin.api import Result, Results, Status
+from cti_plugins.formats import fields
+
+STATUSES = {
+    "Ok": Status.OK,
+    "ComputationFailed": Status.CRASHED,
+    "ValidationFailed": Status.WRONG_OUTPUT,
+    "CompilationFailed": Status.COMPILE_ERROR,
+    "DeviceLimitsExceeded": Status.INVALID,
+}
+
+
+class KttFormat:
+    """KTT's JSON results, which are only read."""
+
+    def read(self, document: Mapping[str, Any]) -> Results | None:
+        if not {"Metadata", "Results"} <= document.keys():
+            return None
+        metadata, entries = document["Metadata"], document["Results"]
+        unit = fields.unit_seconds(metadata["TimeUnit"])
+        kernel = str(entries[0].get("KernelName", "")) if entries else ""
+        return Results([_result(e, unit) for e in entries], str(metadata.get("Device", "")), kernel)
+
+    def write(self, results: Results, path: Path) -> None:
+        raise ValueError("CTI only reads KTT's own format. Use --format t4, which KTT reads too.")
+
+
+def _result(entry: Mapping[str, Any], unit: float) -> Result:
+    parameters = {pair["Name"]: fields.value(pair["Value"]) for pair in entry["Configuration"]}
+    if (status := STATUSES.get(entry["Status"], Status.CRASHED)) is not Status.OK:
+        return Result(parameters, status, message=str(entry["Status"]))
+    first: Mapping[str, Any] = next(iter(entry.get("ComputationResults", ())), {})
+    counters = first.get("ProfilingData", {}).get("Counters", ())
+    metrics = [
+        ("registers", first.get("CompilationData", {}).get("RegistersCount")),
+        *((counter["Name"], counter["Value"]) for counter in counters),
+    ]
+    seconds = fields.seconds(entry["TotalDuration"], unit)
+    return Result(parameters, status, seconds, fields.metrics(metrics))

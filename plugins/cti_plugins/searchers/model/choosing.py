@@ -1,0 +1,113 @@
+"""Choosing the next point: by history at first, and then by its expected improvement."""
+
+import heapq
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+from threadpoolctl import ThreadpoolController
+
+from cti.plugin.api import Point, Points, Task, Trail
+from cti_plugins.searchers.model.likeness import Floats, Likeness
+from cti_plugins.searchers.model.memory import Memory
+from cti_plugins.searchers.model.regression import Regression
+
+AT_RANDOM, BY_HISTORY = 5, 3
+TRUSTED, TURNS = 12, 2
+"""After so many trials, one in so many is chosen as if there were no history."""
+MOST_WEIGHED, FRESH, KEPT = 8000, 1000, 1500
+MOST_LEARNED = 240
+SHARPNESS, MARGIN, FAILED = 1.0, 0.0, 0.2
+CLUE = 1.0
+
+
+class Choosing(Trail):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self._likeness = Likeness(task.space)
+        self._memory = Memory(task.history, self._likeness)
+        self._informed, self._naive = Regression(self._likeness), Regression(self._likeness)
+        self._threads = ThreadpoolController()
+        listed = task.space.listed
+        self._is_whole = listed is not None and len(listed) <= MOST_WEIGHED
+        start = listed if listed is not None and self._is_whole else self._some(MOST_WEIGHED // 2)
+        favourites = map(task.space.allowed, [] if self._is_whole else self._memory.favourites())
+        self._weigh(np.vstack([start, *favourites]))
+        self._scores: Floats = np.zeros(len(self._points))
+
+    def choose(self) -> Point | None:
+        # A library's idle threads spin, and would disturb the timing that follows.
+        with self._threads.limit(limits=1):
+            works = any(np.isfinite(cost) for cost in self.costs.values())
+            if self._memory and (len(self.seen) < BY_HISTORY or not works):
+                return self._top(self._coverage()) if len(self.seen) < TRUSTED else None
+            if not works or len(self.costs) < (2 if self._memory else AT_RANDOM):
+                return None
+            if not self._is_whole:
+                self._renew()
+            doubts = len(self.seen) >= TRUSTED and len(self.seen) % TURNS == 0
+            self._scores = self._improvement(informed=bool(self._memory) and not doubts)
+            return self._top(self._scores)
+
+    def _coverage(self) -> Floats:
+        """How much better the earlier searches would have done, had they tried it as well."""
+        tried = self._memory.merits(self._rows([p for p in self.seen if self._may_work(p)]))
+        gains = np.maximum(self._merits - tried.max(axis=0, initial=0), 0)
+        return np.asarray(gains.mean(axis=1) + 1e-3 * self._merits.mean(axis=1))
+
+    def _may_work(self, point: Point) -> bool:
+        return bool(np.isfinite(self.costs.get(point, 0)))
+
+    def _improvement(self, *, informed: bool) -> Floats:
+        """Points that are still being tried count as average, so that a batch spreads out."""
+        best = heapq.nsmallest(MOST_LEARNED // 2, self.costs, key=self.costs.__getitem__)
+        latest = [*reversed(self.costs)][: MOST_LEARNED // 2]
+        told = list(dict.fromkeys([*best, *latest]))
+        costs = np.array([self.costs[point] for point in told])
+        values = np.exp(SHARPNESS * (costs.min() - costs))
+        values[np.isinf(costs)] = np.quantile(values[np.isfinite(costs)], FAILED)
+        values = (values - values.mean()) / (values.std() + 1e-9)
+        pending = sorted(self.seen - self.costs.keys())
+        points, values = self._rows([*told, *pending]), np.append(values, [0.0] * len(pending))
+        clues, all_clues = (
+            self._clues(merits)[:, : len(self._memory) + 1 if informed else 0]
+            for merits in (self._memory.merits(points), self._merits)
+        )
+        regression = self._informed if informed else self._naive
+        lead, all_lead = (CLUE * c[:, :1].sum(axis=1) for c in (clues, all_clues))
+        regression.fit(self._likeness.codes(points), clues, values - lead)
+        mean, deviation = regression.predict(self._codes, all_clues)
+        ahead = (mean + all_lead - values.max() - MARGIN) / deviation
+        bell = np.exp(-(ahead**2) / 2) / np.sqrt(2 * np.pi)
+        return np.asarray(deviation * (ahead * special.ndtr(ahead) + bell))
+
+    def _clues(self, merits: Floats) -> Floats:
+        """The earlier searches' mean opinion, and how each departs from that."""
+        if not self._memory:
+            return merits
+        mean = merits.mean(axis=1, keepdims=True)
+        return np.hstack([4 * mean, 4 * (merits - mean)])
+
+    def _top(self, scores: Floats) -> Point | None:
+        best: NDArray[np.intp] = np.argsort(-scores)[: len(self.seen) + 1]
+        rows = (tuple(row.tolist()) for row in self._points[best])
+        return next((point for point in rows if point not in self.seen), None)
+
+    def _renew(self) -> None:
+        """Where not all points can be weighed: the promising ones, their neighbours, and others."""
+        kept = self._points[np.argsort(-self._scores)[:KEPT]]
+        leaders = heapq.nsmallest(3, self.costs, key=self.costs.__getitem__)
+        centres = [*leaders, *map(tuple, kept[:3].tolist())]
+        near = np.vstack([self.space.neighbours(centre) for centre in centres])
+        self._weigh(np.vstack([kept, self.random.permutation(near)[:FRESH], self._some(FRESH)]))
+
+    def _weigh(self, points: Points) -> None:
+        self._points = self.random.permutation(np.unique(points, axis=0))
+        self._codes = self._likeness.codes(self._points)
+        self._merits = self._memory.merits(self._points)
+
+    def _some(self, count: int) -> Points:
+        return self.space.sample(self.random, count)
+
+    def _rows(self, points: list[Point]) -> Points:
+        return np.array(points, np.int32).reshape(len(points), len(self.space.names))

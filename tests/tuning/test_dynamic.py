@@ -1,0 +1,116 @@
+"""Tuning inside an application."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import cti as api
+from tests.driver import require_runtime
+from tests.tuning.dialects import PRELUDES, on_device, on_host
+
+# MODE 1 is the fastest that is right. 2 is wrong, 3 does not compile, and 4 leaves work out.
+BODY = """
+#if MODE == 3
+#error refused
+#endif
+    float idle = z[i];
+    for (int wait = 0; wait < (MODE ? 0 : 1500); wait++)
+        idle = idle / 2 + 1;
+    x[i] += step + (MODE == 2) + (idle < 0);
+    if (MODE != 4)
+        y[i] = 2 * z[i];
+"""
+SOURCES = {
+    "c": f"void go(int n, float step, float *x, float *y, const float *z)\n"
+    f"{{ for (int i = 0; i < n; i++) {{{BODY}}} }}",
+    **{
+        language: f"{prelude}KERNEL void go(int n, float step, GLOBAL float *x, GLOBAL float *y,"
+        f" GLOBAL const float *z)\n{{ int i = ID; if (i >= n) return;{BODY}}}"
+        for language, prelude in PRELUDES.items()
+    },
+}
+
+
+def kernel_in(language, modes):
+    launch = {} if language == "c" else {"global_size": "n", "local_size": 32}
+    return api.Kernel("go", SOURCES[language], {"MODE": modes}, **launch)
+
+
+@pytest.mark.parametrize("language", SOURCES)
+def test_every_call_is_right_while_wrong_configurations_are_tried(language):
+    require_runtime("native" if language == "c" else language)
+    kernel, n = kernel_in(language, [0, 2, 3, 4, 1]), 4000
+    go = kernel.dynamic(overhead=None, strategy="exhaustive")
+    x, y, z = (on_device(language, np.full(n, start, "f4")) for start in (0, 0, 7))
+    for call in range(1, 9):
+        go(n, 1, x, y, z)
+        assert (on_host(x) == call).all()
+        assert (on_host(y) == 14).all()
+    assert go.table.status.tolist() == ["ok", "wrong-output", "compile-error", "wrong-output", "ok"]
+    assert (go.is_settled, go.best) == (True, {"MODE": 1})
+
+    next_run = kernel.dynamic()
+    next_run(n, 1, x, y, z)
+    assert (next_run.is_settled, next_run.best) == (True, {"MODE": 1})
+    next_run(32, 1, *(on_device(language, np.ones(32, "f4")) for _ in "xyz"))
+    assert (next_run.is_settled, next_run.best) == (False, {"MODE": 0})
+
+
+def test_it_starts_over_when_the_data_change():
+    source = """void go(const int *size, double *y) {
+        for (volatile int wait = 0; wait < (*size ? 2000000 / (1 + 9 * MODE) : 999 + 99000 * MODE);)
+            wait++;
+        y[0]++;
+    }"""
+    go = api.Kernel("go", source, {"MODE": [0, 1]}).dynamic(overhead=None)
+    size, y = np.zeros(1, "i4"), np.zeros(1)
+    for size[0], calls, mode in ((0, 20, 0), (1, 560, 1)):
+        for _ in range(calls):
+            go(size, y)
+            if go.best["MODE"]:
+                break
+        assert go.best == {"MODE": mode}
+
+
+def test_trials_wait_for_their_share_of_the_time():
+    source = "#include <unistd.h>\nvoid go(double *y) { usleep(MODE ? 200000 : 1); y[0]++; }"
+    go, y = api.Kernel("go", source, {"MODE": range(9)}).dynamic(overhead=1e-4), np.zeros(1)
+    while len(go.table) < 2:
+        go(y)
+    for _ in range(3000):
+        go(y)
+    assert len(go.table) == 2
+
+
+def test_the_next_run_skips_a_configuration_that_took_the_application_down():
+    program = """
+import numpy, cti
+source = "#include <stdlib.h>\\nvoid go(double *y) { if (MODE == 1) abort(); y[0]++; }"
+go = cti.Kernel("go", source, {"MODE": [0, 1, 2]}).dynamic(overhead=None, strategy="exhaustive")
+for _ in range(4):
+    go(numpy.zeros(1))
+print(*go.table.status)
+"""
+    runs = [subprocess.run([sys.executable, "-c", program], capture_output=True) for _ in range(2)]
+    assert runs[0].returncode < 0
+    assert runs[1].stdout.split() == [b"ok", b"crashed", b"ok"]
+
+
+def test_it_keeps_to_the_applications_stream_and_to_a_graph(cuda):
+    import cupy
+
+    go, n = kernel_in("cuda", [0, 1]).dynamic(overhead=None), 1 << 22
+    stream = cupy.cuda.Stream(non_blocking=True)
+    with stream:
+        x, y, z = (cupy.zeros(n, "f4") for _ in "xyz")
+    go(n, 1, x, y, z, stream=stream)
+    stream.begin_capture()
+    go(n, 1, x, y, z, stream=stream)
+    stream.end_capture().launch(stream)
+    for _ in range(4):
+        go(n, 1, x, y, z, stream=stream)
+    stream.synchronize()
+    assert (x == 6).all()
+    assert go.best == {"MODE": 1}

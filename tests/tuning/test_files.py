@@ -1,0 +1,172 @@
+"""Other tools' results and problems."""
+
+import csv
+import gzip
+import json
+import os
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from cti import documents
+from cti.codelet import t1
+from cti.codelet.manifest import Tuning
+from cti.codelet.space import Space
+from cti.plugin import discovery
+from tests.web.client import serving
+
+TIMES = {(x, y): 1 + abs(x - 64) / 32 + y for x in (16, 32, 64, 128) for y in (0, 1, 2)}
+
+
+@pytest.fixture
+def data():
+    if not (folder := Path(os.environ.get("CTI_TEST_DATA", "/nowhere"), "formats")).is_dir():
+        pytest.skip("CTI_TEST_DATA names no folder with other tools' files")
+    return folder
+
+
+def cache(path, device, scale=1, closed=True, names=("x", "y")):
+    """As Kernel Tuner writes one: a line at a time."""
+    heading = {"device_name": device, "kernel_name": "k", "problem_size": [8, 8]}
+    heading |= {"tune_params_keys": names, "tune_params": {n: [] for n in names}, "cache": {}}
+    lines = []
+    for values, time in TIMES.items():
+        entry = dict(zip(names, values, strict=True)) | {"time": scale * time, "GFLOP/s": 1 / time}
+        entry |= {"time": "CompilationFailedConfig"} if values == (128, 2) else {}
+        lines.append(f'\n"{values[0]},{values[1]}": {json.dumps(entry)},')
+    text = json.dumps(heading, indent="")[:-3] + "".join(lines)
+    path.write_text(text[:-1] + "}\n}" if closed else text)
+    return path
+
+
+def test_results_need_no_source_and_replay_with_the_other_devices_as_history(cti, tmp_path):
+    whole = cache(tmp_path / "a.json", "GPU <A>")
+    (packed := tmp_path / "b").write_bytes(gzip.compress(cache(tmp_path / "b", "", 9).read_bytes()))
+    packed.chmod(0o444)
+    assert cti.json("results", "import", whole, "--codelet", "k")["imported"] == 12
+    assert cti.json("results", "import", whole, "--codelet", "k")["imported"] == 0
+    cti("results", "import", packed, "--codelet", "k", "--device", "B")
+
+    tuned = cti.json("tune", "k", "--replay", "B", "--budget", "2")
+    assert (tuned["trials"][0]["parameters"], tuned["space_size"]) == ({"x": 64, "y": 0}, 12)
+    assert tuned["best"]["seconds"] == pytest.approx(9e-3)
+    blind = cti.json("tune", "k", "--replay", "B", "--no-history", "--maximize", "GFLOP/s")
+    assert (blind["history"], blind["best"]["objectives"]) == (0, {"GFLOP/s": 1})
+    assert len(cti.json("show", "k")["trials"]) == 24
+    assert "no source" in cti.refuses("run", "k")
+    assert "GPU <A>" in cti.refuses("tune", "k", "--replay", "C")
+    with serving(cti) as server:
+        page = server.signed_in().get("/codelets/k/", device=1)
+        assert "x=64, y=0" in page.text
+        assert "Importance" in page.text
+        assert "GPU <A>" not in page.body
+
+
+@pytest.mark.parametrize(("cut", "count"), [(0, 12), (20, 11)])
+def test_an_interrupted_cache_gives_its_whole_results(tmp_path, cut, count):
+    text = cache(path := tmp_path / "open.json", "A", closed=False).read_text()
+    path.write_text("\ufeff" + text[: len(text) - cut], newline="\r\n")
+    document, was_open = documents.read(path)
+    assert was_open
+    assert len(discovery.formats.named("cache").read(document).results) == count
+
+
+def test_a_bad_file_gets_its_reason_and_stores_nothing(cti, tmp_path):
+    cti("results", "import", cache(tmp_path / "good.json", "A"), "--codelet", "k")
+    result = {
+        "configuration": {"x": 1},
+        "measurements": [{"name": "time", "value": 1, "unit": "d"}],
+    }
+    for text, name, words in [
+        ('{"a": 1}', "new", "known format"),
+        ("x,time\n1,2", "new", "not valid JSON"),
+        (json.dumps({"results": [result]}), "new", 'unit of time "d"'),
+        (cache(tmp_path / "other", "B", names=("x", "z")).read_text(), "k", 'parameter "z"'),
+    ]:
+        (tmp_path / "bad").write_text(text)
+        assert words in cti.refuses("results", "import", tmp_path / "bad", "--codelet", name)
+    assert (cti.names(), len(cti.json("show", "k")["trials"])) == (["k"], 12)
+
+
+def test_exports_come_back_whole_and_suit_their_own_tools(cti, tmp_path, data):
+    cti("results", "import", cache(tmp_path / "in.json", "A"), "--codelet", "k")
+    for kind in ("t4", "cache", "csv"):
+        done = cti.json("results", "export", "k", tmp_path / f"{kind}.json", "--format", kind)
+        assert done["exported"] == 12
+    rows = list(csv.DictReader((tmp_path / "csv.json").read_text().splitlines()))
+    for kind in ("t4", "cache"):
+        found = discovery.formats.named(kind).read(documents.read(tmp_path / f"{kind}.json")[0])
+        assert [(r.status, r.seconds or 0) for r in found.results] == [
+            (row["status"], pytest.approx(float(row["seconds"] or 0))) for row in rows
+        ]
+    schema = json.loads((data / "schemas" / "t4-results.json").read_text())
+    jsonschema.validate(json.loads((tmp_path / "t4.json").read_text()), schema)
+    _, facts = pytest.importorskip("kernel_tuner").tune_kernel(
+        "k", "__global__ void k() {}", [8, 8], [], {"x": [16, 32, 64, 128], "y": [0, 1, 2]},
+        block_size_names=["x"], cache=str(tmp_path / "cache.json"), simulation_mode=True,
+    )  # fmt: skip
+    assert facts["best_config"]["time"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("file", "kind", "count", "first_seconds"),
+    [
+        ("kernel_tuner/test_cache_file.json", "cache", 15, 40.736e-6),
+        ("kernel_tuner/test_cache_time_energy.json", "cache", 15, 3.1654e-3),
+        ("ktt/SimulationInput.json", "ktt", 4, 96.256e-6),
+        ("ktt/SimulationInput_converted.json", "t4", 4, 96.256e-6),
+        ("ktt/pnpoly_3090.json.gz", "ktt", 4092, 46.2687e-3),
+        ("t4/convolution_A6000_T4.json.gz", "t4", 2442, 6.2883e-3),
+        ("t4/pnpoly_RTX_2080_Ti_T4.json.gz", "t4", 4092, 52.5076e-3),
+    ],
+)
+def test_public_results_load_with_their_counts_and_units(data, file, kind, count, first_seconds):
+    found = discovery.formats.named(kind).read(documents.read(data / file)[0]).results
+    assert (len(found), found[0].seconds) == (count, pytest.approx(first_seconds, rel=1e-4))
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [
+        ("CoulombSum2dScript", 14784),
+        ("KernelTuningCudaScript", 4),
+        ("TRIAD-CAFF", 4320),
+        ("convolution_milo", 4362),
+        ("gemm_milo", 116928),
+        ("hotspot_milo", 82984),
+    ],
+)
+def test_public_problems_load_as_spaces(data, tmp_path, name, size):
+    found, notes = t1.read(data / "t1" / f"{name}.json", tmp_path)
+    tuning = Tuning(constraints=found.constraints, parameters=found.values)
+    assert Space.of(tuning, found.sizes).size == size
+    assert "a space alone" in notes[0]
+
+
+def test_a_problem_with_its_kernel_is_tuned_against_its_reference(cti, tmp_path, opencl):
+    vector = {"Type": "float", "Size": "ProblemSize[0]", "MemoryType": "Vector"}
+    kernel = {
+        "Language": "OpenCL", "KernelName": "twice", "KernelFile": "k.cl", "ProblemSize": [256],
+        "GlobalSize": {"X": "1"}, "LocalSize": {"X": "GROUP"}, "GridDivX": ["GROUP"],
+        "Arguments": [
+            vector | {"Name": "x", "FillType": "Generator", "DataSource": "i + 1"},
+            vector | {"Name": "y", "AccessType": "WriteOnly", "FillValue": 0},
+        ],
+        "ReferenceArguments": [{"TargetName": "y", "FillType": "Generator", "DataSource": "2*i+2"}],
+    }  # fmt: skip
+    space = [
+        {"Name": "GROUP", "Type": "uint", "Values": "[2**i for i in range(3, 5)]", "Default": 16}
+    ]
+    problem = {"ConfigurationSpace": {"TuningParameters": space}, "KernelSpecification": kernel}
+    (path := tmp_path / "twice.json").write_text(json.dumps(problem))
+    assert "a space alone" in cti("import", path).stdout
+    (tmp_path / "k.cl").write_text(
+        "__kernel void twice(__global const float *x, __global float *y)\n"
+        "{ y[get_global_id(0)] = x[get_global_id(0)] * GROUP / 4; }\n"
+    )
+    trials = cti.json("tune", path)["trials"]
+    assert [(t["parameters"]["GROUP"], t["status"]) for t in trials] == [
+        (16, "wrong-output"),
+        (8, "ok"),
+    ]
