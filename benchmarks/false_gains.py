@@ -10,7 +10,7 @@ from cti.codelet import folder
 from cti.execution import runner
 from cti.execution.bench import Settings
 from cti.execution.comparison import MIN_GAIN
-from cti.workflows import devices
+from cti.plugin import devices
 
 
 def main(folders: Annotated[list[Path] | None, typer.Argument()] = None, times: int = 100) -> None:

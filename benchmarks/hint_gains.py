@@ -12,7 +12,7 @@ from benchmarks import rig
 from cti.codelet import folder
 from cti.execution import runner
 from cti.execution.bench import Settings
-from cti.workflows import devices
+from cti.plugin import devices
 
 PEER = "clang -O3 -march=native -ffast-math -mllvm -polly"
 

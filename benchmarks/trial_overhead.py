@@ -16,7 +16,7 @@ REPEATS = 7
 def trial_seconds(megabytes: int) -> float:
     """A recipe is run, checked against the baseline, timed and stored. Its build is cached."""
     owner = open_repository()
-    from cti.workflows import devices
+    from cti.plugin import devices
     from cti.workflows.experiment import Experiment
     from cti.workflows.subject import Subject
 
