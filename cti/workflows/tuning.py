@@ -134,7 +134,7 @@ def counting(searching: Searching[Any], doing: str) -> tuple[str, int, int]:
     return best + doing, len(searching.trials), searching.budget
 
 
-def _search(searching: Searching[models.Trial], codelet: Codelet, plan: Plan | None) -> None:
+def _search(searching: Searching[Any], codelet: Codelet, plan: Plan | None) -> None:
     if plan is None:
         searching.run(codelet.space, codelet.manifest.tuning.groups)
         return

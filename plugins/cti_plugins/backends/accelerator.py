@@ -12,6 +12,7 @@ from pathlib import Path
 from cti import cache
 from cti.codelet import includes, schedule
 from cti.codelet.codelet import Codelet
+from cti.codelet.expressions import Value
 from cti.codelet.manifest import Tuning
 from cti.errors import InputError, UnavailableError
 from cti.execution import process
@@ -125,7 +126,7 @@ def _as_compiled(codelet: Codelet) -> Codelet:
     if manifest.launch is None or b"##" in code or includes.outside_stamps(manifest):
         return codelet
     seen, launch = code + repr(manifest.flags).encode(), repr(manifest.launch)
-    kept = {
+    kept: dict[str, tuple[Value, ...]] = {
         name: (value,)
         for name, value in codelet.parameters.items()
         if name.encode() in seen or name not in launch

@@ -17,8 +17,8 @@ TRUSTED, TURNS = 12, 2
 """After so many trials, one in so many is chosen as if there were no history."""
 MOST_WEIGHED, FRESH, KEPT = 8000, 1000, 1500
 MOST_LEARNED = 240
-SHARPNESS, MARGIN, FAILED = 1.0, 0.0, 0.2
-CLUE = 1.0
+FAILED = 0.2
+"""A failure counts as this quantile of what worked."""
 
 
 class Choosing(Trail):
@@ -64,7 +64,7 @@ class Choosing(Trail):
         latest = [*reversed(self.costs)][: MOST_LEARNED // 2]
         told = list(dict.fromkeys([*best, *latest]))
         costs = np.array([self.costs[point] for point in told])
-        values = np.exp(SHARPNESS * (costs.min() - costs))
+        values = np.exp(costs.min() - costs)
         values[np.isinf(costs)] = np.quantile(values[np.isfinite(costs)], FAILED)
         values = (values - values.mean()) / (values.std() + 1e-9)
         pending = sorted(self.seen - self.costs.keys())
@@ -74,10 +74,10 @@ class Choosing(Trail):
             for merits in (self._memory.merits(points), self._merits)
         )
         regression = self._informed if informed else self._naive
-        lead, all_lead = (CLUE * c[:, :1].sum(axis=1) for c in (clues, all_clues))
+        lead, all_lead = (c[:, :1].sum(axis=1) for c in (clues, all_clues))
         regression.fit(self._likeness.codes(points), clues, values - lead)
         mean, deviation = regression.predict(self._codes, all_clues)
-        ahead = (mean + all_lead - values.max() - MARGIN) / deviation
+        ahead = (mean + all_lead - values.max()) / deviation
         bell = np.exp(-(ahead**2) / 2) / np.sqrt(2 * np.pi)
         return np.asarray(deviation * (ahead * special.ndtr(ahead) + bell))
 

@@ -8,7 +8,6 @@ from cti_plugins.searchers.model.likeness import Floats, Likeness
 NOISE, LEVEL = 1e-3, 1.0
 SPREAD, STEPS, RATE = 1.2, 4, 0.2
 """Of the weights' logarithms: around the usual ones, and how they are moved."""
-TREND = 1.0
 
 
 class Regression:
@@ -36,7 +35,7 @@ class Regression:
         """The mean and the deviation."""
         between = self._covariance(codes, clues)
         explained = between @ self._root.T.astype(np.float32)
-        before = np.exp(self._weights[-1]) + LEVEL + TREND * (clues**2).sum(axis=1)
+        before = np.exp(self._weights[-1]) + LEVEL + (clues**2).sum(axis=1)
         variance = before - np.einsum("ij,ij->i", explained, explained)
         return between @ self._solved, np.sqrt(np.maximum(variance, NOISE / 10))
 
@@ -60,7 +59,7 @@ class Regression:
         found = self._nearness(codes)
         found += LEVEL
         if clues.size:
-            found += clues @ (TREND * self._clues.T).astype(clues.dtype)
+            found += clues @ self._clues.T.astype(clues.dtype)
         return found
 
     def _nearness(self, codes: Floats) -> Floats:
