@@ -24,6 +24,12 @@ MOST_LISTED = 300_000
 MOST_TESTED, MOST_CELLS = 10_000_000, 12_000_000
 """The combinations that one more parameter may make, and the values in those that are allowed."""
 MOST_DRAWN, SAMPLED = 500_000, 40_000
+FEW, CORNER = 1000, 2_000_000
+"""Where a draw finds so few, so many combinations of the lists' first values are tested as well."""
+NONE_FOUND = (
+    "the space is too large to list, and no configuration that was drawn satisfies the "
+    "constraints. Put the values of one that does first in their lists."
+)
 NONE_ALLOWED = "no configuration satisfies the constraints. Loosen one."
 
 
@@ -34,10 +40,7 @@ class _Part:
     axes: list[int]
     rows: Points
     size: int
-
-    @property
-    def is_whole(self) -> bool:
-        return self.size == len(self.rows)
+    is_whole: bool = True
 
 
 class Space:
@@ -85,7 +88,7 @@ class Space:
         if all(constraint(scope) for constraint in self._constraints):
             return (0,) * len(self.names)
         if not self.size:
-            raise ExpressionError(NONE_ALLOWED)
+            raise ExpressionError(NONE_ALLOWED if self.is_counted else NONE_FOUND)
         point = np.zeros(len(self.names), int)
         for part in self._parts:
             point[part.axes] = _in_order(part.rows)[0]
@@ -141,7 +144,17 @@ class Space:
             groups = [group for group in groups if not group & tied] + [joined] * bool(joined)
         if not all(c(self._sizes) for c in self._constraints if not self._axes(c)):
             return [_Part([], np.zeros((0, 0), np.int32), 0)]
-        return [self._grown(group) for group in sorted(groups, key=min)]
+        return [self._part(group) for group in sorted(groups, key=min)]
+
+    def _part(self, group: set[int]) -> _Part:
+        """What a tight constraint allows is rarely drawn, and mostly has small values."""
+        if (part := self._grown(group)).is_whole or len(part.rows) >= FEW:
+            return part
+        side = int(CORNER ** (1 / len(group)))
+        firsts = {name: values[:side] for name, values in self.values.items()}
+        corner = Space(firsts, self._constraints, self._sizes)._grown(group)
+        rows = np.unique(np.vstack([part.rows, corner.rows]), axis=0)
+        return _Part(part.axes, rows, max(part.size, len(rows)), is_whole=False)
 
     def _grown(self, group: set[int]) -> _Part:
         """Adds one parameter after another, and prunes as soon as a constraint can be tested."""
@@ -153,7 +166,7 @@ class Space:
             due = [constraint for constraint in waiting if self._axes(constraint) <= set(axes)]
             waiting = [constraint for constraint in waiting if constraint not in due]
             part = self._extended(part, axes, due)
-        return _Part(sorted(group), part.rows[:, np.argsort(part.axes)], part.size)
+        return _Part(sorted(group), part.rows[:, np.argsort(part.axes)], part.size, part.is_whole)
 
     def _extended(self, part: _Part, axes: list[int], due: Sequence[Expression]) -> _Part:
         """Past the limits only a random share goes on, and the size is scaled up by that share."""
@@ -177,8 +190,8 @@ class Space:
                 return _Part(axes, rows, len(rows))
         drawn = np.random.default_rng(0).choice(count, min(count, MOST_DRAWN), replace=False)
         rows, tested = survivors(drawn, SAMPLED // 2)
-        size = max(len(rows) * part.size * length // max(tested, 1), len(rows) + bool(len(rows)))
-        return _Part(axes, rows, size)
+        size = max(len(rows) * part.size * length // max(tested, 1), len(rows))
+        return _Part(axes, rows, size, is_whole=False)
 
     def _pruned(self, constraint: Expression, axes: Sequence[int], rows: Points) -> Points:
         own = {

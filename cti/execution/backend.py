@@ -44,7 +44,10 @@ class Program:
 
 
 class Backend(Protocol):
-    """Builds codelets for one runtime."""
+    """Builds codelets for one runtime.
+
+    If it has a true `compiles_many`, its child is asked for a batch of programs at once.
+    """
 
     @property
     def languages(self) -> Sequence[str]: ...

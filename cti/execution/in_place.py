@@ -33,6 +33,9 @@ class Place(Protocol):
     def may_wait(self, queue: Any) -> bool:
         """Not while a graph is being captured."""
 
+    def span(self, array: Any) -> range:
+        """Those of two arrays meet if the arrays share memory."""
+
     def clone(self, array: Any, queue: Any) -> Any: ...
 
     def fetch(self, array: Any, queue: Any) -> NDArray[Any]:
@@ -45,3 +48,6 @@ class Place(Protocol):
 class InPlace(Protocol):
     def place(self, arrays: Sequence[Any], queue: Any) -> Place:
         """Raises InputError if the arrays are not this runtime's."""
+
+    def standing(self, arrays: Sequence[Any]) -> object:
+        """A key for what matters besides shapes and types, such as the device. Each call asks."""

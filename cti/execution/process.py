@@ -186,8 +186,10 @@ class Child:
         resident_bytes = 0
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(self._process.pid)
-            for member in (process, *process.children(recursive=True)):
-                resident_bytes += member.memory_info().rss
+            family = (process, *process.children(recursive=True))
+            resident_bytes = sum(member.memory_info().rss for member in family)
+            if resident_bytes > self._memory_bytes and len(family) > 1:  # Forks share their pages.
+                resident_bytes = sum(member.memory_full_info().pss for member in family)
         if resident_bytes > self._memory_bytes:
             raise ChildError(
                 f"used more than {self._memory_bytes // 10**6:,} MB of memory "

@@ -9,8 +9,8 @@ from cti.tuning.results import Results
 
 
 class Format(Protocol):
-    def write(self, results: Results, path: Path) -> None:
-        """Raises ValueError, with a sentence, if the format cannot hold them."""
+    def write(self, results: Results, path: Path) -> int:
+        """Counts those written. Raises ValueError, with a sentence, if it cannot hold them."""
 
 
 @runtime_checkable

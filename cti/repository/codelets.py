@@ -96,14 +96,26 @@ def _content(codelet: Codelet | Sourceless) -> dict[str, Any]:
     }
 
 
+def _hand_over(waiting: models.Revision, revision: models.Revision) -> None:
+    """Imported results were waiting for their kernel. They may leave out its constants."""
+    had, has = set(waiting.parameters), revision.parameters
+    varied = {name for name, values in has.items() if len(values) > 1}
+    if (odd := sorted((had - set(has)) | (varied - had))) and waiting.trials.exists():
+        raise InputError(
+            f"{waiting.codelet.name} holds imported results, and only one of the two has the "
+            f'parameter "{odd[0]}". Import this under another name.'
+        )
+    waiting.trials.update(revision=revision)
+
+
 def _store(codelet: Codelet | Sourceless, owner: User, public: bool) -> tuple[models.Codelet, bool]:
     row, _ = models.Codelet.objects.get_or_create(owner=owner, name=codelet.name)
     revision, _ = models.Revision.objects.update_or_create(
         codelet=row, digest=codelet.digest, defaults=_content(codelet)
     )
     is_new, earlier = row.current_id != revision.id, row.current
-    if earlier and not earlier.has_source and set(earlier.parameters) == set(revision.parameters):
-        earlier.trials.update(revision=revision)  # Those results were waiting for their kernel.
+    if is_new and earlier and not earlier.has_source:
+        _hand_over(earlier, revision)
     row.current = revision
     if isinstance(codelet, Codelet):
         row.description, row.tags = codelet.manifest.description, list(codelet.manifest.tags)

@@ -6,18 +6,25 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from django.contrib.auth.models import User
 from django.db import connection
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from cti.errors import InputError
 from cti.repository import codelets, models
 from cti.repository.models.trials import IMPORTED
 from cti.tuning import parameters
+from cti.tuning.recipe import Recipe
 from cti.tuning.results import Result, spelled
 
 MOST_SOURCES, FEWEST_TRIALS = 12, 4
 LEAST_OVERLAP = 0.5
 """The share of a codelet's parameters that another must have, to be of use to it."""
+CONFIGURATIONS = (
+    Q(revision__parameters={})
+    | Q(recipe=Recipe().key)
+    | (Q(recipe__contains=f'"technique":"{parameters.NAME}"') & ~Q(recipe__contains='},{"choice":'))
+)
+"""Where a codelet has parameters, the trials that changed nothing else, as a hint's flags do."""
 
 
 def store(
@@ -66,11 +73,10 @@ def store(
 
 def of(trials: QuerySet[models.Trial]) -> list[Result]:
     """Each configuration's last word, without samples."""
-    rows = trials.order_by("id").values_list(
-        "parameters", "status", "seconds", "metrics", "message"
-    )
+    columns = ("parameters", "status", "seconds", "metrics", "message")
+    rows = trials.filter(CONFIGURATIONS).order_by("id").values_list(*columns)
     latest = {repr(sorted(row[0].items())): row for row in rows}
-    return [Result(*row[:4], message=row[4]) for row in latest.values()]
+    return [Result(**dict(zip(columns, row, strict=True))) for row in latest.values()]
 
 
 def devices(revision: models.Revision) -> list[models.Device]:
@@ -100,6 +106,7 @@ def history(
     *,
     hidden_device: str | None = None,
     hidden_own: Collection[int] = (),
+    hidden_search: models.Search | None = None,
     nearest_first: Callable[[], Sequence[int]] = list,
 ) -> list[list[Result]]:
     """The codelet's trials on each device and at each size or, lacking those, similar codelets'.
@@ -111,6 +118,7 @@ def history(
         revision=revision, device__in=hidden_own
     )
     found = found.exclude(device__name=hidden_device) if hidden_device else found
+    found = found.exclude(search=hidden_search) if hidden_search else found
     own = revision.codelet.revisions.order_by("-id").values_list("id", "parameters")
     keys = [revision.id, *(key for key, values in own if _overlap(names, values))]
     if sources := _sources(found, keys):
@@ -126,7 +134,7 @@ def history(
 
 def _sources(trials: QuerySet[models.Trial], revisions: Sequence[int]) -> list[list[Result]]:
     """Of the first revisions, the devices with the most trials."""
-    pairs = trials.filter(revision__in=revisions).values_list("revision", "device")
+    pairs = trials.filter(CONFIGURATIONS, revision__in=revisions).values_list("revision", "device")
     counted = pairs.annotate(count=Count("id")).filter(count__gte=FEWEST_TRIALS)
     chosen = sorted(counted, key=lambda row: (revisions.index(row[0]), -row[2], row[1]))
     return [

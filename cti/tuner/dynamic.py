@@ -1,13 +1,14 @@
 """A kernel that tunes itself inside an application. This is the path that every call takes."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cti.errors import InputError
 from cti.execution.in_place import InPlace, Place
 from cti.plugin import devices, discovery
 from cti.tuner import outcome
+from cti.tuner.arguments import Local
 from cti.tuner.definition import Definition
 from cti.tuner.learning import Allowance, Learning, Shared
 from cti.tuner.notebook import Notebook
@@ -38,11 +39,13 @@ class DynamicKernel:
             discovery.searchers.named(strategy),
         )
         self._shared = Shared(notebook, searcher, budget, Allowance(overhead))
-        self._places: dict[str, Place] = {}
+        self._places: dict[object, Place] = {}
         self._shapes: dict[tuple[Any, ...], Learning] = {}
         self._last: Learning | None = None
         self._arrays: Sequence[int] = ()
+        self._records: Sequence[int] = ()
         self._sizes: Sequence[int] = ()
+        self._standing: Callable[[Sequence[Any]], object] = len
         self._lock = threading.Lock()
 
     def __call__(self, *arguments: Any, stream: Any = None, queue: Any = None) -> Any:
@@ -55,11 +58,12 @@ class DynamicKernel:
         except (KeyError, AttributeError, IndexError, TypeError, ValueError, OverflowError):
             learning, values = self._first_call(arguments, queue or stream)
         self._last = learning
+        queue = queue or stream or getattr(arguments[self._arrays[0]], "queue", None)
         learning.unwatched -= 1
         if learning.unwatched >= 0 or not self._lock.acquire(blocking=False):
-            return learning.call(values, queue or stream)
+            return learning.call(values, queue)
         try:
-            return learning.attend(values, queue or stream)
+            return learning.attend(values, queue)
         finally:
             self._lock.release()
 
@@ -78,10 +82,12 @@ class DynamicKernel:
         return outcome.table(self._last.results if self._last else (), Goal())
 
     def _key(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
-        key: list[Any] = [len(arguments)]
-        for place in self._arrays:
-            array = arguments[place]
+        arrays = [arguments[place] for place in self._arrays]
+        key = [len(arguments), self._standing(arrays)]
+        for array in arrays:
             key += type(array), array.shape, array.strides, array.dtype
+        for place in self._records:
+            key += arguments[place].shape, arguments[place].dtype
         for place in self._sizes:
             key.append(arguments[place])
         return tuple(key)
@@ -96,14 +102,20 @@ class DynamicKernel:
                 for n, t in tables
                 if "shape" in t and hasattr(bound.values[n], "strides") and "memory" not in t
             ]
-            self._sizes = [n for n, t in tables if t["name"] in bound.scope and "value" in t]
+            self._records = [n for n, t in tables if t.get("memory") == "value"]
+            self._sizes = [
+                n
+                for n, t in tables
+                if (t["name"] in bound.scope and "value" in t) or isinstance(arguments[n], Local)
+            ]
             backend = devices.backend_for(bound.codelet)
             if not isinstance(backend, InPlace) or not self._arrays:
                 raise InputError(f"{self._definition.label} takes no array that could be checked.")
             backend.require(bound.codelet)
+            arrays, self._standing = [arguments[n] for n in self._arrays], backend.standing
+            place = backend.place(arrays, queue)
+            place = self._places.setdefault(backend.standing(arrays), place)
             if (key := self._key(arguments)) not in self._shapes:
-                place = backend.place([arguments[n] for n in self._arrays], queue)
-                place = self._places.setdefault(place.name, place)
                 if len(self._shapes) == MOST_SHAPES:
                     del self._shapes[next(iter(self._shapes))]
                 self._shapes[key] = Learning(self._shared, bound, place, self._arrays)

@@ -1,5 +1,6 @@
 """The dynamic tuner's work for one problem shape: a trial now and then, and afterwards a watch."""
 
+import contextlib
 import dataclasses
 import math
 import operator
@@ -80,7 +81,7 @@ class Learning:
         self._watched: deque[float] = deque(maxlen=WATCHED)
         self._usual_seconds: float | None = None
         self._recall()
-        self._begin(shared.notebook.history(self._page))
+        self._begin(shared.notebook.history())
 
     @property
     def is_settled(self) -> bool:
@@ -95,27 +96,30 @@ class Learning:
         allowance = self._shared.allowance
         if allowance.is_left() and (self._waiting[0][1].done() or allowance.share is None):
             started, arguments = time.perf_counter(), self._bound.codelet.manifest.passed
+            rehearsal = Rehearsal(self._place, arguments, self._arrays, values, queue)
             try:
-                self._try_next(Rehearsal(self._place, arguments, self._arrays, values, queue))
+                if rehearsal.is_possible:
+                    self._try_next(rehearsal)
             finally:
                 allowance.charge(time.perf_counter() - started)
         return self.call(values, queue)
 
     def _recall(self) -> None:
-        """A trial that began and has no result took the application down."""
-        in_flight, best = None, self.best
+        """A trial that began and has no end took the application down."""
+        in_flight, best = dict[str, Result](), self.best
         for kind, result, _ in self._shared.notebook.entries(self._page):
-            if in_flight and kind != "rehearsed":
-                self.results.append(in_flight)
-            in_flight = result if kind == "began" else None
             if kind == "changed":
                 self.results, best = self._failures(), self._bound.codelet.parameters
-            elif result and kind == "rehearsed":
-                self.results.append(result)
+            elif result and kind == "began":
+                in_flight[repr(result.parameters)] = result
+            elif result and kind in ("rehearsed", "abandoned"):
+                in_flight.pop(repr(result.parameters), None)
+                self.results += [result] * (kind == "rehearsed")
                 best = result.parameters if result.is_gain else best
-        self.results += filter(None, [in_flight])
+        self.results += in_flight.values()
         if self._point(best) is not None and best != self.best:
-            self.call, self.best = self._compiled_now(best), best
+            with contextlib.suppress(CtiError):  # The compiler may be another by now.
+                self.call, self.best = self._compiled_now(best), best
 
     def _begin(self, history: Sequence[Sequence[Result]]) -> None:
         space, goal = self._bound.space, Goal()
@@ -124,7 +128,9 @@ class Learning:
         )
         self._search = self._shared.searcher.start(Task(space, 0, list(filter(None, known))))
         self._waiting: deque[tuple[Point, Future[None]]] = deque()
-        told = {self._point(result.parameters): goal.cost(result) for result in self.results}
+        lines = self._shared.notebook.entries(self._page)
+        failed = [r for kind, r, _ in lines if r and kind == "tried" and r.seconds is None]
+        told = {self._point(r.parameters): goal.cost(r) for r in (*failed, *self.results)}
         for point, cost in told.items():
             if point is not None:
                 self._search.tell(point, cost)
@@ -159,13 +165,17 @@ class Learning:
         configuration, notebook = self._bound.space.configuration(point), self._shared.notebook
         compiled.exception()
         message = "The application ended during this trial."
-        notebook.add(self._page, "began", Result(configuration, Status.CRASHED, message=message))
+        result = Result(configuration, Status.CRASHED, message=message)
+        notebook.add(self._page, "began", result)
         try:
             compiled.result()
             result = self._rehearse(configuration, rehearsal)
         except (TrialError, ExpressionError, MemoryError) as error:
             status = getattr(error, "status", Status.INVALID)
             result = Result(configuration, status.value, message=str(error))
+        except BaseException:
+            notebook.add(self._page, "abandoned", result)
+            raise
         notebook.add(self._page, "rehearsed", result)
         self.results.append(result)
         self._waiting.popleft()

@@ -17,6 +17,8 @@ from cti.tuner.definition import Definition
 from cti.tuning.results import Result
 
 MOST_SOURCES, FEWEST_RESULTS, MOST_BYTES = 8, 3, 32 << 20
+ENDED = ("tried", "rehearsed")
+"""The kinds of line with a result: from `tune`, and from a dynamic kernel."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,10 @@ class Notebook:
 
     def __init__(self, definition: Definition, *, is_kept: bool = True) -> None:
         sources = {path: file.digest for path, file in definition.files.items()}
-        self.code = _digest([definition.keys, sources, [c.text for c in definition.constraints]])
+        constants = {name: array.tobytes().hex() for name, array in definition.constants.items()}
+        checks = [definition.names, definition.roles, definition.tolerances]
+        constraints = [constraint.text for constraint in definition.constraints]
+        self.code = _digest([definition.keys, sources, constants, checks, constraints])
         self._lines: dict[Page, list[dict[str, Any]]] = defaultdict(list)
         self._path: Path | None = None
         with contextlib.suppress(OSError, InputError):  # An application runs without it too.
@@ -58,7 +63,7 @@ class Notebook:
     def history(self, hidden: Page | None = None) -> list[list[Result]]:
         """The latest pages."""
         pages = (
-            {repr(r.parameters): r for kind, r, _ in self.entries(page) if r and kind != "began"}
+            {repr(r.parameters): r for kind, r, _ in self.entries(page) if r and kind in ENDED}
             for page in reversed(self._lines)
             if page != hidden
         )

@@ -66,9 +66,8 @@ def tune(
     if reference is not None:
         codelet = references.checked(codelet, reference, given, settings, folder.path / "call")
     aims = [(o.expression.text, o.is_maximized) for o in goal.objectives]
-    course = json.dumps(
-        [codelet.digest, options.strategy, options.seed, dataclasses.astuple(options.stop), aims]
-    )
+    limits = dataclasses.astuple(options.stop), options.timeout_seconds
+    course = json.dumps([codelet.digest, options.strategy, options.seed, limits, aims])
     with runners.start(codelet, devices.backend_for(codelet), device, settings) as runner:
         trying = _Trying(runner, notebook, page, course, options.is_quiet)
         resumed = len(trying.found)

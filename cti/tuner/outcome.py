@@ -72,6 +72,8 @@ class Tuned:
 def table(results: Sequence[Result], goal: Goal) -> "pd.DataFrame":
     import pandas as pd
 
+    if not results:
+        return pd.DataFrame(columns=["status", "seconds", "message"])
     return pd.DataFrame(
         {
             **r.parameters,

@@ -1,5 +1,6 @@
 """Trying a configuration on copies of a call's arrays, so that no result depends on it."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,13 @@ class Rehearsal:
     values: Sequence[Any]
     """They are only read."""
     queue: Any
+
+    @property
+    def is_possible(self) -> bool:
+        """Copies cannot overlap in part, as the application's arrays may."""
+        views = {(self.place.span(self.values[n]), self.values[n].dtype) for n in self.arrays}
+        spans = sorted((span.start, span.stop) for span, _ in views)
+        return all(low[1] <= high[0] for low, high in itertools.pairwise(spans))
 
     def run(self, call: Call) -> tuple[float, list[Any]]:
         """Its seconds, and the copies afterwards."""
@@ -60,7 +68,8 @@ class Rehearsal:
         return Rehearsal(self.place, self.arguments, self.arrays, copies, self.queue)
 
     def _copies(self) -> list[Any]:
-        """An array that is passed twice is copied once."""
-        distinct = {id(self.values[place]): self.values[place] for place in self.arrays}
-        copies = {key: self.place.clone(array, self.queue) for key, array in distinct.items()}
-        return [copies.get(id(value), value) for value in self.values]
+        """Memory that is passed twice is copied once."""
+        spans = {n: self.place.span(self.values[n]) for n in self.arrays}
+        distinct = {span: self.values[n] for n, span in spans.items()}
+        copies = {span: self.place.clone(array, self.queue) for span, array in distinct.items()}
+        return [copies[spans[n]] if n in spans else value for n, value in enumerate(self.values)]

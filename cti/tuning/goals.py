@@ -2,6 +2,8 @@
 
 import contextlib
 import math
+import operator
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -31,6 +33,10 @@ class Objective:
         try:
             return cls(expressions.parse(text), is_maximized)
         except ExpressionError as error:
+            if re.fullmatch(r"\w[\w .:%()\[\]/]{0,80}[\w%)\]]", text):
+                return cls(
+                    Expression(text, frozenset([text]), operator.itemgetter(text)), is_maximized
+                )
             raise InputError(f"The objective: {error}") from None
 
     def value(self, trial: Tried, sizes: Scope) -> float | None:
@@ -38,7 +44,8 @@ class Objective:
             return None
         scope = {**sizes, **trial.parameters, **trial.metrics, "seconds": trial.seconds}
         with contextlib.suppress(ExpressionError, TypeError, ValueError):
-            value = float(scope.get(self.expression.text) or self.expression(scope))
+            text = self.expression.text
+            value = float(scope[text] if text in scope else self.expression(scope))
             return value if math.isfinite(value) else None
         return None
 
@@ -72,11 +79,18 @@ class Goal:
                 advice = did_you_mean(unknown[0], known) or f" Use {', '.join(sorted(known))}."
                 raise InputError(f'The objective uses "{unknown[0]}", which is not known.{advice}')
 
+    def require_value(self, trials: Sequence[Tried]) -> None:
+        if any(trial.seconds is not None for trial in trials) and not self.ranked(trials):
+            texts = " and ".join(f'"{o.expression.text}"' for o in self.objectives)
+            raise InputError(f"No trial gives a number for {texts}. Give another objective.")
+
     def values(self, trial: Tried) -> dict[str, float | None]:
         return {o.expression.text: o.value(trial, self.sizes or {}) for o in self.objectives}
 
     def shown(self, trial: Tried) -> str:
         text, value = next(iter(self.values(trial).items()))
+        if value is None:
+            return f"no value for {text}"
         return units.duration(value) if self.is_time else f"{text} = {value:.4g}"
 
     def cost(self, trial: Tried, first_weight: float = 1.0) -> float | None:
@@ -126,6 +140,8 @@ class Stop:
     """Trials in a row without a new best."""
 
     def __post_init__(self) -> None:
+        if self.target is not None and not math.isfinite(self.target):
+            raise InputError(f"The target is {self.target}. Give a finite number.")
         most: Mapping[str, float] = {"fraction": 1}
         for name in ("budget", "fraction", "seconds", "patience"):
             value = getattr(self, name)

@@ -89,6 +89,7 @@ class Searching(Generic[T]):
 
     def winner(self, baseline: T, confirm: Callable[[T], T]) -> T | None:
         """The best of many timings is partly luck, and its output has had only one check."""
+        self.goal.require_value(self.trials)
         without_gain = 0
         for trial in self.goal.ranked(self.trials):
             if trial is baseline or baseline.seconds is None:

@@ -6,6 +6,7 @@ import secrets
 from django.contrib.auth.models import User
 
 from cti.codelet.space import Configuration, Space
+from cti.errors import InputError
 from cti.plugin import discovery
 from cti.repository import codelets, models, results
 from cti.tuning.goals import Goal
@@ -18,15 +19,19 @@ from cti.workflows.tuning import Options, Tuned, counting
 def replay(
     row: models.Codelet, wanted: str, viewer: User, options: Options, progress: Progress = SILENT
 ) -> Tuned:
+    if options.device:
+        raise InputError("--replay names the device, and nothing runs. Leave --device out.")
     revision, strategy = row.revision, options.strategy or "model"
     searcher = discovery.searchers.named(strategy)
     device = results.device_named(revision, wanted, "--replay")
     recorded = results.of(revision.trials.filter(device=device, cold=False))
+    if not recorded:
+        raise InputError(f"--replay: no configuration of {row.name} was tried on {device}.")
     space = Space.listing(result.parameters for result in recorded)
     blank = dict.fromkeys(space.names, "")
     by_point = {space.point(blank | dict(result.parameters)): result for result in recorded}
-    sizes = codelets.load(revision).manifest.sizes if revision.has_source else {}
-    goal = Goal(options.objectives, sizes)
+    codelet = codelets.load(revision) if revision.has_source else None
+    goal = Goal(options.objectives, codelet.manifest.sizes if codelet else {})
     goal.require_names({"seconds", *space.names, *(name for r in recorded for name in r.metrics)})
 
     def look_up(configuration: Configuration) -> Result:
@@ -40,7 +45,9 @@ def replay(
     budget = options.most_trials(space.size)
     searching = Searching(searcher, seed, goal, options.stop, budget, look_up, history=history)
     searching.run(space)
-    best, first = searching.best, recorded[0].seconds
-    if best and best.seconds and first:
-        best = dataclasses.replace(best, speedup=first / best.seconds)
+    goal.require_value(searching.trials)
+    own = by_point.get(space.point(codelet.parameters)) if codelet else None
+    best, baseline = searching.best, (own or recorded[0]).seconds
+    if best and best.seconds and baseline:
+        best = dataclasses.replace(best, speedup=baseline / best.seconds)
     return Tuned.of(searching, best, space.size, strategy, replayed=str(device))

@@ -54,6 +54,7 @@ def import_results(path: Path, name: str, device: str | None, owner: User) -> Im
         if row is None:
             ((row, _),) = codelets.store([Sourceless(name, found.all_values())], owner)
         fitted = _fitted(found, row, path)
+        notes += _strays(fitted, row) if row.revision.has_source else []
         count = results.store(row.revision, device, fitted, provenance)
     return Imported(row, device, count, len(fitted) - count, notes)
 
@@ -61,6 +62,8 @@ def import_results(path: Path, name: str, device: str | None, owner: User) -> Im
 def export_results(row: models.Codelet, target: Path, format_name: str, device: str | None) -> int:
     file_format = discovery.formats.named(format_name)
     found = trials.of(row.revision)
+    if format_name != "csv":  # Another tuner would take a hint's trial for a configuration's.
+        found = found.filter(results.CONFIGURATIONS)
     if device is not None:
         found = found.filter(device=results.device_named(row.revision, device, "--device"))
     written = [
@@ -74,10 +77,11 @@ def export_results(row: models.Codelet, target: Path, format_name: str, device: 
     kernel, size = _kernel_and_size(row.revision, found.first())
     with exporting.replacing(target) as draft:
         try:
-            file_format.write(Results(written, "", kernel, size, row.revision.parameters), draft)
+            return file_format.write(
+                Results(written, "", kernel, size, row.revision.parameters), draft
+            )
         except ValueError as error:
             raise InputError(f"--format {format_name}: {error}") from None
-    return len(written)
 
 
 def _read(path: Path) -> tuple[Results, bool]:
@@ -86,7 +90,7 @@ def _read(path: Path) -> tuple[Results, bool]:
     try:
         found = next(filter(None, (reader.read(document) for reader in readers)), None)
     except KeyError as error:
-        raise InputError(f"{path}: the key {error} is missing somewhere. Add it.") from None
+        raise InputError(f"{path}: the key {error} is missing. Add it.") from None
     except (ValueError, OverflowError) as error:
         raise InputError(f"{path}: {error}") from None
     except (TypeError, AttributeError) as error:
@@ -116,16 +120,27 @@ def _fitted(found: Results, row: models.Codelet, path: Path) -> list[Result]:
     """With the codelet's parameters, in its order and its types. A file may omit constant ones."""
     lists: Mapping[str, Sequence[Value]] = row.revision.parameters
     constants = {name: values[0] for name, values in lists.items() if len(values) == 1}
-    spellings = {name: {str(v): v for v in values} for name, values in lists.items()}
+    spellings = {n: {v: v for v in own} | {str(v): v for v in own} for n, own in lists.items()}
     fitted = []
     for result in found.results:
         given = {**constants, **result.parameters}
         if given.keys() != lists.keys():
             raise InputError(f"{path}: {_difference(given, lists, row.name)}")
-        own = {name: spellings[name].get(str(given[name]), given[name]) for name in lists}
+        own = {
+            name: known.get(str(value := given[name]), known.get(value, value))
+            for name, known in spellings.items()
+        }
         is_same = repr(own) == repr(result.parameters)
         fitted.append(result if is_same else dataclasses.replace(result, parameters=own))
     return fitted
+
+
+def _strays(fitted: Sequence[Result], row: models.Codelet) -> list[str]:
+    return [
+        f"Some results have {name}={min(odd, key=str)}, which {row.name} does not list."
+        for name, values in row.revision.parameters.items()
+        if (odd := {result.parameters[name] for result in fitted} - set(values))
+    ]
 
 
 def _difference(given: Mapping[str, Value], lists: Mapping[str, object], codelet: str) -> str:

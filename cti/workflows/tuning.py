@@ -70,7 +70,7 @@ class Tuned:
     def of(
         cls, done: Searching[Any], best: Tried | None, size: int, strategy: str, **more: Any
     ) -> "Tuned":
-        ending = "space" if len(done.trials) >= size else done.ending or "space"
+        ending = "space" if len(done.trials) >= size else done.ending or "searcher"
         return cls(
             best,
             done.trials,
@@ -97,10 +97,11 @@ def tune(subject: Subject, viewer: User, options: Options, progress: Progress = 
         plan = None if codelet.parameters else _plan(experiment, options)
         most = plan.most_trials if plan else size
         budget = options.most_trials(most)
-        history = _history(experiment, viewer, options) if options.uses_history and not plan else []
-        strategy = options.strategy or usual_strategy(options.stop, budget >= most, bool(history))
         course = [options.strategy, budget, plan and plan.start and plan.start.key]
         with _search_row(experiment, options, course) as row:
+            history = [] if plan else _history(experiment, viewer, options, row)
+            usual = usual_strategy(options.stop, budget >= most, bool(history))
+            strategy = options.strategy or usual
             trying = Trying(experiment, row, plan, options.threads, progress)
             if resumed := len(trying.found):
                 progress.say(f"Resuming an interrupted search after {resumed} trials.")
@@ -161,14 +162,19 @@ def _plan(experiment: Experiment, options: Options) -> Plan:
     return Plan(subject.codelet, device, subject.cookbook, confirmed, threads=options.threads)
 
 
-def _history(experiment: Experiment, viewer: User, options: Options) -> list[list[Result]]:
+def _history(
+    experiment: Experiment, viewer: User, options: Options, row: models.Search
+) -> list[list[Result]]:
     """A seed is given to repeat a search, which must then not learn from its earlier self."""
+    if not options.uses_history:
+        return []
     subject = experiment.subject
     hidden = [] if options.seed is None else [trials.device_row(experiment.runner.device).id]
     return results.history(
         viewer,
         subject.revision,
         hidden_own=hidden,
+        hidden_search=row,
         nearest_first=lambda: mining.nearest_ids(subject.row, viewer, NEIGHBOURS),
     )
 

@@ -100,7 +100,8 @@ def test_saxpy_is_tuned_on_a_gpu(cti, cuda):
 
 
 @pytest.mark.parametrize(
-    ("body", "builds"), [("", 1), ("GROUP;", 2), ("\n#define G GRO ## UP\n", 2)]
+    ("body", "builds"),
+    [("", 1), ("GROUP;", 2), ("\n#define G GRO ## UP\n", 2), ('\n#include "/elsewhere.h"\n', 2)],
 )
 def test_configurations_that_differ_only_in_their_launch_share_a_build(tmp_path, body, builds):
     keys = {

@@ -114,3 +114,55 @@ def test_it_keeps_to_the_applications_stream_and_to_a_graph(cuda):
     stream.synchronize()
     assert (x == 6).all()
     assert go.best == {"MODE": 1}
+
+
+SHIFT = """void go(int n, const float *x, float *y) {
+    for (int i = 0; i < n - 1; i++) {
+        for (volatile int wait = 0; wait < (BACK ? 0 : 50); wait++);
+        y[BACK ? n - 2 - i : i] = x[BACK ? n - 1 - i : i + 1];
+    }
+}"""
+
+
+@pytest.mark.parametrize(("skip", "statuses"), [(0, ["ok", "wrong-output"]), (1, [])])
+def test_views_of_one_array_are_tried_as_they_overlap_or_not_at_all(skip, statuses):
+    go, n = api.Kernel("go", SHIFT, {"BACK": [0, 1]}).dynamic(overhead=None), 9000
+    for _ in range(3):
+        data = np.arange(n + 1, dtype="f4")
+        go(n, data[skip:][:n], data[:n])
+        assert data[:3].tolist() == [skip + 1, skip + 2, skip + 3]
+    assert go.table.status.tolist() == statuses
+    data.flags.writeable = False
+    with pytest.raises(api.InputError, match="read-only"):
+        go(n, data[:n], data[:n])
+
+
+def test_a_winner_under_loose_tolerances_is_not_recalled_under_tight_ones():
+    source = "#include <unistd.h>\nvoid go(float *y) { if (!FAST) usleep(999); *y = 99 + FAST; }"
+    for rtol, fast in ((0.1, 1), (1e-6, 0)):
+        go = api.Kernel("go", source, {"FAST": [0, 1]}, rtol=rtol).dynamic(overhead=None)
+        for _ in range(3):
+            go(y := np.zeros(1, "f4"))
+        assert y[0] == 99 + fast
+
+
+def test_it_skips_what_crashed_when_tuned_ahead():
+    source = "#include <stdlib.h>\nvoid go(double *y) { if (MODE == 1) abort(); y[0]++; }"
+    kernel, y = api.Kernel("go", source, {"MODE": [0, 1, 2]}), np.zeros(1)
+    kernel.tune(y)
+    go = kernel.dynamic(overhead=None)
+    for _ in range(4):
+        go(y)
+    assert go.table.MODE.tolist() == [0, 2]
+
+
+def test_opencl_work_goes_to_the_arrays_own_queue(opencl):
+    import pyopencl as cl
+    import pyopencl.array
+
+    go = kernel_in("opencl", [1]).dynamic()
+    first, second = (cl.create_some_context(interactive=False) for _ in range(2))
+    for queue in map(cl.CommandQueue, (first, first, second)):
+        arrays = [cl.array.zeros(queue, 32, "f4") for _ in "xyz"]
+        assert go(32, 1, *arrays).command_queue == queue
+        assert (arrays[0].get() == 1).all()

@@ -14,6 +14,7 @@ from cti.codelet import t1
 from cti.codelet.manifest import Tuning
 from cti.codelet.space import Space
 from cti.plugin import discovery
+from tests.driver import array, write_codelet
 from tests.web.client import serving
 
 TIMES = {(x, y): 1 + abs(x - 64) / 32 + y for x in (16, 32, 64, 128) for y in (0, 1, 2)}
@@ -170,3 +171,37 @@ def test_a_problem_with_its_kernel_is_tuned_against_its_reference(cti, tmp_path,
         (16, "wrong-output"),
         (8, "ok"),
     ]
+
+
+def test_a_time_that_measured_nothing_is_a_failure():
+    entries = [
+        {"configuration": {"x": x}, "measurements": [{"name": "time", "value": time, "unit": "ms"}]}
+        for x, time in enumerate([0, float("nan"), float("inf"), 2])
+    ]
+    found = discovery.formats.named("t4").read({"results": entries}).results
+    assert [result.seconds for result in found] == [None, None, None, 0.002]
+    with pytest.raises(ValueError, match="result 5: the key 'configuration'"):
+        discovery.formats.named("t4").read({"results": [*entries, {}]})
+
+
+def test_results_go_with_their_kernel_and_hints_do_not_pass_for_configurations(cti, tmp_path):
+    def kernel(**parameters):
+        source, tuning = "void kernel(double *out) { *out = 1; }", {"parameters": parameters}
+        return write_codelet(
+            tmp_path / "k", source, arguments=[array("out", "out", [1])], tuning=tuning
+        )
+
+    cti("results", "import", cache(tmp_path / "a.json", "A"), "--codelet", "k")
+    assert '"z"' in cti.refuses("import", kernel(x=[16], y=[0], z=[1, 2]))
+    cti("import", kernel(x=[32], y=[0], z=[1]))
+    assert cti.json("tune", "k", "--replay", "A")["space_size"] == 12
+    assert "seconds/(x-x)" in cti.refuses(
+        "tune", "k", "--replay", "A", "--minimize", "seconds/(x-x)"
+    )
+
+    baseline = cti.json("run", "k")
+    cti("hints", "k", "--try", "1")
+    cti("results", "export", "k", out := tmp_path / "out.json", "--format", "t4", "--device", "cpu")
+    own = [t for t in cti.json("show", "k")["trials"] if t["device"] == baseline["device"]]
+    baselines = [trial for trial in own if not trial["recipe"]]
+    assert len(json.loads(out.read_text())["results"]) == len(baselines) < len(own)

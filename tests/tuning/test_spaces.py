@@ -96,3 +96,19 @@ def test_a_list_of_values_means_what_it_does_in_python(text):
 def test_any_other_list_is_refused(text):
     with pytest.raises(ExpressionError):
         values.listed(text)
+
+
+@pytest.mark.parametrize(
+    ("constraint", "names", "most", "least"),
+    [("a*b*c*d*e*f <= 4", "abcdef", 32, 34), ("a*b*c*d*e == 64", "abcde", 256, 150)],
+)
+def test_a_tight_constraint_on_a_huge_space_leaves_its_few_points(constraint, names, most, least):
+    space = space_of([constraint], **dict.fromkeys(names, tuple(range(1, most + 1))))
+    points = np.array([space.first, *space])
+    assert len(space.allowed(points)) == len(points) > least
+
+
+def test_a_huge_space_whose_draws_all_fail_is_not_called_empty():
+    space = space_of(["a*b*c*d*e == 251**5"], **dict.fromkeys("abcde", tuple(range(1, 257))))
+    with pytest.raises(ExpressionError, match="too large to list"):
+        _ = space.first

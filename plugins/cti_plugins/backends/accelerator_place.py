@@ -17,7 +17,7 @@ from cti_plugins.backends.launching import Runtime
 
 
 class AcceleratorPlace:
-    """A subclass adds `clone`, and whatever else its arrays or its compiler need."""
+    """A subclass adds `span` and `clone`, and whatever else its arrays or its compiler need."""
 
     def __init__(self, runtime: Runtime, name: str, unit: str) -> None:
         self.runtime, self.name, self._unit = runtime, name, unit
@@ -49,10 +49,12 @@ class AcceleratorPlace:
         return True
 
     def fetch(self, array: Any, queue: Any) -> NDArray[Any]:
-        return np.frombuffer(self.runtime.download(array, 0, array.nbytes, queue), array.dtype)
+        with self._as_trial_error():
+            return np.frombuffer(self.runtime.download(array, 0, array.nbytes, queue), array.dtype)
 
     def put(self, array: Any, data: NDArray[Any], queue: Any) -> None:
-        self.runtime.upload(array, 0, data.view(np.uint8), queue)
+        with self._as_trial_error():
+            self.runtime.upload(array, 0, data.view(np.uint8), queue)
 
     @contextlib.contextmanager
     def _as_trial_error(self) -> Iterator[None]:

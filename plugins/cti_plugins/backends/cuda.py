@@ -45,6 +45,9 @@ class CudaBackend:
 
         return CudaPlace(arrays)
 
+    def standing(self, arrays: Sequence[Any]) -> object:
+        return arrays[0].data.device_id
+
     def wrapper(self, codelet: Codelet) -> Mapping[str, str]:
         accelerator.require_one_plain_launch(codelet)
         (launch,) = (one for one in schedule.of(codelet) if isinstance(one, schedule.Launch))

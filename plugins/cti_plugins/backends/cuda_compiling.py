@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import math
 import multiprocessing
@@ -9,7 +10,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def compile_kernel(program: Path, architecture: str) -> Binary:
 def compile_ahead(programs: Sequence[Path], architecture: str) -> None:
     """Fills the cache, on all CPUs. What fails here fails again, with its reason, when loaded."""
     try:
-        wait([_forks().submit(_compile_quietly, program, architecture) for program in {*programs}])
+        list(_forks().map(_compile_quietly, set(programs), itertools.repeat(architecture)))
     except BrokenExecutor:
         _forks.cache_clear()
 

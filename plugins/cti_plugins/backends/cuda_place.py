@@ -11,6 +11,7 @@ from cti.codelet.codelet import Codelet
 from cti.errors import InputError
 from cti.execution import process
 from cti.execution.backend import Program
+from cti.execution.bench import HARMLESS
 from cti.execution.session import Session
 from cti_plugins.backends import cuda
 from cti_plugins.backends.accelerator_place import AcceleratorPlace
@@ -37,14 +38,18 @@ class CudaPlace(AcceleratorPlace):
             weakref.finalize(self, self._compiler.close)
         try:
             self._compiler.compile([program], seconds)
-        except BaseException:
-            self._compiler.close()
-            self._compiler = None
+        except BaseException as error:
+            if getattr(error, "status", None) not in HARMLESS:
+                self._compiler.close()
+                self._compiler = None
             raise
 
     def may_wait(self, queue: Any) -> bool:
         return not (queue or cupy.cuda.get_current_stream()).is_capturing()
 
+    def span(self, array: Any) -> range:
+        return range(array.data.ptr, array.data.ptr + array.nbytes)
+
     def clone(self, array: Any, queue: Any) -> Any:
-        with queue or cupy.cuda.get_current_stream():
+        with self._as_trial_error(), queue or cupy.cuda.get_current_stream():
             return array.copy(order="K")

@@ -103,7 +103,8 @@ class CudaRuntime:
         grid = tuple(items // block for items, block in zip(launch.total, group, strict=True))
         fixed = driver.funcGetAttribute(SHARED_BYTES, kernel.ptr)
         if shared and fixed + shared > USUAL_SHARED_BYTES:
-            driver.funcSetAttribute(kernel.ptr, MOST_DYNAMIC_SHARED_BYTES, shared)
+            granted = driver.funcGetAttribute(MOST_DYNAMIC_SHARED_BYTES, kernel.ptr)
+            driver.funcSetAttribute(kernel.ptr, MOST_DYNAMIC_SHARED_BYTES, max(shared, granted))
         blocks = driver.occupancyMaxActiveBlocksPerMultiprocessor(kernel.ptr, threads, shared)
         resident = self._device.attributes["MaxThreadsPerMultiProcessor"]
         for name, value, worst in (

@@ -52,6 +52,9 @@ class NativeBackend:
     def place(self, arrays: Sequence[Any], queue: Any) -> Place:
         return NativePlace(arrays, lambda one, seconds: _built(one, SHARED, "kernel.so", seconds))
 
+    def standing(self, arrays: Sequence[Any]) -> object:
+        return tuple([array.flags.writeable for array in arrays])
+
     def wrapper(self, codelet: Codelet) -> Mapping[str, str]:
         call = call_for(codelet)
         compiler = _compiler(codelet).words

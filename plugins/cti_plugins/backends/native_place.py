@@ -48,6 +48,9 @@ class NativePlace:
     def may_wait(self, queue: Any) -> bool:
         return True
 
+    def span(self, array: Any) -> range:
+        return range(array.ctypes.data, array.ctypes.data + array.nbytes)
+
     def clone(self, array: Any, queue: Any) -> Any:
         return array.copy(order="K")
 

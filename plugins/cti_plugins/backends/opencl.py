@@ -44,6 +44,9 @@ class OpenCLBackend:
 
         return OpenCLPlace(arrays, queue)
 
+    def standing(self, arrays: Sequence[Any]) -> object:
+        return arrays[0].context
+
     def wrapper(self, codelet: Codelet) -> Mapping[str, str]:
         accelerator.require_one_plain_launch(codelet)
         total, group = codelet.launch()

@@ -11,6 +11,8 @@ from cti_plugins.backends import opencl
 from cti_plugins.backends.accelerator_place import AcceleratorPlace
 from cti_plugins.backends.opencl_runtime import OpenCLRuntime
 
+OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
+
 
 class OpenCLPlace(AcceleratorPlace):
     compiles_apart = False
@@ -23,10 +25,22 @@ class OpenCLPlace(AcceleratorPlace):
             )
         if (queue := queue or arrays[0].queue) is None:
             raise InputError("The arrays have no queue. Give the call one, as queue=...")
-        if queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE:
+        if queue.properties & OUT_OF_ORDER:
             raise InputError("Trials rely on the order of a queue. Give one that is in order.")
         self._queue = queue
         super().__init__(OpenCLRuntime(queue), " ".join(queue.device.name.split()), opencl.UNIT)
 
+    def may_wait(self, queue: Any) -> bool:
+        return not (queue or self._queue).properties & OUT_OF_ORDER
+
+    def span(self, array: Any) -> range:
+        """A buffer has a handle and no address, so each gets a stretch of numbers to itself."""
+        buffer = array.base_data
+        if isinstance(buffer, cl.SVMPointer):
+            return range(buffer.svm_ptr, buffer.svm_ptr + array.nbytes)
+        start = ((buffer.associated_memobject or buffer).int_ptr << 64) + buffer.offset
+        return range(start, start + array.nbytes)
+
     def clone(self, array: Any, queue: Any) -> Any:
-        return array.copy(queue or self._queue)
+        with self._as_trial_error():
+            return array.copy(queue or self._queue)

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -101,12 +102,14 @@ class OpenCLRuntime:
         self._check_limits(kernel, launch, loaded)
         given = [place for place in range(len(launch.arguments)) if place not in own]
         total, group, set_arg = tuple(launch.total), tuple(launch.group) or None, kernel.set_arg
+        holding_arguments = threading.Lock()
 
         def call(values: Sequence[Any], queue: Any) -> Any:
-            for place in given:
-                value = values[place]
-                set_arg(place, value.data if hasattr(value, "base_data") else value)
-            event = cl.enqueue_nd_range_kernel(queue or self._queue, kernel, total, group)
+            with holding_arguments:
+                for place in given:
+                    value = values[place]
+                    set_arg(place, value.data if hasattr(value, "base_data") else value)
+                event = cl.enqueue_nd_range_kernel(queue or self._queue, kernel, total, group)
             if self._events is not None:
                 self._events.append(event)
             return event

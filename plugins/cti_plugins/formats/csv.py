@@ -12,7 +12,7 @@ COLUMNS = ("device", "recipe", "status", "seconds", "speedup")
 class CsvFormat:
     """One row for each trial, and one column for each parameter and each metric."""
 
-    def write(self, results: Results, path: Path) -> None:
+    def write(self, results: Results, path: Path) -> int:
         names = list(results.all_values())
         metrics = list(dict.fromkeys(name for r in results.results for name in r.metrics))
         with path.open("w", newline="", encoding="utf-8") as stream:
@@ -22,6 +22,7 @@ class CsvFormat:
                 own = (r.device, r.title, r.status, r.seconds, r.speedup)
                 row = (*map(r.parameters.get, names), *own, *map(r.metrics.get, metrics))
                 table.writerow(map(_inert, row))
+        return len(results.results)
 
 
 def _inert(cell: object) -> object:

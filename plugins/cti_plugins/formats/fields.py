@@ -2,11 +2,11 @@
 
 import array
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from cti.codelet.expressions import Value
-from cti.plugin.api import Results, Status
+from cti.plugin.api import Result, Results, Status
 
 SECONDS = {
     **dict.fromkeys(("s", "sec", "second"), 1.0),
@@ -20,6 +20,23 @@ KERNEL_TUNER_FAILURES = {
     "RuntimeFailedConfig": Status.CRASHED,
     "ErrorConfig": Status.CRASHED,
 }
+
+
+def each(entries: Iterable[Any], read: Callable[[Any], Result]) -> list[Result]:
+    """An error names its entry. A time of 0, or one that is not finite, measured nothing."""
+    found: list[Result] = []
+    try:
+        for result in map(read, entries):
+            if result.seconds is not None and not 0 < result.seconds < math.inf:
+                message = f"Its time is {result.seconds}."
+                found.append(Result(result.parameters, Status.CRASHED, message=message))
+            else:
+                found.append(result)
+    except KeyError as error:
+        raise ValueError(f"result {len(found) + 1}: the key {error} is missing. Add it.") from None
+    except ValueError as error:
+        raise ValueError(f"result {len(found) + 1}: {error}") from None
+    return found
 
 
 def unit_seconds(unit: object) -> float:

@@ -27,14 +27,14 @@ class CacheFormat:
         known = {"time", *OVERHEADS, *names}
         size = document.get("problem_size")
         return Results(
-            [_result(entry, names, known) for entry in document["cache"].values()],
+            fields.each(document["cache"].values(), lambda entry: _result(entry, names, known)),
             str(document.get("device_name") or ""),
             str(document.get("kernel_name") or ""),
             [n for n in (size if isinstance(size, list) else [size]) if isinstance(n, int)],
             {name: [*map(fields.value, lists.get(name, ()))] for name in names},
         )
 
-    def write(self, results: Results, path: Path) -> None:
+    def write(self, results: Results, path: Path) -> int:
         """Of several trials of one configuration, the last."""
         values = results.all_values()
         heading = {
@@ -51,6 +51,7 @@ class CacheFormat:
         lines = (f"\n{json.dumps(key)}: {json.dumps(_entry(r))}" for key, r in latest.items())
         # Kernel Tuner knows a closed file by these last three characters.
         path.write_text(f'{json.dumps(heading)[:-1]},\n"cache": {{{",".join(lines)}}}\n}}')
+        return len(latest)
 
 
 def _result(entry: Mapping[str, Any], names: Sequence[str], known: set[str]) -> Result:

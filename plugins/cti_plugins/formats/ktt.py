@@ -25,9 +25,10 @@ class KttFormat:
         metadata, entries = document["Metadata"], document["Results"]
         unit = fields.unit_seconds(metadata["TimeUnit"])
         kernel = str(entries[0].get("KernelName", "")) if entries else ""
-        return Results([_result(e, unit) for e in entries], str(metadata.get("Device", "")), kernel)
+        found = fields.each(entries, lambda entry: _result(entry, unit))
+        return Results(found, str(metadata.get("Device", "")), kernel)
 
-    def write(self, results: Results, path: Path) -> None:
+    def write(self, results: Results, path: Path) -> int:
         raise ValueError("CTI only reads KTT's own format. Use --format t4, which KTT reads too.")
 
 

@@ -33,12 +33,12 @@ class T4Format:
             return None
         metadata = {key.lower(): value for key, value in document.get("metadata", {}).items()}
         return Results(
-            [_result(entry, metadata.get("timeunit")) for entry in entries],
+            fields.each(entries, lambda entry: _result(entry, metadata.get("timeunit"))),
             str(metadata.get("device_name") or metadata.get("device") or ""),
             str(metadata.get("kernel_name") or ""),
         )
 
-    def write(self, results: Results, path: Path) -> None:
+    def write(self, results: Results, path: Path) -> int:
         metadata = {
             "timeunit": "milliseconds",
             "device_name": fields.only_device(results),
@@ -47,6 +47,7 @@ class T4Format:
         heading = json.dumps({"schema_version": "1.0.0", "metadata": metadata})[:-1]
         lines = ",\n".join(json.dumps(_entry(result)) for result in results.results)
         path.write_text(f'{heading}, "results": [\n{lines}\n]}}\n')
+        return len(results.results)
 
 
 def _result(entry: Mapping[str, Any], usual_unit: object) -> Result:

@@ -15,6 +15,8 @@ from cti_plugins.searchers.model.regression import Regression
 AT_RANDOM, BY_HISTORY = 5, 3
 TRUSTED, TURNS = 12, 2
 """After so many trials, one in so many is chosen as if there were no history."""
+FOLLOWS = 4
+"""One in so many is an earlier search's favourite. A model smooths such single points away."""
 MOST_WEIGHED, FRESH, KEPT = 8000, 1000, 1500
 MOST_LEARNED = 240
 FAILED = 0.2
@@ -46,6 +48,8 @@ class Choosing(Trail):
             if not self._is_whole:
                 self._renew()
             doubts = len(self.seen) >= TRUSTED and len(self.seen) % TURNS == 0
+            if self._memory and len(self.seen) % FOLLOWS == FOLLOWS - 1:
+                return self._top(self._merits[:, self._most_alike()])
             self._scores = self._improvement(informed=bool(self._memory) and not doubts)
             return self._top(self._scores)
 
@@ -54,6 +58,15 @@ class Choosing(Trail):
         tried = self._memory.merits(self._rows([p for p in self.seen if self._may_work(p)]))
         gains = np.maximum(self._merits - tried.max(axis=0, initial=0), 0)
         return np.asarray(gains.mean(axis=1) + 1e-3 * self._merits.mean(axis=1))
+
+    def _most_alike(self) -> int:
+        """One of the earlier searches: the better it has foretold the results, the likelier."""
+        costs = np.array([*self.costs.values()])
+        errors = (
+            self._memory.merits(self._rows([*self.costs])) - np.exp(costs.min() - costs)[:, None]
+        )
+        odds = (errors.var(axis=0) + 1e-6) ** -2.0
+        return int(self.random.choice(len(odds), p=odds / odds.sum()))
 
     def _may_work(self, point: Point) -> bool:
         return bool(np.isfinite(self.costs.get(point, 0)))
