@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import hypothesis
 import pytest
@@ -9,6 +10,8 @@ from tests.driver import Cti, require_runtime
 
 hypothesis.settings.register_profile("cti", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("cti")
+# Under a shell's `&` it is ignored, and so it would be in the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -45,6 +45,10 @@ class Options:
     threads: bool = False
     uses_history: bool = True
 
+    def __post_init__(self) -> None:
+        if self.strategy:
+            discovery.searchers.named(self.strategy)
+
     def most_trials(self, space_size: int) -> int:
         usual = space_size if self.strategy == "exhaustive" else DEFAULT_BUDGET
         return self.stop.most_trials(space_size, usual)
@@ -87,8 +91,6 @@ class Tuned:
 def tune(subject: Subject, viewer: User, options: Options, progress: Progress = SILENT) -> Tuned:
     codelet = subject.codelet
     device = devices.choose(codelet, options.device)
-    if options.strategy:
-        discovery.searchers.named(options.strategy)
     goal = Goal(options.objectives, codelet.manifest.sizes)
     goal.require_names({"seconds", *codelet.parameters, *devices.metrics(codelet, device)})
     settings = dataclasses.replace(options.settings, energy=ENERGY in goal.names)

@@ -203,5 +203,5 @@ def test_results_go_with_their_kernel_and_hints_do_not_pass_for_configurations(c
     cti("hints", "k", "--try", "1")
     cti("results", "export", "k", out := tmp_path / "out.json", "--format", "t4", "--device", "cpu")
     own = [t for t in cti.json("show", "k")["trials"] if t["device"] == baseline["device"]]
-    baselines = [trial for trial in own if not trial["recipe"]]
+    baselines = [trial for trial in own if trial["title"] == "Baseline"]
     assert len(json.loads(out.read_text())["results"]) == len(baselines) < len(own)
