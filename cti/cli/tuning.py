@@ -108,10 +108,11 @@ def export_results(
 ) -> None:
     """Write a codelet's trials to a file."""
     with console.repository() as (owner, progress):
-        from cti.workflows import result_files, subject
+        from cti.workflows import exporting, result_files, subject
 
-        row = subject.row_named(codelet, owner, progress)
-        count = result_files.export_results(row, file, format_name, device)
+        with exporting.replacing(file) as draft:
+            row = subject.row_named(codelet, owner, progress)
+            count = result_files.export_results(row, draft, format_name, device)
     if as_json:
         console.print_json({"exported": count})
         return

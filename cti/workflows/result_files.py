@@ -18,7 +18,6 @@ from cti.plugin import discovery
 from cti.plugin.protocols import Reading
 from cti.repository import codelets, models, results, trials
 from cti.tuning.results import Result, Results
-from cti.workflows import exporting
 
 MOST_PARAMETERS = 200
 
@@ -75,13 +74,12 @@ def export_results(row: models.Codelet, target: Path, format_name: str, device: 
         for t in found.iterator()
     ]
     kernel, size = _kernel_and_size(row.revision, found.first())
-    with exporting.replacing(target) as draft:
-        try:
-            return file_format.write(
-                Results(written, "", kernel, size, row.revision.parameters), draft
-            )
-        except ValueError as error:
-            raise InputError(f"--format {format_name}: {error}") from None
+    try:
+        return file_format.write(
+            Results(written, "", kernel, size, row.revision.parameters), target
+        )
+    except ValueError as error:
+        raise InputError(f"--format {format_name}: {error}") from None
 
 
 def _read(path: Path) -> tuple[Results, bool]:
