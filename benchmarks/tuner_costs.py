@@ -35,10 +35,12 @@ REPEATS = 7
 
 
 def source_in(language: str, width: int = 9) -> str:
+    """It names every parameter, so that no two configurations share a build."""
     prelude = {
-        "opencl": "#define KERNEL __kernel\n#define GLOBAL __global\n#define ID get_global_id(0)\n",
+        "opencl": "#define KERNEL __kernel\n#define GLOBAL __global\n"
+        "#define ID (get_group_id(0) * block_size_x + get_local_id(0))\n",
         "cuda": '#define KERNEL extern "C" __global__\n#define GLOBAL\n'
-        "#define ID (blockIdx.x * blockDim.x + threadIdx.x)\n",
+        "#define ID (blockIdx.x * block_size_x + threadIdx.x)\n",
     }
     blur = Path(__file__).with_name("blur.txt").read_text()
     return f"{prelude[language]}#define WIDTH {width}\n{blur}"
@@ -98,6 +100,7 @@ def configuration(language: str, width: int = 9, rounds: int = 3) -> None:
             command = [sys.executable, "-m", "benchmarks.tuner_costs", "search", tool, language]
             output = subprocess.check_output([*command, str(width)], env=environment)
             found[tool].append(1e3 * float(output.split()[-1]) / count)
+        print(f"{tool}: {found[tool][-1]:.0f} ms", file=sys.stderr)
     for tool, times in found.items():
         print(f"{tool}: {statistics.median(times):.0f} ms for each of {count}", np.round(times))
 
@@ -162,7 +165,7 @@ def results(count: int = 100_000) -> None:
 def settled(language: str, calls: int = 2000) -> None:
     """A settled dynamic call of a tiny kernel, beside the library's own launch of it."""
     host = np.ones(72, np.float32)
-    text = "#define WORK 1\n#define UNROLL 1\n" + source_in(language)
+    text = "#define block_size_x 64\n#define WORK 1\n#define UNROLL 1\n" + source_in(language)
     wait: Callable[[], Any]
     if language == "cuda":
         import cupy
