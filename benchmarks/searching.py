@@ -80,6 +80,9 @@ def kernel_tuners(
     def once(name: str, make: Callable[..., Any]) -> Callable[..., Any]:
         return lambda *a, **k: kept.get(name) or kept.setdefault(name, make(*a, **k))
 
+    def is_allowed(configuration: dict[str, Any]) -> bool:  # A lambda would be parsed as text.
+        return tuple(configuration[name] for name in values) in allowed
+
     def counting(runner: Any, configurations: Any, options: Any) -> Any:
         results = run(runner, configurations, options)
         for result in filter(None, results):
@@ -101,7 +104,7 @@ def kernel_tuners(
             kernel_tuner.tune_kernel(
                 recorded.kernel, f"__global__ void {recorded.kernel}() {{}}",
                 size if len(size) > 1 else size[0], [], values,
-                restrictions=lambda p: tuple(p[name] for name in values) in allowed,
+                restrictions=is_allowed,
                 cache=str(cache), simulation_mode=True, quiet=True, lang="CUDA",
                 strategy=strategy, strategy_options={"max_fevals": CAP},
             )  # fmt: skip

@@ -143,8 +143,8 @@ class _Attempts:
             walk, slices = self._walk(objects, is_typed=is_typed)
             if not walk.has_changes:
                 raise UnchangedError(
-                    "The captured call changes no data, so a replay could not be checked. "
-                    + ELSEWHERE
+                    "The captured call changes no data, so a replay could not be checked. If its "
+                    f"input is a steady state already, give one that is not. {ELSEWHERE}"
                 )
             for form in (plain.data, image.data) if is_typed else (image.data,):
                 folder = Path(tempfile.mkdtemp(prefix="codelet-", dir=self.sources.workspace.work))

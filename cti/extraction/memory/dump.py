@@ -53,6 +53,12 @@ def spread(starts: Integers, strides: Integers | int, counts: Integers) -> Integ
     return np.asarray(np.repeat(starts, counts) + steps)
 
 
+def words(runs: Runs) -> Iterator[Integers]:
+    """The address of each eight bytes of the runs, a batch at a time."""
+    for addresses, size in _batches(runs):
+        yield (addresses[:, None] + np.arange(0, size - 7, 8)).ravel()
+
+
 class Dump:
     def __init__(self, files: Path) -> None:
         lines = defaultdict(list)
@@ -104,7 +110,9 @@ class Dump:
 
     def words_at(self, addresses: Integers, *, after: bool = False) -> Integers:
         memory = np.frombuffer(self._maps[after], np.uint8)
-        return sliding_window_view(memory, 8)[self._offsets(addresses)].view(np.int64).ravel()
+        found = sliding_window_view(memory, 8)[self._offsets(addresses)].view(np.int64).ravel()
+        self._maps[after].madvise(mmap.MADV_DONTNEED)
+        return found
 
     def has_changed(self, runs: Runs) -> bool:
         runs = runs[self.changeable.meets(*extents(runs))]

@@ -14,7 +14,7 @@ from cti.extraction.front import Linked
 from cti.extraction.memory import descriptors
 from cti.extraction.memory.arguments import Argument, Data, Writer
 from cti.extraction.memory.debug import Symbol
-from cti.extraction.memory.dump import Runs, Stretches, extents
+from cti.extraction.memory.dump import Runs, Stretches, extents, words
 from cti.extraction.memory.objects import Kind
 from cti.extraction.memory.pieces import Claim
 from cti.extraction.memory.types import Leaf, Number, Pointer
@@ -111,11 +111,13 @@ def _label(walk: Walk, claim: Claim, leaf: Leaf, writer: Writer) -> Label:
 
 def _dangles(walk: Walk, leaf: Leaf, *, has_before: bool) -> bool:
     """Whether the call set it to a block that it freed again, which no replay can match."""
-    holders = leaf.words()
-    values = walk.dump.words_at(holders, after=True)
-    values = values[values != (walk.dump.words_at(holders) if has_before else 0)]
-    values = values[values != 0]
-    return bool(((walk.objects.around(values) < 0) & (walk.objects.around(values - 1) < 0)).any())
+    for holders in words(leaf.runs):
+        values = walk.dump.words_at(holders, after=True)
+        values = values[values != (walk.dump.words_at(holders) if has_before else 0)]
+        values = values[values != 0]
+        if ((walk.objects.around(values) < 0) & (walk.objects.around(values - 1) < 0)).any():
+            return True
+    return False
 
 
 def _argument(label: Label, pool: Pool, writer: Writer) -> Argument:

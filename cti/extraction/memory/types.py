@@ -83,11 +83,6 @@ class Leaf:
     runs: Runs
     is_end: bool = False
 
-    def words(self) -> Integers:
-        """The address of each of its eight bytes."""
-        starts = spread(self.runs[:, 0], self.runs[:, 2], self.runs[:, 3])
-        return spread(starts, 8, np.repeat(self.runs[:, 1] // 8, self.runs[:, 3]))
-
 
 def as_numbers(of: Type) -> tuple[Number, tuple[int, ...]] | None:
     """Also for a record of nothing but numbers of one type, as a point is."""

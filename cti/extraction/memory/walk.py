@@ -13,7 +13,7 @@ import numpy as np
 from cti.extraction.front import Global
 from cti.extraction.memory import pieces, types
 from cti.extraction.memory.debug import Symbol
-from cti.extraction.memory.dump import Integers, Stretches, extents
+from cti.extraction.memory.dump import Integers, Stretches, extents, words
 from cti.extraction.memory.objects import Kind, Objects
 from cti.extraction.memory.pieces import Claim
 from cti.extraction.memory.types import UNKNOWN, Leaf, Number, Pointer, Raw, Record, Type
@@ -41,12 +41,12 @@ class Walk:
         self,
         objects: Objects,
         wanted: Collection[Global],
-        words: Collection[str] | None,
+        used_names: Collection[str] | None,
         *,
         is_typed: bool,
     ) -> None:
         self.objects, self.dump = objects, objects.dump
-        self._words, self._is_typed = words, is_typed
+        self._used_names, self._is_typed = used_names, is_typed
         self.globals = list(objects.globals(wanted))
         self.functions: set[Symbol] = set()
         self.new_blocks: list[tuple[int, int, int]] = []
@@ -83,7 +83,7 @@ class Walk:
         return Stretches.merged(addresses, addresses + 8)
 
     def is_used(self, leaf: Leaf) -> bool:
-        return self._words is None or all(name in self._words for name in leaf.path)
+        return self._used_names is None or all(name in self._used_names for name in leaf.path)
 
     def _follow(self, lead: Lead) -> None:
         objects = self.objects
@@ -147,21 +147,26 @@ class Walk:
                     onward = Lead("_".join([name, *leaf.path]), target, values, holders, above)
                     (self._vague_leads if target is UNKNOWN else self._leads).append(onward)
 
-    def _pointers(self, leaf: Leaf, claim: Claim) -> Iterator[tuple[Integers, Integers]]:
-        holders, result = leaf.words(), self.objects.result
+    def _pointers(self, leaf: Leaf, claim: Claim) -> Iterator[Integers]:
+        """Rows of holders and values: before the call, then those that it set."""
+        result = self.objects.result
         has_before = not claim.is_new and not (result and claim.starts[0] == result.address)
         has_after = bool(self.dump.changeable.meets(*extents(leaf.runs)).any())
         for after in [False] * has_before + [True] * has_after:
-            values = self.dump.words_at(holders, after=after)
-            is_pointer = (values >= self.objects.starts[0]) & (values <= self.objects.ends[-1])
-            # The call may allocate a block just where a dangling pointer already leads.
-            is_new = self.objects.kinds[self.objects.around(values)] == Kind.NEW
-            if not after:
-                is_pointer &= ~is_new
-            elif has_before:
-                is_pointer &= is_new | (values != self.dump.words_at(holders))
-            if is_pointer.any():
-                yield holders[is_pointer], values[is_pointer]
+            batches = (self._among(h, after=after, has_before=has_before) for h in words(leaf.runs))
+            if (found := np.hstack(list(batches))).size:
+                yield found
+
+    def _among(self, holders: Integers, *, after: bool, has_before: bool) -> Integers:
+        objects, values = self.objects, self.dump.words_at(holders, after=after)
+        is_pointer = (objects.around(values) >= 0) | (objects.just_after(values) >= 0)
+        # The call may allocate a block just where a dangling pointer already leads.
+        is_new = objects.kinds[objects.around(values)] == Kind.NEW
+        if not after:
+            is_pointer &= ~is_new
+        elif has_before:
+            is_pointer &= is_new | (values != self.dump.words_at(holders))
+        return np.vstack([holders[is_pointer], values[is_pointer]])
 
     def _with_linked_nodes(self, claim: Claim) -> Claim:
         """Takes a whole list or tree at once: all blocks of this size that its links lead to."""
@@ -177,8 +182,8 @@ class Walk:
         nodes = np.flatnonzero(is_node)
         if len(nodes) < 64:
             return claim
-        words = (self.dump.words_at(objects.starts[nodes] + offset) for offset in offsets)
-        targets = (objects.around(values) for values in words)
+        held = (self.dump.words_at(objects.starts[nodes] + offset) for offset in offsets)
+        targets = (objects.around(values) for values in held)
         links = [
             np.where((t >= 0) & is_node[t], np.searchsorted(nodes, t), -1).tolist() for t in targets
         ]
