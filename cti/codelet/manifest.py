@@ -260,6 +260,8 @@ class Step(Table):
     def _check_keys_agree(self) -> Self:
         if bool(self.entry) == bool(self.steps) or bool(self.entry) != bool(self.launch):
             raise ValueError("give a step either an entry and a launch, or steps of its own.")
+        if self.while_ and self.repeat == 1:
+            raise ValueError("a step with while needs repeat, the most rounds that it may take.")
         return self
 
 

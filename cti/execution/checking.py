@@ -1,6 +1,7 @@
 """The one output check. It works a chunk at a time, so that memory does not grow with the data."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from cti.execution import poison
 from cti.execution.inputs import Buffer
 
 DEFAULT_RTOL = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-9}
+ROUNDINGS = 16
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,10 @@ class Reference:
         """A sentence on how `actual` differs, or None if it is within the tolerances."""
         buffer = self.buffer
         if (record := buffer.argument.record) is not None:
-            got, want = (np.memmap(path, record, "r") for path in (actual, self.values))
-            return mismatch(buffer.argument, got, want)
-        found = _difference(_pairs(buffer, actual, self.values), lambda: self.tolerances)
+            paths = (actual, self.values, buffer.initial)
+            return mismatch(buffer.argument, *(np.memmap(path, record, "r") for path in paths))
+        before = _chunks(buffer, buffer.initial) if _must_move(buffer.argument) else ()
+        found = _difference(_pairs(buffer, actual, self.values), before, lambda: self.tolerances)
         if found is None:
             return None
         parts = 2 if buffer.argument.dtype.kind == "c" else 1
@@ -48,7 +51,9 @@ class Reference:
         return f"{buffer.name}{f'({indices})' if fortran else f'[{indices}]'} {found[1]}"
 
 
-def mismatch(argument: Argument, got: NDArray[Any], want: NDArray[Any]) -> str | None:
+def mismatch(
+    argument: Argument, got: NDArray[Any], want: NDArray[Any], before: NDArray[Any]
+) -> str | None:
     """The same for flat arrays in memory. Structs are compared by field, without their padding."""
 
     def chunks(values: NDArray[Any], dtype: np.dtype[Any]) -> Iterator[NDArray[Any]]:
@@ -58,11 +63,12 @@ def mismatch(argument: Argument, got: NDArray[Any], want: NDArray[Any]) -> str |
 
     record = argument.record
     for field in [n for n in argument.fields if n[0] != "_"] if argument.fields else [""]:
-        ours, theirs = (side.view(record)[field] if record else side for side in (got, want))
+        ours, theirs, old = (a.view(record)[field] if record else a for a in (got, want, before))
         real = np.dtype("uint8") if ours.dtype.kind == "b" else arrays.real_type(ours.dtype)
         pairs = zip(chunks(ours, real), chunks(theirs, real), strict=True)
         limits = functools.partial(_tolerances, argument, chunks(theirs, ours.dtype), ours.dtype)
-        if found := _difference(pairs, functools.cache(limits)):
+        olds = chunks(old, real) if _must_move(argument) else ()
+        if found := _difference(pairs, olds, functools.cache(limits)):
             place = found[0] * real.itemsize * len(ours) // ours.nbytes
             return f"{argument.name}[{place}]{'.' * bool(field)}{field} {found[1]}"
     return None
@@ -70,14 +76,18 @@ def mismatch(argument: Argument, got: NDArray[Any], want: NDArray[Any]) -> str |
 
 def _difference(
     pairs: Iterable[tuple[NDArray[Any], NDArray[Any]]],
+    before: Iterable[NDArray[Any]],
     tolerances: Callable[[], tuple[float, float]],
 ) -> tuple[int, str] | None:
     """The place of the first wrong value, and the rest of a sentence on it."""
     wrong = seen = 0
     first = 0, ""
-    for got, want in pairs:
+    for (got, want), old in itertools.zip_longest(pairs, before):
         if not np.array_equal(poison.bits(got), poison.bits(want)):
-            (places,) = np.nonzero(~_agrees(got, want, *tolerances()))
+            is_wrong = ~_agrees(got, want, *tolerances())
+            if old is not None and got.dtype.kind == "f":
+                is_wrong |= _is_left_behind(got, want, old, *tolerances())
+            (places,) = np.nonzero(is_wrong)
             if places.size and not wrong:
                 is_, should = (_shown(side[places[:1]]) for side in (got, want))
                 first = seen + int(places[0]), f"is {is_} and should be {should}"
@@ -99,6 +109,27 @@ def _agrees(got: NDArray[Any], want: NDArray[Any], rtol: float, atol: float) -> 
         close = np.isfinite(wide) & (np.abs(got - wide) <= atol + rtol * np.abs(wide))
     written = ~poison.is_intact(got) & ~poison.is_intact(want)
     return np.asarray(same | close | (written & np.isnan(got) & np.isnan(want)))
+
+
+def _must_move(argument: Argument) -> bool:
+    """A person's own tolerances may be meant to let small updates go."""
+    return argument.role == "inout" and argument.rtol is None and argument.atol is None
+
+
+def _is_left_behind(
+    got: NDArray[Any], want: NDArray[Any], before: NDArray[Any], rtol: float, atol: float
+) -> NDArray[np.bool_]:
+    """A small time step moves values by less than their tolerance, and must not be left out.
+
+    The errors of the values that did move tell how much of a change may be mere rounding.
+    """
+    stayed = poison.bits(got) == poison.bits(before)
+    with np.errstate(all="ignore"):
+        wide = want.astype(np.float64)
+        error = np.abs(got - wide)
+        noise = error[~stayed & np.isfinite(error)].max(initial=0)
+        rounding = np.finfo(got.dtype).eps * (atol / rtol + np.abs(wide))
+        return np.asarray(stayed & (error > ROUNDINGS * (noise + rounding)))
 
 
 def _tolerances(
@@ -189,7 +220,10 @@ def keep_unwritten(buffer: Buffer, expected: Path, baseline: Path, merged: Path)
 def _pairs(
     buffer: Buffer, first: Path, second: Path
 ) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+    return zip(_chunks(buffer, first), _chunks(buffer, second), strict=True)
+
+
+def _chunks(buffer: Buffer, path: Path) -> Iterator[NDArray[Any]]:
     dtype = buffer.argument.dtype
-    real = np.dtype("uint8") if dtype.kind == "b" else arrays.real_type(dtype)
-    assert first.stat().st_size == math.prod(buffer.shape) * dtype.itemsize
-    return zip(arrays.chunks(first, real), arrays.chunks(second, real), strict=True)
+    assert path.stat().st_size == math.prod(buffer.shape) * dtype.itemsize
+    return arrays.chunks(path, np.dtype("uint8") if dtype.kind == "b" else arrays.real_type(dtype))

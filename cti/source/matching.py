@@ -21,7 +21,7 @@ def mismatch(parameter: Parameter, type_name: str, rank: int) -> str | None:
     if not _holds(parameter, type_name):
         return (
             f"its type is {type_name}, but {declared} has {parameter.spelling}. "
-            f'Set type = "{parameter.element}".'
+            f'Give it the type "{parameter.element}".'
         )
     needed = len(parameter.extents) if parameter.passing == "assumed-shape" else parameter.depth
     if (needed > 1 or parameter.passing == "assumed-shape") and rank != needed:

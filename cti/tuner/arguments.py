@@ -64,7 +64,9 @@ def array_table(name: str, array: Any, role: str) -> Table:
     """Without its data."""
     offset = getattr(array, "offset", 0)
     if not (array.flags.c_contiguous or array.flags.f_contiguous) or offset:
-        raise InputError(f"{name} is a view with gaps or an offset. Give the kernel a copy of it.")
+        raise InputError(
+            f"{name} is a view with gaps or an offset. Give a copy, and copy back what is written."
+        )
     if not array.size:
         raise InputError(f"{name} is empty. Give it one element or more.")
     if role != "in" and not getattr(array.flags, "writeable", True):

@@ -59,6 +59,8 @@ class Kernel:
             raise InputError(
                 f'{entry} needs a launch. Give global_size="n" and local_size=256, say.'
             )
+        if not isinstance(entry, str) and language not in ("opencl", "cuda"):
+            raise InputError("Steps are for OpenCL and CUDA. In C, one function can call others.")
         if not isinstance(entry, str) and not (entry and arguments):
             raise InputError('Steps choose their arguments by name. Give arguments="n x y", say.')
         first = entry if isinstance(entry, str) else next(_entries(entry), "steps")
@@ -107,6 +109,11 @@ class Kernel:
         quiet: bool = False,
     ) -> Tuned:
         """Searches in other processes, on copies of the arguments, which stay as they are."""
+        if not (reference is None or callable(reference) or isinstance(reference, Kernel)):
+            raise InputError(
+                f"The reference is a {type(reference).__name__}. Give a Kernel or a function, such "
+                'as lambda *_: {"y": expected}.'
+            )
         stop = Stop(budget, fraction, seconds, target, patience)
         options = offline.Options(
             strategy, seed, stop, minimize, maximize, device, timeout, history, quiet

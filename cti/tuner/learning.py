@@ -74,7 +74,7 @@ class Learning:
         ]
         self.unwatched = 0
         """The calls to come that need no attention."""
-        self.best: Mapping[str, Value] = bound.codelet.parameters
+        self._first = self.best = self._first_that_worked()
         self.results: list[Result] = []
         self._baseline = self._compiled_now(self.best)
         self.call = self._baseline
@@ -104,12 +104,30 @@ class Learning:
                 allowance.charge(time.perf_counter() - started)
         return self.call(values, queue)
 
+    def _first_that_worked(self) -> Mapping[str, Value]:
+        """The baseline, unless `tune` has seen it fail at this shape."""
+        own = self._bound.codelet.parameters
+        if own not in (failure.parameters for failure in self._tried() if failure.seconds is None):
+            return own
+        working = (result.parameters for result in self._tried() if result.seconds is not None)
+        if (found := next(filter(self._point, working), None)) is None:
+            raise CtiError(
+                f"{self._bound.codelet.name}: `tune` saw the baseline, {spelled(own)}, fail at "
+                "this shape, and nothing else work. Mend it, or put other values first."
+            )
+        return found
+
+    def _tried(self) -> list[Result]:
+        """What `tune` last found of each configuration."""
+        lines = self._shared.notebook.entries(self._page)
+        return [*{repr(r.parameters): r for kind, r, _ in lines if r and kind == "tried"}.values()]
+
     def _recall(self) -> None:
         """A trial that began and has no end took the application down."""
         in_flight, best = dict[str, Result](), self.best
         for kind, result, _ in self._shared.notebook.entries(self._page):
             if kind == "changed":
-                self.results, best = self._failures(), self._bound.codelet.parameters
+                self.results, best = self._failures(), self._first
             elif result and kind == "began":
                 in_flight[repr(result.parameters)] = result
             elif result and kind in ("rehearsed", "abandoned"):
@@ -117,7 +135,8 @@ class Learning:
                 self.results += [result] * (kind == "rehearsed")
                 best = result.parameters if result.is_gain else best
         self.results += in_flight.values()
-        if self._point(best) is not None and best != self.best:
+        failed = [result.parameters for result in self._tried() if result.seconds is None]
+        if self._point(best) is not None and best not in (self.best, *failed):
             with contextlib.suppress(CtiError):  # The compiler may be another by now.
                 self.call, self.best = self._compiled_now(best), best
 
@@ -128,15 +147,14 @@ class Learning:
         )
         self._search = self._shared.searcher.start(Task(space, 0, list(filter(None, known))))
         self._waiting: deque[tuple[Point, Future[None]]] = deque()
-        lines = self._shared.notebook.entries(self._page)
-        failed = [r for kind, r, _ in lines if r and kind == "tried" and r.seconds is None]
+        failed = [result for result in self._tried() if result.seconds is None]
         told = {self._point(r.parameters): goal.cost(r) for r in (*failed, *self.results)}
         for point, cost in told.items():
             if point is not None:
                 self._search.tell(point, cost)
-        if space.first not in told:
-            self._search.tell(space.first, None)
-            self._queue(space.first)
+        if (first := space.point(self._first)) is not None and first not in told:
+            self._search.tell(first, None)
+            self._queue(first)
         self._ask_ahead()
 
     def _ask_ahead(self) -> None:
@@ -224,7 +242,7 @@ class Learning:
         """The winner is checked anew like any other, and the old results put it first in line."""
         history = self._shared.notebook.history()
         self._shared.notebook.add(self._page, "changed")
-        self.call, self.best = self._baseline, self._bound.codelet.parameters
+        self.call, self.best = self._baseline, self._first
         self.results, self._usual_seconds = self._failures(), None
         self._watched.clear()
         self._begin(history)

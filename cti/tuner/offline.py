@@ -70,7 +70,8 @@ def tune(
     course = json.dumps([codelet.digest, options.strategy, options.seed, limits, aims])
     with runners.start(codelet, devices.backend_for(codelet), device, settings) as runner:
         trying = _Trying(runner, notebook, page, course, options.is_quiet)
-        resumed = len(trying.found)
+        if (resumed := len(trying.found)) and not options.is_quiet:
+            print(f"Resuming after {resumed:,} trials.", file=sys.stderr)
         seed = secrets.randbelow(10**6) if options.seed is None else options.seed
         searching = trying.searching = Searching(
             searcher, seed, goal, options.stop, budget, trying.evaluate, trying.prepare, history

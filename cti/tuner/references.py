@@ -56,6 +56,8 @@ def _from_function(
     copies = {n: v.copy(order="K") if isinstance(v, np.ndarray) else v for n, v in given.items()}
     answer = function(*copies.values())
     if answer is None:
+        if all(copies[name].tobytes() == given[name].tobytes() for name in outputs):
+            raise InputError("The reference changes no output and returns nothing. Add a `return`.")
         answer = {name: copies[name] for name in outputs}
     elif not isinstance(answer, Mapping):
         parts = answer if isinstance(answer, tuple) else (answer,)

@@ -40,7 +40,9 @@ class Rehearsal:
         for place in self.arrays:
             argument = self.arguments[place]
             if argument.is_output or (inputs_too and argument.role == "in"):
-                sides = (self.place.fetch(side[place], self.queue) for side in (got, want))
+                sides = (
+                    self.place.fetch(side[place], self.queue) for side in (got, want, self.values)
+                )
                 if mismatch := checking.mismatch(argument, *sides):
                     raise TrialError(Status.WRONG_OUTPUT, mismatch)
 

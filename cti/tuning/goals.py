@@ -77,6 +77,7 @@ class Goal:
         for text, names in ((o.expression.text, o.expression.names) for o in self.objectives):
             if text not in known and (unknown := sorted(names - known)):
                 advice = did_you_mean(unknown[0], known) or f" Use {', '.join(sorted(known))}."
+                advice = " Only CUDA measures it." if unknown[0] == ENERGY else advice
                 raise InputError(f'The objective uses "{unknown[0]}", which is not known.{advice}')
 
     def require_value(self, trials: Sequence[Tried]) -> None:

@@ -39,6 +39,8 @@ def import_results(path: Path, name: str, device: str | None, owner: User) -> Im
     if not (device := " ".join((device or found.device).split())):
         device = path.name.partition(".json")[0]
         notes.append(f'The file names no device, so it is "{device}". --device gives another name.')
+    if failures := sum(result.seconds is None for result in found.results):
+        notes.append(f"Of its {len(found.results):,} results, {failures:,} failed.")
     if len(device) > 200 or not device.isprintable():
         raise InputError("--device: a name has up to 200 printable characters. Give another.")
     try:

@@ -66,6 +66,20 @@ def test_rounding_passes_but_is_not_called_identical(start):
     assert len(measurement.checks) == 4
 
 
+STEP = {"y": array("y", "inout", fill=1.5)}
+
+
+@pytest.mark.parametrize("count", ["n * !VARIANT", "n - VARIANT"])
+def test_a_step_smaller_than_the_tolerance_must_not_be_left_out(start, count):
+    body = f"for (int i = 0; i < {count}; i++) y[i] += 1e-11;"
+    assert variant(start(body, **STEP)).status == "wrong-output"
+    assert variant(start(body, y=STEP["y"] | {"rtol": 1e-9})).ok
+
+
+def test_a_value_may_stay_where_the_change_is_rounding_noise(start):
+    assert variant(start(f"{LOOP} y[i] += (i + VARIANT) % 3 * 1e-12;", **STEP)).ok
+
+
 def test_a_value_near_zero_is_judged_by_the_scale_of_its_array(start):
     assert variant(start(f"{LOOP} y[i] = i ? x[i] : VARIANT * 1e-15;")).ok
 

@@ -1,7 +1,9 @@
 """The values that result files have in common, checked."""
 
 import array
+import json
 import math
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +16,7 @@ SECONDS = {
     **dict.fromkeys(("us", "µs", "μs", "usec", "microsecond"), 1e-6),
     **dict.fromkeys(("ns", "nsec", "nanosecond"), 1e-9),
 }
+NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d\d?)?")
 KERNEL_TUNER_FAILURES = {
     "InvalidConfig": Status.INVALID,
     "CompilationFailedConfig": Status.COMPILE_ERROR,
@@ -36,7 +39,22 @@ def each(entries: Iterable[Any], read: Callable[[Any], Result]) -> list[Result]:
         raise ValueError(f"result {len(found) + 1}: the key {error} is missing. Add it.") from None
     except ValueError as error:
         raise ValueError(f"result {len(found) + 1}: {error}") from None
+    except (TypeError, AttributeError) as error:
+        raise ValueError(f"result {len(found) + 1}: a value has a wrong type ({error}).") from None
     return found
+
+
+def status(written: object, known: Mapping[str, Status]) -> Status:
+    for word, meaning in known.items():
+        if word.lower() == str(written).strip().lower():
+            return meaning
+    raise ValueError(f"the status {written!r:.40} is not known. Use one of {', '.join(known)}.")
+
+
+def unquoted(written: Any) -> Any:
+    """Some tools write every number as a string."""
+    is_number = isinstance(written, str) and NUMBER.fullmatch(written.strip())
+    return json.loads(written) if is_number else written
 
 
 def unit_seconds(unit: object) -> float:

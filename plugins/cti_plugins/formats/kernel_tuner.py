@@ -58,14 +58,15 @@ def _result(entry: Mapping[str, Any], names: Sequence[str], known: set[str]) -> 
     parameters = {name: fields.value(entry[name]) for name in names}
     words = (word for word in entry.values() if type(word) is str)
     failure = next(filter(KERNEL_TUNER_FAILURES.get, words), None) or entry.get("__error__")
-    if failure or isinstance(entry["time"], str) or not math.isfinite(entry["time"]):
+    time = None if failure else fields.unquoted(entry["time"])
+    if failure or isinstance(time, str) or (isinstance(time, float) and not math.isfinite(time)):
         status = KERNEL_TUNER_FAILURES.get(str(failure), Status.CRASHED)
         own = Status(entry["cti_status"]) if "cti_status" in entry else status
-        return Result(parameters, own, message=str(failure or entry["time"]))
+        return Result(parameters, own, message=str(failure or time))
     return Result(
         parameters,
         Status.OK,
-        fields.seconds(entry["time"], MILLISECOND),
+        fields.seconds(time, MILLISECOND),
         fields.metrics(entry.items(), but=known),
         fields.samples(entry.get("times"), MILLISECOND),
     )

@@ -34,7 +34,9 @@ class KttFormat:
 
 def _result(entry: Mapping[str, Any], unit: float) -> Result:
     parameters = {pair["Name"]: fields.value(pair["Value"]) for pair in entry["Configuration"]}
-    if (status := STATUSES.get(entry["Status"], Status.CRASHED)) is not Status.OK:
+    if not all(isinstance(name, str) for name in parameters):
+        raise ValueError("a parameter has no name. Give it one.")
+    if (status := fields.status(entry["Status"], STATUSES)) is not Status.OK:
         return Result(parameters, status, message=str(entry["Status"]))
     first: Mapping[str, Any] = next(iter(entry.get("ComputationResults", ())), {})
     counters = first.get("ProfilingData", {}).get("Counters", ())

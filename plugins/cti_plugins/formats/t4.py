@@ -1,13 +1,11 @@
 """T4, the tuners' common format for results."""
 
 import json
-import re
 import statistics
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cti.codelet.expressions import Value
 from cti.plugin.api import Result, Results, Status
 from cti_plugins.formats import fields
 
@@ -21,7 +19,6 @@ STATUSES = {
 }
 INVALIDITIES = {status.value: word for word, status in STATUSES.items()}
 TIMES = ("time", "totalduration", "runtime", "duration", "execution_time")
-NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d\d?)?")
 
 
 class T4Format:
@@ -51,12 +48,12 @@ class T4Format:
 
 
 def _result(entry: Mapping[str, Any], usual_unit: object) -> Result:
-    parameters = {name: _value(value) for name, value in entry["configuration"].items()}
+    parameters = {n: fields.value(fields.unquoted(v)) for n, v in entry["configuration"].items()}
     measured = {str(one["name"]): one for one in entry.get("measurements", ())}
     name = next((name for name in measured if name.lower() in TIMES), "")
     time = measured.get(name, {})
-    status = STATUSES.get(entry.get("invalidity", "correct"), Status.CRASHED)
-    written = _value(time["value"]) if isinstance(time.get("value"), str) else time.get("value")
+    status = _status(entry.get("invalidity", "correct"))
+    written = fields.unquoted(time.get("value"))
     if isinstance(written, str):  # It tells more than the invalidity, which may say "correct".
         usual = Status.CRASHED if status is Status.OK else status
         return Result(parameters, fields.KERNEL_TUNER_FAILURES.get(written, usual), message=written)
@@ -77,10 +74,8 @@ def _result(entry: Mapping[str, Any], usual_unit: object) -> Result:
     return Result(parameters, status, seconds, metrics, samples)
 
 
-def _value(written: Any) -> Value:
-    """Some tools write every value as a string."""
-    is_number = isinstance(written, str) and NUMBER.fullmatch(written)
-    return fields.value(json.loads(written) if is_number else written)
+def _status(invalidity: str) -> Status:
+    return fields.KERNEL_TUNER_FAILURES.get(invalidity) or fields.status(invalidity, STATUSES)
 
 
 def _entry(result: Result) -> dict[str, Any]:
