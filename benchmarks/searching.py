@@ -25,7 +25,7 @@ from cti.tuning.results import Result, Results
 from cti.tuning.searching import Searching
 
 WITHIN, CAP = 1.05, 1000
-PEERS = "genetic_algorithm,dual_annealing,simulated_annealing,pso,diff_evo,greedy_ils,mls"
+PEERS = "dual_annealing,adaptive_tabu_greywolf,genetic_algorithm,simulated_annealing,pso"
 
 
 class ReachedError(Exception):

@@ -13,10 +13,8 @@ from cti_plugins.searchers.model.memory import Memory
 from cti_plugins.searchers.model.regression import Regression
 
 AT_RANDOM, BY_HISTORY = 5, 3
-TRUSTED, TURNS = 12, 2
-"""After so many trials, one in so many is chosen as if there were no history."""
-FOLLOWS = 4
-"""One in so many is an earlier search's favourite. A model smooths such single points away."""
+TRUSTED, DOUBTED = 12, 32
+"""After so many trials history has every second turn, and then every fourth."""
 MOST_WEIGHED, FRESH, KEPT = 8000, 1000, 1500
 MOST_LEARNED = 240
 FAILED = 0.2
@@ -47,10 +45,13 @@ class Choosing(Trail):
                 return None
             if not self._is_whole:
                 self._renew()
-            doubts = len(self.seen) >= TRUSTED and len(self.seen) % TURNS == 0
-            if self._memory and len(self.seen) % FOLLOWS == FOLLOWS - 1:
+            count = len(self.seen) + 1
+            period = 1 if count <= TRUSTED else 2 if count <= DOUBTED else 4
+            is_informed = bool(self._memory) and count % period == 0
+            if is_informed and count % max(4, 2 * period) == 0:
+                # An earlier search's favourite: a model smooths such single points away.
                 return self._top(self._merits[:, self._most_alike()])
-            self._scores = self._improvement(informed=bool(self._memory) and not doubts)
+            self._scores = self._improvement(informed=is_informed)
             return self._top(self._scores)
 
     def _coverage(self) -> Floats:
