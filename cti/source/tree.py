@@ -74,3 +74,24 @@ def element_type(of: m.Type) -> m.Type:
     while isinstance(of, m.Pointer | m.Array):
         of = of.target if isinstance(of, m.Pointer) else of.element
     return of
+
+
+def inlined(call: m.Call, callee: m.Function) -> m.Expression | None:
+    """The value of a call of a function that only returns one."""
+    match callee.body:
+        case (m.Return(value),) if value and not find((value, call), m.Assign):
+            pass
+        case _:
+            return None
+    if find(value, m.Call) or len(callee.parameters) != len(call.arguments):
+        return None
+    given = {
+        p.name: argument for p, argument in zip(callee.parameters, call.arguments, strict=True)
+    }
+
+    def substitute(node: m.Node) -> m.Node:
+        if isinstance(node, m.Name) and not node.is_global and node.name in given:
+            return given[node.name]
+        return at(node, m.Span())
+
+    return transform(value, substitute)

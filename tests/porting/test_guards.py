@@ -172,6 +172,39 @@ extern "C" void kernel(Matrix &x, double *a) {{ x.add(a); }}
     assert pair.falls_back((N, 1), APART, 3 * SIZE, "other")
 
 
+@needs_program("g++")
+def test_private_members_are_tested_by_their_getters_and_owners(tmp_path):
+    source = """#include <vector>
+class Grid {
+    int width_;
+    std::vector<double> cells_;
+public:
+    Grid(int width, double *first, int count) : width_(width), cells_(first, first + count) {}
+    int width() const { return width_; }
+    double &operator()(int i, int j) { return cells_[i * width_ + j]; }
+    double operator()(int i, int j) const { return cells_[i * width_ + j]; }
+};
+static void shift(int n, const Grid &from, Grid &to)
+{
+    for (int j = 1; j < to.width(); j++)
+        for (int i = 0; i < n - 1; i++)
+            to(i, j) = from(i + 1, j - 1) + 1;
+}
+extern "C" void kernel(int n, const Grid &from, Grid &to) { shift(n, from, to); }
+extern "C" void other(int n, int m, double *a, double *b, double *c)
+{
+    Grid x(n, a, n * n), y(n, b, n * n);
+    shift(n, m ? x : y, x);
+    for (int i = 0; i < n * n; i++)
+        c[i] = x(0, i);
+}
+"""
+    pair = pair_of(tmp_path, source, language="c++", arguments=[])
+    assert "CTI_APART(to, to, from, from)" in pair.text
+    assert not pair.falls_back((N, 0), APART, 3 * SIZE, "other")
+    assert pair.falls_back((N, 1), APART, 3 * SIZE, "other")
+
+
 def test_another_plugins_assumption_is_refused(tmp_path):
     codelet = codelet_of(tmp_path, FLAT)
     advice = Advice("sort", "", exact=True, assumes=("The input is sorted.",), edits_source=True)

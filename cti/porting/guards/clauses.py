@@ -44,7 +44,10 @@ class Clauses:
         listed = {a: None for pair in plan.pairs if any(a.is_table for a in pair) for a in pair}
         self._test.listed = [(plan.extents[array], array.is_written) for array in listed]
         for pair in (pair for pair in plan.pairs if not all(array in listed for array in pair)):
-            ends = (end for a in pair for end in (plan.extents[a].first, plan.extents[a].last))
+            if pair in plan.owners:
+                ends = [owner for owner in plan.owners[pair] for _ in range(2)]
+            else:
+                ends = [end for a in pair for end in (plan.extents[a].first, plan.extents[a].last)]
             self._items.append(f"CTI_APART({', '.join(map(spell.place, ends))})")
         self._test.conditions = list(dict.fromkeys(self._conditions()))
         return self._test

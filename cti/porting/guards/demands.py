@@ -49,8 +49,10 @@ def of(
     return (bounds.of(translated(premise.margin), tuple(facts), -1),)
 
 
-def expression(atom: str, function: m.Function) -> m.Expression:
-    for node in tree.walk(function.body):
+def expression(atom: str, version: Version) -> m.Expression:
+    body, functions = version.function.body, version.program.functions
+    values = (tree.inlined(call, functions[call.function]) for call in tree.find(body, m.Call))
+    for node in tree.walk((*body, *filter(None, values))):
         if not (isinstance(node, m.Expression) and build.is_integer(node.type)):
             continue
         if atom == (node.name if isinstance(node, m.Name) else repr(node)):
@@ -71,7 +73,7 @@ class Sizes:
         self._subject, self._body, self._values = subject, body, values
 
     def __call__(self, atom: str) -> Polynomial:
-        node = expression(atom, self._subject.new.function)
+        node = expression(atom, self._subject.new)
         return self._fixed(tree.transform(node, self._visible))
 
     def _fixed(self, node: m.Expression) -> Polynomial:

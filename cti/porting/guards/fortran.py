@@ -115,7 +115,7 @@ def _conditions(subject: Subject, old: list[Entry], premises: list[Premise]) -> 
     body = tuple(s for s in body if s.span.start < old[-1].end)
 
     def size(atom: str) -> Polynomial:
-        node = demands.expression(atom, subject.new.function)
+        node = demands.expression(atom, subject.new)
         _require_steady(node, body, subject.old)
         return symbols.new(Atom(_spelled(node, subject.new.function)))
 

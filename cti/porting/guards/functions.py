@@ -156,7 +156,7 @@ def _require_repeatable(code: str) -> None:
 
 def _note(subject: Subject, plan: plans.Plan, spelling: Spelling) -> str:
     start = f"A test at run time keeps the original loops of `{subject.name}` for calls"
-    titles = {array: f"`{spelling.title(array.place)}`" for array in plan.extents}
+    titles = {array: f"`{spelling.title(array.place)}`" for pair in plan.pairs for array in pair}
     stored = list(dict.fromkeys(titles[array] for array, _ in plan.pairs))
     others = list(dict.fromkeys(titles[array] for _, array in plan.pairs if not array.is_written))
     if not stored:

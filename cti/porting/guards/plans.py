@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from cti.porting.guards import demands, extents, walking
 from cti.porting.guards.bounds import Bounds
 from cti.porting.guards.extents import Array, Extent
-from cti.porting.guards.places import Facts, Touch
+from cti.porting.guards.members import Members
+from cti.porting.guards.places import Facts, Place, Touch
 from cti.porting.guards.proofs import Proofs
 from cti.porting.guards.subject import Subject
 from cti.porting.guards.symbols import Symbols
@@ -24,6 +25,8 @@ class Plan:
     touches: list[Touch]
     pairs: list[tuple[Array, Array]] = field(default_factory=list)
     """These must lie apart. A table that is paired with itself must have rows that do."""
+    owners: dict[tuple[Array, Array], tuple[Place, Place]] = field(default_factory=dict)
+    """Of pairs in vectors that a test cannot name. They are apart if these objects are."""
     extents: dict[Array, Extent] = field(default_factory=dict)
     modest: list[Polynomial] = field(default_factory=list)
     """These must be far from overflowing."""
@@ -47,7 +50,8 @@ def make(subject: Subject, body: m.Body, premises: Sequence[Premise]) -> Plan:
         with contextlib.suppress(demands.ElsewhereError):
             symbols.required += demands.of(premise, sizes, symbols, bounds)
             plan.met.append(premise)
-    for array in dict.fromkeys(itertools.chain(*plan.pairs)):
+    plan.owners = {pair: both for pair in plan.pairs if (both := _owners(pair, Members(old)))}
+    for array in dict.fromkeys(a for pair in plan.pairs if pair not in plan.owners for a in pair):
         plan.extents[array] = extents.of(array, symbols, bounds)
     plan.modest = _sizes(plan) if any(premise.kind == "sizes" for premise in premises) else []
     plan.touches += found.at_start.touches
@@ -77,6 +81,14 @@ def _pairs(plan: Plan, proofs: Proofs, *, only_sizes: bool) -> Iterator[tuple[Ar
         )
         if any(needs_test(*pair) for pair in itertools.product(*kinds)):
             yield one, other
+
+
+def _owners(pair: tuple[Array, Array], members: Members) -> tuple[Place, Place] | None:
+    one, other = (members.vector(array.place) for array in pair)
+    if one is None or other is None:
+        return None
+    named = members.named_part(one), members.named_part(other)
+    return None if named == (one, other) else named
 
 
 def _not_empty(plan: Plan) -> Facts:

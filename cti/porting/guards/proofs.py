@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from cti.porting.guards.members import Members
 from cti.porting.guards.places import Index, Place, Touch
 from cti.porting.guards.subject import Subject
 from cti.source import build, tree
@@ -21,7 +22,8 @@ class Proofs:
 
     def are_apart(self, one: Touch, other: Touch) -> bool:
         return not self._types_may_alias(one.type, other.type) or any(
-            self._is_own(a.place, b.place) for a, b in ((one, other), (other, one))
+            self._is_own(a.place, b.place) or self._is_in_own_vector(a.place, b.place)
+            for a, b in ((one, other), (other, one))
         )
 
     def were_known_to_meet(self, one: Touch, other: Touch) -> bool:
@@ -58,6 +60,14 @@ class Proofs:
         return bool(is_new or is_restricted) and (
             self._is_object(other) or self._is_given(other) or (is_new and self._is_new(other))
         )
+
+    def _is_in_own_vector(self, place: Place, other: Place) -> bool:
+        """A vector of numbers holds no struct, and shares nothing with one beside it."""
+        members = Members(self.subject.old)
+        if (own := members.vector(place)) is None or other.root is None:
+            return False
+        beside = members.vector(other)
+        return other.element != other or bool(beside and beside.root == own.root and beside != own)
 
     def _variable(self, place: Place) -> m.Variable:
         assert place.root

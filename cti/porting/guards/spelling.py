@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cti.porting.guards import arithmetic
+from cti.porting.guards.members import Members
 from cti.porting.guards.places import Index, Place
 from cti.porting.guards.subject import Version
 from cti.porting.guards.symbols import Scan, Symbols, UnknownError
@@ -46,6 +47,8 @@ class Spelling:
     def place(self, place: Place) -> str:
         assert place.root
         text, steps = written_name(place.root.name), list(place.steps)
+        if getter := Members(self.version).getter(place):
+            steps[-1] = getter
         variable = self.version.variable(place.root.name, is_global=place.root.is_global)
         own = (written_name(v.name) for v in tree.find(self.version.function, m.Variable))
         if place.root.is_global and text in own:

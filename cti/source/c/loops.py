@@ -92,6 +92,9 @@ def _changed(body: m.Body, functions: Mapping[str, m.Function]) -> Iterator[str]
         match node:
             case m.Assign(place) | m.For(place) | m.Address(place) | m.Atomic(_, place):
                 places = [place]
+            case m.Call(name) if name in functions and (value := _plain_value(node, functions)):
+                yield from _changed((value,), functions)
+                places = [] if isinstance(value.type, m.Number) else [value]
             case m.Call(name, arguments) if name in functions:
                 pairs = zip(arguments, functions[name].parameters, strict=False)
                 places = [
@@ -105,12 +108,18 @@ def _changed(body: m.Body, functions: Mapping[str, m.Function]) -> Iterator[str]
         yield from (_label(place) for place in places)
 
 
+def _plain_value(call: m.Call, functions: Mapping[str, m.Function]) -> m.Expression | None:
+    """An accessor changes nothing but what its result leads to."""
+    value = tree.inlined(call, functions[call.function])
+    return None if value is None or tree.find(value, m.Unknown) else value
+
+
 def _label(place: m.Expression) -> str:
     """What a store changes. A record's fields count apart, so that `p->n` outlives `p->x[i]`."""
     if isinstance(place, m.Field):
         return f".{place.name}"
-    if isinstance(place, m.Element):
-        return _label(place.array)
+    if isinstance(place, m.Element | m.Address):
+        return _label(place.array if isinstance(place, m.Element) else place.target)
     root = tree.root_name(place)
     return root.name if root else ""
 

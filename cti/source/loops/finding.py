@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from cti.codelet.codelet import Codelet
-from cti.source import build, reading
+from cti.source import build, reading, tree
 from cti.source import model as m
 from cti.source.loops import aliasing, c_text, nest, sizes, written
 from cti.source.loops.building import Builder, Groups, as_written, counter_range
@@ -48,6 +48,9 @@ def find(codelet: Codelet) -> Found:
     uses = sizes.uses(program, _values(codelet, program.functions[entry]))
     for name, function in program.functions.items():
         if (text := found.texts.get(function.span.file)) is None:
+            continue
+        if not tree.find(function, m.For):
+            found.nests[name] = []
             continue
         try:
             text.check_function(function, program)

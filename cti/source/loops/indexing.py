@@ -47,6 +47,10 @@ class Indexing:
                     found = dataclasses.replace(found, is_exact=False)
                 variable = whole.root.partition(".")[0]
                 return self._rooted(found, variable + found.path.replace("[]", ""))
+            case m.Element(m.Call() as call, (first,)) if build.whole(first) == 0 and isinstance(
+                returned := self._scope.inlined(call), m.Address
+            ):
+                return self.place(returned.target)
             case m.Element(array, (first, *others)):
                 found = self._moved(self._start(array), first, 1)
                 for index in others:
@@ -184,6 +188,8 @@ class Indexing:
                 return self._start(value)
             case m.Name(name, m.Pointer()) if name in self.declares:
                 raise OutOfReachError(f"the pointer {name} is set from data")
+            case m.Call() if returned := self._scope.inlined(pointer):
+                return self._start(returned)
             case m.Address(m.Element() as element):
                 return self.place(element)
             case m.Address(record) if isinstance(record.type, m.Record):
@@ -205,6 +211,8 @@ class Indexing:
                 return self._may_leave_its_row(self._scope.definitions[name])
             case m.Name(_, m.Pointer()) if value := self._value_of(pointer):
                 return self._may_leave_its_row(value)
+            case m.Call() if returned := self._scope.inlined(pointer):
+                return self._may_leave_its_row(returned)
             case m.Binary(_, left):
                 return self._may_leave_its_row(left)
             case m.Address(m.Element(array, indices)):

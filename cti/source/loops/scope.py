@@ -56,25 +56,7 @@ class Scope:
         return is_own and name not in self.globals and name not in self._escaped
 
     def inlined(self, call: m.Call) -> m.Expression | None:
-        """The value of a call of a function that only returns one."""
-        callee = self.program.functions[call.function]
-        match callee.body:
-            case (m.Return(value),) if value and not tree.find((value, call), m.Assign):
-                pass
-            case _:
-                return None
-        if tree.find(value, m.Call) or len(callee.parameters) != len(call.arguments):
-            return None
-        given = {
-            p.name: argument for p, argument in zip(callee.parameters, call.arguments, strict=True)
-        }
-
-        def substitute(node: m.Node) -> m.Node:
-            if isinstance(node, m.Name) and not node.is_global and node.name in given:
-                return given[node.name]
-            return tree.at(node, m.Span())
-
-        return tree.transform(value, substitute)
+        return tree.inlined(call, self.program.functions[call.function])
 
     def is_pure(self, name: str) -> bool:
         """Whether a function works on its own numbers and on constants alone."""
