@@ -45,7 +45,7 @@ def optimization(outcome: "Outcome", output: Path | None) -> None:
     extraction(outcome.extraction)
     console.say()
     for number, change in enumerate(outcome.changes, 1):
-        bits = ", bit-identical" * change.is_identical
+        bits = ", bit-identical" * change.is_exact
         how = "by its time in the system" if change.is_of_program else "as a codelet"
         console.say(f"{number}. {change.place}: {units.ratio(change.speedup)} {how}{bits}", "bold")
         reasons = (advice.reason for advice in change.candidate.advice if advice.edits_source)

@@ -94,9 +94,9 @@ def _sample(prober: Prober, build: Build, options: Options) -> tuple[Run, sampli
         )
     if is_short and not (options.functions and profile.count):
         raise CtiError(
-            f"A run of {units.duration(run.seconds)} computed for a time that is too short to "
-            f"find its hot spots: it gave {profile.count} samples, and {LEAST_SAMPLES} are needed. "
-            "Give it input that takes half a second or more."
+            f"The program's work is too short to find its hot spots: a run of "
+            f"{units.duration(run.seconds)} gave {profile.count} of the {LEAST_SAMPLES} samples "
+            "needed. Give it input that takes half a second or more."
         )
     return run, profile
 

@@ -53,6 +53,14 @@ def store(
     return program
 
 
+def namesakes(program: models.Program) -> list[tuple[str, str]]:
+    """Those of its codelets that a program in another folder gave before, each with that folder."""
+    own = program.hot_spots.values("revision__codelet")
+    others = models.HotSpot.objects.filter(revision__codelet__in=own)
+    others = others.exclude(program__folder=program.folder)
+    return list(others.values_list("revision__codelet__name", "program__folder").distinct())
+
+
 def record_outcome(program: models.Program, outcome: Mapping[str, object], patch: bytes) -> None:
     program.outcome, program.patch = outcome, patch
     program.save()

@@ -46,7 +46,10 @@ def extracted(
             baseline = subject.cookbook.cook(subject.codelet, Recipe())
             device = devices.choose(subject.codelet)
             trials.record(subject.revision, device, baseline, spot.replay, cold=False)
-        yield Extracted(found, subjects, programs.store(commands, found, rows, owner))
+        program = programs.store(commands, found, rows, owner)
+        for name, folder in programs.namesakes(program):
+            progress.say(f"{name} is a new revision of the codelet of that name from {folder}.")
+        yield Extracted(found, subjects, program)
 
 
 def settings_for(call_seconds: float, watch_seconds: float = 0.0) -> Settings:

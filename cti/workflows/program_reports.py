@@ -57,7 +57,7 @@ def gains(outcome: "Outcome") -> dict[str, Any]:
                 "title": change.title,
                 "rewrites": change.rewrites,
                 "speedup": change.speedup,
-                "exact": change.is_identical,
+                "exact": change.is_exact,
                 "assumes": change.assumes,
                 "notes": list(change.notes),
             }

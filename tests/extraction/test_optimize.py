@@ -56,6 +56,36 @@ def test_a_check_that_objects_to_every_change_leaves_the_patch_empty(cti_with_st
     assert "--check fails" in " ".join(report["notes"])
 
 
+RELAXATION = """
+#include <stdio.h>
+enum { N = 1024 };
+static double old[N][N], next[N][N];
+__attribute__((noinline)) double sweep(void) {
+    double change = 0;
+    for (int j = 1; j < N - 1; j++)
+        for (int i = 1; i < N - 1; i++) {
+            next[i][j] = (old[i - 1][j] + old[i + 1][j] + old[i][j - 1]) / 3.3;
+            change += next[i][j] * old[i][j];
+        }
+    return change;
+}
+int main(void) {
+    double change = 0;
+    for (int i = 0; i < N * N; i++) old[i / N][i % N] = 1.0 / (1 + i % 977);
+    for (int round = 0; round < 40; round++) { old[5][5] += 1; change += sweep(); }
+    printf("%.6g\\n", change);
+    fwrite(next, sizeof next[0], 9, fopen("field.bin", "wb"));
+}
+"""
+
+
+def test_edits_stay_where_their_options_would_change_a_binary_file(cti_with_starters, tmp_path):
+    report, patch = optimized(cti_with_starters, written(tmp_path, RELAXATION))
+    (change,) = report["changes"]
+    assert (change["rewrites"], change["exact"]) == (True, False)
+    assert "fast-math" not in patch.read_text()
+
+
 def test_without_a_gain_it_says_so(cti, tmp_path):
     report, patch = optimized(cti, written(tmp_path, HOPELESS), "--exact")
     assert (report["speedup"], report["changes"], patch.read_bytes()) == (1, [], b"")

@@ -156,6 +156,26 @@ def test_it_skips_what_crashed_when_tuned_ahead():
     assert go.table.MODE.tolist() == [0, 2]
 
 
+@pytest.mark.parametrize("fault", ["abort()", "y[0]++"])
+def test_a_baseline_that_failed_when_tuned_ahead_never_does_the_work(fault):
+    source = f"#include <stdlib.h>\nvoid go(double *y) {{ if (MODE) {fault}; y[0]++; }}"
+    kernel, y = api.Kernel("go", source, {"MODE": [1, 0]}), np.zeros(1)
+    kernel.tune(y, reference=lambda y: y + 1)
+    go = kernel.dynamic(overhead=None)
+    for _ in range(4):
+        go(y)
+    assert (y[0], go.best) == (4, {"MODE": 0})
+
+
+def test_leaving_out_a_small_time_step_does_not_win():
+    source = "void go(int n, float *x) { for (int i = 0; i < n / PART; i++) x[i] += 5e-5f; }"
+    go = api.Kernel("go", source, {"PART": [1, 2, 10**6]}).dynamic(overhead=None)
+    x = np.full(1000, 1.5, "f4")
+    for _ in range(4):
+        go(x.size, x)
+    assert go.table.status.tolist() == ["ok", "wrong-output", "wrong-output"]
+
+
 def test_opencl_work_goes_to_the_arrays_own_queue(opencl):
     import pyopencl as cl
     import pyopencl.array

@@ -205,3 +205,13 @@ def test_results_go_with_their_kernel_and_hints_do_not_pass_for_configurations(c
     own = [t for t in cti.json("show", "k")["trials"] if t["device"] == baseline["device"]]
     baselines = [trial for trial in own if trial["title"] == "Baseline"]
     assert len(json.loads(out.read_text())["results"]) == len(baselines) < len(own)
+
+
+def test_a_time_in_quotes_is_a_time_and_an_unknown_status_is_refused():
+    cached = {"tune_params_keys": ["x"], "cache": {"1": {"x": 1, "time": "2.5"}}}
+    assert discovery.formats.named("cache").read(cached).results[0].seconds == 0.0025
+    entry = {"configuration": {"x": 1}, "measurements": [{"name": "time", "value": 2, "unit": "s"}]}
+    t4 = discovery.formats.named("t4")
+    assert t4.read({"results": [entry | {"invalidity": " Correct "}]}).results[0].seconds == 2
+    with pytest.raises(ValueError, match="result 1: the status 'fine' is not known"):
+        t4.read({"results": [entry | {"invalidity": "fine"}]})

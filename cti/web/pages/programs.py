@@ -40,7 +40,9 @@ def page(request: HttpRequest, user: User, key: int) -> HttpResponse:
         "program": program,
         "rows": rows,
         "outcome": outcome,
-        "predicted": outcome.get("predicted") or (saving and 1 / (1 - saving)),
+        "predicted": outcome["predicted"]
+        if outcome.get("interval")
+        else saving and 1 / (1 - saving),
         "patch": program.patch and listings.diff(bytes(program.patch), listings.SHOWN_BYTES),
     }
     return render(request, "program.html", context)

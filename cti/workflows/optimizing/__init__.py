@@ -77,7 +77,10 @@ def _optimized(commands: Commands, options: Options, owner: User, progress: Prog
             spots = found.extraction.hot_spots
             choices.append([*filter(None, [heap.change(spots, trials.original, commands.folder)])])
             if not any(choices):
-                outcome.notes.append("No recipe made a hot spot faster.")
+                outcome.notes.append(
+                    "No recipe made a hot spot faster. `cti hints CODELET --explain` tells what "
+                    "stands in the way of a rewrite."
+                )
                 return outcome
             _Chooser(trials, outcome, progress).choose(choices, commands)
             outcome.checked_by = _checked_by(trials, tolerance)

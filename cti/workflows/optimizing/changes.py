@@ -32,7 +32,7 @@ SLOW_SECONDS = 0.25
 KEPT_OF_A_KIND = 2
 WORTH_PAIRS = 1.0
 MOST_REFUSED = 6
-SLICE_LINES = re.compile(r" (at|in|on) (\S+\.\w+:\d+(-\d+)?|lines? \d+( and \d+)?)")
+SLICE_LINES = re.compile(r" (at|in|on) (\S+\.\w+:\d+(-\d+)?( and \d+ more)?|lines? \d+( and \d+)?)")
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,11 @@ class Change:
         return _rewrites(self.candidate)
 
     @property
+    def is_exact(self) -> bool:
+        """Equal bits on one input promise nothing, if the recipe is free in its rounding."""
+        return self.is_identical and self.candidate.exact
+
+    @property
     def title(self) -> str:
         title = self.in_program(self.candidate.title)
         return title if self.is_native else title.replace("-march=native", "and newer instructions")
@@ -71,7 +76,8 @@ class Change:
     def assumes(self) -> list[str]:
         """What the patch neither proves nor tests."""
         untested = (a for a in self.candidate.advice if not (a.premises or "march" in a.title))
-        return list(dict.fromkeys(words for advice in untested for words in advice.assumes))
+        found = list(dict.fromkeys(words for advice in untested for words in advice.assumes))
+        return found or ["Rounding may change."] * (not self.candidate.exact)
 
     def in_program(self, words: str) -> str:
         """Without the slice's line numbers, which are not the program's."""
@@ -124,12 +130,14 @@ class Finder:
                 *self._best(spot, [c for c in offered if not _rewrites(c)], runner),
             ]
             found.sort(key=lambda change: -change.merit)
-            if found and spot.seconds < SLOW_SECONDS and runner is experiment.runner:
-                experiment.attempt(found[0].candidate)  # Other codelets learn from this trial.
+            recipes = [candidate.advice for candidate in offered]
+            whole = next((c.candidate for c in found if c.candidate.advice in recipes), None)
+            if whole and spot.seconds < SLOW_SECONDS and runner is experiment.runner:
+                experiment.attempt(whole)  # Other codelets learn from this trial.
         return found
 
     def _best(self, spot: HotSpot, ranked: Sequence[Candidate], runner: Runner) -> list[Change]:
-        """The fastest, and the fastest exact one to fall back on."""
+        """The fastest and, to fall back on, the fastest exact one or else its edits alone."""
         timed = sorted(self._timed(spot, _varied(ranked), runner), key=lambda pair: -pair[0].merit)
         kept: list[Change] = []
         for change, measurement in timed:
@@ -137,6 +145,9 @@ class Finder:
             least = WORTH_PAIRS if spot.seconds < SLOW_SECONDS else MIN_GAIN
             if is_wanted and change.speedup >= least and len(kept) < KEPT_OF_A_KIND:
                 kept += filter(None, [self._confirmed(change, measurement, runner)])
+        if kept and kept[-1].rewrites and not kept[-1].is_identical:
+            bare = self._timed(spot, [_edits_alone(kept[-1].candidate, runner.codelet)], runner)
+            kept += filter(None, (self._confirmed(*pair, runner) for pair in bare))
         return kept
 
     def _timed(
@@ -146,18 +157,19 @@ class Finder:
         for candidate in ranked[: self.wishes.tries + MOST_REFUSED]:
             if len(seen) > self.wishes.tries:
                 break
-            self.progress.working(f"{runner.codelet.name}: {candidate.title}")
+            label = f"{runner.codelet.name}: {SLICE_LINES.sub('', candidate.title)}"
+            self.progress.working(label)
             try:
                 change = self._ported(spot, runner.codelet, candidate)
             except NotPortableError as error:
-                self.progress.say(f"{runner.codelet.name}: {candidate.title}: left out. {error}")
+                self.progress.say(f"{label}: left out. {error}")
                 continue
             if change.codelet.digest not in seen:
                 seen.add(change.codelet.digest)
                 measured = runner.measure(change.codelet)
                 speedup = min(runner.baseline.samples) / min(measured.samples) if measured.ok else 0
                 outcome = f"about {units.ratio(speedup)}" if measured.ok else measured.status
-                self.progress.say(f"{runner.codelet.name}: {candidate.title}: {outcome}")
+                self.progress.say(f"{label}: {outcome}")
                 if measured.ok and (measured.identical or not self.wishes.exact):
                     yield (
                         replace(change, speedup=speedup, is_identical=bool(measured.identical)),
@@ -233,6 +245,16 @@ def _varied(ranked: Sequence[Candidate]) -> list[Candidate]:
     """An exact one comes early, for a program whose output shows every rounding."""
     exact = [candidate for candidate in ranked[1:] if candidate.exact][:1]
     return [*ranked[:1], *exact, *(c for c in ranked[1:] if c not in exact)]
+
+
+def _edits_alone(candidate: Candidate, before: Codelet) -> Candidate:
+    """A swap may reorder only one sum, where the options that allowed it change every array."""
+    needed = (f for f in candidate.codelet.flags if "openmp" in f and f not in before.flags)
+    return replace(
+        candidate,
+        codelet=candidate.codelet.with_keys(flags=(*before.flags, *needed)),
+        advice=tuple(advice for advice in candidate.advice if advice.edits_source),
+    )
 
 
 def _without_noise(runner: Runner, offered: Sequence[Candidate]) -> Codelet | None:

@@ -63,7 +63,8 @@ def _reason(outer: Loop, leaf: Loop) -> str:
         )
     for access in costs.strided(found, leaf.counter):
         if costs.stride(access, outer.counter) < costs.FAR:
-            shown = access.text or written_name(access.root)
+            member = f"{written_name(access.root)}{access.path.replace('[]', '')}"
+            shown = access.text or member.removeprefix("this__object.")
             return (
                 f"The {where} jumps through `{shown}`; "
                 f"with the {new} loop inside it, memory is read in order."
