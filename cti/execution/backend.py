@@ -46,7 +46,8 @@ class Program:
 class Backend(Protocol):
     """Builds codelets for one runtime.
 
-    If it has a true `compiles_many`, its child is asked for a batch of programs at once.
+    If it has a true `compiles_many`, its child is asked for a batch of programs at once. With
+    `joins_builds`, each child on a CPU is first offered its share of a batch.
     """
 
     @property

@@ -55,6 +55,8 @@ class Bench:
         self._helpers: list[Bench] = []
         self._refused: dict[str, TrialError] = {}
         """What failed to compile ahead, by digest. It need not take that long again."""
+        self._holders: dict[str, Bench] = {}
+        """The helpers that have a kernel loaded. Another process would have to read it again."""
 
     def prepare(self, codelets: Sequence[Codelet], *, may_call: bool) -> None:
         """Compiles them on all CPUs. With `may_call`, also where that takes a first call."""
@@ -75,9 +77,21 @@ class Bench:
             if may_call and program.first_call_seconds and self.device.kind == "cpu":
                 with contextlib.suppress(TrialError), bench.load(codelet) as loaded:
                     loaded.session.call(1, min(FIRST_CALL_SECONDS, self.settings.timeout_seconds))
+                    if bench is not self:
+                        self._holders[codelet.digest] = bench
 
+        def compile_part(bench: Bench, part: Sequence[Codelet]) -> None:
+            if len(part) > 1:
+                bench._compile_together(part)
+            for codelet in part:
+                compile_on(bench, codelet)
+
+        benches = [self, *self._helpers]
+        joins = getattr(self.backend, "joins_builds", False) and self.device.kind == "cpu"
+        count = min(len(benches), len(codelets)) if joins else len(codelets)
+        parts = [codelets[start::count] for start in range(count)]
         with self.reserved():
-            compiling_ahead.share_out(codelets, [self, *self._helpers], compile_on)
+            compiling_ahead.share_out(parts, benches, compile_part)
 
     @contextlib.contextmanager
     def load(
@@ -91,6 +105,15 @@ class Bench:
         """Builds the codelet and loads it. The device is held until the block ends."""
         if error := self._refused.pop(codelet.digest, None):
             raise error
+        if holder := self._holders.pop(codelet.digest, None):
+            with (
+                self.reserved(),
+                holder.load(
+                    codelet, perturbed=perturbed, scratch=scratch, thread_count=thread_count
+                ) as loaded,
+            ):
+                yield loaded
+            return
         program = self._build(codelet)
         thread_count = thread_count or codelet.manifest.threads
         with self.temporary() as data:

@@ -53,7 +53,7 @@ def store(
         nonlocal count
         for r in results:
             recipe, status = parameters.recipe(r.parameters).key, str(r.status)
-            if known[recipe, status, r.seconds] > 0:
+            if known and known[recipe, status, r.seconds] > 0:
                 known[recipe, status, r.seconds] -= 1
                 continue
             count += 1

@@ -25,6 +25,7 @@ from cti.tuning.technique import (
     Tunable,
 )
 
+CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
 STARTS_THREADS = "starts threads"
 """A trait, so that a gain from threads is no evidence for a recipe without them."""
 
@@ -58,7 +59,7 @@ class Recipe:
 
     @cached_property
     def key(self) -> str:
-        return json.dumps(self.as_json(), sort_keys=True, separators=(",", ":"))
+        return CANONICAL.encode(self.as_json())
 
 
 @dataclass(frozen=True)

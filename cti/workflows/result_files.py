@@ -119,10 +119,16 @@ def _own_copy(public: models.Codelet, owner: User) -> models.Codelet | None:
 def _fitted(found: Results, row: models.Codelet, path: Path) -> list[Result]:
     """With the codelet's parameters, in its order and its types. A file may omit constant ones."""
     lists: Mapping[str, Sequence[Value]] = row.revision.parameters
-    constants = {name: values[0] for name, values in lists.items() if len(values) == 1}
+    constants = {name: own[0] for name, own in lists.items() if len(own) == 1}
     spellings = {n: {v: v for v in own} | {str(v): v for v in own} for n, own in lists.items()}
-    fitted = []
+    listed = {(name, type(value), value) for name, own in lists.items() for value in own}
+    fitted, names = [], list(lists)
     for result in found.results:
+        values = result.parameters.values()
+        typed = zip(names, map(type, values), values, strict=False)
+        if list(result.parameters) == names and listed.issuperset(typed):
+            fitted.append(result)
+            continue
         given = {**constants, **result.parameters}
         if given.keys() != lists.keys():
             raise InputError(f"{path}: {_difference(given, lists, row.name)}")
@@ -130,8 +136,7 @@ def _fitted(found: Results, row: models.Codelet, path: Path) -> list[Result]:
             name: known.get(str(value := given[name]), known.get(value, value))
             for name, known in spellings.items()
         }
-        is_same = repr(own) == repr(result.parameters)
-        fitted.append(result if is_same else dataclasses.replace(result, parameters=own))
+        fitted.append(dataclasses.replace(result, parameters=own))
     return fitted
 
 

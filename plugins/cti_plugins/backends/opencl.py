@@ -23,6 +23,7 @@ class OpenCLBackend:
 
     languages = ("opencl",)
     metrics = ("shared_bytes",)
+    joins_builds = True
 
     def devices(self, *, refresh: bool = False) -> Sequence[Device]:
         return accelerator.discover(CHILD, "pyopencl", ADVICE, refresh=refresh)

@@ -17,11 +17,12 @@ from cti.codelet.schedule import Launch
 from cti.execution.backend import Device
 from cti.execution.in_place import Call
 from cti.execution.measurement import Status, TrialError
-from cti_plugins.backends import accelerator_child, wrappers
+from cti_plugins.backends import accelerator_child, joining, wrappers
 from cti_plugins.backends.accelerator import Kernel
 from cti_plugins.backends.launching import Loaded, Octets
 
 MIN_SWEEP_BYTES = 256 << 20
+POCL = "Portable Computing Language"
 PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 
 
@@ -30,7 +31,8 @@ class OpenCLRuntime:
 
     def __init__(self, queue: Any, *, owns_process: bool = False) -> None:
         self._queue, self._device, self._owns_process = queue, queue.device, owns_process
-        self._programs: dict[Path, Any] = {}
+        self._programs: dict[Path, tuple[Any, str]] = {}
+        """Each with the suffix of its kernels' names."""
         self._sweep: list[Any] = []
         self._events: list[Any] | None = None
         """Those of the call that is being timed."""
@@ -63,20 +65,25 @@ class OpenCLRuntime:
             cl.enqueue_copy(self._queue, *self._sweep, byte_count=piece, dst_offset=start)
 
     def compile(self, *programs: Path) -> None:
-        for program in programs:
-            if program not in self._programs:
-                self._compile(program)
+        """Several are built as one or else not yet, since each has its own time limit."""
+        new = [program for program in dict.fromkeys(programs) if program not in self._programs]
+        if len(programs) == len(new) == 1:
+            unit = (new[0] / Kernel.read(new[0]).unit).read_text()
+            self._programs[new[0]] = self._built(new[0], unit), ""
+        elif len(new) > 1 and self._device.platform.name == POCL and (text := joining.joined(new)):
+            built = self._built(new[0], text)
+            self._programs |= {one: (built, joining.suffix(n)) for n, one in enumerate(new)}
 
-    def _compile(self, program: Path) -> None:
+    def _built(self, program: Path, unit: str) -> Any:
         kernel = Kernel.read(program)
         # The folder's name identifies the included files, which a driver's own cache may not see.
-        source = f"/* {program.name} */\n{(program / kernel.unit).read_text()}"
+        source = f"/* {program.name} */\n{unit}"
         options = kernel.options if self._owns_process else kernel.options_in(program)
         options = [*options, "-cl-kernel-arg-info"]
         try:  # Drivers split their options at spaces, in paths too.
             with contextlib.chdir(program) if self._owns_process else contextlib.nullcontext():
                 unbuilt = cl.Program(self._queue.context, source)
-                self._programs[program] = unbuilt.build(options, [self._device], cache_dir=False)
+                return unbuilt.build(options, [self._device], cache_dir=False)
         except cl.Error as error:
             log = str(error).partition("Build on")[2].partition("\n")[2] or str(error)
             raise TrialError.from_compiler(
@@ -88,8 +95,9 @@ class OpenCLRuntime:
         return Loaded(self._programs[program], str(self._device.opencl_c_version).strip())
 
     def launcher(self, loaded: Loaded, launch: Launch, local_bytes: Mapping[int, int]) -> Call:
+        built, suffix = loaded.module
         try:
-            kernel = cl.Kernel(loaded.module, launch.entry)
+            kernel = cl.Kernel(built, launch.entry + suffix)
         except cl.Error as error:
             raise TrialError.from_compiler(f"error: {launch.entry}: {error}") from None
         qualifier, local = (

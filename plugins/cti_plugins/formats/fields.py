@@ -79,6 +79,8 @@ def samples(written: object, unit: float) -> Sequence[float]:
 
 
 def value(written: Any) -> Value:
+    if type(written) is int:
+        return written
     if isinstance(written, list):
         return str(written)
     if not isinstance(written, Value) or (
