@@ -1,10 +1,12 @@
 """What the tuner itself costs, beside Kernel Tuner or a plain library doing the same."""
 
+import contextlib
 import itertools
 import json
 import os
 import random
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import sys
@@ -12,6 +14,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +25,7 @@ import typer
 import cti
 from benchmarks import rig
 from benchmarks.whole_programs import watched
+from cti import home
 from cti.codelet import folder as folders
 from cti.codelet import t1
 from cti.codelet.manifest import Tuning
@@ -122,7 +126,7 @@ def space(problem: Path) -> None:
 
 @app.command()
 def huge() -> None:
-    """From the command's start to its first trial beyond the baseline, in a space of 10^15."""
+    """From the command's start to the ends of its first two trials, in a space of 10^15."""
     names = [f"P{n}" for n in range(16)]
     with rig.new_repository("--empty") as work:
         manifest = tomlkit.parse((rig.SCALE / "codelet.toml").read_text())
@@ -134,11 +138,15 @@ def huge() -> None:
         folder = Path(shutil.copytree(rig.SCALE, work / "huge"))
         (folder / "codelet.toml").write_text(tomlkit.dumps(manifest))
         name = rig.cti("import", folder)["codelets"][0]["name"]
-        for budget in ("1", "2", "40"):
-            command = [*rig.CTI, "tune", name, "--budget", budget, "--json", "--seed", budget]
-            output, seconds, peak = watched(command, work)
-            size = json.loads(output)["space_size"]
-            print(f"{size:.2g} points, --budget {budget}: {seconds:.2f} s, {peak / 1e6:.0f} MB")
+        started = datetime.now(UTC)
+        output, _, peak = watched([*rig.CTI, "tune", name, "--budget", "40", "--json"], work)
+        with contextlib.closing(sqlite3.connect(home.folder() / "cti.sqlite3")) as database:
+            rows = database.execute("SELECT created FROM repository_trial ORDER BY id LIMIT 2")
+            first, second = (datetime.fromisoformat(f"{at}Z") - started for (at,) in rows)
+        print(
+            f"{json.loads(output)['space_size']:.2g} points, {peak / 1e6:.0f} MB. The first trial "
+            f"ends after {first.total_seconds():.2f} s, the next {second.total_seconds():.2f} s."
+        )
 
 
 @app.command()
