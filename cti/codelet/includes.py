@@ -21,6 +21,13 @@ INCLUDE = re.compile(
 COMPUTED_INCLUDE = re.compile(rb"^[ \t]*#[ \t]*include[ \t]+\w", re.M)
 
 
+def are_among(code: bytes, paths: Iterable[str | Path]) -> bool:
+    """Whether all that it includes has the name of one of these files."""
+    included = {name.rpartition(b"/")[2] for name in INCLUDE.findall(code)}
+    own = {Path(path).name.encode() for path in paths}
+    return included <= own and not COMPUTED_INCLUDE.search(code)
+
+
 def search_folders(manifest: Manifest) -> list[str]:
     """The include folders, from `includes` and from the flags."""
     flags = list(manifest.flags or ())

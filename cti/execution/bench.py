@@ -51,7 +51,7 @@ class Bench:
         self._folder = folder
         self._numbers = itertools.count()
         self._living: Session | None = None
-        self._holds_slot = False
+        self._holds_slot = self._has_joined = False
         self._helpers: list[Bench] = []
         self._refused: dict[str, TrialError] = {}
         """What failed to compile ahead, by digest. It need not take that long again."""
@@ -60,6 +60,8 @@ class Bench:
 
     def prepare(self, codelets: Sequence[Codelet], *, may_call: bool) -> None:
         """Compiles them on all CPUs. With `may_call`, also where that takes a first call."""
+        codelets = [*{codelet.digest: codelet for codelet in codelets}.values()]
+        self._holders.clear()
         if getattr(self.backend, "compiles_many", False):
             self._compile_together(codelets)
             return
@@ -80,18 +82,24 @@ class Bench:
                     if bench is not self:
                         self._holders[codelet.digest] = bench
 
-        def compile_part(bench: Bench, part: Sequence[Codelet]) -> None:
-            if len(part) > 1:
-                bench._compile_together(part)
-            for codelet in part:
-                compile_on(bench, codelet)
-
-        benches = [self, *self._helpers]
+        benches = [self, *self._helpers][: len(codelets)]
         joins = getattr(self.backend, "joins_builds", False) and self.device.kind == "cpu"
-        count = min(len(benches), len(codelets)) if joins else len(codelets)
-        parts = [codelets[start::count] for start in range(count)]
         with self.reserved():
-            compiling_ahead.share_out(parts, benches, compile_part)
+            if joins and len(codelets) > len(benches):
+                self._has_joined = True
+                shares = {b: codelets[n :: len(benches)] for n, b in enumerate(benches)}
+                wholes = {bench: [share] for bench, share in shares.items()}
+                compiling_ahead.each_its_own(wholes, Bench._compile_together)
+                compiling_ahead.each_its_own(shares, compile_on)
+            else:
+                compiling_ahead.share_out(codelets, benches, compile_on)
+
+    def forget_joined_builds(self) -> None:
+        """In one, a configuration could use what only another declares."""
+        if self._has_joined:
+            self._has_joined = False
+            self._holders.clear()
+            self.close()
 
     @contextlib.contextmanager
     def load(

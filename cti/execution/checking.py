@@ -18,7 +18,7 @@ from cti.execution import poison
 from cti.execution.inputs import Buffer
 
 DEFAULT_RTOL = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-9}
-ROUNDINGS = 16
+ROUNDINGS, FEWEST_VALUES = 16, 16
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def _difference(
     for (got, want), old in itertools.zip_longest(pairs, before):
         if not np.array_equal(poison.bits(got), poison.bits(want)):
             is_wrong = ~_agrees(got, want, *tolerances())
-            if old is not None and got.dtype.kind == "f":
+            if old is not None and got.dtype.kind == "f" and seen + got.size >= FEWEST_VALUES:
                 is_wrong |= _is_left_behind(got, want, old, *tolerances())
             (places,) = np.nonzero(is_wrong)
             if places.size and not wrong:
@@ -121,7 +121,8 @@ def _is_left_behind(
 ) -> NDArray[np.bool_]:
     """A small time step moves values by less than their tolerance, and must not be left out.
 
-    The errors of the values that did move tell how much of a change may be mere rounding.
+    The errors of the values that did move tell how much of a change may be mere rounding. A few
+    sums cannot tell that.
     """
     stayed = poison.bits(got) == poison.bits(before)
     with np.errstate(all="ignore"):

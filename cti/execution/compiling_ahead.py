@@ -1,7 +1,7 @@
 """Compiling several codelets at once, between timings, so that no compiler disturbs one."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from threading import Thread
 from typing import TypeVar
 
@@ -20,25 +20,36 @@ def worker_count(jobs: int) -> int:
 def share_out(
     jobs: Sequence[Job], workers: Sequence[Worker], work: Callable[[Worker, Job], None]
 ) -> None:
-    """Each worker takes the next job when it is free. After Ctrl-C none takes another."""
-    waiting, errors = deque(jobs), list[BaseException]()
+    """Each worker takes the next job when it is free."""
+    shared = deque(jobs)
+    _work_off(dict.fromkeys(workers, shared), work)
+
+
+def each_its_own(jobs: Mapping[Worker, Sequence[Job]], work: Callable[[Worker, Job], None]) -> None:
+    _work_off({worker: deque(own) for worker, own in jobs.items()}, work)
+
+
+def _work_off(queues: Mapping[Worker, deque[Job]], work: Callable[[Worker, Job], None]) -> None:
+    """After Ctrl-C none takes another job."""
+    errors = list[BaseException]()
 
     def drain(worker: Worker) -> None:
         try:
-            while (job := _next(waiting)) is not None:
+            while (job := _next(queues[worker])) is not None:
                 work(worker, job)
         except BaseException as error:
             errors.append(error)
 
     # Not an executor's threads, which would hold up the exit for a compiler that does not end.
-    threads = [Thread(target=drain, args=[worker], daemon=True) for worker in workers]
+    threads = [Thread(target=drain, args=[worker], daemon=True) for worker in queues]
     try:
         for thread in threads:
             thread.start()
         for thread in threads:
             thread.join()
     finally:
-        waiting.clear()
+        for waiting in queues.values():
+            waiting.clear()
     if errors:
         raise errors[0]
 

@@ -117,6 +117,7 @@ class Runner:
         self, changed: Codelet, measurement: Measurement
     ) -> tuple[Measurement, Comparison | None]:
         """Rechecks a recipe and, if it holds, times it against the baseline in fresh pairs."""
+        self._bench.forget_joined_builds()
         measurement = self.recheck(changed, measurement)
         if not (measurement.ok and self.baseline.ok):
             return measurement, None

@@ -59,12 +59,16 @@ class Array:
     element: Type
     dimensions: tuple[Dimension, ...]
     order: Literal["C", "F"] = "C"
+    is_vector: bool = field(default=False, compare=False, repr=False)
+    """Whether it is a `std::vector`, whose elements are its own."""
 
 
 @dataclass(frozen=True)
 class Record:
     name: str
     fields: tuple[tuple[str, Type], ...]
+    references: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The fields that lie elsewhere."""
 
 
 @dataclass(frozen=True)

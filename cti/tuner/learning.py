@@ -104,28 +104,35 @@ class Learning:
                 allowance.charge(time.perf_counter() - started)
         return self.call(values, queue)
 
+    def _notes(self) -> list[tuple[str, Result | None]]:
+        """Since `tune` last saw the baseline fail. What came before was judged by its outputs."""
+        notes: list[tuple[str, Result | None]] = []
+        for kind, result, _ in self._shared.notebook.entries(self._page):
+            is_failure = kind == "tried" and result and result.seconds is None
+            if is_failure and result and result.parameters == self._bound.codelet.parameters:
+                notes.clear()
+            notes.append((kind, result))
+        return notes
+
+    def _tried(self, *, worked: bool) -> list[Mapping[str, Value]]:
+        """By what `tune` last found of each configuration."""
+        latest = {repr(r.parameters): r for kind, r in self._notes() if r and kind == "tried"}
+        return [r.parameters for r in latest.values() if (r.seconds is not None) == worked]
+
     def _first_that_worked(self) -> Mapping[str, Value]:
-        """The baseline, unless `tune` has seen it fail at this shape."""
-        own = self._bound.codelet.parameters
-        if own not in (failure.parameters for failure in self._tried() if failure.seconds is None):
+        if (own := self._bound.codelet.parameters) not in self._tried(worked=False):
             return own
-        working = (result.parameters for result in self._tried() if result.seconds is not None)
-        if (found := next(filter(self._point, working), None)) is None:
+        if (found := next(filter(self._point, self._tried(worked=True)), None)) is None:
             raise CtiError(
                 f"{self._bound.codelet.name}: `tune` saw the baseline, {spelled(own)}, fail at "
                 "this shape, and nothing else work. Mend it, or put other values first."
             )
         return found
 
-    def _tried(self) -> list[Result]:
-        """What `tune` last found of each configuration."""
-        lines = self._shared.notebook.entries(self._page)
-        return [*{repr(r.parameters): r for kind, r, _ in lines if r and kind == "tried"}.values()]
-
     def _recall(self) -> None:
         """A trial that began and has no end took the application down."""
         in_flight, best = dict[str, Result](), self.best
-        for kind, result, _ in self._shared.notebook.entries(self._page):
+        for kind, result in self._notes():
             if kind == "changed":
                 self.results, best = self._failures(), self._first
             elif result and kind == "began":
@@ -135,8 +142,7 @@ class Learning:
                 self.results += [result] * (kind == "rehearsed")
                 best = result.parameters if result.is_gain else best
         self.results += in_flight.values()
-        failed = [result.parameters for result in self._tried() if result.seconds is None]
-        if self._point(best) is not None and best not in (self.best, *failed):
+        if self._point(best) is not None and best not in (self.best, *self._tried(worked=False)):
             with contextlib.suppress(CtiError):  # The compiler may be another by now.
                 self.call, self.best = self._compiled_now(best), best
 
@@ -147,8 +153,8 @@ class Learning:
         )
         self._search = self._shared.searcher.start(Task(space, 0, list(filter(None, known))))
         self._waiting: deque[tuple[Point, Future[None]]] = deque()
-        failed = [result for result in self._tried() if result.seconds is None]
-        told = {self._point(r.parameters): goal.cost(r) for r in (*failed, *self.results)}
+        failed = dict.fromkeys(map(self._point, self._tried(worked=False)))
+        told = failed | {self._point(r.parameters): goal.cost(r) for r in self.results}
         for point, cost in told.items():
             if point is not None:
                 self._search.tell(point, cost)

@@ -205,6 +205,28 @@ extern "C" void other(int n, int m, double *a, double *b, double *c)
     assert pair.falls_back((N, 1), APART, 3 * SIZE, "other")
 
 
+@needs_program("g++")
+def test_references_to_vectors_are_not_taken_to_be_apart(tmp_path):
+    source = """#include <vector>
+struct Views { std::vector<double> &to, &from; };
+extern "C" void kernel(int n, Views &v)
+{
+    for (int j = 1; j < n; j++)
+        for (int i = 0; i < n - 1; i++)
+            v.to[i * n + j] = v.from[(i + 1) * n + j - 1] + 1;
+}
+extern "C" void other(int n, int m, double *a, double *b, double *c)
+{
+    std::vector<double> x(a, a + n * n), y(b, b + n * n);
+    Views v = {x, m ? x : y};
+    kernel(n, v);
+    std::copy(x.begin(), x.end(), c);
+}
+"""
+    pair = pair_of(tmp_path, source, language="c++", arguments=[])
+    assert [pair.falls_back((N, m), APART, 3 * SIZE, "other") for m in (0, 1)] == [False, True]
+
+
 def test_another_plugins_assumption_is_refused(tmp_path):
     codelet = codelet_of(tmp_path, FLAT)
     advice = Advice("sort", "", exact=True, assumes=("The input is sorted.",), edits_source=True)

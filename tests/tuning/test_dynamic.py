@@ -167,6 +167,15 @@ def test_a_baseline_that_failed_when_tuned_ahead_never_does_the_work(fault):
     assert (y[0], go.best) == (4, {"MODE": 0})
 
 
+def test_what_only_agreed_with_a_wrong_baseline_is_not_trusted():
+    kernel = api.Kernel("go", "void go(double *y) { y[0] = V == 2 ? 1 : 7; }", {"V": [0, 1, 2]})
+    kernel.tune(y := np.zeros(1))
+    with pytest.raises(api.CtiError, match="no configuration ran correctly"):
+        kernel.tune(y, reference=lambda y: y + 1, budget=1)
+    with pytest.raises(api.CtiError, match="nothing else work"):
+        kernel.dynamic()(y)
+
+
 def test_leaving_out_a_small_time_step_does_not_win():
     source = "void go(int n, float *x) { for (int i = 0; i < n / PART; i++) x[i] += 5e-5f; }"
     go = api.Kernel("go", source, {"PART": [1, 2, 10**6]}).dynamic(overhead=None)

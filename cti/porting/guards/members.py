@@ -19,13 +19,14 @@ class Members:
         holder = place.pointer
         if holder is None or holder.indices or len(place.steps) > len(holder.steps) + 1:
             return None
-        match self._type(holder):
-            case m.Array(m.Number(), (dimension,)) if self.version.codelet.language == "c++":
-                if holder.steps:
-                    return holder if dimension.extent is None and self._is_vector(holder) else None
-                is_declared = "vector" in self.version.code(self._variable(holder))
-                return holder if is_declared else None
-        return None
+        of = self._type(holder)
+        is_vector = isinstance(of, m.Array) and of.is_vector and isinstance(of.element, m.Number)
+        return holder if is_vector else None
+
+    def is_beside_a_vector(self, place: Place) -> bool:
+        """Whether it is a part of an object that holds one, and so lies among no numbers."""
+        whole = self._type(Place(place.root))
+        return place.pointer is None and self._type(place) is not None and _holds_a_vector(whole)
 
     def named_part(self, place: Place) -> Place:
         """As far as the function's own text goes."""
@@ -46,24 +47,30 @@ class Members:
                         return f"{written_name(function.name)}()"
         return None
 
-    def _is_vector(self, place: Place) -> bool:
-        """The model does not tell one from a flexible array."""
-        flexible = re.compile(rf"\b{place.steps[-1]}\s*\[\s*\]".encode())
-        return not any(flexible.search(file.read()) for file in self.version.codelet.code.values())
-
     def _variable(self, place: Place) -> m.Variable:
         assert place.root
         return self.version.variable(place.root.name, is_global=place.root.is_global)
 
     def _type(self, place: Place) -> m.Type | None:
+        """None behind a member that is a reference, which may lead anywhere."""
         if place.root is None or place.is_inner:
             return None
         of: m.Type | None = self._variable(place).type
         for step in place.steps:
             if isinstance(step, str):
-                of = dict(of.fields).get(step) if isinstance(of, m.Record) else None
+                if not isinstance(of, m.Record) or step in of.references:
+                    return None
+                of = dict(of.fields).get(step)
             elif isinstance(of, m.Pointer | m.Array):
                 of = build.element(m.Name("", of), build.ZERO).type
             else:
                 return None
         return of
+
+
+def _holds_a_vector(of: m.Type | None) -> bool:
+    return isinstance(of, m.Record) and any(
+        (isinstance(part, m.Array) and part.is_vector) or _holds_a_vector(part)
+        for name, part in of.fields
+        if name not in of.references
+    )

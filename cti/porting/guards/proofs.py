@@ -62,12 +62,13 @@ class Proofs:
         )
 
     def _is_in_own_vector(self, place: Place, other: Place) -> bool:
-        """A vector of numbers holds no struct, and shares nothing with one beside it."""
+        """A vector of numbers holds no vector, and shares nothing with one beside it."""
         members = Members(self.subject.old)
         if (own := members.vector(place)) is None or other.root is None:
             return False
         beside = members.vector(other)
-        return other.element != other or bool(beside and beside.root == own.root and beside != own)
+        is_another = bool(beside and beside.root == own.root and beside != own)
+        return is_another or members.is_beside_a_vector(other)
 
     def _variable(self, place: Place) -> m.Variable:
         assert place.root

@@ -111,7 +111,9 @@ def _changed(body: m.Body, functions: Mapping[str, m.Function]) -> Iterator[str]
 def _plain_value(call: m.Call, functions: Mapping[str, m.Function]) -> m.Expression | None:
     """An accessor changes nothing but what its result leads to."""
     value = tree.inlined(call, functions[call.function])
-    return None if value is None or tree.find(value, m.Unknown) else value
+    if value is None or tree.find(value, m.Unknown):
+        return None
+    return value if isinstance(value.type, m.Number) or _label(value) else None
 
 
 def _label(place: m.Expression) -> str:

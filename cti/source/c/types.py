@@ -152,7 +152,7 @@ def _record(of: CType, depth: int) -> m.Type:
     if name == "array" and of.inner.size_bytes > 0:
         return _array(convert(of.inner), m.Constant(of.size_bytes // of.inner.size_bytes, m.INT64))
     if name == "vector" and not isinstance(inner := convert(of.inner), m.Array | m.Opaque):
-        return _array(inner, None)
+        return m.Array(inner, (m.Dimension(None),), is_vector=True)
     if CUDA_VECTOR.fullmatch(name) and isinstance(lane := convert(of.fields[0].type), m.Number):
         return m.Number(lane.name, int(name[-1]))
     if CUDA_TRIPLE.fullmatch(name):
@@ -161,4 +161,5 @@ def _record(of: CType, depth: int) -> m.Type:
     if name or depth > 1 or of.declaration.kind == "UNION_DECL" or not is_plain:
         return m.Opaque(plain(of))  # The depth ends a record that points to its own kind.
     fields = tuple((field.name, convert(field.type, depth=depth)) for field in of.fields)
-    return m.Record(re.sub(r"\W+", "_", plain(of).removeprefix("struct ")), fields)
+    references = tuple(field.name for field in of.fields if field.type.kind in REFERENCES)
+    return m.Record(re.sub(r"\W+", "_", plain(of).removeprefix("struct ")), fields, references)

@@ -123,10 +123,7 @@ def _as_compiled(codelet: Codelet) -> Codelet:
     """Without the parameters that only shape the launch, so that their values share a build."""
     manifest = codelet.manifest
     code = b"".join(file.read() for file in codelet.code.values())
-    own = {Path(path).name.encode() for path in codelet.code}
-    included = (name.rpartition(b"/")[2] for name in includes.INCLUDE.findall(code))
-    is_all_seen = own.issuperset(included) and not includes.COMPUTED_INCLUDE.search(code)
-    if manifest.launch is None or b"##" in code or not is_all_seen:
+    if manifest.launch is None or b"##" in code or not includes.are_among(code, codelet.code):
         return codelet
     if includes.outside_stamps(manifest) or includes.forced_headers(manifest):
         return codelet

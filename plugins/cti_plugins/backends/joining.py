@@ -1,7 +1,7 @@
 """Several configurations of an OpenCL kernel as one source, each under names of its own.
 
-PoCL spends nine tenths of a build on its own headers. A name that is missed here, or renamed
-wrongly, makes the whole fail to compile, and then each is built by itself.
+PoCL spends nine tenths of a build on its own headers. If a name that is missed here, or renamed
+wrongly, makes the whole fail to compile, each is built by itself. So is a search's winner.
 """
 
 import re
@@ -31,9 +31,7 @@ def joined(programs: Sequence[Path]) -> str | None:
     kernel, files = Kernel.read(programs[0]), _files(programs[0])
     if any((Kernel.read(other), _files(other)) != (kernel, files) for other in programs[1:]):
         return None
-    whole, own = b"\n".join(files.values()), {path.name.encode() for path in files}
-    included = {name.rpartition(b"/")[2] for name in includes.INCLUDE.findall(whole)}
-    is_all_seen = included <= own and not includes.COMPUTED_INCLUDE.search(whole)
+    is_all_seen = includes.are_among(whole := b"\n".join(files.values()), files)
     code = COMMENT.sub(" ", whole.decode("latin-1"))
     if not is_all_seen or LASTING.search(code) or any(o.startswith("-i") for o in kernel.options):
         return None
