@@ -10,6 +10,7 @@ from cti.codelet import folder
 from cti.errors import UnavailableError
 from cti.plugin import devices
 from tests.driver import array, needs_program, scalar, write_codelet
+from tests.porting.guards_kit import cooked
 
 pytestmark = needs_program("gcc")
 
@@ -156,11 +157,11 @@ GAINS = {
     ),
     "elem": (
         "static double *elem(double *p, int w, int i, int j) { return p + i * w + j; }\n",
-        f"{COLUMNS} for (int i = 0; i < n; i++) *elem(c, m, i, j) += a[i * m + j];",
+        f"{IJ} for (int k = 0; k < n; k++) *elem(c, m, i, j) += a[i * n + k] * b[j * n + k];",
     ),
     "reference C++": (
         "static double &at(double *p, long w, long i, long j) { return p[i * w + j]; }\n",
-        f"{COLUMNS} for (int i = 0; i < n; i++) at(c, m, i, j) += a[i * m + j];",
+        f"{IJ} for (int k = 0; k < n; k++) at(c, m, i, j) += a[i * n + k] * b[j * n + k];",
     ),
 }
 NEST = f"{IJ} {{ %s }}"
@@ -315,6 +316,17 @@ def test_code_as_people_write_it_is_unfolded_and_keeps_its_bits(tmp_path, style)
     assert changed
     assert_same_bits(tmp_path, source, text_of(changed))
     assert not offered(changed)
+
+
+@pytest.mark.parametrize(
+    ("style", "place"), [("elem", "*elem(c, m, i, j)"), ("reference C++", "at(c, m, i, j)")]
+)
+def test_a_swap_sees_through_an_accessor_and_keeps_its_call(tmp_path, style, place):
+    body = f"{COLUMNS} for (int i = 0; i < n; i++) {place} += a[i * m + j];"
+    source = source_of(GAINS[style][0], body, cpp="C++" in style)
+    changed = text_of(cooked(codelet_of(tmp_path / "k", source), "loops").codelet)
+    assert changed.index("int i = 0") < changed.index("int j = 0") < changed.index(place)
+    assert_same_bits(tmp_path, source, changed)
 
 
 @pytest.mark.parametrize("case", TREACHEROUS)

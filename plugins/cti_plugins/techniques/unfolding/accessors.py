@@ -10,6 +10,7 @@ from cti_plugins.techniques.unfolding import effects, helpers, text
 from cti_plugins.techniques.unfolding.helpers import Helper
 from cti_plugins.techniques.unfolding.nests import Nest
 
+TITLE = "write out accessors"
 USE = re.compile(r"(\*\s*)?(?:(\w+)\s*(\.|->)\s*)?(\w+)\s*\(")
 BODY = re.compile(r"\{\s*return\b([^;]*);\s*\}")
 
@@ -31,7 +32,7 @@ def rewrite(nest: Nest) -> None:
             done = end
             nest.progress.spare_helpers.add((helper.source.path, helper.name))
             reason = "An element that a function returns cannot be followed through the loops."
-            nest.note(span, "write out accessors", reason)
+            nest.note(span, TITLE, reason)
 
 
 def _written_out(nest: Nest, helper: Helper, call: m.Call, span: m.Span) -> str | None:

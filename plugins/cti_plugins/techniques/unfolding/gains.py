@@ -83,12 +83,15 @@ def _gains(codelet: Codelet, progress: Progress) -> set[tuple[str, Site]]:
         for move in loop_outcomes.of(progress.codelet, PLAN).moves
         if move.kind not in SLIGHT
     }
+    # A jam sees through an accessor, but holds only a written-out element in a register.
+    elements = [note for note in progress.notes if note.title == accessors.TITLE]
+    jams = {(k, s) for k, s in now if k == "jam" and any(meet(note, s) for note in elements)}
     for move in loop_outcomes.of(codelet, PLAN).moves if now else ():
         places = [Site(move.file, move.first_line, move.last_line)]
         for call, helper in (*progress.inlined, *progress.inlined):  # Helpers within helpers.
             places += [call] * any(meet(helper, place) for place in places)
         now -= {(k, s) for k, s in now if k == move.kind and any(meet(s, p) for p in places)}
-    return now
+    return now | jams
 
 
 def _outcome(codelet: Codelet, progress: Progress) -> Outcome:
