@@ -12,6 +12,8 @@ hypothesis.settings.register_profile("cti", derandomize=True, deadline=None, dat
 hypothesis.settings.load_profile("cti")
 # Under a shell's `&` it is ignored, and so it would be in the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Its idle threads spin, which takes a fifth of the processor time of every short command.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session", autouse=True)
