@@ -7,6 +7,7 @@ import json
 import os
 import platform
 import shutil
+import subprocess
 import tempfile
 import time
 import weakref
@@ -17,6 +18,7 @@ import platformdirs
 import psutil
 
 from cti import host
+from cti.confinement import cell
 from cti.errors import InputError
 
 MAX_BYTES = 10 << 30
@@ -45,6 +47,30 @@ def entry(kind: str, key: object, make: Callable[[Path], object]) -> Path:
     return folder
 
 
+def common_entry(kind: str, key: object, make: Callable[[Path], object]) -> Path:
+    """One that no codelet has a say in. It is made once, unconfined, and each cell gets a copy."""
+    with cell.inside(None):
+        original = entry(kind, key, make)
+    return entry(kind, key, lambda copy: shutil.copytree(original, copy, dirs_exist_ok=True))
+
+
+@contextlib.contextmanager
+def confined(key: object = None) -> Iterator[None]:
+    """In the block, the cache is that of one cell. One without a key is kept no longer."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(cell.inside(None))
+        root = stack.enter_context(scratch()) if key is None else entry("cell", key, str)
+        _furnish(root)
+        stack.enter_context(
+            cell.inside(cell.Cell(root, stack.enter_context(scratch(root / "work"))))
+        )
+        yield
+
+
+def location() -> Path:
+    return _prepare(os.environ.get("CTI_CACHE", ""))
+
+
 def forget(kind: str, key: object) -> None:
     with scratch() as trash, contextlib.suppress(FileNotFoundError):
         _folder(kind, key).rename(trash / kind)
@@ -59,7 +85,7 @@ def scratch(parent: Path | None = None) -> Iterator[Path]:
     try:
         yield folder
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        _remove(folder)
 
 
 class Folder:
@@ -71,12 +97,34 @@ class Folder:
         weakref.finalize(self, stack.close)
 
 
+def prune(root: Path) -> None:
+    """Once a day, drop the least recently used entries past the limit, but none from that day."""
+    stamp, yesterday = root / "pruned", time.time() - DAY_SECONDS
+    if stamp.exists() and stamp.stat().st_mtime > yesterday:
+        return
+    stamp.touch()
+    kept_bytes = 0
+    with contextlib.suppress(OSError, RecursionError):  # Another process may be at it too.
+        for folder in sorted((root / "entries").iterdir(), key=lambda f: -f.stat().st_mtime):
+            kept_bytes += sum(file.lstat().st_size for file in folder.rglob("*"))
+            if kept_bytes > MAX_BYTES and folder.stat().st_mtime < yesterday:
+                with scratch(root / "work") as trash:  # Moved first: nobody must find half of it.
+                    folder.rename(trash / folder.name)
+
+
 def remove_abandoned(work: Path) -> None:
     """Removes the scratch folders of processes that are gone."""
     for folder in work.iterdir():
         owner, _, rest = folder.name.partition("-")
         if rest.startswith(_host_mark()) and owner.isdigit() and not psutil.pid_exists(int(owner)):
-            shutil.rmtree(folder, ignore_errors=True)
+            _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    try:
+        shutil.rmtree(folder, ignore_errors=True)
+    except RecursionError:
+        subprocess.run(["rm", "-rf", folder], check=False)
 
 
 def _host_mark() -> str:
@@ -90,7 +138,13 @@ def _folder(kind: str, key: object) -> Path:
 
 
 def _root() -> Path:
-    return _prepare(os.environ.get("CTI_CACHE", ""))
+    return within.root if (within := cell.current()) else location()
+
+
+def _furnish(root: Path) -> None:
+    for part in ("entries", "work"):
+        (root / part).mkdir(exist_ok=True)
+    remove_abandoned(root / "work")
 
 
 @functools.cache
@@ -100,15 +154,12 @@ def _prepare(chosen: str) -> Path:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         if root.stat().st_uid != os.getuid():
             raise PermissionError(0, "it belongs to another user")
-        for part in ("entries", "work"):
-            (root / part).mkdir(exist_ok=True)
+        _furnish(root := root.resolve())
     except OSError as error:
         raise InputError(
             f"{root}: cannot keep builds here: {error.strerror}. Set CTI_CACHE to another folder."
         ) from None
-    remove_abandoned(root / "work")
-    with contextlib.suppress(FileNotFoundError):  # Another process is at it too.
-        _prune(root)
+    prune(root)
     return root
 
 
@@ -118,17 +169,3 @@ def _default_root() -> Path:
     if host.is_on_network(usual) or not os.access(existing, os.W_OK):
         return Path(tempfile.gettempdir()) / f"cti-cache-{os.getuid()}"
     return usual
-
-
-def _prune(root: Path) -> None:
-    """Once a day, drop the least recently used entries past the limit, but none from that day."""
-    stamp, yesterday = root / "pruned", time.time() - DAY_SECONDS
-    if stamp.exists() and stamp.stat().st_mtime > yesterday:
-        return
-    stamp.touch()
-    kept_bytes = 0
-    for folder in sorted((root / "entries").iterdir(), key=lambda f: -f.stat().st_mtime):
-        kept_bytes += sum(file.lstat().st_size for file in folder.rglob("*"))
-        if kept_bytes > MAX_BYTES and folder.stat().st_mtime < yesterday:
-            with scratch(root / "work") as trash:  # Moved first: nobody must find half an entry.
-                folder.rename(trash / folder.name)

@@ -16,8 +16,28 @@ class NotFoundError(InputError):
     """Nothing that the viewer may see has this name."""
 
 
+class ForbiddenError(InputError):
+    """The viewer may see it, and may not do this."""
+
+
+class TooLargeError(InputError):
+    """Past a stated limit of size."""
+
+
+class TooOftenError(InputError):
+    """Past a stated limit of rate."""
+
+    def __init__(self, message: str, wait_seconds: int) -> None:
+        super().__init__(message)
+        self.wait_seconds = wait_seconds
+
+
 class UnavailableError(InputError):
     """This machine lacks a tool or a device. The message says what to install."""
+
+
+class UnconfinedError(UnavailableError):
+    """Other people's code cannot be confined here, and so does not run."""
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -9,10 +9,14 @@ import platformdirs
 from cti.errors import InputError
 
 
+def chosen() -> Path:
+    named = os.environ.get("CTI_HOME")
+    return Path(named).expanduser().absolute() if named else platformdirs.user_data_path("cti")
+
+
 def folder() -> Path:
     """Where CTI_HOME says, made if it is not there. Only its owner may look inside."""
-    chosen = os.environ.get("CTI_HOME")
-    home = Path(chosen).expanduser().absolute() if chosen else platformdirs.user_data_path("cti")
+    home = chosen()
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not os.access(home, os.W_OK):

@@ -1,10 +1,10 @@
-"""Django's settings. All that they store lies in the repository's folder."""
+"""Django's settings. docs/server.md lists the variables that change them."""
 
 import hashlib
 import os
 
-from cti import home, host
-from cti.errors import InputError
+from cti import deployment, home
+from cti.confinement.limits import setting
 
 HOME = home.folder()
 SECRET_KEY = home.secret_key(HOME)
@@ -17,44 +17,44 @@ INSTALLED_APPS = [
     "cti.web",
 ]
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": HOME / "cti.sqlite3",
-        "OPTIONS": {
-            # A transaction that starts as a reader fails at once when it meets another writer.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 60,
-            # WAL needs shared memory, which the clients of a network file system do not have.
-            "init_command": "PRAGMA journal_mode=DELETE"
-            if host.is_on_network(HOME)
-            else "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-        },
-    }
-}
+DATABASES = {"default": deployment.database(HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-_lease = os.environ.get("CTI_JOB_LEASE_SECONDS") or "15"
-if not (_lease.isdecimal() and int(_lease)):
-    raise InputError(f'CTI_JOB_LEASE_SECONDS is "{_lease}". Set it to a number, such as 15.')
-JOB_LEASE_SECONDS = int(_lease)
+BROKER_URL = deployment.broker()
+JOB_LEASE_SECONDS = setting("CTI_JOB_LEASE_SECONDS", 15)
+
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
+]
 
 ROOT_URLCONF = "cti.web.urls"
 WSGI_APPLICATION = "cti.web.wsgi.application"
 STATIC_URL = "/static/"
 # Any other name is a foreign site that has pointed its DNS at this machine.
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+SECURE_REDIRECT_EXEMPT = ["^health/$"]
+if (ADDRESS := deployment.address()) is None:
+    # Django's advice on HTTPS is for a server that other machines can reach.
+    SILENCED_SYSTEM_CHECKS = [f"security.W0{number:02}" for number in (4, 8, 12, 16)]
+else:
+    ALLOWED_HOSTS.append(ADDRESS.host)
+    CSRF_TRUSTED_ORIGINS = [ADDRESS.origin]
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = ADDRESS.is_secure
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = ADDRESS.is_secure
+    SECURE_HSTS_SECONDS = 30 * 24 * 3600 * ADDRESS.is_secure
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "cti.web.middleware.content_security_policy",
     "cti.web.middleware.api_errors_as_json",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "cti.web.middleware.bearer_tokens",
+    "cti.web.middleware.identify",
     "cti.web.middleware.ErrorPages",
 ]
 TEMPLATES = [
@@ -80,7 +80,9 @@ CSRF_FAILURE_VIEW = "cti.web.pages.errors.stale_form"
 
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.TemporaryFileUploadHandler"]
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 << 20
-MAX_UPLOAD_BYTES = 16 << 30
+MAX_UPLOAD_BYTES = setting("CTI_UPLOAD_LIMIT_MB", 2000) * 10**6
+UPLOADS_AN_HOUR = setting("CTI_UPLOADS_AN_HOUR", 1000)
+MAX_WAITING_JOBS = setting("CTI_WAITING_JOBS", 1000)
 
 LOGGING = {
     "version": 1,
@@ -89,6 +91,6 @@ LOGGING = {
     "loggers": {
         # A refused request is the client's news. Only the server's own faults reach the terminal.
         "django.security": {"level": "CRITICAL"},
-        **{name: {"handlers": ["errors"]} for name in ("django", "waitress", "cti")},
+        **{name: {"handlers": ["errors"]} for name in ("django", "waitress", "cti", "celery")},
     },
 }

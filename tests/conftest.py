@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import signal
@@ -6,6 +7,7 @@ import hypothesis
 import pytest
 from filelock import FileLock
 
+from tests import services
 from tests.driver import Cti, require_runtime
 
 hypothesis.settings.register_profile("cti", derandomize=True, deadline=None, database=None)
@@ -14,6 +16,32 @@ hypothesis.settings.load_profile("cti")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # Its idle threads spin, which takes a fifth of the processor time of every short command.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+SERVER = "CTI_TEST_POSTGRESQL"
+"""The address of the run's own PostgreSQL, for its workers."""
+for name in ("CTI_DATABASE_URL", "CTI_BROKER_URL", "CTI_URL", "CTI_TOKEN"):
+    os.environ.pop(name, None)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--postgresql",
+        action="store_true",
+        help="Run the tests that open a repository, on a PostgreSQL server that this starts.",
+    )
+
+
+def pytest_configure(config):
+    if config.option.postgresql and not hasattr(config, "workerinput"):
+        stack = contextlib.ExitStack()
+        config.add_cleanup(stack.close)
+        os.environ[SERVER] = stack.enter_context(services.postgresql()).url
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.postgresql:
+        items[:] = [item for item in items if "new_cti" in item.fixturenames]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -28,15 +56,24 @@ def common_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def new_cti(common_folder, tmp_path_factory):
+def new_cti(common_folder, tmp_path_factory, pytestconfig):
     """Makes a repository by copying one, which is quicker than migrating."""
 
+    server = os.environ[SERVER] if pytestconfig.option.postgresql else None
+
+    def on_its_database(home, name=None, like=None):
+        cti = Cti(home)
+        if server:
+            cti.environment["CTI_DATABASE_URL"] = services.new_database(server, name, like)
+        return cti
+
     def make(*, starters=False):
-        template = common_folder / ("starters-home" if starters else "empty-home")
+        template = common_folder / ("starters" if starters else "empty")
         with FileLock(f"{template}.lock"):
             if not template.exists():
-                Cti(template)("init", *([] if starters else ["--empty"]))
-        return Cti(shutil.copytree(template, tmp_path_factory.mktemp("cti") / "home"))
+                on_its_database(template, template.name)("init", *([] if starters else ["--empty"]))
+            home = shutil.copytree(template, tmp_path_factory.mktemp("cti") / "home")
+            return on_its_database(home, like=template.name)
 
     return make
 

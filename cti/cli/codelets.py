@@ -27,6 +27,7 @@ def import_(
     ],
     name: Annotated[str | None, Option(help="Store it under this name.")] = None,
     public: Annotated[bool, Option("--public", help="Let everyone see it.")] = False,
+    team: Annotated[str | None, Option("--group", help="Let this group see it.")] = None,
     size: Annotated[Texts, Option(metavar="n=N", help="Set a size.")] = None,
     entry: Annotated[str | None, _for_source(metavar="NAME", help="The function to call.")] = None,
     value: Annotated[Texts, _for_source(metavar="a=2.5", help="A scalar's value.")] = None,
@@ -43,8 +44,10 @@ def import_(
 ) -> None:
     """Store codelets. For a source file, the manifest is drafted from the signature."""
     with console.repository() as (owner, progress):
+        from cti.repository.sharing import Audience
         from cti.workflows import importing, reports, typed_options
 
+        audience = Audience.chosen(owner, public=public, group=team)
         files = typed_options.assignments("--data", data or ())
         chosen = typed_options.draft_options(
             name=name,
@@ -61,7 +64,7 @@ def import_(
             compiler=compiler,
             include_folders=map(Path, include or ()),
         )
-        imported = importing.import_paths(paths, owner, chosen, public=public, progress=progress)
+        imported = importing.import_paths(paths, owner, chosen, audience, progress)
     if as_json:
         found = [
             reports.codelet(one.row) | {"new": one.is_new, "assumptions": one.assumptions}

@@ -55,6 +55,13 @@ def print_json(result: Mapping[str, Any]) -> None:
     print(json.dumps(result, indent=2 if sys.stdout.isatty() else None))
 
 
+def answer(as_json: bool, result: Mapping[str, Any], sentence: str) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        say(sentence)
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A heading that starts with ">" is for a column of numbers."""
     columns = (

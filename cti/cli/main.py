@@ -12,6 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from cti.cli import (
+    accounts,
     codelets,
     console,
     demo,
@@ -22,6 +23,7 @@ from cti.cli import (
     mining,
     programs,
     serving,
+    sharing,
     tuning,
     upkeep,
     variants,
@@ -45,10 +47,18 @@ PANELS: dict[str, dict[str, Callable[..., None]]] = {
     "Explore": {
         "list": codelets.list_,
         "show": codelets.show,
+        "edit": sharing.edit,
+        "delete": sharing.delete,
         "similar": mining.similar,
         "clusters": mining.clusters,
         "evaluate": evaluating.evaluate,
+    },
+    "Share": {
         "serve": serving.serve,
+        "worker": serving.worker,
+        "token": accounts.token,
+        "push": sharing.push,
+        "pull": sharing.pull,
     },
     "This machine and its repository": {
         "devices": machine.devices,
@@ -57,10 +67,42 @@ PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "init": upkeep.init,
         "check": upkeep.check,
         "record": upkeep.record,
-        "token": serving.token,
-        "worker": serving.worker,
     },
 }
+FAMILIES: dict[str, tuple[str, str, dict[str, Callable[..., None]]]] = {
+    "variant": (
+        "Make a kernel faster",
+        "Check and time your own rewrite, and pass it on.",
+        {"add": variants.add, "list": variants.list_},
+    ),
+    "results": (
+        "Explore",
+        "Move trials between CTI and other tools.",
+        {"import": tuning.import_results, "export": tuning.export_results},
+    ),
+    "remote": (
+        "Share",
+        "Name the servers to push to and pull from.",
+        {"add": sharing.add_remote, "list": sharing.list_remotes, "remove": sharing.remove_remote},
+    ),
+    "user": (
+        "Share",
+        "Add members to this repository, or shut them out.",
+        {
+            "add": accounts.add_user,
+            "list": accounts.list_users,
+            "password": accounts.password,
+            "disable": accounts.disable,
+            "enable": accounts.enable,
+        },
+    ),
+    "group": (
+        "Share",
+        "Put members in the groups that codelets are shared with.",
+        {"add": accounts.join, "list": accounts.list_groups, "remove": accounts.leave},
+    ),
+}
+"""Each one's panel, help and commands."""
 
 
 def main(words: Sequence[str] | None = None) -> NoReturn:
@@ -76,7 +118,7 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
         words = [*words[1:end], "--json", *words[end:]]
     as_json = "--json" in words[: words.index("--") if "--" in words else None]
     try:
-        code = _app()(words, prog_name="cti", standalone_mode=False)
+        code = _app()(mining.with_remote_named(words), prog_name="cti", standalone_mode=False)
         sys.stdout.flush()
     except CtiError as error:
         _fail(str(error), 2 if isinstance(error, InputError) else 1, as_json)
@@ -109,14 +151,11 @@ def _app() -> typer.Typer:
     for panel, commands in PANELS.items():
         for name, function in commands.items():
             app.command(name, rich_help_panel=panel)(function)
-    variant = typer.Typer(help="Check and time your own rewrite, and pass it on.")
-    variant.command("add")(variants.add)
-    variant.command("list")(variants.list_)
-    app.add_typer(variant, name="variant", rich_help_panel="Make a kernel faster")
-    results = typer.Typer(help="Move trials between CTI and other tools.")
-    results.command("import")(tuning.import_results)
-    results.command("export")(tuning.export_results)
-    app.add_typer(results, name="results", rich_help_panel="Explore")
+    for name, (panel, summary, commands) in FAMILIES.items():
+        family = typer.Typer(help=summary)
+        for word, function in commands.items():
+            family.command(word)(function)
+        app.add_typer(family, name=name, rich_help_panel=panel)
     return app
 
 

@@ -10,52 +10,54 @@ from typing import Annotated
 from typer import Option
 
 from cti.cli import console, options
+from cti.errors import UnconfinedError
 from cti.workflows.progress import Progress
 
 
 def serve(
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+    host: Annotated[str, Option(help="0.0.0.0 lets other machines in; set CTI_URL.")] = "127.0.0.1",
     with_worker: Annotated[
         bool, Option("--worker/--no-worker", help="Without one, jobs wait for `cti worker`.")
     ] = True,
     as_json: options.Json = False,
 ) -> None:
-    """Serve the web UI and the API on this machine alone, with a worker."""
+    """Serve the web UI and the API, with a worker."""
     with console.repository():
         from cti.web.server import Server
-        from cti.workflows.worker import Worker
+        from cti.workflows import fleet
+        from cti.workflows.jobs.worker import Worker
 
-        server = Server(port)
-    with _until_stopped(), Worker(_Lines()) if with_worker else contextlib.nullcontext():
+        server = Server(host, port)
+        working: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
+        try:
+            fleet.confines_arrivals()
+        except UnconfinedError as error:
+            console.warn(error)
+        else:
+            working = Worker(progress=_Lines()) if with_worker else working
+    with _until_stopped(), working:
         if as_json:
             console.print_json({"url": server.url, "sign_in": server.sign_in_url})
         else:
-            console.say("CTI is serving. Open this link to sign in; Ctrl-C stops the server.")
-            console.say(server.sign_in_url, "bold")
+            invitation = " Open this link to sign in;" * bool(server.sign_in_url)
+            console.say(f"CTI is serving.{invitation} Ctrl-C stops the server.")
+            console.say(server.sign_in_url or server.url, "bold")
         sys.stdout.flush()
         server.run()
 
 
-def worker() -> None:
+def worker(device: options.Devices = None) -> None:
     """Work on the jobs that the web UI and the API queue, until stopped."""
     with console.repository():
-        from cti.workflows.worker import Worker
-    with _until_stopped(), Worker(_Lines()):
-        console.warn("Waiting for jobs. Ctrl-C stops the worker.", "dim")
+        from cti.workflows.jobs.worker import Worker
+
+        working = Worker(device or (), _Lines())
+    with _until_stopped(), working:
+        offered = ", ".join(offer.device.id for offer in working.offers)
+        console.warn(f"Waiting for jobs on {offered}. Ctrl-C stops the worker.", "dim")
         while True:
             signal.pause()
-
-
-def token(as_json: options.Json = False) -> None:
-    """Make an API token for the repository's owner. It is shown only this once."""
-    with console.repository() as (owner, _):
-        from cti.repository import tokens
-
-        made = tokens.issue(owner)
-    if as_json:
-        console.print_json({"token": made})
-    else:
-        console.say(made)
 
 
 class _Lines(Progress):

@@ -7,7 +7,7 @@ import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -30,25 +30,26 @@ DAMAGE = (
 @dataclass(frozen=True)
 class Member:
     name: str
-    size: int
     stream: IO[bytes] | None
     """None for what is no plain file: a link or a device."""
 
 
-def unpack(archive: Path, folder: Path, where: str) -> None:
+def unpack(archive: Path, folder: Path, where: str, most_bytes: int = MAX_BYTES) -> None:
     """Unpacks plain files alone, and only inside `folder`. Messages call the archive `where`."""
-    room = min(MAX_BYTES, shutil.disk_usage(folder).free)
-    total = 0
+    room = min(most_bytes, shutil.disk_usage(folder).free)
+
+    def require_within_limits(count: int, total_bytes: int) -> None:
+        if count > MAX_FILES:
+            raise InputError(f"{where}: it holds over {MAX_FILES:,} files. Split it.")
+        if total_bytes > room:
+            raise InputError(
+                f"{where}: it unpacks to over {room // 10**6:,} MB, more than there is room for. "
+                "Split it, or use smaller data."
+            )
+
     try:
-        with contextlib.closing(_members(archive)) as members:
-            for count, member in enumerate(members, start=1):
-                if count > MAX_FILES:
-                    raise InputError(f"{where}: it holds over {MAX_FILES:,} files. Split it.")
-                if (total := total + member.size) > room:
-                    raise InputError(
-                        f"{where}: it unpacks to over {room / 1e9:,.1f} GB, more than there is "
-                        "room for. Split it, or use smaller data."
-                    )
+        with contextlib.closing(_members(archive, require_within_limits)) as members:
+            for member in members:
                 _write(member, folder, where)
     except DAMAGE as error:
         raise InputError(
@@ -59,20 +60,22 @@ def unpack(archive: Path, folder: Path, where: str) -> None:
         raise InputError(f"{where}: cannot unpack it: {reason}. Pack the folder again.") from None
 
 
-def _members(archive: Path) -> Generator[Member, None, None]:
+def _members(archive: Path, check: Callable[[int, int], None]) -> Generator[Member, None, None]:
     with archive.open("rb") as stream:
         start = stream.read(2)
         stream.seek(0)
         if start == b"PK":
-            yield from _zip_members(zipfile.ZipFile(stream))
+            listed = (zipped := zipfile.ZipFile(stream)).infolist()
+            check(len(listed), sum(info.file_size for info in listed))
+            yield from _zip_members(zipped)
             return
         plain: Any = gzip.GzipFile(fileobj=stream) if start == b"\x1f\x8b" else stream
         with tarfile.open(fileobj=plain, mode="r|") as tar:
-            for info in tar:
+            total_bytes = 0
+            for count, info in enumerate(tar, start=1):
+                check(count, total_bytes := total_bytes + info.size)
                 if not info.isdir():
-                    yield Member(
-                        info.name, info.size, tar.extractfile(info) if info.isreg() else None
-                    )
+                    yield Member(info.name, tar.extractfile(info) if info.isreg() else None)
         plain.read(1 << 24)  # gzip tests its checksum only at the very end.
 
 
@@ -80,7 +83,7 @@ def _zip_members(archive: zipfile.ZipFile) -> Iterator[Member]:
     for info in archive.infolist():
         if not info.is_dir():
             is_link = stat.S_ISLNK(info.external_attr >> 16)
-            yield Member(info.filename, info.file_size, None if is_link else archive.open(info))
+            yield Member(info.filename, None if is_link else archive.open(info))
 
 
 def _write(member: Member, folder: Path, where: str) -> None:

@@ -135,6 +135,8 @@ Language = Literal["c", "c++", "fortran", "opencl", "cuda"]
 Role = Literal["in", "out", "inout", "scratch"]
 Identifier = Annotated[str, AfterValidator(_identifier)]
 Line = Annotated[str, AfterValidator(_line)]
+Description = Annotated[str, Field(max_length=10_000)]
+Tags = Annotated[tuple[Annotated[Line, Field(max_length=100)], ...], Field(max_length=100)]
 InnerPath = Annotated[str, AfterValidator(_inner_path)]
 Quantity = Annotated[Value, BeforeValidator(_quantity)]
 Extents = Annotated[tuple[Quantity, ...], Field(min_length=1, max_length=3)]
@@ -299,8 +301,8 @@ class Origin(Table):
 class Manifest(Table):
     format: Literal[1] = 1
     name: Annotated[str, AfterValidator(checked_name)]
-    description: Annotated[str, Field(max_length=10_000)] = ""
-    tags: Annotated[tuple[Annotated[Line, Field(max_length=100)], ...], Field(max_length=100)] = ()
+    description: Description = ""
+    tags: Tags = ()
     language: Annotated[Language, BeforeValidator(_lower_case)]
     sources: Annotated[tuple[InnerPath, ...], Field(min_length=1)]
     entry: Annotated[str, AfterValidator(_entry)]

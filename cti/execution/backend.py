@@ -22,8 +22,13 @@ class Device:
     """The physical processor. Devices that share one are never timed at once."""
     driver: str = ""
 
+    @property
+    def key(self) -> str:
+        """The same on every machine that has this model."""
+        return f"{self.runtime}:{self.name}"
+
     def answers_to(self, word: str) -> bool:
-        return word.lower() in (self.id, self.runtime, self.kind)
+        return word == self.key or word.lower() in (self.id, self.runtime, self.kind)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 from cti.codelet import schedule
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
+from cti.confinement import cell, limits
 from cti.execution import compiling_ahead, slots, threads
 from cti.execution.backend import Backend, Device, Program
 from cti.execution.inputs import Inputs
@@ -43,6 +44,17 @@ class Loaded:
     inputs: Inputs
     provenance: dict[str, str] = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
+
+
+def too_much_data(codelet: Codelet) -> str:
+    """For a cell. CTI itself writes the arrays to the disk, where no limit on a child stops it."""
+    held_bytes, most_bytes = sum(map(codelet.size_bytes, codelet.arrays)), limits.disk_bytes()
+    if held_bytes <= most_bytes:
+        return ""
+    return (
+        f"Its arrays hold {held_bytes // 10**6:,} MB, and a submitted codelet's may hold "
+        f"{most_bytes // 10**6:,} (CTI_DISK_LIMIT_MB sets the limit). Use smaller sizes."
+    )
 
 
 class Bench:
@@ -126,6 +138,8 @@ class Bench:
         thread_count = thread_count or codelet.manifest.threads
         with self.temporary() as data:
             try:
+                if cell.current() and (excess := too_much_data(codelet)):
+                    raise TrialError(Status.INVALID, excess)
                 inputs = Inputs.of(codelet, program, perturbed=perturbed)
                 inputs.link_into(data, scratch=scratch)
                 if codelet.manifest.launches:

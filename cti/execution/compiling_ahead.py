@@ -6,6 +6,7 @@ from threading import Thread
 from typing import TypeVar
 
 from cti import host
+from cti.confinement import cell
 
 Worker = TypeVar("Worker")
 Job = TypeVar("Job")
@@ -41,7 +42,7 @@ def _work_off(queues: Mapping[Worker, deque[Job]], work: Callable[[Worker, Job],
             errors.append(error)
 
     # Not an executor's threads, which would hold up the exit for a compiler that does not end.
-    threads = [Thread(target=drain, args=[worker], daemon=True) for worker in queues]
+    threads = [Thread(target=cell.carried(drain), args=[worker], daemon=True) for worker in queues]
     try:
         for thread in threads:
             thread.start()

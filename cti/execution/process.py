@@ -1,21 +1,26 @@
 """The one place where child processes start: compilers, parsers and code under test."""
 
 import contextlib
+import contextvars
 import os
 import selectors
 import signal
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Self, cast
+from typing import IO, TYPE_CHECKING, Any, Self, cast
 
 import psutil
 
-from cti import host
-from cti.errors import CtiError, InputError
+from cti.confinement import cell, limits
+from cti.errors import CtiError
+
+if TYPE_CHECKING:
+    from cti.confinement.warden import Warden
 
 POLL_SECONDS, SLOWEST_POLL_SECONDS = 0.05, 0.5
 LOG_BYTES = 1 << 20
@@ -24,6 +29,8 @@ OUTPUT_BYTES = 256 << 20
 # Leads the child's process group, and kills it when its input closes. The kernel closes that pipe
 # however CTI ends, so not even `kill -9` leaves a compiler's grandchild or a spinning kernel.
 WATCHDOG = ("/bin/sh", "-c", "read _; kill -9 0")
+
+_stop = contextvars.ContextVar[threading.Event | None]("stop", default=None)
 
 
 class ChildError(CtiError):
@@ -36,6 +43,10 @@ class ChildError(CtiError):
 
 class ChildTimeoutError(ChildError):
     """A child ran past its time limit."""
+
+
+class Stopped(BaseException):
+    """The work is no longer wanted. Like Ctrl-C, no workflow may catch it."""
 
 
 @dataclass(frozen=True)
@@ -64,18 +75,23 @@ def python_module(name: str, *arguments: str | Path) -> list[str | Path]:
     return [sys.executable, "-P", "-m", name, *arguments]
 
 
-def memory_limit_bytes() -> int:
-    """How much resident memory a child and its descendants may hold."""
-    chosen = os.environ.get("CTI_MEMORY_LIMIT_MB")
-    if not chosen:
-        return int(0.8 * host.memory_bytes())
-    if not chosen.isdecimal():
-        raise InputError(f'CTI_MEMORY_LIMIT_MB is "{chosen}". Set it to a number, such as 4000.')
-    return int(chosen) * 10**6
+@contextlib.contextmanager
+def stopped_by(signal_to_stop: threading.Event) -> Iterator[None]:
+    """Once it is set, whatever waits for a child in this block raises Stopped."""
+    token = _stop.set(signal_to_stop)
+    try:
+        yield
+    finally:
+        _stop.reset(token)
+
+
+def check_not_stopped() -> None:
+    if (stop := _stop.get()) and stop.is_set():
+        raise Stopped
 
 
 class Child:
-    """A running child, under a memory limit, that takes and gives lines of text."""
+    """A running child that takes and gives lines of text. Inside a cell, it is confined."""
 
     def __init__(
         self,
@@ -84,25 +100,18 @@ class Child:
         folder: Path | None = None,
         environment: Mapping[str, str] | None = None,
     ) -> None:
-        self._memory_bytes = memory_limit_bytes()
-        pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
-        self._watchdog = subprocess.Popen(
-            WATCHDOG, stdin=pipe, stdout=nothing, stderr=nothing, process_group=0
-        )
+        self._memory_bytes = limits.memory_bytes(confined=False)
+        self._warden: Warden | None = None
+        self._ending = contextlib.ExitStack()
         try:
-            self._process = subprocess.Popen(
-                command,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                bufsize=0,
-                cwd=folder,
-                env={**os.environ, "LC_MESSAGES": "C", **(environment or {})},
-                process_group=self._watchdog.pid,
+            self._process = self._start(
+                command, folder, {"LC_MESSAGES": "C", **(environment or {})}
             )
-        except OSError as error:
-            self._watchdog.communicate()
-            raise ChildError(f"could not start {command[0]}: {error.strerror}") from None
+        except BaseException as error:
+            self._ending.close()
+            if isinstance(error, OSError):
+                raise ChildError(f"could not start {command[0]}: {error.strerror}") from None
+            raise
         self._input = cast(IO[bytes], self._process.stdin)
         self._output, self._log = bytearray(), bytearray()
         self._streams = selectors.DefaultSelector()
@@ -121,7 +130,7 @@ class Child:
             self._input.write(os.fsencode(line) + b"\n")
         while b"\n" not in self._output:
             if not self._pump(deadline):
-                raise ChildError(describe_ending(self._process.returncode), self.take_log())
+                raise ChildError(describe_ending(self._code), self.take_log())
         answer, _, self._output[:] = self._output.partition(b"\n")
         return answer.decode(errors="replace")
 
@@ -131,7 +140,7 @@ class Child:
         while self._pump(deadline):
             pass
         output = self._output.decode(errors="replace")
-        return Finished(self._process.returncode, output, self.take_log())
+        return Finished(self._code, output, self.take_log())
 
     def take_log(self) -> str:
         """What the child wrote to standard error since this was last called."""
@@ -141,14 +150,8 @@ class Child:
 
     def close(self) -> None:
         """Ends the child and all that it started."""
-        if self._watchdog.returncode is not None:
-            return
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._watchdog.pid, signal.SIGKILL)
-        self._process.kill()  # It may have left its group.
         self._streams.close()
-        with self._process, self._watchdog:
-            pass
+        self._ending.close()
 
     def __enter__(self) -> Self:
         return self
@@ -156,8 +159,45 @@ class Child:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _start(
+        self, command: Sequence[str | Path], folder: Path | None, added: Mapping[str, str]
+    ) -> "subprocess.Popen[bytes]":
+        within, pipe, nothing = cell.for_a_child(), subprocess.PIPE, subprocess.DEVNULL
+        options: dict[str, Any] = {"cwd": folder, "env": {**os.environ, **added}}
+        if cell.MARK not in os.environ:  # In a cell, there is one group for all.
+            watchdog = subprocess.Popen(
+                WATCHDOG, stdin=pipe, stdout=nothing, stderr=nothing, process_group=0
+            )
+            options["process_group"] = self._ending.enter_context(watchdog).pid
+        with contextlib.ExitStack() as until_started:
+            if within:
+                from cti.confinement import starting
+
+                confined = starting.confined(command, within, folder, watchdog.pid)
+                command, changed, self._warden = until_started.enter_context(confined)
+                options |= {**changed, "env": {**changed["env"], **added}}
+                self._ending.callback(self._warden.dismiss)
+            process = subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, **options
+            )
+        self._ending.enter_context(process)
+        self._ending.callback(_kill, process, options.get("process_group"))
+        return process
+
+    @property
+    def _code(self) -> int:
+        if self._warden is None:
+            return self._process.returncode
+        from cti.confinement import starting
+
+        code, offence = starting.ending(self._process.returncode, self._warden)
+        if offence:
+            raise ChildError(offence, self.take_log())
+        return code
+
     def _pump(self, deadline: float) -> bool:
         """Collects output for a moment and enforces the limits. False once the child has ended."""
+        check_not_stopped()
         now = time.monotonic()
         if now > deadline:
             raise ChildTimeoutError("ran past its time limit", self.take_log())
@@ -182,22 +222,30 @@ class Child:
         return bool(ready) or not ended
 
     def _check_size(self) -> None:
-        # Watched, not set with RLIMIT_AS: GPU drivers and PoCL reserve far more than they touch.
-        resident_bytes = 0
-        with contextlib.suppress(psutil.Error):
-            process = psutil.Process(self._process.pid)
-            family = (process, *process.children(recursive=True))
-            resident_bytes = sum(member.memory_info().rss for member in family)
-            if resident_bytes > self._memory_bytes and len(family) > 1:  # Forks share their pages.
-                resident_bytes = sum(member.memory_full_info().pss for member in family)
-        if resident_bytes > self._memory_bytes:
-            raise ChildError(
-                f"used more than {self._memory_bytes // 10**6:,} MB of memory "
-                "(CTI_MEMORY_LIMIT_MB sets the limit)",
-                self.take_log(),
-            )
+        if self._warden is None and _holds_more(self._process.pid, self._memory_bytes):
+            raise ChildError(limits.out_of_memory(self._memory_bytes), self.take_log())
         if len(self._output) > OUTPUT_BYTES:
             raise ChildError(f"printed more than {OUTPUT_BYTES >> 20} MiB", self.take_log())
+
+
+def _holds_more(pid: int, most_bytes: int) -> bool:
+    """Watched, not set with RLIMIT_AS: GPU drivers and PoCL reserve far more than they touch."""
+    resident_bytes = 0
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(pid)
+        family = (process, *process.children(recursive=True))
+        resident_bytes = sum(member.memory_info().rss for member in family)
+        if resident_bytes > most_bytes and len(family) > 1:  # Forks share their pages.
+            resident_bytes = sum(member.memory_full_info().pss for member in family)
+    return resident_bytes > most_bytes
+
+
+def _kill(process: "subprocess.Popen[bytes]", group: int | None) -> None:
+    with contextlib.suppress(OSError):
+        if group:
+            os.killpg(group, signal.SIGKILL)
+    with contextlib.suppress(OSError):
+        process.kill()  # It may have left its group.
 
 
 def describe_ending(code: int) -> str:

@@ -10,7 +10,9 @@ from collections.abc import Iterator
 def hold(slot: str) -> Iterator[None]:
     # Not under $TMPDIR, which batch systems set for each job. Opened for reading, and made only
     # if absent, because that is all that /tmp allows with another user's file.
-    path, flags = f"/tmp/cti-slot-{slot}.lock", os.O_RDONLY | os.O_NOFOLLOW
+    # Containers on one host name a folder that they share.
+    folder = os.environ.get("CTI_LOCKS") or "/tmp"
+    path, flags = f"{folder}/cti-slot-{slot}.lock", os.O_RDONLY | os.O_NOFOLLOW
     try:
         descriptor = os.open(path, flags | os.O_CREAT | os.O_EXCL)
         os.fchmod(descriptor, 0o644)

@@ -110,5 +110,6 @@ class _Record:
 
 
 def _gap(numbers: Mapping[str, float], other: Traits) -> float:
-    gaps = [abs(n - float(other[name])) for name, n in numbers.items() if name in other]
+    theirs = traits.numbers(other) if numbers else {}
+    gaps = [abs(n - theirs[name]) for name, n in numbers.items() if name in theirs]
     return sum(gaps) / len(gaps) if gaps else 0

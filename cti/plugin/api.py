@@ -2,6 +2,7 @@
 
 from cti.codelet.codelet import Codelet
 from cti.codelet.space import Point, Points, Space
+from cti.confinement.cell import carried
 from cti.errors import CtiError, UnavailableError
 from cti.execution.backend import Backend, Device, Program
 from cti.execution.measurement import Status, TrialError
@@ -31,5 +32,5 @@ __all__ = [
     "Objecting", "Outcome", "Point", "Points", "Precedent", "Profile", "Profiler", "Program",
     "Question", "Ranked", "Ranker", "Reading", "Restoring", "Result", "Results", "Search",
     "Searcher", "Site", "Space", "Status", "Task", "Technique", "Threading", "Trail", "Trait",
-    "Traits", "TrialError", "Tunable", "UnavailableError", "Verdict",
+    "Traits", "TrialError", "Tunable", "UnavailableError", "Verdict", "carried",
 ]  # fmt: skip

@@ -32,8 +32,10 @@ def able_to_run(codelet: Codelet) -> Sequence[Device]:
     return found
 
 
-def choose(codelet: Codelet, wanted: str | None = None) -> Device:
+def choose(codelet: Codelet, wanted: str | Device | None = None) -> Device:
     """`wanted` is a device's id, or a runtime or "cpu" for the first of that kind."""
+    if isinstance(wanted, Device):
+        return wanted
     found = able_to_run(codelet)
     if device := next((d for d in found if wanted is None or d.answers_to(wanted)), None):
         return device

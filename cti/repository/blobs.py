@@ -1,7 +1,10 @@
 """Files stored under the digest of their content, so that shared data is stored once."""
 
+import contextlib
 import hashlib
 import os
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from django.conf import settings
@@ -10,51 +13,72 @@ from cti import cache
 from cti.codelet.files import File
 from cti.errors import CtiError, InputError
 
+DIGEST = re.compile(r"[0-9a-f]{64}")
+CHUNK_BYTES = 1 << 20
+
 
 def put(file: File, where: str) -> None:
     """A blob appears whole or not at all, and before any row names it."""
-    path = _path(file.digest)
-    if file.location == path or is_sound(file.digest):
-        return
-    incoming = _root() / "incoming"
+    if file.location == path(file.digest) or is_sound(file.digest):
+        with contextlib.suppress(FileNotFoundError):
+            os.utime(path(file.digest))  # What is new is not collected.
+            return
+    with file.open() as source:
+        if not receive(file.digest, iter(lambda: source.read(CHUNK_BYTES), b""), where):
+            raise InputError(f"{where} changed while it was imported. Import it again.")
+
+
+def receive(digest: str, chunks: Iterable[bytes], where: str) -> bool:
+    """Whether they have that digest. Nothing is kept if not."""
+    incoming, found = root() / "incoming", hashlib.sha256()
     try:
-        for folder in (incoming, path.parent):
+        for folder in (incoming, path(digest).parent):
             folder.mkdir(parents=True, exist_ok=True)
         cache.remove_abandoned(incoming)
-        with cache.scratch(incoming) as work:
-            if _copy(file, work / "blob") != file.digest:
-                raise InputError(f"{where} changed while it was imported. Import it again.")
+        with cache.scratch(incoming) as work, (work / "blob").open("wb") as output:
+            for data in chunks:
+                found.update(data)
+                output.write(data)
+            if found.hexdigest() != digest:
+                return False
+            output.flush()
+            os.fsync(output.fileno())
             (work / "blob").chmod(0o444)
-            (work / "blob").replace(path)
+            (work / "blob").replace(path(digest))
     except OSError as error:
-        raise CtiError(f"{where}: cannot store it in {_root()}: {error.strerror}.") from None
+        raise CtiError(f"{where}: cannot store it in {root()}: {error.strerror}.") from None
+    return True
 
 
 def get(digest: str, size: int) -> File:
-    path = _path(digest)
-    if not path.is_file():
-        raise CtiError(f"The blob {path} is missing. Import the codelet again to restore it.")
-    return File(digest, size, path)
+    if not path(digest).is_file():
+        raise CtiError(f"The blob {digest} is missing. Import the codelet again to restore it.")
+    return File(digest, size, path(digest))
 
 
 def is_sound(digest: str) -> bool:
-    return _path(digest).is_file() and File.at(_path(digest)).digest == digest
+    return path(digest).is_file() and File.at(path(digest)).digest == digest
 
 
-def _copy(file: File, target: Path) -> str:
-    digest = hashlib.sha256()
-    with file.open() as source, target.open("wb") as output:
-        while data := source.read(1 << 20):
-            digest.update(data)
-            output.write(data)
-        output.flush()
-        os.fsync(output.fileno())
-    return digest.hexdigest()
+def stored() -> Iterator[str]:
+    return (file.name for file in root().glob("??/*") if DIGEST.fullmatch(file.name))
 
 
-def _root() -> Path:
+def root() -> Path:
     return Path(settings.HOME) / "blobs"
 
 
-def _path(digest: str) -> Path:
-    return _root() / digest[:2] / digest
+def path(digest: str) -> Path:
+    if not DIGEST.fullmatch(digest):
+        raise InputError(f'"{digest[:80]}" is not a SHA-256 digest in lower-case hexadecimal.')
+    return root() / digest[:2] / digest
+
+
+def mark_as(identity: str) -> None:
+    """Lets another machine tell that it has this repository's folder, and not only its database."""
+    root().mkdir(exist_ok=True)
+    (root() / "repository").write_text(identity)
+
+
+def belong_to(identity: str) -> bool:
+    return (mark := root() / "repository").is_file() and mark.read_text() == identity

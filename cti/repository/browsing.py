@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from cti.repository import codelets, models, trials
 
@@ -23,9 +23,8 @@ def matching(
     found = codelets.search(viewer, query)
     if language:
         found = found.filter(current__language=language)
-    if tag:  # SQLite cannot look into a JSON list, but a whole item has its quotes around it.
-        spellings = {json.dumps(tag), json.dumps(tag, ensure_ascii=False)}
-        found = found.filter(Q(*(("tags__icontains", s) for s in spellings), _connector=Q.OR))
+    if tag:  # A whole item of the list has its quotes around it.
+        found = found.filter(tags__icontains=json.dumps(tag))
     if mine:
         found = found.filter(owner=viewer) if viewer else found.none()
     return found

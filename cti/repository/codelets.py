@@ -1,26 +1,57 @@
 """Storing and finding codelets. Every query takes a viewer; None is a stranger."""
 
+import dataclasses
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField, Value
+from django.db.models.functions import Cast, Concat
 
 from cti.codelet import folder, manifest_text
 from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import FILE_NAME
 from cti.codelet.sourceless import Sourceless
 from cti.errors import InputError, NotFoundError, did_you_mean
-from cti.repository import blobs, models
+from cti.repository import blobs, models, sharing
+from cti.repository.models.fields import storable
+from cti.repository.sharing import Audience
 
-PUBLIC = models.Codelet.Visibility.PUBLIC
+Visibility = models.Codelet.Visibility
 
 
 def visible(viewer: User | None) -> QuerySet[models.Codelet]:
-    allowed = Q(visibility=PUBLIC) | Q(owner=viewer) if viewer else Q(visibility=PUBLIC)
-    return models.Codelet.objects.filter(allowed).select_related("current", "owner")
+    return models.Codelet.objects.filter(_seen_by(viewer)).select_related(
+        "current", "owner", "group"
+    )
+
+
+def visible_revisions(viewer: User | None) -> QuerySet[models.Revision]:
+    """Of another person's codelet, those that its present audience was given."""
+    allowed = Q(codelet__visibility=Visibility.PUBLIC, audience=Visibility.PUBLIC)
+    if viewer:
+        of_the_group = Concat(
+            Value("group "), Cast("codelet__group", TextField()), output_field=TextField()
+        )
+        allowed |= Q(codelet__owner=viewer)
+        allowed |= Q(codelet__group__in=viewer.groups.all(), audience=of_the_group)
+    return models.Revision.objects.filter(allowed)
+
+
+def revisions(viewer: User | None, row: models.Codelet) -> QuerySet[models.Revision]:
+    """Newest first."""
+    return visible_revisions(viewer).filter(codelet=row).order_by("-id")
+
+
+def revision(viewer: User | None, row: models.Codelet, digest: str) -> models.Revision:
+    """By its digest, or the start of that. Without one, the current."""
+    if not digest:
+        return row.revision
+    if found := revisions(viewer, row).filter(digest__startswith=storable(digest)).first():
+        return found
+    raise NotFoundError(f'{row.name} has no revision "{digest}".')
 
 
 def with_source(viewer: User | None) -> QuerySet[models.Codelet]:
@@ -30,19 +61,14 @@ def with_source(viewer: User | None) -> QuerySet[models.Codelet]:
 def search(viewer: User | None, query: str = "") -> QuerySet[models.Codelet]:
     """Those with every word of the query in their name, description, tags or language."""
     found = visible(viewer).order_by("name", "id")
-    for word in query.split()[:20]:
-        found = found.filter(
-            Q(name__icontains=word)
-            | Q(description__icontains=word)
-            | Q(tags__icontains=word)
-            | Q(current__language__iexact=word)
-        )
+    for word in storable(query).casefold().split()[:20]:
+        found = found.filter(Q(words__contains=word) | Q(current__language=word))
     return found
 
 
 def find(viewer: User | None, name: str) -> models.Codelet:
-    """A bare name is the viewer's own codelet, or else the oldest public one; or OWNER/NAME."""
-    owner, _, bare = unicodedata.normalize("NFC", name).rstrip("/").rpartition("/")
+    """A bare name is the viewer's own codelet, or else the oldest that they see; or OWNER/NAME."""
+    owner, _, bare = unicodedata.normalize("NFC", storable(name)).rstrip("/").rpartition("/")
     found = visible(viewer).filter(name=bare).order_by("id")
     if owner:
         found = found.filter(owner__username=owner)
@@ -64,14 +90,29 @@ def addresses(viewer: User | None) -> dict[int, str]:
 
 
 def store(
-    codelets: Sequence[Codelet | Sourceless], owner: User, *, public: bool = False
+    codelets: Sequence[Codelet | Sourceless],
+    owner: User,
+    audience: Audience | None = None,
+    *,
+    foreign: bool = False,
 ) -> list[tuple[models.Codelet, bool]]:
-    """Stores all or none. Gives each one's row, and whether its content was new there."""
-    for codelet in (one for one in codelets if isinstance(one, Codelet)):
-        for path, file in codelet.files.items():
-            blobs.put(file, f"{codelet.name}: {path}")
+    """Stores all or none. Gives each one's row, and whether its content was new there.
+
+    `foreign` is for what the person at this machine did not choose to run.
+    """
+    codelets = list(map(with_stored_files, codelets))
     with transaction.atomic():
-        return [_store(codelet, owner, public) for codelet in codelets]
+        return [_store(codelet, owner, audience, foreign) for codelet in codelets]
+
+
+def with_stored_files(codelet: Codelet | Sourceless) -> Codelet | Sourceless:
+    """This may take long, so it comes before a transaction."""
+    if isinstance(codelet, Sourceless):
+        return codelet
+    for path, file in codelet.files.items():
+        blobs.put(file, f"{codelet.name}: {path}")
+    files = {path: blobs.get(file.digest, file.size) for path, file in codelet.files.items()}
+    return dataclasses.replace(codelet, files=files)
 
 
 def load(revision: models.Revision) -> Codelet:
@@ -83,6 +124,10 @@ def load(revision: models.Revision) -> Codelet:
     written = bytes(revision.manifest)
     files = {path: blobs.get(*blob) for path, blob in revision.files.items()}
     return Codelet(manifest_text.parse(written, FILE_NAME), files, written)
+
+
+def must_be_confined(revision: models.Revision) -> bool:
+    return revision.is_foreign or revision.variants.filter(is_foreign=True).exists()
 
 
 def _content(codelet: Codelet | Sourceless) -> dict[str, Any]:
@@ -108,18 +153,29 @@ def _hand_over(waiting: models.Revision, revision: models.Revision) -> None:
     waiting.trials.update(revision=revision)
 
 
-def _store(codelet: Codelet | Sourceless, owner: User, public: bool) -> tuple[models.Codelet, bool]:
-    row, _ = models.Codelet.objects.get_or_create(owner=owner, name=codelet.name)
+def _seen_by(viewer: User | None) -> Q:
+    if viewer is None:
+        return Q(visibility=Visibility.PUBLIC)
+    return Q(visibility=Visibility.PUBLIC) | Q(owner=viewer) | Q(group__in=viewer.groups.all())
+
+
+def _store(
+    codelet: Codelet | Sourceless, owner: User, audience: Audience | None, foreign: bool
+) -> tuple[models.Codelet, bool]:
+    rows = models.Codelet.objects.select_for_update(no_key=True)
+    row, _ = rows.get_or_create(owner=owner, name=codelet.name)
     revision, _ = models.Revision.objects.update_or_create(
-        codelet=row, digest=codelet.digest, defaults=_content(codelet)
+        codelet=row, digest=codelet.digest, defaults={**_content(codelet), "is_foreign": foreign}
     )
+    uses = (models.BlobUse(revision=revision, digest=blob[0]) for blob in revision.files.values())
+    models.BlobUse.objects.bulk_create(uses, ignore_conflicts=True)
     is_new, earlier = row.current_id != revision.id, row.current
     if is_new and earlier and not earlier.has_source:
         _hand_over(earlier, revision)
     row.current = revision
     if isinstance(codelet, Codelet):
         row.description, row.tags = codelet.manifest.description, list(codelet.manifest.tags)
-    if public or is_new:  # Sharing one revision is no consent to share the next.
-        row.visibility = PUBLIC if public else models.Codelet.Visibility.PRIVATE
     row.save()
+    if audience or is_new:  # Sharing one revision is no consent to share the next.
+        sharing.share(row, audience or sharing.PRIVATE)
     return row, is_new

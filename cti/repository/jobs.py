@@ -2,25 +2,29 @@
 
 import secrets
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import F, Q, QuerySet, TextField, Value
-from django.db.models.functions import Concat
-from django.utils import timezone
+from django.db.models.functions import Concat, Now, Right
 
 from cti.errors import NotFoundError
-from cti.repository import models
+from cti.execution.process import Stopped
+from cti.repository import codelets, models, workers
+from cti.repository.models.fields import storable
 
 State = models.Job.State
-MAX_ATTEMPTS = 3
+MAX_ATTEMPTS = 5
+LOG_CHARACTERS = 1 << 20
+ABANDONED = Q(state=State.RUNNING, lease_ends__lt=Now())
+WAITING = Q(state=State.QUEUED) | ABANDONED
+UNFINISHED = Q(state__in=models.Job.UNFINISHED)
 
 
 def visible(viewer: User | None) -> QuerySet[models.Job]:
-    """Newest first. A log quotes source, so a job is its owner's even if the codelet is public."""
-    found = viewer.jobs.all() if viewer else models.Job.objects.none()
-    return found.select_related("codelet").order_by("-id")
+    """Newest first. A log quotes source, so a job is its owner's while they may see that."""
+    found = viewer.jobs.filter(parent=None) if viewer else models.Job.objects.none()
+    seen = Q(revision=None) | Q(revision__in=codelets.visible_revisions(viewer))
+    return found.filter(seen).select_related("codelet__owner").order_by("-id")
 
 
 def find(viewer: User | None, key: int) -> models.Job:
@@ -30,13 +34,16 @@ def find(viewer: User | None, key: int) -> models.Job:
 
 
 def ahead_of(job: models.Job) -> int:
-    return models.Job.objects.filter(state__in=models.Job.UNFINISHED, id__lt=job.id).count()
+    rivals = models.Job.objects.filter(UNFINISHED, device__in=["", job.device], parent=None)
+    return rivals.filter(id__lt=job.id).count()
 
 
 def cancel(job: models.Job) -> None:
-    """A worker that has it learns of this when it next reports."""
-    unfinished = models.Job.objects.filter(id=job.id, state__in=models.Job.UNFINISHED)
-    unfinished.update(**_ending(State.CANCELLED, "Cancelled. The trials so far are kept."))
+    """A worker that has it learns of this when it next renews its lease."""
+    own = models.Job.objects.filter(Q(id=job.id) | Q(parent=job))
+    own.filter(UNFINISHED).update(
+        **_ending(State.CANCELLED, "Cancelled. The trials so far are kept.")
+    )
     job.refresh_from_db()
 
 
@@ -47,7 +54,12 @@ class Lease:
     job: models.Job
 
     def renew(self) -> bool:
-        return self._update(lease_ends=_lease_end())
+        return self._update(lease_ends=workers.lease_end())
+
+    def hold(self) -> None:
+        """Until the transaction ends, nobody else can take the job or cancel it."""
+        if not self.renew():
+            raise Stopped
 
     def report(self, activity: str, done: int, total: int | None) -> bool:
         return self._update(activity=activity, steps_done=done, steps=total)
@@ -58,13 +70,14 @@ class Lease:
     def finish(self, state: State, outcome: str) -> bool:
         return self._update(**_ending(state, outcome))
 
-    def give_back(self) -> bool:
-        """For a worker that was asked to stop: that is not the job's fault, and does not count."""
+    def give_back(self, reason: str) -> bool:
+        """For what is not the job's fault. The attempt does not count."""
         return self._update(
             state=State.QUEUED,
             attempts=F("attempts") - 1,
             activity="",
-            log=_appended("The worker was stopped. The job waits for the next."),
+            announced=None,
+            log=_appended(f"{reason} The job waits for the next worker."),
         )
 
     def _update(self, **changes: object) -> bool:
@@ -72,52 +85,46 @@ class Lease:
         return bool(held.update(**changes))
 
 
-def claim_next() -> Lease | None:
-    """The oldest job that waits, or whose worker has stopped renewing its lease."""
-    while key := _claimable().order_by("id").values_list("id", flat=True).first():
-        if lease := claim(key):
-            return lease
-    return None
+def waiting_for(worker: models.Worker) -> QuerySet[models.Job]:
+    """Oldest first, with those whose worker has stopped renewing its lease.
+
+    Anyone takes a job in a language that no known worker runs, and says why it cannot be done.
+    """
+    offers = workers.offers(worker)
+    orphaned = ~Q(language__in=workers.languages())
+    anywhere = Q(device="") & (orphaned | Q(language__in=workers.languages_of(offers)))
+    mine = [Q(device=offer.device.key, language__in=offer.languages) for offer in offers]
+    suits = Q(anywhere, *mine, _connector=Q.OR)
+    return models.Job.objects.filter(WAITING, suits).order_by("id")
 
 
-def claim(key: int) -> Lease | None:
-    job = _claimable().filter(id=key)
+def claim(worker: models.Worker, key: int) -> Lease | None:
+    job = waiting_for(worker).filter(id=key)
     given_up = f"Its worker died {MAX_ATTEMPTS} times, so the job is given up."
     job.filter(attempts__gte=MAX_ATTEMPTS).update(**_ending(State.FAILED, given_up))
     name = secrets.token_hex(16)
     job.update(
         state=State.RUNNING,
         attempts=F("attempts") + 1,
+        worker=worker.name,
         lease=name,
-        lease_ends=_lease_end(),
-        started=timezone.now(),
+        lease_ends=workers.lease_end(),
+        started=Now(),
     )
     claimed = models.Job.objects.filter(id=key, lease=name).first()
     return Lease(claimed) if claimed else None
 
 
-def _claimable() -> QuerySet[models.Job]:
-    abandoned = Q(state=State.RUNNING, lease_ends__lt=timezone.now())
-    return models.Job.objects.filter(Q(state=State.QUEUED) | abandoned)
-
-
-def _lease_end() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.JOB_LEASE_SECONDS)
-
-
 def _ending(state: State, outcome: str) -> dict[str, object]:
     return {
         "state": state,
-        "outcome": _storable(outcome),
+        "outcome": outcome.rstrip(),
         "log": _appended(outcome),
         "activity": "",
-        "finished": timezone.now(),
+        "finished": Now(),
     }
 
 
-def _appended(text: str) -> Concat:
-    return Concat("log", Value(f"{_storable(text)}\n"), output_field=TextField())
-
-
-def _storable(text: str) -> str:
-    return text.rstrip().replace("\0", "").encode(errors="replace").decode()
+def _appended(text: str) -> Right:
+    longer = Concat("log", Value(f"{storable(text.rstrip())}\n"), output_field=TextField())
+    return Right(longer, LOG_CHARACTERS)

@@ -35,16 +35,16 @@ def store(
     with transaction.atomic():
         program, _ = models.Program.objects.update_or_create(
             owner=owner,
-            folder=_printable(str(commands.folder)),
-            build=_printable(commands.build),
-            run=_printable(shlex.join(commands.run)),
+            folder=str(commands.folder),
+            build=commands.build,
+            run=shlex.join(commands.run),
             defaults={**facts, "outcome": None, "patch": b""},
         )
         program.hot_spots.all().delete()
         for spot, row in zip(found.hot_spots, rows, strict=True):
             program.hot_spots.create(
                 revision=row.revision,
-                place=_printable(str(spot.place)),
+                place=str(spot.place),
                 share=spot.share,
                 calls=spot.calls,
                 seconds=spot.seconds,
@@ -64,8 +64,3 @@ def namesakes(program: models.Program) -> list[tuple[str, str]]:
 def record_outcome(program: models.Program, outcome: Mapping[str, object], patch: bytes) -> None:
     program.outcome, program.patch = outcome, patch
     program.save()
-
-
-def _printable(text: str) -> str:
-    """A path need not be UTF-8."""
-    return text.encode(errors="replace").decode()

@@ -6,9 +6,7 @@ from typing import Any
 
 from django.forms.models import model_to_dict
 
-from cti.execution.comparison import Comparison
-from cti.repository import models, trials
-from cti.tuning.recipe import Recipe
+from cti.repository import models, records
 
 PROFILE_FIELDS = ("profiler", "version", "features", "nests", "notes")
 TRIAL_FIELDS = (
@@ -35,34 +33,20 @@ def trial_line(trial: models.Trial) -> str:
 
 def load(lines: Iterable[str], revisions: Mapping[str, models.Revision]) -> None:
     """Adds the records of these revisions, by name. Those of other content are passed over."""
-    profiles, trial_rows, pairs = [], [], []
-    devices: dict[str, models.Device] = {}
-    for record in map(json.loads, lines):
-        revision = revisions.get(record["codelet"])
-        if revision is None or not revision.digest.startswith(record["digest"]):
+    profiles, found = [], []
+    for line in map(json.loads, lines):
+        revision, digest = revisions.get(line.pop("codelet")), line.pop("digest")
+        if revision is None or not revision.digest.startswith(digest):
             continue
-        if "profiler" in record:
-            profiles.append(models.Profile(revision=revision, **_pick(record, PROFILE_FIELDS)))
+        if "profiler" in line:
+            profiles.append(models.Profile(revision=revision, **line))
             continue
-        if (key := str(record["device"])) not in devices:
-            devices[key], _ = models.Device.objects.get_or_create(**record["device"])
-        trial = models.Trial(
-            revision=revision,
-            device=devices[key],
-            recipe=Recipe.from_json(record["recipe"]).key,
-            samples=[record["seconds"]] if record["seconds"] else [],
-            **_pick(record, (*TRIAL_FIELDS, "created")),
-        )
-        trial_rows.append(trial)
-        if "pairs" in record:
-            pairs.append((trial, Comparison(*([[s] for s in side] for side in record["pairs"]))))
+        if "pairs" in line:
+            line["pairs"] = [[[seconds] for seconds in side] for side in line["pairs"]]
+        samples = [line["seconds"]] if line["seconds"] else []
+        found.append((revision, records.TrialRecord(samples=samples, **line)))
     models.Profile.objects.bulk_create(profiles, ignore_conflicts=True)
-    models.Trial.objects.bulk_create(trial_rows)
-    models.Comparison.objects.bulk_create(trials.comparison_row(*pair) for pair in pairs)
-
-
-def _pick(record: Mapping[str, Any], fields: Iterable[str]) -> dict[str, Any]:
-    return {field: record[field] for field in fields}
+    records.add(found)
 
 
 def _line(revision: models.Revision, fields: Mapping[str, Any]) -> str:

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from cti.errors import InputError
 from cti.repository import codelets, models
+from cti.repository.models.fields import checksum, storable
 from cti.repository.models.trials import IMPORTED
 from cti.tuning import parameters
 from cti.tuning.recipe import Recipe
@@ -46,7 +47,8 @@ def store(
         "warnings": "[]",
         "provenance": json.dumps(provenance),
     }
-    own = ("recipe", "title", "parameters", "status", "seconds", "samples", "metrics", "message")
+    own: tuple[str, ...] = ("recipe", "recipe_checksum", "title", "parameters", "status", "seconds")
+    own += ("samples", "metrics", "message")
     count = 0
 
     def rows() -> Iterator[tuple[object, ...]]:
@@ -59,8 +61,9 @@ def store(
             count += 1
             samples = f"[{','.join(['%.6g'] * len(r.samples))}]" % tuple(r.samples)
             yield (
-                *(recipe, f"Set {spelled(r.parameters)}", json.dumps(r.parameters), status),
-                *(r.seconds, samples, json.dumps(r.metrics), r.message, *same.values()),
+                *(recipe, checksum(recipe), storable(f"Set {spelled(r.parameters)}")),
+                *(json.dumps(r.parameters), status, r.seconds, samples, json.dumps(r.metrics)),
+                *(storable(r.message), *same.values()),
             )
 
     # Model instances would take three times as long.
@@ -119,7 +122,7 @@ def history(
     )
     found = found.exclude(device__name=hidden_device) if hidden_device else found
     found = found.exclude(search=hidden_search) if hidden_search else found
-    own = revision.codelet.revisions.order_by("-id").values_list("id", "parameters")
+    own = codelets.revisions(viewer, revision.codelet).values_list("id", "parameters")
     keys = [revision.id, *(key for key, values in own if _overlap(names, values))]
     if sources := _sources(found, keys):
         return sources

@@ -12,6 +12,8 @@ from cti.execution.measurement import Measurement, Status
 from cti.mining.history import Outcome
 from cti.mining.ranking import Verdict
 from cti.repository import codelets, models
+from cti.repository.jobs import Lease
+from cti.repository.models.fields import checksum, has_key
 from cti.repository.models.trials import IMPORTED
 from cti.tuning.recipe import STARTS_THREADS, Candidate, Recipe
 
@@ -19,7 +21,8 @@ BASELINE = Recipe().key
 # A quick timing alone says nothing about speed; a comparison or a failure does.
 HAS_VERDICT = Q(compared__isnull=False) | ~Q(status=Status.OK)
 WRONG = Q(status=Status.WRONG_OUTPUT)
-THREADED = Q(traits__has_key=STARTS_THREADS)
+THREADED = has_key("traits", STARTS_THREADS)
+OF_THE_BASELINE = Q(recipe_checksum=checksum(BASELINE))
 
 
 def device_row(device: Device) -> models.Device:
@@ -38,7 +41,17 @@ def record(
     *,
     cold: bool,
     search: models.Search | None = None,
+    lease: Lease | None = None,
 ) -> models.Trial:
+    """A job records each trial once, however often it is begun, and only while it is held."""
+    if lease:
+        lease.hold()
+        if search:  # Its helpers hold other jobs.
+            models.Search.objects.select_for_update(no_key=True).get(id=search.id)
+        own = Q(search=search) if search else Q(job=lease.job, search=None)
+        same = of(revision, device).filter(own, recipe_checksum=checksum(candidate.recipe.key))
+        if earlier := same.first():
+            return earlier
     trial = models.Trial.objects.create(
         revision=revision,
         device=device_row(device),
@@ -53,11 +66,12 @@ def record(
         metrics=measurement.metrics,
         exact=candidate.exact and bool(measurement.identical),
         checks=measurement.checks,
-        message=measurement.message.replace("\0", ""),
+        message=measurement.message,
         warnings=measurement.warnings,
-        log=measurement.log.replace("\0", ""),
+        log=measurement.log,
         provenance=measurement.provenance,
         search=search,
+        job=lease.job if lease else None,
     )
     if comparison is not None:
         comparison_row(trial, comparison).save()
@@ -86,9 +100,13 @@ def of(revision: models.Revision, device: Device | None = None) -> QuerySet[mode
 
 def verdicts(trials: QuerySet[models.Trial], cold: bool | None = None) -> QuerySet[models.Trial]:
     """Each recipe's last word on each device. A wrong output stands, whatever came later."""
-    keys = ("revision", "device", "recipe")
+    keys = ("revision", "device", "recipe_checksum")
     same = models.Trial.objects.filter(**{key: OuterRef(key) for key in keys})
-    later = same.filter(HAS_VERDICT, cold=OuterRef("cold"), id__gt=OuterRef("id"))
+    # By time: what was pulled may be older than rows before it.
+    after = Q(created__gt=OuterRef("created")) | Q(
+        created=OuterRef("created"), id__gt=OuterRef("id")
+    )
+    later = same.filter(HAS_VERDICT, after, cold=OuterRef("cold"))
     first_wrong = WRONG & ~Exists(same.filter(WRONG, id__lt=OuterRef("id")))
     latest = HAS_VERDICT & ~Exists(later) & ~Exists(same.filter(WRONG))
     if cold is not None:
@@ -118,7 +136,7 @@ def gains(
 def outcomes(viewer: User | None, names: Mapping[int, str]) -> Iterable[Outcome]:
     """The verdicts of all that the viewer may see, with their baselines. `names` is by id."""
     visible = models.Trial.objects.filter(revision__current_of__in=codelets.visible(viewer))
-    hurried = Q(status=Status.TIMEOUT, provenance__has_key="short_timeout")
+    hurried = Q(status=Status.TIMEOUT) & has_key("provenance", "short_timeout")
     baselines = visible.filter(recipe=BASELINE, status=Status.OK, cold=False)
     rows = (verdicts(visible, cold=False).exclude(hurried) | baselines).values_list(
         *("revision__codelet_id", "device_id", "recipe", "compared__speedup", "compared__is_gain"),

@@ -1,23 +1,28 @@
 """Storing and finding variants. Whoever may see a codelet sees those of its current revision."""
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
+from cti.confinement import flags
 from cti.errors import UnavailableError
-from cti.repository import blobs, codelets, models, trials
+from cti.repository import accounts, blobs, codelets, models, trials
+from cti.repository.models.fields import has_key
 from cti.tuning.variant import NAME, Variant
 
-OF_A_VARIANT = Q(traits__has_key=NAME)
+OF_A_VARIANT = has_key("traits", NAME)
 
 
 def may_add(user: User | None, row: models.Codelet) -> bool:
     """A variant can become the codelet's patch, so seeing a codelet is not enough."""
-    return user is not None and user in (row.owner, models.Installation.objects.get().owner)
+    return user is not None and user in (row.owner, accounts.owner())
 
 
-def store(revision: models.Revision, variant: Variant, author: User) -> None:
+def store(revision: models.Revision, variant: Variant, author: User, *, foreign: bool) -> None:
     """The same code again only changes the note."""
+    if foreign:
+        flags.check(variant.flags, "The variant")
     blobs.put(variant.file, f"{revision.codelet.name}: the variant of {variant.path}")
+    revision.blob_uses.get_or_create(digest=variant.file.digest)
     revision.variants.update_or_create(
         digest=variant.digest,
         defaults={
@@ -26,6 +31,8 @@ def store(revision: models.Revision, variant: Variant, author: User) -> None:
             "flags": variant.flags,
             "note": variant.note,
             "author": author,
+            "credit": "" if variant.author == author.username else variant.author,
+            "is_foreign": foreign,
         },
     )
 
@@ -54,4 +61,5 @@ def gains(viewer: User | None) -> QuerySet[models.Trial]:
 
 
 def _load(row: models.Variant) -> Variant:
-    return Variant(row.path, blobs.get(*row.blob), tuple(row.flags), row.note, row.author.username)
+    author = row.credit or row.author.username
+    return Variant(row.path, blobs.get(*row.blob), tuple(row.flags), row.note, author)

@@ -41,6 +41,8 @@ class Searching(Generic[T]):
     """Compiles several at once."""
     history: Sequence[Sequence[Tried]] = ()
     """The trials of each other device, size or codelet."""
+    width: Callable[[], int] = lambda: 1
+    """How many machines share a batch."""
     trials: list[T] = field(default_factory=list)
     """In the order tried."""
     ending: str | None = None
@@ -113,7 +115,7 @@ class Searching(Generic[T]):
         for point, cost in told.items():
             search.tell(point, cost)
         while not self.ending and len(self.trials) < end:
-            count = min(self._ahead(search), end - len(self.trials))
+            count = min(self._ahead(search) * self.width(), end - len(self.trials))
             asked = dict.fromkeys(itertools.islice(iter(search.ask, None), count))
             if not (points := [point for point in asked if point not in told]):
                 return

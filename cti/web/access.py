@@ -1,20 +1,28 @@
-"""Who is asking."""
+"""Who is asking, and the three ways to sign in: a password, a token, and the owner's link."""
 
 import functools
 import secrets
+import unicodedata
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec
 
+from django.contrib import auth
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from cti.repository import models, tokens
+from cti.repository import accounts, models, tokens
+from cti.repository.models.fields import storable
+from cti.repository.throttle import Rate
 
 P = ParamSpec("P")
 
 OWNER_KEY = secrets.token_urlsafe(24)
 """The secret in the sign-in link. It is kept nowhere, so the link dies with the server."""
+BAD_TOKEN = "That is not a token of this repository. `cti token` makes one."
+FAILURES_FOR_A_NAME = Rate("failed sign-ins for that name", 10, minutes=15)
+FAILURES_FROM_AN_ADDRESS = Rate("failed sign-ins from your address", 30, minutes=15)
+SESSIONS_TOKEN = "token"
 
 
 def viewer(request: HttpRequest) -> User | None:
@@ -23,13 +31,45 @@ def viewer(request: HttpRequest) -> User | None:
 
 
 def bearer(request: HttpRequest) -> User | None:
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    return tokens.holder(token.strip()) if scheme.lower() == "bearer" else None
+    scheme, _, text = request.headers.get("Authorization", "").partition(" ")
+    token = tokens.find(text.strip()) if scheme.lower() == "bearer" else None
+    return token.user if token else None
 
 
-def owner_with(key: str) -> User | None:
-    is_right = secrets.compare_digest(key.encode(errors="replace"), OWNER_KEY.encode())
-    return models.Installation.objects.get().owner if is_right else None
+def sign_in_with_password(request: HttpRequest, name: str, password: str) -> bool:
+    """Raises TooOftenError. A name that nobody has is counted like any other."""
+    name = storable(unicodedata.normalize("NFKC", name.strip()))
+    tallies = [
+        FAILURES_FROM_AN_ADDRESS.count(request.META.get("REMOTE_ADDR")),
+        FAILURES_FOR_A_NAME.count(name.casefold()),
+    ]
+    if user := auth.authenticate(request, username=name, password=password):
+        auth.login(request, user)
+        request.session.pop(SESSIONS_TOKEN, None)
+        for tally in tallies:
+            tally.delete()
+    return user is not None
+
+
+def sign_in_with_token(request: HttpRequest, text: str) -> bool:
+    """Raises TooOftenError."""
+    tally = FAILURES_FROM_AN_ADDRESS.count(request.META.get("REMOTE_ADDR"))
+    if token := tokens.find(text.strip()):
+        auth.login(request, token.user)
+        request.session[SESSIONS_TOKEN] = token.id
+        tally.delete()
+    return token is not None
+
+
+def sign_in_with_key(request: HttpRequest, key: str) -> bool:
+    if is_right := secrets.compare_digest(key.encode(errors="replace"), OWNER_KEY.encode()):
+        auth.login(request, accounts.owner())
+    return is_right
+
+
+def began_with_a_revoked_token(request: HttpRequest) -> bool:
+    key = request.session.get(SESSIONS_TOKEN)
+    return key is not None and not models.Token.objects.filter(id=key).exists()
 
 
 def signed_in(

@@ -1,11 +1,20 @@
 """The submission form. Its fields are the options of `cti import`, and so are its messages."""
 
 import re
-from typing import Any
+import shutil
+from pathlib import Path
+from typing import Any, cast
 
 from django import forms
-from django.core.files.uploadedfile import UploadedFile
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 
+from cti.errors import CtiError
+from cti.repository import models
+from cti.repository.sharing import Audience
+from cti.workflows import submitting, typed_options
+
+MOST_NAME_BYTES = 200
 SUFFIXES = (
     (".c", "C"),
     (".cpp", "C++"),
@@ -17,7 +26,7 @@ SUFFIXES = (
 FIELDS_BY_OPTION = {
     **{name: name for name in ("name", "entry", "size", "value", "shape", "role", "param")},
     "global": "total",
-    "local": "group",
+    "local": "local",
     "flags": "flags",
     "compiler": "compiler",
     "data": "arrays",
@@ -72,7 +81,7 @@ class Submission(forms.Form):
     role = _text("Roles", "table=in", "in, out, inout or scratch.")
     param = _text("Parameters", "TILE=16,32,64", "Macros to tune. The first is the baseline.")
     total = _text("Global size", "n,m", "A kernel's work-items in all.")
-    group = _text("Local size", "16,16", "The shape of a work-group.")
+    local = _text("Local size", "16,16", "The shape of a work-group.")
     flags = _text("Flags", "-O2", "The baseline's.")
     compiler = _text("Compiler", "gcc", "The baseline's.")
     arrays = forms.Field(
@@ -84,6 +93,22 @@ class Submission(forms.Form):
     public = forms.BooleanField(
         label="Public: whoever can reach this server sees it", required=False
     )
+    group = forms.CharField(label="Shared with a group", required=False, widget=forms.Select)
+
+    def __init__(self, owner: User, *posted: Any) -> None:
+        super().__init__(*posted)
+        self.owner = owner
+        self.groups = list(owner.groups.order_by("name").values_list("name", flat=True))
+        self.fields["group"].widget.choices = [("", "None"), *((g, g) for g in self.groups)]
+
+    def submit(self) -> models.Job | None:
+        """None if it was refused, and the form then says why."""
+        with submitting.arriving(self.owner) as work:
+            try:
+                return self._submit(work)
+            except CtiError as error:
+                self.refuse(re.sub(rf"{re.escape(str(work))}/(code/|data/)?", "", str(error)))
+        return None
 
     def clean(self) -> dict[str, Any]:
         typed = self.cleaned_data
@@ -131,3 +156,45 @@ class Submission(forms.Form):
             return f"{label}, {found['subject']}" if found["subject"] else label
 
         return OPTION.sub(in_form_terms, message).replace("--public", "“Public”")
+
+    def _submit(self, work: Path) -> models.Job:
+        typed = self.cleaned_data
+        if typed["upload"]:
+            path = moved(typed["upload"], work / "code")
+        else:
+            path = work / f"kernel{typed['suffix'] or '.c'}"
+            text = typed["source"].replace("\r\n", "\n")  # A browser sends CRLF for any line's end.
+            path.write_bytes(text.removesuffix("\n").encode() + b"\n")
+        data = [moved(upload, work / "data") for upload in self.data_files]
+        options = typed_options.draft_options(
+            name=typed["name"] or None,
+            entry=typed["entry"] or None,
+            size=self.assignments("size"),
+            value=self.assignments("value"),
+            shape=self.assignments("shape"),
+            role=self.assignments("role"),
+            param=self.assignments("param"),
+            data={file.stem: file for file in data},
+            total=typed["total"],
+            group=typed["local"],
+            flags=typed["flags"] or None,
+            compiler=typed["compiler"] or None,
+        )
+        audience = Audience.chosen(self.owner, public=typed["public"], group=typed["group"])
+        return submitting.submit(path, path.name, self.owner, options, audience, self.reword)
+
+
+def moved(upload: "UploadedFile[Any]", folder: Path) -> Path:
+    """Under its own name, which tells its language. Django has taken any folder off that."""
+    folder.mkdir(exist_ok=True)
+    name = str(upload.name).encode(errors="replace")[-MOST_NAME_BYTES:].decode(errors="ignore")
+    return Path(
+        shutil.move(cast(TemporaryUploadedFile, upload).temporary_file_path(), folder / name)
+    )
+
+
+def problems(form: forms.Form) -> str:
+    """All in one message, for the API."""
+    general = form.non_field_errors()
+    of_fields = (f'The field "{name}": {found[0]}' for name, found in form.errors.items())
+    return " ".join(map(str, general or of_fields))

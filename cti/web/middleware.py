@@ -2,17 +2,22 @@
 
 from collections.abc import Callable
 
+from django.contrib import auth
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from cti.errors import CtiError
+from cti.confinement import cell
+from cti.errors import CtiError, InputError
 from cti.web import access
 from cti.web.pages import errors
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
-POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
-BAD_TOKEN = "That is not a token of this repository. `cti token` makes one."
+POLICY = (
+    "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; "
+    "frame-ancestors 'none'"
+)
 
 
 def content_security_policy(handle: Handler) -> Handler:
@@ -20,7 +25,7 @@ def content_security_policy(handle: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = handle(request)
-        response["Content-Security-Policy"] = POLICY
+        response.setdefault("Content-Security-Policy", POLICY)
         response.setdefault("Cache-Control", "private, no-cache")
         return response
 
@@ -32,7 +37,7 @@ def api_errors_as_json(handle: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = handle(request)
-        if _is_api(request) and response.status_code >= 400:
+        if errors.is_api(request) and response.status_code >= 400:
             if not response["Content-Type"].startswith("application/json"):
                 problem = f"{request.method} {request.path}: {response.reason_phrase.lower()}."
                 response.content = JsonResponse({"error": problem}).content
@@ -45,18 +50,25 @@ def api_errors_as_json(handle: Handler) -> Handler:
     return middleware
 
 
-def bearer_tokens(handle: Handler) -> Handler:
+def identify(handle: Handler) -> Handler:
     """A token stands for its holder on every route. A bad one is refused, never ignored."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if "Authorization" in request.headers:
-            if user := access.bearer(request):
+        try:
+            if "Authorization" in request.headers:
+                if (user := access.bearer(request)) is None:
+                    if errors.is_api(request):
+                        return JsonResponse({"error": access.BAD_TOKEN}, status=401)
+                    return access.ask_to_sign_in(request, access.BAD_TOKEN)
                 request.user = user
-            elif _is_api(request):
-                return JsonResponse({"error": BAD_TOKEN}, status=401)
-            else:
-                return access.ask_to_sign_in(request, BAD_TOKEN)
-        return handle(request)
+            elif access.began_with_a_revoked_token(request):
+                auth.logout(request)
+        except (OperationalError, InterfaceError):
+            return errors.no_database(request)
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return errors.explained(request, InputError("The address holds a NUL character."))
+        with cell.inside(None):
+            return handle(request)
 
     return middleware
 
@@ -65,8 +77,6 @@ class ErrorPages(MiddlewareMixin):
     """A workflow's error was written for a person, so it is shown as it is."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, OperationalError | InterfaceError):
+            return errors.no_database(request)
         return errors.explained(request, error) if isinstance(error, CtiError) else None
-
-
-def _is_api(request: HttpRequest) -> bool:
-    return request.path.startswith("/api/")

@@ -11,6 +11,7 @@ from cti.web.pages import (
     errors,
     jobs,
     programs,
+    service,
     submit,
     variant,
 )
@@ -32,6 +33,9 @@ urlpatterns = [
     path("jobs/<int:key>/cancel/", jobs.cancel, name="cancel-job"),
     path("sign-in/", accounts.sign_in, name="sign-in"),
     path("sign-out/", accounts.sign_out, name="sign-out"),
+    path("health/", service.health, name="health"),
+    path("api/docs", service.api_docs, name="api-docs"),
+    path("api/v1/docs", service.api_docs),
     path("api/v1/", api.urls),
 ]
 

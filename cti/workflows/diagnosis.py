@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cti import home
+from cti.confinement import methods
 from cti.errors import CtiError, UnavailableError
 from cti.execution.backend import Device
 from cti.plugin import discovery
@@ -54,6 +55,7 @@ def findings() -> list[Finding]:
     everything = [(kind, one) for kind in discovery.KINDS for one in kind.found]
     return [
         _repository(),
+        _confinement(),
         *(Finding(f"Device {device.id}", True, device.name) for device in found),
         *(Finding(f"Device {name}", False, reason) for name, reason in reasons.items()),
         *(finding for _, one in everything for finding in _ask(one.plugin)),
@@ -67,6 +69,11 @@ def findings() -> list[Finding]:
 
 def _ask(plugin: object) -> list[Finding]:
     return list(plugin.diagnose()) if isinstance(plugin, Diagnosing) else []
+
+
+def _confinement() -> Finding:
+    problem = methods.problem()
+    return Finding("Confining submitted code", not problem, problem or methods.working())
 
 
 def _repository() -> Finding:

@@ -38,6 +38,7 @@ def evaluate(viewer: User, ranker: str, wanted: Sequence[str], progress: Progres
     chosen = discovery.rankers.named(ranker)
     names = codelets.addresses(viewer)
     rows = [row for row in codelets.with_source(viewer).order_by("name", "id") if _family(row)]
+    rows = [row for row in rows if not codelets.must_be_confined(row.revision)]
     families = {names[row.id]: _family(row) for row in rows}
     mining.profile_the_rest(viewer, progress)
 

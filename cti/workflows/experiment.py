@@ -45,8 +45,8 @@ class Experiment:
 
     def require_baseline(self) -> models.Trial:
         trial = self.record(self.cook(Recipe()), self.runner.baseline)
-        if not trial.ok:
-            raise BaselineError(self.subject.name, trial)
+        if not (baseline := self.runner.baseline).ok:
+            raise BaselineError(self.subject.name, baseline.status, baseline.message)
         return trial
 
     def attempt(self, candidate: Candidate) -> models.Trial:
@@ -71,6 +71,7 @@ class Experiment:
             comparison,
             cold=self.runner.settings.cold,
             search=search,
+            lease=self.subject.lease,
         )
 
 
@@ -79,8 +80,7 @@ def threaded_note(gain: models.Trial) -> str:
 
 
 class BaselineError(CtiError):
-    def __init__(self, name: str, trial: models.Trial) -> None:
+    def __init__(self, name: str, status: str, message: str) -> None:
         super().__init__(
-            f"{name}: the baseline fails ({trial.status}), so there is nothing to compare with. "
-            f"{trial.message}"
+            f"{name}: the baseline fails ({status}), so there is nothing to compare with. {message}"
         )

@@ -12,6 +12,7 @@ from cti import cache
 from cti.codelet import folder
 from cti.codelet.codelet import Codelet
 from cti.errors import InputError, UnavailableError
+from cti.execution.backend import Device
 from cti.execution.inputs import Inputs
 from cti.execution.measurement import TrialError
 from cti.execution.oracle import Oracle
@@ -32,7 +33,11 @@ class Best:
 
 
 def best(
-    subject: Subject, device: str | None = None, *, exact: bool = False, threads: bool = False
+    subject: Subject,
+    device: str | Device | None = None,
+    *,
+    exact: bool = False,
+    threads: bool = False,
 ) -> Best:
     """The best confirmed recipe on a device that is here or, if none is, on any."""
     try:

@@ -1,18 +1,20 @@
 """Hints: find similar codelets, rank what worked for them, try it, and remember the result."""
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
+from cti.confinement import cell
 from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
 from cti.execution.bench import Settings
 from cti.execution.comparison import MIN_GAIN
 from cti.mining.evidence import Evidence, Witnesses
+from cti.mining.history import History
 from cti.mining.ranking import Question
 from cti.plugin import devices, discovery
 from cti.repository import models, trials
@@ -69,11 +71,13 @@ class Hints:
 
 @dataclass(frozen=True)
 class Options:
-    device: str | None = None
+    device: str | Device | None = None
     exact: bool = False
     ranker: str = DEFAULT_RANKER
     settings: Settings = USUAL
     threads: bool = False
+    memory: Callable[[History, str], History] | None = None
+    """Adds what another repository knows that bears on the codelet of that name."""
 
 
 DEFAULTS = Options()
@@ -89,7 +93,7 @@ def hints(
     progress.working(f"Profiling {subject.name}")
     with ThreadPoolExecutor() as pool:
         # Both mostly wait for children. What the search finds is cached, and a failure comes again.
-        pool.submit(_look_for_recipes, subject, options)
+        pool.submit(cell.carried(_look_for_recipes), subject, options)
         problems = profiling.ensure_profiled(subject, None if tries else PATIENCE_SECONDS)
     mining.profile_the_rest(viewer, progress, only_tried=True)
     if not tries:
@@ -128,12 +132,12 @@ def objections(subject: Subject) -> list[str]:
 
 
 def try_recipe(
-    subject: Subject, key: str, progress: Progress = SILENT, *, threads: bool = False
+    subject: Subject, key: str, options: Options, progress: Progress = SILENT
 ) -> models.Trial:
     """Tries the hint whose recipe has this key. Only recipes that CTI offers are taken."""
-    device = devices.choose(subject.codelet)
+    device = devices.choose(subject.codelet, options.device)
     with Experiment.start(subject, device) as experiment:
-        offered = experiment.cookbook.candidates(subject.codelet, device, threads)
+        offered = experiment.cookbook.candidates(subject.codelet, device, options.threads)
         candidate = next((one for one in offered if one.recipe.key == key), None)
         if candidate is None:
             raise InputError(f"That recipe does not apply to {subject.name}. Reload its hints.")
@@ -157,7 +161,9 @@ class Adviser:
         candidates = [one for one in offered if one.exact or not options.exact]
         baseline = cookbook.cook(subject.codelet, Recipe())
         self._history, names = mining.history(viewer)
-        self._name = names[subject.row.id]
+        self._name = names.get(subject.row.id, "")
+        if options.memory:
+            self._history = options.memory(self._history, self._name)
         self._question = Question.about(
             self._name, self._history, self.device, baseline, candidates
         )

@@ -18,6 +18,7 @@ from cti.codelet.codelet import Codelet
 from cti.codelet.sourceless import Sourceless
 from cti.errors import InputError
 from cti.repository import codelets, models
+from cti.repository.sharing import Audience
 from cti.workflows.progress import SILENT, Progress
 
 if TYPE_CHECKING:
@@ -47,8 +48,7 @@ def import_paths(
     paths: Sequence[Path],
     owner: User,
     options: "DraftOptions",
-    *,
-    public: bool = False,
+    audience: Audience | None = None,
     progress: Progress = SILENT,
 ) -> list[Imported]:
     """Stores all that the paths hold or, if anything is wrong, nothing."""
@@ -56,15 +56,16 @@ def import_paths(
         found = [
             one for path in paths for one in stack.enter_context(read(path, options, progress))
         ]
-        return store(found, owner, name=options.name, public=public, progress=progress)
+        return store(found, owner, audience, name=options.name, progress=progress)
 
 
 def store(
     found: Sequence[Found],
     owner: User,
+    audience: Audience | None = None,
     *,
     name: str | None = None,
-    public: bool = False,
+    foreign: bool = False,
     progress: Progress = SILENT,
 ) -> list[Imported]:
     if name is not None and len(found) > 1:
@@ -77,7 +78,7 @@ def store(
             )
     chosen = [_renamed(one.codelet, name) for one in distinct.values()]
     progress.working("Storing")
-    stored = codelets.store(chosen, owner, public=public)
+    stored = codelets.store(chosen, owner, audience, foreign=foreign)
     return [
         Imported(row, is_new, (*one.assumptions, *_cautions(one.codelet)))
         for (row, is_new), one in zip(stored, distinct.values(), strict=True)
@@ -90,6 +91,7 @@ def read(
     options: "DraftOptions | None" = None,
     progress: Progress = SILENT,
     where: str | None = None,
+    most_bytes: int = bundle.MAX_BYTES,
 ) -> Iterator[list[Found]]:
     """What `path` holds. An archive's files last until the block ends; `where` is its name."""
     where = where or str(path)
@@ -108,7 +110,7 @@ def read(
     elif where.lower().endswith(bundle.SUFFIXES) or options is None:
         with cache.scratch() as unpacked:
             progress.working(f"Unpacking {where}")
-            bundle.unpack(path, unpacked, where)
+            bundle.unpack(path, unpacked, where, most_bytes)
             yield _read_folders(unpacked, where, options, progress)
     else:
         from cti.source import draft

@@ -1,11 +1,13 @@
 """Similar codelets, and clusters."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q
 
-from cti.mining.history import History
+from cti.mining.features import Features, Nest
+from cti.mining.history import MOST_PRECEDENTS, History
 from cti.mining.similarity import Neighbour, Population, nest_name
 from cti.plugin import discovery
 from cti.repository import codelets, models, profiles, trials
@@ -23,6 +25,26 @@ def history(viewer: User | None) -> tuple[History, dict[int, str]]:
     """The same, with their trials."""
     profiled, names = _profiled(viewer)
     return replace(profiled, outcomes=list(trials.outcomes(viewer, names))), names
+
+
+def history_around(
+    viewer: User | None, features: Features, nests: Sequence[Nest]
+) -> tuple[History, dict[int, str]]:
+    """With the trials of only the nearest codelets to one that has these features."""
+    known, names = history(viewer)
+    everyone = Population(
+        {**known.features, "": features}, known.catalogue, {**known.nests, "": nests}
+    )
+    tried = {outcome.codelet for outcome in known.outcomes if not outcome.is_baseline}
+    nearest = set([name for name in everyone.distances("") if name in tried][:MOST_PRECEDENTS])
+    return replace(known, outcomes=[o for o in known.outcomes if o.codelet in nearest]), names
+
+
+def distance(viewer: User | None, one: models.Codelet, other: models.Codelet) -> float | None:
+    everyone, names = population(viewer)
+    if names[one.id] not in everyone.members:
+        return None
+    return 0.0 if one == other else everyone.distances(names[one.id]).get(names[other.id])
 
 
 def profile_the_rest(viewer: User, progress: Progress, *, only_tried: bool = False) -> None:

@@ -23,7 +23,8 @@ def open_repository(*, empty: bool = False, progress: Progress = SILENT) -> "Use
         return _owner() or _create(empty, progress)
     except DatabaseError as error:
         database = settings.DATABASES["default"]["NAME"]
-        raise CtiError(f"{database}: cannot open the repository: {error}.") from None
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        raise CtiError(f"{database}: cannot open the repository: {reason}.") from None
 
 
 def _owner() -> "User | None":
@@ -40,7 +41,7 @@ def _create(empty: bool, progress: Progress) -> "User":
     from django.db import transaction
     from filelock import FileLock
 
-    from cti.repository import models, schema
+    from cti.repository import blobs, models, schema
     from cti.workflows import starters
 
     with FileLock(settings.HOME / "setup.lock"):
@@ -52,7 +53,7 @@ def _create(empty: bool, progress: Progress) -> "User":
             owner = User.objects.create_user(_user_name())
             if not empty:
                 starters.load()
-            models.Installation.objects.create(owner=owner)
+            blobs.mark_as(models.Installation.objects.create(owner=owner).identity)
         return owner
 
 

@@ -1,12 +1,15 @@
 """Characterizing a codelet."""
 
+import contextlib
 from collections.abc import Iterable, Sequence
 from concurrent import futures
 from dataclasses import dataclass
 from threading import Thread
 
 from cti.codelet.codelet import Codelet
-from cti.errors import CtiError, UnavailableError
+from cti.confinement import cell
+from cti.errors import CtiError, UnavailableError, UnconfinedError
+from cti.execution import process
 from cti.execution.bench import Settings
 from cti.mining.features import Feature, Profile, Profiler
 from cti.plugin import discovery
@@ -14,7 +17,7 @@ from cti.repository import models, profiles
 from cti.workflows import running
 from cti.workflows.experiment import USUAL
 from cti.workflows.progress import SILENT, Progress
-from cti.workflows.subject import Subject
+from cti.workflows.subject import Subject, opened
 
 # These come from a trial, so they belong to a device and have no say in similarity.
 ACHIEVED = (
@@ -101,13 +104,21 @@ def ensure_profiled(subject: Subject, patience_seconds: float | None = None) -> 
 def ensure_all_profiled(rows: Iterable[models.Codelet], progress: Progress) -> None:
     for done, row in enumerate(due := list(rows)):
         progress.working(f"Profiling {row.name}", done, len(due))
-        ensure_profiled(Subject.stored(row))
+        with contextlib.suppress(UnconfinedError), opened(row) as subject:
+            ensure_profiled(subject)
 
 
 def _start(profiler: Profiler, codelet: Codelet) -> futures.Future[Profile | str]:
     """Not in an executor, whose threads would hold up the exit."""
     future: futures.Future[Profile | str] = futures.Future()
-    Thread(target=lambda: future.set_result(_attempt(profiler, codelet)), daemon=True).start()
+
+    def attempt() -> None:
+        try:
+            future.set_result(_attempt(profiler, codelet))
+        except process.Stopped as stop:
+            future.set_exception(stop)
+
+    Thread(target=cell.carried(attempt), daemon=True).start()
     return future
 
 

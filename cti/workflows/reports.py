@@ -2,11 +2,14 @@
 
 from typing import Any
 
+from django.contrib.auth.models import User
+
 from cti.mining.evidence import Evidence
 from cti.repository import models
 from cti.tuning.results import Tried
 from cti.workflows import variants
 from cti.workflows.borrowing import CARRIES_OVER, Borrowed
+from cti.workflows.comparing import Changes
 from cti.workflows.hinting import Hint, Hints
 from cti.workflows.profiling import Characterization
 from cti.workflows.tuning import Tuned
@@ -22,18 +25,43 @@ def codelet(row: models.Codelet) -> Json:
         "description": row.description,
         "tags": row.tags,
         "visibility": row.visibility,
+        "group": row.group.name if row.group else None,
         "digest": row.revision.digest,
     }
 
 
+def member(user: User) -> Json:
+    return {"name": user.username, "groups": sorted(group.name for group in user.groups.all())}
+
+
+def token(row: models.Token) -> Json:
+    times = {"created": row.created.isoformat(), "used": row.used and row.used.isoformat()}
+    return {"id": row.id, "label": row.label, **times}
+
+
+def changes(found: Changes) -> Json:
+    return {"diff": found.diff.decode(errors="replace"), "others": found.others}
+
+
 def trial(row: models.Trial) -> Json:
-    fields = ("title", "status", "seconds", "parameters", "samples", "exact", "checks", "message")
+    fields = (
+        "id",
+        "title",
+        "status",
+        "seconds",
+        "parameters",
+        "samples",
+        "exact",
+        "checks",
+        "message",
+    )
     return {
         **{
             name: getattr(row, name)
             for name in (*fields, "warnings", "log", "provenance", "metrics")
         },
         "device": str(row.device),
+        "created": row.created.isoformat(),
         "cache": "cold" if row.cold else "warm",
         "threads": row.threads,
         "speedup": row.speedup,
@@ -103,6 +131,7 @@ def _hint(hint: Hint) -> Json:
         "title": hint.candidate.title,
         "reason": " ".join(advice.reason for advice in hint.candidate.advice),
         "recipe": hint.candidate.recipe.as_json(),
+        "key": hint.candidate.recipe.key,
         "parameters": hint.candidate.parameters,
         "exact": hint.exact,
         "threads": hint.candidate.threads,
@@ -139,7 +168,7 @@ def _borrowed(hint: Borrowed) -> Json:
         "applicable": False,
         "assumes": [CARRIES_OVER],
         "evidence": [evidence],
-        **dict.fromkeys(("recipe", "predicted", "timed_seconds")),
+        **dict.fromkeys(("recipe", "key", "predicted", "timed_seconds")),
         **dict.fromkeys(("status", "speedup", "interval", "confirmed")),
         "checks": [],
         "message": "",

@@ -113,7 +113,9 @@ def _own_copy(public: models.Codelet, owner: User) -> models.Codelet | None:
     """Results are private, so they are not added to someone else's codelet."""
     if not public.revision.has_source:
         return None
-    return codelets.store([codelets.load(public.revision)], owner)[0][0]
+    return codelets.store(
+        [codelets.load(public.revision)], owner, foreign=public.revision.is_foreign
+    )[0][0]
 
 
 def _fitted(found: Results, row: models.Codelet, path: Path) -> list[Result]:

@@ -6,6 +6,7 @@ from cti.codelet import space
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
 from cti.errors import InputError, did_you_mean
+from cti.execution.backend import Device
 from cti.execution.bench import Settings
 from cti.plugin import devices
 from cti.repository import models
@@ -19,7 +20,7 @@ from cti.workflows.typed_options import parameter_value
 
 def run(
     subject: Subject,
-    device: str | None = None,
+    device: str | Device | None = None,
     values: Mapping[str, str] | None = None,
     settings: Settings = USUAL,
     progress: Progress = SILENT,

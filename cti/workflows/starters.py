@@ -10,9 +10,8 @@ from django.db import transaction
 
 from cti.codelet import folder
 from cti.codelet.manifest import FILE_NAME
-from cti.repository import codelets, models, recording
-
-OWNER = "starters"
+from cti.repository import codelets, models, recording, sharing
+from cti.repository.accounts import STARTERS
 
 
 def location() -> Path:
@@ -32,9 +31,9 @@ def demo() -> Path:
 @transaction.atomic
 def load() -> list[models.Codelet]:
     """Stores the starters, and the recorded history of those that are new or have changed."""
-    owner = User.objects.filter(username=OWNER).first() or User.objects.create_user(OWNER)
+    owner = User.objects.filter(username=STARTERS).first() or User.objects.create_user(STARTERS)
     manifests = sorted(location().glob(f"*/{FILE_NAME}"))
-    stored = codelets.store([folder.read(file.parent) for file in manifests], owner, public=True)
+    stored = codelets.store([folder.read(file.parent) for file in manifests], owner, sharing.PUBLIC)
     new = {row.name: row.revision for row, is_new in stored if is_new}
     for file in sorted(location().glob("recorded/*.jsonl.gz")):
         with gzip.open(file, "rt", encoding="utf-8") as lines:

@@ -6,14 +6,17 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+from django.conf import settings
 from django.contrib.auth.models import User
 
-from cti import documents
+from cti import cache, documents
 from cti.codelet import bundle
 from cti.codelet.codelet import Codelet
+from cti.confinement import cell
 from cti.errors import InputError
 from cti.plugin import discovery
 from cti.repository import codelets, models, variants
+from cti.repository.jobs import Lease
 from cti.tuning import variant
 from cti.tuning.recipe import Cookbook
 from cti.workflows import importing
@@ -28,10 +31,17 @@ class Subject:
 
     def __init__(self, codelet: Codelet, owner: User, row: models.Codelet | None = None) -> None:
         self.codelet, self._owner, self._row = codelet, owner, row
+        self.lease: Lease | None = None
+        """Of the job that works on it."""
         self.name = row.name if row else codelet.name
 
     @classmethod
     def stored(cls, row: models.Codelet) -> "Subject":
+        """For one that the person chose to run. Any other is `opened`."""
+        if cell.current() is None and codelets.must_be_confined(row.revision):
+            raise InputError(
+                f"{row.name} holds submitted or pulled code, which runs only confined."
+            )
         return cls(codelets.load(row.revision), row.owner, row)
 
     @cached_property
@@ -50,11 +60,21 @@ class Subject:
 
 
 @contextlib.contextmanager
+def opened(row: models.Codelet, lease: Lease | None = None) -> Iterator[Subject]:
+    """If it holds another person's code, every child that the block starts is confined."""
+    with _surroundings(row.revision):
+        subject = Subject.stored(row)
+        subject.lease = lease
+        yield subject
+
+
+@contextlib.contextmanager
 def named(reference: str, viewer: User, progress: Progress = SILENT) -> Iterator[Subject]:
     """`reference` is the path of a codelet's folder, a stored name, or the path of an archive."""
     path = Path(reference)
     if not _is_a_path(reference, viewer):
-        yield Subject.stored(codelets.find(viewer, reference))
+        with opened(codelets.find(viewer, reference)) as subject:
+            yield subject
         return
     whole = (".toml", *bundle.SUFFIXES, *documents.SUFFIXES)
     if path.suffix and path.is_file() and not reference.endswith(whole):
@@ -70,7 +90,17 @@ def named(reference: str, viewer: User, progress: Progress = SILENT) -> Iterator
         for note in found[0].assumptions:
             progress.say(note)
         own = codelets.visible(viewer).filter(owner=viewer, name=codelet.name).first()
-        yield (subject := _subject(codelet, own, reference, viewer, progress))
+        if own and _is_meant(own, codelet, reference):
+            progress.say(
+                f"Using the stored {own.name}. For the folder's sizes, write ./{reference}"
+            )
+            with opened(own) as subject:
+                yield subject
+            return
+        # The folder is the person's own choice, but variants that came to its codelet are not.
+        same = models.Revision.objects.filter(codelet=own, digest=codelet.digest)
+        with _surroundings(same.filter(variants__is_foreign=True).first()):
+            yield (subject := Subject(codelet, viewer))
         if subject.revision != (own or subject.row).revision:  # This stores it, if nothing has yet.
             progress.say(
                 f"{reference} differs from the stored {subject.name}, and is now its new revision. "
@@ -86,18 +116,18 @@ def row_named(reference: str, viewer: User, progress: Progress = SILENT) -> mode
         return subject.row
 
 
-def _subject(
-    read: Codelet, row: models.Codelet | None, reference: str, viewer: User, progress: Progress
-) -> Subject:
-    if row is None or row.revision.digest == read.digest or not row.revision.has_source:
-        return Subject(read, viewer)
-    stored = Subject.stored(row)
-    # After `cti import blur --size n=500`, the word "blur" is both a name and a folder.
-    resized = read.with_keys(sizes=stored.codelet.manifest.sizes)
-    if reference == row.name and resized.digest == row.revision.digest:
-        progress.say(f"Using the stored {row.name}. For the folder's sizes, write ./{reference}")
-        return stored
-    return Subject(read, viewer)
+def _surroundings(revision: models.Revision | None) -> contextlib.AbstractContextManager[None]:
+    if revision is None or not codelets.must_be_confined(revision):
+        return cell.inside(None)
+    return cache.confined([settings.SECRET_KEY, revision.id, revision.digest])
+
+
+def _is_meant(row: models.Codelet, read: Codelet, reference: str) -> bool:
+    """After `cti import blur --size n=500`, the word "blur" is both a name and a folder."""
+    if reference != row.name or row.revision.digest == read.digest or not row.revision.has_source:
+        return False
+    sizes = codelets.load(row.revision).manifest.sizes
+    return read.with_keys(sizes=sizes).digest == row.revision.digest
 
 
 def _is_a_path(reference: str, viewer: User) -> bool:

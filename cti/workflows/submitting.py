@@ -1,17 +1,39 @@
 """A submission: one codelet from an uploaded file, stored with the job that analyses it."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from django.conf import settings
 from django.contrib.auth.models import User
+from django.db import transaction
 
-from cti.errors import InputError
-from cti.repository import models
-from cti.workflows import importing, jobs
+from cti import cache, documents
+from cti.codelet.codelet import Codelet
+from cti.errors import InputError, TooLargeError
+from cti.execution import bench
+from cti.repository import codelets, models
+from cti.repository.sharing import Audience
+from cti.repository.throttle import Rate
+from cti.workflows import fleet, importing
+from cti.workflows.jobs import queueing
 
 if TYPE_CHECKING:
     from cti.source.draft import DraftOptions
+
+
+@contextlib.contextmanager
+def arriving(owner: User) -> Iterator[Path]:
+    """Gives a folder for an upload. The block reads it confined, where the machine can."""
+    Rate("uploads", settings.UPLOADS_AN_HOUR, minutes=60).count(owner.id)
+    queueing.require_room(owner)
+    with (
+        cache.confined() if fleet.confines_arrivals() else contextlib.nullcontext(),
+        cache.scratch() as work,
+    ):
+        yield work
 
 
 def submit(
@@ -19,17 +41,27 @@ def submit(
     shown: str,
     owner: User,
     options: "DraftOptions | None" = None,
-    *,
-    public: bool = False,
+    audience: Audience | None = None,
     reword: Callable[[str], str] = str,
 ) -> models.Job:
-    """Messages call the file `shown`. Without `options`, it must be an archive.
+    """Inside `arriving`. Messages call the file `shown`. Without `options`, it is an archive.
 
     `reword` puts the draft's assumptions, which name command-line options, in the caller's terms.
     """
-    with importing.read(path, options, where=shown) as found:
+    if shown.lower().endswith(documents.SUFFIXES):  # It would name its kernel by a path.
+        raise InputError(f"{shown}: import a T1 file with `cti import`, and `cti push` the result.")
+    with importing.read(path, options, where=shown, most_bytes=settings.MAX_UPLOAD_BYTES) as found:
         if len(found) > 1:
             raise InputError(f"{shown} holds {len(found)} codelets. Submit one at a time.")
-        name = options.name if options else None
-        [imported] = importing.store(found, owner, name=name, public=public)
-    return jobs.analyse(owner, imported.row, [reword(line) for line in imported.assumptions])
+        require_modest(found, shown)
+        name, foreign = options.name if options else None, fleet.confines_arrivals()
+        found = [replace(one, codelet=codelets.with_stored_files(one.codelet)) for one in found]
+        with transaction.atomic():
+            [imported] = importing.store(found, owner, audience, name=name, foreign=foreign)
+            return queueing.analyse(owner, imported.row, list(map(reword, imported.assumptions)))
+
+
+def require_modest(found: Sequence[importing.Found], shown: str) -> None:
+    for one in found:
+        if isinstance(one.codelet, Codelet) and (excess := bench.too_much_data(one.codelet)):
+            raise TooLargeError(f"{shown}: {excess}")

@@ -17,6 +17,7 @@ from cti import home
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
 from cti.errors import InputError
+from cti.execution.backend import Device
 from cti.execution.bench import Settings
 from cti.plugin import devices, discovery
 from cti.repository import models, results, trials
@@ -36,7 +37,7 @@ NEIGHBOURS = 50
 
 @dataclass(frozen=True)
 class Options:
-    device: str | None = None
+    device: str | Device | None = None
     strategy: str | None = None
     stop: Stop = field(default_factory=Stop)
     objectives: Sequence[Objective] = (TIME,)
@@ -88,7 +89,13 @@ class Tuned:
         )
 
 
-def tune(subject: Subject, viewer: User, options: Options, progress: Progress = SILENT) -> Tuned:
+def tune(
+    subject: Subject,
+    viewer: User,
+    options: Options,
+    progress: Progress = SILENT,
+    manner: type[Trying] = Trying,
+) -> Tuned:
     codelet = subject.codelet
     device = devices.choose(codelet, options.device)
     goal = Goal(options.objectives, codelet.manifest.sizes)
@@ -104,7 +111,7 @@ def tune(subject: Subject, viewer: User, options: Options, progress: Progress = 
             history = [] if plan else _history(experiment, viewer, options, row)
             usual = usual_strategy(options.stop, budget >= most, bool(history))
             strategy = options.strategy or usual
-            trying = Trying(experiment, row, plan, options.threads, progress)
+            trying = manner(experiment, row, progress, plan, options.threads)
             if resumed := len(trying.found):
                 progress.say(f"Resuming an interrupted search after {resumed} trials.")
             searcher = discovery.searchers.named(strategy)
@@ -117,6 +124,7 @@ def tune(subject: Subject, viewer: User, options: Options, progress: Progress = 
                 trying.evaluate,
                 trying.prepare,
                 history,
+                trying.width,
             )
             trying.announce = lambda title: progress.working(*counting(searching, title))
             baseline = trying.baseline()
@@ -126,6 +134,7 @@ def tune(subject: Subject, viewer: User, options: Options, progress: Progress = 
                 _search(searching, codelet, plan)
             elif budget > 1 and codelet.parameters:
                 progress.say(NO_REFERENCE)
+            trying.close()
             best = searching.winner(baseline, trying.confirm)
     size, is_counted = (plan.size, True) if plan else (size, codelet.space.is_counted)
     return Tuned.of(searching, best, size, strategy, resumed=resumed, is_counted=is_counted)
@@ -195,6 +204,12 @@ def _search_row(
         "options": json.dumps([*course, *given]),
     }
     seed = secrets.randbelow(10**6) if options.seed is None else options.seed
+    if lease := experiment.subject.lease:  # The lease is its lock, and a retry takes it up.
+        first = f"job {lease.job.options.get('first_job', lease.job.id)}"
+        yield models.Search.objects.get_or_create(
+            **same | {"options": first}, defaults={"seed": seed}
+        )[0]
+        return
     new = (models.Search.objects.create(**same, seed=seed) for _ in itertools.count())
     for row in itertools.chain(models.Search.objects.filter(**same, finished=False), new):
         lock = FileLock(home.folder() / "searches" / f"{row.id}.lock")

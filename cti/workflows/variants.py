@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from django.contrib.auth.models import User
 
 from cti.codelet.codelet import Codelet
-from cti.errors import InputError
+from cti.errors import ForbiddenError, InputError
+from cti.execution.backend import Device
 from cti.execution.bench import Settings
 from cti.execution.measurement import Measurement, Status
 from cti.plugin import devices
@@ -27,20 +28,20 @@ class Tried:
     diff: bytes
 
 
-def store(subject: Subject, author: User, variant: Variant) -> None:
+def store(subject: Subject, author: User, variant: Variant, *, foreign: bool = False) -> None:
     if not variants.may_add(author, subject.row):
-        raise InputError(
+        raise ForbiddenError(
             f"{subject.name} belongs to {subject.row.owner.username}. "
             "Export it, import your copy, and add the variant to that."
         )
-    variants.store(subject.revision, variant, author)
+    variants.store(subject.revision, variant, author, foreign=foreign)
 
 
 def add(
     subject: Subject,
     author: User,
     variant: Variant,
-    device: str | None = None,
+    device: str | Device | None = None,
     settings: Settings = USUAL,
     progress: Progress = SILENT,
 ) -> Tried:
@@ -52,7 +53,7 @@ def add(
 def attempt(
     subject: Subject,
     variant: Variant,
-    device: str | None = None,
+    device: str | Device | None = None,
     settings: Settings = USUAL,
     progress: Progress = SILENT,
 ) -> Tried:

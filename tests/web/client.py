@@ -6,8 +6,6 @@ import http.cookiejar
 import json
 import re
 import shutil
-import subprocess
-import sys
 import time
 import urllib.error
 import urllib.parse
@@ -16,7 +14,7 @@ from dataclasses import dataclass
 from email.message import Message
 from pathlib import Path
 
-from tests.driver import ROOT, array, scalar, write_codelet
+from tests.driver import array, scalar, write_codelet
 
 PATIENCE_SECONDS = 180
 BOUNDARY = "a-boundary-that-no-file-holds"
@@ -85,7 +83,7 @@ class Answer:
 
 class Client:
     def __init__(self, url, token=None, cookies=None):
-        self.url = url
+        self.url, self.token = url, token
         self.cookies = http.cookiejar.CookieJar() if cookies is None else cookies
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._opener = urllib.request.build_opener(
@@ -107,6 +105,19 @@ class Client:
             parts += [head.encode(), b"\r\n", content, b"\r\n"]
         body = b"".join([*parts, f"--{BOUNDARY}--\r\n".encode()])
         return self._ask(path, body, {"Content-Type": f"multipart/form-data; boundary={BOUNDARY}"})
+
+    def send(self, method, path, body=None):
+        """As JSON, unless it is bytes."""
+        is_raw = body is None or isinstance(body, bytes)
+        content, kind = (body, "octet-stream") if is_raw else (json.dumps(body).encode(), "json")
+        headers = {"Content-Type": f"application/{kind}"}
+        return self._ask(urllib.parse.quote(path, "/?=&"), content, headers, method)
+
+    def queue(self, kind, codelet, **fields):
+        """The new jobs' numbers."""
+        answer = self.send("POST", "/api/v1/jobs", {"kind": kind, "codelet": codelet, **fields})
+        assert answer.status == 201, answer.body
+        return [job["id"] for job in answer.json["jobs"]]
 
     def send_form(self, path, **fields):
         """As a browser does, with the CSRF token from one of the server's pages."""
@@ -130,8 +141,10 @@ class Client:
         wait_for(lambda: self.job(key)["state"] not in ("queued", "running"))
         return self.job(key)
 
-    def _ask(self, path, body, headers):
-        request = urllib.request.Request(self.url + path, body, self._headers | headers)
+    def _ask(self, path, body, headers, method=None):
+        request = urllib.request.Request(
+            self.url + path, body, self._headers | headers, method=method
+        )
         try:
             response = self._opener.open(request, timeout=PATIENCE_SECONDS)
         except urllib.error.HTTPError as refusal:
@@ -161,14 +174,9 @@ class Server:
     def with_token(self):
         return Client(self.url, self.cti.json("token")["token"])
 
-    def member(self, name):
-        script = (
-            "from django.contrib.auth.models import User; from cti.repository import tokens; "
-            f"print(tokens.issue(User.objects.create_user({name!r})))"
-        )
-        command = [sys.executable, ROOT / "manage.py", "shell", "-v0", "-c", script]
-        token = subprocess.check_output(command, env=self.cti.environment, text=True)
-        return Client(self.url, token.strip())
+    def member(self, name, *groups):
+        joining = [word for group in groups for word in ("--group", group)]
+        return Client(self.url, self.cti.json("user", "add", name, *joining)["token"])
 
 
 @contextlib.contextmanager

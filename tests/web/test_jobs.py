@@ -22,7 +22,10 @@ static void wait_at_gate(void)
 
 
 class Gate:
-    """A codelet whose kernel waits until the test lets it go, so a job is surely under way."""
+    """A codelet whose kernel waits until the test lets it go, so a job is surely under way.
+
+    It is imported and not submitted, since a confined kernel could not reach the gate.
+    """
 
     def __init__(self, folder):
         self._folder = folder
@@ -38,8 +41,10 @@ class Gate:
 
 
 @pytest.fixture
-def gate(tmp_path):
-    return Gate(tmp_path)
+def gate(tmp_path, server):
+    made = Gate(tmp_path)
+    server.cti("import", made.codelet)
+    return made
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +76,7 @@ def kill_a_worker_at(gate, server):
 
 
 def test_the_job_of_a_killed_worker_is_taken_up_again(server, owner, gate):
-    key = owner.submit(gate.codelet)
+    [key] = owner.queue("run", gate.codelet.name)
     assert owner.job(key)["state"] == "queued"
     kill_a_worker_at(gate, server)
     assert owner.job(key)["state"] == "running"
@@ -84,19 +89,19 @@ def test_the_job_of_a_killed_worker_is_taken_up_again(server, owner, gate):
 
 
 def test_a_job_whose_workers_keep_dying_is_given_up(server, owner, gate):
-    key = owner.submit(gate.codelet)
-    for _ in range(3):
+    [key] = owner.queue("run", gate.codelet.name)
+    for _ in range(5):
         kill_a_worker_at(gate, server)
     with running(server.cti, "worker"):
         job = owner.finished(key)
-    assert (job["state"], job["attempts"], len(gate.arrivals)) == ("failed", 3, 3)
+    assert (job["state"], job["attempts"], len(gate.arrivals)) == ("failed", 5, 5)
     assert "given up" in job["log"]
 
 
 def test_a_job_that_outlasts_its_lease_stays_with_its_living_worker(server, owner, gate):
     with running(server.cti, "worker") as first, running(server.cti, "worker") as second:
         assert all("Waiting for jobs" in worker.stderr.readline() for worker in (first, second))
-        key = owner.submit(gate.codelet)
+        [key] = owner.queue("run", gate.codelet.name)
         wait_for(lambda: gate.arrivals)
         time.sleep(1.5 * LEASE_SECONDS)
         assert "Running" in owner.job(key)["activity"]
@@ -106,7 +111,7 @@ def test_a_job_that_outlasts_its_lease_stays_with_its_living_worker(server, owne
 
 
 def test_a_stopped_worker_gives_its_job_back_at_once(server, owner, gate):
-    key = owner.submit(gate.codelet)
+    [key] = owner.queue("run", gate.codelet.name)
     with running(server.cti, "worker") as worker:
         wait_for(lambda: gate.arrivals)
     assert worker.returncode == 0
@@ -116,17 +121,36 @@ def test_a_stopped_worker_gives_its_job_back_at_once(server, owner, gate):
 
 
 def test_a_cancelled_job_stays_cancelled_and_the_worker_moves_on(server, owner, gate, tmp_path):
-    folders = (gate.codelet, codelet(tmp_path / "skipped"), codelet(tmp_path / "next"))
-    under_way, waiting, following = map(owner.submit, folders)
+    [under_way] = owner.queue("analyse", gate.codelet.name)
+    waiting, following = (owner.submit(codelet(tmp_path / name)) for name in ("skipped", "next"))
     browser = server.signed_in()
     with running(server.cti, "worker"):
         wait_for(lambda: gate.arrivals)
         assert "Waiting behind 2 jobs" in browser.get(f"/jobs/{following}/").text
         for key in (under_way, waiting):
             assert "Cancelled" in browser.send_form(f"/jobs/{key}/cancel/").text
-        gate.open()
+        assert wait_for(lambda: is_gone(gate.arrivals[0]))
         assert owner.finished(following)["state"] == "done"
     assert [owner.job(key)["state"] for key in (under_way, waiting)] == ["cancelled"] * 2
     assert "Hint 1" not in owner.job(under_way)["log"]
     assert owner.get("/api/v1/codelets/skipped").json["trials"] == []
     assert owner.post(f"/api/v1/jobs/{following}/cancel").json["state"] == "done"
+
+
+def test_a_retry_is_a_new_job_and_only_for_one_that_did_not_end_well(server, owner, tmp_path):
+    key = owner.submit(codelet(tmp_path / "again"))
+    assert "Only a failed or cancelled" in owner.post(f"/api/v1/jobs/{key}/retry").json["error"]
+    owner.post(f"/api/v1/jobs/{key}/cancel")
+    first, second = (owner.post(f"/api/v1/jobs/{key}/retry").json["id"] for _ in range(2))
+    assert key != first == second
+    with running(server.cti, "worker"):
+        assert owner.finished(first)["state"] == "done"
+    assert owner.job(key)["state"] == "cancelled"
+
+
+def test_a_job_runs_the_revision_that_it_was_queued_for(server, owner, tmp_path):
+    broken = SCALE.replace("for (", "*(volatile int *)0 = 1; for (")
+    first = owner.submit(codelet(tmp_path / "one" / "revised", broken))
+    second = owner.submit(codelet(tmp_path / "two" / "revised"))
+    with running(server.cti, "worker"):
+        assert [owner.finished(key)["state"] for key in (first, second)] == ["failed", "done"]

@@ -1,9 +1,11 @@
 """Codelets, their revisions, and what profilers found in those."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.db import models
+
+from cti.repository.models.fields import Json, Text
 
 
 class Codelet(models.Model):
@@ -11,13 +13,16 @@ class Codelet(models.Model):
 
     class Visibility(models.TextChoices):
         PRIVATE = "private"
+        GROUP = "group"
         PUBLIC = "public"
 
     owner = models.ForeignKey(User, models.PROTECT, related_name="codelets")
-    name = models.CharField(max_length=100)
-    description = models.TextField(blank=True)
-    tags = models.JSONField(default=list)
-    visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.PRIVATE)
+    name = Text()
+    description = Text(blank=True)
+    tags = Json(default=list)
+    visibility = Text(choices=Visibility, default=Visibility.PRIVATE)
+    group = models.ForeignKey(Group, models.SET_NULL, null=True, related_name="codelets")
+    words = Text(help_text="What a search looks in. SQLite folds only ASCII letters itself")
     current = models.OneToOneField(
         "Revision", models.SET_NULL, null=True, related_name="current_of"
     )
@@ -25,9 +30,18 @@ class Codelet(models.Model):
 
     class Meta:
         constraints: ClassVar = [models.UniqueConstraint("owner", "name", name="name_per_owner")]
+        indexes: ClassVar = [models.Index("name", name="codelets_by_name")]
 
     def __str__(self) -> str:
         return self.name
+
+    def save(self, **options: Any) -> None:
+        self.words = "\n".join([self.name, self.description, *self.tags]).casefold()
+        super().save(**options)
+
+    @property
+    def audience(self) -> str:
+        return f"group {self.group_id}" if self.group_id else self.visibility
 
     @property
     def revision(self) -> "Revision":
@@ -40,11 +54,13 @@ class Revision(models.Model):
     """Immutable, but for the manifest's comments, name, description and tags."""
 
     codelet = models.ForeignKey(Codelet, models.CASCADE, related_name="revisions")
-    digest = models.CharField(max_length=64)
-    language = models.CharField(max_length=10, blank=True, help_text="Empty without source")
-    parameters = models.JSONField(default=dict, help_text="Each one's values")
+    digest = Text()
+    language = Text(blank=True, help_text="Empty without source")
+    parameters = Json(default=dict, help_text="Each one's values")
     manifest = models.BinaryField(help_text="codelet.toml as it was typed")
-    files = models.JSONField(help_text="The digest and the size of each file's blob, by path")
+    files = Json(help_text="The digest and the size of each file's blob, by path")
+    audience = Text(default="private", help_text="Its codelet's, when it was last the current one")
+    is_foreign = models.BooleanField(default=False, help_text="Submitted or pulled, so confined")
     created = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -60,12 +76,12 @@ class Revision(models.Model):
 
 class Profile(models.Model):
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="profiles")
-    profiler = models.CharField(max_length=100)
+    profiler = Text()
     version = models.PositiveIntegerField()
-    features = models.JSONField()
-    nests = models.JSONField(default=list)
-    notes = models.JSONField(default=list)
-    report = models.TextField(blank=True)
+    features = Json()
+    nests = Json(default=list)
+    notes = Json(default=list)
+    report = Text(blank=True)
 
     class Meta:
         constraints: ClassVar = [

@@ -3,7 +3,8 @@
 from django.contrib.auth.models import User
 from django.db import models
 
-from cti.repository.models.codelets import Codelet
+from cti.repository.models.codelets import Codelet, Revision
+from cti.repository.models.fields import Json, Text
 
 
 class Job(models.Model):
@@ -18,21 +19,27 @@ class Job(models.Model):
 
     owner = models.ForeignKey(User, models.CASCADE, related_name="jobs")
     codelet = models.ForeignKey(Codelet, models.CASCADE, null=True, related_name="jobs")
-    kind = models.CharField(max_length=20)
-    options = models.JSONField(default=dict)
-    title = models.TextField()
-    assumptions = models.JSONField(default=list, help_text="What drafting its codelet guessed")
+    revision = models.ForeignKey(Revision, models.CASCADE, null=True, related_name="jobs")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="helpers")
+    language = Text(blank=True, help_text="What its worker must run; empty if it runs nothing")
+    device = Text(blank=True, help_text="The key of the one that it must run on")
+    kind = Text()
+    options = Json(default=dict)
+    title = Text()
+    assumptions = Json(default=list, help_text="What drafting its codelet guessed")
 
-    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    state = Text(choices=State, default=State.QUEUED, db_index=True)
     attempts = models.PositiveIntegerField(default=0)
-    lease = models.CharField(max_length=32, blank=True, help_text="Names the attempt in hand")
+    announced = models.DateTimeField(null=True, help_text="When the broker was last told of it")
+    worker = Text(blank=True)
+    lease = Text(blank=True, help_text="Names the attempt in hand")
     lease_ends = models.DateTimeField(null=True)
 
-    activity = models.TextField(blank=True)
+    activity = Text(blank=True)
     steps_done = models.PositiveIntegerField(default=0)
     steps = models.PositiveIntegerField(null=True)
-    log = models.TextField(blank=True)
-    outcome = models.TextField(blank=True, help_text="What it came to, or why it failed")
+    log = Text(blank=True)
+    outcome = Text(blank=True, help_text="What it came to, or why it failed")
 
     created = models.DateTimeField(auto_now_add=True)
     started = models.DateTimeField(null=True)
@@ -44,6 +51,10 @@ class Job(models.Model):
     @property
     def is_finished(self) -> bool:
         return self.state not in self.UNFINISHED
+
+    @property
+    def can_be_retried(self) -> bool:
+        return self.state in (self.State.FAILED, self.State.CANCELLED)
 
     @property
     def seconds(self) -> float | None:

@@ -7,6 +7,8 @@ from django.utils import timezone
 
 from cti import units
 from cti.repository.models.codelets import Revision
+from cti.repository.models.fields import Json, RecipeChecksum, Text
+from cti.repository.models.jobs import Job
 from cti.tuning.recipe import STARTS_THREADS
 
 IMPORTED = "imported"
@@ -16,9 +18,9 @@ IMPORTED = "imported"
 class Device(models.Model):
     """A hardware model and its runtime. It need not be present."""
 
-    runtime = models.CharField(max_length=50)
-    name = models.CharField(max_length=200)
-    kind = models.CharField(max_length=10)
+    runtime = Text()
+    name = Text()
+    kind = Text()
 
     class Meta:
         constraints: ClassVar = [models.UniqueConstraint("runtime", "name", name="device_once")]
@@ -34,7 +36,7 @@ class Search(models.Model):
 
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="searches")
     device = models.ForeignKey(Device, models.PROTECT)
-    options = models.TextField()
+    options = Text()
     seed = models.BigIntegerField()
     finished = models.BooleanField(default=False)
 
@@ -45,28 +47,32 @@ class Search(models.Model):
 class Trial(models.Model):
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="trials")
     device = models.ForeignKey(Device, models.PROTECT)
-    recipe = models.TextField(help_text="Its steps, as canonical JSON; [] is the baseline")
-    title = models.TextField()
-    parameters = models.JSONField()
-    traits = models.JSONField()
+    recipe = Text(help_text="Its steps, as canonical JSON; [] is the baseline")
+    recipe_checksum = RecipeChecksum()
+    title = Text()
+    parameters = Json()
+    traits = Json()
     cold = models.BooleanField(default=False)
 
-    status = models.CharField(max_length=20)
+    status = Text()
     seconds = models.FloatField(null=True)
-    samples = models.JSONField(default=list)
-    metrics = models.JSONField(default=dict, help_text="Named numbers, such as registers")
+    samples = Json(default=list)
+    metrics = Json(default=dict, help_text="Named numbers, such as registers")
     exact = models.BooleanField(default=False)
-    checks = models.JSONField(default=list)
-    message = models.TextField(blank=True)
-    warnings = models.JSONField(default=list)
-    log = models.TextField(blank=True)
-    provenance = models.JSONField(default=dict)
+    checks = Json(default=list)
+    message = Text(blank=True)
+    warnings = Json(default=list)
+    log = Text(blank=True)
+    provenance = Json(default=dict)
 
     search = models.ForeignKey(Search, models.SET_NULL, null=True, related_name="trials")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="trials")
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        indexes: ClassVar = [models.Index("revision", "device", "recipe", name="same_recipe")]
+        indexes: ClassVar = [
+            models.Index("revision", "recipe_checksum", "device", name="same_recipe")
+        ]
 
     def __str__(self) -> str:
         return self.summary
@@ -122,8 +128,8 @@ class Comparison(models.Model):
     """Paired samples of the baseline and a recipe: the only source of a speedup."""
 
     trial = models.OneToOneField(Trial, models.CASCADE, related_name="compared")
-    baseline_samples = models.JSONField()
-    recipe_samples = models.JSONField()
+    baseline_samples = Json()
+    recipe_samples = Json()
     speedup = models.FloatField()
     low = models.FloatField()
     high = models.FloatField()

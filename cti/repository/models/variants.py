@@ -6,16 +6,19 @@ from django.contrib.auth.models import User
 from django.db import models
 
 from cti.repository.models.codelets import Revision
+from cti.repository.models.fields import Json, Text
 
 
 class Variant(models.Model):
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="variants")
-    digest = models.CharField(max_length=16, help_text="What a recipe calls it")
-    path = models.TextField(help_text="The file that it replaces")
-    blob = models.JSONField(help_text="The digest and the size of its source")
-    flags = models.JSONField(default=list)
-    note = models.TextField()
+    digest = Text(help_text="What a recipe calls it")
+    path = Text(help_text="The file that it replaces")
+    blob = Json(help_text="The digest and the size of its source")
+    flags = Json(default=list)
+    note = Text()
     author = models.ForeignKey(User, models.PROTECT, related_name="variants")
+    credit = Text(blank=True, help_text="Who wrote one that came from another repository")
+    is_foreign = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
 
     class Meta:

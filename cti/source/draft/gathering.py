@@ -8,6 +8,7 @@ from pathlib import Path
 from cti.codelet.files import File
 from cti.codelet.folder import MAX_SOURCE_BYTES
 from cti.codelet.includes import INCLUDE
+from cti.confinement import cell
 from cti.errors import InputError
 
 INCLUDE_FOLDER = "include"
@@ -71,6 +72,6 @@ def _read(path: Path) -> bytes:
 
 def _is_file(path: Path) -> bool:
     try:
-        return path.is_file()
+        return cell.may_read(path) and path.is_file()
     except OSError:  # A name too long for the file system.
         return False

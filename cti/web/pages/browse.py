@@ -6,10 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from cti.repository import browsing, codelets
+from cti.repository import accounts, browsing, codelets
 from cti.web import access
 from cti.web.filters import LANGUAGES
-from cti.workflows import starters
 
 PER_PAGE = 60
 
@@ -21,7 +20,7 @@ def page(request: HttpRequest) -> HttpResponse:
     found = browsing.matching(
         viewer, chosen["q"], chosen["language"], chosen["tag"], mine=bool(chosen["mine"])
     )
-    starters_last = found.alias(is_starter=Q(owner__username=starters.OWNER)).order_by(
+    starters_last = found.alias(is_starter=Q(owner__username=accounts.STARTERS)).order_by(
         "is_starter", "name", "id"
     )
     shown = Paginator(starters_last, PER_PAGE).get_page(request.GET.get("page"))

@@ -1,27 +1,25 @@
 """A codelet's page, and its downloads."""
 
 from collections.abc import Mapping
-from pathlib import PurePosixPath
 
 from django.core.paginator import Paginator
 from django.http import FileResponse, HttpRequest, HttpResponse
-from django.http.response import HttpResponseBase
 from django.shortcuts import render
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from cti import units
-from cti.codelet import folder
 from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import Argument
-from cti.errors import NotFoundError, UnavailableError
+from cti.errors import UnavailableError
+from cti.execution.backend import Device
 from cti.repository import browsing, codelets, jobs, models, programs, trials
 from cti.repository.variants import may_add
 from cti.tuning.searching import DEFAULT_BUDGET
 from cti.web import access, hint_cards, listings, search_charts
+from cti.web.attachments import attached
 from cti.web.variant_form import VariantForm
-from cti.workflows import exporting, hinting, mining, profiling, variants
-from cti.workflows.subject import Subject
+from cti.workflows import downloads, exporting, fleet, hinting, mining, profiling, variants
+from cti.workflows.subject import Subject, opened
 
 SIMILAR_SHOWN = 6
 VARIANTS_SHOWN = 20
@@ -33,7 +31,7 @@ UNITS = {"flops_per_second": "flop/s", "bytes_per_second": "B/s", "bytes": "B"}
 def page(request: HttpRequest, name: str) -> HttpResponse:
     viewer = access.viewer(request)
     row = codelets.find(viewer, name)
-    common = {
+    common: dict[str, object] = {
         "row": row,
         "address": name,
         "charts": search_charts.of(row.revision, request.GET.get("device", "")),
@@ -44,16 +42,20 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
     if not row.revision.has_source:
         common["parameters"] = list(row.revision.parameters.items())
         return render(request, "codelet/sourceless.html", common)
-    subject = Subject.stored(row)
-    threads = _wants_threads(request)
-    advice = hinting.stored_hints(subject, viewer, hinting.Options(threads=threads))
+    with opened(row) as subject:
+        return render(request, "codelet/page.html", common | _with_source(request, subject))
+
+
+def _with_source(request: HttpRequest, subject: Subject) -> dict[str, object]:
+    viewer, row, threads = access.viewer(request), subject.row, _wants_threads(request)
+    device = fleet.usual_device(subject, request.GET.get("on", ""))
+    advice = hinting.stored_hints(subject, viewer, hinting.Options(device, threads=threads))
     baselines = trials.of(row.revision).filter(recipe=trials.BASELINE, cold=False)
     here = baselines & trials.of(row.revision, advice.device)
     baseline = here.last() or baselines.last()
     found = profiling.characterization(row.revision, baseline)
-    best = _best(subject, threads)
-    context = {
-        **common,
+    best = _best(subject, device, threads)
+    return {
         "codelet": subject.codelet,
         "hot_spot": row.revision.hot_spots.filter(program__in=programs.visible(viewer)).last(),
         "baseline": baseline,
@@ -76,43 +78,27 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
         "busy": jobs.visible(viewer).filter(codelet=row, state__in=models.Job.UNFINISHED)[:3],
         "budget": DEFAULT_BUDGET,
     }
-    return render(request, "codelet/page.html", context)
 
 
 @require_safe
-def patch(request: HttpRequest, name: str) -> HttpResponse:
-    subject = Subject.stored(codelets.find(access.viewer(request), name))
-    best = _best(subject, _wants_threads(request))
-    if best.trial is None:
-        raise NotFoundError(f"No recipe has a confirmed gain for {subject.name} on this machine.")
-    response = HttpResponse(_diff(subject, best), content_type="text/plain; charset=utf-8")
-    disposition = content_disposition_header(True, f"{subject.name}.patch")
-    response["Content-Disposition"] = str(disposition)
-    return response
+def patch(request: HttpRequest, name: str) -> FileResponse:
+    row, device = codelets.find(access.viewer(request), name), request.GET.get("on", "")
+    return attached(downloads.patch(row, device, threads=_wants_threads(request)))
 
 
 @require_safe
-def file(request: HttpRequest, name: str) -> HttpResponseBase:
+def file(request: HttpRequest, name: str) -> FileResponse:
     row = codelets.find(access.viewer(request), name)
-    path = request.GET.get("path", "")
-    found = folder.contents(codelets.load(row.revision)).get(path)
-    if found is None:
-        raise NotFoundError(f'{row.name} has no file "{path}".')
-    return FileResponse(
-        found.open(),
-        as_attachment=True,
-        filename=PurePosixPath(path).name,
-        content_type="application/octet-stream",
-    )
+    return attached(downloads.file(row.revision, request.GET.get("path", "")))
 
 
 def _wants_threads(request: HttpRequest) -> bool:
     return request.GET.get("threads", "") not in ("", "0", "false")
 
 
-def _best(subject: Subject, threads: bool) -> exporting.Best:
+def _best(subject: Subject, device: Device | None, threads: bool) -> exporting.Best:
     try:
-        return exporting.best(subject, threads=threads)
+        return exporting.best(subject, device, threads=threads)
     except UnavailableError:  # The winning recipe's plugin is gone.
         return exporting.Best(subject.codelet, None)
 

@@ -5,11 +5,12 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
+from pydantic import ValidationError
 
 from cti.errors import InputError
-from cti.repository import codelets, jobs, models
+from cti.repository import codelets, jobs
 from cti.web import access
-from cti.workflows import jobs as kinds
+from cti.workflows.jobs import queueing
 
 PER_PAGE = 25
 
@@ -42,7 +43,8 @@ def page(request: HttpRequest, user: User, key: int) -> HttpResponse:
 @require_POST
 @access.signed_in
 def start(request: HttpRequest, user: User) -> HttpResponse:
-    return redirect("job", _queued(user, request.POST).id)
+    first, *others = queueing.requested(user, _request(request.POST))
+    return redirect("jobs") if others else redirect("job", first.id)
 
 
 @require_POST
@@ -52,27 +54,9 @@ def cancel(request: HttpRequest, user: User, key: int) -> HttpResponse:
     return redirect("job", key)
 
 
-def _queued(user: User, fields: QueryDict) -> models.Job:
-    kind = fields.get("kind", "")
-    if kind == "profile-all":
-        return kinds.profile_all(user)
-    row = codelets.find(user, fields.get("codelet", ""))
-    threads = bool(fields.get("threads"))
-    match kind:
-        case "analyse":
-            return kinds.analyse(user, row)
-        case "try":
-            return kinds.try_recipe(user, row, fields.get("recipe", ""), threads)
-        case "try-top":
-            return kinds.try_top(user, row, _number(fields, "count"), threads)
-        case "tune":
-            return kinds.tune(user, row, _number(fields, "budget"), threads)
-    raise InputError(f'There is no kind of job named "{kind}".')
-
-
-def _number(fields: QueryDict, name: str) -> int:
-    typed = fields.get(name, "")
+def _request(fields: QueryDict) -> queueing.Request:
     try:
-        return int(typed)
-    except ValueError:
-        raise InputError(f'The {name} is "{typed}". Give a whole number.') from None
+        return queueing.Request.model_validate(fields.dict())
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f'The {fault["loc"][0]} is "{fault["input"]}". {fault["msg"]}.') from None

@@ -10,21 +10,27 @@ from cti.errors import InputError
 from cti.repository import codelets, variants
 from cti.web import access
 from cti.web.variant_form import VariantForm
-from cti.workflows import jobs
-from cti.workflows.subject import Subject
+from cti.workflows.jobs import queueing
+from cti.workflows.subject import Subject, opened
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @access.signed_in
 def page(request: HttpRequest, user: User, name: str) -> HttpResponse:
-    subject = Subject.stored(codelets.find(user, name))
+    with opened(codelets.find(user, name)) as subject:
+        return _page(request, user, name, subject)
+
+
+def _page(request: HttpRequest, user: User, name: str, subject: Subject) -> HttpResponse:
     if not variants.may_add(user, subject.row):
         raise PermissionDenied
     posted = (request.POST, request.FILES) if request.method == "POST" else ()
     form = VariantForm(subject.codelet, *posted)
     if form.is_valid():
         try:
-            return redirect("job", jobs.try_variant(user, subject, form.variant(user.username)).id)
+            return redirect(
+                "job", queueing.try_variant(user, subject, form.variant(user.username)).id
+            )
         except InputError as error:
             form.refuse(str(error))
     context = {"form": form, "address": name, "had_files": request.FILES}

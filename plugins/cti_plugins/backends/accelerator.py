@@ -14,6 +14,7 @@ from cti.codelet import includes, schedule
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import Value
 from cti.codelet.manifest import Tuning
+from cti.confinement import cell
 from cti.errors import InputError, UnavailableError
 from cti.execution import process
 from cti.execution.backend import Device
@@ -69,9 +70,10 @@ def discover(child: str, package: str, advice: str, *, refresh: bool) -> Sequenc
     }
     drivers = sorted(map(str, Path("/etc/OpenCL/vendors").glob("*")))
     key = [child, platform.node(), settings, drivers, time.strftime("%F")]
-    if refresh:
-        cache.forget("devices", key)
-    folder = cache.entry("devices", key, ask)
+    with cell.inside(None):
+        if refresh:
+            cache.forget("devices", key)
+        folder = cache.entry("devices", key, ask)
     if (reason := folder / "reason.txt").exists():
         if not refresh and time.time() > reason.stat().st_mtime + RETRY_SECONDS:
             return discover(child, package, advice, refresh=True)

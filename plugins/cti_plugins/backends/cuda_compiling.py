@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 import json
 import math
 import multiprocessing
@@ -10,8 +9,8 @@ import re
 import shlex
 import shutil
 from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import asdict, dataclass
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 from cupy.cuda import get_cuda_path, nvrtc
@@ -60,25 +59,39 @@ def compile_kernel(program: Path, architecture: str) -> Binary:
 
 def compile_ahead(programs: Sequence[Path], architecture: str) -> None:
     """Fills the cache, on all CPUs. What fails here fails again, with its reason, when loaded."""
+
+    def hand_over(fork: Connection, program: Path) -> None:
+        fork.send_bytes(json.dumps([str(program), architecture]).encode())
+        fork.recv_bytes()
+
     try:
-        list(_forks().map(_compile_quietly, set(programs), itertools.repeat(architecture)))
-    except BrokenExecutor:
+        compiling_ahead.share_out(list(set(programs)), _forks(), hand_over)
+    except (EOFError, OSError):
         _forks.cache_clear()
 
 
 @functools.cache
-def _forks() -> ProcessPoolExecutor:
+def _forks() -> list[Connection]:
     """NVRTC's threads wait for each other, and a new process takes a second to import CuPy.
 
-    They never call the driver, which does not survive a fork.
+    They never call the driver, which does not survive a fork. A process pool would need
+    semaphores, which a confined child cannot make.
     """
-    count = compiling_ahead.worker_count(compiling_ahead.MOST_WORKERS)
-    return ProcessPoolExecutor(count, multiprocessing.get_context("fork"))
+    context, forks = multiprocessing.get_context("fork"), []
+    for _ in range(compiling_ahead.worker_count(compiling_ahead.MOST_WORKERS)):
+        ours, theirs = context.Pipe()
+        with theirs:
+            context.Process(target=_compile_on_request, args=[theirs], daemon=True).start()
+        forks.append(ours)
+    return forks
 
 
-def _compile_quietly(program: Path, architecture: str) -> None:
-    with contextlib.suppress(TrialError):
-        compile_kernel(program, architecture)
+def _compile_on_request(requests: Connection) -> None:
+    while True:
+        program, architecture = json.loads(requests.recv_bytes())
+        with contextlib.suppress(TrialError):
+            compile_kernel(Path(program), architecture)
+        requests.send_bytes(b"")
 
 
 def _with_nvrtc(program: Path, kernel: Kernel, architecture: str, folder: Path) -> Facts:

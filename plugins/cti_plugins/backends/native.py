@@ -108,7 +108,7 @@ def _harness(units: Sequence[str]) -> list[str]:
     sources = [str(wrappers.HARNESS / unit) for unit in units]
     texts = [file.read_text() for file in sorted(wrappers.HARNESS.glob("*.[ch]"))]
     command = [*compiler.words, "-O2", "-fPIC", "-c", *sources]
-    folder = cache.entry(
+    folder = cache.common_entry(
         "harness",
         [units, texts, compiler.version, host.cpu_identity()],
         lambda folder: compile_in(folder, command, HARNESS_SECONDS),

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from cti.codelet.codelet import Codelet
 from cti.errors import CtiError
 from cti.mining.features import Nest, Profile
+from cti.plugin.api import carried
 from cti.source import model as m
 from cti.source import reading
 from cti.source.analysis import estimate, patterns
@@ -41,7 +42,7 @@ def profile(codelet: Codelet) -> Profile:
         return _unknown(f"no loop was found that {codelet.manifest.entry} runs")
     with ThreadPoolExecutor(len(FLAGS)) as pool:
         made = pool.map(
-            lambda flags: builds.report(codelet, program, compiler, flags), FLAGS.values()
+            carried(lambda flags: builds.report(codelet, program, compiler, flags)), FLAGS.values()
         )
         reports = dict(zip(FLAGS, made, strict=True))
     if reports[BASELINE].remarks is None:

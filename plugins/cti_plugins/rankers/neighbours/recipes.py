@@ -32,8 +32,10 @@ class Recipes:
         self._weights = np.array([SETTING_WEIGHT if name in settings else 1 for name, _ in words])
         names = sorted({name for recipe, _ in rows[:count] for name in traits.numbers(recipe)})
         ends, starts = (
-            np.array([[row[side].get(name, np.nan) for name in names] for row in rows], float)
-            for side in (0, 1)
+            np.array(
+                [[one.get(name, np.nan) for name in names] for one in map(traits.numbers, side)]
+            )
+            for side in zip(*rows, strict=True)
         )
         usual = np.nanmean(ends, axis=0)
         self._ends, self._starts = (

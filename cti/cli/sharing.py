@@ -1,0 +1,168 @@
+"""Commands that change a stored codelet, or move it to or from a server."""
+
+import contextlib
+import dataclasses
+import getpass
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from cti import units
+from cti.cli import console, options
+from cti.errors import InputError
+from cti.workflows.exchange import remotes
+
+if TYPE_CHECKING:
+    from cti.workflows.exchange.transfers import Moved
+
+Name = Annotated[str, Argument(metavar="NAME", help="A stored codelet of yours.")]
+Public = Annotated[bool, Option("--public", help="Let everyone see it.")]
+Group = Annotated[str | None, Option(metavar="NAME", help="Let this group of yours see it.")]
+Remote = Annotated[str, Option(metavar="NAME", help="Which remote, if there are several.")]
+
+
+def edit(
+    name: Name,
+    description: Annotated[str | None, Option(metavar="TEXT")] = None,
+    tags: Annotated[str | None, Option(metavar="A,B", help="In place of those it has.")] = None,
+    public: Public = False,
+    group: Group = None,
+    private: Annotated[bool, Option("--private", help="Let only you see it.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Change a codelet's description or tags, or who sees it."""
+    if private and (public or group):
+        raise InputError("--private goes with neither --public nor --group. Choose one.")
+    with console.repository() as (owner, _):
+        from cti.repository import codelets, sharing
+        from cti.workflows import reports
+
+        row = codelets.find(owner, name)
+        chosen = sharing.Audience.chosen(owner, public=public, group=group)
+        listed = None if tags is None else tags.split(",")
+        sharing.edit(owner, row, description, listed, sharing.PRIVATE if private else chosen)
+    seen = f"shared with {row.group.name}" if row.group else row.visibility
+    console.answer(as_json, reports.codelet(row), f"{row.name} is {seen}.")
+
+
+def delete(
+    name: Name,
+    yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Delete a codelet, with its revisions and trials."""
+    with console.repository() as (owner, _):
+        from cti.repository import codelets, models, sharing
+
+        sharing.require_owner(owner, row := codelets.find(owner, name))
+        count = models.Trial.objects.filter(revision__codelet=row).count()
+    question = f"Delete {row.name} and its {count:,} trials for good?"
+    if not (yes or sys.stdin.isatty()):
+        raise InputError(f"{question} Add --yes.")
+    if not (yes or typer.confirm(question, err=True)):
+        raise typer.Exit(1)
+    sharing.delete(owner, row)
+    console.answer(as_json, {"deleted": row.name}, f"Deleted {row.name}.")
+
+
+def add_remote(
+    name: Annotated[str, Argument(help="A word, such as lab.")],
+    url: Annotated[str, Argument(help="The server's address.")],
+    token: Annotated[
+        str | None, Option(help="Else from CTI_TOKEN, a prompt or standard input. May be empty.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Remember a server, and your token for it."""
+    from cti.workflows.exchange.client import Client
+
+    remotes.checked(name, url, "")
+    if token is None and (token := os.environ.get("CTI_TOKEN")) is None:
+        token = getpass.getpass("Token: ") if sys.stdin.isatty() else sys.stdin.readline()
+    remote = remotes.checked(name, url, token)
+    if remote.token and remote.url.startswith("http:") and not remote.is_local:
+        console.warn("With http://, whoever is on the network can read your token and code.")
+    with contextlib.closing(Client(remote)) as client:
+        answer = client.ask(dict[str, object], "GET", "/account" if remote.token else "/codelets")
+    remotes.add(remote)
+    user = answer.get("name")
+    told = (
+        f"{name} knows you as {user}." if user else f"Without a token, {name} shows what is public."
+    )
+    console.answer(as_json, {"name": name, "url": remote.url, "user": user}, told)
+
+
+def list_remotes(as_json: options.Json = False) -> None:
+    """List the servers that this repository knows."""
+    found = [{"name": one.name, "url": one.url} for one in remotes.known().values()]
+    if as_json:
+        console.print_json({"remotes": found})
+        return
+    console.table(["Name", "Address"], (list(one.values()) for one in found))
+
+
+def remove_remote(name: str, as_json: options.Json = False) -> None:
+    """Forget a server and its token."""
+    remotes.remove(name)
+    console.answer(as_json, {"removed": name}, f"Removed {name}.")
+
+
+def push(
+    names: Annotated[list[str], Argument(metavar="CODELET...", help="Stored names, or folders.")],
+    remote: Remote = "",
+    public: Public = False,
+    group: Group = None,
+    as_json: options.Json = False,
+) -> None:
+    """Send codelets, with their trials and variants, to a server."""
+    server, names = _server_and_names(remote, names)
+    with console.repository() as (owner, progress):
+        from cti.workflows import subject
+        from cti.workflows.exchange import transfers
+        from cti.workflows.exchange.client import Client
+
+        rows = [subject.row_named(name, owner, progress) for name in names]
+        with contextlib.closing(Client(server)) as client:
+            moved = [transfers.push(row, client, public, group, progress) for row in rows]
+    _tell(moved, "Pushed", as_json)
+
+
+def pull(
+    names: Annotated[list[str], Argument(metavar="NAME...", help="NAME or OWNER/NAME, there.")],
+    remote: Remote = "",
+    name: Annotated[str | None, Option(help="Store it under this name.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fetch codelets, with their trials and variants, from a server. They run confined."""
+    server, names = _server_and_names(remote, names)
+    if name and len(names) > 1:
+        raise InputError(f"--name is for one codelet, and there are {len(names)}. Leave it out.")
+    with console.repository() as (owner, progress):
+        from cti.workflows.exchange import transfers
+        from cti.workflows.exchange.client import Client
+
+        with contextlib.closing(Client(server)) as client:
+            moved = [transfers.pull(one, client, owner, name, progress) for one in names]
+    _tell(moved, "Pulled", as_json)
+
+
+def _server_and_names(remote: str, words: list[str]) -> tuple[remotes.Remote, list[str]]:
+    """As with git, the remote may come first."""
+    if not remote and len(words) > 1 and words[0] in remotes.known():
+        return remotes.named(words[0]), words[1:]
+    return remotes.named(remote), words
+
+
+def _tell(moved: Sequence["Moved"], verb: str, as_json: bool) -> None:
+    if as_json:
+        console.print_json({"codelets": [dataclasses.asdict(one) for one in moved]})
+        return
+    for one in moved:
+        files = f"{one.blobs} file{'s' * (one.blobs != 1)} ({units.quantity(one.bytes, 'B')})"
+        news = [*["a new revision"] * one.new, *[files] * bool(one.blobs)]
+        news += [f"{one.trials:,} trial{'s' * (one.trials != 1)}"] * bool(one.trials)
+        console.say(f"{verb} {one.name} ({one.visibility}): {', '.join(news) or 'nothing new'}.")

@@ -1,0 +1,67 @@
+"""What the routes share: who asks, paging, and the shape of an error."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Generic, TypeVar, cast
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from ninja import Field, Schema
+from ninja.security import HttpBearer
+
+from cti.web import access
+
+T = TypeVar("T")
+
+
+class Error(Schema):
+    error: str
+
+
+class Token(HttpBearer):
+    """A session would not do: another site can make a browser send that."""
+
+    def authenticate(self, request: HttpRequest, token: str) -> User | None:
+        return access.viewer(request)  # The middleware has looked it up.
+
+
+TOKEN = Token()
+TOKEN_OR_NONE = (TOKEN, lambda request: True)
+REFUSALS = frozenset({400, 401, 403, 404, 413, 429, 503})
+
+
+def answers(kind: object, status: int = 200) -> dict[Any, Any]:
+    return {status: kind, REFUSALS: Error}
+
+
+def member(request: HttpRequest) -> User:
+    """On a route that needs a token."""
+    return cast(User, request.user)
+
+
+class Paging(Schema):
+    page: Annotated[int, Field(ge=1, le=10**9)] = 1
+    per_page: Annotated[int, Field(ge=1, le=1000)] = 100
+
+    def of(
+        self,
+        request: HttpRequest,
+        rows: "QuerySet[Any] | Sequence[Any]",
+        show: Callable[[Any], object],
+    ) -> dict[str, object]:
+        count = rows.count() if isinstance(rows, QuerySet) else len(rows)
+        end, query = self.page * self.per_page, request.GET.copy()
+        query["page"] = str(self.page + 1)
+        return {
+            "items": [show(row) for row in rows[end - self.per_page : end]],
+            "count": count,
+            "next": f"{request.build_absolute_uri(request.path)}?{query.urlencode()}"
+            if end < count
+            else None,
+        }
+
+
+class Page(Schema, Generic[T]):
+    items: list[T]
+    count: Annotated[int, Field(description="On all pages together")]
+    next: Annotated[str | None, Field(description="The address of the next page")]

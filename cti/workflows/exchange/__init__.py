@@ -1,0 +1,1 @@
+"""Moving codelets, trials and evidence between two repositories. All of it travels as JSON."""

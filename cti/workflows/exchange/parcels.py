@@ -1,0 +1,144 @@
+"""A parcel: one revision with its variants. It names its files, which travel apart, by digest."""
+
+import base64
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from pydantic import AfterValidator, Field, TypeAdapter
+
+from cti.codelet import bundle, folder
+from cti.codelet.codelet import Codelet
+from cti.codelet.files import File
+from cti.codelet.manifest import FILE_NAME, Description, InnerPath, Line, Tags, checked_name
+from cti.codelet.sourceless import Sourceless
+from cti.errors import InputError, TooLargeError
+from cti.repository import blobs, codelets, models, sharing, variants
+from cti.repository.records import Name, Record, Value
+from cti.repository.sharing import Audience
+from cti.tuning.variant import Variant
+from cti.workflows import importing, variant_input
+
+Digest = Annotated[str, Field(pattern=rf"^{blobs.DIGEST.pattern}$")]
+MOST_VARIANTS = 1000
+
+
+class Blob(Record):
+    digest: Digest
+    size: Annotated[int, Field(ge=0)]
+
+
+class VariantRecord(Record):
+    path: InnerPath
+    blob: Blob
+    flags: Annotated[list[Line], Field(max_length=100)]
+    note: Annotated[str, Field(pattern=r"\w", max_length=variant_input.MOST_NOTE_CHARACTERS)]
+    author: Annotated[Line, Field(max_length=150)]
+
+
+class Parcel(Record):
+    format: Literal[1] = 1
+    name: Annotated[str, AfterValidator(checked_name)]
+    description: Description = ""
+    tags: Tags = ()
+    manifest: Annotated[str, Field(description="codelet.toml, in Base64")]
+    files: Annotated[dict[InnerPath, Blob], Field(max_length=bundle.MAX_FILES)]
+    variants: Annotated[list[VariantRecord], Field(max_length=MOST_VARIANTS)]
+
+    @classmethod
+    def of(cls, row: models.Codelet, revision: models.Revision) -> Self:
+        written = bytes(revision.manifest)
+        if revision.has_source:
+            written = folder.contents(codelets.load(revision))[FILE_NAME].read()
+        return cls(
+            name=row.name,
+            description=row.description,
+            tags=tuple(row.tags),
+            manifest=base64.b64encode(written).decode(),
+            files={path: Blob(digest=d, size=size) for path, (d, size) in revision.files.items()},
+            variants=[
+                VariantRecord(
+                    path=one.path,
+                    blob=Blob(digest=one.file.digest, size=one.file.size),
+                    flags=list(one.flags),
+                    note=one.note,
+                    author=one.author,
+                )
+                for one in variants.of(revision)
+            ],
+        )
+
+    @property
+    def blobs(self) -> dict[str, int]:
+        """Each one's size, by digest."""
+        named = (*self.files.values(), *(one.blob for one in self.variants))
+        return {blob.digest: blob.size for blob in named}
+
+
+@dataclass(frozen=True)
+class Received:
+    row: models.Codelet
+    is_new: bool
+    """Whether it is a new revision."""
+
+
+def unpack(
+    parcel: Parcel, files: Mapping[str, File], work: Path, most_bytes: int
+) -> importing.Found:
+    """Lays it out in `work`, and checks it as any folder. `files` are its blobs, by digest."""
+    if sum(files[blob.digest].size for blob in parcel.files.values()) > most_bytes:
+        raise TooLargeError(f"{parcel.name} holds over {most_bytes // 10**6:,} MB. Use less data.")
+    try:
+        written = base64.b64decode(parcel.manifest, validate=True)
+        if not parcel.files:
+            return importing.Found(_sourceless(parcel.name, written))
+        for path, blob in parcel.files.items():
+            files[blob.digest].copy_to(work / path)
+        (work / FILE_NAME).write_bytes(written)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise InputError(f"{parcel.name}: the parcel cannot be unpacked: {reason}.") from None
+    with importing.read(work, where=parcel.name) as [found]:
+        return importing.Found(codelets.with_stored_files(found.codelet))
+
+
+@transaction.atomic
+def store(
+    parcel: Parcel,
+    found: importing.Found,
+    files: Mapping[str, File],
+    owner: User,
+    audience: Audience | None = None,
+) -> Received:
+    """What the owner has already stays as trusted as it was. All else is foreign."""
+    same = models.Revision.objects.filter(
+        codelet__owner=owner, codelet__name=parcel.name, digest=found.codelet.digest
+    )
+    foreign = not same.filter(is_foreign=False).exists()
+    [imported] = importing.store([found], owner, audience, name=parcel.name, foreign=foreign)
+    row = imported.row
+    sharing.describe(row, parcel.description, parcel.tags)
+    known = set(row.revision.variants.values_list("digest", flat=True))
+    for one in parcel.variants:
+        variant = Variant(one.path, files[one.blob.digest], tuple(one.flags), one.note, one.author)
+        is_code = isinstance(found.codelet, Codelet) and one.path in found.codelet.code
+        if not is_code or variant.file.size > variant_input.MOST_BYTES:
+            raise InputError(f"{parcel.name}: a variant of {one.path} is no source of it.")
+        if variant.digest not in known:
+            variants.store(row.revision, variant, owner, foreign=True)
+    return Received(row, imported.is_new)
+
+
+def _sourceless(name: str, written: bytes) -> Sourceless:
+    class Tuning(Record):
+        parameters: dict[Name, Annotated[list[Value], Field(min_length=1)]]
+        constraints: list[str]
+
+    keys = tomllib.loads(written.decode())
+    tuning = Tuning.model_validate(keys.get("tuning"))
+    sizes = TypeAdapter(dict[str, int]).validate_python(keys.get("sizes", {}))
+    return Sourceless(name, tuning.parameters, tuning.constraints, sizes)

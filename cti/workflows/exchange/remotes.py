@@ -1,0 +1,79 @@
+"""The servers that this repository knows, each with a token."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from cti import home
+from cti.errors import InputError, did_you_mean
+
+FILE_NAME = "remotes.json"
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+@dataclass(frozen=True)
+class Remote:
+    name: str
+    url: str
+    token: str = field(repr=False)
+
+    @property
+    def is_local(self) -> bool:
+        return urlsplit(self.url).hostname in LOOPBACK
+
+
+def checked(name: str, url: str, token: str) -> Remote:
+    if not re.fullmatch(r"\w[\w.-]{0,39}", name):
+        raise InputError(f'"{name}" cannot name a remote. Use a word, such as lab.')
+    url = url.strip().rstrip("/").removesuffix("/api/v1")
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?", url, re.IGNORECASE):
+        raise InputError(f'"{url}" is no server\'s address. Write it like https://cti.example.org')
+    if not re.fullmatch(r"[\w-]*", token := token.strip(), re.ASCII):
+        raise InputError("That is no token. The server's account page makes one.")
+    return Remote(name, url, token)
+
+
+def known() -> dict[str, Remote]:
+    """The oldest first."""
+    try:
+        return {one["name"]: Remote(**one) for one in json.loads(_file().read_bytes())}
+    except FileNotFoundError:
+        return {}
+    except (ValueError, TypeError, KeyError):
+        raise InputError(f"{_file()} is damaged. Delete it, and add the remotes again.") from None
+
+
+def named(name: str = "") -> Remote:
+    """Without a name, the only one."""
+    remotes = known()
+    if name in remotes:
+        return remotes[name]
+    if not remotes:
+        raise InputError("There is no remote yet. Add one: cti remote add lab URL")
+    if not name and len(remotes) == 1:
+        return next(iter(remotes.values()))
+    advice = did_you_mean(name, remotes) or f" Choose from {', '.join(remotes)}."
+    problem = f'There is no remote "{name}".' if name else "Name a remote with --remote."
+    raise InputError(problem + advice)
+
+
+def add(remote: Remote) -> None:
+    _save({**known(), remote.name: remote})
+
+
+def remove(name: str) -> None:
+    gone = named(name)
+    _save({key: remote for key, remote in known().items() if remote != gone})
+
+
+def _save(remotes: dict[str, Remote]) -> None:
+    draft = home.folder() / f"{FILE_NAME}.draft"
+    draft.touch(mode=0o600)
+    draft.write_text(json.dumps([asdict(remote) for remote in remotes.values()], indent=2))
+    draft.replace(_file())
+
+
+def _file() -> Path:
+    return home.chosen() / FILE_NAME

@@ -1,0 +1,167 @@
+"""Pushing and pulling. Each step may be repeated, so the same command mends an interruption."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from pydantic import BaseModel
+
+from cti import cache
+from cti.codelet import bundle
+from cti.confinement import flags, methods
+from cti.errors import CtiError, InputError, TooLargeError, UnconfinedError
+from cti.repository import blobs, codelets, models, records, trials, uploads
+from cti.repository.records import TrialRecord
+from cti.repository.sharing import Audience
+from cti.repository.throttle import Rate
+from cti.workflows import submitting
+from cti.workflows.exchange import parcels
+from cti.workflows.exchange.client import Client
+from cti.workflows.exchange.parcels import Parcel
+from cti.workflows.jobs import queueing
+from cti.workflows.progress import Progress
+
+RECORDS_AT_ONCE, BYTES_AT_ONCE = 2000, 4 << 20
+BATCHES = Rate("batches of trials", settings.UPLOADS_AN_HOUR, minutes=60)
+JSON = {"Content-Type": "application/json"}
+
+
+class Offered(BaseModel):
+    parcel: Parcel
+    revision: str
+
+
+class Accepted(BaseModel):
+    name: str
+    revision: str
+    new: bool
+    visibility: str
+    group: str | None
+
+
+class Records(BaseModel):
+    items: list[TrialRecord]
+    after: int | None
+    """Where the next page begins."""
+
+
+@dataclass(frozen=True)
+class Moved:
+    name: str
+    new: bool
+    """Whether it is a new revision there."""
+    blobs: int
+    bytes: int
+    trials: int
+    visibility: str
+
+
+def push(
+    row: models.Codelet, client: Client, public: bool, group: str | None, progress: Progress
+) -> Moved:
+    parcel = Parcel.of(row, row.revision)
+    for one in parcel.variants:
+        flags.check(one.flags, f"{row.name}: the variant of {one.path}")
+    sizes = parcel.blobs
+    asked = client.ask(dict[str, list[str]], "POST", "/blobs/missing", json={"digests": [*sizes]})
+    due = [digest for digest in sizes if digest in asked.get("missing", ())]
+    for done, digest in enumerate(due):
+        progress.working(f"Sending the files of {row.name}", done, len(due))
+        with blobs.get(digest, sizes[digest]).open() as stream:
+            client.ask(dict[str, object], "PUT", f"/blobs/{digest}", content=stream)
+    progress.working(f"{client.name} is checking {row.name}")
+    body = {"parcel": parcel.model_dump(), "public": public, "group": group}
+    there = client.ask(Accepted, "POST", "/parcels", json=body)
+    found, added = trials.of(row.revision), 0
+    sent, total = 0, found.count()
+    for batch in _batches(map(TrialRecord.of, found.iterator(RECORDS_AT_ONCE))):
+        progress.working(f"Sending the trials of {row.name}", sent, total)
+        path, query = f"/codelets/{there.name}/records", {"revision": there.revision}
+        content, sent = f'{{"items": [{",".join(batch)}]}}', sent + len(batch)
+        answer = client.ask(
+            dict[str, int], "POST", path, params=query, content=content, headers=JSON
+        )
+        added += answer.get("added", 0)
+    shown = f"group {there.group}" if there.group else there.visibility
+    return Moved(there.name, there.new, len(due), sum(sizes[d] for d in due), added, shown)
+
+
+def pull(name: str, client: Client, owner: User, new_name: str | None, progress: Progress) -> Moved:
+    if problem := methods.problem():
+        raise UnconfinedError(
+            f"{problem} Download the codelet from its page, read it, and `cti import` it."
+        )
+    offered = client.ask(Offered, "GET", f"/codelets/{name}/parcel")
+    parcel = offered.parcel.model_copy(update={"name": new_name} if new_name else {})
+    due = [digest for digest in parcel.blobs if not blobs.is_sound(digest)]
+    for done, digest in enumerate(due):
+        progress.working(f"Fetching the files of {name}", done, len(due))
+        with client.stream("GET", f"/blobs/{digest}") as response:
+            chunks = _at_most(response.iter_bytes(blobs.CHUNK_BYTES), parcel.blobs[digest])
+            if not blobs.receive(digest, chunks, name):
+                raise CtiError(f"{client.name}: a file of {name} arrived damaged. Pull it again.")
+    progress.working(f"Checking {name}")
+    files = {
+        digest: blobs.get(digest, blobs.path(digest).stat().st_size) for digest in parcel.blobs
+    }
+    with cache.confined(), cache.scratch() as work:
+        found = parcels.unpack(parcel, files, work, bundle.MAX_BYTES)
+    received = parcels.store(parcel, found, files, owner)
+    added, query = 0, {"revision": offered.revision, "after": 0}
+    while query["after"] is not None:
+        progress.working(f"Fetching the trials of {name}")
+        page = client.ask(Records, "GET", f"/codelets/{name}/records", params=query)
+        added += records.merge(received.row.revision, page.items)
+        query["after"] = page.after
+    size, row = sum(files[digest].size for digest in due), received.row
+    return Moved(row.name, received.is_new, len(due), size, added, row.visibility)
+
+
+def accept(parcel: Parcel, owner: User, audience: Audience | None, most_bytes: int) -> Accepted:
+    """The server's side of a push."""
+    if lacking := uploads.missing(owner, parcel.blobs):
+        raise InputError(f"The blob {lacking[0]} has not been sent. PUT it first.")
+    files = {
+        digest: blobs.get(digest, blobs.path(digest).stat().st_size) for digest in parcel.blobs
+    }
+    with submitting.arriving(owner) as work:
+        found = parcels.unpack(parcel, files, work, most_bytes)
+        submitting.require_modest([found], parcel.name)
+    received = parcels.store(parcel, found, files, owner, audience)
+    owner.uploads.filter(digest__in=parcel.blobs).delete()
+    row = codelets.visible(owner).get(id=received.row.id)
+    if row.revision.has_source and not row.revision.profiles.exists():
+        queueing.profile(owner, row)
+    return Accepted(
+        name=row.name,
+        revision=row.revision.digest,
+        new=received.is_new,
+        visibility=row.visibility,
+        group=row.group.name if row.group else None,
+    )
+
+
+def page_of_records(revision: models.Revision, after: int) -> Records:
+    found = list(trials.of(revision).filter(id__gt=after)[:RECORDS_AT_ONCE])
+    last = found[-1].id if len(found) == RECORDS_AT_ONCE else None
+    return Records(items=list(map(TrialRecord.of, found)), after=last)
+
+
+def _batches(found: Iterable[TrialRecord]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in (record.model_dump_json(exclude_defaults=True) for record in found):
+        if batch and (size + len(text) > BYTES_AT_ONCE or len(batch) == RECORDS_AT_ONCE):
+            yield batch
+            batch, size = [], 0
+        batch.append(text)
+        size += len(text)
+    yield from filter(None, [batch])
+
+
+def _at_most(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
+    for chunk in chunks:
+        if (size := size - len(chunk)) < 0:
+            raise TooLargeError("The server sends more of a file than it announced.")
+        yield chunk

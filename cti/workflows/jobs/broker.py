@@ -1,0 +1,106 @@
+"""Celery on Redis. A message holds a job's id and nothing else, and may be lost or repeated."""
+
+import contextlib
+import functools
+import hashlib
+import logging
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from cti.repository import jobs as queue
+from cti.repository import models, workers
+
+if TYPE_CHECKING:
+    from celery import Celery
+
+TASK = "cti.job"
+CONNECT_SECONDS = 2
+
+logger = logging.getLogger(__name__)
+
+
+def announce(job: models.Job) -> None:
+    """Without a broker, workers look for jobs themselves. If it is down, they remind it later."""
+    if not settings.BROKER_URL:
+        return
+    from kombu.exceptions import OperationalError
+    from redis import RedisError
+
+    route = job.device or (job.language if job.language in workers.languages() else "")
+    try:
+        with _app().connection_for_write(transport_options={"max_retries": 0}) as connection:
+            options: dict[str, Any] = {"connection": connection, "retry": False}
+            _app().send_task(TASK, [job.id], queue=_queue_name(route), **options)
+    except (OperationalError, RedisError, OSError) as error:
+        logger.warning("Redis cannot be told of job %d: %s", job.id, error)
+    else:
+        models.Job.objects.filter(id=job.id).update(announced=Now())
+
+
+def remind(worker: models.Worker, most: int) -> None:
+    """Of the oldest jobs that have waited for a lease's length since their last message."""
+    stale = Q(announced__lt=Now() - timedelta(seconds=settings.JOB_LEASE_SECONDS))
+    first = list(queue.waiting_for(worker).values_list("id", flat=True)[:most])
+    for job in models.Job.objects.filter(stale | Q(announced=None), id__in=first).order_by("id"):
+        announce(job)
+
+
+def consume(worker: models.Worker, take: Callable[[int], None]) -> None:
+    """Calls `take` with each id that is sent to one of the worker's devices. It never returns."""
+    offers = workers.offers(worker)
+    routes: Iterable[str] = ("", *workers.languages_of(offers), *(o.device.key for o in offers))
+
+    @_app().task(name=TASK, shared=False)
+    def job(key: int) -> None:
+        take(int(key))
+
+    with contextlib.suppress(SystemExit):
+        # Not `Worker`, which would take over the signals and print a banner.
+        _app().WorkController(
+            hostname=f"cti@{worker.name}",
+            queues=list(map(_queue_name, dict.fromkeys(routes))),
+            pool="solo",
+            concurrency=1,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        ).start()
+
+
+def _queue_name(route: str) -> str:
+    """With the repository's mark, since others may use the same Redis."""
+    return f"cti.{_identity()[:8]}.{hashlib.sha256(route.encode()).hexdigest()[:12]}"
+
+
+@functools.cache
+def _identity() -> str:
+    return models.Installation.objects.get().identity
+
+
+@functools.cache
+def _app() -> "Celery":
+    from celery import Celery
+
+    app = Celery("cti", broker=settings.BROKER_URL, fixups=[])
+    app.conf.update(
+        accept_content=["json"],
+        task_ignore_result=True,
+        # Otherwise a busy worker would hold a message that an idle one could take.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_transport_options={
+            "socket_connect_timeout": CONNECT_SECONDS,
+            "socket_timeout": 2 * CONNECT_SECONDS,
+            "socket_keepalive": True,
+        },
+    )
+    return app
