@@ -61,11 +61,14 @@ class Launch:
         def binding(option: str, *paths: Path) -> list[str]:
             return [word for path in paths for word in (option, str(path), str(path))]
 
+        # A library finds its own files by climbing from /lib, which may be a link into /usr.
+        links = [path for path in toolchain.readable() if path.is_symlink()]
         return [
             *("bwrap", "--unshare-all", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"),
             *binding("--dev-bind", *toolchain.devices()),
             *("--size", str(SHARED_MEMORY_BYTES), "--tmpfs", "/dev/shm"),
-            *binding("--ro-bind", *toolchain.readable(), self.cell.root),
+            *binding("--ro-bind", *sorted({*toolchain.readable()} - {*links}), self.cell.root),
+            *(word for link in links for word in ("--symlink", str(link.resolve()), str(link))),
             *binding("--bind", self.cell.home, self.folder),
             *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(self.folder)),
         ]

@@ -41,7 +41,8 @@ def readable() -> list[Path]:
     named = ("CTI_TOOLCHAIN", "OCL_ICD_VENDORS", "CUDA_PATH")
     chosen = [path for name in named for path in os.environ.get(name, "").split(os.pathsep)]
     paths = [*SYSTEM, sys.prefix, sys.base_prefix, *chosen, *_packages(), *_compiler_prefixes()]
-    found = sorted({Path(path) for path in paths if path.startswith("/") and Path(path).exists()})
+    there = {Path(path) for path in paths if path.startswith("/") and Path(path).exists()}
+    found = sorted(there | {path.resolve() for path in there})
     return [path for path in found if not any(other in path.parents for other in found)]
 
 

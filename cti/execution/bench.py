@@ -78,9 +78,9 @@ class Bench:
             self._compile_together(codelets)
             return
         for _ in range(len(self._helpers), compiling_ahead.worker_count(len(codelets)) - 1):
-            (folder := self.new_path()).mkdir()
-            self._helpers.append(Bench(self.backend, self.device, self.settings, folder))
-            self._helpers[-1]._holds_slot = True
+            helper = Bench(self.backend, self.device, self.settings, self._folder)
+            helper._numbers, helper._holds_slot = self._numbers, True
+            self._helpers.append(helper)
 
         def compile_on(bench: Bench, codelet: Codelet) -> None:
             try:
