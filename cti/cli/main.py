@@ -66,6 +66,8 @@ PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "doctor": machine.doctor,
         "init": upkeep.init,
         "check": upkeep.check,
+        "backup": upkeep.backup,
+        "restore": upkeep.restore,
         "record": upkeep.record,
     },
 }

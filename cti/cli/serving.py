@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import platform
 import signal
 import sys
 from collections.abc import Iterator
@@ -10,7 +11,8 @@ from typing import Annotated
 from typer import Option
 
 from cti.cli import console, options
-from cti.errors import UnconfinedError
+from cti.errors import CtiError, UnconfinedError
+from cti.workflows.opening import database
 from cti.workflows.progress import Progress
 
 
@@ -47,8 +49,16 @@ def serve(
         server.run()
 
 
-def worker(device: options.Devices = None) -> None:
+def worker(
+    device: options.Devices = None,
+    check: Annotated[
+        bool, Option("--check", help="Only tell whether a worker on this host is alive.")
+    ] = False,
+) -> None:
     """Work on the jobs that the web UI and the API queue, until stopped."""
+    if check:
+        console.say(f"Alive: {', '.join(_alive_here())}.")
+        return
     with console.repository():
         from cti.workflows.jobs.worker import Worker
 
@@ -58,6 +68,16 @@ def worker(device: options.Devices = None) -> None:
         console.warn(f"Waiting for jobs on {offered}. Ctrl-C stops the worker.", "dim")
         while True:
             signal.pause()
+
+
+def _alive_here() -> list[str]:
+    with database("look for workers"):
+        from cti.repository import schema, workers
+
+        here = workers.known().filter(workers.ALIVE, host=platform.node())
+        if schema.is_current() and (names := [one.name for one in here]):
+            return names
+    raise CtiError(f"No worker on {platform.node()} is alive. `cti worker` starts one.")
 
 
 class _Lines(Progress):

@@ -1,0 +1,1 @@
+"""A whole repository as one file, which either kind of database can take."""
