@@ -1,6 +1,7 @@
 """The parser's process: takes a Request, and prints the Program that its folder holds."""
 
 import contextlib
+import gc
 import importlib
 import sys
 
@@ -18,4 +19,7 @@ def main(asked: str) -> None:
 
 
 if __name__ == "__main__":
+    # A parse is short, and makes few cycles. Nor need they be searched for at the exit.
+    gc.set_threshold(200_000)
     main(sys.argv[1])
+    gc.freeze()

@@ -5,9 +5,12 @@ import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from cti.codelet.codelet import Codelet
 from cti.codelet.files import File
+
+if TYPE_CHECKING:  # A parser's process makes edits, and need not wait for NumPy and pydantic.
+    from cti.codelet.codelet import Codelet
 
 ENCODING = "latin-1"
 """A character for each byte, so that spans fit and any encoding comes through unharmed."""
@@ -21,7 +24,7 @@ class Edit:
     text: str
 
 
-def apply(codelet: Codelet, edits: Iterable[Edit]) -> Codelet:
+def apply(codelet: "Codelet", edits: Iterable[Edit]) -> "Codelet":
     """The edits must not overlap. Insertions at one place keep their order."""
     contents: dict[str, bytes] = {}
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.end))[::-1]:
