@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -12,9 +13,11 @@ import tomlkit
 
 from cti.errors import UnavailableError
 from cti.plugin import discovery
+from tests import forking
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "tests" / "examples"
+THOROUGH = bool(os.environ.get("CTI_THOROUGH"))
 
 
 class Cti:
@@ -23,6 +26,8 @@ class Cti:
     def __init__(self, home):
         self.home = home
         self.environment = {**os.environ, "CTI_HOME": str(home), "COLUMNS": "200"}
+        self.forks = True
+        """Whether a call may skip Python's start and the imports. `start` never does."""
 
     def start(self, *words, **options):
         command = [sys.executable, "-m", "cti", *map(str, words)]
@@ -30,11 +35,15 @@ class Cti:
         return subprocess.Popen(command, env=self.environment, **pipes | options)
 
     def __call__(self, *words, code=0, **options):
-        with self.start(*words, **options) as process:
-            output, log = process.communicate(timeout=600)
-        assert process.returncode == code, f"{output}\n{log}"
-        assert "Traceback" not in str(log)
-        return subprocess.CompletedProcess(words, code, output, log)
+        if self.forks and options.keys() <= {"cwd", "text"}:
+            done = forking.run(forking.COMMAND, [*map(str, words)], self.environment, **options)
+        else:
+            with self.start(*words, **{"stdin": subprocess.DEVNULL} | options) as process:
+                output, log = process.communicate(timeout=forking.SECONDS)
+            done = subprocess.CompletedProcess(words, process.returncode, output, log)
+        assert done.returncode == code, f"{done.stdout}\n{done.stderr}"
+        assert "Traceback" not in str(done.stderr)
+        return done
 
     def json(self, *words, code=0, **options):
         return json.loads(self(*words, "--json", code=code, **options).stdout)
@@ -66,6 +75,12 @@ def scalar(name, value, type="int32"):
 def array(name, role, shape=("n",), type="float64", **keys):
     data = {} if role in ("out", "scratch") or "file" in keys else {"fill": "random"}
     return {"name": name, "type": type, "shape": list(shape), "role": role, **data, **keys}
+
+
+def sample(cases, count):
+    """Always the same few of a long sweep, or with CTI_THOROUGH=1 all of it."""
+    cases = list(cases)
+    return cases if THOROUGH else random.Random(0).sample(cases, min(count, len(cases)))
 
 
 def needs_program(name):

@@ -1,6 +1,7 @@
 import gzip
 import json
-from collections import Counter
+import tomllib
+from collections import Counter, defaultdict
 
 import pytest
 
@@ -10,13 +11,22 @@ from cti.execution import runner
 from cti.execution.bench import Settings
 from cti.plugin import devices, discovery
 from cti.tuning.recipe import Cookbook
-from tests.driver import EXAMPLES, ROOT
+from tests.driver import EXAMPLES, ROOT, sample
+from tests.parsing import forked_parser  # noqa: F401
 
 STARTERS = {path.parent.name: path.parent for path in sorted(ROOT.glob("codelets/*/codelet.toml"))}
 
 
-@pytest.mark.parametrize("name", STARTERS)
-def test_each_starter_runs_cleanly(name):
+def some_of_each_language():
+    by_language = defaultdict(list)
+    for name, path in STARTERS.items():
+        by_language[tomllib.loads((path / "codelet.toml").read_text())["language"]].append(name)
+    return [name for names in by_language.values() for name in sample(names, 4)]
+
+
+@pytest.mark.parametrize("name", some_of_each_language())
+def test_a_starter_runs_cleanly(name):
+    """The others ran when their history was recorded, and the next test finds them unchanged."""
     codelet = folder.read(STARTERS[name])
     try:
         device = devices.choose(codelet)

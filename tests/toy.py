@@ -76,17 +76,9 @@ def _all(codelet):
     return [{"name": name.decode(), "passes": 20} for name in dict(found)]
 
 
-def install(cti, folder):
-    """Python imports `sitecustomize` at its start, which leaves the toy as the only technique."""
-    folder.mkdir()
-    (folder / "sitecustomize.py").write_text(
-        "import sys\n"
-        "if sys.orig_argv[1:3] == ['-m', 'cti']:\n"
-        "    from cti.plugin import discovery\n"
-        "    from tests.toy import Toy\n"
-        "    discovery.techniques.found = [discovery.Found('toy', 'tests', Toy())]\n"
-    )
-    cti.environment["PYTHONPATH"] = f"{folder}:{ROOT}"
+def install(cti, _folder=None):
+    folders = [ROOT / "tests" / "toy_site", ROOT, cti.environment.get("PYTHONPATH")]
+    cti.environment["PYTHONPATH"] = ":".join(str(folder) for folder in folders if folder)
     cti.environment.pop("OMP_NUM_THREADS", None)
     return cti
 

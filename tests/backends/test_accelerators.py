@@ -3,9 +3,12 @@ import subprocess
 import pytest
 from cti_plugins.backends import accelerator
 from cti_plugins.backends import cuda as cuda_backend
+from cti_plugins.backends import opencl as opencl_backend
 
 from cti.codelet import folder
+from cti.execution import bench, runner
 from cti.execution.measurement import TrialError
+from cti.plugin import devices
 from tests.driver import EXAMPLES, array, needs_program, require_runtime, scalar, write_codelet
 
 FAULTY = """
@@ -59,12 +62,27 @@ def language(request):
 
 
 def test_after_any_failure_the_next_configuration_runs(cti, tmp_path, language):
-    trials = cti.json("tune", faulty(tmp_path, language, range(8)), "--timeout", "15")["trials"]
+    trials = cti.json("tune", faulty(tmp_path, language, (0, 1, 2, 4, 5, 6, 7)))["trials"]
     assert [trial["status"] for trial in trials] == [
-        *("ok", "compile-error", "crashed", "timeout"),
+        *("ok", "compile-error", "crashed"),
         *("wrong-output", "wrong-output", "invalid", "ok"),
     ]
     assert "refused" in trials[1]["message"]
+
+
+def test_after_a_kernel_that_hangs_the_next_one_runs(tmp_path, monkeypatch, language):
+    """Only the first calls get less time, so that no slow compiler is taken for the hang."""
+    codelet = folder.read(faulty(tmp_path, language, (0, 3, 7)))
+    hanging, sound = (codelet.with_parameters({"MODE": mode}) for mode in (3, 7))
+    backend, device = devices.backend_for(codelet), devices.choose(codelet)
+    monkeypatch.setattr(bench, "FIRST_CALL_SECONDS", 1)
+    with runner.start(codelet, backend, device, bench.Settings()) as started:
+        assert started.baseline.ok
+        started.prepare([hanging, sound])
+        with monkeypatch.context() as patch:
+            patch.setattr(opencl_backend, "FIRST_CALL_SECONDS", 0)
+            assert started.measure(hanging).status == "timeout"
+        assert started.measure(sound).ok
 
 
 def test_an_exported_kernel_checks_itself(cti, tmp_path, language):

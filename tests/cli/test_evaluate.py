@@ -44,6 +44,8 @@ def test_similar_and_clusters_can_show_nests(cti, tmp_path):
 def test_recording_resumes_and_drops_what_is_no_longer_offered(cti, new_cti, tmp_path):
     """In a copy of the package, since starters are looked for beside it."""
     shutil.copytree(ROOT / "cti", tmp_path / "cti")
+    other = new_cti()
+    cti.forks = other.forks = False
     (tmp_path / "codelets" / "demo").mkdir(parents=True)
     for name in ("one", "two"):
         tagged(tmp_path / "codelets" / name, 5, name)
@@ -57,6 +59,6 @@ def test_recording_resumes_and_drops_what_is_no_longer_offered(cti, new_cti, tmp
 
     lines[-1]["recipe"][0]["version"] = 0
     file.write_bytes(gzip.compress("\n".join(map(json.dumps, lines)).encode()))
-    assert new_cti().json("record", "one", cwd=tmp_path) == {"recorded": 1}
+    assert other.json("record", "one", cwd=tmp_path) == {"recorded": 1}
     saved = gzip.decompress(file.read_bytes())
     assert (len(saved.splitlines()), b'"version":0' in saved) == (1 + count, False)

@@ -13,8 +13,8 @@ SOURCE = (toy.SLOW % "/* quick: passes = 1; */ // Größe").replace("}\n", "} /*
 
 
 @pytest.fixture
-def cti(cti, tmp_path):
-    return toy.install(cti, tmp_path / "site")
+def cti(cti):
+    return toy.install(cti)
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ def extended(cti, tmp_path):
     manual = (ROOT / "docs" / "plugins.md").read_text()
     (tmp_path / "manual.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
     cti.environment["PYTHONPATH"] = f"{tmp_path}:{cti.environment.get('PYTHONPATH', '')}"
+    cti.forks = False
     return cti
 
 

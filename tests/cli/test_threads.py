@@ -52,8 +52,8 @@ void kernel(int n, const double *x, double *y)
 
 
 @pytest.fixture
-def cti(cti, tmp_path):
-    toy.install(cti, tmp_path / "site").environment["OMP_WAIT_POLICY"] = "passive"
+def cti(cti):
+    toy.install(cti).environment["OMP_WAIT_POLICY"] = "passive"
     return cti
 
 

@@ -6,8 +6,8 @@ TUNABLE = toy.SLOW % "/* other: passes = 70; */ /* tunable: passes = PASSES; */"
 
 
 @pytest.fixture
-def cti(cti, tmp_path):
-    return toy.install(cti, tmp_path / "site")
+def cti(cti):
+    return toy.install(cti)
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import subprocess
 from pathlib import Path
 
 PROGRAMS = Path(__file__).with_name("programs")
-NO_INPUT = subprocess.DEVNULL
 
 
 def copy_of(name, parent):
@@ -25,11 +24,11 @@ def contents(folder):
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
 
 
-def run_in(folder, cti, command, build, *run, options=(), code=0, stdin=NO_INPUT):
+def run_in(folder, cti, command, build, *run, options=(), code=0, **streams):
     """The command's report. It must leave the folder as it was."""
     before = contents(folder)
     words = [command, "--json", *(["--build", build] if build else []), *options, "--", *run]
-    done = cti(*words, code=code, cwd=folder, stdin=stdin)
+    done = cti(*words, code=code, cwd=folder, **streams)
     assert contents(folder) == before
     return json.loads(done.stdout)
 

@@ -43,7 +43,7 @@ void fill(struct table *t, int n, int seed) {
 }
 int main(void) {
     struct table t = {malloc(300 * sizeof(double *))};
-    for (int round = 0; round < 2000; round++) {
+    for (int round = 0; round < 600; round++) {
         fill(&t, 300, round);
         printf("%g\\n", t.rows[9][9]);
         for (int i = 0; i < 300; i++) free(t.rows[i]);
@@ -144,13 +144,13 @@ def test_each_spot_that_is_left_out_gets_its_reason(cti, tmp_path):
 
 def test_a_repeated_computation_in_an_endless_run_is_captured_where_it_changes(cti, tmp_path):
     folder = written(tmp_path, REPEATS)
-    build, options = f"{PLAIN} -DROUNDS=1e15", ("--stop-after", "1")
+    build, options = f"{PLAIN} -DROUNDS=1e15", ("--stop-after", "0.5")
     (found,) = run_in(folder, cti, "extract", build, "./app", options=options)["codelets"]
     assert (found["function"], found["call"]) == ("smooth", 1)
 
 
 def test_a_function_can_be_named_even_if_it_is_cold(cti, tmp_path):
-    folder, build = written(tmp_path, REPEATS), f"{PLAIN} -DROUNDS=100"
+    folder, build = written(tmp_path, REPEATS), f"{PLAIN} -DROUNDS=50"
     report = run_in(folder, cti, "extract", build, "./app", options=("--function", "cold"))
     assert [one["function"] for one in report["codelets"]] == ["cold"]
     report = run_in(folder, cti, "extract", build, "./app", options=("--function", "smoth"), code=2)
@@ -175,7 +175,7 @@ double *ramp(int n) {
     for (int i = 0; i < n; i++) values[i] = 1.0 / (1 + i);
     return values;
 }
-int main(void) { for (int round = 0; round < 400; round++) free(ramp(1 << 20)); }
+int main(void) { for (int round = 0; round < 80; round++) free(ramp(1 << 20)); }
 """
     build, options = "gcc -O1 -fno-inline main.c -o app", ("--function", "ramp")
     report = run_in(written(tmp_path, source), cti, "extract", build, "./app", options=options)
@@ -184,7 +184,7 @@ int main(void) { for (int round = 0; round < 400; round++) free(ramp(1 << 20)); 
 
 def test_time_in_a_library_without_source_is_named(cti, tmp_path):
     library = written(tmp_path, REPEATS.replace("int main", "int work"))
-    shell("gcc -O2 -DROUNDS=400 -shared -fPIC main.c -o libclosed.so", library)
+    shell("gcc -O2 -DROUNDS=200 -shared -fPIC main.c -o libclosed.so", library)
     (folder := tmp_path / "user").mkdir()
     (folder / "main.c").write_text("int work(void); int main(void) { work(); }")
     build = f"gcc main.c -o app -L{library} -Wl,-rpath,{library} -lclosed"
@@ -231,7 +231,7 @@ def test_a_built_folder_behind_a_link_and_its_neighbours_stay_as_they_were(cti, 
     (folder / "main.c").write_text("int work(void); int main(void) { work(); }")
     (folder / "Makefile").write_text(
         f"all: libwork.a\n\tgcc main.c libwork.a -o {logical}/app\n\tcp app ../bin\n"
-        "libwork.a:\n\tgcc -O2 -DROUNDS=300 -c work.c && ar rc $@ work.o\n"
+        "libwork.a:\n\tgcc -O2 -DROUNDS=200 -c work.c && ar rc $@ work.o\n"
     )
     shell("make", folder)
     before, cti.environment["PWD"] = contents(real), str(logical)

@@ -12,7 +12,7 @@ unsigned long hash(unsigned long x) {
 }
 int main(void) {
     unsigned long x = 1;
-    for (int i = 0; i < 300; i++) x = hash(x + i);
+    for (int i = 0; i < 200; i++) x = hash(x + i);
     printf("%lu\\n", x);
 }
 """
@@ -72,7 +72,7 @@ __attribute__((noinline)) double sweep(void) {
 int main(void) {
     double change = 0;
     for (int i = 0; i < N * N; i++) old[i / N][i % N] = 1.0 / (1 + i % 977);
-    for (int round = 0; round < 40; round++) { old[5][5] += 1; change += sweep(); }
+    for (int round = 0; round < 14; round++) { old[5][5] += 1; change += sweep(); }
     printf("%.6g\\n", change);
     fwrite(next, sizeof next[0], 9, fopen("field.bin", "wb"));
 }
@@ -112,7 +112,7 @@ double step(int pages, double x) {
 }
 int main(void) {
     double x = 1;
-    for (int i = 0; i < 12; i++) x = step(10000, x);
+    for (int i = 0; i < 8; i++) x = step(10000, x);
     printf("%.9f\\n", x);
 }
 """

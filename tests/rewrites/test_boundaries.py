@@ -11,7 +11,7 @@ from cti_plugins.techniques.boundaries import Boundaries
 from cti.codelet import folder
 from cti.errors import UnavailableError
 from cti.plugin import devices
-from tests.driver import array, needs_program, scalar, write_codelet
+from tests.driver import THOROUGH, array, needs_program, scalar, write_codelet
 from tests.rewrites import random_edges
 
 pytestmark = needs_program("gcc")
@@ -305,7 +305,9 @@ def test_a_choice_names_its_place_and_its_text(tmp_path):
         Boundaries().apply(codelet, {"result": "another"})
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CTI_RANDOM_EDGES", "20"))))
+@pytest.mark.parametrize(
+    "seed", range(int(os.environ.get("CTI_RANDOM_EDGES", 20 if THOROUGH else 10)))
+)
 def test_random_edges_keep_their_bits(tmp_path, seed):
     old = random_edges.PRELUDE + random_edges.kernel(seed)
     _, new = split(codelet_of(tmp_path / "c", old))

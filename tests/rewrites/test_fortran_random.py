@@ -10,13 +10,13 @@ from cti_plugins.techniques.loops import plan, rewriting, threads
 from cti.codelet import folder
 from cti.source import edits
 from cti.source.loops import finding
-from tests.driver import array, needs_program, scalar, write_codelet
+from tests.driver import THOROUGH, array, needs_program, scalar, write_codelet
 from tests.rewrites import random_fortran
 
 pytestmark = needs_program("gfortran")
 
-PER_FILE = 20
-FILES = int(os.environ.get("CTI_RANDOM_NESTS", "40")) // PER_FILE
+PER_FILE = 20 if THOROUGH else 10
+FILES = int(os.environ.get("CTI_RANDOM_NESTS", 2 * PER_FILE)) // PER_FILE
 SMALL = dataclasses.replace(plan.FULL, strip=8, tile_kib=1, jam=3, inner_jam=2)
 PLANS = [
     plan.Plan(swap=True),

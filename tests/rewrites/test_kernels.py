@@ -1,5 +1,6 @@
 """Kernels are written once, in OpenCL C, and turned into CUDA by replacing words."""
 
+import contextlib
 import re
 
 import pytest
@@ -7,8 +8,8 @@ from cti_plugins.backends import accelerator
 from cti_plugins.backends import cuda as cuda_backend
 
 from cti.codelet import folder
-from cti.execution import runner
-from cti.execution.bench import Settings
+from cti.execution.bench import Bench, Settings
+from cti.execution.runner import Runner
 from cti.plugin import devices, discovery
 from cti.tuning.recipe import Cookbook
 from tests.driver import ROOT, array, require_runtime, scalar, write_codelet
@@ -150,14 +151,25 @@ def source_of(codelet):
     return codelet.files[codelet.manifest.sources[0]].read().decode("latin-1")
 
 
-def assert_identical(codelet, changed, **sizes):
-    codelet = codelet.with_keys(sizes=codelet.manifest.sizes | sizes)
-    backend, device = devices.backend_for(codelet), devices.choose(codelet)
-    with runner.start(codelet, backend, device, Settings()) as started:
+@pytest.fixture(scope="module")
+def assert_identical(tmp_path_factory):
+    """The kernels of a language share a bench, and so one start of its runtime."""
+    benches = {}
+
+    def check(codelet, changed, **sizes):
+        codelet = codelet.with_keys(sizes=codelet.manifest.sizes | sizes)
+        if codelet.language not in benches:
+            backend, device = devices.backend_for(codelet), devices.choose(codelet)
+            bench = Bench(backend, device, Settings(), tmp_path_factory.mktemp("bench"))
+            benches[codelet.language] = stack.enter_context(contextlib.closing(bench))
+        started = Runner(codelet, benches[codelet.language])
         assert started.baseline.ok, started.baseline.log
         for one in changed:
             trial = started.measure(one.codelet.with_keys(sizes=codelet.manifest.sizes))
             assert trial.identical, f"{trial.message}\n{trial.log}\n{source_of(one.codelet)}"
+
+    with contextlib.ExitStack() as stack:
+        yield check
 
 
 @pytest.fixture(params=["opencl", "cuda"])
@@ -166,7 +178,9 @@ def language(request):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_coarsened_kernel_gives_the_same_bits_at_odd_sizes(tmp_path, language, case):
+def test_a_coarsened_kernel_gives_the_same_bits_at_odd_sizes(
+    assert_identical, tmp_path, language, case
+):
     require_runtime(language)
     _, launch, body = CASES[case]
     codelet = codelet_of(tmp_path, language, body, launch)
@@ -200,7 +214,7 @@ def test_nvrtc_compiles_the_rewrites(tmp_path, case):
         *("beamlet-dose-cuda", "grain-growth-cuda", "magnetic-survey-cuda"),
     ],
 )
-def test_a_starter_has_few_recipes_and_its_rewrites_keep_the_bits(name):
+def test_a_starter_has_few_recipes_and_its_rewrites_keep_the_bits(assert_identical, name):
     codelet = folder.read(ROOT / "codelets" / name)
     require_runtime(codelet.language)
     offered = Cookbook(discovery.techniques.working).candidates(codelet, devices.choose(codelet))

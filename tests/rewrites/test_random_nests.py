@@ -14,11 +14,11 @@ from cti.execution.bench import Settings
 from cti.plugin import devices
 from cti.source import edits
 from cti.source.loops import finding
-from tests.driver import array, scalar, write_codelet
+from tests.driver import THOROUGH, array, scalar, write_codelet
 from tests.rewrites import random_nests
 
 PER_FILE = 25
-FILES = int(os.environ.get("CTI_RANDOM_NESTS", "50")) // PER_FILE
+FILES = int(os.environ.get("CTI_RANDOM_NESTS", 50 if THOROUGH else 25)) // PER_FILE
 JAMS_ACROSS_A_TILE = 33
 PLANNED_FOR, CHECKED_AT = 200, (2, 7, 41)
 

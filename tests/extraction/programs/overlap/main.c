@@ -3,6 +3,12 @@
 #include <stdlib.h>
 #include <time.h>
 
+#ifdef SILENT /* Its patched run must still be long enough to sample. */
+#define ROUNDS 24
+#else
+#define ROUNDS 12
+#endif
+
 void multiply(int n, const double *a, const double *b, double *c)
 {
     for (int i = 0; i < n; i++)
@@ -20,7 +26,7 @@ int main(int count, char **words)
     double *c = malloc(n * n * sizeof *c), sum = 0;
     for (int i = 0; i < n * n; i++)
         a[i] = b[i] = (i % 23) / (23.0 * n);
-    for (int round = 0; round < 24; round++) {
+    for (int round = 0; round < ROUNDS; round++) {
         a[round] += 0.5;
         multiply(n, a, b, count > 1 ? a : c);
     }
