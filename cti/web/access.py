@@ -5,11 +5,16 @@ import secrets
 import unicodedata
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec
+from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
+from django.utils.encoding import iri_to_uri
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from cti.repository import accounts, models, tokens
 from cti.repository.models.fields import storable
@@ -23,6 +28,7 @@ BAD_TOKEN = "That is not a token of this repository. `cti token` makes one."
 FAILURES_FOR_A_NAME = Rate("failed sign-ins for that name", 10, minutes=15)
 FAILURES_FROM_AN_ADDRESS = Rate("failed sign-ins from your address", 30, minutes=15)
 SESSIONS_TOKEN = "token"
+MOST_ADDRESS_CHARACTERS = 2000
 
 
 def viewer(request: HttpRequest) -> User | None:
@@ -67,6 +73,25 @@ def sign_in_with_key(request: HttpRequest, key: str) -> bool:
     return is_right
 
 
+def has_password(user: User) -> bool:
+    return bool(user.password) and user.has_usable_password()
+
+
+def knows_password(user: User, password: str) -> bool:
+    """Raises TooOftenError. An open session is no way around the limit on guesses."""
+    tally = FAILURES_FOR_A_NAME.count(user.username.casefold())
+    if is_right := user.check_password(password):
+        tally.delete()
+    return is_right
+
+
+def change_password(request: HttpRequest, user: User, password: str) -> None:
+    """Only this session goes on, and no longer depends on the token that it began with."""
+    accounts.set_password(user, password)
+    auth.update_session_auth_hash(request, user)
+    request.session.pop(SESSIONS_TOKEN, None)
+
+
 def began_with_a_revoked_token(request: HttpRequest) -> bool:
     key = request.session.get(SESSIONS_TOKEN)
     return key is not None and not models.Token.objects.filter(id=key).exists()
@@ -86,7 +111,36 @@ def signed_in(
     return guarded
 
 
+def way_back(request: HttpRequest) -> str:
+    """The page of this server to go on to after signing in, if there is one."""
+    if request.path == reverse("sign-in"):
+        path = request.POST.get("next") or request.GET.get("next", "")
+    elif request.method == "POST":  # What a form was sent to may be no page.
+        path = _own_path(request, request.headers.get("Referer", ""))
+    else:
+        path = request.get_full_path()
+    path = iri_to_uri(storable(path))
+    is_local = path.startswith("/") and url_has_allowed_host_and_scheme(path, allowed_hosts=None)
+    return path if is_local and len(path) <= MOST_ADDRESS_CHARACTERS else ""
+
+
+def sign_in_page(request: HttpRequest, problem: str = "", status: int = 200) -> HttpResponse:
+    context = {
+        "problem": problem,
+        "next": way_back(request),
+        "has_link": settings.ADDRESS is None,
+        "username": request.POST.get("username", "") if request.path == reverse("sign-in") else "",
+    }
+    return render(request, "sign_in.html", context, status=status)
+
+
 def ask_to_sign_in(request: HttpRequest, problem: str = "") -> HttpResponse:
-    response = render(request, "sign_in.html", {"problem": problem}, status=401)
+    response = sign_in_page(request, problem, 401)
     response["WWW-Authenticate"] = "Bearer"
     return response
+
+
+def _own_path(request: HttpRequest, url: str) -> str:
+    if not url_has_allowed_host_and_scheme(url, request.get_host()):
+        return ""
+    return urlsplit(url)._replace(scheme="", netloc="").geturl()

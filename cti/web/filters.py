@@ -4,14 +4,18 @@ import re
 from datetime import datetime
 
 from django import template
+from django.urls import reverse
 from django.utils import timezone
+from django.utils.http import urlencode
 from django.utils.timesince import timesince
 
 from cti import units
 from cti.execution.backend import Device
+from cti.web import access
 from cti.workflows.hinting import Hint
 
 LANGUAGES = {"c": "C", "c++": "C++", "fortran": "Fortran", "opencl": "OpenCL", "cuda": "CUDA"}
+UNITS = {"flops_per_second": "flop/s", "bytes_per_second": "B/s", "bytes": "B"}
 FLAG = r"(?<!\S)-[\w=-]{1,30}"
 PIECE = re.compile(rf"`(?P<code>[^`]+)`|(?P<flag>{FLAG})|(?P<words>.+?(?=`|{FLAG}|\Z))", re.DOTALL)
 
@@ -29,6 +33,27 @@ def percent(share: float) -> str:
 @register.filter
 def language(name: str) -> str:
     return LANGUAGES.get(name, name or "No source")
+
+
+def feature_value(value: float | None, name: str) -> str | None:
+    if value is None:
+        return None
+    if name == "seconds":
+        return units.duration(value)
+    return f"{value:.0%}" if name.endswith("_share") else units.quantity(value, UNITS.get(name, ""))
+
+
+@register.filter
+def device_name(key: str) -> str:
+    """A device's key, as its trials name it."""
+    runtime, _, name = key.partition(":")
+    return name if runtime == "native" else f"{name} ({runtime})"
+
+
+@register.simple_tag(takes_context=True)
+def sign_in_url(context: template.Context) -> str:
+    back = access.way_back(context["request"])
+    return reverse("sign-in") + (f"?{urlencode({'next': back})}" if back not in ("", "/") else "")
 
 
 @register.filter

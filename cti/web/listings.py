@@ -12,6 +12,7 @@ from cti.codelet import folder
 from cti.codelet.codelet import Codelet
 from cti.codelet.files import File
 from cti.codelet.manifest import FILE_NAME
+from cti.repository import models
 
 SHOWN_BYTES = 100_000
 """Of all of a codelet's code together. Pygments reads about a megabyte in three seconds."""
@@ -48,6 +49,12 @@ def diff(content: bytes, most_bytes: int = DIFF_BYTES) -> Diff:
     ]
     shown = list(zip(kinds, text[:most_bytes].split("\n"), strict=False))
     return Diff(shown, kinds.count("added"), kinds.count("removed"), len(text) > most_bytes)
+
+
+def files(revision: models.Revision) -> list[tuple[str, int]]:
+    """Each one's path and bytes."""
+    stored = [(path, size) for path, (_, size) in sorted(revision.files.items())]
+    return [(FILE_NAME, len(revision.manifest)), *stored]
 
 
 def of_codelet(codelet: Codelet) -> list[Listing]:

@@ -33,6 +33,7 @@ class VariantForm(forms.Form):
         ),
     )
     upload = forms.FileField(label="Or upload it", required=False)
+    device = forms.CharField(required=False, widget=forms.HiddenInput)
     flags = forms.CharField(label="More flags", required=False)
     note = forms.CharField(
         label="Note",
@@ -41,8 +42,8 @@ class VariantForm(forms.Form):
         error_messages={"required": "Say what you changed, and why."},
     )
 
-    def __init__(self, codelet: Codelet, *posted: Any) -> None:
-        super().__init__(*posted)
+    def __init__(self, codelet: Codelet, *posted: Any, device: str = "") -> None:
+        super().__init__(*posted, initial={"device": device})
         self._codelet = codelet
         paths = [(path, path) for path in codelet.code]
         choices = paths if len(paths) == 1 else [("", "The one that it resembles"), *paths]

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from cti.repository import accounts, browsing, codelets
+from cti.repository import accounts, browsing, naming
 from cti.web import access
 from cti.web.filters import LANGUAGES
 
@@ -24,7 +24,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "is_starter", "name", "id"
     )
     shown = Paginator(starters_last, PER_PAGE).get_page(request.GET.get("page"))
-    names, gains = codelets.addresses(viewer), browsing.best_gains(shown)
+    names, gains = naming.addresses(viewer, shown), browsing.best_gains(shown)
     context = {
         "page": shown,
         "rows": [(row, names[row.id], gains.get(row.id)) for row in shown],

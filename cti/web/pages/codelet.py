@@ -1,30 +1,29 @@
-"""A codelet's page, and its downloads."""
+"""A codelet's page, which is about one device."""
 
 from collections.abc import Mapping
 
 from django.core.paginator import Paginator
-from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from cti import units
 from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import Argument
-from cti.errors import UnavailableError
+from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
-from cti.repository import browsing, codelets, jobs, models, programs, trials
+from cti.repository import browsing, codelets, jobs, models, programs, results, trials
 from cti.repository.variants import may_add
 from cti.tuning.searching import DEFAULT_BUDGET
-from cti.web import access, hint_cards, listings, search_charts
-from cti.web.attachments import attached
+from cti.web import access, device_cards, hint_cards, listings, search_charts
+from cti.web.filters import feature_value
+from cti.web.pages.downloads import wants_threads
 from cti.web.variant_form import VariantForm
-from cti.workflows import downloads, exporting, fleet, hinting, mining, profiling, variants
+from cti.workflows import exporting, fleet, hinting, mining, profiling, variants
 from cti.workflows.subject import Subject, opened
 
 SIMILAR_SHOWN = 6
 VARIANTS_SHOWN = 20
 TRIALS_PER_PAGE = 15
-UNITS = {"flops_per_second": "flop/s", "bytes_per_second": "B/s", "bytes": "B"}
 
 
 @require_safe
@@ -34,23 +33,25 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
     common: dict[str, object] = {
         "row": row,
         "address": name,
-        "charts": search_charts.of(row.revision, request.GET.get("device", "")),
+        "tried_on": results.devices(row.revision),
         "page": Paginator(trials.of(row.revision).reverse(), TRIALS_PER_PAGE).get_page(
             request.GET.get("page")
         ),
     }
     if not row.revision.has_source:
         common["parameters"] = list(row.revision.parameters.items())
+        common["charts"] = _charts(request, row)
         return render(request, "codelet/sourceless.html", common)
     with opened(row) as subject:
         return render(request, "codelet/page.html", common | _with_source(request, subject))
 
 
 def _with_source(request: HttpRequest, subject: Subject) -> dict[str, object]:
-    viewer, row, threads = access.viewer(request), subject.row, _wants_threads(request)
-    device = fleet.usual_device(subject, request.GET.get("on", ""))
+    viewer, row, threads = access.viewer(request), subject.row, wants_threads(request)
+    device, no_such_device = _device(subject, request.GET.get("on", ""))
+    on, able = (device.key, fleet.devices(subject.codelet)) if device else ("", ())
     advice = hinting.stored_hints(subject, viewer, hinting.Options(device, threads=threads))
-    baselines = trials.of(row.revision).filter(recipe=trials.BASELINE, cold=False)
+    baselines = trials.of(row.revision).filter(trials.OF_THE_BASELINE, cold=False)
     here = baselines & trials.of(row.revision, advice.device)
     baseline = here.last() or baselines.last()
     found = profiling.characterization(row.revision, baseline)
@@ -59,6 +60,12 @@ def _with_source(request: HttpRequest, subject: Subject) -> dict[str, object]:
         "codelet": subject.codelet,
         "hot_spot": row.revision.hot_spots.filter(program__in=programs.visible(viewer)).last(),
         "baseline": baseline,
+        "on": on,
+        "no_such_device": no_such_device,
+        "devices": device_cards.of(row.revision, able, threads=threads),
+        "has_several_devices": len(able) > 1,
+        "charts": _charts(request, row, baseline.device_id if baseline else None),
+        "files": listings.files(row.revision),
         "advice": advice,
         "threads": threads,
         **hint_cards.arranged(subject.codelet, advice),
@@ -66,7 +73,7 @@ def _with_source(request: HttpRequest, subject: Subject) -> dict[str, object]:
             (tried, listings.diff(tried.diff))
             for tried in variants.of(subject)[::-1][:VARIANTS_SHOWN]
         ],
-        "form": VariantForm(subject.codelet) if may_add(viewer, row) else None,
+        "form": VariantForm(subject.codelet, device=on) if may_add(viewer, row) else None,
         "best": best.trial,
         "elsewhere": None if best.trial else browsing.best_gains([row]).get(row.id),
         "patch": best.trial and listings.diff(_diff(subject, best), listings.SHOWN_BYTES),
@@ -80,20 +87,18 @@ def _with_source(request: HttpRequest, subject: Subject) -> dict[str, object]:
     }
 
 
-@require_safe
-def patch(request: HttpRequest, name: str) -> FileResponse:
-    row, device = codelets.find(access.viewer(request), name), request.GET.get("on", "")
-    return attached(downloads.patch(row, device, threads=_wants_threads(request)))
+def _device(subject: Subject, wanted: str) -> tuple[Device | None, str]:
+    """With why it is not the one wanted. A link may outlive its device's worker."""
+    try:
+        return fleet.usual_device(subject, wanted), ""
+    except InputError as error:
+        return fleet.usual_device(subject), str(error)
 
 
-@require_safe
-def file(request: HttpRequest, name: str) -> FileResponse:
-    row = codelets.find(access.viewer(request), name)
-    return attached(downloads.file(row.revision, request.GET.get("path", "")))
-
-
-def _wants_threads(request: HttpRequest) -> bool:
-    return request.GET.get("threads", "") not in ("", "0", "false")
+def _charts(
+    request: HttpRequest, row: models.Codelet, usual: int | None = None
+) -> search_charts.Charts | None:
+    return search_charts.of(row.revision, request.GET.get("device", str(usual)))
 
 
 def _best(subject: Subject, device: Device | None, threads: bool) -> exporting.Best:
@@ -117,14 +122,6 @@ def _argument(codelet: Codelet, argument: Argument) -> tuple[Argument, str, int 
 
 def _features(values: Mapping[str, float | None]) -> list[tuple[str, str, str | None]]:
     return [
-        (feature.name, feature.description, _shown(feature.name, values[feature.name]))
+        (feature.name, feature.description, feature_value(values[feature.name], feature.name))
         for feature in profiling.catalogue()
     ]
-
-
-def _shown(name: str, value: float | None) -> str | None:
-    if value is None:
-        return None
-    if name == "seconds":
-        return units.duration(value)
-    return f"{value:.0%}" if name.endswith("_share") else units.quantity(value, UNITS.get(name, ""))

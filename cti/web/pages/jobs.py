@@ -1,15 +1,17 @@
-"""Starting, watching and cancelling jobs."""
+"""Starting, watching, cancelling and retrying jobs."""
 
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.utils.http import urlencode
 from django.views.decorators.http import require_POST, require_safe
 from pydantic import ValidationError
 
 from cti.errors import InputError
-from cti.repository import codelets, jobs
-from cti.web import access
+from cti.repository import jobs, models, naming
+from cti.web import access, filters
+from cti.workflows import queue_report
 from cti.workflows.jobs import queueing
 
 PER_PAGE = 25
@@ -18,11 +20,18 @@ PER_PAGE = 25
 @require_safe
 @access.signed_in
 def listing(request: HttpRequest, user: User) -> HttpResponse:
-    found = jobs.visible(user).defer("log")
+    found, state = jobs.visible(user).defer("log"), request.GET.get("state", "")
+    if state in jobs.State.values:
+        found = found.filter(state=state)
     shown = Paginator(found, PER_PAGE).get_page(request.GET.get("page"))
-    names = codelets.addresses(user)
-    rows = [(job, job.codelet_id and names.get(job.codelet_id)) for job in shown]
-    context = {"page": shown, "rows": rows, "is_live": not all(job.is_finished for job in shown)}
+    names = naming.addresses(user, [job.codelet for job in shown if job.codelet])
+    context = {
+        "page": shown,
+        "rows": [(job, job.codelet_id and names.get(job.codelet_id)) for job in shown],
+        "states": jobs.State.values,
+        "state": state if state in jobs.State.values else "",
+        "is_live": not all(job.is_finished for job in shown),
+    }
     return render(request, "jobs.html", context)
 
 
@@ -30,11 +39,15 @@ def listing(request: HttpRequest, user: User) -> HttpResponse:
 @access.signed_in
 def page(request: HttpRequest, user: User, key: int) -> HttpResponse:
     job = jobs.find(user, key)
+    address = job.codelet and naming.addresses(user, [job.codelet]).get(job.codelet.id)
+    device = job.device or _device_used(job)
+    wishes = {"on": device, "threads": job.options.get("threads") and 1}
     context = {
         "job": job,
-        "address": job.codelet_id and codelets.addresses(user).get(job.codelet_id),
-        "threads": job.options.get("threads"),
-        "ahead": jobs.ahead_of(job),
+        "address": address,
+        "device": device,
+        "query": urlencode({name: wish for name, wish in wishes.items() if wish}),
+        "waits_for": _waits_for(user, job) if job.state == jobs.State.QUEUED else "",
         "is_live": not job.is_finished,
     }
     return render(request, "job.html", context)
@@ -52,6 +65,30 @@ def start(request: HttpRequest, user: User) -> HttpResponse:
 def cancel(request: HttpRequest, user: User, key: int) -> HttpResponse:
     jobs.cancel(jobs.find(user, key))
     return redirect("job", key)
+
+
+@require_POST
+@access.signed_in
+def retry(request: HttpRequest, user: User, key: int) -> HttpResponse:
+    return redirect("job", queueing.retry(jobs.find(user, key)).id)
+
+
+def _device_used(job: models.Job) -> str:
+    found = job.trials.values_list("device__runtime", "device__name").first()
+    return ":".join(found or ())
+
+
+def _waits_for(user: User, job: models.Job) -> str:
+    report = queue_report.report(user)
+    if all(worker.state == "offline" for worker in report.workers):
+        return "Waiting for a worker: none is running. `cti worker` starts one."
+    unserved = {(line.device, line.language) for line in report.queue if not line.workers}
+    if (job.device, job.language) in unserved:
+        if job.device:
+            return f"Waiting for a worker: no living one has {filters.device_name(job.device)}."
+        return f"Waiting for a worker: no living one runs {filters.language(job.language)}."
+    ahead = jobs.ahead_of(job)
+    return f"Waiting behind {ahead} job{'s' * (ahead > 1)}." if ahead else "Waiting for a worker."
 
 
 def _request(fields: QueryDict) -> queueing.Request:

@@ -25,12 +25,11 @@ def _page(request: HttpRequest, user: User, name: str, subject: Subject) -> Http
     if not variants.may_add(user, subject.row):
         raise PermissionDenied
     posted = (request.POST, request.FILES) if request.method == "POST" else ()
-    form = VariantForm(subject.codelet, *posted)
+    form = VariantForm(subject.codelet, *posted, device=request.GET.get("on", ""))
     if form.is_valid():
         try:
-            return redirect(
-                "job", queueing.try_variant(user, subject, form.variant(user.username)).id
-            )
+            variant, device = form.variant(user.username), form.cleaned_data["device"]
+            return redirect("job", queueing.try_variant(user, subject, variant, device).id)
         except InputError as error:
             form.refuse(str(error))
     context = {"form": form, "address": name, "had_files": request.FILES}

@@ -5,9 +5,10 @@ const POLL_MILLISECONDS = 1000;
 // A live page fetches itself and takes over the parts that changed, so it has one template.
 async function follow() {
   const offline = document.getElementById("offline");
+  if (document.hidden) return setTimeout(follow, POLL_MILLISECONDS);
   try {
     const response = await fetch(location.href);
-    if (response.status === 401) return location.reload();
+    if ([401, 404].includes(response.status)) return location.reload();
     if (!response.ok) throw new Error(response.statusText);
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
     for (const part of document.querySelectorAll("[data-updates]")) {
@@ -30,7 +31,9 @@ function update(part, fresh) {
   const content = (element) => element.innerHTML.replace(/<input type="hidden"[^>]*>/g, "");
   if (!fresh || content(fresh) === content(part)) return;
   const wasAtEnd = part.scrollTop + part.clientHeight >= part.scrollHeight - 4;
+  const link = part.contains(document.activeElement) && document.activeElement.href;
   part.replaceChildren(...fresh.childNodes);
+  [...part.querySelectorAll("a")].find((a) => a.href === link)?.focus({ preventScroll: true });
   if (wasAtEnd) part.scrollTop = part.scrollHeight;
 }
 
@@ -38,6 +41,7 @@ if (document.querySelector("[data-live]")) setTimeout(follow, POLL_MILLISECONDS)
 
 // A second click would queue a second job. A disabled button would not send its value.
 document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
   if (event.target.ariaBusy) event.preventDefault();
   event.target.ariaBusy = "true";
   setTimeout(() => (event.target.ariaBusy = null), 5000);
@@ -47,13 +51,36 @@ window.addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
 });
 
-document.addEventListener("keydown", (event) => {
-  const search = document.querySelector("input[type=search]");
-  if (event.key === "/" && search && !event.target.matches("input, select, textarea")) {
-    event.preventDefault();
-    search.select();
-  }
-});
+for (const button of document.querySelectorAll("[data-copies]")) {
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    const text = document.getElementById(button.dataset.copies);
+    getSelection().selectAllChildren(text);
+    // Without HTTPS, a browser offers only the older way.
+    if (navigator.clipboard) await navigator.clipboard.writeText(text.textContent);
+    else document.execCommand("copy");
+    button.textContent = "Copied";
+  });
+}
+
+for (const button of document.querySelectorAll("[data-goes-back]")) {
+  button.hidden = history.length < 2;
+  button.addEventListener("click", () => history.back());
+}
+
+// A third tick takes the place of the oldest.
+const twoTrials = document.getElementById("two-trials");
+if (twoTrials) {
+  const boxes = [...twoTrials.elements].filter((box) => box.name === "trial");
+  let ticked = [];
+  const count = () => {
+    ticked = [...new Set([...ticked, ...boxes])].filter((box) => box.checked);
+    while (ticked.length > 2) ticked.shift().checked = false;
+    twoTrials.querySelector("button").disabled = !ticked.length;
+  };
+  for (const box of boxes) box.addEventListener("change", count);
+  window.addEventListener("pageshow", count);
+}
 
 // Only for a pointer: with the keyboard, passing over each option would load a page.
 for (const filter of document.querySelectorAll(".filters select, :is(.filters, .switch) [type=checkbox]")) {
