@@ -72,12 +72,19 @@ def knows(migrations: Migrations) -> bool:
     return set(migrations) <= set(MigrationLoader(None).disk_migrations)
 
 
-def migrate_to(migrations: Migrations) -> Apps:
-    """From no tables. Returns the models as they were then."""
+def migrate_to(migrations: Migrations | None = None) -> Apps:
+    """Forwards, inside `one_transaction`; by default to the last. Returns the models of then."""
     from django.db.migrations.executor import MigrationExecutor
     from django.db.migrations.loader import MigrationLoader
 
-    executor = MigrationExecutor(connection)
+    def settle(action: str, *_: object) -> None:
+        """As a commit would. PostgreSQL alters no table whose checks are still to come."""
+        if action == "apply_success" and is_shared():
+            connection.check_constraints()
+
+    executor = MigrationExecutor(connection, settle)
+    if migrations is None:
+        return executor.migrate(executor.loader.graph.leaf_nodes()).apps
     executor.loader = MigrationLoader(connection, replace_migrations=False)
     nodes, wanted = executor.loader.graph.node_map, set(migrations)
     last = [key for key in sorted(wanted) if not any(c.key in wanted for c in nodes[key].children)]

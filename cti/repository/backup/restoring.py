@@ -29,12 +29,12 @@ def restore(backup: archive.Reader, report: saving.Report) -> None:
         schema.one_transaction(),
     ):
         if schema.exists() and not schema.is_current():
-            schema.migrate()
+            schema.migrate_to()
         schema.keep_others_out(rows.tables(apps))
         vacancy.require(manifest.identity)
         schema.drop(rows.tables(apps))
         _load_tables(backup, schema.migrate_to(manifest.migrations), report)
-        schema.migrate()
+        schema.migrate_to()
         if not models.Installation.objects.filter(identity=manifest.identity).exists():
             raise backup.damaged("it holds no repository")
         for job in models.Job.objects.filter(state=jobs.State.RUNNING):

@@ -23,8 +23,8 @@ def tables(registry: Apps) -> dict[str, type[models.Model]]:
 
 
 def columns(model: type[models.Model]) -> dict[str, "Field"]:
-    fields = model._meta.local_concrete_fields  # type: ignore[attr-defined]
-    return {field.column: field for field in fields if not field.generated}
+    fields = model._meta.local_concrete_fields
+    return {str(field.column): field for field in fields if not field.generated}
 
 
 def dump(model: type[models.Model], alias: str) -> Iterator[bytes]:
