@@ -16,7 +16,7 @@ def _password(label: str, purpose: str, help_text: str = "") -> forms.CharField:
 
 class PasswordForm(forms.Form):
     present = _password("Present password", "current-password")
-    password = _password("New password", "new-password", "8 characters or more, and no common one.")
+    password = _password("New password", "new-password", "At least 8 characters.")
     again = _password("Once more", "new-password")
 
     def __init__(self, user: User, *posted: Any) -> None:

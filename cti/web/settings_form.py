@@ -21,13 +21,13 @@ class SettingsForm(forms.Form):
     revision = forms.CharField(required=False)
 
     def __init__(self, row: models.Codelet, *posted: Any) -> None:
-        initial = {
+        super().__init__(*posted)
+        self.initial = {
             "description": row.description,
             "tags": ", ".join(row.tags),
             "visibility": row.visibility,
             "group": row.group and row.group.name,
         }
-        super().__init__(*posted, initial=initial)
         self._row = row
         self.groups = list(row.owner.groups.order_by("name").values_list("name", flat=True))
         self.fields["group"].widget.choices = [(name, name) for name in self.groups]

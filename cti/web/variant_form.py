@@ -43,7 +43,8 @@ class VariantForm(forms.Form):
     )
 
     def __init__(self, codelet: Codelet, *posted: Any, device: str = "") -> None:
-        super().__init__(*posted, initial={"device": device})
+        super().__init__(*posted)
+        self.initial = {"device": device}
         self._codelet = codelet
         paths = [(path, path) for path in codelet.code]
         choices = paths if len(paths) == 1 else [("", "The one that it resembles"), *paths]

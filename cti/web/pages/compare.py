@@ -57,7 +57,9 @@ def _picked(viewer: User | None, typed: list[str]) -> tuple[int, int]:
     if len(keys) == 1:
         one = comparing.trial(viewer, keys[0])
         alike = one.revision.trials.filter(trials.OF_THE_BASELINE, device=one.device, cold=one.cold)
-        keys = [*alike.exclude(id=one.id).order_by("-id").values_list("id", flat=True)[:1], one.id]
+        if (baseline := alike.exclude(id=one.id).order_by("id").last()) is None:
+            raise InputError(f"Trial {one.id} has no baseline beside it. Tick a second trial.")
+        return baseline.id, one.id
     if len(keys) != 2:
         raise InputError(PICK_TWO)
     return keys[0], keys[1]
