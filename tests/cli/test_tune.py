@@ -80,7 +80,8 @@ def test_with_no_working_configuration_there_is_no_best(cti, tmp_path):
 
 
 def test_a_codelet_without_parameters_is_tuned_over_flags(cti):
-    tuned = cti.json("tune", EXAMPLES / "column-sum", "--strategy", "exhaustive", "--budget", "3")
+    cti("import", EXAMPLES / "column-sum", "--size", "rows=200", "--size", "columns=100")
+    tuned = cti.json("tune", "column-sum", "--strategy", "exhaustive", "--budget", "3")
     builds = [tuple(trial["parameters"].values()) for trial in tuned["trials"]]
     assert builds[0] == ("gcc", "-O2")
     assert len(set(builds)) == 3 < tuned["space_size"]

@@ -58,7 +58,7 @@ def test_a_check_that_objects_to_every_change_leaves_the_patch_empty(cti_with_st
 
 RELAXATION = """
 #include <stdio.h>
-enum { N = 1024 };
+enum { N = 512 };
 static double old[N][N], next[N][N];
 __attribute__((noinline)) double sweep(void) {
     double change = 0;
@@ -72,7 +72,7 @@ __attribute__((noinline)) double sweep(void) {
 int main(void) {
     double change = 0;
     for (int i = 0; i < N * N; i++) old[i / N][i % N] = 1.0 / (1 + i % 977);
-    for (int round = 0; round < 14; round++) { old[5][5] += 1; change += sweep(); }
+    for (int round = 0; round < 50; round++) { old[5][5] += 1; change += sweep(); }
     printf("%.6g\\n", change);
     fwrite(next, sizeof next[0], 9, fopen("field.bin", "wb"));
 }

@@ -4,9 +4,9 @@
 #include <time.h>
 
 #ifdef SILENT /* Its patched run must still be long enough to sample. */
-#define ROUNDS 24
+#define ROUNDS 110
 #else
-#define ROUNDS 12
+#define ROUNDS 55
 #endif
 
 void multiply(int n, const double *a, const double *b, double *c)
@@ -21,7 +21,7 @@ void multiply(int n, const double *a, const double *b, double *c)
 
 int main(int count, char **words)
 {
-    int n = 251;
+    int n = 151;
     double *a = malloc(n * n * sizeof *a), *b = malloc(n * n * sizeof *b);
     double *c = malloc(n * n * sizeof *c), sum = 0;
     for (int i = 0; i < n * n; i++)
