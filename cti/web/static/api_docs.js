@@ -1,7 +1,8 @@
 "use strict";
 
-const isDark = matchMedia("(prefers-color-scheme: dark)").matches;
-document.documentElement.classList.toggle("dark-mode", isDark);
+const dark = matchMedia("(prefers-color-scheme: dark)");
+dark.onchange = () => document.documentElement.classList.toggle("dark-mode", dark.matches);
+dark.onchange();
 
 const routes = document.getElementById("routes");
 // Its validator is on another site.
