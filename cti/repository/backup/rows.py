@@ -1,6 +1,7 @@
 """A table as lines of JSON, one row to a line. No model instances: there may be millions."""
 
 import base64
+import itertools
 import json
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -60,7 +61,9 @@ def load(model: type[models.Model], names: list[str], lines: Iterable[bytes]) ->
                     copy.write_row(decode(line))
         else:
             places = ", ".join(["%s"] * len(names))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({places})", map(decode, lines))  # type: ignore[arg-type]
+            decoded = map(decode, lines)  # Django would keep all that one call is given.
+            while batch := list(itertools.islice(decoded, BATCH_ROWS)):
+                cursor.executemany(f"INSERT INTO {target} VALUES ({places})", batch)
 
 
 def _is_special(field: "Field") -> bool:
