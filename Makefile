@@ -12,9 +12,14 @@ demo: setup
 	.venv/bin/cti demo
 
 # One worker more than there are CPUs, since tests wait for each other's timings.
+PYTEST = .venv/bin/python -m pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) \
+	--maxprocesses 4 --dist loadfile
+
 test: .venv/installed-test
-	.venv/bin/python -m pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) \
-		--maxprocesses 4 --dist loadfile
+	$(PYTEST)
+
+test-postgresql: .venv/installed-test
+	$(PYTEST) --postgresql
 
 lint: .venv/installed-lint
 	.venv/bin/ruff check
@@ -37,4 +42,4 @@ lint: .venv/installed-lint
 	@$(COMPILE)
 	@touch $@
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test test-postgresql lint

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import shutil
+import tempfile
 from pathlib import Path
 
 import platformdirs
@@ -32,8 +34,12 @@ def folder() -> Path:
 def secret_key(home: Path) -> str:
     file = home / "secret-key"
     if not file.exists():
-        draft = file.with_suffix(f".{os.getpid()}")
-        draft.touch(mode=0o600)
-        draft.write_text(secrets.token_urlsafe(50))
-        draft.replace(file)
+        with tempfile.NamedTemporaryFile("w", dir=home) as draft:
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            try:
+                os.link(draft.name, file)  # Of two that start at once, the first wins.
+            except OSError:
+                if not file.exists():  # This file system has no links.
+                    shutil.copy(draft.name, file)
     return file.read_text()

@@ -30,7 +30,7 @@ PRELOADED = {
         django.contrib.auth.checks django.contrib.auth.hashers django.core.management
         django.db.backends.sqlite3.base django.db.migrations.executor django.db.models django.urls
         django.utils.log filelock islpy jinja2 pandas rich.progress rich.syntax rich.table tomlkit
-        typer
+        typer httpx psycopg
     """,
     PARSER: "cti.source.serial cti.source.c.front cti.source.fortran.front fparser.two.Fortran2008",
 }

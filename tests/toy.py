@@ -76,7 +76,7 @@ def _all(codelet):
     return [{"name": name.decode(), "passes": 20} for name in dict(found)]
 
 
-def install(cti, _folder=None):
+def install(cti):
     folders = [ROOT / "tests" / "toy_site", ROOT, cti.environment.get("PYTHONPATH")]
     cti.environment["PYTHONPATH"] = ":".join(str(folder) for folder in folders if folder)
     cti.environment.pop("OMP_NUM_THREADS", None)

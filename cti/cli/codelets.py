@@ -86,10 +86,10 @@ def list_(
 ) -> None:
     """List the stored codelets."""
     with console.repository() as (owner, _):
-        from cti.repository import codelets
+        from cti.repository import codelets, naming
         from cti.workflows import reports
 
-        names = codelets.addresses(owner)
+        names = naming.addresses(owner)
         rows = list(codelets.search(owner, " ".join(query or ())))
     if as_json:
         console.print_json({"codelets": [reports.codelet(row) for row in rows]})

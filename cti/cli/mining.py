@@ -116,7 +116,7 @@ def clusters(
 
         mining.profile_the_rest(owner, progress)
         progress.working("Clustering")
-        population, _ = mining.population(owner)
+        population = mining.population(owner)
         found = cluster(population.of_nests() if nests else population, count)
     if as_json:
         console.print_json(dataclasses.asdict(found))

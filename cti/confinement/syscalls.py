@@ -55,6 +55,8 @@ def filters(*, may_signal: bool) -> list[bytes]:
     for name in WITHOUT_EFFECT:
         by_name.add_rule(seccomp.ERRNO(0), name)
     by_name.add_rule(seccomp.ERRNO(errno.ECONNREFUSED), "connect")
+    for name in ("listxattr", "llistxattr", "flistxattr"):  # Python copies no folder otherwise.
+        by_name.add_rule(seccomp.ERRNO(errno.ENOTSUP), name)
     for name, place, mask, value in _refused():
         matches = seccomp.Arg(place, seccomp.MASKED_EQ, mask, value)
         by_argument.add_rule(seccomp.ERRNO(errno.EPERM), name, matches)

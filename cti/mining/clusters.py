@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_CLUSTERS = 12
-SILHOUETTE_SAMPLE = 2000
+MOST_PLACED = 1000
+MOST_FITTED = 2000
+"""Ward's time and memory grow with the square. Other codelets join the nearest cluster."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ def cluster(population: Population, count: int | None = None) -> Clustering:
     """Ward's clusters. Without a count, takes the one with the best silhouette."""
     if not population.names:
         return Clustering([])
-    table = _table(population)
+    whole = _table(population)
+    table = whole.sample(MOST_FITTED, random_state=0) if len(whole) > MOST_FITTED else whole
     distinct = len(table.drop_duplicates())
     # A few large clusters often score best, and tell a person least.
     fewest = max(2, min(round((distinct / 2) ** 0.5), MOST_CLUSTERS))
@@ -41,21 +44,26 @@ def cluster(population: Population, count: int | None = None) -> Clustering:
     labels, silhouette = max(
         (_split(table, n) for n in counts or [1]), key=lambda split: split[1] or 0
     )
+    if table is not whole:
+        from sklearn.metrics import pairwise_distances_argmin
+
+        labels = pairwise_distances_argmin(whole, table.groupby(labels).mean())
     clusters: list[Cluster] = []
-    for _, members in sorted(table.groupby(labels), key=lambda group: -len(group[1])):
+    for _, members in sorted(whole.groupby(labels), key=lambda group: -len(group[1])):
         names = list(((members - members.mean()) ** 2).sum(axis=1).sort_values().index)
         clusters.append(Cluster(_new_label(population, names, clusters), names))
     return Clustering(clusters, silhouette)
 
 
 def positions(population: Population) -> dict[str, tuple[float, float]]:
-    """Each codelet on a plane, between 0 and 1, near those that it resembles."""
+    """Codelets on a plane, between 0 and 1, near those that they resemble. Of many, a sample."""
     from sklearn.manifold import TSNE
     from sklearn.preprocessing import minmax_scale
 
     if not population.names:
         return {}
     table = _table(population)
+    table = table.sample(MOST_PLACED, random_state=0) if len(table) > MOST_PLACED else table
     if len(table.drop_duplicates()) < 4:
         points = np.array([(np.cos(n), np.sin(n)) for n in range(len(table))])
     else:
@@ -84,8 +92,7 @@ def _split(table: "pd.DataFrame", count: int) -> tuple[np.ndarray, float | None]
     labels = AgglomerativeClustering(count).fit_predict(table)
     if count == len(table):
         return labels, None
-    sample = SILHOUETTE_SAMPLE if len(table) > SILHOUETTE_SAMPLE else None
-    return labels, float(silhouette_score(table, labels, sample_size=sample, random_state=0))
+    return labels, float(silhouette_score(table, labels))
 
 
 def _new_label(population: Population, names: list[str], earlier: list[Cluster]) -> str:

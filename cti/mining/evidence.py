@@ -95,14 +95,14 @@ class _Record:
             outcome
             for outcome in (precedent.baseline, *precedent.outcomes)
             if outcome.speedup
-            and traits.words(outcome.traits) == words
+            and outcome.words == words
             and _gap(numbers, outcome.traits) < MAX_GAP
         ]
         origin = min(origins, key=lambda o: _gap(numbers, o.traits), default=precedent.baseline)
         self.name, self.head_start = precedent.name, origin.speedup or 1.0
-        self.start_words = traits.words(origin.traits)
+        self.start_words = origin.words
         self.tried = [
-            (traits.words(outcome.traits) - self.start_words, outcome)
+            (outcome.words - self.start_words, outcome)
             for outcome in precedent.outcomes
             if outcome is not origin
         ]

@@ -1,13 +1,13 @@
 """History: what recipes did for other codelets, and the part of it that bears on one."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from cti.execution.backend import Device
-from cti.mining.features import Feature, Features, Nest
 from cti.mining.similarity import Footprint, Population
+from cti.mining.traits import Word, words
 from cti.tuning.recipe import Candidate
 from cti.tuning.technique import Traits
 
@@ -29,6 +29,10 @@ class Outcome:
     is_baseline: bool = False
     is_gain: bool = False
 
+    @cached_property
+    def words(self) -> frozenset[Word]:
+        return words(self.traits)
+
 
 @dataclass(frozen=True)
 class Precedent:
@@ -46,27 +50,21 @@ class Precedent:
 class History:
     """All that a viewer's hints may draw on, by the codelets' names."""
 
-    catalogue: Sequence[Feature]
-    features: Mapping[str, Features]
-    nests: Mapping[str, Sequence[Nest]]
+    population: Population
     outcomes: Sequence[Outcome]
-
-    @cached_property
-    def population(self) -> Population:
-        return Population(self.features, self.catalogue, self.nests)
 
     def without(self, hidden: Collection[str], *, newcomer: str) -> "History":
         """As if those codelets were unknown, and one of them had just come in, with no trials."""
-        features = {n: f for n, f in self.features.items() if n not in hidden or n == newcomer}
+        members = self.population.members.items()
+        kept = {name: member for name, member in members if name not in hidden or name == newcomer}
         outcomes = [outcome for outcome in self.outcomes if outcome.codelet not in hidden]
-        nests = {name: found for name, found in self.nests.items() if name in features}
-        return History(self.catalogue, features, nests, outcomes)
+        return History(Population(kept, self.population.catalogue), outcomes)
 
     def precedents(
         self, name: str, device: Device, candidates: Iterable[Candidate]
     ) -> list[Precedent]:
         """The nearest other codelets that tried anything of the kind, nearest first."""
-        if name not in self.features:
+        if name not in self.population.members:
             return []
         records: dict[str, dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
         for outcome in self.outcomes:
@@ -74,6 +72,8 @@ class History:
         wanted = {trait for candidate in candidates for trait in candidate.traits}
         found = []
         for other, distance in self.population.distances(name).items():
+            if other not in records:
+                continue
             usable = [record for record in records[other].values() if _bears_on(wanted, record)]
             if usable:
                 record = max(usable, key=lambda record: _relevance(record, device))

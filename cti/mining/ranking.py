@@ -44,8 +44,9 @@ class Question:
         baseline: Candidate,
         candidates: Sequence[Candidate],
     ) -> Self:
-        features = history.features.get(name, {})
-        footprint = history.population.footprint(name) if name in history.features else None
+        member = history.population.members.get(name)
+        features = member.features if member else {}
+        footprint = history.population.footprint(name) if member else None
         precedents = history.precedents(name, device, candidates)
         return cls(features, footprint, device, baseline, candidates, precedents)
 

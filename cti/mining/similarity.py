@@ -3,9 +3,11 @@
 No pandas: hints must be quick.
 """
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +23,7 @@ ONE_SIDED_GAP = 2**0.5
 HOT_SHARE = 0.1
 """Of the work of the codelet's busiest nest."""
 MOST_HOT_NESTS = 6
+DIGITS = 6
 
 
 @dataclass(frozen=True)
@@ -39,38 +42,78 @@ class Footprint:
     """Of the work. They sum to 1."""
 
 
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A codelet's features, and the same as numbers. No other codelet has a say in them."""
+
+    features: Features
+    nests: Sequence[Nest]
+    """The hot ones, busiest first, with their codelet's features where they have none."""
+    rows: Floats
+    """The whole codelet's, then each of those nests'; NaN where unknown."""
+    traits: NDArray[np.bool_]
+    """Whether it has each of the catalogue's."""
+
+    @classmethod
+    def of(cls, features: Features, nests: Sequence[Nest], catalogue: Sequence[Feature]) -> Self:
+        hot, weighed = _hot(features, nests), _weighed(catalogue)
+        found = (features, *(nest.features for nest in hot))
+        raw = np.array([[row.get(f.name, np.nan) for f in weighed] for row in found], float)
+        values = np.where([f.logarithmic for f in weighed], np.log1p(np.abs(raw)), raw)
+        traits = [
+            trait.low <= features.get(feature.name, np.nan) <= trait.high
+            for feature in catalogue
+            for trait in feature.traits
+        ]
+        return cls(
+            features, hot, np.where(np.isfinite(raw), values, np.nan), np.array(traits, bool)
+        )
+
+
 class Population:
     """Codelets' features, by name, on one scale. One without nests stands as a single nest."""
 
-    def __init__(
-        self,
-        members: Mapping[str, Features],
-        catalogue: Sequence[Feature],
-        nests: Mapping[str, Sequence[Nest]] | None = None,
-    ) -> None:
-        self.members = members
-        self.names = list(members)
-        self.catalogue = catalogue
-        self.nests = {name: _hot(members[name], (nests or {}).get(name, ())) for name in members}
-        """The hot ones, busiest first, with their codelet's features where they have none."""
-        self.weighed = [feature for feature in catalogue if feature.weight > 0]
+    def __init__(self, members: Mapping[str, Member], catalogue: Sequence[Feature]) -> None:
+        self.members, self.names, self.catalogue = members, list(members), catalogue
+        self.weighed = _weighed(catalogue)
         self.weights = np.array([feature.weight for feature in self.weighed])
-        values = self._values(list(members.values()))
-        known = np.maximum(np.isfinite(values).sum(axis=0), 1)
-        self._mean = np.nansum(values, axis=0) / known
-        spread = np.sqrt(np.nansum((values - self._mean) ** 2, axis=0) / known)
+        own = [member.rows for member in members.values()]
+        rows = np.concatenate([np.empty((0, len(self.weighed))), *own])
+        firsts = np.cumsum([0, *map(len, own)])[:-1]
+        self._values = rows[firsts]
+        known = np.maximum(np.isfinite(self._values).sum(axis=0), 1)
+        self._mean = np.nansum(self._values, axis=0) / known
+        spread = np.sqrt(np.nansum((self._values - self._mean) ** 2, axis=0) / known)
         self._spread = np.where(spread > 1e-9, spread, 1)
-        self.scaled = self._scale(values)
+        self._first_rows = firsts - np.arange(len(own))
+        nests = self._scale(np.delete(rows, firsts, axis=0))
+        self._is_known = np.isfinite(nests).astype(float)
+        self._nest_rows = np.where(self._is_known, nests, 0)
+        self._squares = self._nest_rows**2
+
+    @classmethod
+    def of(
+        cls,
+        features: Mapping[str, Features],
+        catalogue: Sequence[Feature],
+        nests: Mapping[str, Sequence[Nest]] = {},
+    ) -> Self:
+        found = {n: Member.of(own, nests.get(n, ()), catalogue) for n, own in features.items()}
+        return cls(found, catalogue)
+
+    @cached_property
+    def scaled(self) -> Floats:
         """Standardized, a row for each member; NaN where unknown."""
-        rows = [nest.features for hot in self.nests.values() for nest in hot]
-        self._nest_rows = self._scale(self._values(rows))
-        counts = [len(hot) for hot in self.nests.values()]
-        self._first_rows = dict(zip(self.names, np.cumsum([0, *counts]).tolist(), strict=False))
+        return self._scale(self._values)
 
     def of_nests(self) -> "Population":
         """Its hot nests as members, under names such as "blur kernel.c:4-9"."""
-        found = {nest_name(name, n): n.features for name, hot in self.nests.items() for n in hot}
-        return Population(found, self.catalogue)
+        found = {
+            nest_name(name, nest): nest.features
+            for name, member in self.members.items()
+            for nest in member.nests
+        }
+        return Population.of(found, self.catalogue)
 
     def distances(self, name: str, sites: Sequence[Site] = ()) -> dict[str, float]:
         """To every other member with a feature in common, nearest first.
@@ -78,17 +121,19 @@ class Population:
         Each hot nest, or each that holds one of the sites, is held against the other's nearest.
         """
         shares = self._shares(name)
-        edited = np.array([any(map(nest.holds, sites)) for nest in self.nests[name]])
+        edited = np.array([any(map(nest.holds, sites)) for nest in self.members[name].nests])
         shares = shares * edited if edited.any() else shares
-        starts = list(self._first_rows.values())
-        nearest = [np.minimum.reduceat(self._gaps(row), starts) for row in self._rows(name)]
-        with np.errstate(invalid="ignore"):
-            distances = shares @ np.array(nearest) / shares.sum()
-        return {
-            self.names[row]: float(distances[row])
-            for row in np.argsort(distances, kind="stable")
-            if self.names[row] != name and np.isfinite(distances[row])
-        }
+        nearest = [
+            np.minimum.reduceat(self._gaps(row), self._first_rows) for row in self._rows(name)
+        ]
+        with np.errstate(invalid="ignore"):  # Rounded, so that twins keep their order.
+            distances = np.round(shares @ np.array(nearest) / shares.sum(), DIGITS)
+        order = np.argsort(distances, kind="stable")[: np.isfinite(distances).sum()]
+        found = dict(
+            zip((self.names[row] for row in order.tolist()), distances[order].tolist(), strict=True)
+        )
+        found.pop(name, None)
+        return found
 
     def footprint(self, name: str) -> Footprint:
         rows = self._rows(name)
@@ -97,17 +142,14 @@ class Population:
         return Footprint(points, self._shares(name))
 
     def neighbours(self, name: str, count: int) -> list[Neighbour]:
-        nearest = list(self.distances(name).items())[:count]
+        nearest = itertools.islice(self.distances(name).items(), count)
         return [Neighbour(other, d, self.reason(name, other)) for other, d in nearest]
 
     def label(self, names: Sequence[str], share: float, adjectives: int = 2) -> str:
         """The traits that at least `share` of these members have, and fewest others."""
-        scores = {}
-        for trait in dict.fromkeys(t for name in names for t in self._traits[name]):
-            inside = sum(trait in self._traits[name] for name in names) / len(names)
-            overall = sum(trait in traits for traits in self._traits.values()) / len(self.names)
-            if inside >= share:
-                scores[trait] = inside - overall
+        inside = self._have_traits[[self._places[name] for name in names]].mean(axis=0)
+        gains = zip(self._traits, inside, inside - self._have_traits.mean(axis=0), strict=True)
+        scores = {trait: gain for trait, held, gain in gains if held and held >= share}
         telling = sorted(scores, key=lambda trait: -scores[trait])
         words = list(dict.fromkeys(t.words for t in telling if t.part == "adjective"))[:adjectives]
         words.sort()  # Or two clusters could differ only in the order of their words.
@@ -118,46 +160,47 @@ class Population:
         label = self.label([name, other], share=1, adjectives=3)
         if label != "kernels":
             return f"both are {label}"
-        rows = self.scaled[[self.names.index(name), self.names.index(other)]]
+        rows = self._scale(self._values[[self._places[name], self._places[other]]])
         closest = np.argsort(np.abs(rows[0] - rows[1]) - 1e-3 * self.weights)[:2]
         return "alike in " + " and ".join(self.weighed[c].name.replace("_", " ") for c in closest)
-
-    def _values(self, rows: Sequence[Features]) -> Floats:
-        raw = np.array([[row.get(f.name, np.nan) for f in self.weighed] for row in rows], float)
-        raw = raw.reshape(len(rows), len(self.weighed))
-        logarithmic = [feature.logarithmic for feature in self.weighed]
-        return np.where(np.isfinite(raw), np.where(logarithmic, np.log1p(np.abs(raw)), raw), np.nan)
 
     def _scale(self, values: Floats) -> Floats:
         return np.asarray(np.clip((values - self._mean) / self._spread, -CLIP, CLIP))
 
     def _rows(self, name: str) -> Floats:
-        return self._nest_rows[self._first_rows[name] :][: len(self.nests[name])]
+        return self._scale(self.members[name].rows[1:])
 
     def _shares(self, name: str) -> Floats:
-        shares = np.array([nest.features.get(WORK_SHARE, 1.0) for nest in self.nests[name]])
+        shares = np.array([nest.features.get(WORK_SHARE, 1.0) for nest in self.members[name].nests])
         return np.asarray(shares / shares.sum())
 
     def _gaps(self, own: Floats) -> Floats:
         """From one nest to every nest; infinite with no feature in common."""
-        gaps = self._nest_rows - own
-        one_sided = np.isnan(self._nest_rows) != np.isnan(own)
-        squares = np.nan_to_num(gaps**2) + one_sided * ONE_SIDED_GAP**2
-        counted = (~np.isnan(gaps) | one_sided) @ self.weights
-        distances = np.sqrt(squares @ self.weights / np.maximum(counted, 1e-9))
-        return np.where(np.isnan(gaps).all(axis=1), np.inf, distances)
+        has, values = self.weights * np.isfinite(own), np.nan_to_num(own)
+        common, theirs = self._is_known @ has, self._is_known @ self.weights
+        one_sided = theirs + has.sum() - 2 * common
+        # The squared gaps, multiplied out: no table as large as the population is made.
+        squares = self._squares @ has - 2 * self._nest_rows @ (has * values)
+        squares += self._is_known @ (has * values**2) + one_sided * ONE_SIDED_GAP**2
+        distances = np.sqrt(np.maximum(squares, 0) / np.maximum(common + one_sided, 1e-9))
+        return np.where(common > 0, distances, np.inf)
 
     @cached_property
-    def _traits(self) -> dict[str, list[Trait]]:
-        return {
-            name: [
-                trait
-                for feature in self.catalogue
-                for trait in feature.traits
-                if trait.low <= features.get(feature.name, np.nan) <= trait.high
-            ]
-            for name, features in self.members.items()
-        }
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
+    @cached_property
+    def _traits(self) -> list[Trait]:
+        return [trait for feature in self.catalogue for trait in feature.traits]
+
+    @cached_property
+    def _have_traits(self) -> NDArray[np.bool_]:
+        found = np.array([member.traits for member in self.members.values()], bool)
+        return found.reshape(len(self.names), len(self._traits))
+
+
+def _weighed(catalogue: Sequence[Feature]) -> list[Feature]:
+    return [feature for feature in catalogue if feature.weight > 0]
 
 
 def nest_name(codelet: str, nest: Nest) -> str:

@@ -19,13 +19,18 @@ CHUNK_BYTES = 1 << 20
 
 def put(file: File, where: str) -> None:
     """A blob appears whole or not at all, and before any row names it."""
-    if file.location == path(file.digest) or is_sound(file.digest):
-        with contextlib.suppress(FileNotFoundError):
-            os.utime(path(file.digest))  # What is new is not collected.
-            return
+    if keep(file.digest) and (file.location == path(file.digest) or is_sound(file.digest)):
+        return
     with file.open() as source:
         if not receive(file.digest, iter(lambda: source.read(CHUNK_BYTES), b""), where):
             raise InputError(f"{where} changed while it was imported. Import it again.")
+
+
+def keep(digest: str) -> bool:
+    """Whether it is there. It is then spared by the next hour's collections."""
+    with contextlib.suppress(OSError):
+        os.utime(path(digest))
+    return path(digest).is_file()
 
 
 def receive(digest: str, chunks: Iterable[bytes], where: str) -> bool:

@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 
-from cti.repository import codelets, models, trials
+from cti.repository import codelets, models
+
+MOST_TAGS = 300
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,11 @@ def matching(
 
 
 def tags(viewer: User | None) -> Counter[str]:
-    lists = codelets.visible(viewer).values_list("tags", flat=True)
-    return Counter(tag for tags in lists for tag in set(tags))
+    """The most used."""
+    counts = Counter[str]()
+    for listed, count in codelets.visible(viewer).values_list("tags").annotate(Count("id")):
+        counts.update(dict.fromkeys(listed, count))
+    return Counter(dict(counts.most_common(MOST_TAGS)))
 
 
 def unprofiled(viewer: User | None) -> int:
@@ -41,10 +46,6 @@ def unprofiled(viewer: User | None) -> int:
 
 def best_gains(rows: Iterable[models.Codelet]) -> dict[int, Gain]:
     """By codelet id, on any device, with warm caches and no added threads."""
-    found = models.Trial.objects.filter(revision__in=[row.current_id for row in rows])
-    standing = (
-        trials.verdicts(found.filter(~trials.THREADED, compared__is_gain=True), cold=False)
-        .order_by("compared__speedup")
-        .values_list("revision__codelet_id", "compared__speedup", "device__name")
-    )
-    return {key: Gain(speedup, device) for key, speedup, device in standing}
+    best = models.Trial.objects.filter(id__in=[row.revision.best_id for row in rows])
+    found = best.values_list("revision__codelet_id", "compared__speedup", "device__name")
+    return {key: Gain(speedup, device) for key, speedup, device in found}

@@ -19,6 +19,7 @@ from cti.repository import blobs, models, sharing
 from cti.repository.models.fields import storable
 from cti.repository.sharing import Audience
 
+LIST_THEM = " `cti list` shows them all."
 Visibility = models.Codelet.Visibility
 
 
@@ -75,18 +76,7 @@ def find(viewer: User | None, name: str) -> models.Codelet:
     if row := min(found, key=lambda row: row.owner != viewer, default=None):
         return row
     advice = did_you_mean(bare, visible(viewer).values_list("name", flat=True))
-    raise NotFoundError(f'No codelet is named "{name}".{advice or " `cti list` shows them all."}')
-
-
-def addresses(viewer: User | None) -> dict[int, str]:
-    """By id, the shortest name under which `find` gives the viewer each codelet."""
-    rows = visible(viewer).order_by("id").values_list("id", "name", "owner_id", "owner__username")
-    taken: set[str] = set()
-    names = {}
-    for key, name, _, owner in sorted(rows, key=lambda row: not viewer or row[2] != viewer.id):
-        names[key] = f"{owner}/{name}" if name in taken else name
-        taken.add(name)
-    return names
+    raise NotFoundError(f'No codelet is named "{name}".{advice or LIST_THEM}')
 
 
 def store(

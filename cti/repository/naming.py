@@ -1,19 +1,23 @@
-"""The names under which a page links to its few codelets, without reading all the others."""
+"""The shortest name under which `codelets.find` gives a viewer each codelet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.contrib.auth.models import User
 
 from cti.repository import codelets, models
 
 
-def addresses(viewer: User | None, rows: Iterable[models.Codelet]) -> dict[int, str]:
-    """As `codelets.addresses`, for these and their namesakes."""
-    namesakes = codelets.visible(viewer).filter(name__in={row.name for row in rows}).order_by("id")
-    found = namesakes.values_list("id", "name", "owner_id", "owner__username")
-    taken: set[str] = set()
-    names = {}
-    for key, name, _, owner in sorted(found, key=lambda row: not viewer or row[2] != viewer.id):
-        names[key] = f"{owner}/{name}" if name in taken else name
-        taken.add(name)
-    return names
+def addresses(viewer: User | None, rows: Iterable[models.Codelet] | None = None) -> dict[int, str]:
+    """By id: of these and their namesakes, or else of all that the viewer may see."""
+    found = codelets.visible(viewer).order_by("id")
+    if rows is not None:
+        found = found.filter(name__in={row.name for row in rows})
+    return shortest(viewer, list(found.values_list("id", "name", "owner__username")))
+
+
+def shortest(viewer: User | None, rows: Sequence[tuple[int, str, str]]) -> dict[int, str]:
+    """`rows` are ids, names and owners, oldest first."""
+    own = viewer.username if viewer else None
+    meant = {name: key for key, name, _ in reversed(rows)}
+    meant |= {name: key for key, name, owner in rows if owner == own}
+    return {key: name if meant[name] == key else f"{owner}/{name}" for key, name, owner in rows}

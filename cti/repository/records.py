@@ -123,6 +123,8 @@ def add(records: Iterable[tuple[models.Revision, TrialRecord]]) -> int:
     models.Comparison.objects.bulk_create(
         (trials.comparison_row(*pair) for pair in comparisons), batch_size=1000
     )
+    for revision in {row.revision for row in rows}:
+        trials.note_best(revision)
     return len(rows)
 
 

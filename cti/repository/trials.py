@@ -1,19 +1,18 @@
 """Recording trials, and reading verdicts back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection
 
-from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
 from cti.execution.backend import Device
 from cti.execution.comparison import Comparison
 from cti.execution.measurement import Measurement, Status
 from cti.mining.history import Outcome
 from cti.mining.ranking import Verdict
-from cti.repository import codelets, models
+from cti.repository import models
 from cti.repository.jobs import Lease
-from cti.repository.models.fields import checksum, has_key
+from cti.repository.models.fields import among, checksum, has_key
 from cti.repository.models.trials import IMPORTED
 from cti.tuning.recipe import STARTS_THREADS, Candidate, Recipe
 
@@ -22,7 +21,8 @@ BASELINE = Recipe().key
 HAS_VERDICT = Q(compared__isnull=False) | ~Q(status=Status.OK)
 WRONG = Q(status=Status.WRONG_OUTPUT)
 THREADED = has_key("traits", STARTS_THREADS)
-OF_THE_BASELINE = Q(recipe_checksum=checksum(BASELINE))
+BASELINE_CHECKSUM = checksum(BASELINE)
+OF_THE_BASELINE = Q(recipe_checksum=BASELINE_CHECKSUM)
 
 
 def device_row(device: Device) -> models.Device:
@@ -75,7 +75,17 @@ def record(
     )
     if comparison is not None:
         comparison_row(trial, comparison).save()
+    if comparison is not None or not measurement.ok:
+        note_best(revision)
     return trial
+
+
+def note_best(revision: models.Revision) -> None:
+    """After a new verdict, in its transaction. A list of codelets has no time to work it out."""
+    row = models.Revision.objects.filter(id=revision.id)
+    row.select_for_update(no_key=True).values("id").get()
+    standing = verdicts(revision.trials.filter(~THREADED, compared__is_gain=True), cold=False)
+    row.update(best=standing.order_by("compared__speedup").values_list("id", flat=True).last())
 
 
 def comparison_row(trial: models.Trial, comparison: Comparison) -> models.Comparison:
@@ -129,26 +139,45 @@ def gains(
 ) -> list[models.Trial]:
     """The confirmed gains, from the highest speedup down."""
     allowed = trials if threads else trials.exclude(THREADED)
-    found = (t for t in verdicts(allowed, cold) if t.is_gain and (t.exact or not exact))
+    standing = verdicts(allowed.filter(compared__is_gain=True), cold)
+    found = (trial for trial in standing if trial.exact or not exact)
     return sorted(found, key=lambda trial: -(trial.speedup or 0))
 
 
-def outcomes(viewer: User | None, names: Mapping[int, str]) -> Iterable[Outcome]:
-    """The verdicts of all that the viewer may see, with their baselines. `names` is by id."""
-    visible = models.Trial.objects.filter(revision__current_of__in=codelets.visible(viewer))
+def stamps(keys: Collection[int], most: int | None = None) -> dict[int, tuple[int, int]]:
+    """By codelet id, for the first of these that tried any recipe: what changes with its trials."""
+    own = models.Trial.objects.filter(revision=OuterRef("current"))
+    tried = models.Codelet.objects.filter(Exists(own.exclude(OF_THE_BASELINE)), among("id", keys))
+    found = set(tried.values_list("id", flat=True))
+    first = [key for key in keys if key in found][:most]
+    counted = models.Codelet.objects.filter(among("id", first)).values_list("id")
+    rows = counted.annotate(Max("current__trials"), Count("current__trials"))
+    return {key: (newest, count) for key, newest, count in rows}
+
+
+def outcomes(keys: Collection[int]) -> dict[int, list[Outcome]]:
+    """By codelet id, their verdicts and baselines. Its name is the viewer's to fill in."""
+    current = models.Codelet.objects.filter(among("id", keys)).values("current")
+    own = models.Trial.objects.filter(revision__in=current)
     hurried = Q(status=Status.TIMEOUT) & has_key("provenance", "short_timeout")
-    baselines = visible.filter(recipe=BASELINE, status=Status.OK, cold=False)
-    rows = (verdicts(visible, cold=False).exclude(hurried) | baselines).values_list(
-        *("revision__codelet_id", "device_id", "recipe", "compared__speedup", "compared__is_gain"),
-        *("title", "traits", "device__name", "device__kind", "status"),
+    baselines = own.filter(OF_THE_BASELINE, status=Status.OK, cold=False)
+    rows = (verdicts(own, cold=False).exclude(hurried) | baselines).values_list(
+        *("id", "revision__codelet_id", "device_id", "recipe_checksum", "compared__speedup"),
+        *("compared__is_gain", "title", "traits", "device__name", "device__kind", "status"),
     )
-    found = {}
-    for key, device_id, recipe, speedup, is_gain, *facts in rows.order_by("id"):
-        if key in names:
-            is_baseline = recipe == BASELINE
-            speedup = 1.0 if is_baseline else speedup
-            title, traits, device, kind, status = facts
-            found[key, device_id, recipe] = Outcome(
-                names[key], title, traits, device, kind, status, speedup, is_baseline, bool(is_gain)
-            )
-    return found.values()
+    found: dict[int, dict[tuple[int, int], Outcome]] = {key: {} for key in keys}
+    for _, key, device_id, recipe, speedup, is_gain, *facts in sorted(rows, key=lambda row: row[0]):
+        is_baseline = recipe == BASELINE_CHECKSUM
+        title, traits, device, kind, status = facts
+        found[key][device_id, recipe] = Outcome(
+            "",
+            title,
+            traits,
+            device,
+            kind,
+            status,
+            1.0 if is_baseline else speedup,
+            is_baseline,
+            bool(is_gain),
+        )
+    return {key: list(own.values()) for key, own in found.items()}

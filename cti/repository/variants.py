@@ -55,7 +55,8 @@ def digest_of(trial: models.Trial) -> str:
 
 def gains(viewer: User | None) -> QuerySet[models.Trial]:
     """The variants' confirmed gains on any device, among all that the viewer may see."""
-    visible = models.Trial.objects.filter(revision__current_of__in=codelets.visible(viewer))
+    varied = codelets.visible(viewer).filter(current__in=models.Variant.objects.values("revision"))
+    visible = models.Trial.objects.filter(revision__in=varied.values("current"))
     found = trials.verdicts(visible.filter(OF_A_VARIANT, compared__is_gain=True), cold=False)
     return found.select_related("revision", "device", "compared").order_by("-compared__speedup")
 

@@ -67,9 +67,10 @@ def offers(worker: models.Worker) -> list[Offer]:
     return [Offer(Device(**one["device"]), one["languages"]) for one in worker.devices]
 
 
-def devices(language: str) -> list[Device]:
+def devices(language: str, *, alive: bool = False) -> list[Device]:
     """One of each model that some worker runs the language on."""
-    found = (o.device for worker in known() for o in offers(worker) if language in o.languages)
+    among = known().filter(ALIVE) if alive else known()
+    found = (o.device for worker in among for o in offers(worker) if language in o.languages)
     return list({device.key: device for device in found}.values())
 
 

@@ -60,6 +60,8 @@ class Group:
     colour: int
     caption: Box | None
     points: list[Point]
+    names: list[str]
+    """Also of those that a crowded map leaves out."""
 
 
 def draw(population: Population) -> list[Group]:
@@ -67,7 +69,7 @@ def draw(population: Population) -> list[Group]:
     dots = {name: _dot(x, y) for name, (x, y) in mined["positions"].items()}
     taken = list(dots.values())
     labels = [
-        _place(_around([dots[name] for name in names], label), taken)
+        _place(_around([dots[name] for name in names if name in dots], label), taken)
         for label, names in mined["clusters"]
     ]
 
@@ -76,7 +78,13 @@ def draw(population: Population) -> list[Group]:
         return Point(name, dots[name], _place(options, taken))
 
     return [
-        Group(label, number % COLOURS, labels[number], [point(name) for name in names])
+        Group(
+            label,
+            number % COLOURS,
+            labels[number],
+            [point(name) for name in names if name in dots],
+            names,
+        )
         for number, (label, names) in enumerate(mined["clusters"])
     ]
 
@@ -89,7 +97,10 @@ def _mined(population: Population) -> Any:
         result = {"clusters": found, "positions": clusters.positions(population)}
         (folder / "map.json").write_text(json.dumps(result))
 
-    key = [population.members, repr(population.catalogue)]
+    key = [
+        {name: member.features for name, member in population.members.items()},
+        repr(population.catalogue),
+    ]
     with _computing:  # It takes seconds, and a reload would start it again.
         return json.loads((cache.entry("map", key, make) / "map.json").read_text())
 
@@ -112,7 +123,8 @@ def _place(options: Iterable[Box], taken: list[Box]) -> Box | None:
 
 def _around(members: list[Box], label: str) -> list[Box]:
     """Places for a cluster's label, from just above the member nearest to all the others."""
-    some = members[:MOST_NAMED]
+    if not (some := members[:MOST_NAMED]):
+        return []
     middle = min(some, key=lambda a: sum(abs(a.x - b.x) + abs(a.y - b.y) for b in some))
     steps = [(dx, dy) for dx in range(-160, 161, 20) for dy in range(-150, 151, 10)]
     width = len(label) * LABEL_EM * GLYPH_WIDTH

@@ -32,11 +32,15 @@ def content_security_policy(handle: Handler) -> Handler:
     return middleware
 
 
-def api_errors_as_json(handle: Handler) -> Handler:
-    """Refusals that Django makes before a route is reached get the API's error format too."""
+def errors_in_words(handle: Handler) -> Handler:
+    """Refusals that Django makes before a route is reached get a page, or the API's format."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = handle(request)
+        if response.status_code == 405 and not errors.is_api(request):
+            advice = f"This address takes only {response['Allow']}. Use a page's links and buttons."
+            response.content = errors.refusal(request, 405, errors.REFUSED, advice).content
+            response["Content-Length"] = len(response.content)
         if errors.is_api(request) and response.status_code >= 400:
             if not response["Content-Type"].startswith("application/json"):
                 problem = f"{request.method} {request.path}: {response.reason_phrase.lower()}."

@@ -9,6 +9,7 @@ import time
 from typing import Any, cast
 
 from django.conf import settings
+from django.db import DatabaseError, connection
 from django.urls import reverse
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
@@ -16,6 +17,7 @@ from waitress.task import ErrorTask
 
 from cti.errors import InputError
 from cti.web import access, wsgi
+from cti.workflows import recall
 
 LOOPBACK = "127.0.0.1"
 THREADS = 8
@@ -59,6 +61,7 @@ class Server:
 
     def run(self) -> None:
         """Until KeyboardInterrupt."""
+        threading.Thread(target=_warm_up, daemon=True).start()
         self._server.run()
 
 
@@ -88,13 +91,19 @@ class _Channel(HTTPChannel):
             super().send_continue()
 
 
-def _linger(connection: socket.socket) -> None:
+def _warm_up() -> None:
+    """Reading the features of 10,000 codelets takes a second, which no visitor should wait."""
+    with contextlib.closing(connection), contextlib.suppress(DatabaseError):
+        recall.known_to(None)
+
+
+def _linger(sender: socket.socket) -> None:
     """Most clients read no answer until they have sent all, and would see only a broken pipe."""
     end = time.monotonic() + LINGER_SECONDS
-    with connection, contextlib.suppress(OSError):
+    with sender, contextlib.suppress(OSError):
         while time.monotonic() < end:
             try:
-                if not connection.recv(1 << 20):
+                if not sender.recv(1 << 20):
                     return
             except BlockingIOError:
                 time.sleep(0.005)

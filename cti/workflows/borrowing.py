@@ -8,10 +8,10 @@ from django.contrib.auth.models import User
 
 from cti.codelet.manifest import NATIVE_LANGUAGES
 from cti.mining.features import Feature, Features
-from cti.repository import codelets, models, profiles, variants
+from cti.repository import codelets, models, variants
 from cti.tuning import diffs
 from cti.tuning.variant import Variant
-from cti.workflows import profiling
+from cti.workflows.recall import Known
 from cti.workflows.subject import Subject
 
 MOST_SHOWN = 3
@@ -34,7 +34,9 @@ class Borrowed:
         return f"By hand, as in {self.codelet}: {self.variant.summary}"
 
 
-def borrowed(subject: Subject, viewer: User | None, *, threads: bool) -> list[Borrowed]:
+def borrowed(
+    subject: Subject, viewer: User | None, known: Known, *, threads: bool
+) -> list[Borrowed]:
     """The best variant of each of the nearest codelets that have one."""
     best: dict[int, models.Trial] = {}
     for trial in variants.gains(viewer).exclude(revision=subject.revision):
@@ -45,8 +47,13 @@ def borrowed(subject: Subject, viewer: User | None, *, threads: bool) -> list[Bo
             best.setdefault(trial.revision.codelet_id, trial)
     if not best:
         return []
-    features, names = profiles.visible_features(viewer), codelets.addresses(viewer)
-    own, catalogue = features.get(subject.row.id, {}), profiling.catalogue()
+    names, members = known.names, known.population.members
+    features = {
+        key: members[names[key]].features
+        for key in (subject.row.id, *best)
+        if names.get(key) in members
+    }
+    own, catalogue = features.get(subject.row.id, {}), known.population.catalogue
     near = sorted((difference(own, features.get(key, {}), catalogue), key) for key in best)
     return [
         _borrowed(best[key], names[key]) for gap, key in near[:MOST_SHOWN] if gap <= MOST_DIFFERENCE

@@ -11,7 +11,7 @@ from cti.execution.backend import Device
 from cti.mining import evaluation
 from cti.mining.evaluation import Case, Score, Summary
 from cti.plugin import discovery
-from cti.repository import codelets, models, trials
+from cti.repository import codelets, models, naming, trials
 from cti.tuning.recipe import Recipe
 from cti.workflows import mining, sweeping
 from cti.workflows.progress import Progress
@@ -36,7 +36,7 @@ class Evaluation:
 def evaluate(viewer: User, ranker: str, wanted: Sequence[str], progress: Progress) -> Evaluation:
     """Recipes without a verdict are tried first, so that neither side gains by a gap."""
     chosen = discovery.rankers.named(ranker)
-    names = codelets.addresses(viewer)
+    names = naming.addresses(viewer)
     rows = [row for row in codelets.with_source(viewer).order_by("name", "id") if _family(row)]
     rows = [row for row in rows if not codelets.must_be_confined(row.revision)]
     families = {names[row.id]: _family(row) for row in rows}
@@ -57,7 +57,7 @@ def evaluate(viewer: User, ranker: str, wanted: Sequence[str], progress: Progres
 
     scores: list[Score] = []
     little = [case.name for case in cases if case.best < evaluation.WORTH_SCORING]
-    for score in evaluation.scores(cases, families, mining.history(viewer)[0], chosen):
+    for score in evaluation.scores(cases, families, mining.whole_history(viewer), chosen):
         scores.append(score)
         progress.working(f"Leaving out {score.family}", len(scores), len(cases) - len(little))
     if not scores:

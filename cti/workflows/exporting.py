@@ -40,23 +40,19 @@ def best(
     threads: bool = False,
 ) -> Best:
     """The best confirmed recipe on a device that is here or, if none is, on any."""
-    try:
-        chosen = devices.choose(subject.codelet, device)
-    except UnavailableError:
-        chosen = None
-    found = trials.of(subject.revision, chosen)
-    # Speedups with flushed caches answer another question, so they count only on their own.
-    gains = [
-        trial
-        for cold in (False, True)
-        for trial in trials.gains(found, cold=cold, exact=exact, threads=True)
-    ]
-    trial = next((trial for trial in gains if threads or not trial.starts_threads), None)
+    gains = _gains(subject, device, exact)
+    trial = _allowed(gains, threads)
     notes = [threaded_note(gains[0])] if gains and gains[0] != trial else []
-    if trial is None:
-        return Best(subject.codelet, None, notes)
-    winner = subject.cookbook.cook(subject.codelet, Recipe.from_key(trial.recipe))
-    return Best(winner.codelet, trial, notes)
+    return Best(applied(subject, trial) if trial else subject.codelet, trial, notes)
+
+
+def winner(subject: Subject, device: Device | None, *, threads: bool) -> models.Trial | None:
+    """The trial of `best`, which takes no parser to find."""
+    return _allowed(_gains(subject, device, exact=False), threads)
+
+
+def applied(subject: Subject, trial: models.Trial) -> Codelet:
+    return subject.cookbook.cook(subject.codelet, Recipe.from_key(trial.recipe)).codelet
 
 
 def patch(before: Codelet, after: Codelet) -> bytes:
@@ -113,6 +109,24 @@ def replacing(target: Path) -> Iterator[Path]:
             (gzip.open if target.suffix == ".gz" else open)(target, "wb") as stream,
         ):
             shutil.copyfileobj(draft, stream)
+
+
+def _gains(subject: Subject, device: str | Device | None, exact: bool) -> list[models.Trial]:
+    try:
+        chosen = devices.choose(subject.codelet, device)
+    except UnavailableError:
+        chosen = None
+    found = trials.of(subject.revision, chosen)
+    # Speedups with flushed caches answer another question, so they count only on their own.
+    return [
+        trial
+        for cold in (False, True)
+        for trial in trials.gains(found, cold=cold, exact=exact, threads=True)
+    ]
+
+
+def _allowed(gains: Sequence[models.Trial], threads: bool) -> models.Trial | None:
+    return next((trial for trial in gains if threads or not trial.starts_threads), None)
 
 
 def _check_writable(place: Path, target: Path) -> None:

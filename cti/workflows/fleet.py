@@ -39,7 +39,7 @@ def devices(codelet: Codelet) -> Sequence[Device]:
 
 
 def choose(subject: Subject, wanted: str = "") -> Device:
-    """Without a wish, the one on which it last ran."""
+    """Without a wish, the one on which it last ran, among those whose workers are there."""
     found = devices(subject.codelet)
     if wanted:
         for device in found:
@@ -47,6 +47,7 @@ def choose(subject: Subject, wanted: str = "") -> Device:
                 return device
         choices = ", ".join(f'"{device.key}"' for device in found)
         raise InputError(f'No device "{wanted}" can run {subject.name}. Choose from {choices}.')
+    found = workers.devices(subject.codelet.language, alive=True) or found
     baselines = subject.revision.trials.filter(trials.OF_THE_BASELINE).order_by("-id")
     last = baselines.filter(device__name__in=[device.name for device in found])
     name = last.values_list("device__name", flat=True).first()

@@ -1,6 +1,7 @@
 """Hints: find similar codelets, rank what worked for them, try it, and remember the result."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from cti.mining.ranking import Question
 from cti.plugin import devices, discovery
 from cti.repository import models, trials
 from cti.tuning.recipe import Candidate, Cookbook, Recipe
-from cti.workflows import borrowing, mining, profiling
+from cti.workflows import borrowing, mining, profiling, recall
 from cti.workflows.borrowing import Borrowed
 from cti.workflows.experiment import USUAL, Experiment, threaded_note
 from cti.workflows.progress import SILENT, Progress
@@ -156,14 +157,19 @@ class Adviser:
         self._subject, self._viewer, self._options = subject, viewer, options
         self.device = devices.choose(subject.codelet, options.device)
         cookbook = subject.cookbook
-        offered = cookbook.candidates(subject.codelet, self.device, options.threads)
-        offered = _with_tried(offered, self._verdicts().values(), cookbook, subject)
+        with ThreadPoolExecutor(1) as pool:  # It may wait long for a parser.
+            look = cell.carried(cookbook.candidates)
+            listing = pool.submit(look, subject.codelet, self.device, options.threads)
+            self._known = recall.known_to(viewer)
+            self._name = self._known.names.get(subject.row.id, "")
+            self._history = mining.history_around(self._known, self._name)
+        offered = _with_tried(listing.result(), self._verdicts().values(), cookbook, subject)
         candidates = [one for one in offered if one.exact or not options.exact]
         baseline = cookbook.cook(subject.codelet, Recipe())
-        self._history, names = mining.history(viewer)
-        self._name = names.get(subject.row.id, "")
         if options.memory:
             self._history = options.memory(self._history, self._name)
+        population = self._history.population
+        self._distances = functools.cache(lambda sites: population.distances(self._name, sites))
         self._question = Question.about(
             self._name, self._history, self.device, baseline, candidates
         )
@@ -246,15 +252,16 @@ class Adviser:
         """A rewrite's comes from codelets with nests like those that it edits."""
         evidence: Sequence[Evidence] = ()
         if self._question.precedents:
-            sites = [site for advice in hint.candidate.advice for site in advice.sites]
-            distances = self._history.population.distances(self._name, sites)
-            evidence = witnesses.on(hint.candidate, distances, EVIDENCE_SHOWN)
+            sites = tuple(site for advice in hint.candidate.advice for site in advice.sites)
+            evidence = witnesses.on(hint.candidate, self._distances(sites), EVIDENCE_SHOWN)
         return replace(hint, evidence=evidence, predicted=hint.predicted if evidence else None)
 
     def _borrowed(self) -> list[Borrowed]:
         if self._options.exact:
             return []
-        return borrowing.borrowed(self._subject, self._viewer, threads=self._options.threads)
+        return borrowing.borrowed(
+            self._subject, self._viewer, self._known, threads=self._options.threads
+        )
 
     def _own_trials(self) -> QuerySet[models.Trial]:
         return trials.of(self._subject.revision, self.device)

@@ -1,50 +1,41 @@
 """Similar codelets, and clusters."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q
 
-from cti.mining.features import Features, Nest
 from cti.mining.history import MOST_PRECEDENTS, History
 from cti.mining.similarity import Neighbour, Population, nest_name
 from cti.plugin import discovery
-from cti.repository import codelets, models, profiles, trials
-from cti.workflows import profiling
+from cti.repository import codelets, models
+from cti.workflows import profiling, recall
 from cti.workflows.progress import Progress
 
-
-def population(viewer: User | None) -> tuple[Population, dict[int, str]]:
-    """The profiled codelets that the viewer may see, and their names there, by id."""
-    profiled, names = _profiled(viewer)
-    return profiled.population, names
+NEAREST_ASKED = 2000
+"""Many codelets have tried nothing, so more are looked at than can be precedents."""
 
 
-def history(viewer: User | None) -> tuple[History, dict[int, str]]:
-    """The same, with their trials."""
-    profiled, names = _profiled(viewer)
-    return replace(profiled, outcomes=list(trials.outcomes(viewer, names))), names
+def population(viewer: User | None) -> Population:
+    """The profiled codelets that the viewer may see."""
+    return recall.known_to(viewer).population
 
 
-def history_around(
-    viewer: User | None, features: Features, nests: Sequence[Nest]
-) -> tuple[History, dict[int, str]]:
-    """With the trials of only the nearest codelets to one that has these features."""
-    known, names = history(viewer)
-    everyone = Population(
-        {**known.features, "": features}, known.catalogue, {**known.nests, "": nests}
-    )
-    tried = {outcome.codelet for outcome in known.outcomes if not outcome.is_baseline}
-    nearest = set([name for name in everyone.distances("") if name in tried][:MOST_PRECEDENTS])
-    return replace(known, outcomes=[o for o in known.outcomes if o.codelet in nearest]), names
+def whole_history(viewer: User | None) -> History:
+    known = recall.known_to(viewer)
+    return History(known.population, known.outcomes(known.population.names))
+
+
+def history_around(known: recall.Known, name: str, among: Population | None = None) -> History:
+    """With the trials of its nearest codelets alone. `among` may hold it as one more member."""
+    everyone = among or known.population
+    nearest = list(everyone.distances(name)) if name in everyone.members else []
+    return History(everyone, known.outcomes(nearest[:NEAREST_ASKED], MOST_PRECEDENTS))
 
 
 def distance(viewer: User | None, one: models.Codelet, other: models.Codelet) -> float | None:
-    everyone, names = population(viewer)
-    if names[one.id] not in everyone.members:
+    known = recall.known_to(viewer)
+    if (name := known.names.get(one.id, "")) not in known.population.members:
         return None
-    return 0.0 if one == other else everyone.distances(names[one.id]).get(names[other.id])
+    return 0.0 if one == other else known.population.distances(name).get(known.names[other.id])
 
 
 def profile_the_rest(viewer: User, progress: Progress, *, only_tried: bool = False) -> None:
@@ -59,33 +50,21 @@ def profile_the_rest(viewer: User, progress: Progress, *, only_tried: bool = Fal
 
 
 def similar(row: models.Codelet, viewer: User | None, count: int) -> list[Neighbour]:
-    everyone, names = population(viewer)
-    return everyone.neighbours(names[row.id], count) if names[row.id] in everyone.members else []
+    return recall.known_to(viewer).neighbours(row.id, count)
 
 
 def nearest_ids(row: models.Codelet, viewer: User, count: int) -> list[int]:
-    ids = {name: key for key, name in codelets.addresses(viewer).items()}
-    return [ids[neighbour.name] for neighbour in similar(row, viewer, count)]
+    known = recall.known_to(viewer)
+    return [known.keys[one.name] for one in known.neighbours(row.id, count)]
 
 
 def similar_nests(row: models.Codelet, viewer: User, count: int) -> dict[str, list[Neighbour]]:
     """For each of its hot nests, by place, the nearest hot nests of other codelets."""
-    everyone, names = population(viewer)
-    nests, name = everyone.of_nests(), names[row.id]
-    own = {nest_name(name, nest): nest.place for nest in everyone.nests.get(name, ())}
+    known = recall.known_to(viewer)
+    nests, name = known.population.of_nests(), known.names[row.id]
+    member = known.population.members.get(name)
+    own = {nest_name(name, nest): nest.place for nest in (member.nests if member else ())}
     return {
         place: [n for n in nests.neighbours(one, count + len(own)) if n.name not in own][:count]
         for one, place in own.items()
     }
-
-
-def _profiled(viewer: User | None) -> tuple[History, dict[int, str]]:
-    names = codelets.addresses(viewer)
-    features, nests = profiles.visible_features(viewer), profiles.visible_nests(viewer)
-    known = {key: name for key, name in names.items() if key in features}
-    return History(
-        profiling.catalogue(),
-        {name: features[key] for key, name in known.items()},
-        {name: nests.get(key, []) for key, name in known.items()},
-        outcomes=(),
-    ), names

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -24,6 +25,7 @@ DRIVERS: dict[tuple[Family, str], str] = {
     ("clang", "c"): "clang",
     ("clang", "c++"): "clang++",
 }
+USUAL = re.compile(r"(gcc|g\+\+|gfortran|clang|clang\+\+)(-\d+)?")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,13 @@ def has_openmp(compiler: Compiler) -> bool:
         (folder / "probe").write_text("int main(void) { return 0; }\n")
         (folder / "code").write_text(str(process.run(command, seconds=60, folder=folder).code))
 
-    return (cache.entry("openmp", [command, compiler.version], probe) / "code").read_text() == "0"
+    return (probed(compiler, "openmp", command, probe) / "code").read_text() == "0"
+
+
+def probed(compiler: Compiler, kind: str, key: object, probe: Callable[[Path], object]) -> Path:
+    """What a compiler can do. Of a usual one, that holds for every codelet, confined or not."""
+    keep = cache.common_entry if USUAL.fullmatch(compiler.command) else cache.entry
+    return keep(kind, [key, compiler.version], probe)
 
 
 def diagnose(subject: str, family: Family, language: str) -> Finding:

@@ -4,6 +4,7 @@ from cti.execution.backend import Device
 from cti.mining.features import Feature
 from cti.mining.history import History, Outcome
 from cti.mining.ranking import Question, Verdict
+from cti.mining.similarity import Population
 from cti.tuning.recipe import STARTS_THREADS, Candidate, Recipe, Step
 from cti.tuning.technique import Advice
 
@@ -40,7 +41,7 @@ def outcomes(codelet, results, device="here", start=""):
 
 def history(strides, trials, nests=None):
     features = {name: {"stride": stride} for name, stride in strides.items()}
-    return History(CATALOGUE, features, nests or {}, trials)
+    return History(Population.of(features, CATALOGUE, nests or {}), trials)
 
 
 def question(recipes, known, start="", tried=None):

@@ -15,7 +15,7 @@ CATALOGUE = [
 
 
 def population(**members):
-    return Population(members, CATALOGUE)
+    return Population.of(members, CATALOGUE)
 
 
 def test_a_feature_with_large_numbers_does_not_outvote_the_others():
@@ -55,6 +55,6 @@ def test_a_codelet_is_near_one_that_has_its_nest_among_others():
 
     members = {"new": {"stride": 1}, "mixed": {"stride": 0.3}, "middling": {"stride": 0.7}}
     nests = {"mixed": [nest(1, 0.69, 0), nest(5, 0.3, 1), nest(9, 0.01, 5)]}
-    found = Population(members, CATALOGUE, nests)
+    found = Population.of(members, CATALOGUE, nests)
     assert list(found.distances("new")) == ["mixed", "middling"]
     assert found.of_nests().names == ["new", "mixed k.c:1-3", "mixed k.c:5-7", "middling"]

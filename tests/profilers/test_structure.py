@@ -91,7 +91,7 @@ def test_starters_of_one_kind_are_neighbours_across_languages():
         codelet = folder.read(ROOT / "codelets" / name)
         members[name] = {**PROFILERS[0].profile(codelet).features}
         members[name] |= PROFILERS[1].profile(codelet).features
-    population = Population(members, CATALOGUE)
+    population = Population.of(members, CATALOGUE)
     for name, other, adjective, noun in KIN:
         (nearest,) = population.neighbours(name, 1)
         assert nearest.name == other

@@ -11,7 +11,7 @@ NOTE = "One <b>pass</b> is enough."
 @pytest.fixture(scope="module")
 def server(new_cti, tmp_path_factory):
     place = tmp_path_factory.mktemp("variants")
-    cti = toy.install(new_cti(), place / "site")
+    cti = toy.install(new_cti())
     cti("import", toy.codelet(place / "secret", SLOW))
     cti("import", toy.codelet(place / "twin", SLOW, n=7000), "--public")
     cti("profile", "twin")

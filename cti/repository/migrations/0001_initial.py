@@ -222,31 +222,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Profile",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("profiler", cti.repository.models.fields.Text()),
-                ("version", models.PositiveIntegerField()),
-                ("features", cti.repository.models.fields.Json()),
-                ("nests", cti.repository.models.fields.Json(default=list)),
-                ("notes", cti.repository.models.fields.Json(default=list)),
-                ("report", cti.repository.models.fields.Text(blank=True)),
-                (
-                    "revision",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="profiles",
-                        to="repository.revision",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="Job",
             fields=[
                 (
@@ -588,6 +563,19 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddField(
+            model_name="revision",
+            name="best",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                help_text="The highest standing gain, with warm caches and no added threads",
+                null=True,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="repository.trial",
+            ),
+        ),
         migrations.CreateModel(
             name="Comparison",
             fields=[
@@ -680,17 +668,37 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.AddConstraint(
-            model_name="revision",
-            constraint=models.UniqueConstraint(
-                models.F("codelet"), models.F("digest"), name="revision_once"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="profile",
-            constraint=models.UniqueConstraint(
-                models.F("revision"), models.F("profiler"), name="profile_once"
-            ),
+        migrations.CreateModel(
+            name="Profile",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("profiler", cti.repository.models.fields.Text()),
+                ("version", models.PositiveIntegerField()),
+                ("features", cti.repository.models.fields.Json()),
+                ("nests", cti.repository.models.fields.Json(default=list)),
+                ("notes", cti.repository.models.fields.Json(default=list)),
+                ("report", cti.repository.models.fields.Text(blank=True)),
+                (
+                    "revision",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="profiles",
+                        to="repository.revision",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("revision"), models.F("profiler"), name="profile_once"
+                    )
+                ],
+            },
         ),
         migrations.AddIndex(
             model_name="codelet",
@@ -715,6 +723,12 @@ class Migration(migrations.Migration):
                 models.F("recipe_checksum"),
                 models.F("device"),
                 name="same_recipe",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="revision",
+            constraint=models.UniqueConstraint(
+                models.F("codelet"), models.F("digest"), name="revision_once"
             ),
         ),
         migrations.AddConstraint(

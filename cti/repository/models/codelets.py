@@ -60,6 +60,15 @@ class Revision(models.Model):
     manifest = models.BinaryField(help_text="codelet.toml as it was typed")
     files = Json(help_text="The digest and the size of each file's blob, by path")
     audience = Text(default="private", help_text="Its codelet's, when it was last the current one")
+    best = models.ForeignKey(
+        "Trial",
+        models.DO_NOTHING,  # Trials go only with their revision.
+        null=True,
+        db_constraint=False,
+        db_index=False,
+        related_name="+",
+        help_text="The highest standing gain, with warm caches and no added threads",
+    )
     is_foreign = models.BooleanField(default=False, help_text="Submitted or pulled, so confined")
     created = models.DateTimeField(auto_now_add=True)
 

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
+from django.db.models.expressions import RawSQL
 
-__all__ = ["Json", "RecipeChecksum", "Text", "checksum", "has_key", "storable"]
+__all__ = ["Json", "RecipeChecksum", "Text", "among", "checksum", "has_key", "storable"]
 
 
 def storable(text: str) -> str:
@@ -21,6 +23,11 @@ def checksum(text: str) -> int:
 def has_key(column: str, key: str) -> models.Q:
     """For a flat object. In a value, the quotes would be escaped."""
     return models.Q((f"{column}__contains", f"{json.dumps(key)}: "))
+
+
+def among(column: str, keys: Iterable[int]) -> models.Q:
+    """As `__in`, for more numbers than SQLite takes as parameters."""
+    return models.Q((f"{column}__in", RawSQL(",".join(f"{key:d}" for key in keys) or "NULL", ())))
 
 
 if TYPE_CHECKING:  # To code that reads and writes them, they are Django's own.

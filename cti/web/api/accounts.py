@@ -1,12 +1,14 @@
 """Your account and its tokens."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import HttpRequest
-from ninja import Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema, Status
 
+from cti.errors import ForbiddenError
 from cti.repository import accounts, tokens
+from cti.web import access
 from cti.web.api.common import TOKEN, Page, Paging, answers, member
 from cti.workflows import reports
 from cti.workflows.reports import Json
@@ -21,6 +23,7 @@ class Account(Schema):
 
 class Password(Schema):
     password: str
+    present: Annotated[str, Field(description="Needed if you have one")] = ""
 
 
 class Label(Schema):
@@ -41,7 +44,10 @@ def show_account(request: HttpRequest) -> Json:
 @router.put("/account/password", response=answers(None, 204))
 def set_password(request: HttpRequest, new: Password) -> Any:
     """It ends all your sessions."""
-    accounts.set_password(member(request), new.password)
+    user = member(request)
+    if access.has_password(user) and not access.knows_password(user, new.present):
+        raise ForbiddenError("That is not your present password.")
+    accounts.set_password(user, new.password)
     return Status(204, None)
 
 

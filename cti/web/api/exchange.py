@@ -102,4 +102,4 @@ def send_records(request: HttpRequest, name: str, sent: NewRecords, revision: st
 @router.post("/precedents", response=answers(memory.Memory))
 def precedents(request: HttpRequest, likeness: memory.Likeness) -> memory.Memory:
     """The nearest codelets to one with these features, and what helped them. Nothing is stored."""
-    return memory.recall(access.viewer(request), likeness)
+    return memory.consult(access.viewer(request), likeness)

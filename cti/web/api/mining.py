@@ -61,7 +61,7 @@ def clusters(request: HttpRequest) -> Json:
     """As `cti clusters --json`."""
     from cti.mining.clusters import cluster
 
-    population, _ = mining.population(access.viewer(request))
+    population = mining.population(access.viewer(request))
     return dataclasses.asdict(cluster(population, None))
 
 

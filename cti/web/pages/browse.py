@@ -23,11 +23,14 @@ def page(request: HttpRequest) -> HttpResponse:
     starters_last = found.alias(is_starter=Q(owner__username=accounts.STARTERS)).order_by(
         "is_starter", "name", "id"
     )
-    shown = Paginator(starters_last, PER_PAGE).get_page(request.GET.get("page"))
-    names, gains = naming.addresses(viewer, shown), browsing.best_gains(shown)
+    # Ids first: whole rows take long to sort.
+    keys = Paginator(starters_last.values_list("id", flat=True), PER_PAGE)
+    shown = keys.get_page(request.GET.get("page"))
+    rows = list(starters_last.filter(id__in=list(shown)))
+    names, gains = naming.addresses(viewer, rows), browsing.best_gains(rows)
     context = {
         "page": shown,
-        "rows": [(row, names[row.id], gains.get(row.id)) for row in shown],
+        "rows": [(row, names[row.id], gains.get(row.id)) for row in rows],
         "chosen": chosen,
         "is_filtered": any(chosen.values()),
         "languages": LANGUAGES,

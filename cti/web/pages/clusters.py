@@ -12,7 +12,7 @@ from cti.workflows import mining
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
     viewer = access.viewer(request)
-    population, _ = mining.population(viewer)
+    population = mining.population(viewer)
     context = {
         "groups": cluster_map.draw(population) if population.names else [],
         "width": cluster_map.WIDTH,

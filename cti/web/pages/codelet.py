@@ -18,12 +18,14 @@ from cti.web import access, device_cards, hint_cards, listings, search_charts
 from cti.web.filters import feature_value
 from cti.web.pages.downloads import wants_threads
 from cti.web.variant_form import VariantForm
-from cti.workflows import exporting, fleet, hinting, mining, profiling, variants
+from cti.workflows import exporting, fleet, hinting, profiling, recall, variants
 from cti.workflows.subject import Subject, opened
 
 SIMILAR_SHOWN = 6
 VARIANTS_SHOWN = 20
 TRIALS_PER_PAGE = 15
+MOST_FOR_HINTS_AT_ONCE = 1000
+"""Among more codelets than this, the page comes first and its hints follow."""
 
 
 @require_safe
@@ -50,12 +52,16 @@ def _with_source(request: HttpRequest, subject: Subject) -> dict[str, object]:
     viewer, row, threads = access.viewer(request), subject.row, wants_threads(request)
     device, no_such_device = _device(subject, request.GET.get("on", ""))
     on, able = (device.key, fleet.devices(subject.codelet)) if device else ("", ())
-    advice = hinting.stored_hints(subject, viewer, hinting.Options(device, threads=threads))
+    known = recall.known_to(viewer)
+    is_deferred = len(known.names) > MOST_FOR_HINTS_AT_ONCE and "hints" not in request.GET
+    advice = hinting.Hints([], device)
+    if not is_deferred:
+        advice = hinting.stored_hints(subject, viewer, hinting.Options(device, threads=threads))
     baselines = trials.of(row.revision).filter(trials.OF_THE_BASELINE, cold=False)
     here = baselines & trials.of(row.revision, advice.device)
     baseline = here.last() or baselines.last()
     found = profiling.characterization(row.revision, baseline)
-    best = _best(subject, device, threads)
+    best = exporting.winner(subject, device, threads=threads)
     return {
         "codelet": subject.codelet,
         "hot_spot": row.revision.hot_spots.filter(program__in=programs.visible(viewer)).last(),
@@ -74,14 +80,15 @@ def _with_source(request: HttpRequest, subject: Subject) -> dict[str, object]:
             for tried in variants.of(subject)[::-1][:VARIANTS_SHOWN]
         ],
         "form": VariantForm(subject.codelet, device=on) if may_add(viewer, row) else None,
-        "best": best.trial,
-        "elsewhere": None if best.trial else browsing.best_gains([row]).get(row.id),
-        "patch": best.trial and listings.diff(_diff(subject, best), listings.SHOWN_BYTES),
+        "is_deferred": is_deferred,
+        "best": best,
+        "elsewhere": None if best else browsing.best_gains([row]).get(row.id),
+        "patch": _patch(subject, best) if best and not is_deferred else None,
         "listings": listings.of_codelet(subject.codelet),
         "arguments": [_argument(subject.codelet, a) for a in subject.codelet.manifest.arguments],
         "found": found,
         "features": _features(found.features),
-        "similar": mining.similar(row, viewer, SIMILAR_SHOWN),
+        "similar": known.neighbours(row.id, SIMILAR_SHOWN),
         "busy": jobs.visible(viewer).filter(codelet=row, state__in=models.Job.UNFINISHED)[:3],
         "budget": DEFAULT_BUDGET,
     }
@@ -101,15 +108,12 @@ def _charts(
     return search_charts.of(row.revision, request.GET.get("device", str(usual)))
 
 
-def _best(subject: Subject, device: Device | None, threads: bool) -> exporting.Best:
+def _patch(subject: Subject, best: models.Trial) -> listings.Diff | None:
     try:
-        return exporting.best(subject, device, threads=threads)
+        patched = exporting.applied(subject, best)
     except UnavailableError:  # The winning recipe's plugin is gone.
-        return exporting.Best(subject.codelet, None)
-
-
-def _diff(subject: Subject, best: exporting.Best) -> bytes:
-    return exporting.patch(subject.codelet, best.codelet)
+        return None
+    return listings.diff(exporting.patch(subject.codelet, patched), listings.SHOWN_BYTES)
 
 
 def _argument(codelet: Codelet, argument: Argument) -> tuple[Argument, str, int | None]:

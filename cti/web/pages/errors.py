@@ -9,6 +9,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from cti import errors
+from cti.repository.codelets import LIST_THEM
 
 REFUSED = "Nothing was done"
 KINDS = (
@@ -37,7 +38,7 @@ def refusal(request: HttpRequest, status: int, title: str, advice: str) -> HttpR
 
 def explained(request: HttpRequest, error: errors.CtiError) -> HttpResponse:
     status, title = next(kind[1:] for kind in KINDS if isinstance(error, kind[0]))
-    response = refusal(request, status, title, str(error))
+    response = refusal(request, status, title, str(error).removesuffix(LIST_THEM))
     if isinstance(error, errors.TooOftenError):
         response["Retry-After"] = error.wait_seconds
     return response

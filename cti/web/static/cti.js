@@ -9,11 +9,7 @@ async function follow() {
   try {
     const response = await fetch(location.href);
     if ([401, 404].includes(response.status)) return location.reload();
-    if (!response.ok) throw new Error(response.statusText);
-    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-    for (const part of document.querySelectorAll("[data-updates]")) {
-      update(part, fresh.getElementById(part.id));
-    }
+    const fresh = await takeOver(response);
     document.title = fresh.title;
     if (offline) offline.hidden = true;
     if (!fresh.querySelector("[data-live]")) {
@@ -24,6 +20,15 @@ async function follow() {
     if (offline) offline.hidden = false;
   }
   setTimeout(follow, POLL_MILLISECONDS);
+}
+
+async function takeOver(response) {
+  if (!response.ok) throw new Error(response.statusText);
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  for (const part of document.querySelectorAll("[data-updates]")) {
+    update(part, fresh.getElementById(part.id));
+  }
+  return fresh;
 }
 
 function update(part, fresh) {
@@ -38,6 +43,14 @@ function update(part, fresh) {
 }
 
 if (document.querySelector("[data-live]")) setTimeout(follow, POLL_MILLISECONDS);
+
+// In a large repository, a codelet's hints follow its page.
+const late = document.querySelector("[data-follows]");
+if (late) {
+  const link = late.querySelector("[role=status] a");
+  link.textContent = "Ranking the hints…";
+  fetch(late.dataset.follows).then(takeOver).catch(() => (link.textContent = "Show the hints"));
+}
 
 // A second click would queue a second job. A disabled button would not send its value.
 document.addEventListener("submit", (event) => {
@@ -83,11 +96,10 @@ if (twoTrials) {
 }
 
 // Only for a pointer: with the keyboard, passing over each option would load a page.
-for (const filter of document.querySelectorAll(".filters select, :is(.filters, .switch) [type=checkbox]")) {
-  let byPointer = false;
-  filter.addEventListener("pointerdown", () => (byPointer = true));
-  filter.addEventListener("keydown", () => (byPointer = false));
-  filter.addEventListener("change", () => {
-    if (byPointer || filter.type === "checkbox") filter.form.submit();
-  });
-}
+let byPointer = false;
+document.addEventListener("pointerdown", () => (byPointer = true));
+document.addEventListener("keydown", () => (byPointer = false));
+document.addEventListener("change", ({ target }) => {
+  const isBox = target.matches(":is(.filters, .switch) [type=checkbox]");
+  if (isBox || (byPointer && target.matches(".filters select"))) target.form.submit();
+});

@@ -1,17 +1,19 @@
 """Hints from a server's history. Only features go there; no source, name or data does."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
 from django.contrib.auth.models import User
 from pydantic import BaseModel, Field
 
-from cti.mining.features import Nest
+from cti.mining.features import Feature, Nest
 from cti.mining.history import History, Outcome
-from cti.repository import codelets
+from cti.mining.similarity import Member, Population
+from cti.repository import codelets, naming
 from cti.repository.records import Name, Number, Record
-from cti.workflows import mining
+from cti.workflows import mining, recall
 from cti.workflows.exchange.client import Client
 from cti.workflows.exchange.remotes import Remote
 
@@ -37,9 +39,12 @@ class Memory(BaseModel):
     precedents: list[Precedent]
 
 
-def recall(viewer: User | None, asked: Likeness) -> Memory:
+def consult(viewer: User | None, asked: Likeness) -> Memory:
     """The server's side: the nearest codelets that the viewer may see, with their verdicts."""
-    history, names = mining.history_around(viewer, asked.features, _nests(asked))
+    known = recall.known_to(viewer)
+    members, catalogue = known.population.members, known.population.catalogue
+    among = Population({**members, "": _member(asked, catalogue)}, catalogue)
+    history, names = mining.history_around(known, "", among), known.names
     outcomes: dict[str, list[Outcome]] = {}
     for outcome in history.outcomes:
         outcomes.setdefault(outcome.codelet, []).append(outcome)
@@ -50,7 +55,7 @@ def recall(viewer: User | None, asked: Likeness) -> Memory:
             Precedent(
                 name=names[key],
                 digest=digest,
-                likeness=_likeness(history, names[key]),
+                likeness=_likeness(members[names[key]]),
                 outcomes=outcomes[names[key]],
             )
             for key, digest in digests
@@ -60,31 +65,30 @@ def recall(viewer: User | None, asked: Likeness) -> Memory:
 
 def extended(history: History, name: str, remote: Remote, viewer: User) -> History:
     """With the server's precedents, named REMOTE:NAME. One that is here too adds its verdicts."""
-    if name not in history.features:
+    members, catalogue = dict(history.population.members), history.population.catalogue
+    if name not in members:
         return history
     with contextlib.closing(Client(remote)) as client:
-        found = client.ask(
-            Memory, "POST", "/precedents", json=_likeness(history, name).model_dump()
-        )
-    names = codelets.addresses(viewer)
-    here = {
-        d: names[key] for key, d in codelets.visible(viewer).values_list("id", "current__digest")
-    }
-    features, nests, outcomes = dict(history.features), dict(history.nests), list(history.outcomes)
+        asked = _likeness(members[name]).model_dump()
+        found = client.ask(Memory, "POST", "/precedents", json=asked)
+    names, digests = (
+        naming.addresses(viewer),
+        codelets.visible(viewer).values_list("id", "current__digest"),
+    )
+    here = {digest: names[key] for key, digest in digests if names[key] in members}
+    outcomes = list(history.outcomes)
     known = {(outcome.codelet, outcome.device, outcome.title) for outcome in outcomes}
     for one in found.precedents:
-        if (called := here.get(one.digest)) not in features:
-            called = f"{client.name}:{one.name}"
-            features[called], nests[called] = one.likeness.features, _nests(one.likeness)
+        called = here.get(one.digest, f"{remote.name}:{one.name}")
+        members.setdefault(called, _member(one.likeness, catalogue))
         news = (o for o in one.outcomes if (called, o.device, o.title) not in known)
         outcomes += [replace(outcome, codelet=called) for outcome in news]
-    return History(history.catalogue, features, nests, outcomes)
+    return History(Population(members, catalogue), outcomes)
 
 
-def _likeness(history: History, name: str) -> Likeness:
-    nests = [dict(nest.features) for nest in history.nests.get(name, ())]
-    return Likeness(features=dict(history.features[name]), nests=nests[:MOST_NESTS])
+def _likeness(member: Member) -> Likeness:
+    return Likeness(features=dict(member.features), nests=[dict(n.features) for n in member.nests])
 
 
-def _nests(likeness: Likeness) -> list[Nest]:
-    return [Nest("", 0, 0, features) for features in likeness.nests]
+def _member(likeness: Likeness, catalogue: Sequence[Feature]) -> Member:
+    return Member.of(likeness.features, [Nest("", 0, 0, own) for own in likeness.nests], catalogue)

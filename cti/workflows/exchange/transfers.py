@@ -94,7 +94,7 @@ def pull(name: str, client: Client, owner: User, new_name: str | None, progress:
         )
     offered = client.ask(Offered, "GET", f"/codelets/{name}/parcel")
     parcel = offered.parcel.model_copy(update={"name": new_name} if new_name else {})
-    due = [digest for digest in parcel.blobs if not blobs.is_sound(digest)]
+    due = [digest for digest in parcel.blobs if not (blobs.keep(digest) and blobs.is_sound(digest))]
     for done, digest in enumerate(due):
         progress.working(f"Fetching the files of {name}", done, len(due))
         with client.stream("GET", f"/blobs/{digest}") as response:

@@ -80,7 +80,7 @@ def _profile(work: Work) -> str:
     found = profiling.characterization(work.subject.revision, None, problems)
     known = sum(value is not None for value in found.features.values())
     work.say(*found.notes)
-    return f"Profiled {name}: {known} features."
+    return f"Profiled {name}: {known} feature{'s' * (known != 1)}."
 
 
 def _run(work: Work) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from cti import cache, host
+from cti import host
 from cti.execution import process
 from cti.plugin.api import Advice, Choice, Codelet, Device, Finding, Traits
 from cti_plugins import toolchain
@@ -251,9 +251,10 @@ class DeviceMath:
 
 def _has_polly(compiler: toolchain.Compiler) -> bool:
     command = [*compiler.words, "-O3", *POLLY, "-x", "c", "-c", "/dev/null", "-o", "/dev/null"]
-    folder = cache.entry(
+    folder = toolchain.probed(
+        compiler,
         "polly",
-        [command, compiler.version],
+        command,
         lambda folder: (folder / "code").write_text(str(process.run(command, seconds=60).code)),
     )
     return (folder / "code").read_text() == "0"

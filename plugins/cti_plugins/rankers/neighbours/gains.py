@@ -63,14 +63,18 @@ def belief(question: Question) -> Belief:
     recipes = Recipes(rows, count)
     promises = [sum(math.log(a.promise) for a in one.advice) for one in question.candidates]
     prior = recipes.expectations(np.array(promises))
-    covariance = _codelets(question, precedents)[owners][:, owners] * recipes.likeness()
+    covariance = (
+        _codelets(question, precedents).take(owners, 0).take(owners, 1) * recipes.likeness()
+    )
     covariance += np.equal.outer(owners, owners) * (LEVEL + OWN * recipes.own_likeness())
     covariance[:count, :count] += (COMMON + NEARBY) * recipes.novelty()
 
     seen = [row for row, speedup in enumerate(speedups) if speedup]
     surprise = np.maximum(np.log([speedups[row] or 1 for row in seen]), WORST) - prior[seen]
     across = covariance[seen, :count]
-    weights = np.linalg.solve(covariance[seen][:, seen] + NOISE * np.eye(len(seen)), across)
+    weights = np.linalg.solve(
+        covariance.take(seen, 0).take(seen, 1) + NOISE * np.eye(len(seen)), across
+    )
     return Belief(
         prior[:count] + surprise @ weights, covariance[:count, :count] - across.T @ weights
     )

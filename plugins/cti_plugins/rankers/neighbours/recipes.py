@@ -71,15 +71,15 @@ class Recipes:
 
 def _covariance(ends: Floats, starts: Floats) -> Floats:
     """Many rows are the same step from the same start, so each is worked out once."""
-    steps, index = np.unique(
-        np.hstack([np.zeros((len(ends), 1)), ends, starts]), axis=0, return_inverse=True
-    )
-    ends, starts = np.hsplit(steps[:, 1:], [ends.shape[1]])
+    firsts: dict[bytes, int] = {}
+    steps = [firsts.setdefault(row.tobytes(), n) for n, row in enumerate(np.hstack([ends, starts]))]
+    distinct, index = np.unique(steps, return_inverse=True)
+    ends, starts = ends[distinct], starts[distinct]
     mixed = _correlation(ends, starts)
     total = _correlation(ends, ends) - mixed - mixed.T + _correlation(starts, starts)
-    return np.asarray(total / (2 - 2 * KEPT))[index.ravel()][:, index.ravel()]
+    return np.asarray(total / (2 - 2 * KEPT)).take(index, 0).take(index, 1)
 
 
 def _correlation(one: Floats, other: Floats) -> Floats:
     squares = (one**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * one @ other.T
-    return np.asarray(KEPT**squares)
+    return np.asarray(np.exp(np.log(KEPT) * squares))

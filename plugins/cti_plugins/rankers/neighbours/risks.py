@@ -40,12 +40,9 @@ def _failure_rates(question: Question) -> dict[Word, float]:
     failed: dict[Word, float] = defaultdict(float)
     tried: dict[Word, float] = defaultdict(float)
     for precedent in question.precedents:
-        say, start = math.exp(-(precedent.distance**2)), precedent.baseline.traits
-        passed: dict[Word, bool] = defaultdict(bool)
-        for outcome in precedent.outcomes:
-            for word in traits.added(outcome.traits, start):
-                passed[word] |= bool(outcome.speedup)
-        for word, has_passed in passed.items():
+        say, outcomes = math.exp(-(precedent.distance**2)), precedent.outcomes
+        passed = set[Word]().union(*(outcome.words for outcome in outcomes if outcome.speedup))
+        for word in passed.union(*(o.words for o in outcomes)) - precedent.baseline.words:
             tried[word] += say
-            failed[word] += say * (not has_passed)
+            failed[word] += say * (word not in passed)
     return {word: failed[word] / (tried[word] + BENEFIT_OF_DOUBT) for word in tried}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cti import cache, host
+from cti import host
 from cti.execution import process
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 from cti.source import edits
@@ -104,8 +104,8 @@ def _works(codelet: Codelet, move: str) -> bool:
         program = (folder / "probe").read_bytes() if built else b""
         (folder / "calls").write_bytes(b" ".join(re.findall(rb"_ZGV\w+", program)))
 
-    key = [command, compiler.version, PROBE.read_text(), host.cpu_identity()]
-    calls = (cache.entry("vector-math", key, build) / "calls").read_text()
+    key = [command, PROBE.read_text(), host.cpu_identity()]
+    calls = (toolchain.probed(compiler, "vector-math", key, build) / "calls").read_text()
     return "_ZGV" in calls
 
 

@@ -1,0 +1,155 @@
+"""A laptop and a server: push, pull, and hints from the server's memory."""
+
+import hashlib
+import json
+
+import numpy as np
+import pytest
+
+from tests.driver import EXAMPLES, array, scalar
+from tests.web.client import SCALE, WASTEFUL, codelet, serving, wasteful
+
+
+@pytest.fixture(scope="module")
+def server(new_cti):
+    with serving(new_cti(starters=True)) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def ada(server):
+    return server.member("ada", "solvers")
+
+
+@pytest.fixture(scope="module")
+def bob(server):
+    return server.member("bob", "solvers")
+
+
+@pytest.fixture
+def laptop_of(new_cti, server):
+    def make(member):
+        cti = new_cti()
+        cti("remote", "add", "lab", f"{server.url}/", "--token", member.token)
+        return cti
+
+    return make
+
+
+def with_data(folder, source=WASTEFUL, **keys):
+    arguments = [scalar("n", "n"), array("x", "in", file="x.npy"), array("y", "out")]
+    codelet(folder, source, arguments=arguments, tuning={"parameters": {"PASSES": [40, 1]}}, **keys)
+    np.save(folder / "x.npy", np.linspace(1, 2, 5000))
+    return folder
+
+
+def moved(cti, *words):
+    [one] = cti.json(*words)["codelets"]
+    return one["new"], one["blobs"], one["trials"]
+
+
+def test_a_codelet_travels_with_its_trials_and_only_what_is_missing(laptop_of, ada, bob, tmp_path):
+    hers, his = laptop_of(ada), laptop_of(bob)
+    folder = with_data(tmp_path / "travels")
+    hers("tune", folder)
+    (mine := tmp_path / "mine.c").write_text(SCALE)
+    hers("variant", "add", "travels", mine, "--note", "One pass is enough.")
+    shown = hers.json("show", "travels")
+    count = len(shown["trials"])
+
+    assert moved(hers, "push", "travels") == (True, 3, count)
+    assert "No codelet is named" in his.refuses("pull", "travels")
+    assert moved(hers, "push", "lab", "travels", "--group", "solvers") == (False, 0, 0)
+    assert moved(his, "pull", "ada/travels") == (True, 3, count)
+    assert moved(his, "pull", "travels") == (False, 0, 0)
+    pulled = his.json("show", "travels")
+    for there, here in zip(pulled["trials"], shown["trials"], strict=True):
+        assert {**there, "id": here["id"]} == here
+    assert (pulled["digest"], pulled["manifest"]) == (shown["digest"], shown["manifest"])
+    assert his("patch", "travels").stdout == hers("patch", "travels").stdout != ""
+
+    hers("run", "travels")
+    assert moved(hers, "push", "travels") == (False, 0, 1)
+    hers("import", with_data(folder, f"/* Revised. */{WASTEFUL}"))
+    assert moved(hers, "push", "travels") == (True, 1, 0)
+    assert bob.get("/api/v1/codelets/ada/travels").status == 404
+
+
+def test_what_was_pulled_runs_confined_until_it_is_imported(laptop_of, bob, ada, tmp_path):
+    (outside := tmp_path / "outside").touch()
+    prying = f'if (fopen("{outside}", "r")) abort(); for ('
+    source = "#include <stdio.h>\n#include <stdlib.h>\n" + SCALE.replace("for (", prying)
+    ada.submit(folder := codelet(tmp_path / "prying", source), public="true")
+    his = laptop_of(bob)
+    his("pull", "prying")
+    assert his.json("run", "prying")["status"] == "ok"
+    his("import", folder)
+    assert his.json("run", "prying", code=1)["status"] == "crashed"
+
+
+def test_results_without_source_travel_too(laptop_of, ada, tmp_path):
+    entries = {
+        f"{b},{a}": {"b": b, "a": a, "time": 1.0 + b} for b in (1, 2, 3) for a in ("x y", "z")
+    }
+    cache = {"device_name": "A100", "kernel_name": "k", "tune_params_keys": ["b", "a"]}
+    (file := tmp_path / "cache.json").write_text(json.dumps({**cache, "cache": entries}))
+    hers, other = laptop_of(ada), laptop_of(ada)
+    hers("results", "import", file, "--codelet", "recorded")
+    assert moved(hers, "push", "recorded") == moved(other, "pull", "recorded") == (True, 0, 6)
+    best = other.json("tune", "recorded", "--replay", "A100")["best"]
+    assert (list(best["parameters"]), best["parameters"]["b"]) == (["b", "a"], 1)
+
+
+def test_hints_draw_on_the_servers_codelets_and_leave_it_nothing(laptop_of, ada):
+    hers, folder = laptop_of(ada), EXAMPLES / "column-sum"
+    before = ada.get("/api/v1/codelets").json["count"]
+    assert not any(hint["evidence"] for hint in hers.json("hints", folder)["hints"])
+    for words in (("--remote",), ("--remote", "lab")):
+        evidence = hers.json("hints", "column-sum", *words)["hints"][0]["evidence"]
+        assert evidence
+        assert all(one["codelet"].startswith("lab:") for one in evidence)
+    assert ada.get("/api/v1/codelets").json["count"] == before
+
+
+def test_knowing_a_digest_grants_nothing(server, ada, bob, tmp_path):
+    source = f"/* Unpublished. */{SCALE}"
+    ada.submit(codelet(tmp_path / "guarded", source))
+    digest = hashlib.sha256(source.encode()).hexdigest()
+    assert ada.get(f"/api/v1/blobs/{digest}").body == source
+    for client in (bob, server.stranger()):
+        assert client.get(f"/api/v1/blobs/{digest}").status == 404
+    asked = {"digests": [digest]}
+    assert bob.send("POST", "/api/v1/blobs/missing", asked).json == {"missing": [digest]}
+    assert bob.send("PUT", f"/api/v1/blobs/{digest}", b"something else").status == 400
+    parcel = ada.get("/api/v1/codelets/guarded/parcel").json["parcel"]
+    refusal = bob.send("POST", "/api/v1/parcels", {"parcel": parcel}).json["error"]
+    assert "has not been sent" in refusal
+
+
+@pytest.mark.parametrize("path", ["../escape.c", "/tmp/escape.c"])
+def test_a_parcels_files_stay_in_its_folder(ada, tmp_path, path):
+    ada.submit(codelet(tmp_path / "packed"))
+    parcel = ada.get("/api/v1/codelets/packed/parcel").json["parcel"]
+    parcel["files"][path] = parcel["files"]["kernel.c"]
+    assert ada.send("POST", "/api/v1/parcels", {"parcel": parcel}).status == 400
+
+
+def test_a_winning_recipe_brings_no_code_of_its_own(ada, bob, tmp_path):
+    ada.finished(ada.submit(wasteful(tmp_path / "claimed"), public="true"))
+    route = "/api/v1/codelets/ada/claimed/records"
+    [record] = ada.get(route).json["items"]
+
+    def claim(value):
+        step = {"technique": "parameters", "version": 1, "choice": {"PASSES": value}}
+        return {"items": [{**record, "recipe": [step], "pairs": [[[2.0]] * 6, [[1.0]] * 6]}]}
+
+    assert "not passed on" in ada.send("POST", route, claim('system("id")')).json["error"]
+    assert bob.send("POST", route, claim(1)).status == 403
+    assert ada.send("POST", route, claim(1)).json == {"added": 1}
+
+
+def test_a_wrong_address_or_token_is_told_and_not_kept(cti, server):
+    assert "no remote yet" in cti.refuses("push", "anything")
+    assert "https://" in cti.refuses("remote", "add", "lab", "lab.example.org", "--token", "")
+    assert "valid token" in cti.refuses("remote", "add", "lab", server.url, "--token", "cti_wrong")
+    assert cti.json("remote", "list") == {"remotes": []}
