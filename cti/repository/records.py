@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal, Self
 
 from django.db import transaction
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, model_validator
 
 from cti.errors import InputError
 from cti.execution.comparison import Comparison
@@ -49,7 +49,8 @@ class TrialRecord(Record):
     traits: dict[Name, Annotated[float, Field(ge=-1e6, le=1e6)] | str]
     status: Status
     seconds: Seconds | None
-    created: AwareDatetime
+    created: Annotated[AwareDatetime, PlainSerializer(datetime.isoformat, str)]
+    """To the microsecond, which tells it from its twins. Django's JSON would round it."""
     cold: bool = False
     samples: list[Seconds] = []
     metrics: dict[Name, int | Number] = {}

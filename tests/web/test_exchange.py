@@ -68,6 +68,7 @@ def test_a_codelet_travels_with_its_trials_and_only_what_is_missing(laptop_of, a
     assert (pulled["digest"], pulled["manifest"]) == (shown["digest"], shown["manifest"])
     assert his("patch", "travels").stdout == hers("patch", "travels").stdout != ""
 
+    assert moved(hers, "pull", "travels") == (False, 0, 0)
     hers("run", "travels")
     assert moved(hers, "push", "travels") == (False, 0, 1)
     hers("import", with_data(folder, f"/* Revised. */{WASTEFUL}"))
