@@ -83,8 +83,9 @@ def describe(row: models.Codelet, description: str | None, tags: Sequence[str] |
     if (revision := row.revision).has_source:
         written = bytes(revision.manifest)
         changes = {"description": row.description, "tags": tuple(row.tags)}
-        manifest = manifest_text.parse(written, FILE_NAME).model_copy(update=changes)
-        revision.manifest = manifest_text.render(manifest, written)
+        manifest = manifest_text.parse(written, FILE_NAME)
+        changes = {key: new for key, new in changes.items() if new != getattr(manifest, key)}
+        revision.manifest = manifest_text.render(manifest.model_copy(update=changes), written)
         revision.save(update_fields=["manifest"])
 
 
