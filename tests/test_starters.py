@@ -9,7 +9,7 @@ from cti.codelet import folder
 from cti.errors import UnavailableError
 from cti.execution import runner
 from cti.execution.bench import Settings
-from cti.plugin import devices, discovery
+from cti.plugin import devices, discovery, profilers
 from cti.tuning.recipe import Cookbook
 from tests.driver import EXAMPLES, ROOT, sample
 from tests.parsing import forked_parser  # noqa: F401
@@ -47,8 +47,8 @@ def test_the_recorded_history_is_of_the_starters_as_they_are():
             compared[record["codelet"]] += "pairs" in record
             profiled.add((record["codelet"], record.get("profiler"), record.get("version")))
     assert min(compared[name] for name in STARTERS) >= 3
-    profilers = discovery.profilers.working.items()
-    assert {(s, name, p.version) for s in STARTERS for name, p in profilers} <= profiled
+    static = profilers.static().items()
+    assert {(s, name, p.version) for s in STARTERS for name, p in static} <= profiled
 
 
 @pytest.mark.parametrize("name", ["layer-forward", "orbital-overlap", "population-flow"])

@@ -37,6 +37,9 @@ def profile(
     device: options.Device = None,
     timeout: options.Timeout = None,
     cache: options.Cache = "warm",
+    named: Annotated[
+        list[str] | None, Option("--profiler", metavar="NAME", help="This one too.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Characterize a codelet: its loops, its work, and the rates that it achieves."""
@@ -44,7 +47,7 @@ def profile(
     with console.subject(codelet) as (subject, _, progress):
         from cti.workflows import profiling, reports
 
-        found = profiling.profile(subject, device, settings, progress)
+        found = profiling.profile(subject, device, settings, progress, named or ())
     if as_json:
         console.print_json(reports.profile(found))
     else:

@@ -12,11 +12,11 @@ from cti.codelet import schedule
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
 from cti.confinement import cell, limits
-from cti.execution import compiling_ahead, slots, threads
+from cti.execution import compiling_ahead, process, slots, threads
 from cti.execution.backend import Backend, Device, Program
 from cti.execution.inputs import Inputs
 from cti.execution.measurement import Status, TrialError
-from cti.execution.session import Session
+from cti.execution.session import Session, script
 
 DEFAULT_TIMEOUT_SECONDS = 60.0
 FIRST_CALL_SECONDS = 5.0
@@ -60,7 +60,7 @@ def too_much_data(codelet: Codelet) -> str:
 class Bench:
     def __init__(self, backend: Backend, device: Device, settings: Settings, folder: Path) -> None:
         self.backend, self.device, self.settings = backend, device, settings
-        self._folder = folder
+        self.folder = folder
         self._numbers = itertools.count()
         self._living: Session | None = None
         self._holds_slot = self._has_joined = False
@@ -78,7 +78,7 @@ class Bench:
             self._compile_together(codelets)
             return
         for _ in range(len(self._helpers), compiling_ahead.worker_count(len(codelets)) - 1):
-            helper = Bench(self.backend, self.device, self.settings, self._folder)
+            helper = Bench(self.backend, self.device, self.settings, self.folder)
             helper._numbers, helper._holds_slot = self._numbers, True
             self._helpers.append(helper)
 
@@ -121,8 +121,12 @@ class Bench:
         perturbed: bool = False,
         scratch: Collection[str] = (),
         thread_count: int | None = None,
+        program: Program | None = None,
     ) -> Iterator[Loaded]:
-        """Builds the codelet and loads it. The device is held until the block ends."""
+        """Builds the codelet, unless its program is given, and loads it.
+
+        The device is held until the block ends.
+        """
         if error := self._refused.pop(codelet.digest, None):
             raise error
         if holder := self._holders.pop(codelet.digest, None):
@@ -134,18 +138,10 @@ class Bench:
             ):
                 yield loaded
             return
-        program = self._build(codelet)
+        program = program or self._build(codelet)
         thread_count = thread_count or codelet.manifest.threads
         with self.temporary() as data:
-            try:
-                if cell.current() and (excess := too_much_data(codelet)):
-                    raise TrialError(Status.INVALID, excess)
-                inputs = Inputs.of(codelet, program, perturbed=perturbed)
-                inputs.link_into(data, scratch=scratch)
-                if codelet.manifest.launches:
-                    (data / "launches.json").write_text(schedule.dumps(schedule.of(codelet)))
-            except ExpressionError as error:
-                raise TrialError(Status.INVALID, str(error)) from None
+            inputs = _lay_out(codelet, program, data, perturbed, scratch)
             with self.reserved(), self._session(program, thread_count) as session:
                 facts = session.load(program, data, self.settings.timeout_seconds)
                 if threads.is_threaded(codelet):
@@ -153,6 +149,20 @@ class Bench:
                 named = [key for key in facts if key.startswith(METRIC)]
                 metrics = {key.removeprefix(METRIC): json.loads(facts.pop(key)) for key in named}
                 yield Loaded(session, program, inputs, {**program.provenance, **facts}, metrics)
+
+    def run_under(self, tool: Sequence[str], codelet: Codelet, calls: int) -> process.Finished:
+        """The program gets all its requests at once, so a tool may start it more than once."""
+        program, seconds = self._build(codelet), self.settings.timeout_seconds
+        count = codelet.manifest.threads
+        self.close()  # A tool may need the device to itself.
+        with self.temporary() as data, self.reserved():
+            _lay_out(codelet, program, data, False, ())
+            (data / "requests").write_text(script(program, data, calls))
+            fed = ("/bin/sh", "-c", 'exec "$@" <"$0"', data / "requests", *program.command)
+            environment = threads.environment(count) if count else {}
+            return process.run(
+                [*tool, *fed], seconds=seconds, folder=self.folder, environment=environment
+            )
 
     @contextlib.contextmanager
     def reserved(self) -> Iterator[None]:
@@ -169,7 +179,7 @@ class Bench:
 
     def new_path(self) -> Path:
         """A free path in the work folder, which lasts as long as the bench."""
-        return self._folder / str(next(self._numbers))
+        return self.folder / str(next(self._numbers))
 
     @contextlib.contextmanager
     def temporary(self) -> Iterator[Path]:
@@ -220,7 +230,7 @@ class Bench:
         seconds, cold = self.settings.timeout_seconds, self.settings.cold
         environment = threads.environment(thread_count) if thread_count else {}
         session = self._living or Session(
-            program, self._folder, seconds, cold=cold, environment=environment
+            program, self.folder, seconds, cold=cold, environment=environment
         )
         self._living = session
         try:
@@ -232,3 +242,18 @@ class Bench:
             raise
         if not program.lives_on:
             self._end_session()
+
+
+def _lay_out(
+    codelet: Codelet, program: Program, data: Path, perturbed: bool, scratch: Collection[str]
+) -> Inputs:
+    try:
+        if cell.current() and (excess := too_much_data(codelet)):
+            raise TrialError(Status.INVALID, excess)
+        inputs = Inputs.of(codelet, program, perturbed=perturbed)
+        inputs.link_into(data, scratch=scratch)
+        if codelet.manifest.launches:
+            (data / "launches.json").write_text(schedule.dumps(schedule.of(codelet)))
+    except ExpressionError as error:
+        raise TrialError(Status.INVALID, str(error)) from None
+    return inputs

@@ -40,14 +40,14 @@ class Runner:
 
     def __init__(self, codelet: Codelet, bench: Bench) -> None:
         self.codelet, self.device, self.settings = codelet, bench.device, bench.settings
-        self._bench, self._cases = bench, Cases(codelet)
+        self.bench, self._cases = bench, Cases(codelet)
         self._oracles: dict[str, Oracle | None] = {}
         self._best_seconds = math.inf
 
     @cached_property
     def baseline(self) -> Measurement:
         try:
-            with self._bench.load(self.codelet) as loaded:
+            with self.bench.load(self.codelet) as loaded:
                 first_seconds, oracle, census = self._observe(loaded, OWN_DATA)
                 self._oracles[OWN_DATA.words] = oracle
                 measurement = self._timed(loaded, first_seconds, identical=True)
@@ -67,14 +67,14 @@ class Runner:
 
     def prepare(self, changed: Sequence[Codelet]) -> None:
         """Compiles what is about to be measured, several at once."""
-        self._bench.prepare(changed, may_call=self._best_seconds < QUICK_SECONDS)
+        self.bench.prepare(changed, may_call=self._best_seconds < QUICK_SECONDS)
 
     def measure(self, changed: Codelet) -> Measurement:
         """A cheap timing, checked on the codelet's own data. It is never the basis of a speedup."""
         oracle = self.oracle
         assert oracle is not None, "there is nothing to check against"
         try:
-            with self._bench.load(changed, scratch=oracle.scratch) as loaded:
+            with self.bench.load(changed, scratch=oracle.scratch) as loaded:
                 first_seconds, identical = self._check(loaded, oracle, OWN_DATA)
                 return self._timed(loaded, first_seconds, identical)
         except TrialError as error:
@@ -85,8 +85,8 @@ class Runner:
         oracle = self.oracle
         assert oracle is not None, "there is nothing to check against"
         with (
-            self._bench.load(changed, scratch=oracle.scratch) as loaded,
-            self._bench.temporary() as saved,
+            self.bench.load(changed, scratch=oracle.scratch) as loaded,
+            self.bench.temporary() as saved,
         ):
             loaded.session.call(1, self._allowed_seconds(loaded))
             loaded.session.save(saved)
@@ -117,12 +117,12 @@ class Runner:
         self, changed: Codelet, measurement: Measurement
     ) -> tuple[Measurement, Comparison | None]:
         """Rechecks a recipe and, if it holds, times it against the baseline in fresh pairs."""
-        self._bench.forget_joined_builds()
+        self.bench.forget_joined_builds()
         measurement = self.recheck(changed, measurement)
         if not (measurement.ok and self.baseline.ok):
             return measurement, None
         try:
-            with self._bench.reserved():
+            with self.bench.reserved():
                 pairs = comparison.compare(self._time_baseline, lambda: self._time_afresh(changed))
         except TrialError as error:
             return error.measurement(measurement.provenance), None
@@ -131,7 +131,7 @@ class Runner:
     def _observe(self, loaded: Loaded, case: Case) -> tuple[float, Oracle, Census]:
         """Calls the baseline, and makes what it does the standard for a case."""
         seconds, *_ = loaded.session.call(case.calls, case.calls * self._allowed_seconds(loaded))
-        saved = self._bench.new_path()
+        saved = self.bench.new_path()
         damage = loaded.session.save(saved)
         oracle = Oracle.from_baseline(loaded.inputs, saved, damage, use_expected=case is OWN_DATA)
         census = Census.of(loaded.inputs.outputs, saved)
@@ -142,7 +142,7 @@ class Runner:
 
     def _check(self, loaded: Loaded, oracle: Oracle, case: Case) -> tuple[float, bool]:
         seconds, *_ = loaded.session.call(case.calls, case.calls * self._allowed_seconds(loaded))
-        with self._bench.temporary() as saved:
+        with self.bench.temporary() as saved:
             return seconds, oracle.judge(saved, loaded.session.save(saved))
 
     def _check_case(self, changed: Codelet, oracle: Oracle, case: Case) -> bool:
@@ -157,7 +157,7 @@ class Runner:
         """clang often comes without OpenMP's library. The source is checked all the same."""
         try:
             seconds = self.settings.timeout_seconds
-            self._bench.backend.build(threads.with_openmp(changed), self.device, seconds)
+            self.bench.backend.build(threads.with_openmp(changed), self.device, seconds)
         except TrialError:
             if changed.compiler != self.codelet.compiler:
                 return dataclasses.replace(self.codelet, files=changed.files)
@@ -167,7 +167,7 @@ class Runner:
         return 1 if min(self.baseline.samples) > comparison.SLOW_CALL_SECONDS else case.rounds
 
     def _load(self, codelet: Codelet, case: Case) -> contextlib.AbstractContextManager[Loaded]:
-        return self._bench.load(
+        return self.bench.load(
             case.of(codelet),
             perturbed=case.perturbed,
             scratch=self.oracle.scratch if case.threads and self.oracle else (),
@@ -202,7 +202,7 @@ class Runner:
 
     def _time_afresh(self, codelet: Codelet) -> list[float]:
         assert self.oracle is not None
-        with self._bench.load(codelet, scratch=self.oracle.scratch) as loaded:
+        with self.bench.load(codelet, scratch=self.oracle.scratch) as loaded:
             (first_seconds,) = loaded.session.call(1, self.settings.timeout_seconds)
             # The baseline decides for both sides: a first call also pays for any set-up.
             if min(self.baseline.samples) > comparison.SLOW_CALL_SECONDS:

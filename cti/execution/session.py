@@ -127,6 +127,11 @@ class Session:
         raise TrialError(known, " ".join(fields) or f"The kernel's process said {status!r}.", log)
 
 
+def script(program: Program, data: Path, calls: int) -> str:
+    """The requests of a whole session, for a child that nobody talks to."""
+    return f"hello\nload\t{program.folder}\t{data}\ncall\t{calls}\twarm\t0\n"
+
+
 @contextlib.contextmanager
 def _as_trial_error(doing: str, seconds: float) -> Iterator[None]:
     try:

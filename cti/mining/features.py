@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from cti.codelet.codelet import Codelet
+from cti.mining.exhibits import Exhibit
 from cti.tuning.technique import Site
 
 Features = Mapping[str, float]
 """By name. One that is unknown is absent, never zero."""
+
+Bound = Literal["bandwidth", "arithmetic", "dependence", "latency"]
 
 WORK_SHARE = "work_share"
 """The feature of a nest that tells how much of its codelet's work it does."""
@@ -67,10 +70,15 @@ class Profile:
     """Sentences for a person, such as why a feature is unknown."""
     report: str = field(default="", repr=False)
     """The underlying tool's own output."""
+    exhibits: Sequence[Exhibit] = ()
+    bound: Bound | None = None
+    verdict: str = ""
+    """Two or three sentences: the bound, the evidence and the headroom."""
 
 
+@runtime_checkable
 class Profiler(Protocol):
-    """Turns a codelet into features."""
+    """Turns a codelet into features, with no device. Every command that mines runs it."""
 
     @property
     def version(self) -> int:

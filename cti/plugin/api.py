@@ -10,6 +10,7 @@ from cti.mining.features import Feature, Profile, Profiler, Trait
 from cti.mining.history import Outcome, Precedent
 from cti.mining.ranking import Question, Ranked, Ranker, Verdict
 from cti.plugin.protocols import Command, Diagnosing, Finding, Format, Reading
+from cti.plugin.stage import DeviceProfiler, ReportReader, Stage
 from cti.tuning.recipe import Candidate
 from cti.tuning.results import Result, Results
 from cti.tuning.search import Experience, InOrder, Search, Searcher, Task, Trail
@@ -28,9 +29,11 @@ from cti.tuning.technique import (
 
 __all__ = [
     "Advice", "Backend", "Candidate", "Choice", "Codelet", "Command", "CtiError", "Device",
-    "Diagnosing", "Experience", "Feature", "Finding", "Format", "Groundwork", "InOrder",
+    "DeviceProfiler", "Diagnosing", "Experience", "Feature", "Finding", "Format", "Groundwork", "InOrder",
     "Objecting", "Outcome", "Point", "Points", "Precedent", "Profile", "Profiler", "Program",
-    "Question", "Ranked", "Ranker", "Reading", "Restoring", "Result", "Results", "Search",
-    "Searcher", "Site", "Space", "Status", "Task", "Technique", "Threading", "Trail", "Trait",
+    "Question", "Ranked", "Ranker", "Reading", "ReportReader",
+    "Restoring", "Result", "Results", "Search",
+    "Searcher", "Site", "Space", "Stage",
+    "Status", "Task", "Technique", "Threading", "Trail", "Trait",
     "Traits", "TrialError", "Tunable", "UnavailableError", "Verdict", "carried",
 ]  # fmt: skip

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cti.mining.features import Profiler
     from cti.mining.ranking import Ranker
     from cti.plugin.protocols import Command, Format
+    from cti.plugin.stage import DeviceProfiler, ReportReader
     from cti.tuning.search import Searcher
     from cti.tuning.technique import Technique
 
@@ -72,7 +73,7 @@ def _load(entry: metadata.EntryPoint) -> Found[Any]:
 
 
 backends: "Kind[Backend]" = Kind("back end", "cti.backends")
-profilers: "Kind[Profiler]" = Kind("profiler", "cti.profilers")
+profilers: "Kind[Profiler | DeviceProfiler | ReportReader]" = Kind("profiler", "cti.profilers")
 techniques: "Kind[Technique]" = Kind("technique", "cti.techniques")
 searchers: "Kind[Searcher]" = Kind("searcher", "cti.searchers")
 rankers: "Kind[Ranker]" = Kind("ranker", "cti.rankers")

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Q, Subquery
 
 from cti.mining.features import Features, Nest, Profile
 from cti.repository import codelets, models
@@ -15,15 +15,33 @@ from cti.repository.models.fields import among
 
 
 @transaction.atomic
-def store(revision: models.Revision, profiler: str, version: int, profile: Profile) -> None:
-    fields = {"version": version, **dataclasses.asdict(profile)}
+def store(
+    revision: models.Revision,
+    profiler: str,
+    version: int,
+    profile: Profile,
+    device: models.Device | None = None,
+    attachment: str = "",
+) -> models.Profile:
+    """It takes the place of that profiler's last one there. Attached reports are all kept."""
+    key = {"profiler": profiler, "device": device, "attachment": attachment}
+    fields = dataclasses.asdict(profile) | {"version": version, "bound": profile.bound or ""}
     models.Revision.objects.select_for_update(no_key=True).get(id=revision.id)
-    revision.profiles.filter(profiler=profiler).delete()  # A new row, for a new stamp.
-    revision.profiles.create(profiler=profiler, **fields)
+    earlier = revision.profiles.filter(**key)
+    (earlier.filter(report=profile.report) if attachment else earlier).delete()
+    return revision.profiles.create(**key, **fields)  # A new row, for a new stamp.
+
+
+def of(revision: models.Revision, device: models.Device | None) -> list[models.Profile]:
+    """The static ones, then attached reports, then the device's own, whose features thus win."""
+    wanted = Q(device=None) | Q(device=device) | ~Q(attachment="")
+    found = revision.profiles.filter(wanted).select_related("device").order_by("profiler", "id")
+    return sorted(found, key=lambda one: 1 if one.attachment else 2 * bool(one.device))
 
 
 def features(revision: models.Revision) -> dict[str, float]:
-    found = revision.profiles.values_list("features", flat=True)
+    """The static ones."""
+    found = revision.profiles.filter(device=None, attachment="").values_list("features", flat=True)
     return {name: value for features in found for name, value in features.items()}
 
 
@@ -40,7 +58,7 @@ def stamps(viewer: User | None) -> list[tuple[int, str, str, int | None]]:
 def stamped(wanted: Collection[int]) -> dict[int, tuple[Features, list[Nest]]]:
     """By stamp. What several profilers found on the same lines is one nest."""
     revisions = models.Profile.objects.filter(among("id", wanted)).values("revision")
-    rows = models.Profile.objects.filter(revision__in=revisions).order_by("revision", "profiler")
+    rows = models.Profile.objects.filter(revision__in=revisions).order_by("revision", "id")
     found: dict[int, tuple[Features, list[Nest]]] = {}
     listed = rows.values_list("revision", "id", "features", "nests")
     for _, group in itertools.groupby(listed, lambda row: row[0]):

@@ -45,7 +45,11 @@ def load(lines: Iterable[str], revisions: Mapping[str, models.Revision]) -> None
             line["pairs"] = [[[seconds] for seconds in side] for side in line["pairs"]]
         samples = [line["seconds"]] if line["seconds"] else []
         found.append((revision, records.TrialRecord(samples=samples, **line)))
-    models.Profile.objects.bulk_create(profiles, ignore_conflicts=True)
+    stored = models.Profile.objects.filter(revision__in=revisions.values(), device=None)
+    known = set(stored.values_list("revision", "profiler"))
+    models.Profile.objects.bulk_create(
+        p for p in profiles if (p.revision_id, p.profiler) not in known
+    )
     records.add(found)
 
 

@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from cti.mining.history import MOST_PRECEDENTS, History
 from cti.mining.similarity import Neighbour, Population, nest_name
-from cti.plugin import discovery
+from cti.plugin import profilers
 from cti.repository import codelets, models
 from cti.workflows import profiling, recall
 from cti.workflows.progress import Progress
@@ -41,7 +41,7 @@ def distance(viewer: User | None, one: models.Codelet, other: models.Codelet) ->
 def profile_the_rest(viewer: User, progress: Progress, *, only_tried: bool = False) -> None:
     """Importing does not profile, and a codelet without features is near nothing."""
     profiled = models.Profile.objects.filter(revision=OuterRef("current"))
-    working = discovery.profilers.working.items()
+    working = profilers.static().items()
     lacks = [~Exists(profiled.filter(profiler=name, version=p.version)) for name, p in working]
     rows = codelets.with_source(viewer).filter(Q(*lacks, _connector=Q.OR))
     if only_tried:

@@ -1,23 +1,29 @@
-"""Characterizing a codelet."""
+"""Characterizing a codelet: the static profilers at once, then those of a device in turn."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
 from dataclasses import dataclass
 from threading import Thread
+from typing import TypeVar
 
 from cti.codelet.codelet import Codelet
 from cti.confinement import cell
 from cti.errors import CtiError, UnavailableError, UnconfinedError
 from cti.execution import process
+from cti.execution.backend import Device
 from cti.execution.bench import Settings
 from cti.mining.features import Feature, Profile, Profiler
-from cti.plugin import discovery
+from cti.plugin import devices, profilers
+from cti.plugin.stage import Stage
 from cti.repository import models, profiles
-from cti.workflows import running
-from cti.workflows.experiment import USUAL
+from cti.tuning.recipe import Recipe
+from cti.workflows import exporting
+from cti.workflows.experiment import USUAL, Experiment
 from cti.workflows.progress import SILENT, Progress
 from cti.workflows.subject import Subject, opened
+
+T = TypeVar("T")
 
 # These come from a trial, so they belong to a device and have no say in similarity.
 ACHIEVED = (
@@ -31,62 +37,87 @@ ACHIEVED = (
 class Characterization:
     features: dict[str, float | None]
     """Every feature that a profiler here knows of; None where it is unknown."""
-    nests: list[dict[str, object]]
-    notes: list[str]
+    profiles: Sequence[models.Profile]
+    problems: Sequence[str]
+    """Why a profiler gave nothing, just now."""
     trial: models.Trial | None
+
+    @property
+    def nests(self) -> list[dict[str, object]]:
+        return [nest for profile in self.profiles for nest in profile.nests]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.problems, *(note for profile in self.profiles for note in profile.notes)]
+
+    @property
+    def verdict(self) -> models.Profile | None:
+        return next((profile for profile in self.profiles if profile.verdict), None)
 
 
 def profile(
     subject: Subject,
-    device: str | None = None,
+    device: str | Device | None = None,
     settings: Settings = USUAL,
     progress: Progress = SILENT,
+    named: Sequence[str] = (),
+    *,
+    usual: bool = True,
 ) -> Characterization:
-    """Runs the baseline where a device can, and every profiler."""
-    trial, notes = None, []
+    """Runs the baseline where a device can, then the usual profilers and the `named` ones."""
+    chosen = profilers.in_turn(named, usual=usual)
     try:
-        trial = running.run(subject, device, settings=settings, progress=progress)
+        here = devices.choose(subject.codelet, device)
     except UnavailableError as error:
         if device is not None:
             raise
-        notes.append(f"The achieved rates are unknown: {error}")
+        here, problems = None, [f"The achieved rates are unknown: {error}"]
     progress.working(f"Profiling {subject.name}")
-    notes += ensure_profiled(subject)
-    return characterization(subject.revision, trial, notes)
+    if here is None:
+        return characterization(subject.revision, None, problems + ensure_profiled(subject))
+    problems = ensure_profiled(subject)
+    with Experiment.start(subject, here, settings) as experiment:
+        progress.working(f"Running {subject.name} on {here.name}")
+        trial = experiment.record(experiment.cook(Recipe()), experiment.runner.baseline)
+        for name, profiler in chosen.items() if experiment.runner.baseline.ok else ():
+            progress.working(f"Profiling {subject.name}: {name}")
+            result = _attempt(profiler.measure, _stage(experiment, trial.device))
+            if isinstance(result, Profile):
+                profiles.store(subject.revision, name, profiler.version, result, trial.device)
+            else:
+                problems.append(f"The {name} profiler gave nothing: {result}")
+    return characterization(subject.revision, trial, problems)
 
 
 def characterization(
-    revision: models.Revision, trial: models.Trial | None, notes: Sequence[str] = ()
+    revision: models.Revision, trial: models.Trial | None, problems: Sequence[str] = ()
 ) -> Characterization:
-    """From what is stored, with the rates that `trial` achieved."""
-    known = profiles.features(revision)
+    """From what is stored, with the rates that `trial` achieved and the profiles of its device."""
+    stored = profiles.of(revision, trial.device if trial else None)
+    known = {name: value for one in stored for name, value in one.features.items()}
     if trial is not None and trial.seconds:
         known["seconds"] = trial.seconds
         known |= {
             f"{n}_per_second": known[n] / trial.seconds for n in ("flops", "bytes") if n in known
         }
-    stored = revision.profiles.order_by("profiler")
-    return Characterization(
-        features={feature.name: known.get(feature.name) for feature in catalogue()},
-        nests=[nest for profile in stored for nest in profile.nests],
-        notes=[*notes, *(note for profile in stored for note in profile.notes)],
-        trial=trial,
-    )
+    features = {feature.name: None for feature in catalogue()} | known
+    return Characterization(features, stored, problems, trial)
 
 
 def catalogue() -> list[Feature]:
-    """The shortest lists first, as they hold the summary."""
-    profilers = sorted(discovery.profilers.working.values(), key=lambda p: len(p.features))
-    return [*ACHIEVED, *(feature for profiler in profilers for feature in profiler.features)]
+    """Of the static profilers, the shortest lists first, as they hold the summary."""
+    static = sorted(profilers.static().values(), key=lambda profiler: len(profiler.features))
+    listed = (f for one in (*static, *profilers.every().values()) for f in one.features)
+    return list({feature.name: feature for feature in (*ACHIEVED, *listed)}.values())
 
 
 def ensure_profiled(subject: Subject, patience_seconds: float | None = None) -> list[str]:
-    """Runs the profilers whose results are missing or outdated. Returns why any gave none.
+    """Runs the static profilers whose results are missing or outdated. Returns why any gave none.
 
     With a patience, slower profilers are left behind as long as there is some profile.
     """
-    stored = set(subject.revision.profiles.values_list("profiler", "version"))
-    due = {n: p for n, p in discovery.profilers.working.items() if (n, p.version) not in stored}
+    stored = set(subject.revision.profiles.filter(device=None).values_list("profiler", "version"))
+    due = {n: p for n, p in profilers.static().items() if (n, p.version) not in stored}
     started = {name: _start(profiler, subject.codelet) for name, profiler in due.items()}
     if not (futures.wait(started.values(), patience_seconds).done or stored):
         futures.wait(started.values(), return_when=futures.FIRST_COMPLETED)
@@ -108,13 +139,22 @@ def ensure_all_profiled(rows: Iterable[models.Codelet], progress: Progress) -> N
             ensure_profiled(subject)
 
 
+def _stage(experiment: Experiment, device: models.Device) -> Stage:
+    subject, best = experiment.subject, None
+    if winner := exporting.winner(subject, experiment.runner.device, threads=False):
+        with contextlib.suppress(UnavailableError):
+            best = experiment.cook(Recipe.from_key(winner.recipe))
+    stored = profiles.of(subject.revision, device)
+    return Stage(experiment.runner, {one.profiler: one.content for one in stored}, best)
+
+
 def _start(profiler: Profiler, codelet: Codelet) -> futures.Future[Profile | str]:
     """Not in an executor, whose threads would hold up the exit."""
     future: futures.Future[Profile | str] = futures.Future()
 
     def attempt() -> None:
         try:
-            future.set_result(_attempt(profiler, codelet))
+            future.set_result(_attempt(profiler.profile, codelet))
         except process.Stopped as stop:
             future.set_exception(stop)
 
@@ -122,10 +162,11 @@ def _start(profiler: Profiler, codelet: Codelet) -> futures.Future[Profile | str
     return future
 
 
-def _attempt(profiler: Profiler, codelet: Codelet) -> Profile | str:
+def _attempt(work: Callable[[T], Profile], given: T) -> Profile | str:
+    """A fault in one plugin, or a profile that is none, must not lose the others' results."""
     try:
-        return profiler.profile(codelet)
+        return profilers.checked(work(given))
     except CtiError as error:
         return str(error)
-    except Exception as error:  # A fault in one plugin must not lose the others' results.
+    except Exception as error:
         return f"{type(error).__name__}: {error}"

@@ -21,7 +21,7 @@ def record(names: Sequence[str], wanted: Sequence[str], progress: Progress) -> i
     rows = starters.load()
     chosen = _named(rows, names)
     profiling.ensure_all_profiled(chosen, progress)
-    found = models.Profile.objects.filter(revision__current_of__in=rows)
+    found = models.Profile.objects.filter(revision__current_of__in=rows, device=None, attachment="")
     ordered = found.order_by("revision__codelet__name", "profiler")
     starters.save_history("profiles", map(recording.profile_line, ordered))
 

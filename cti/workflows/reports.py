@@ -73,7 +73,9 @@ def trial(row: models.Trial) -> Json:
 def profile(found: Characterization) -> Json:
     return {
         "features": found.features,
-        "bound": None,  # No profiler tells what limits a kernel, and a guess would mislead.
+        "bound": (found.verdict and found.verdict.bound) or None,
+        "verdict": found.verdict and found.verdict.verdict,
+        "exhibits": [exhibit for one in found.profiles for exhibit in one.exhibits],
         "nests": found.nests,
         "notes": found.notes,
         "trial": found.trial and trial(found.trial),

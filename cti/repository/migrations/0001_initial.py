@@ -222,6 +222,50 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Profile",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("profiler", cti.repository.models.fields.Text()),
+                ("version", models.PositiveIntegerField()),
+                (
+                    "attachment",
+                    cti.repository.models.fields.Text(
+                        blank=True, help_text="The file's name, for a report made elsewhere"
+                    ),
+                ),
+                ("features", cti.repository.models.fields.Json()),
+                ("nests", cti.repository.models.fields.Json(default=list)),
+                ("notes", cti.repository.models.fields.Json(default=list)),
+                ("report", cti.repository.models.fields.Text(blank=True)),
+                ("exhibits", cti.repository.models.fields.Json(default=list)),
+                ("bound", cti.repository.models.fields.Text(blank=True)),
+                ("verdict", cti.repository.models.fields.Text(blank=True)),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "device",
+                    models.ForeignKey(
+                        help_text="None if static",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="repository.device",
+                    ),
+                ),
+                (
+                    "revision",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="profiles",
+                        to="repository.revision",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 (
@@ -667,38 +711,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-        ),
-        migrations.CreateModel(
-            name="Profile",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("profiler", cti.repository.models.fields.Text()),
-                ("version", models.PositiveIntegerField()),
-                ("features", cti.repository.models.fields.Json()),
-                ("nests", cti.repository.models.fields.Json(default=list)),
-                ("notes", cti.repository.models.fields.Json(default=list)),
-                ("report", cti.repository.models.fields.Text(blank=True)),
-                (
-                    "revision",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="profiles",
-                        to="repository.revision",
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(
-                        models.F("revision"), models.F("profiler"), name="profile_once"
-                    )
-                ],
-            },
         ),
         migrations.AddIndex(
             model_name="codelet",

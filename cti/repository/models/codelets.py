@@ -1,10 +1,14 @@
 """Codelets, their revisions, and what profilers found in those."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 from django.contrib.auth.models import Group, User
 from django.db import models
+from django.utils import timezone
 
+from cti.mining.features import Profile as Content
+from cti.plugin import profilers
 from cti.repository.models.fields import Json, Text
 
 
@@ -87,15 +91,22 @@ class Profile(models.Model):
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="profiles")
     profiler = Text()
     version = models.PositiveIntegerField()
+    device = models.ForeignKey("Device", models.PROTECT, null=True, help_text="None if static")
+    attachment = Text(blank=True, help_text="The file's name, for a report made elsewhere")
     features = Json()
     nests = Json(default=list)
     notes = Json(default=list)
     report = Text(blank=True)
-
-    class Meta:
-        constraints: ClassVar = [
-            models.UniqueConstraint("revision", "profiler", name="profile_once")
-        ]
+    exhibits = Json(default=list)
+    bound = Text(blank=True)
+    verdict = Text(blank=True)
+    created = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
         return f"{self.profiler} {self.version}"
+
+    @cached_property
+    def content(self) -> Content:
+        names = ("features", "nests", "notes", "report", "exhibits", "verdict")
+        fields = {name: getattr(self, name) for name in names}
+        return profilers.adapter().validate_python({**fields, "bound": self.bound or None})

@@ -1,0 +1,1 @@
+"""Plots as SVG, drawn on the server: for the pages, the report, and files of their own."""
