@@ -29,11 +29,10 @@ from cti.tuning.technique import (
 
 __all__ = [
     "Advice", "Backend", "Candidate", "Choice", "Codelet", "Command", "CtiError", "Device",
-    "DeviceProfiler", "Diagnosing", "Experience", "Feature", "Finding", "Format", "Groundwork", "InOrder",
-    "Objecting", "Outcome", "Point", "Points", "Precedent", "Profile", "Profiler", "Program",
-    "Question", "Ranked", "Ranker", "Reading", "ReportReader",
-    "Restoring", "Result", "Results", "Search",
-    "Searcher", "Site", "Space", "Stage",
-    "Status", "Task", "Technique", "Threading", "Trail", "Trait",
-    "Traits", "TrialError", "Tunable", "UnavailableError", "Verdict", "carried",
+    "DeviceProfiler", "Diagnosing", "Experience", "Feature", "Finding", "Format", "Groundwork",
+    "InOrder", "Objecting", "Outcome", "Point", "Points", "Precedent", "Profile", "Profiler",
+    "Program", "Question", "Ranked", "Ranker", "Reading", "ReportReader", "Restoring", "Result",
+    "Results", "Search", "Searcher", "Site", "Space", "Stage", "Status", "Task", "Technique",
+    "Threading", "Trail", "Trait", "Traits", "TrialError", "Tunable", "UnavailableError",
+    "Verdict", "carried",
 ]  # fmt: skip

@@ -4,7 +4,17 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
-from cti.web.api import accounts, codelets, downloads, exchange, jobs, mining, programs
+from cti.web.api import (
+    accounts,
+    codelets,
+    downloads,
+    exchange,
+    jobs,
+    mining,
+    portability,
+    profiles,
+    programs,
+)
 
 DESCRIPTION = """\
 A token goes in `Authorization: Bearer …`. Without one, only public codelets can be seen.
@@ -20,7 +30,17 @@ api = NinjaAPI(
     title="CTI", version="1", description=DESCRIPTION, urls_namespace="api", docs_url=None
 )
 # A name may hold a slash, so the routes that end in one come last.
-for module in (mining, downloads, exchange, codelets, jobs, programs, accounts):
+for module in (
+    mining,
+    portability,
+    profiles,
+    downloads,
+    exchange,
+    codelets,
+    jobs,
+    programs,
+    accounts,
+):
     api.add_router("", module.router, tags=[module.__name__.rpartition(".")[2]])
 
 

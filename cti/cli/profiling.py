@@ -1,0 +1,5 @@
+"""Commands that characterize a codelet."""
+
+
+def attach() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""A codelet's portability."""
+
+from ninja import Router
+
+router = Router()

@@ -1,0 +1,5 @@
+"""A codelet's profiles."""
+
+from ninja import Router
+
+router = Router()
