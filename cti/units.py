@@ -20,3 +20,10 @@ def quantity(value: float | None, unit: str = "") -> str:
         return "unknown"
     scale, prefix = next((p for p in PREFIXES if abs(value) >= 0.9995 * p[0]), (1, ""))
     return f"{value / scale:.3g} {prefix}{unit}".strip()
+
+
+def amount(value: float, unit: str) -> str:
+    """In whichever of those forms suits the unit."""
+    if unit in ("s", "×"):
+        return duration(value) if unit == "s" else ratio(value)
+    return quantity(value, unit)

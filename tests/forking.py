@@ -5,6 +5,7 @@ the terminal is left for the fork to import.
 """
 
 import atexit
+import contextlib
 import gc
 import importlib
 import json
@@ -80,7 +81,8 @@ def _preload(module):
     else:
         for entry in metadata.distribution("codelet-tuning").entry_points:
             if entry.group.startswith("cti."):
-                entry.load()
+                with contextlib.suppress(ImportError):  # The command tells of that itself.
+            entry.load()
     gc.freeze()
 
 

@@ -30,26 +30,3 @@ def run(
     else:
         views.trial(subject.name, trial)
     raise typer.Exit(0 if trial.ok else 1)
-
-
-def profile(
-    codelet: options.Codelet,
-    device: options.Device = None,
-    timeout: options.Timeout = None,
-    cache: options.Cache = "warm",
-    named: Annotated[
-        list[str] | None, Option("--profiler", metavar="NAME", help="This one too.")
-    ] = None,
-    as_json: options.Json = False,
-) -> None:
-    """Characterize a codelet: its loops, its work, and the rates that it achieves."""
-    settings = options.settings(timeout, cache)
-    with console.subject(codelet) as (subject, _, progress):
-        from cti.workflows import profiling, reports
-
-        found = profiling.profile(subject, device, settings, progress, named or ())
-    if as_json:
-        console.print_json(reports.profile(found))
-    else:
-        views.profile(subject.name, found, profiling.catalogue())
-    raise typer.Exit(0 if found.trial is None or found.trial.ok else 1)

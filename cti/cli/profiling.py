@@ -1,5 +1,101 @@
 """Commands that characterize a codelet."""
 
+import dataclasses
+from pathlib import Path
+from typing import Annotated
 
-def attach() -> None:
-    raise NotImplementedError
+import typer
+from typer import Argument, Option
+
+from cti.cli import console, options, profile_views
+from cti.errors import InputError
+
+
+def profile(
+    words: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="CODELET",
+            help="A stored name, or a folder. With --all, words that select, as for `cti list`.",
+        ),
+    ] = None,
+    named: Annotated[
+        list[str] | None,
+        Option("--profiler", metavar="NAME", help="Also this one, from `cti plugins`."),
+    ] = None,
+    everything: Annotated[
+        bool, Option("--all", help="Each selected codelet that lacks the profiles. It resumes.")
+    ] = False,
+    again: Annotated[
+        bool, Option("--again", help="With --all, also those that have them.")
+    ] = False,
+    assembly: Annotated[bool, Option("--assembly", help="Show the hot loop's.")] = False,
+    report: Annotated[
+        str | None, Option(metavar="NAME", help="Only print that profiler's stored raw report.")
+    ] = None,
+    device: options.Device = None,
+    timeout: options.Timeout = None,
+    cache: options.Cache = "warm",
+    as_json: options.Json = False,
+) -> None:
+    """Say what limits a codelet, and how far it is from the device's limit."""
+    settings, words = options.settings(timeout, cache), words or []
+    if everything:
+        with console.repository() as (owner, progress):
+            from cti.workflows import surveying
+
+            asked = surveying.Survey(" ".join(words), named or (), device, settings, again)
+            done = surveying.survey(owner, asked, progress)
+        console.answer(as_json, dataclasses.asdict(done), done.summary)
+        raise typer.Exit(1 if done.failed else 0)
+    if len(words) != 1:
+        raise InputError("Name one codelet, or add --all. See `cti profile --help`.")
+    if report is not None:
+        _print_report(words[0], report, as_json)
+        return
+    with console.subject(words[0]) as (subject, _, progress):
+        from cti.workflows import exporting, profiling, reports
+
+        found = profiling.profile(subject, device, settings, progress, named or ())
+        best = found.trial and exporting.winner(subject, device, threads=False)
+    if as_json:
+        console.print_json(reports.profile(found))
+    else:
+        profile_views.profile(subject.name, found, best, assembly=assembly)
+    raise typer.Exit(0 if found.trial is None or found.trial.ok else 1)
+
+
+def attach(
+    codelet: options.Codelet,
+    file: Annotated[Path, Argument(help="A tool's report, as text.", readable=False)],
+    tool: Annotated[
+        str | None, Option(metavar="NAME", help="By default, the profiler that recognizes it.")
+    ] = None,
+    device: Annotated[str, Option(metavar="NAME", help="Where it was made.")] = "",
+    as_json: options.Json = False,
+) -> None:
+    """Store a profiler's report that was made elsewhere, and read features from it."""
+    with console.repository() as (owner, progress):
+        from cti.workflows import attaching, reports, subject
+
+        read = attaching.read(attaching.content_of(file), file.name, tool)
+        row = subject.row_named(codelet, owner, progress)
+        stored = attaching.attach(owner, row, read, device)
+    if as_json:
+        console.print_json(reports.stored_profile(stored))
+        return
+    console.say(f"Attached {file.name} to {row.name}, as a report of {stored.profiler}.")
+    profile_views.features(stored.features)
+    for note in stored.notes:
+        console.say(note, "dim")
+
+
+def _print_report(codelet: str, profiler: str, as_json: bool) -> None:
+    with console.repository() as (owner, progress):
+        from cti.repository import profiles
+        from cti.workflows import subject
+
+        text = profiles.report(
+            subject.row_named(codelet, owner, progress).revision, profiler
+        ).report
+    console.answer(as_json, {"report": text}, text.removesuffix("\n"))

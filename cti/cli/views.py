@@ -10,7 +10,6 @@ from cti.cli import console
 from cti.cli.console import say, text
 
 if TYPE_CHECKING:
-    from cti.mining.features import Feature
     from cti.mining.similarity import Neighbour
     from cti.repository.models import Trial
     from cti.workflows.profiling import Characterization
@@ -54,17 +53,6 @@ def rates(name: str, found: "Characterization") -> None:
             say(f"{units.quantity(count, unit)} a call{achieved}")
 
 
-def profile(name: str, found: "Characterization", catalogue: Sequence["Feature"]) -> None:
-    rates(name, found)
-    say()
-    console.table(
-        ["Feature", ">Value", "Meaning"],
-        ([f.name, _number(found.features[f.name]), text(f.description, "dim")] for f in catalogue),
-    )
-    for note in found.notes:
-        say(note, "dim")
-
-
 def neighbours(found: Sequence["Neighbour"]) -> None:
     if not found:
         say("There is no other codelet to compare it with.")
@@ -85,9 +73,3 @@ def verdict(row: "Trial") -> Text:
     return text(
         f"measured {row.comparison}{threads}, {gain}, {bits}", "green" if row.is_gain else ""
     )
-
-
-def _number(value: float | None) -> str:
-    if value is None:
-        return "unknown"
-    return units.quantity(value) if abs(value) >= 1e4 else f"{value:.4g}"

@@ -5,8 +5,10 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import metadata
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from cti import home
 from cti.errors import InputError, UnavailableError, did_you_mean
 
 if TYPE_CHECKING:
@@ -58,6 +60,27 @@ class Kind(Generic[T]):
         raise InputError(f'There is no {self.noun} "{name}".{advice}')
 
 
+class _Profilers(Kind[Any]):
+    """With those that are declared in the repository's folder."""
+
+    @functools.cached_property
+    def found(self) -> list[Found[Any]]:
+        installed = {one.name: one for one in Kind[Any](self.noun, self.group).found}
+        files = sorted((home.chosen() / "profilers").glob("*.toml"))
+        return [*installed.values(), *(_declared(file, file.stem in installed) for file in files)]
+
+
+def _declared(file: Path, is_taken: bool) -> Found[Any]:
+    from cti.plugin.declared import Declared
+
+    try:
+        if is_taken:
+            raise InputError(f"{file}: an installed profiler has that name. Rename the file.")
+        return Found(file.stem, file.name, Declared.load(file))
+    except InputError as error:
+        return Found(file.stem, file.name, None, str(error))
+
+
 @functools.cache
 def _entry_points() -> Callable[..., metadata.EntryPoints]:
     """Each scan of the installed packages takes tens of milliseconds, so all kinds share one."""
@@ -73,7 +96,9 @@ def _load(entry: metadata.EntryPoint) -> Found[Any]:
 
 
 backends: "Kind[Backend]" = Kind("back end", "cti.backends")
-profilers: "Kind[Profiler | DeviceProfiler | ReportReader]" = Kind("profiler", "cti.profilers")
+profilers: "Kind[Profiler | DeviceProfiler | ReportReader]" = _Profilers(
+    "profiler", "cti.profilers"
+)
 techniques: "Kind[Technique]" = Kind("technique", "cti.techniques")
 searchers: "Kind[Searcher]" = Kind("searcher", "cti.searchers")
 rankers: "Kind[Ranker]" = Kind("ranker", "cti.rankers")

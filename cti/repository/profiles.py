@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import OuterRef, Q, Subquery
 
+from cti.errors import NotFoundError
 from cti.mining.features import Features, Nest, Profile
 from cti.repository import codelets, models
 from cti.repository.models.fields import among
@@ -37,6 +38,16 @@ def of(revision: models.Revision, device: models.Device | None) -> list[models.P
     wanted = Q(device=None) | Q(device=device) | ~Q(attachment="")
     found = revision.profiles.filter(wanted).select_related("device").order_by("profiler", "id")
     return sorted(found, key=lambda one: 1 if one.attachment else 2 * bool(one.device))
+
+
+def report(revision: models.Revision, wanted: str) -> models.Profile:
+    """The newest that has one, among those with this id or of this profiler."""
+    kept = revision.profiles.exclude(report="").order_by("-id")
+    listed = list(kept.values_list("id", "profiler"))
+    if key := next((key for key, name in listed if wanted in ("", name, str(key))), None):
+        return kept.get(id=key)
+    known = ", ".join(sorted({name for _, name in listed})) or "none"
+    raise NotFoundError(f'{revision.codelet.name} has no report "{wanted}". It has {known}.')
 
 
 def features(revision: models.Revision) -> dict[str, float]:

@@ -1,7 +1,8 @@
 """Source text as numbered, highlighted lines."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import pygments
 from django.utils.safestring import SafeString, mark_safe
@@ -30,6 +31,13 @@ class Listing:
     path: str
     lines: list[SafeString]
     is_cut: bool
+    remarks: Mapping[tuple[str, int], Sequence[str]] = field(default_factory=dict)
+    """By file and line."""
+
+    @property
+    def with_remarks(self) -> list[tuple[SafeString, Sequence[str]]]:
+        numbered = enumerate(self.lines, start=1)
+        return [(line, self.remarks.get((self.path, number), ())) for number, line in numbered]
 
 
 @dataclass(frozen=True)
@@ -57,13 +65,16 @@ def files(revision: models.Revision) -> list[tuple[str, int]]:
     return [(FILE_NAME, len(revision.manifest)), *stored]
 
 
-def of_codelet(codelet: Codelet) -> list[Listing]:
+def of_codelet(
+    codelet: Codelet, remarks: Mapping[tuple[str, int], Sequence[str]] = {}
+) -> list[Listing]:
     """Its sources, its other code, and last its manifest."""
     room, found = SHOWN_BYTES, []
     for path in list(dict.fromkeys([*codelet.manifest.sources, *codelet.code]))[:MOST_FILES]:
         is_fixed_form = codelet.language == "fortran" and path.lower().endswith((".f", ".for"))
         lexer = "fortranfixed" if is_fixed_form else LEXERS.get(codelet.language, "text")
-        found.append(listing(path, codelet.files[path], lexer, max(room, LEAST_BYTES)))
+        shown = listing(path, codelet.files[path], lexer, max(room, LEAST_BYTES))
+        found.append(replace(shown, remarks=remarks))
         room -= codelet.files[path].size
     return [*found, listing(FILE_NAME, folder.contents(codelet)[FILE_NAME], "toml")]
 

@@ -46,7 +46,7 @@ def best(
     return Best(applied(subject, trial) if trial else subject.codelet, trial, notes)
 
 
-def winner(subject: Subject, device: Device | None, *, threads: bool) -> models.Trial | None:
+def winner(subject: Subject, device: str | Device | None, *, threads: bool) -> models.Trial | None:
     """The trial of `best`, which takes no parser to find."""
     return _allowed(_gains(subject, device, exact=False), threads)
 

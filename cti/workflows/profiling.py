@@ -13,6 +13,7 @@ from cti.errors import CtiError, UnavailableError, UnconfinedError
 from cti.execution import process
 from cti.execution.backend import Device
 from cti.execution.bench import Settings
+from cti.mining.exhibits import Exhibit
 from cti.mining.features import Feature, Profile, Profiler
 from cti.plugin import devices, profilers
 from cti.plugin.stage import Stage
@@ -49,6 +50,10 @@ class Characterization:
     @property
     def notes(self) -> list[str]:
         return [*self.problems, *(note for profile in self.profiles for note in profile.notes)]
+
+    @property
+    def exhibits(self) -> list[Exhibit]:
+        return [shown for one in self.profiles if one.exhibits for shown in one.content.exhibits]
 
     @property
     def verdict(self) -> models.Profile | None:

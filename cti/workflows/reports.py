@@ -82,6 +82,13 @@ def profile(found: Characterization) -> Json:
     }
 
 
+def stored_profile(row: models.Profile) -> Json:
+    same = ("id", "profiler", "version", "features", "nests", "notes", "exhibits")
+    optional = {name: getattr(row, name) or None for name in ("attachment", "bound", "verdict")}
+    device = {"device": row.device and str(row.device), "created": row.created.isoformat()}
+    return {name: getattr(row, name) for name in same} | optional | device
+
+
 def hints(found: Hints) -> Json:
     return {
         "hints": [_hint(h) if isinstance(h, Hint) else _borrowed(h) for h in found.listed],

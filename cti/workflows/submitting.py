@@ -27,13 +27,17 @@ if TYPE_CHECKING:
 @contextlib.contextmanager
 def arriving(owner: User) -> Iterator[Path]:
     """Gives a folder for an upload. The block reads it confined, where the machine can."""
-    Rate("uploads", settings.UPLOADS_AN_HOUR, minutes=60).count(owner.id)
+    count_upload(owner)
     queueing.require_room(owner)
     with (
         cache.confined() if fleet.confines_arrivals() else contextlib.nullcontext(),
         cache.scratch() as work,
     ):
         yield work
+
+
+def count_upload(owner: User) -> None:
+    Rate("uploads", settings.UPLOADS_AN_HOUR, minutes=60).count(owner.id)
 
 
 def submit(

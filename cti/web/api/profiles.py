@@ -1,5 +1,65 @@
-"""A codelet's profiles."""
+"""A codelet's profiles, and the reports that they were read from."""
 
-from ninja import Router
+import io
+from typing import Any
 
-router = Router()
+from django.http import FileResponse, HttpRequest
+from ninja import File, Form, Query, Router, Schema, Status, UploadedFile
+
+from cti.repository import codelets, profiles
+from cti.web import access
+from cti.web.api import schemas
+from cti.web.api.common import TOKEN, TOKEN_OR_NONE, Page, Paging, answers, member
+from cti.web.api.downloads import A_FILE
+from cti.web.attachments import attached
+from cti.workflows import attaching, reports, submitting
+from cti.workflows.downloads import Download
+from cti.workflows.reports import Json
+
+router = Router(auth=TOKEN_OR_NONE)
+
+
+class Profile(schemas.Open):
+    id: int
+    profiler: str
+    device: str | None
+    features: dict[str, float]
+    bound: str | None
+    verdict: str | None
+
+
+class Origin(Schema):
+    tool: str = ""
+    device: str = ""
+
+
+@router.get("/codelets/{path:name}/profiles", response=answers(Page[Profile]))
+def list_profiles(request: HttpRequest, name: str, paging: Query[Paging]) -> Json:
+    """Each profiler's, on each device. An `analyse` job makes them."""
+    revision = codelets.find(access.viewer(request), name).revision
+    found = revision.profiles.select_related("device").order_by("id")
+    return paging.of(request, found, reports.stored_profile)
+
+
+@router.post("/codelets/{path:name}/profiles", auth=TOKEN, response=answers(Profile, 201))
+def attach(
+    request: HttpRequest, name: str, upload: File[UploadedFile], origin: Form[Origin]
+) -> Any:
+    """As `cti attach`."""
+    row = codelets.find(user := member(request), name)
+    submitting.count_upload(user)
+    found = attaching.read(
+        upload.read(attaching.MOST_BYTES + 1), str(upload.name), origin.tool or None
+    )
+    return Status(201, reports.stored_profile(attaching.attach(user, row, found, origin.device)))
+
+
+@router.get("/codelets/{path:name}/report", url_name="raw_report", **A_FILE)
+def raw_report(request: HttpRequest, name: str, profile: str = "") -> FileResponse:
+    """A tool's own words. `profile` is an id or a profiler's name; by default, the newest."""
+    row = codelets.find(access.viewer(request), name)
+    found = profiles.report(row.revision, profile)
+    file_name = found.attachment or f"{row.name}-{found.profiler}.txt"
+    return attached(
+        Download(file_name, io.BytesIO(found.report.encode()), "text/plain; charset=utf-8")
+    )

@@ -11,10 +11,11 @@ from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import Argument
 from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
+from cti.plugin import profilers
 from cti.repository import browsing, codelets, jobs, models, programs, results, trials
 from cti.repository.variants import may_add
 from cti.tuning.searching import DEFAULT_BUDGET
-from cti.web import access, device_cards, hint_cards, listings, search_charts
+from cti.web import access, device_cards, exhibit_views, hint_cards, listings, search_charts
 from cti.web.filters import feature_value
 from cti.web.pages.downloads import wants_threads
 from cti.web.variant_form import VariantForm
@@ -84,7 +85,8 @@ def _with_source(request: HttpRequest, subject: Subject) -> dict[str, object]:
         "best": best,
         "elsewhere": None if best else browsing.best_gains([row]).get(row.id),
         "patch": _patch(subject, best) if best and not is_deferred else None,
-        "listings": listings.of_codelet(subject.codelet),
+        "listings": listings.of_codelet(subject.codelet, exhibit_views.remarks(found)),
+        "shown": exhibit_views.of(found, best),
         "arguments": [_argument(subject.codelet, a) for a in subject.codelet.manifest.arguments],
         "found": found,
         "features": _features(found.features),
@@ -125,7 +127,11 @@ def _argument(codelet: Codelet, argument: Argument) -> tuple[Argument, str, int 
 
 
 def _features(values: Mapping[str, float | None]) -> list[tuple[str, str, str | None]]:
+    """What a tool may have counted is left out until it has."""
+    meanings = {feature.name: feature.description for feature in profiling.catalogue()}
+    usual = {feature.name for one in profilers.static().values() for feature in one.features}
     return [
-        (feature.name, feature.description, feature_value(values[feature.name], feature.name))
-        for feature in profiling.catalogue()
+        (name, meanings.get(name, ""), feature_value(value, name))
+        for name, value in values.items()
+        if value is not None or name in usual
     ]

@@ -110,6 +110,8 @@ FEATURES = (
 
 
 class StructureProfiler:
+    """Describes loops, accesses and operations."""
+
     version = 2
     features = FEATURES
 

@@ -21,6 +21,8 @@ FEATURES = (
 
 
 class WorkProfiler:
+    """Counts flops and bytes."""
+
     version = 1
     features = FEATURES
 

@@ -1,0 +1,160 @@
+"""Profilers that are a command and some patterns, each in a TOML file in CTI_HOME/profilers."""
+
+import hashlib
+import math
+import re
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from cti import cache
+from cti.errors import CtiError, InputError, UnavailableError
+from cti.execution import process
+from cti.mining.features import Feature, Profile
+from cti.plugin.protocols import Finding
+from cti.plugin.stage import Stage
+
+PROGRAM, SOURCES = "{program}", "{sources}"
+SECONDS = 120
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+
+
+class Pattern(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    pattern: str
+    description: str = ""
+    weight: Annotated[float, Field(ge=0, le=100)] = 0
+    logarithmic: bool = False
+    take: Literal["last", "first", "sum", "max", "count"] = "last"
+
+    @field_validator("pattern")
+    @classmethod
+    def _has_a_group(cls, pattern: str) -> str:
+        try:
+            groups = re.compile(pattern).groups
+        except re.error as error:
+            raise ValueError(f"not a regular expression: {error}") from None
+        if groups > 1:
+            raise ValueError("put only the number in parentheses, and write other groups as (?:…)")
+        return pattern
+
+    def value(self, report: str) -> float | None:
+        found = re.findall(self.pattern, report, re.MULTILINE)
+        if self.take == "count" or not found:
+            return len(found) if self.take == "count" else None
+        numbers = list(map(_number, found))
+        return {"first": numbers[0], "last": numbers[-1], "sum": sum(numbers), "max": max(numbers)}[
+            self.take
+        ]
+
+
+class Declaration(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    command: Annotated[
+        list[str],
+        BeforeValidator(lambda given: shlex.split(given) if isinstance(given, str) else given),
+        Field(min_length=1),
+    ]
+    description: str = ""
+    usual: bool = False
+    features: Annotated[
+        dict[
+            Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")],
+            Annotated[
+                Pattern, BeforeValidator(lambda p: {"pattern": p} if isinstance(p, str) else p)
+            ],
+        ],
+        Field(min_length=1),
+    ]
+
+    @field_validator("command")
+    @classmethod
+    def _names_the_codelet(cls, words: list[str]) -> list[str]:
+        if (words[-1] == PROGRAM) == (SOURCES in words) or PROGRAM in words[:-1]:
+            raise ValueError(f"end it with {PROGRAM} to run the codelet, or give it {SOURCES}")
+        return words
+
+
+class Declared:
+    def __init__(self, declaration: Declaration) -> None:
+        self._declared = declaration
+        self.__doc__ = declaration.description or f"Runs {declaration.command[0]}."
+        self.version = int(
+            hashlib.sha256(declaration.model_dump_json().encode()).hexdigest()[:7], 16
+        )
+        """Any edit makes the stored profiles outdated."""
+        self.turn = 50 if declaration.usual else None
+        self.features = [
+            Feature(
+                name,
+                one.description or name.replace("_", " ").capitalize(),
+                one.weight,
+                one.logarithmic,
+            )
+            for name, one in declaration.features.items()
+        ]
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        try:
+            return cls(Declaration.model_validate(tomllib.loads(file.read_text("utf-8-sig"))))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place, problem = (
+                ".".join(map(str, fault["loc"])),
+                fault["msg"].removeprefix("Value error, "),
+            )
+            raise InputError(f"{file}: {place}: {problem}.") from None
+        except (OSError, ValueError) as error:
+            raise InputError(f"{file}: {error}. Write a pattern in 'single quotes'.") from None
+
+    def diagnose(self) -> list[Finding]:
+        found = shutil.which(tool := self._declared.command[0])
+        return [Finding(f"The profiler's {tool}", bool(found), found or f"Install {tool}.")]
+
+    def measure(self, stage: Stage) -> Profile:
+        if not shutil.which(tool := self._declared.command[0]):
+            raise UnavailableError(f"{tool} is not on the PATH. Install it.")
+        finished = self._run(stage)
+        report = finished.output + finished.log
+        if finished.code or (found := self.read(report)) is None:
+            ending = (
+                process.describe_ending(finished.code) if finished.code else "matched no pattern"
+            )
+            raise CtiError(f"{tool} {ending}. Its last words: {report.strip()[-300:] or 'none'}")
+        return found
+
+    def read(self, report: str) -> Profile | None:
+        patterns = self._declared.features
+        values = {name: one.value(report) for name, one in patterns.items()}
+        known = {name: value for name, value in values.items() if value is not None}
+        notes = [f"The pattern of {name} matches nothing." for name in values if name not in known]
+        return Profile(known, notes=notes, report=report) if known else None
+
+    def _run(self, stage: Stage) -> process.Finished:
+        words = self._declared.command
+        if words[-1] == PROGRAM:
+            return stage.run(words[:-1], calls=1)
+        sources = [f"./{path}" for path in stage.codelet.manifest.sources]
+        command = [one for word in words for one in (sources if word == SOURCES else [word])]
+        with cache.scratch() as folder:
+            stage.codelet.write_code(folder)
+            return process.run(command, seconds=SECONDS, folder=folder)
+
+
+def _number(text: str) -> float:
+    plain = text.strip().replace(",", "") if GROUPED.fullmatch(text.strip()) else text
+    try:
+        if math.isfinite(value := float(plain)):
+            return value
+    except ValueError:
+        pass
+    raise CtiError(
+        f'a pattern caught "{text[:40]}", which is no number. Put only that in parentheses.'
+    )

@@ -1,0 +1,4 @@
+void mark(int *flag)
+{
+    *flag = 1;
+}
