@@ -82,7 +82,7 @@ def _preload(module):
         for entry in metadata.distribution("codelet-tuning").entry_points:
             if entry.group.startswith("cti."):
                 with contextlib.suppress(ImportError):  # The command tells of that itself.
-            entry.load()
+                    entry.load()
     gc.freeze()
 
 
