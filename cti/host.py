@@ -4,12 +4,22 @@ import contextlib
 import functools
 import os
 import platform
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
 NETWORK_FILE_SYSTEMS = ("nfs", "lustre", "gpfs", "beegfs", "cifs", "smb", "ceph", "panfs", "afs")
 UNKNOWN_CACHE_BYTES = 64 << 20
+CPUS = Path("/sys/devices/system/cpu")
+
+
+@dataclass(frozen=True)
+class Cache:
+    level: int
+    size_bytes: int
+    count: int
+    """How many of them the inherited CPU set reaches."""
 
 
 @functools.cache
@@ -39,8 +49,22 @@ def cpu_count() -> int:
     return os.cpu_count() or 1
 
 
+@functools.cache
+def data_caches() -> tuple[Cache, ...]:
+    """From the nearest. None where the system does not tell."""
+    cpus = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    levels: dict[int, dict[str, int]] = {}
+    for index in (one for cpu in cpus for one in CPUS.glob(f"cpu{cpu}/cache/index*")):
+        level, kibibytes = _read(index / "level").strip(), _read(index / "size").rstrip("K\n")
+        if level.isdigit() and kibibytes.isdigit() and "Instruction" not in _read(index / "type"):
+            sharers = _read(index / "shared_cpu_list")
+            levels.setdefault(int(level), {})[sharers] = int(kibibytes) << 10
+    found = (Cache(n, max(sizes.values()), len(sizes)) for n, sizes in sorted(levels.items()))
+    return tuple(cache for cache in found if cache.size_bytes)
+
+
 def last_level_cache_bytes() -> int:
-    sizes = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+    sizes = CPUS.glob("cpu0/cache/index*/size")
     kibibytes = [_read(size).strip().removesuffix("K") for size in sizes]
     return max((int(k) << 10 for k in kibibytes if k.isdigit()), default=UNKNOWN_CACHE_BYTES)
 
