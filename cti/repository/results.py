@@ -9,10 +9,13 @@ from django.db import connection
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
+from cti.codelet.expressions import Value
 from cti.errors import InputError
+from cti.execution.measurement import Status
 from cti.repository import codelets, models
 from cti.repository.models.fields import checksum, storable
 from cti.repository.models.trials import IMPORTED
+from cti.repository.trials import THREADED, WRONG
 from cti.tuning import parameters
 from cti.tuning.recipe import Recipe
 from cti.tuning.results import Result, spelled
@@ -82,6 +85,40 @@ def of(trials: QuerySet[models.Trial]) -> list[Result]:
     return [Result(**dict(zip(columns, row, strict=True))) for row in latest.values()]
 
 
+def by_device(revision: models.Revision, *, cold: bool) -> dict[str, dict[str, Result]]:
+    """Each configuration's last word on each device, by the key of a recipe that gives it.
+
+    A wrong output stands, whatever came later. Results that were exported and imported again
+    join those of the device that they name.
+    """
+    names = {device.id: str(device) for device in devices(revision)}
+    rows = revision.trials.filter(CONFIGURATIONS, Q(cold=cold) | WRONG).order_by("created", "id")
+    if not revision.parameters:
+        rows = rows.exclude(THREADED)
+    columns = ("device", "recipe", "title", "parameters", "status", "seconds", "cold")
+    found: dict[str, dict[str, Result]] = {name: {} for name in names.values()}
+    keys: dict[str, tuple[str, Mapping[str, Value]]] = {}
+    timed = set()
+    for device, recipe, title, values, status, seconds, is_cold in rows.values_list(*columns):
+        if recipe not in keys and revision.parameters:
+            values = _as_listed(values, revision.parameters)
+            keys[recipe] = parameters.recipe(values).key, values
+        key, values = keys.get(recipe, (recipe, values))
+        own = found[names[device]]
+        if seconds != 0 and (key not in own or own[key].status != Status.WRONG_OUTPUT):
+            own[key] = Result(values, status, seconds if status == Status.OK else None, title=title)
+            if is_cold == cold:
+                timed.add(names[device])
+    return {name: own for name, own in found.items() if name in timed}
+
+
+def imported_sizes(revision: models.Revision) -> set[str]:
+    """The problem sizes that its imported files state."""
+    imported = revision.trials.filter(device__runtime=IMPORTED)
+    found = imported.values_list("provenance", flat=True).distinct()
+    return {one.get("size", "[]") for one in found} - {"[]"}
+
+
 def devices(revision: models.Revision) -> list[models.Device]:
     used = revision.trials.values("device").distinct()
     return list(models.Device.objects.filter(id__in=used).order_by("name"))
@@ -144,6 +181,17 @@ def _sources(trials: QuerySet[models.Trial], revisions: Sequence[int]) -> list[l
         of(trials.filter(revision=revision, device=device))
         for revision, device, _ in chosen[:MOST_SOURCES]
     ]
+
+
+def _as_listed(
+    values: Mapping[str, Value], lists: Mapping[str, Sequence[Value]]
+) -> dict[str, Value]:
+    """In the lists' order. Of a value beyond its list, one file may write 64 and another 64.0."""
+    found = {name: values[name] for name in lists if name in values}
+    for name, value in found.items():
+        if isinstance(value, float) and value.is_integer() and value not in lists[name]:
+            found[name] = int(value)
+    return found
 
 
 def _overlap(names: set[str], others: Collection[str]) -> float:

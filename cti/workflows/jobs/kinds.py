@@ -13,7 +13,17 @@ from cti.repository import variants as stored_variants
 from cti.repository.jobs import Lease
 from cti.repository.workers import Offer
 from cti.tuning.goals import Stop
-from cti.workflows import hinting, mining, profiling, running, subject, tuning, variants
+from cti.workflows import (
+    gaps,
+    hinting,
+    mining,
+    portability,
+    profiling,
+    running,
+    subject,
+    tuning,
+    variants,
+)
 from cti.workflows.experiment import BaselineError, Experiment
 from cti.workflows.jobs import spreading
 from cti.workflows.progress import Progress
@@ -141,6 +151,13 @@ def _tune(work: Work) -> str:
     return _verdict(best)
 
 
+def _gaps(work: Work) -> str:
+    owner, budget = work.job.owner, work.job.options["budget"]
+    count = gaps.fill(work.subject, owner, [work.device], budget, progress=work.progress)
+    study = portability.study(work.subject.row)
+    return f"Tried {count:,} configuration{'s' * (count != 1)}. {study.summary}"
+
+
 def _help(work: Work) -> str:
     with Experiment.start(work.subject, work.device) as experiment:
         return spreading.help_with(experiment, work.lease, work.progress)
@@ -166,6 +183,7 @@ KINDS: dict[str, Callable[[Work], str]] = {
     "try": _try,
     "try-top": _try_top,
     "tune": _tune,
+    "gaps": _gaps,
     "help": _help,
     "variant": _variant,
 }

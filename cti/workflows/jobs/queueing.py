@@ -15,7 +15,7 @@ from cti.repository import codelets, models
 from cti.repository import jobs as queue
 from cti.tuning.searching import DEFAULT_BUDGET
 from cti.tuning.variant import Variant
-from cti.workflows import fleet, subject, variants
+from cti.workflows import fleet, gaps, portability, subject, variants
 from cti.workflows.jobs import broker
 from cti.workflows.subject import Subject
 
@@ -26,7 +26,7 @@ RETRY_SECONDS = 60
 
 
 class Request(BaseModel):
-    kind: Literal["analyse", "run", "try", "try-top", "tune", "profile-all"]
+    kind: Literal["analyse", "run", "try", "try-top", "tune", "gaps", "profile-all"]
     codelet: Annotated[str, Field(description="For every kind but profile-all")] = ""
     device: Annotated[
         str,
@@ -35,7 +35,9 @@ class Request(BaseModel):
     threads: bool = False
     recipe: Annotated[str, Field(description="For try: a hint's `key`")] = ""
     count: Annotated[int, Field(ge=1, le=MOST_TRIES, description="For try-top")] = 3
-    budget: Annotated[int, Field(ge=1, le=MOST_BUDGET, description="For tune")] = DEFAULT_BUDGET
+    budget: Annotated[int, Field(ge=1, le=MOST_BUDGET, description="For tune and gaps")] = (
+        DEFAULT_BUDGET
+    )
     strategy: Annotated[str, Field(description="For tune: a searcher")] = ""
 
 
@@ -47,7 +49,7 @@ def requested(owner: User, request: Request) -> list[models.Job]:
     with subject.opened(codelets.find(owner, request.codelet)) as about:
         chosen: Sequence[Device | None] = [None]
         if request.device == EVERY_DEVICE:
-            chosen = fleet.devices(about.codelet)
+            chosen = _every_device(about, request)
         elif request.device:
             chosen = [fleet.choose(about, request.device)]
         jobs = [_described(owner, about, request, device) for device in chosen]
@@ -106,6 +108,13 @@ def require_room(owner: User) -> None:
         )
 
 
+def _every_device(about: Subject, request: Request) -> Sequence[Device]:
+    found = fleet.devices(about.codelet)
+    if request.kind == "gaps" and not (found := gaps.due(portability.study(about.row), found)):
+        raise InputError(f"{about.name} has no gaps on the workers' devices. Reload its page.")
+    return found
+
+
 def _described(owner: User, about: Subject, request: Request, device: Device | None) -> models.Job:
     options: dict[str, Any] = {"threads": request.threads}
     match request.kind:
@@ -120,6 +129,9 @@ def _described(owner: User, about: Subject, request: Request, device: Device | N
                 discovery.searchers.named(request.strategy)
             title = f"Tune with a budget of {request.budget:,}"
             options |= {"budget": request.budget, "strategy": request.strategy or None}
+        case "gaps":
+            title = "Run the gaps in its portability"
+            options["budget"] = request.budget
         case "run":
             title = "Run"
         case _:
