@@ -1,17 +1,22 @@
-"""CTI, the Codelet Tuning Infrastructure. docs/python.md describes what is named here."""
+"""CTI, the Codelet Tuning Infrastructure. docs/python.md and docs/mining.md describe these."""
 
 import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cti.errors import CtiError, InputError
+    from cti.frames import clusters, columns, query
     from cti.tuner import DynamicKernel, Kernel, Local, Step, Tuned
 
-__all__ = ["CtiError", "DynamicKernel", "InputError", "Kernel", "Local", "Step", "Tuned"]
+__all__ = [
+    "CtiError", "DynamicKernel", "InputError", "Kernel", "Local", "Step", "Tuned",
+    "clusters", "columns", "query",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> object:
     """On first use, since the command line must start without NumPy."""
     if name not in __all__:
         raise AttributeError(f"module 'cti' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"cti.{'errors' if 'Error' in name else 'tuner'}"), name)
+    module = "errors" if "Error" in name else "frames" if name.islower() else "tuner"
+    return getattr(importlib.import_module(f"cti.{module}"), name)

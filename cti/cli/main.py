@@ -24,6 +24,7 @@ from cti.cli import (
     portability,
     profiling,
     programs,
+    querying,
     serving,
     sharing,
     tuning,
@@ -39,7 +40,7 @@ PANELS: dict[str, dict[str, Callable[..., None]]] = {
     "Make a kernel faster": {
         "import": codelets.import_,
         "run": measuring.run,
-        "profile": measuring.profile,
+        "profile": profiling.profile,
         "hints": mining.hints,
         "tune": tuning.tune,
         "patch": exporting.patch,
@@ -55,6 +56,8 @@ PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "attach": profiling.attach,
         "similar": mining.similar,
         "clusters": mining.clusters,
+        "query": querying.query,
+        "report": querying.report,
         "evaluate": evaluating.evaluate,
     },
     "Share": {

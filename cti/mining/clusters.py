@@ -1,19 +1,25 @@
 """Clusters of similar codelets, with labels in words, and a map to draw them on."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cti.mining import algorithms, dendrogram
+from cti.mining.algorithms import STRAY, Labels, Scores
+from cti.mining.dendrogram import Branch
 from cti.mining.similarity import Population
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_CLUSTERS = 12
 MOST_PLACED = 1000
 MOST_FITTED = 2000
-"""Ward's time and memory grow with the square. Other codelets join the nearest cluster."""
+"""Linkage's time and memory grow with the square. Other codelets join their nearest's cluster."""
+STRAYS = "in no cluster"
+TELLING_GAP = 0.4
+"""From the mean of all, in standard deviations."""
 
 
 @dataclass(frozen=True)
@@ -21,38 +27,44 @@ class Cluster:
     label: str
     codelets: list[str]
     """The most typical first."""
+    representative: str | None
+    """The one nearest to its centre. The strays have none."""
 
 
 @dataclass(frozen=True)
 class Clustering:
     clusters: list[Cluster]
-    silhouette: float | None = None
+    scores: Scores = field(default_factory=Scores)
+    tree: Sequence[Branch] = ()
+    """The linkage's own; for another algorithm, the average linkage of its clusters' centres."""
 
 
-def cluster(population: Population, count: int | None = None) -> Clustering:
-    """Ward's clusters. Without a count, takes the one with the best silhouette."""
+def cluster(
+    population: Population,
+    count: int | None = None,
+    algorithm: str = "ward",
+    *,
+    label_by_features: bool = False,
+) -> Clustering:
+    """The largest cluster first. Labels are the members' traits, or else like "high flops"."""
     if not population.names:
         return Clustering([])
     whole = _table(population)
     table = whole.sample(MOST_FITTED, random_state=0) if len(whole) > MOST_FITTED else whole
-    distinct = len(table.drop_duplicates())
-    # A few large clusters often score best, and tell a person least.
-    fewest = max(2, min(round((distinct / 2) ** 0.5), MOST_CLUSTERS))
-    counts = (
-        [min(count, distinct)] if count else range(fewest, min(MOST_CLUSTERS, distinct - 1) + 1)
-    )
-    labels, silhouette = max(
-        (_split(table, n) for n in counts or [1]), key=lambda split: split[1] or 0
-    )
-    if table is not whole:
-        from sklearn.metrics import pairwise_distances_argmin
-
-        labels = pairwise_distances_argmin(whole, table.groupby(labels).mean())
+    labels, scores = algorithms.split(table.to_numpy(), algorithm, count)
     clusters: list[Cluster] = []
-    for _, members in sorted(whole.groupby(labels), key=lambda group: -len(group[1])):
-        names = list(((members - members.mean()) ** 2).sum(axis=1).sort_values().index)
-        clusters.append(Cluster(_new_label(population, names, clusters), names))
-    return Clustering(clusters, silhouette)
+    groups = whole.groupby(labels if table is whole else _spread(labels, table, whole))
+    for key, members in sorted(groups, key=lambda group: (group[0] == STRAY, -len(group[1]))):
+        gaps = ((members - members.mean()) ** 2).sum(axis=1)
+        names = list(gaps.sort_values(kind="stable").index)
+        if key == STRAY:
+            clusters.append(Cluster(STRAYS, names, None))
+            continue
+        options = _extremes(members) if label_by_features else _traits(population, names)
+        taken = {one.label for one in clusters} | {"kernels"}
+        label = next((one for one in options if one not in taken), f"{options[0]} like {names[0]}")
+        clusters.append(Cluster(label, names, names[0]))
+    return Clustering(clusters, scores, _tree(table, whole, clusters, algorithm))
 
 
 def positions(population: Population) -> dict[str, tuple[float, float]]:
@@ -67,7 +79,11 @@ def positions(population: Population) -> dict[str, tuple[float, float]]:
     if len(table.drop_duplicates()) < 4:
         points = np.array([(np.cos(n), np.sin(n)) for n in range(len(table))])
     else:
-        points = TSNE(perplexity=min(10, len(table) / 3), random_state=0).fit_transform(table)
+        table = table.assign(second_axis=0.0) if table.shape[1] == 1 else table
+        start = "pca" if (table.nunique() > 1).sum() > 1 else "random"
+        points = TSNE(init=start, perplexity=min(10, len(table) / 3), random_state=0).fit_transform(
+            table
+        )
     return {
         name: (float(x), float(y))
         for name, (x, y) in zip(table.index, minmax_scale(points), strict=True)
@@ -83,19 +99,34 @@ def _table(population: Population) -> "pd.DataFrame":
     return table.fillna(0).mul(np.sqrt(population.weights))
 
 
-def _split(table: "pd.DataFrame", count: int) -> tuple[np.ndarray, float | None]:
-    from sklearn.cluster import AgglomerativeClustering
-    from sklearn.metrics import silhouette_score
+def _spread(labels: Labels, sample: "pd.DataFrame", whole: "pd.DataFrame") -> Labels:
+    from sklearn.metrics import pairwise_distances_argmin
 
-    if count == 1:
-        return np.zeros(len(table), int), None
-    labels = AgglomerativeClustering(count).fit_predict(table)
-    if count == len(table):
-        return labels, None
-    return labels, float(silhouette_score(table, labels))
+    return np.asarray(labels[pairwise_distances_argmin(whole, sample)])
 
 
-def _new_label(population: Population, names: list[str], earlier: list[Cluster]) -> str:
-    taken = {cluster.label for cluster in earlier} | {"kernels"}
-    labels = [population.label(names, share=0.6, adjectives=count) for count in (2, 3)]
-    return next((label for label in labels if label not in taken), f"{labels[0]} like {names[0]}")
+def _tree(
+    fitted: "pd.DataFrame", whole: "pd.DataFrame", clusters: Sequence[Cluster], algorithm: str
+) -> list[Branch]:
+    if algorithm in algorithms.LINKAGES:
+        places = {name: place for place, one in enumerate(clusters) for name in one.codelets}
+        leaves = [Branch(name, 1, places[name]) for name in fitted.index]
+        return dendrogram.grow(fitted.to_numpy(), leaves, algorithm)
+    proper = [one for one in clusters if one.representative]
+    centres = np.array([whole.loc[one.codelets].mean() for one in proper])
+    leaves = [Branch(one.codelets[0], len(one.codelets), n) for n, one in enumerate(proper)]
+    return dendrogram.grow(centres, leaves, "average")
+
+
+def _traits(population: Population, names: list[str]) -> list[str]:
+    return [population.label(names, share=0.6, adjectives=count) for count in (2, 3)]
+
+
+def _extremes(members: "pd.DataFrame") -> list[str]:
+    centre = sorted(members.mean().items(), key=lambda item: -abs(item[1]))
+    words = [
+        f"{'high' if gap > 0 else 'low'} {str(name).replace('_', ' ')}"
+        for name, gap in centre
+        if abs(gap) >= TELLING_GAP
+    ]
+    return [", ".join(words[:count]) or "middling kernels" for count in (2, 3)]

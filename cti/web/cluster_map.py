@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -60,17 +60,14 @@ class Group:
     colour: int
     caption: Box | None
     points: list[Point]
-    names: list[str]
-    """Also of those that a crowded map leaves out."""
 
 
-def draw(population: Population) -> list[Group]:
-    mined = _mined(population)
-    dots = {name: _dot(x, y) for name, (x, y) in mined["positions"].items()}
+def draw(population: Population, found: Sequence[clusters.Cluster]) -> list[Group]:
+    dots = {name: _dot(x, y) for name, (x, y) in _positions(population).items()}
     taken = list(dots.values())
     labels = [
-        _place(_around([dots[name] for name in names if name in dots], label), taken)
-        for label, names in mined["clusters"]
+        _place(_around([dots[name] for name in one.codelets if name in dots], one.label), taken)
+        for one in found
     ]
 
     def point(name: str) -> Point:
@@ -79,30 +76,27 @@ def draw(population: Population) -> list[Group]:
 
     return [
         Group(
-            label,
+            one.label,
             number % COLOURS,
             labels[number],
-            [point(name) for name in names if name in dots],
-            names,
+            [point(name) for name in one.codelets if name in dots],
         )
-        for number, (label, names) in enumerate(mined["clusters"])
+        for number, one in enumerate(found)
     ]
 
 
-def _mined(population: Population) -> Any:
+def _positions(population: Population) -> Any:
     """Kept under the very features that it came from, so it shows no viewer another's codelets."""
 
     def make(folder: Path) -> None:
-        found = [(one.label, one.codelets) for one in clusters.cluster(population).clusters]
-        result = {"clusters": found, "positions": clusters.positions(population)}
-        (folder / "map.json").write_text(json.dumps(result))
+        (folder / "positions.json").write_text(json.dumps(clusters.positions(population)))
 
     key = [
         {name: member.features for name, member in population.members.items()},
         repr(population.catalogue),
     ]
     with _computing:  # It takes seconds, and a reload would start it again.
-        return json.loads((cache.entry("map", key, make) / "map.json").read_text())
+        return json.loads((cache.entry("positions", key, make) / "positions.json").read_text())
 
 
 def _dot(x: float, y: float) -> Box:

@@ -14,6 +14,7 @@ from cti.web.api import (
     portability,
     profiles,
     programs,
+    querying,
 )
 
 DESCRIPTION = """\
@@ -32,6 +33,7 @@ api = NinjaAPI(
 # A name may hold a slash, so the routes that end in one come last.
 for module in (
     mining,
+    querying,
     portability,
     profiles,
     downloads,

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
+from cti.mining.algorithms import ALGORITHMS
 from cti.repository import codelets
 from cti.web import access
 from cti.web.api import schemas
@@ -24,6 +25,14 @@ class Wishes(Schema):
 
 class Nearest(Schema):
     count: Annotated[int, Field(ge=1, le=100)] = 10
+
+
+class Clustered(Schema):
+    features: Annotated[list[str], Field(description="By default, those of similarity")] = []  # noqa: RUF012
+    algorithm: Annotated[str, Field(description=", ".join(ALGORITHMS))] = "ward"
+    count: Annotated[int | None, Field(ge=1, le=100)] = None
+    device: str = ""
+    nests: bool = False
 
 
 class TwoTrials(schemas.Open):
@@ -57,12 +66,12 @@ def similar(request: HttpRequest, name: str, nearest: Query[Nearest]) -> Json:
 
 
 @router.get("/clusters", response=answers(dict[str, Any]))
-def clusters(request: HttpRequest) -> Json:
+def clusters(request: HttpRequest, wanted: Query[Clustered]) -> Json:
     """As `cti clusters --json`."""
-    from cti.mining.clusters import cluster
+    from cti.workflows import clustering
 
-    population = mining.population(access.viewer(request))
-    return dataclasses.asdict(cluster(population, None))
+    choice = clustering.Choice(**wanted.model_dump())
+    return clustering.group(access.viewer(request), choice).as_json()
 
 
 @router.get("/trials/{int:key}", response=answers(schemas.Trial))

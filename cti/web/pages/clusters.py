@@ -1,22 +1,56 @@
-"""The cluster map."""
+"""The cluster map, with a dendrogram and what helped each cluster."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from cti.errors import InputError
+from cti.mining.algorithms import ALGORITHMS
 from cti.repository import browsing
 from cti.web import access, cluster_map
+from cti.web.pages.explore import codelet_address
+from cti.web.plots.tree import Tree
 from cti.workflows import mining
+
+MOST_CLUSTERS = 100
 
 
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
-    viewer = access.viewer(request)
-    population = mining.population(viewer)
-    context = {
-        "groups": cluster_map.draw(population) if population.names else [],
+    from cti.workflows import clustering, querying
+    from cti.workflows.querying import columns
+
+    viewer, asked = access.viewer(request), request.GET
+    members = mining.population(viewer).members.values()
+    stored = set[str]().union(*(member.features for member in members))
+    offered = {*map(columns.word, stored), "seconds", "flops_per_second", "bytes_per_second"}
+    context: dict[str, object] = {
+        "algorithms": ALGORITHMS,
+        "most": MOST_CLUSTERS,
+        "features": [one for n, one in sorted(columns.features(stored).items()) if n in offered],
         "width": cluster_map.WIDTH,
         "height": cluster_map.HEIGHT,
         "unprofiled": browsing.unprofiled(viewer),
     }
+    try:
+        context["choice"] = choice = clustering.Choice(
+            querying.listed(asked.getlist("features")),
+            asked.get("algorithm") or "ward",
+            _count(asked.get("count", "")),
+            asked.get("device", ""),
+        )
+        found = clustering.group(viewer, choice)
+    except InputError as error:
+        return render(request, "clusters.html", context | {"problem": str(error)}, status=400)
+    context |= {
+        "grouping": found,
+        "groups": cluster_map.draw(found.population, found.groups) if found.groups else [],
+        "tree": Tree(found.clustering.tree, codelet_address),
+    }
     return render(request, "clusters.html", context)
+
+
+def _count(written: str) -> int | None:
+    if written and written not in map(str, range(1, MOST_CLUSTERS + 1)):
+        raise InputError(f'"{written}" is no count of clusters. Give 1 to {MOST_CLUSTERS}.')
+    return int(written) if written else None

@@ -52,6 +52,8 @@ class Plot:
     words: Sequence[Words] = ()
     width: int = 520
     height: int = 300
+    key: Sequence[tuple[str, str]] = ()
+    """What the dots' styles stand for: each one's style and label, for the legend."""
 
     def place(self, point: Point) -> Point:
         across = LEFT + self.x.share(point[0]) * (self.width - LEFT - RIGHT)
@@ -66,7 +68,10 @@ class Plot:
             "style_sheet": mark_safe(style_sheet),
             "frame": {"left": LEFT, "top": TOP, "right": right, "bottom": bottom},
             "middle": {"x": (LEFT + right) // 2, "y": (TOP + bottom) // 2},
-            "height": self.height + 16 * len(legend),
+            "height": self.height + 16 * (len(legend) + len(self.key)),
+            "key": [
+                (*entry, self.height + 16 * n + 6) for n, entry in enumerate(self.key, len(legend))
+            ],
             "columns": [
                 (self.place((x, self.y.low))[0], self.x.shown(x)) for x in self.x.round_marks()
             ],
@@ -87,3 +92,8 @@ class Plot:
 
 def style_sheet(*names: str) -> str:
     return "\n".join((STATIC / name).read_text() for name in names)
+
+
+def series(number: int) -> str:
+    """The style of one of many. The colours repeat after a dozen."""
+    return f"series-{number % 12}"

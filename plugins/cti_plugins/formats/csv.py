@@ -4,8 +4,8 @@ import csv
 from pathlib import Path
 
 from cti.plugin.api import Results
+from cti.spreadsheets import inert
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 COLUMNS = ("device", "recipe", "status", "seconds", "speedup")
 
 
@@ -17,14 +17,9 @@ class CsvFormat:
         metrics = list(dict.fromkeys(name for r in results.results for name in r.metrics))
         with path.open("w", newline="", encoding="utf-8") as stream:
             table = csv.writer(stream)
-            table.writerow(map(_inert, (*names, *COLUMNS, *metrics)))
+            table.writerow(map(inert, (*names, *COLUMNS, *metrics)))
             for r in results.results:
                 own = (r.device, r.title, r.status, r.seconds, r.speedup)
                 row = (*map(r.parameters.get, names), *own, *map(r.metrics.get, metrics))
-                table.writerow(map(_inert, row))
+                table.writerow(map(inert, row))
         return len(results.results)
-
-
-def _inert(cell: object) -> object:
-    """Text that a spreadsheet would take for a formula gets an apostrophe."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
