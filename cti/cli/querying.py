@@ -68,6 +68,8 @@ def query(
             _write(file, form, rows, count)
         written = {"output": str(output), "written": len(rows), "count": count}
         console.answer(as_json, written, f"Wrote {len(rows):,} rows to {output}.")
+    elif columns and form == "json":
+        console.print_json({"columns": querying.records(rows)})
     elif form == "table":
         _show(rows, count)
     else:

@@ -53,8 +53,9 @@ def cluster(
     table = whole.sample(MOST_FITTED, random_state=0) if len(whole) > MOST_FITTED else whole
     labels, scores = algorithms.split(table.to_numpy(), algorithm, count)
     clusters: list[Cluster] = []
-    groups = whole.groupby(labels if table is whole else _spread(labels, table, whole))
-    for key, members in sorted(groups, key=lambda group: (group[0] == STRAY, -len(group[1]))):
+    labels = labels if table is whole else _spread(labels, table, whole)
+    for key in sorted(set(labels), key=lambda key: (key == STRAY, -np.sum(labels == key), key)):
+        members = whole[labels == key]
         gaps = ((members - members.mean()) ** 2).sum(axis=1)
         names = list(gaps.sort_values(kind="stable").index)
         if key == STRAY:
@@ -71,6 +72,7 @@ def positions(population: Population) -> dict[str, tuple[float, float]]:
     """Codelets on a plane, between 0 and 1, near those that they resemble. Of many, a sample."""
     from sklearn.manifold import TSNE
     from sklearn.preprocessing import minmax_scale
+    from threadpoolctl import threadpool_limits
 
     if not population.names:
         return {}
@@ -81,9 +83,9 @@ def positions(population: Population) -> dict[str, tuple[float, float]]:
     else:
         table = table.assign(second_axis=0.0) if table.shape[1] == 1 else table
         start = "pca" if (table.nunique() > 1).sum() > 1 else "random"
-        points = TSNE(init=start, perplexity=min(10, len(table) / 3), random_state=0).fit_transform(
-            table
-        )
+        embedding = TSNE(init=start, perplexity=min(10, len(table) / 3), random_state=0)
+        with threadpool_limits(1):  # On a busy machine, its threads wait for each other.
+            points = embedding.fit_transform(table)
     return {
         name: (float(x), float(y))
         for name, (x, y) in zip(table.index, minmax_scale(points), strict=True)

@@ -27,11 +27,12 @@ def grow(points: Floats, leaves: Sequence[Branch], linkage: str) -> list[Branch]
     Of a large tree only the top is kept, and a leaf then stands for many members.
     """
     from scipy.cluster import hierarchy
+    from scipy.spatial.distance import pdist
 
     if len(leaves) < 2:
         return list(leaves)
     every = list(leaves)
-    for first, second, height, _ in hierarchy.linkage(points, linkage).tolist():
+    for first, second, height, _ in hierarchy.linkage(pdist(points), linkage).tolist():
         parts = sorted((int(first), int(second)), key=lambda part: -every[part].size)
         large, small = (every[part] for part in parts)
         cluster = large.cluster if large.cluster == small.cluster else None

@@ -115,8 +115,8 @@ def _of_members(population: Population) -> dict[str, Features]:
 
 def _of_codelets(facts: Facts) -> dict[str, Features]:
     table = codelet_table.codelets(facts)
-    rows = table.rows.set_index("name")
-    return {name: rows[name].dropna().to_dict() for name in table.numeric}
+    known = {name: table.rows[["name", name]].dropna() for name in table.numeric}
+    return {name: dict(zip(own["name"], own[name], strict=True)) for name, own in known.items()}
 
 
 def _by_features(values: Mapping[str, Features], chosen: Sequence[str]) -> Population:

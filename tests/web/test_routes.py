@@ -85,6 +85,9 @@ def views(server, people):
     """All that mining and lists tell those outside the group."""
     paths = ["/", "/?q=kernel", "/clusters/", "/codelets/open/", "/api/v1/codelets"]
     paths += ["/api/v1/clusters", *(f"/api/v1/codelets/open/{x}" for x in ("hints", "similar"))]
+    paths += ["/plot/?colour=cluster", "/api/v1/clusters?features=flops&algorithm=kmeans"]
+    paths += [f"/api/v1/query?table={table}&select=*" for table in ("codelets", "nests", "trials")]
+    paths += ["/api/v1/query/columns?table=trials", "/api/v1/query?device=nonesuch"]
     found = []
     for client in (server.stranger(), people["eve"]):
         found += [client.send("GET", path).text for path in paths]

@@ -82,7 +82,7 @@ def nests(facts: Facts) -> HeldTable:
 def usual_device(profiles: Sequence[Profiled], seconds: Mapping[int, float]) -> int | None:
     """Where it was last profiled, or else where its baseline last ran."""
     measured = [one.device for one in profiles if one.device and not one.is_attached]
-    return (measured or [None, *seconds])[-1]
+    return next(reversed(measured or list(seconds)), None)
 
 
 def on_device(facts: Facts, codelet: Listed, own: Sequence[Profiled], device: int | None) -> Row:

@@ -60,7 +60,7 @@ class TrialTable:
         return self._described
 
     def matching(self, condition: Filter, names: Sequence[str]) -> pd.DataFrame:
-        early = condition.within(list(self._shared))
+        early = condition.within(self._described.keys() - FIELDS.keys() - self._keys.keys())
         places, late = early.apply(self._shared).index, condition.without(early)
         used = list(dict.fromkeys([*late.names, *names]))
         fields = self._fields(used)
