@@ -42,19 +42,22 @@ def cpu_flags() -> set[str]:
     return set(_cpu_facts().get("flags", "").split())
 
 
-def cpu_count() -> int:
-    """The number of CPUs in the inherited CPU set."""
+def cpus() -> list[int]:
+    """The inherited CPU set."""
     if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def cpu_count() -> int:
+    return len(cpus())
 
 
 @functools.cache
 def data_caches() -> tuple[Cache, ...]:
-    """From the nearest. None where the system does not tell."""
-    cpus = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    """From the nearest; empty where the system does not tell."""
     levels: dict[int, dict[str, int]] = {}
-    for index in (one for cpu in cpus for one in CPUS.glob(f"cpu{cpu}/cache/index*")):
+    for index in (one for cpu in cpus() for one in CPUS.glob(f"cpu{cpu}/cache/index*")):
         level, kibibytes = _read(index / "level").strip(), _read(index / "size").rstrip("K\n")
         if level.isdigit() and kibibytes.isdigit() and "Instruction" not in _read(index / "type"):
             sharers = _read(index / "shared_cpu_list")

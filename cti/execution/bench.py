@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import shlex
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -158,7 +159,10 @@ class Bench:
         with self.temporary() as data, self.reserved():
             _lay_out(codelet, program, data, False, ())
             (data / "requests").write_text(script(program, data, calls))
-            fed = ("/bin/sh", "-c", 'exec "$@" <"$0"', data / "requests", *program.command)
+            # In a file with a plain name, as some tools split their arguments at spaces.
+            words = shlex.join(map(str, program.command))
+            (data / "start").write_text(f"exec {words} <{data.name}/requests\n")
+            fed = ("/bin/sh", f"{data.name}/start")
             environment = threads.environment(count) if count else {}
             return process.run(
                 [*tool, *fed], seconds=seconds, folder=self.folder, environment=environment

@@ -1,6 +1,7 @@
 """How near a codelet comes to its device's measured limits."""
 
 import contextlib
+import os
 from typing import TYPE_CHECKING
 
 from cti import host, units
@@ -42,7 +43,8 @@ class RooflineProfiler:
             return Profile({})
         work, count = Work.of(stage.codelet, stage.features), _thread_count(stage)
         cold, fastest_seconds = stage.runner.settings.cold, _fastest_seconds(stage)
-        roofs = keeping.kept(stage.device, count)
+        obtain = keeping.measured_again if os.environ.get("CTI_MEASURE_ROOFS") else keeping.kept
+        roofs = obtain(stage.device, count)
         is_beaten = next(places(work, roofs, cold=cold)).share(fastest_seconds) > 1.03
         if is_beaten and roofs.surveys < MOST_SURVEYS:
             roofs = keeping.measured_again(stage.device, count, roofs)

@@ -1,0 +1,1 @@
+"""Profilers that start an outside tool, and read its reports."""
