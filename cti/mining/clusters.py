@@ -131,4 +131,4 @@ def _extremes(members: "pd.DataFrame") -> list[str]:
         for name, gap in centre
         if abs(gap) >= TELLING_GAP
     ]
-    return [", ".join(words[:count]) or "middling kernels" for count in (2, 3)]
+    return [", ".join(sorted(words[:count])) or "middling kernels" for count in (2, 3)]

@@ -40,7 +40,7 @@ class Scatter:
     notes: list[str]
     """What is not drawn, and why."""
     correlation: float | None
-    """Spearman's, over all rows that have both values."""
+    """Spearman's, of the dots."""
 
 
 def draw(
@@ -80,8 +80,8 @@ def draw(
         height=480,
         key=[(s, label) for label, s in (styles | {UNKNOWN: "faint"}).items() if label in used],
     )
-    varies = len(known) > 2 and min(known["x"].nunique(), known["y"].nunique()) > 1
-    return Scatter(plot, notes, known["x"].rank().corr(known["y"].rank()) if varies else None)
+    varies = len(drawn) > 2 and min(drawn["x"].nunique(), drawn["y"].nunique()) > 1
+    return Scatter(plot, notes, drawn["x"].rank().corr(drawn["y"].rank()) if varies else None)
 
 
 def by_column(rows: pd.DataFrame, column: str) -> dict[str, str]:
