@@ -88,10 +88,10 @@ def _show(study: "Study") -> None:
             [
                 (
                     *(numbers[one.device], one.device),
-                    units.duration(one.best and one.best.cells[n].seconds),
+                    units.duration(one.best_seconds),
                     *(f"{count:,}" for count in (one.ok, one.failed, one.untried)),
                 )
-                for n, one in enumerate(figures.coverage)
+                for one in figures.coverage
             ],
         )
         _matrix(study, numbers)

@@ -73,6 +73,7 @@ class Coverage:
     untried: int
     """Of the configurations that another device has tried."""
     best: Configuration | None
+    best_seconds: float | None
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,8 @@ class Portability:
             failed, untried = cells.count(0), cells.count(None)
             fastest = (one for one in self.configurations.values() if one.cells[n].efficiency == 1)
             best = max(fastest, key=lambda one: (len(one.efficiencies), one.merit), default=None)
-            found.append(Coverage(device, len(cells) - failed - untried, failed, untried, best))
+            ok, seconds = len(cells) - failed - untried, best.cells[n].seconds if best else None
+            found.append(Coverage(device, ok, failed, untried, best, seconds))
         return found
 
     def gaps(self, device: str, most: int) -> list[Configuration]:

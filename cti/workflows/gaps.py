@@ -14,7 +14,7 @@ from cti.execution.backend import Device
 from cti.execution.bench import Settings
 from cti.mining.portability import Configuration
 from cti.plugin.devices import able_to_run
-from cti.repository import codelets, models
+from cti.repository import models
 from cti.tuning.goals import Stop
 from cti.tuning.recipe import Candidate, Recipe
 from cti.tuning.searching import MOST_AHEAD
@@ -22,14 +22,14 @@ from cti.workflows import portability, tuning
 from cti.workflows.experiment import NO_REFERENCE, USUAL, Experiment
 from cti.workflows.portability import Study, name_of
 from cti.workflows.progress import SILENT, Progress
-from cti.workflows.subject import Subject
+from cti.workflows.subject import Subject, opened
 
 
 def devices_here(row: models.Codelet) -> Sequence[Device]:
     """Those that can run it; none for one without source."""
-    with contextlib.suppress(UnavailableError):
-        if row.revision.has_source:
-            return able_to_run(codelets.load(row.revision))
+    if row.revision.has_source:
+        with contextlib.suppress(UnavailableError), opened(row) as subject:
+            return able_to_run(subject.codelet)
     return []
 
 
@@ -64,7 +64,9 @@ def fill(
     before = study()
     spent = dict.fromkeys(due(before, devices), 0)
     for device in spent:
-        if _is_new(before, device) and (share := _search_budget(subject.codelet, budget)):
+        if _is_new(before, device):
+            is_alone = not before.figures.gaps(name_of(device), 1)
+            share = budget if is_alone else _search_budget(subject.codelet, budget)
             progress.say(f"Tuning {subject.name} on {name_of(device)}.")
             options = tuning.Options(device, stop=Stop(share), settings=settings)
             spent[device] = len(tuning.tune(subject, viewer, options, progress).trials)

@@ -63,12 +63,13 @@ class Study:
             return f"No configuration has been tried on all {count} devices."
         if count == 1:
             fastest = f" Its best there: {self.title(best)}." if best.portability else ""
-            return f"Portability needs a second device beside {self.figures.devices[0]}.{fastest}"
+            return f"Portability needs more devices than {self.figures.devices[0]}.{fastest}"
         if not best.portability:
             return f"Each configuration that all {count} devices tried fails on at least one."
         return (
-            f"The most portable configuration is {self.title(best)}: {best.portability:.0%} of the "
-            f"best speed over {count} devices, and {best.efficiencies[-1]:.0%} on its worst."
+            f"The most portable configuration reaches {best.portability:.0%} of the best speed "
+            f"over {count} devices, and {best.efficiencies[-1]:.0%} on its worst: "
+            f"{self.title(best)}."
         )
 
 

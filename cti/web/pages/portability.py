@@ -12,7 +12,7 @@ from cti.execution.backend import Device
 from cti.repository import codelets, models
 from cti.web import access
 from cti.web.plots.cascade import cascade
-from cti.workflows import fleet, gaps, portability
+from cti.workflows import fleet, gaps, portability, subject
 
 
 @require_safe
@@ -23,22 +23,21 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
     study = portability.study(row, chosen)
     due = gaps.due(study, _offered(row)) if viewer else []
     keys = {portability.name_of(device): device.key for device in due}
-    tried = [(n, one, keys.get(one.device)) for n, one in enumerate(study.figures.coverage)]
     context = {
         "row": row,
         "address": name,
         "study": study,
         "figures": study.figures,
-        "devices": [(one, one.best and one.best.cells[n].seconds, key) for n, one, key in tried],
+        "devices": [(one, keys.get(one.device)) for one in study.figures.coverage],
         "new_devices": [pair for pair in keys.items() if pair[0] not in study.known_devices],
         "runs_all": bool(due) and set(study.figures.devices) == set(study.known_devices),
-        "plot": cascade(study).svg() if study.matrix and len(tried) > 1 else "",
+        "plot": cascade(study).svg() if study.matrix and len(study.figures.devices) > 1 else "",
     }
     return render(request, "codelet/portability.html", context)
 
 
 def _offered(row: models.Codelet) -> Sequence[Device]:
-    with contextlib.suppress(UnavailableError):
-        if row.revision.has_source:
-            return fleet.devices(codelets.load(row.revision))
+    if row.revision.has_source:
+        with contextlib.suppress(UnavailableError), subject.opened(row) as about:
+            return fleet.devices(about.codelet)
     return []
