@@ -18,6 +18,8 @@ from cti_plugins.backends.native_call import call_for
 from cti_plugins.backends.native_place import NativePlace
 
 HARNESS_SECONDS = 120
+# They change no instruction, and let profilers read the very program that was timed.
+LINE_TABLES = "-g1"
 # Each configuration has the same names, and none may find another's.
 SHARED = ("-shared", "-fPIC", "-Wl,-Bsymbolic", "-Wl,--no-undefined")
 
@@ -42,7 +44,7 @@ class NativeBackend:
 
     def build(self, codelet: Codelet, device: Device, seconds: float) -> Program:
         compiler, call = _compiler(codelet), call_for(codelet)
-        harness = _harness(["serve.c", *wrappers.harness_units(codelet)])
+        harness = _harness(["serve.c", "inspect.c", *wrappers.harness_units(codelet)])
         built = _built(codelet, harness, "cti-run", seconds)
         provenance = {"compiler": compiler.version, "flags": " ".join(codelet.flags)}
         return Program(
@@ -65,7 +67,8 @@ class NativeBackend:
 
 def _built(codelet: Codelet, more: Sequence[str], name: str, seconds: float) -> Path:
     compiler, call = _compiler(codelet), call_for(codelet)
-    command = [*compiler.words, *_flags(codelet), *more, *call.sources, "-o", name]
+    lines = [] if compiler.family == "other" else [LINE_TABLES]
+    command = [*compiler.words, *lines, *_flags(codelet), *more, *call.sources, "-o", name]
     command += _libraries(codelet, call.beside_main)
 
     def make(folder: Path) -> None:

@@ -1,6 +1,7 @@
 /* The main program under CTI: it answers the runner's requests (cti/execution/session.py). */
 #define _DEFAULT_SOURCE
 #include "harness.h"
+#include "inspect.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 static FILE *answers;
+static const char *inspection_folder;
 
 static void flush_caches(size_t bytes)
 {
@@ -21,12 +23,16 @@ static void flush_caches(size_t bytes)
 
 static void call(int count, int cold, size_t sweep_bytes)
 {
+    if (inspection_folder)
+        cti_begin_inspection(inspection_folder);
     while (count--) {
         cti_restore();
         if (cold)
             flush_caches(sweep_bytes);
-        fprintf(answers, "\t%.9e", cti_timed_call());
+        fprintf(answers, "\t%.9e", inspection_folder ? cti_inspected_call() : cti_timed_call());
     }
+    if (inspection_folder)
+        cti_end_inspection(inspection_folder);
 }
 
 static void save(const char *folder)
@@ -47,8 +53,9 @@ static void save(const char *folder)
     }
 }
 
-int main(void)
+int main(int count, char **words)
 {
+    inspection_folder = count > 1 ? words[1] : NULL;
     /* The kernel may print, or read its input; neither must reach the conversation. */
     FILE *requests = fdopen(dup(STDIN_FILENO), "r");
     answers = fdopen(dup(STDOUT_FILENO), "w");

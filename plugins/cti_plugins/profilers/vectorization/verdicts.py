@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from cti.codelet.codelet import Codelet
 from cti.errors import CtiError
+from cti.mining import exhibits
 from cti.mining.features import Nest, Profile
 from cti.plugin.api import carried
 from cti.source import model as m
@@ -59,7 +60,8 @@ def profile(codelet: Codelet) -> Profile:
     notes = [
         f"{_name(feature)}, it does not compile." for feature in FLAGS if feature not in verdicts
     ]
-    return Profile(_measure(loops, verdicts), nests, [*notes, *_notes(loops, verdicts)], text)
+    notes += _notes(loops, verdicts)
+    return Profile(_measure(loops, verdicts), nests, notes, text, [_remarks(loops, verdicts)])
 
 
 def _unknown(reason: str, report: str = "") -> Profile:
@@ -102,12 +104,26 @@ def _notes(loops: Sequence[Region], verdicts: Mapping[str, Verdicts]) -> Iterato
     """For each busy loop, its fate in the baseline and with the flags that change it."""
     least = NOTED_SHARE * sum(loop.cost for loop in loops)
     for span, loop in {loop.span: loop for loop in loops if loop.cost >= least}.items():
-        reasons = {feature: _verdict(loop, build).reason for feature, build in verdicts.items()}
-        fates = (
-            f"{_name(next(features))}, " + (f"not vectorized: {reason}" if reason else "vectorized")
-            for reason, features in itertools.groupby(reasons, reasons.get)
-        )
-        yield f"{sources.place(span)}: {'. '.join(fates)}."
+        yield f"{sources.place(span)}: {' '.join(_fates(loop, verdicts))}"
+
+
+def _remarks(loops: Sequence[Region], verdicts: Mapping[str, Verdicts]) -> exhibits.Remarks:
+    """For every innermost loop, busy or not."""
+    outer = {around.span for loop in loops for around in loop.enclosing[:-1]}
+    inner = {loop.span: loop for loop in loops if loop.span not in outer}
+    found = (
+        exhibits.Remark(span.file, span.line, fate)
+        for span, loop in inner.items()
+        for fate in _fates(loop, verdicts)
+    )
+    return exhibits.Remarks(sorted(found, key=lambda remark: (remark.file, remark.line)))
+
+
+def _fates(loop: Region, verdicts: Mapping[str, Verdicts]) -> Iterator[str]:
+    reasons = {feature: _verdict(loop, build).reason for feature, build in verdicts.items()}
+    for reason, features in itertools.groupby(reasons, reasons.get):
+        fate = f"not vectorized: {reason}" if reason else "vectorized"
+        yield f"{_name(next(features))}, {fate}."
 
 
 def _name(feature: str) -> str:
