@@ -14,8 +14,10 @@ COLOURS, MOST_MARKS, LABEL_CHARACTERS = 12, 12, 78
 def cascade(study: Study) -> Plot:
     """A line ends early where its configuration is untried, and falls to 0 where it fails."""
     figures, lines, dots = study.figures, [], []
+    colours: dict[str, int] = {}  # Rows with the same configuration would hide one another.
     for n, row in enumerate(study.matrix):
-        one, style = row.configuration, f"series-{n % COLOURS}"
+        one = row.configuration
+        style = f"series-{colours.setdefault(one.key, len(colours)) % COLOURS}"
         label = textwrap.shorten(row.label, LABEL_CHARACTERS, placeholder="…")
         lines.append(Line(_points(one.efficiencies), label, style))
         if n == 0 and one is figures.best and len(figures.devices) > 1:
