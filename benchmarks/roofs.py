@@ -26,7 +26,8 @@ from cti.plugin import discovery, profilers
 from cti.plugin.stage import Stage
 
 STARTERS = Path(__file__).parents[1] / "codelets"
-PEER_SECONDS = 0.1
+PEER_SECONDS = 0.003
+"""likwid-bench gives a mean. Over a longer time, that would hold other processes' turns."""
 
 
 def show(what: str, ours: float, peer: str, theirs: float) -> None:
@@ -56,7 +57,7 @@ def beside_likwid(device: Device, threads: int) -> None:
     width = "avx512" if "avx512f" in host.cpu_flags() else "avx"
     for name, peak, kind in (("float32", roofs.float32, "_sp"), ("float64", roofs.float64, "")):
         test = f"peakflops{kind}_{width}_fma"
-        show(name, peak, test, max(likwid(test, 16384 * threads, threads, 1e5) for _ in range(2)))
+        show(name, peak, test, max(likwid(test, 16384 * threads, threads, 4000) for _ in range(2)))
     for level in roofs.levels:
         size = next(sweep.size_bytes for sweep in roofs.sweeps if sweep.level == level.number)
         peers = {
@@ -71,7 +72,7 @@ def beside_likwid(device: Device, threads: int) -> None:
 
 
 def beside_cupy(device: Device) -> None:
-    import cupy
+    import cupy.cublas
     from cupyx.profiler import benchmark
 
     def seconds(work: Callable[..., object], *arguments: object) -> float:
@@ -79,13 +80,15 @@ def beside_cupy(device: Device) -> None:
 
     roofs = surveyed(device, 1)
     source, target = (cupy.ones(1 << 26, cupy.complex128) for _ in range(2))
-    copy = cupy.ElementwiseKernel("T x", "T y", "y = x")
-    copied = 2 * source.nbytes / seconds(copy, source, target)
+    copy = cupy.RawKernel(Path(__file__).with_name("copy.cu").read_text(), "copy")
+    copied = 2 * source.nbytes / seconds(copy, (source.size // 256,), (256,), (source, target))
     show("memory read", roofs.levels[-1].read, "copy kernel", copied)
     show("memory write", roofs.levels[-1].write, "copy kernel", copied)
     for name, peak in (("float32", roofs.float32), ("float64", roofs.float64)):
         a = cupy.ones((8192, 8192), name)
-        show(name, peak, "cuBLAS", 2 * 8192**3 / seconds(cupy.matmul, a, a))
+        for peer, mode in (("cuBLAS", 0), ("cuBLAS, pedantic mode", 2)):
+            cupy.cuda.cublas.setMathMode(cupy.cuda.Device().cublas_handle, mode)
+            show(name, peak, peer, 2 * 8192**3 / seconds(cupy.cublas.gemm, "N", "N", a, a))
 
 
 def place_starters(device: Device, count: int) -> None:

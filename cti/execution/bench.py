@@ -158,6 +158,9 @@ class Bench:
         self.close()  # A tool may need the device to itself.
         with self.temporary() as data, self.reserved():
             _lay_out(codelet, program, data, False, ())
+            if cell.current() and not program.lives_on:
+                with self._session(program, count):  # Only a start makes a cell's build executable.
+                    pass
             (data / "requests").write_text(script(program, data, calls))
             # In a file with a plain name, as some tools split their arguments at spaces.
             words = shlex.join(map(str, program.command))

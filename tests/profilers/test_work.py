@@ -2,12 +2,13 @@
 
 import time
 
+import numpy as np
 import pytest
 from cti_plugins.profilers.work import WorkProfiler, counting
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cti.codelet import folder
+from cti.codelet import arrays, folder
 from tests.driver import EXAMPLES, ROOT
 from tests.source.kernels import codelet_of
 
@@ -36,6 +37,62 @@ FORMULAS = {
 def test_a_starters_counts_match_their_formulas(name):
     codelet = folder.read(ROOT / "codelets" / name)
     assert counts(codelet) == tuple(map(codelet.evaluate, FORMULAS[name]))
+
+
+def data(codelet, name):
+    array = next(array for array in codelet.arrays if array.name == name)
+    return np.fromfile(arrays.initial(codelet, array), array.dtype).reshape(codelet.shape(array))
+
+
+def pair_potential(codelet):
+    position = data(codelet, "pos")
+    squares = ((position[:, None] - position) ** 2).sum(axis=2)[np.triu_indices(len(position), 1)]
+    return 12 * len(squares) + 8 * (squares < 2.5**2).sum()
+
+
+def droplet_density(codelet):
+    gaps = data(codelet, "pos")[:, None] - data(codelet, "pos")
+    near = ((gaps - gaps.round()) ** 2).sum(axis=2) < 0.35**2
+    return 17 * near.size + (abs(gaps) > 0.5).sum() + 10 * near.sum()
+
+
+def citation_rank(codelet):
+    lengths = np.diff(data(codelet, "first"))
+    return 2 * lengths.sum() + 4 * len(lengths)
+
+
+TRIANGULAR = {
+    "stiffness-factor": lambda n: sum(3 * m + m * (m - 1) for m in range(n)),
+    "queue-equilibrium": lambda n: n + sum(2 * k * k + 4 * k + 1 for k in range(1, n)),
+    "kinship-matrix": lambda a, m: 4 * m + a * (a + 1) // 2 * (5 * m + 2),
+    "load-cases": lambda dofs, cases: cases * sum(2 * done + 1 for done in range(dofs)),
+    "whitening-inverse": lambda n: n + sum((n - gap) * (2 * gap + 1) for gap in range(1, n)),
+    "survey-adjustment": lambda m, n: sum(3 + (m - k) * (2 + 6 * (n - k)) for k in range(n)),
+    "contact-map": lambda bins: 3 * bins * (bins - 1) // 2 + 2 * bins,
+}
+RECTANGULAR = {
+    "edge-flux": lambda nodes, edges: 50 * edges,
+    "heat-plate": lambda nx, ny: 10 * 11 * (nx - 2) * (ny - 2),
+    "star-cluster": lambda stars: 18 * stars**2,
+    "layer-forward": lambda batch, inputs, outputs: 2 * batch * inputs * outputs,
+    "time-warp": lambda n, m: 3 * n * m - 1 + 2 * (n - 1) * (m - 1),  # std::min is a math call.
+    "storm-runoff": lambda basins, hours, lags: 2 * basins * hours * lags,
+}
+DATA_DEPENDENT = {
+    "pair-potential": pair_potential,
+    "droplet-density": droplet_density,
+    "citation-rank": citation_rank,
+}
+
+
+@pytest.mark.parametrize("name", TRIANGULAR | RECTANGULAR | DATA_DEPENDENT)
+def test_a_starters_flops_are_those_derived_from_its_source(name):
+    codelet = folder.read(ROOT / "codelets" / name)
+    if name in DATA_DEPENDENT:
+        derived = DATA_DEPENDENT[name](codelet)
+    else:
+        derived = (TRIANGULAR | RECTANGULAR)[name](*codelet.manifest.sizes.values())
+    assert counts(codelet)[0] == pytest.approx(derived, rel=0.001)
 
 
 def test_a_cuda_kernel_is_counted_without_a_device():

@@ -64,6 +64,7 @@ class Likwid:
         if not stage.codelet.manifest.is_native:
             return tools.only_native(PROGRAM)
         tools.require(PROGRAM, ADVICE)
+        tools.refuse_in_a_cell(PROGRAM)
         codelet, calls = stage.codelet, tools.calls_to_count(stage)
         count = (codelet.manifest.threads or threads.count()) if threads.is_threaded(codelet) else 1
         flops = "FLOPS_DP" if stage.features.get("float64_share", 1) >= 0.5 else "FLOPS_SP"

@@ -6,6 +6,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 
+from cti.confinement import cell
 from cti.errors import CtiError, UnavailableError
 from cti.execution import process
 from cti.mining.features import Profile
@@ -15,6 +16,7 @@ from cti_plugins.profilers.counters import tools, vocabulary
 from cti_plugins.profilers.counters.numbers import number
 
 ADVICE = "It comes with the CUDA toolkit, and with Nsight Compute."
+CONFINED = " This codelet is confined, so ncu's own folder must be in CTI_TOOLCHAIN."
 MOST_LAUNCHES = 40
 SECTIONS = ("SpeedOfLight", "MemoryWorkloadAnalysis", "LaunchStats", "Occupancy")
 OF_PEAK = "throughput.avg.pct_of_peak_sustained_elapsed"
@@ -38,8 +40,11 @@ METRICS = {
 FEATURE_OF = {label: name for name, labels in METRICS.items() for label in labels}
 PREFIXES = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 UNIT = re.compile(r"([numKMGT]?)(?:s|second|byte|cycle|[Hh]z)(?:/([num]?)(?:s|second))?")
-LAUNCH = re.compile(r"^ *\S.*, Context \d+, Stream \d+", re.M)
-ROW = re.compile(r"^ +(\S+(?: \S+)*)  +(?:(\S+) +)?(\d[\d.,'\u00a0\u202f]*) *$", re.M)
+LAUNCH = re.compile(r"^ *\S.*, (?:Context \d+, Stream \d+|Invocations (\d+))", re.M)
+# A summary has a minimum and a maximum before the average.
+ROW = re.compile(
+    r"(?m)^ +(\S+(?: \S+)*)  +(?:([^\d\s]\S*) +)?(?:\d\S* +)*(\d[\d.,'\xa0\u202f]*) *$"
+)
 CSV_HEADER = re.compile(r'^"?ID"?,"?Process ID"?,.*Kernel Name', re.M)
 
 Row = tuple[str, str, str]
@@ -85,7 +90,8 @@ class Ncu:
             )
         if not (LAUNCH.search(text) and tools.has_called(finished) and (found := self.read(text))):
             said = " ".join(re.findall(r"==(?:ERROR|WARNING)== (.*)", text)[:2]).rstrip(".")
-            raise CtiError(f"ncu failed: {said or tools.complaint(finished)}.")
+            advice = CONFINED if cell.current() else ""
+            raise CtiError(f"ncu failed: {said or tools.complaint(finished)}.{advice}")
         if len(LAUNCH.findall(text)) < MOST_LAUNCHES:
             return found
         return dataclasses.replace(found, notes=[f"ncu saw the first {MOST_LAUNCHES} launches."])
@@ -94,13 +100,19 @@ class Ncu:
         """Each launch counts by its duration."""
         if header := CSV_HEADER.search(report):
             tables = _from_csv(report[header.start() :])
+            counts = [1] * len(tables)
         else:
-            tables = [ROW.findall(part) for part in LAUNCH.split(report)[1:]]
+            parts = LAUNCH.split(report)[1:]
+            tables = [ROW.findall(part) for part in parts[1::2]]
+            counts = [int(count or 1) for count in parts[::2]]
         if not (header or tables or re.search(r"^==PROF== ", report, re.M)):
             return None
         if not any(tables):
             raise ValueError("it holds no kernel's metrics. Attach what `ncu --import` prints.")
         launches, features = [dict(_features(rows)) for rows in tables], {}
+        for launch, count in zip(launches, counts, strict=True):
+            if "counted_seconds" in launch:
+                launch["counted_seconds"] *= count
         for name in METRICS:
             pairs = [(o[name], o.get("counted_seconds") or 1) for o in launches if name in o]
             if pairs and name == "counted_seconds":

@@ -66,6 +66,7 @@ class Perf:
         if not stage.codelet.manifest.is_native:
             return tools.only_native("perf")
         tools.require("perf", ADVICE)
+        tools.refuse_in_a_cell("perf")
         calls, report = tools.calls_to_count(stage), stage.folder / "perf.txt"
         command = ["perf", "stat", "-o", report.name, "-e", ",".join(EVENTS), "--"]
         finished = tools.run(stage, command, calls)

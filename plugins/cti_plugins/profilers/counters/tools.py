@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Sequence
 
 from cti.codelet.codelet import Codelet
+from cti.confinement import cell
 from cti.errors import CtiError, UnavailableError
 from cti.execution import process
 from cti.mining.features import Profile
@@ -27,6 +28,11 @@ def finding(subject: str, probe: Callable[[], str]) -> Sequence[Finding]:
         return [Finding(subject, True, probe())]
     except CtiError as error:
         return [Finding(subject, False, str(error))]
+
+
+def refuse_in_a_cell(tool: str) -> None:
+    if cell.current():
+        raise UnavailableError(f"{tool} gets no hardware counters for confined code. {INSTEAD}")
 
 
 def only_native(tool: str) -> Profile:

@@ -65,6 +65,16 @@ static void copy(line *data, size_t count)
     EACH(count / 2, target[i + k] = data[i + k])
 }
 
+static void copy_past_caches(line *data, size_t count)
+{
+    bits *target = (bits *)data + count / 2;
+#if defined __AVX__
+    EACH(count / 2, __asm__ volatile("vmovntdq %1, %0" : "=m"(target[i + k]) : "x"(data[i + k])))
+#else
+    EACH(count / 2, target[i + k] = data[i + k])
+#endif
+}
+
 /* A compiler turns plain loops into these, which can write a line without reading it first. */
 static void library_copy(line *data, size_t count)
 {
@@ -76,8 +86,8 @@ static void library_fill(line *data, size_t count) { memset((void *)data, 1, cou
 static void update(line *data, size_t count) { EACH(count, data[i + k] = data[i + k] + 1) }
 
 static const struct { loop *run; int kind; } LOOPS[] = {
-    {read_one, READ},      {read_two, READ},      {copy, WRITE},
-    {library_copy, WRITE}, {library_fill, WRITE}, {update, UPDATE},
+    {read_one, READ},      {read_two, READ},      {copy, WRITE},             {update, UPDATE},
+    {library_copy, WRITE}, {library_fill, WRITE}, {copy_past_caches, WRITE},
 };
 
 static int threads;
@@ -106,8 +116,9 @@ static void sweep(size_t bytes, int loops, double rates[KINDS])
 {
     size_t count = bytes / threads / WIDTH / (2 * UNROLL) * (2 * UNROLL), own = count * WIDTH;
     size_t passes = own < SAMPLE_BYTES ? SAMPLE_BYTES / own : 1;
+    int is_large = own > 4 * SAMPLE_BYTES;
     for (int n = 0; n < loops; n++)
-        for (int left = own > 4 * SAMPLE_BYTES ? 1 + !n : passes > 1 ? 8 : 3; left--;) {
+        for (int left = is_large ? 1 + !n : passes > 1 ? 8 : 3; left--;) {
             double moved = LOOPS[n].kind == UPDATE ? 2.0 * own : own;
             sample(LOOPS[n].run, count, passes, moved, &rates[LOOPS[n].kind]);
         }
@@ -129,7 +140,9 @@ void survey(int thread_count, int size_count, const long long *sizes, const long
                 sample(peak_float, STEPS, 1, 2.0 * STEPS * CHAINS * WIDTH / 4, &peaks[0]);
                 sample(peak_double, STEPS, 1, 2.0 * STEPS * CHAINS * WIDTH / 8, &peaks[1]);
             }
-            sweep(sizes[n], only_read[n] ? 1 : sizeof LOOPS / sizeof *LOOPS, rates + KINDS * n);
+            /* The last loop helps only in memory. */
+            int loops = sizeof LOOPS / sizeof *LOOPS - (n < size_count - 1);
+            sweep(sizes[n], only_read[n] ? 1 : loops, rates + KINDS * n);
         }
     free((void *)memory);
 }
