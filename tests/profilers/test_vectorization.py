@@ -59,3 +59,9 @@ def test_a_device_kernel_has_no_such_features():
 def test_a_source_that_does_not_compile_raises_the_compilers_words(tmp_path):
     with pytest.raises(CtiError, match=r"(?s)does not compile.*undeclared"):
         profile(tmp_path, "y[i] = x[i]; sum = missing")
+
+
+def test_the_reasons_stand_beside_the_loops_line(tmp_path):
+    (shown,) = profile(tmp_path, "sum += x[i] * y[i]").exhibits
+    assert {(remark.file, remark.line) for remark in shown.remarks} == {("kernel.c", 3)}
+    assert any("must keep its order" in remark.text for remark in shown.remarks)

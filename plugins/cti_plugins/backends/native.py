@@ -19,7 +19,8 @@ from cti_plugins.backends.native_place import NativePlace
 
 HARNESS_SECONDS = 120
 # They change no instruction, and let profilers read the very program that was timed.
-LINE_TABLES = "-g1"
+# With DWARF 5, addr2line 2.40 names the wrapper for the lines of the file that it includes.
+LINE_TABLES = ("-gdwarf-4", "-g1")
 # Each configuration has the same names, and none may find another's.
 SHARED = ("-shared", "-fPIC", "-Wl,-Bsymbolic", "-Wl,--no-undefined")
 
@@ -67,7 +68,7 @@ class NativeBackend:
 
 def _built(codelet: Codelet, more: Sequence[str], name: str, seconds: float) -> Path:
     compiler, call = _compiler(codelet), call_for(codelet)
-    lines = [] if compiler.family == "other" else [LINE_TABLES]
+    lines = () if compiler.family == "other" else LINE_TABLES
     command = [*compiler.words, *lines, *_flags(codelet), *more, *call.sources, "-o", name]
     command += _libraries(codelet, call.beside_main)
 

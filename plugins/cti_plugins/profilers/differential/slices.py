@@ -44,7 +44,7 @@ class Flow:
 
     def control_and_addresses(self) -> Slice:
         accesses = (one for one in self.loop.body.values() if one.memory)
-        needs = ((o.address, name) for o in accesses if o.memory for name in o.memory.registers)
+        needs = ((one.address, name) for one in accesses for name in _addressing(one))
         return self._slice(self._steering(), needs)
 
     def everything(self) -> Slice:
@@ -105,3 +105,11 @@ class Flow:
     @property
     def _has_own_sqrt(self) -> bool:
         return any("sqrt" in one.name for one in self.loop.body.values())
+
+
+def _addressing(one: Operation) -> frozenset[str]:
+    """A mask too decides what is accessed."""
+    assert one.memory is not None
+    if "gather" in one.name or "maskmov" in one.name:
+        return one.memory.registers | one.reads
+    return one.memory.registers | {name for name in one.reads if name.startswith("k")}

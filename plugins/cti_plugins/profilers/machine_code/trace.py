@@ -101,16 +101,17 @@ def _chain(events: Sequence[Event], iterations: int) -> Chain:
     """What lies on the longest path only now and then is a side branch, not the chain."""
     path = list(_longest_path(events))
     counts = Counter(result.operation.address for result in path)
-    links = [r for r in path if counts[r.operation.address] >= max(3, iterations // 4)]
-    is_counter = all(r.way != "address" and _only_steps(r.operation) for r in links)
-    if is_counter:
+    often = max(3, iterations // 4)
+    links = [result for result in path if counts[result.operation.address] >= often]
+    ways = Counter(link.way for link in links)
+    if ways["address"] < often and all(_only_steps(link.operation) for link in links):
         return Chain()
     cycles = sum(link.cycles - (link.source.cycles if link.source else 0) for link in links)
     return Chain(
         cycles / iterations,
         list({link.operation.address: link.operation for link in reversed(links)}.values()),
-        any(link.way == "address" for link in links),
-        any(link.way == "memory" for link in links),
+        ways["address"] >= often,
+        ways["memory"] >= often,
     )
 
 

@@ -10,7 +10,7 @@ from cti_plugins.profilers.verdict import from_loop, from_rates
 from cti_plugins.profilers.verdict.finding import TITLES, Finding, sentence
 
 FEW_WORK_ITEMS = 1024
-AT_ROOF, MOST_OF_THE_CALL = 1.1, 0.6
+AT_ROOF, FAR_FROM_ROOF, MOST_OF_THE_CALL = 1.1, 100, 0.6
 
 
 class VerdictProfiler:
@@ -50,7 +50,10 @@ def _headroom(features: Features, found: Finding) -> str:
     if headroom is not None:
         limit = "roofline" if "headroom" in features else "bandwidth"
         room = "no headroom" if headroom < AT_ROOF else f"a headroom of {units.ratio(headroom)}"
-        roof = f"the {limit} leaves {room}"
+        is_far = headroom > FAR_FROM_ROOF
+        roof = (
+            f"the {limit} is over {FAR_FROM_ROOF}× away" if is_far else f"the {limit} leaves {room}"
+        )
     return sentence(roof, found.remedy) or "The headroom is unknown."
 
 

@@ -38,14 +38,17 @@ def judge(features: Features, place: str) -> Finding | None:
     loop = Loop(features, f"the loop at {place}" if place else "the hot loop")
     if not loop["loop_cycles"]:
         return None
-    misses = loop["chain_cycles"] < EXPLAINS * loop["loop_cycles"]
-    if loop["chain_chases"] and misses and loop["scattered_share"] >= SCATTERED:
-        return _chase(loop)
+    is_scattered = loop["scattered_share"] >= SCATTERED
+    if loop["chain_chases"] and (is_scattered or loop["chain_cycles"] > loop.port_cycles):
+        if loop["chain_cycles"] >= EXPLAINS * loop["loop_cycles"]:
+            return _chain(loop)
+        if is_scattered or not _is_erratic(loop):
+            return _chase(loop)
     # Taking out the accesses would break such a chain too, so it is tested first.
     if loop["chain_through_memory"] and _is_chained(loop):
         return _chain(loop)
     if _waits_for_memory(loop):
-        return _scatter(loop) if loop["scattered_share"] >= SCATTERED else _stream(loop)
+        return _scatter(loop) if is_scattered else _stream(loop)
     if _is_chained(loop):
         return _chain(loop)
     if _is_erratic(loop):
@@ -61,6 +64,9 @@ def _waits_for_memory(loop: Loop) -> bool:
     computing, moving = loop.left_without("memory"), loop.left_without("arithmetic")
     if computing is not None and moving is not None:
         is_far = loop.features.get("cache_level", 0) not in (1, 2)
+        if min(computing, moving) >= 1 - OVERLAP_MARGIN:  # A tie goes to the more numerous.
+            work = loop["float_mix"] + loop["divide_mix"] or loop["integer_mix"]
+            return loop["load_mix"] + loop["store_mix"] > work and not _is_chained(loop)
         return computing < 1 - OVERLAP_MARGIN and moving + OVERLAP_MARGIN * is_far > computing
     if computing is not None:
         return computing < MATTERS
@@ -121,7 +127,7 @@ def _arithmetic(loop: Loop) -> Finding:
     cause = f"{loop.place} is busy with {'its calls' if loop['call_mix'] else what}"
     has_model = loop["port_cycles"] and not loop["call_mix"]
     ports = f"its instructions need {loop['port_cycles']:.1f} by llvm-mca" if has_model else ""
-    return Finding("arithmetic", cause, _evidence(loop, ports), _remedy(loop, "arithmetic"))
+    return Finding("arithmetic", cause, _evidence(loop, ports))
 
 
 def _branches(loop: Loop) -> Finding:
@@ -142,12 +148,11 @@ def _evidence(loop: Loop, model: str = "", aside: str = "") -> str:
 
 
 def _remedy(loop: Loop, part: str) -> str:
-    if (left := loop.left_without(part)) is None or left >= 1:
+    if (left := loop.left_without(part)) is None or left >= 1 - OVERLAP_MARGIN:
         return ""
     gain = units.ratio(1 / (1 - loop["loop_share"] * (1 - left)))
     change = {
         "memory": "with this loop's data in the first cache",
-        "arithmetic": "with no arithmetic in this loop",
         "chain": "with independent iterations",
     }[part]
     return f"{change} the call would be {gain} as fast"
