@@ -42,7 +42,10 @@ def profile(stage: Stage) -> Profile:
     try:
         found = hot.of_baseline(stage)
         copies.check(found)
-    except (hot.NoLoopError, NoVariantError) as error:
+    except hot.NoLoopError as error:
+        is_told = "machine-code" in stage.profiles
+        return Profile({}, notes=[] if is_told else [f"No loop was found to time: {error}."])
+    except NoVariantError as error:
         return Profile({}, notes=[f"No variants of the hot loop were timed: {error}."])
     flow, timings = Flow(found.loop), Timings()
     made = {ORIGINAL: Variant()} | _variants(found, flow, timings.refused)

@@ -10,9 +10,9 @@ from cti.mining.features import Profile
 from cti.plugin.stage import Stage
 from cti_plugins.profilers.machine_code import binutils, hot, mca
 from cti_plugins.profilers.machine_code.hot import HotLoop
-from cti_plugins.profilers.machine_code.x86 import Operation
+from cti_plugins.profilers.machine_code.x86 import Kind, Operation
 
-MIX = ("float", "divide", "integer", "shuffle", "branch", "call")
+MIX: tuple[Kind, ...] = ("float", "divide", "integer", "shuffle", "branch", "call")
 CHAIN_MARGIN = 1.1
 
 

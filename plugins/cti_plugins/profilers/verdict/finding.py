@@ -33,3 +33,7 @@ def level(features: Features) -> str:
 def sentence(*clauses: str) -> str:
     text = "; ".join(filter(None, clauses))
     return f"{text[0].upper()}{text[1:]}." if text else ""
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"

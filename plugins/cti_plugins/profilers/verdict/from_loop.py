@@ -8,6 +8,8 @@ from cti_plugins.profilers.verdict.finding import Finding, level, sentence
 
 MATTERS = 0.7
 """A part matters if the loop takes at most this share of its time without it."""
+HELPS = 0.8
+"""Up to here it matters if the trace agrees."""
 EXPLAINS = 0.55
 """A model explains the measured cycles if it comes to this share of them."""
 OVERLAP_MARGIN = 0.1
@@ -48,7 +50,8 @@ def judge(features: Features, place: str) -> Finding | None:
     if loop["chain_through_memory"] and _is_chained(loop):
         return _chain(loop)
     if _waits_for_memory(loop):
-        return _scatter(loop) if is_scattered else _stream(loop)
+        misses = loop["without_memory_share"] <= HELPS
+        return _scatter(loop) if is_scattered and misses else _stream(loop)
     if _is_chained(loop):
         return _chain(loop)
     if _is_erratic(loop):
@@ -56,7 +59,7 @@ def judge(features: Features, place: str) -> Finding | None:
     is_timed = (
         loop.left_without("memory") is not None or loop.left_without("arithmetic") is not None
     )
-    is_busy = loop.port_cycles >= EXPLAINS * loop["loop_cycles"] or loop["math_share"] > 0
+    is_busy = loop.port_cycles >= EXPLAINS * loop["loop_cycles"] or loop["call_mix"] > 0
     return _arithmetic(loop) if is_timed or is_busy else None
 
 
@@ -82,7 +85,11 @@ def _waits_for_memory(loop: Loop) -> bool:
 def _is_chained(loop: Loop) -> bool:
     share = loop["chain_cycles"] / loop["loop_cycles"]
     if (unchained := loop.left_without("chain")) is not None:
-        return unchained <= MATTERS and share >= EXPLAINS / 2
+        has_idle_ports = loop.port_cycles <= MATTERS * min(
+            loop["loop_cycles"], loop["chain_cycles"]
+        )
+        is_clear = unchained <= EXPLAINS and share >= EXPLAINS / 2
+        return is_clear or (unchained <= HELPS and share >= MATTERS and has_idle_ports)
     return share >= EXPLAINS and loop["chain_cycles"] > loop.port_cycles
 
 

@@ -2,17 +2,17 @@
 
 from cti import units
 from cti.mining.features import Features
-from cti_plugins.profilers.verdict.finding import Finding, level, sentence
+from cti_plugins.profilers.verdict.finding import Finding, level, percent, sentence
 
 BUSY, NEAR_ROOF, MOST = 0.6, 0.4, 0.5
 CACHED_BYTES, FAR_STRIDE_BYTES = 1 << 20, 256
 LOW_OCCUPANCY, LONG_CHAIN = 0.25, 64
 RATES = {
-    "dram_busy_share": "the device's memory is busy {:.0%} of the time",
-    "sm_busy_share": "its multiprocessors are busy {:.0%}",
-    "achieved_occupancy": "occupancy is {:.0%}",
-    "bandwidth_share": "it uses {:.0%} of the bandwidth",
-    "peak_share": "it reaches {:.0%} of the peak flop rate",
+    "dram_busy_share": "the device's memory is busy {} of the time",
+    "sm_busy_share": "its multiprocessors are busy {}",
+    "achieved_occupancy": "occupancy is {}",
+    "bandwidth_share": "it uses {} of the bandwidth",
+    "peak_share": "it reaches {} of the peak flop rate",
 }
 
 
@@ -23,7 +23,11 @@ def judge(features: Features, *, is_serial: bool, is_memory_side: bool | None) -
         return features.get(name, 0.0)
 
     def evidence(*more: str) -> str:
-        rates = (words.format(features[name]) for name, words in RATES.items() if name in features)
+        rates = (
+            words.format(percent(features[name]))
+            for name, words in RATES.items()
+            if name in features
+        )
         return sentence(*rates, *more)
 
     moving = max(get("dram_busy_share") / BUSY, get("bandwidth_share") / BUSY)
@@ -48,7 +52,9 @@ def judge(features: Features, *, is_serial: bool, is_memory_side: bool | None) -
         return Finding(
             "dependence", "probably, since its iterations wait for each other", evidence(work)
         )
-    intensity = f"it does {get('arithmetic_intensity'):.2g} flops a byte"
+    intensity = f"it does {units.quantity(get('arithmetic_intensity'))} flops a byte" * (
+        "flops" in features
+    )
     if is_heavy and moving < MOST:
         cause = (
             "probably, since it divides or calls math functions, which the peak does not allow for"
