@@ -57,13 +57,13 @@ def beside_likwid(device: Device, threads: int) -> None:
     width = "avx512" if "avx512f" in host.cpu_flags() else "avx"
     for name, peak, kind in (("float32", roofs.float32, "_sp"), ("float64", roofs.float64, "")):
         test = f"peakflops{kind}_{width}_fma"
-        show(name, peak, test, max(likwid(test, 16384 * threads, threads, 4000) for _ in range(2)))
+        show(name, peak, test, max(likwid(test, 16384 * threads, threads, 4000) for _ in range(3)))
     for level in roofs.levels:
         size = next(sweep.size_bytes for sweep in roofs.sweeps if sweep.level == level.number)
         peers = {
-            "read": (level.read, ["load", "ddot"]),
-            "write": (level.write, ["copy", "store" if level.number else "copy_mem"]),
-            "update": (level.update, ["update"] * 2),
+            "read": (level.read, ["load", "load", "ddot"]),
+            "write": (level.write, ["copy", *["store" if level.number else "copy_mem"] * 2]),
+            "update": (level.update, ["update"] * 3),
         }
         for kind, (ours, tests) in peers.items():
             rounds = PEER_SECONDS * ours / size
@@ -72,7 +72,7 @@ def beside_likwid(device: Device, threads: int) -> None:
 
 
 def beside_cupy(device: Device) -> None:
-    import cupy.cublas
+    import cupy
     from cupyx.profiler import benchmark
 
     def seconds(work: Callable[..., object], *arguments: object) -> float:
@@ -86,9 +86,7 @@ def beside_cupy(device: Device) -> None:
     show("memory write", roofs.levels[-1].write, "copy kernel", copied)
     for name, peak in (("float32", roofs.float32), ("float64", roofs.float64)):
         a = cupy.ones((8192, 8192), name)
-        for peer, mode in (("cuBLAS", 0), ("cuBLAS, pedantic mode", 2)):
-            cupy.cuda.cublas.setMathMode(cupy.cuda.Device().cublas_handle, mode)
-            show(name, peak, peer, 2 * 8192**3 / seconds(cupy.cublas.gemm, "N", "N", a, a))
+        show(name, peak, "cuBLAS", 2 * 8192**3 / seconds(cupy.matmul, a, a))
 
 
 def place_starters(device: Device, count: int) -> None:

@@ -16,7 +16,6 @@ from cti_plugins.profilers.counters import tools, vocabulary
 from cti_plugins.profilers.counters.numbers import number
 
 ADVICE = "It comes with the CUDA toolkit, and with Nsight Compute."
-CONFINED = " This codelet is confined, so ncu's own folder must be in CTI_TOOLCHAIN."
 MOST_LAUNCHES = 40
 SECTIONS = ("SpeedOfLight", "MemoryWorkloadAnalysis", "LaunchStats", "Occupancy")
 OF_PEAK = "throughput.avg.pct_of_peak_sustained_elapsed"
@@ -70,6 +69,8 @@ class Ncu:
         if stage.device.runtime != "cuda":
             return Profile({}, notes=["ncu is for CUDA codelets."])
         tools.require("ncu", ADVICE)
+        if cell.current():
+            raise UnavailableError("ncu cannot start confined code. `--profiler nvml` can.")
         manifest, report = stage.codelet.manifest, stage.folder / "ncu.txt"
         entries = {manifest.entry, *(one.entry for s in manifest.steps for one in s.launching)}
         names = sorted(str(entry).partition("<")[0].rpartition("::")[2] for entry in entries)
@@ -90,8 +91,7 @@ class Ncu:
             )
         if not (LAUNCH.search(text) and tools.has_called(finished) and (found := self.read(text))):
             said = " ".join(re.findall(r"==(?:ERROR|WARNING)== (.*)", text)[:2]).rstrip(".")
-            advice = CONFINED if cell.current() else ""
-            raise CtiError(f"ncu failed: {said or tools.complaint(finished)}.{advice}")
+            raise CtiError(f"ncu failed: {said or tools.complaint(finished)}.")
         if len(LAUNCH.findall(text)) < MOST_LAUNCHES:
             return found
         return dataclasses.replace(found, notes=[f"ncu saw the first {MOST_LAUNCHES} launches."])
