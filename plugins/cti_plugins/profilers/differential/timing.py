@@ -20,7 +20,7 @@ MAKERS: Mapping[str, Callable[[HotLoop, Flow], Variant | None]] = {
     "arithmetic": variants.without_arithmetic,
     "chain": variants.without_chain,
 }
-BUDGET_SECONDS, MOST_ROUNDS, SHORT_CALL_SECONDS = 0.25, 7, 0.1
+BUDGET_SECONDS, MOST_ROUNDS, SHORT_CALL_SECONDS = 0.15, 7, 0.1
 BATCH_SECONDS, MOST_CALLS = 0.002, 20
 PATIENCE_SECONDS, PATIENCE_FACTOR = 1.0, 12
 MOST_FOREIGN_SHARE = 0.3

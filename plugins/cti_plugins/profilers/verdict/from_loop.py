@@ -15,6 +15,7 @@ EXPLAINS = 0.55
 OVERLAP_MARGIN = 0.1
 """Arithmetic hides behind a stream less than fully, so a near tie goes to the stream."""
 SCATTERED, SATURATED, ERRATIC = 0.4, 0.6, 0.15
+NEAR_ACCESSES_AN_OPERATION = 1.75
 MISPREDICTION_CYCLES, INSTRUCTIONS_A_CYCLE = 15, 3
 
 
@@ -67,9 +68,8 @@ def _waits_for_memory(loop: Loop) -> bool:
     computing, moving = loop.left_without("memory"), loop.left_without("arithmetic")
     if computing is not None and moving is not None:
         is_far = loop.features.get("cache_level", 0) not in (1, 2)
-        if min(computing, moving) >= 1 - OVERLAP_MARGIN:  # A tie goes to the more numerous.
-            work = loop["float_mix"] + loop["divide_mix"] or loop["integer_mix"]
-            return loop["load_mix"] + loop["store_mix"] > work and not _is_chained(loop)
+        if min(computing, moving) >= 1 - OVERLAP_MARGIN:
+            return _mostly_accesses(loop, is_far=is_far) and not _is_chained(loop)
         return computing < 1 - OVERLAP_MARGIN and moving + OVERLAP_MARGIN * is_far > computing
     if computing is not None:
         return computing < MATTERS
@@ -80,6 +80,13 @@ def _waits_for_memory(loop: Loop) -> bool:
     is_unexplained = core_cycles < EXPLAINS * loop["loop_cycles"]
     is_scattered = loop["scattered_share"] >= SCATTERED
     return loop["bandwidth_share"] >= SATURATED or (is_unexplained and is_scattered)
+
+
+def _mostly_accesses(loop: Loop, *, is_far: bool) -> bool:
+    """Breaks a tie. Arithmetic takes its operands from a near cache almost for free."""
+    work = loop["float_mix"] + loop["divide_mix"] or loop["integer_mix"]
+    accesses = loop["load_mix"] + 2 * loop["store_mix"]
+    return accesses > work * (1 if is_far else NEAR_ACCESSES_AN_OPERATION)
 
 
 def _is_chained(loop: Loop) -> bool:
