@@ -59,6 +59,14 @@ static void read_two(line *data, size_t count)
     EACH(count / 2, (void)data[i + k], (void)second[i + k])
 }
 
+static void read_four(line *data, size_t count)
+{
+    size_t gap = count / 4;
+    for (size_t i = 0; i < gap; i++) {
+        FOUR(0, (void)data[i + k * gap])
+    }
+}
+
 static void copy(line *data, size_t count)
 {
     line *target = data + count / 2;
@@ -86,8 +94,8 @@ static void library_fill(line *data, size_t count) { memset((void *)data, 1, cou
 static void update(line *data, size_t count) { EACH(count, data[i + k] = data[i + k] + 1) }
 
 static const struct { loop *run; int kind; } LOOPS[] = {
-    {read_one, READ},      {read_two, READ},      {copy, WRITE},             {update, UPDATE},
-    {library_copy, WRITE}, {library_fill, WRITE}, {copy_past_caches, WRITE},
+    {read_one, READ}, {read_two, READ},      {read_four, READ},     {update, UPDATE},
+    {copy, WRITE},    {library_copy, WRITE}, {library_fill, WRITE}, {copy_past_caches, WRITE},
 };
 
 static int threads;
@@ -118,7 +126,7 @@ static void sweep(size_t bytes, int loops, double rates[KINDS])
     size_t passes = own < SAMPLE_BYTES ? SAMPLE_BYTES / own : 1;
     int is_large = own > 4 * SAMPLE_BYTES;
     for (int n = 0; n < loops; n++)
-        for (int left = is_large ? 1 + !n : passes > 1 ? 8 : 3; left--;) {
+        for (int left = is_large ? 1 + (n < 2) : passes > 1 ? 8 : 3; left--;) {
             double moved = LOOPS[n].kind == UPDATE ? 2.0 * own : own;
             sample(LOOPS[n].run, count, passes, moved, &rates[LOOPS[n].kind]);
         }
