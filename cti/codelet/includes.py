@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cti.codelet.manifest import Manifest
+from cti.confinement import cell
 
 MAX_STAMPS = 20_000
 HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".cuh", ".clh", ".fh"}
@@ -71,6 +72,8 @@ def _is_file(path: Path) -> bool:
 
 def outside_stamps(manifest: Manifest) -> list[tuple[str, int, int]]:
     """The age and size of the headers and libraries that it names outside its folder."""
+    if cell.current():  # They would be anyone's paths, which its compiler cannot even read.
+        return []
     flags = manifest.flags or ()
     named = (*search_folders(manifest), *manifest.libraries, *(f.removeprefix("-L") for f in flags))
     moment = int(time.monotonic())  # A comparison loads a build dozens of times.

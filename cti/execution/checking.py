@@ -39,7 +39,7 @@ class Reference:
         buffer = self.buffer
         if (record := buffer.argument.record) is not None:
             paths = (actual, self.values, buffer.initial)
-            return mismatch(buffer.argument, *(np.memmap(path, record, "r") for path in paths))
+            return mismatch(buffer.argument, *(np.fromfile(path, record) for path in paths))
         before = _chunks(buffer, buffer.initial) if _must_move(buffer.argument) else ()
         found = _difference(_pairs(buffer, actual, self.values), before, lambda: self.tolerances)
         if found is None:

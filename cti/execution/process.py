@@ -113,6 +113,9 @@ class Child:
                 raise ChildError(f"could not start {command[0]}: {error.strerror}") from None
             raise
         self._input = cast(IO[bytes], self._process.stdin)
+        os.set_blocking(
+            self._input.fileno(), False
+        )  # A child that does not read has its limit too.
         self._output, self._log = bytearray(), bytearray()
         self._streams = selectors.DefaultSelector()
         for stream, buffer in (
@@ -126,9 +129,10 @@ class Child:
     def ask(self, line: str, seconds: float) -> str:
         """Sends a line and returns the line that answers it."""
         deadline = time.monotonic() + seconds
-        with contextlib.suppress(BrokenPipeError):  # How it ended is told below.
-            self._input.write(os.fsencode(line) + b"\n")
-        while b"\n" not in self._output:
+        unsent = os.fsencode(line) + b"\n"
+        while unsent or b"\n" not in self._output:
+            with contextlib.suppress(BrokenPipeError):  # How it ended is told below.
+                unsent = unsent[self._input.write(unsent) or 0 :]
             if not self._pump(deadline):
                 raise ChildError(describe_ending(self._code), self.take_log())
         answer, _, self._output[:] = self._output.partition(b"\n")

@@ -3,7 +3,10 @@
 import contextlib
 import fcntl
 import os
+import threading
 from collections.abc import Iterator
+
+from cti.execution import process
 
 
 @contextlib.contextmanager
@@ -19,7 +22,25 @@ def hold(slot: str) -> Iterator[None]:
     except FileExistsError:
         descriptor = os.open(path, flags)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        _wait_for(descriptor)
         yield
     finally:
         os.close(descriptor)
+
+
+def _wait_for(descriptor: int) -> None:
+    """In a thread, so that a cancelled job need not. Polling would starve behind a busy holder."""
+    with contextlib.suppress(BlockingIOError):
+        return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+    def take(copy: int) -> None:  # The lock is the open file's, and goes with its last descriptor.
+        try:
+            fcntl.flock(copy, fcntl.LOCK_EX)
+        finally:
+            os.close(copy)
+
+    (taking := threading.Thread(target=take, args=[os.dup(descriptor)], daemon=True)).start()
+    while taking.is_alive():
+        taking.join(process.SLOWEST_POLL_SECONDS)
+        process.check_not_stopped()
+    return None

@@ -88,11 +88,12 @@ class Lease:
 def waiting_for(worker: models.Worker) -> QuerySet[models.Job]:
     """Oldest first, with those whose worker has stopped renewing its lease.
 
-    Anyone takes a job in a language that no known worker runs, and says why it cannot be done.
+    Anyone takes a job whose language or device no known worker has, and says why it fails.
     """
     offers = workers.offers(worker)
-    orphaned = ~Q(language__in=workers.languages())
-    anywhere = Q(device="") & (orphaned | Q(language__in=workers.languages_of(offers)))
+    routes = ["", *workers.routes()]
+    orphaned = ~Q(language__in=routes) | ~Q(device__in=routes)
+    anywhere = orphaned | Q(device="", language__in=["", *workers.languages_of(offers)])
     mine = [Q(device=offer.device.key, language__in=offer.languages) for offer in offers]
     suits = Q(anywhere, *mine, _connector=Q.OR)
     return models.Job.objects.filter(WAITING, suits).order_by("id")

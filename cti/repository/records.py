@@ -1,7 +1,7 @@
 """Trials as data that leaves one repository and enters another."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal, Self
 
@@ -9,7 +9,7 @@ from django.db import transaction
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, model_validator
 
 from cti.errors import InputError
-from cti.execution.comparison import Comparison
+from cti.execution.comparison import MOST_PAIRS, Comparison
 from cti.execution.measurement import Status
 from cti.repository import models, trials
 from cti.repository.models.fields import checksum
@@ -21,7 +21,14 @@ Seconds = Annotated[float, Field(ge=0, le=1e9)]
 Name = Annotated[str, Field(max_length=300)]
 Value = bool | int | Number | Annotated[str, Field(max_length=10_000)]
 Samples = Annotated[list[Annotated[float, Field(ge=1e-12, le=1e9)]], Field(min_length=1)]
-Side = Annotated[list[Samples], Field(min_length=2, max_length=200)]
+Side = Annotated[list[Samples], Field(min_length=2, max_length=MOST_PAIRS)]
+Traits = Annotated[
+    dict[
+        Annotated[str, Field(pattern=r'^[^A-Z"\\]{1,100}$')],  # Queries find one by its quotes.
+        Annotated[float, Field(ge=-1e6, le=1e6)] | Name,
+    ],
+    Field(max_length=256),
+]
 PLAIN = re.compile(r"(\w[\w.+-]*( \w[\w.+-]*)*)?", re.ASCII)
 
 
@@ -44,9 +51,9 @@ class StepRecord(Record):
 class TrialRecord(Record):
     device: DeviceRecord
     recipe: Annotated[list[StepRecord], Field(max_length=100)]
-    title: str
+    title: Annotated[str, Field(max_length=10_000)]
     parameters: dict[Name, Value]
-    traits: dict[Name, Annotated[float, Field(ge=-1e6, le=1e6)] | str]
+    traits: Traits
     status: Status
     seconds: Seconds | None
     created: Annotated[AwareDatetime, PlainSerializer(datetime.isoformat, str)]
@@ -91,25 +98,30 @@ class TrialRecord(Record):
         return Recipe.from_json(step.model_dump() for step in self.recipe).key
 
 
+Rows = tuple[models.Trial, models.Comparison | None]
 SAME = [name for name in TrialRecord.model_fields if name not in ("device", "recipe", "pairs")]
 
 
-@transaction.atomic
 def merge(revision: models.Revision, records: Sequence[TrialRecord]) -> int:
     """Adds those that the revision lacks, and counts them."""
     variants = set(revision.variants.values_list("digest", flat=True))
     for record in records:
         _check_recipe(record, revision, variants)
-    models.Revision.objects.select_for_update(no_key=True).get(id=revision.id)
-    alike = revision.trials.filter(recipe_checksum__in={checksum(one.key) for one in records})
-    known = set(alike.values_list("device__name", "recipe", "created", "status", "seconds"))
     distinct = {(r.device.name, r.key, r.created, r.status.value, r.seconds): r for r in records}
-    return add((revision, one) for identity, one in distinct.items() if identity not in known)
+    made = dict(zip(distinct, _rows((revision, one) for one in distinct.values()), strict=True))
+    alike = revision.trials.filter(recipe_checksum__in={checksum(one.key) for one in records})
+    with transaction.atomic():  # Not the statistics too: on SQLite, all other writers wait.
+        models.Revision.objects.select_for_update(no_key=True).get(id=revision.id)
+        known = set(alike.values_list("device__name", "recipe", "created", "status", "seconds"))
+        return _save([rows for identity, rows in made.items() if identity not in known])
 
 
 def add(records: Iterable[tuple[models.Revision, TrialRecord]]) -> int:
+    return _save(list(_rows(records)))
+
+
+def _rows(records: Iterable[tuple[models.Revision, TrialRecord]]) -> Iterator[Rows]:
     devices: dict[DeviceRecord, models.Device] = {}
-    rows, comparisons = [], []
     for revision, record in records:
         if (device := record.device) not in devices:
             devices[device], _ = models.Device.objects.get_or_create(
@@ -117,14 +129,13 @@ def add(records: Iterable[tuple[models.Revision, TrialRecord]]) -> int:
             )
         same = {name: getattr(record, name) for name in SAME}
         row = models.Trial(revision=revision, device=devices[device], recipe=record.key, **same)
-        rows.append(row)
-        if record.pairs:
-            comparisons.append((row, Comparison(*record.pairs)))
-    models.Trial.objects.bulk_create(rows, batch_size=1000)
-    models.Comparison.objects.bulk_create(
-        (trials.comparison_row(*pair) for pair in comparisons), batch_size=1000
-    )
-    for revision in {row.revision for row in rows}:
+        yield row, trials.comparison_row(row, Comparison(*record.pairs)) if record.pairs else None
+
+
+def _save(rows: Sequence[Rows]) -> int:
+    models.Trial.objects.bulk_create((trial for trial, _ in rows), batch_size=1000)
+    models.Comparison.objects.bulk_create((one for _, one in rows if one), batch_size=1000)
+    for revision in {trial.revision for trial, _ in rows}:
         trials.note_best(revision)
     return len(rows)
 

@@ -32,7 +32,7 @@ def store(
     revision: models.Revision, device: str, results: Sequence[Result], provenance: Mapping[str, str]
 ) -> int:
     """Counts the new ones: a file may have grown since it was last imported."""
-    row, _ = models.Device.objects.get_or_create(runtime=IMPORTED, name=device, kind="")
+    row, _ = models.Device.objects.get_or_create(runtime=IMPORTED, name=device)
     known = Counter(revision.trials.filter(device=row).values_list("recipe", "status", "seconds"))
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     same = {

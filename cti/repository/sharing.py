@@ -58,6 +58,8 @@ def edit(
 ) -> None:
     require_owner(user, row)
     describe(row, description, tags)
+    if audience == PRIVATE:  # Taking it back takes back the earlier revisions too.
+        row.revisions.update(audience=Visibility.PRIVATE)
     if audience:
         share(row, audience)
 

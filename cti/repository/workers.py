@@ -74,8 +74,13 @@ def devices(language: str, *, alive: bool = False) -> list[Device]:
     return list({device.key: device for device in found}.values())
 
 
-def languages() -> list[str]:
-    return languages_of(offer for worker in known() for offer in offers(worker))
+def routes() -> list[str]:
+    """The languages, and the keys of the devices, that any known worker has."""
+    return routes_of([offer for worker in known() for offer in offers(worker)])
+
+
+def routes_of(offered: Sequence[Offer]) -> list[str]:
+    return [*languages_of(offered), *sorted({offer.device.key for offer in offered})]
 
 
 def languages_of(offered: Iterable[Offer]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import Value
-from cti.errors import UnavailableError
+from cti.errors import InputError, UnavailableError
 from cti.execution import threads as threading
 from cti.execution.backend import Device
 from cti.tuning import lines
@@ -137,6 +137,17 @@ class Cookbook:
             traits[STARTS_THREADS] = "yes"
         advice.sort(key=lambda one: not one.edits_source)
         return Candidate(recipe, codelet, tuple(advice), traits)
+
+    def recall(self, codelet: Codelet, key: str) -> Candidate:
+        """A trial's recipe. One that came from another repository may fit nothing."""
+        try:
+            candidate = self.cook(codelet, Recipe.from_key(key))
+            _ = candidate.title, candidate.parameters, candidate.codelet.digest
+        except (LookupError, TypeError, ValueError, ArithmeticError, InputError) as error:
+            if isinstance(error, UnavailableError):
+                raise
+            raise UnavailableError(f"The recipe {key[:200]} does not fit {codelet.name}.") from None
+        return candidate
 
     def objections(self, codelet: Codelet) -> list[str]:
         objecting = (t for t in self._techniques.values() if isinstance(t, Objecting))

@@ -13,7 +13,6 @@ from cti.codelet.manifest import FILE_NAME
 from cti.errors import NotFoundError, UnavailableError
 from cti.repository import codelets, models, profiles
 from cti.tuning import diffs
-from cti.tuning.recipe import Recipe
 from cti.workflows import mining, profiling, subject
 
 MOST_DIFFED_BYTES = 200_000
@@ -65,8 +64,7 @@ def two_trials(viewer: User | None, first: int, second: int) -> TwoTrials:
     one, other = trial(viewer, first), trial(viewer, second)
     changes = None
     if one.revision.has_source and other.revision.has_source:
-        # A trial from elsewhere may name a recipe that does not fit its codelet.
-        with contextlib.suppress(UnavailableError, LookupError, TypeError, ValueError):
+        with contextlib.suppress(UnavailableError):
             changes = _changes(_split(_built(one)), _split(_built(other)))
     return TwoTrials((one, other), changes)
 
@@ -90,7 +88,7 @@ def _built(tried: models.Trial) -> Codelet:
     row = tried.revision.codelet
     row.current = tried.revision
     with subject.opened(row) as about:
-        return about.cookbook.cook(about.codelet, Recipe.from_key(tried.recipe)).codelet
+        return about.cookbook.recall(about.codelet, tried.recipe).codelet
 
 
 def _content(revision: models.Revision) -> Content:

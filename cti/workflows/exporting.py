@@ -19,7 +19,6 @@ from cti.execution.oracle import Oracle
 from cti.plugin import devices
 from cti.repository import models, trials
 from cti.tuning import diffs
-from cti.tuning.recipe import Recipe
 from cti.workflows.experiment import Experiment, threaded_note
 from cti.workflows.subject import Subject
 
@@ -52,7 +51,7 @@ def winner(subject: Subject, device: Device | None, *, threads: bool) -> models.
 
 
 def applied(subject: Subject, trial: models.Trial) -> Codelet:
-    return subject.cookbook.cook(subject.codelet, Recipe.from_key(trial.recipe)).codelet
+    return subject.cookbook.recall(subject.codelet, trial.recipe).codelet
 
 
 def patch(before: Codelet, after: Codelet) -> bytes:

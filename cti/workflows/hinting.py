@@ -286,5 +286,5 @@ def _with_tried(
     for trial in tried:
         if trial.is_gain and trial.recipe not in keys:
             with contextlib.suppress(UnavailableError):
-                extra.append(cookbook.cook(subject.codelet, Recipe.from_key(trial.recipe)))
+                extra.append(cookbook.recall(subject.codelet, trial.recipe))
     return [*offered, *extra]

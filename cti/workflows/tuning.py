@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from cti import home
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
-from cti.errors import InputError
+from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
 from cti.execution.bench import Settings
 from cti.plugin import devices, discovery
@@ -169,7 +169,10 @@ def _plan(experiment: Experiment, options: Options) -> Plan:
     subject, device = experiment.subject, experiment.runner.device
     own = trials.of(subject.revision, device)
     gains = trials.gains(own, cold=options.settings.cold, threads=options.threads)
-    confirmed = [Recipe.from_key(trial.recipe) for trial in gains]
+    confirmed = []
+    for trial in gains:
+        with contextlib.suppress(UnavailableError):
+            confirmed.append(subject.cookbook.recall(subject.codelet, trial.recipe).recipe)
     return Plan(subject.codelet, device, subject.cookbook, confirmed, threads=options.threads)
 
 

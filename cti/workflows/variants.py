@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.contrib.auth.models import User
 
@@ -25,7 +26,11 @@ class Tried:
     variant: Variant
     trial: models.Trial | None
     """Its last verdict, on any device. None until it has run."""
-    diff: bytes
+    codelet: Codelet
+
+    @cached_property
+    def diff(self) -> bytes:
+        return diffs.whole(self.codelet, self.variant.apply(self.codelet))
 
 
 def store(subject: Subject, author: User, variant: Variant, *, foreign: bool = False) -> None:
@@ -84,7 +89,7 @@ def of(subject: Subject) -> Sequence[Tried]:
 
 
 def _tried(subject: Subject, variant: Variant, trial: models.Trial | None) -> Tried:
-    return Tried(variant, trial, diffs.whole(subject.codelet, variant.apply(subject.codelet)))
+    return Tried(variant, trial, subject.codelet)
 
 
 def _entry_problem(before: Codelet, after: Codelet) -> str | None:

@@ -25,6 +25,7 @@ DRIVERS: dict[tuple[Family, str], str] = {
     ("clang", "c"): "clang",
     ("clang", "c++"): "clang++",
 }
+VERSION_SECONDS = 15
 USUAL = re.compile(r"(gcc|g\+\+|gfortran|clang|clang\+\+)(-\d+)?")
 
 
@@ -94,7 +95,7 @@ def compile_flags(codelet: Codelet) -> list[str]:
     return flags + [f"-D{name}={value}" for name, value in codelet.macros.items()]
 
 
-@functools.cache
+@functools.lru_cache(maxsize=256)
 def _identify(command: str, search_path: str) -> Compiler:
     try:
         words = shlex.split(command)
@@ -107,11 +108,14 @@ def _identify(command: str, search_path: str) -> Compiler:
             f'The compiler "{command}" is not on the PATH. {install}, '
             'or set "compiler" in codelet.toml.'
         )
-    answer = process.run([*words, "--version"], seconds=60)
+    try:
+        answer = process.run([*words, "--version"], seconds=VERSION_SECONDS)
+    except process.ChildError:
+        return Compiler(command, "other", "")
     text = (answer.output + answer.log).strip()
     is_gcc = "Free Software Foundation" in text
     family: Family = "gcc" if is_gcc else "clang" if "clang version" in text else "other"
-    return Compiler(command, family, text.partition("\n")[0])
+    return Compiler(command, family, text.partition("\n")[0][:200])
 
 
 @functools.cache

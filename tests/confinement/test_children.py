@@ -158,3 +158,8 @@ def test_nothing_runs_where_the_method_is_missing(monkeypatch, tmp_path):
             process.run(["/bin/true"], seconds=SECONDS)
     finally:
         methods._choose.cache_clear()
+
+
+def test_a_child_that_reads_nothing_still_meets_its_time_limit():
+    with process.Child(["sleep", "60"]) as child, pytest.raises(process.ChildTimeoutError):
+        child.ask("x" * 10**6, seconds=0.2)

@@ -149,6 +149,22 @@ def test_a_winning_recipe_brings_no_code_of_its_own(ada, bob, tmp_path):
     assert ada.send("POST", route, claim(1)).json == {"added": 1}
 
 
+def test_odd_trials_break_nobodys_pages(ada, bob, tmp_path):
+    ada.finished(ada.submit(codelet(tmp_path / "odd"), public="true"))
+    bob.finished(bob.submit(codelet(tmp_path / "bystander")))
+    route = "/api/v1/codelets/ada/odd/records"
+    [record] = ada.get(route).json["items"]
+    step = {"technique": "math", "version": 1, "choice": {"mode": "unheard-of"}}
+    gain = {**record, "recipe": [step], "pairs": [[[2.0]] * 6, [[1.0]] * 6]}
+    refused = [{"Variant": "x"}, {'x"variant': "x"}, {f"t{n}": "x" for n in range(300)}]
+    for traits in (*refused, {"level": 3, "math": 1, "parameter passes": "many"}):
+        answer = ada.send("POST", route, {"items": [{**gain, "traits": traits}]})
+        assert answer.status == (400 if traits in refused else 200)
+    paths = ["/codelets/odd/", "/api/v1/codelets/odd/hints", "/codelets/bystander/"]
+    assert [bob.get(path).status for path in paths] == [200] * 3
+    assert "does not fit" in bob.get("/api/v1/codelets/odd/patch").json["error"]
+
+
 def test_a_wrong_address_or_token_is_told_and_not_kept(cti, server):
     assert "no remote yet" in cti.refuses("push", "anything")
     assert "https://" in cti.refuses("remote", "add", "lab", "lab.example.org", "--token", "")

@@ -154,3 +154,12 @@ def test_a_job_runs_the_revision_that_it_was_queued_for(server, owner, tmp_path)
     second = owner.submit(codelet(tmp_path / "two" / "revised"))
     with running(server.cti, "worker"):
         assert [owner.finished(key)["state"] for key in (first, second)] == ["failed", "done"]
+
+
+def test_a_job_for_a_device_that_no_worker_has_any_more_fails(new_cti, tmp_path, opencl):
+    with serving(new_cti(), "--no-worker") as started:
+        owner = started.with_token()
+        owner.submit(codelet(tmp_path / "stranded"))
+        [key] = owner.queue("run", "stranded", device="native")
+        with running(started.cti, "worker", "--device", "opencl"):
+            assert "No worker offers native:" in owner.finished(key)["outcome"]

@@ -6,19 +6,20 @@ from dataclasses import replace
 from typing import Annotated
 
 from django.contrib.auth.models import User
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, TypeAdapter, field_validator
 
 from cti.mining.features import Feature, Nest
 from cti.mining.history import History, Outcome
 from cti.mining.similarity import Member, Population
 from cti.repository import codelets, naming
-from cti.repository.records import Name, Number, Record
+from cti.repository.records import Name, Number, Record, Traits
 from cti.workflows import mining, recall
 from cti.workflows.exchange.client import Client
 from cti.workflows.exchange.remotes import Remote
 
 Features = Annotated[dict[Name, Number], Field(max_length=1000)]
 MOST_NESTS = 100
+TRAITS = TypeAdapter(list[Traits])
 
 
 class Likeness(Record):
@@ -33,6 +34,12 @@ class Precedent(BaseModel):
     digest: str
     likeness: Likeness
     outcomes: list[Outcome]
+
+    @field_validator("outcomes")
+    @classmethod
+    def _are_modest(cls, outcomes: list[Outcome]) -> list[Outcome]:
+        TRAITS.validate_python([outcome.traits for outcome in outcomes])
+        return outcomes
 
 
 class Memory(BaseModel):

@@ -118,10 +118,15 @@ def store(
     same = models.Revision.objects.filter(
         codelet__owner=owner, codelet__name=parcel.name, digest=found.codelet.digest
     )
-    foreign = not same.filter(is_foreign=False).exists()
-    [imported] = importing.store([found], owner, audience, name=parcel.name, foreign=foreign)
-    row = imported.row
-    sharing.describe(row, parcel.description, parcel.tags)
+    held = same.filter(current_of__isnull=False).first()
+    if held:  # What was edited on this side stays.
+        row = held.codelet
+        if audience:
+            sharing.share(row, audience)
+    else:
+        foreign = not same.filter(is_foreign=False).exists()
+        row = importing.store([found], owner, audience, name=parcel.name, foreign=foreign)[0].row
+        sharing.describe(row, parcel.description, parcel.tags)
     known = set(row.revision.variants.values_list("digest", flat=True))
     for one in parcel.variants:
         variant = Variant(one.path, files[one.blob.digest], tuple(one.flags), one.note, one.author)
@@ -130,7 +135,7 @@ def store(
             raise InputError(f"{parcel.name}: a variant of {one.path} is no source of it.")
         if variant.digest not in known:
             variants.store(row.revision, variant, owner, foreign=True)
-    return Received(row, imported.is_new)
+    return Received(row, is_new=held is None)
 
 
 def _sourceless(name: str, written: bytes) -> Sourceless:

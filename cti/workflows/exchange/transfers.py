@@ -108,12 +108,15 @@ def pull(name: str, client: Client, owner: User, new_name: str | None, progress:
     with cache.confined(), cache.scratch() as work:
         found = parcels.unpack(parcel, files, work, bundle.MAX_BYTES)
     received = parcels.store(parcel, found, files, owner)
-    added, query = 0, {"revision": offered.revision, "after": 0}
-    while query["after"] is not None:
+    added, after = 0, 0
+    while True:
         progress.working(f"Fetching the trials of {name}")
+        query = {"revision": offered.revision, "after": after}
         page = client.ask(Records, "GET", f"/codelets/{name}/records", params=query)
         added += records.merge(received.row.revision, page.items)
-        query["after"] = page.after
+        if page.after is None or page.after <= after:
+            break
+        after = page.after
     size, row = sum(files[digest].size for digest in due), received.row
     return Moved(row.name, received.is_new, len(due), size, added, row.visibility)
 
@@ -143,9 +146,13 @@ def accept(parcel: Parcel, owner: User, audience: Audience | None, most_bytes: i
 
 
 def page_of_records(revision: models.Revision, after: int) -> Records:
-    found = list(trials.of(revision).filter(id__gt=after)[:RECORDS_AT_ONCE])
-    last = found[-1].id if len(found) == RECORDS_AT_ONCE else None
-    return Records(items=list(map(TrialRecord.of, found)), after=last)
+    items, size = [], 0
+    for trial in trials.of(revision).filter(id__gt=after)[:RECORDS_AT_ONCE].iterator(100):
+        items.append(record := TrialRecord.of(trial))
+        size += len(record.model_dump_json())
+        if size > BYTES_AT_ONCE or len(items) == RECORDS_AT_ONCE:
+            return Records(items=items, after=trial.id)
+    return Records(items=items, after=None)
 
 
 def _batches(found: Iterable[TrialRecord]) -> Iterator[list[str]]:

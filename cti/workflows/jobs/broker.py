@@ -4,7 +4,7 @@ import contextlib
 import functools
 import hashlib
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +31,8 @@ def announce(job: models.Job) -> None:
     from kombu.exceptions import OperationalError
     from redis import RedisError
 
-    route = job.device or (job.language if job.language in workers.languages() else "")
+    wanted = job.device or job.language
+    route = wanted if wanted in workers.routes() else ""
     try:
         with _app().connection_for_write(transport_options={"max_retries": 0}) as connection:
             options: dict[str, Any] = {"connection": connection, "retry": False}
@@ -52,8 +53,7 @@ def remind(worker: models.Worker, most: int) -> None:
 
 def consume(worker: models.Worker, take: Callable[[int], None]) -> None:
     """Calls `take` with each id that is sent to one of the worker's devices. It never returns."""
-    offers = workers.offers(worker)
-    routes: Iterable[str] = ("", *workers.languages_of(offers), *(o.device.key for o in offers))
+    routes = ["", *workers.routes_of(workers.offers(worker))]
 
     @_app().task(name=TASK, shared=False)
     def job(key: int) -> None:
@@ -63,7 +63,7 @@ def consume(worker: models.Worker, take: Callable[[int], None]) -> None:
         # Not `Worker`, which would take over the signals and print a banner.
         _app().WorkController(
             hostname=f"cti@{worker.name}",
-            queues=list(map(_queue_name, dict.fromkeys(routes))),
+            queues=list(map(_queue_name, routes)),
             pool="solo",
             concurrency=1,
             without_gossip=True,

@@ -43,7 +43,8 @@ class Work:
         for device in able:
             if device in offered and self.job.device in ("", device.key):
                 return device
-        raise UnavailableError(f"No worker offers a device that can run {self.subject.name}.")
+        wanted = self.job.device or f"a device that can run {self.subject.name}"
+        raise UnavailableError(f"No worker offers {wanted}.")
 
     def say(self, *lines: str) -> None:
         for line in lines:

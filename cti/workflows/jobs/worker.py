@@ -102,9 +102,9 @@ class Worker:
                 lease.finish(State.DONE, kinds.perform(lease, self.offers, log))
             except CtiError as error:
                 lease.finish(State.FAILED, str(error))
-            except DATABASE_DOWN:
-                raise
             except Exception as error:  # A fault in CTI or a plugin must not stop the other jobs.
+                if isinstance(error, DATABASE_DOWN) and not _is_connected():
+                    raise
                 if lease.finish(State.FAILED, f"A fault in CTI: {type(error).__name__}: {error}"):
                     logger.exception("Job %d failed", job.id)
 
@@ -136,3 +136,8 @@ class Worker:
             logger.error("The worker will try again: %s", error, exc_info=not is_down)
             connection.close()
             self._stopping.wait(RECONNECT_SECONDS)
+
+
+def _is_connected() -> bool:
+    """Otherwise an error of the database is the job's own, and would come again."""
+    return connection.connection is not None and connection.is_usable()

@@ -1,5 +1,6 @@
 """Recipes as vectors of traits, so that one speaks for another as far as they share them."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,8 @@ PROMISE_KEPT = 0.5
 """How much of a rule of thumb still counts once its trait has been tried on a precedent."""
 NUMBER_SCALE = 0.6
 """Numbers are mostly logarithms to base 2. A doubling is this much of a differing word."""
+MOST_WORDS = 500
+"""Far more than CTI's techniques have. Trials from elsewhere may name any."""
 
 
 class Recipes:
@@ -25,7 +28,8 @@ class Recipes:
     def __init__(self, rows: Sequence[tuple[Traits, Traits]], count: int) -> None:
         self._count = count
         changes = [traits.added(*row) for row in rows]
-        words = sorted(set().union(*changes))
+        counts = Counter(word for one in changes for word in sorted(one))
+        words = sorted(set().union(*changes[:count], dict(counts.most_common(MOST_WORDS))))
         self._words = np.array([[word in one for word in words] for one in changes], float)
         self._is_known = self._words[count:].any(axis=0)
         settings = {name for _, baseline in rows for name in baseline}
