@@ -99,7 +99,7 @@ services:
     <<: *contained
     image: redis:7-bookworm
     user: redis
-    # It keeps nothing: a job is a row, and workers announce it again.
+    # It keeps nothing: a job is a row, and workers look for those too.
     command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?Set it in .env}"]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?Set it in .env}

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from cti.cli import console, options
-from cti.errors import InputError
+from cti.errors import InputError, did_you_mean
 
 Member = Annotated[str, Argument(metavar="NAME")]
 Members = Annotated[list[str], Argument(metavar="NAME...")]
@@ -115,7 +115,10 @@ def join(group: str, names: Members, as_json: options.Json = False) -> None:
     with console.repository():
         from cti.repository import accounts
 
-        for user in list(map(accounts.member, names)):
+        members = list(map(accounts.member, names))
+        if group not in (known := accounts.groups()):
+            console.warn(f'The group "{group}" is new.{did_you_mean(group, known)}', "dim")
+        for user in members:
             accounts.join(user, group)
     list_groups(as_json)
 
@@ -146,5 +149,6 @@ def _set_active(name: str, active: bool, as_json: bool) -> None:
         from cti.repository import accounts
 
         accounts.set_active(user := accounts.member(name), active)
-    told = f"{user.username} is {'active' if active else 'shut out'}."
+    again = f"active, and needs a new token: cti token --user {user.username}"
+    told = f"{user.username} is {again if active else 'shut out.'}"
     console.answer(as_json, {"name": user.username, "active": active}, told)

@@ -85,7 +85,12 @@ FAMILIES: dict[str, tuple[str, str, dict[str, Callable[..., None]]]] = {
     "remote": (
         "Share",
         "Name the servers to push to and pull from.",
-        {"add": sharing.add_remote, "list": sharing.list_remotes, "remove": sharing.remove_remote},
+        {
+            "add": sharing.add_remote,
+            "list": sharing.list_remotes,
+            "remove": sharing.remove_remote,
+            "search": sharing.browse_remote,
+        },
     ),
     "user": (
         "Share",

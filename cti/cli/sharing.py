@@ -6,7 +6,7 @@ import getpass
 import os
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Name = Annotated[str, Argument(metavar="NAME", help="A stored codelet of yours.")]
 Public = Annotated[bool, Option("--public", help="Let everyone see it.")]
 Group = Annotated[str | None, Option(metavar="NAME", help="Let this group of yours see it.")]
+User = Annotated[str | None, Option(metavar="NAME", help="Act as this member.")]
 Remote = Annotated[str, Option(metavar="NAME", help="Which remote, if there are several.")]
 
 
@@ -32,15 +33,17 @@ def edit(
     public: Public = False,
     group: Group = None,
     private: Annotated[bool, Option("--private", help="Let only you see it.")] = False,
+    user: User = None,
     as_json: options.Json = False,
 ) -> None:
     """Change a codelet's description or tags, or who sees it."""
     if private and (public or group):
         raise InputError("--private goes with neither --public nor --group. Choose one.")
     with console.repository() as (owner, _):
-        from cti.repository import codelets, sharing
+        from cti.repository import accounts, codelets, sharing
         from cti.workflows import reports
 
+        owner = accounts.member(user) if user else owner
         row = codelets.find(owner, name)
         chosen = sharing.Audience.chosen(owner, public=public, group=group)
         listed = None if tags is None else tags.split(",")
@@ -52,12 +55,14 @@ def edit(
 def delete(
     name: Name,
     yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
+    user: User = None,
     as_json: options.Json = False,
 ) -> None:
     """Delete a codelet, with its revisions and trials."""
     with console.repository() as (owner, _):
-        from cti.repository import codelets, models, sharing
+        from cti.repository import accounts, codelets, models, sharing
 
+        owner = accounts.member(user) if user else owner
         sharing.require_owner(owner, row := codelets.find(owner, name))
         count = models.Trial.objects.filter(revision__codelet=row).count()
     question = f"Delete {row.name} and its {count:,} trials for good?"
@@ -109,6 +114,29 @@ def remove_remote(name: str, as_json: options.Json = False) -> None:
     """Forget a server and its token."""
     remotes.remove(name)
     console.answer(as_json, {"removed": name}, f"Removed {name}.")
+
+
+def browse_remote(
+    query: Annotated[list[str] | None, Argument(help="Words, as for `cti list`.")] = None,
+    remote: Remote = "",
+    as_json: options.Json = False,
+) -> None:
+    """List the codelets that you can pull from a server."""
+    from cti.workflows.exchange.client import Client
+
+    with contextlib.closing(Client(remotes.named(remote))) as client:
+        asked = {"q": " ".join(query or ()), "per_page": 1000}
+        page = client.ask(dict[str, Any], "GET", "/codelets", params=asked)
+    if as_json:
+        console.print_json({"codelets": page["items"], "count": page["count"]})
+        return
+    rows = (
+        [f"{one['owner']}/{one['name']}", one["language"] or "", one["description"]]
+        for one in page["items"]
+    )
+    console.table(["Name", "Language", "Description"], rows)
+    if page["next"]:
+        console.say(f"There are {page['count']:,} in all. More words narrow them down.", "dim")
 
 
 def push(
@@ -163,6 +191,10 @@ def _tell(moved: Sequence["Moved"], verb: str, as_json: bool) -> None:
         return
     for one in moved:
         files = f"{one.blobs} file{'s' * (one.blobs != 1)} ({units.quantity(one.bytes, 'B')})"
-        news = [*["a new revision"] * one.new, *[files] * bool(one.blobs)]
+        news = [
+            *["a new revision, over the one that was there" if one.revisions > 1 else "new"]
+            * one.new,
+            *[files] * bool(one.blobs),
+        ]
         news += [f"{one.trials:,} trial{'s' * (one.trials != 1)}"] * bool(one.trials)
         console.say(f"{verb} {one.name} ({one.visibility}): {', '.join(news) or 'nothing new'}.")

@@ -34,6 +34,9 @@ MAX_SWEEP_BYTES = 1 << 30
 SAMPLING_SECONDS = 0.015
 MIN_SAMPLES, MAX_SAMPLES = 3, 32
 LONG_CALL_SECONDS = 0.1
+NO_SHARED_MEMORY = (
+    " This clang's OpenMP library needs /dev/shm, which Landlock denies. Use gcc, or clang 18."
+)
 
 
 @dataclass(frozen=True)
@@ -135,4 +138,5 @@ def _as_trial_error(doing: str, seconds: float) -> Iterator[None]:
         message = f"{doing} was cut short after {max(seconds, 0):.2g} s."
         raise TrialError(Status.TIMEOUT, message, error.log) from None
     except process.ChildError as error:
-        raise TrialError(Status.CRASHED, f"{doing} {error}.", error.log) from None
+        advice = NO_SHARED_MEMORY * ("Can't open SHM" in error.log)
+        raise TrialError(Status.CRASHED, f"{doing} {error}.{advice}", error.log) from None

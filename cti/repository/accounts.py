@@ -83,6 +83,7 @@ def leave(users: list[User], name: str) -> None:
             audience=private
         )
         user.codelets.filter(group=group).update(visibility=private, group=None)
+    Group.objects.filter(user=None).delete()
 
 
 def groups() -> dict[str, list[str]]:
@@ -95,7 +96,9 @@ def group_of(user: User, name: str) -> Group:
     groups = {group.name: group for group in user.groups.order_by("name")}
     if found := groups.get(unicodedata.normalize("NFKC", name)):
         return found
-    advice = f"Choose from {', '.join(groups)}." if groups else "`cti group add` puts one in it."
+    advice = (
+        f"Choose from {', '.join(groups)}." if groups else "The server's administrator can add you."
+    )
     raise InputError(f'{user.username} is in no group "{name}". {advice}')
 
 

@@ -76,7 +76,6 @@ class Lease:
             state=State.QUEUED,
             attempts=F("attempts") - 1,
             activity="",
-            announced=None,
             log=_appended(f"{reason} The job waits for the next worker."),
         )
 
@@ -122,6 +121,7 @@ def _ending(state: State, outcome: str) -> dict[str, object]:
         "outcome": outcome.rstrip(),
         "log": _appended(outcome),
         "activity": "",
+        "steps": None,
         "finished": Now(),
     }
 

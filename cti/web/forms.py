@@ -31,6 +31,7 @@ FIELDS_BY_OPTION = {
     "compiler": "compiler",
     "data": "arrays",
 }
+WITH_HEADERS = "Source with its own headers comes as an archive, or by `cti import` and `cti push`."
 USUAL = ("size", "name", "entry")
 WANTED = r"\w+=[A-Z,]*[A-Z]"
 EXAMPLE = rf'{WANTED}(?: --(?P=option) {WANTED})*|COUNT(?:,COUNT)*|"[^"]+"|\S+(?=, for example)'
@@ -136,8 +137,10 @@ class Submission(forms.Form):
     def data_files(self) -> "list[UploadedFile[Any]]":
         return list(self.cleaned_data["arrays"] or ())
 
-    def assignments(self, field: str) -> list[str]:
-        return [item for item in NEXT_ASSIGNMENT.split(self.cleaned_data[field]) if item]
+    def label_fields_by_name(self) -> None:
+        """For the API, whose callers see no labels."""
+        for option, field in FIELDS_BY_OPTION.items():
+            self.fields[field].label = "arrays" if option == "data" else option
 
     def refuse(self, message: str) -> None:
         """Shows a message from drafting or importing, and marks the fields that it names."""
@@ -155,6 +158,7 @@ class Submission(forms.Form):
                 return f"{example} under {label}{', and ' if found['more'] else ''}"
             return f"{label}, {found['subject']}" if found["subject"] else label
 
+        message = message.replace("Name its folder with -I.", WITH_HEADERS)
         return OPTION.sub(in_form_terms, message).replace("--public", "“Public”")
 
     def _submit(self, work: Path) -> models.Job:
@@ -169,11 +173,11 @@ class Submission(forms.Form):
         options = typed_options.draft_options(
             name=typed["name"] or None,
             entry=typed["entry"] or None,
-            size=self.assignments("size"),
-            value=self.assignments("value"),
-            shape=self.assignments("shape"),
-            role=self.assignments("role"),
-            param=self.assignments("param"),
+            size=assignments(typed["size"]),
+            value=assignments(typed["value"]),
+            shape=assignments(typed["shape"]),
+            role=assignments(typed["role"]),
+            param=assignments(typed["param"]),
             data={file.stem: file for file in data},
             total=typed["total"],
             group=typed["local"],
@@ -182,6 +186,10 @@ class Submission(forms.Form):
         )
         audience = Audience.chosen(self.owner, public=typed["public"], group=typed["group"])
         return submitting.submit(path, path.name, self.owner, options, audience, self.reword)
+
+
+def assignments(typed: str) -> list[str]:
+    return [item for item in NEXT_ASSIGNMENT.split(typed) if item]
 
 
 def moved(upload: "UploadedFile[Any]", folder: Path) -> Path:

@@ -14,6 +14,7 @@ from cti.web.pages import errors
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
+HEADER = "The header is `Authorization: Bearer TOKEN`."
 POLICY = (
     "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; "
     "frame-ancestors 'none'"
@@ -62,7 +63,7 @@ def identify(handle: Handler) -> Handler:
             if "Authorization" in request.headers:
                 if (user := access.bearer(request)) is None:
                     if errors.is_api(request):
-                        return JsonResponse({"error": access.BAD_TOKEN}, status=401)
+                        return JsonResponse({"error": f"{access.BAD_TOKEN} {HEADER}"}, status=401)
                     return access.ask_to_sign_in(request, access.BAD_TOKEN)
                 request.user = user
             elif access.began_with_a_revoked_token(request):

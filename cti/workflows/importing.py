@@ -18,7 +18,7 @@ from cti.codelet.codelet import Codelet
 from cti.codelet.sourceless import Sourceless
 from cti.errors import InputError
 from cti.repository import codelets, models
-from cti.repository.sharing import Audience
+from cti.repository.sharing import PRIVATE, Audience
 from cti.workflows.progress import SILENT, Progress
 
 if TYPE_CHECKING:
@@ -78,9 +78,13 @@ def store(
             )
     chosen = [_renamed(one.codelet, name) for one in distinct.values()]
     progress.working("Storing")
+    own = owner.codelets.filter(name__in=[one.name for one in chosen])
+    were_shared = set(own.exclude(visibility=PRIVATE.visibility).values_list("id", flat=True))
     stored = codelets.store(chosen, owner, audience, foreign=foreign)
     return [
-        Imported(row, is_new, (*one.assumptions, *_cautions(one.codelet)))
+        Imported(
+            row, is_new, (*one.assumptions, *_cautions(one.codelet), *_withdrawal(row, were_shared))
+        )
         for (row, is_new), one in zip(stored, distinct.values(), strict=True)
     ]
 
@@ -180,6 +184,11 @@ def _cautions(codelet: Codelet | Sourceless) -> Iterator[str]:
     is_parallel = any(PARALLEL.search(file.text()) for file in codelet.code.values())
     if is_parallel and not any("openmp" in flag for flag in codelet.flags):
         yield "Its OpenMP directives do nothing without -fopenmp in the flags, beside an -O level."
+
+
+def _withdrawal(row: models.Codelet, shared: set[int]) -> Iterator[str]:
+    if row.id in shared and row.visibility == PRIVATE.visibility:
+        yield f"{row.name} was shared. With this new revision, it is private until shared again."
 
 
 def _renamed(codelet: Codelet | Sourceless, name: str | None) -> Codelet | Sourceless:

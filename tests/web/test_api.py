@@ -185,3 +185,14 @@ def test_a_large_upload_goes_to_disk_and_not_into_memory(cti, tmp_path):
             wait_for(lambda: resident.append(process.memory_info().rss) or upload.done())
     assert upload.result().status == 201
     assert max(resident) - before < 8 * count / 2
+
+
+def test_a_field_that_a_route_does_not_know_is_refused(owner, tmp_path):
+    bundle = pack(codelet(tmp_path / "spelt"))
+    misspelt = owner.post("/api/v1/codelets", bundle=bundle, sizes="n=9")
+    assert 'Did you mean "size"' in misspelt.json["error"]
+    owner.post("/api/v1/codelets", bundle=bundle, size="n=9", public="true")
+    assert "n = 9" in owner.get("/api/v1/codelets/spelt/file", path="codelet.toml").body
+    assert owner.send("PATCH", "/api/v1/codelets/spelt", {"tag": "x"}).status == 400
+    revised = owner.post("/api/v1/codelets", bundle=bundle).json
+    assert (revised["visibility"], "was shared" in revised["assumptions"][0]) == ("private", True)

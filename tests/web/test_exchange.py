@@ -82,6 +82,9 @@ def test_what_was_pulled_runs_confined_until_it_is_imported(laptop_of, bob, ada,
     source = "#include <stdio.h>\n#include <stdlib.h>\n" + SCALE.replace("for (", prying)
     ada.submit(folder := codelet(tmp_path / "prying", source), public="true")
     his = laptop_of(bob)
+    his("import", EXAMPLES / "column-sum", "--name", "mine")
+    assert "--name" in his.refuses("pull", "prying", "--name", "mine")
+    assert [one["name"] for one in his.json("remote", "search", "pry")["codelets"]] == ["prying"]
     his("pull", "prying")
     assert his.json("run", "prying")["status"] == "ok"
     his("import", folder)

@@ -122,7 +122,8 @@ def send(client, method, url):
         return client.send(method, url)
     if url.startswith("/api/"):
         name = url.rpartition("=")[2]
-        return client.send(method, url, {"kind": "run", "codelet": name, "items": []})
+        body = {"kind": "run", "codelet": name} if "/jobs" in url else {"items": []}
+        return client.send(method, url, {"tags": []} if method == "PATCH" else body)
     if method != "POST":
         return client.send(method, url)
     return client.send_form(url, kind="run", codelet=url.rpartition("=")[2], name="treasure")

@@ -266,12 +266,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("attempts", models.PositiveIntegerField(default=0)),
-                (
-                    "announced",
-                    models.DateTimeField(
-                        help_text="When the broker was last told of it", null=True
-                    ),
-                ),
                 ("worker", cti.repository.models.fields.Text(blank=True)),
                 (
                     "lease",

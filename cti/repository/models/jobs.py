@@ -30,7 +30,6 @@ class Job(models.Model):
 
     state = Text(choices=State, default=State.QUEUED, db_index=True)
     attempts = models.PositiveIntegerField(default=0)
-    announced = models.DateTimeField(null=True, help_text="When the broker was last told of it")
     worker = Text(blank=True)
     lease = Text(blank=True, help_text="Names the attempt in hand")
     lease_ends = models.DateTimeField(null=True)

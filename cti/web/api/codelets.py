@@ -1,18 +1,36 @@
 """Submitting, finding, changing and deleting codelets."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from django.http import HttpRequest
 from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
 
+from cti.codelet.bundle import SUFFIXES
 from cti.errors import InputError
 from cti.repository import browsing, codelets, models, sharing, trials
 from cti.repository.sharing import Audience
 from cti.web import access, forms
 from cti.web.api import schemas
-from cti.web.api.common import TOKEN, TOKEN_OR_NONE, Page, Paging, answers, member
+from cti.web.api.common import (
+    TOKEN,
+    TOKEN_OR_NONE,
+    Page,
+    Paging,
+    Strict,
+    answers,
+    member,
+    require_known,
+)
 from cti.web.variant_form import VariantForm
-from cti.workflows import comparing, profiling, reports, subject, submitting, variants
+from cti.workflows import (
+    comparing,
+    profiling,
+    reports,
+    subject,
+    submitting,
+    typed_options,
+    variants,
+)
 from cti.workflows.jobs import queueing
 from cti.workflows.reports import Json
 
@@ -21,39 +39,40 @@ router = Router(auth=TOKEN_OR_NONE)
 
 class Search(Paging):
     q: Annotated[str, Field(description="Words from a name, description or tag")] = ""
-    language: str = ""
+    language: Literal["", "c", "c++", "fortran", "opencl", "cuda"] = ""
     tag: str = ""
     mine: bool = False
 
 
-class Sharing(Schema):
+class Bundled(Schema):
     public: bool = False
     group: str = ""
-
-
-class Draft(Sharing):
-    """The options of `cti import`, with spaces between several: `n=2000 m=500`."""
-
     name: str = ""
+    size: Annotated[str, Field(description="Such as `n=2000 m=500`")] = ""
+
+
+class Draft(Bundled):
+    """The options of `cti import`, with spaces between several."""
+
     entry: str = ""
-    size: str = ""
     value: str = ""
     shape: str = ""
     role: str = ""
     param: str = ""
-    total: Annotated[str, Field(description="--global")] = ""
+    total: Annotated[str, Field(alias="global")] = ""
     local: str = ""
     flags: str = ""
     compiler: str = ""
 
 
-class Edit(Schema):
+class Edit(Strict):
     """What is left out stays as it is."""
 
     description: str | None = None
     tags: list[str] | None = None
     visibility: Literal["private", "group", "public"] | None = None
     group: str | None = None
+    public: Annotated[bool | None, Field(description="Short for public or private")] = None
 
 
 class OfRevision(Paging):
@@ -75,13 +94,17 @@ def browse(request: HttpRequest, search: Query[Search]) -> Json:
 
 
 @router.post("/codelets", auth=TOKEN, response=answers(schemas.Submitted, 201))
-def submit(request: HttpRequest, bundle: File[UploadedFile], shared: Form[Sharing]) -> Any:
+def submit(request: HttpRequest, bundle: File[UploadedFile], options: Form[Bundled]) -> Any:
     """Stores a codelet folder, packed as .zip or .tar.gz, and queues the job that analyses it."""
-    owner = member(request)
-    audience = Audience.chosen(owner, public=shared.public, group=shared.group)
+    require_known(request, Bundled, "bundle")
+    owner, sizes = member(request), forms.assignments(options.size)
+    audience = Audience.chosen(owner, public=options.public, group=options.group)
+    chosen = typed_options.draft_options(name=options.name or None, size=sizes)
     with submitting.arriving(owner) as work:
         path = forms.moved(bundle, work)
-        return _submitted(submitting.submit(path, path.name, owner, audience=audience))
+        # Without options, a file of any name is read as an archive, and never drafted.
+        given = chosen if path.name.lower().endswith(SUFFIXES) else None
+        return _submitted(submitting.submit(path, path.name, owner, given, audience))
 
 
 @router.post("/drafts", auth=TOKEN, response=answers(schemas.Submitted, 201))
@@ -92,7 +115,9 @@ def submit_source(
     arrays: File[list[UploadedFile]] = [],  # noqa: B006
 ) -> Any:
     """The same for a bare source file, whose manifest is drafted. `arrays` are its data files."""
+    require_known(request, Draft, "upload", "arrays")
     form = forms.Submission(member(request), options.model_dump(), request.FILES)
+    form.label_fields_by_name()
     if form.is_valid() and (job := form.submit()):
         return _submitted(job)
     raise InputError(forms.problems(form))
@@ -140,6 +165,7 @@ def add_variant(
     request: HttpRequest, name: str, upload: File[UploadedFile], fields: Form[NewVariant]
 ) -> Any:
     """Stores your rewrite of one source file, and queues the job that checks and times it."""
+    require_known(request, NewVariant, "upload")
     user = member(request)
     with subject.opened(codelets.find(user, name)) as about:
         form = VariantForm(about.codelet, fields.model_dump(), request.FILES)
@@ -166,7 +192,8 @@ def show(request: HttpRequest, name: str) -> Json:
 def edit(request: HttpRequest, name: str, changes: Edit) -> Json:
     user = member(request)
     row = codelets.find(user, name)
-    audience = Audience.named(user, changes.visibility, changes.group)
+    short = {True: "public", False: "private", None: None}[changes.public]
+    audience = Audience.named(user, changes.visibility or short, changes.group)
     sharing.edit(user, row, changes.description, changes.tags, audience)
     return reports.codelet(row)
 
@@ -179,4 +206,13 @@ def delete(request: HttpRequest, name: str) -> Any:
 
 
 def _submitted(job: models.Job) -> Any:
-    return Status(201, {"name": str(job.codelet), "job": job.id, "assumptions": job.assumptions})
+    row = cast(models.Codelet, job.codelet)
+    return Status(
+        201,
+        {
+            "name": row.name,
+            "job": job.id,
+            "visibility": row.visibility,
+            "assumptions": job.assumptions,
+        },
+    )

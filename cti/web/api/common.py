@@ -8,7 +8,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Field, Schema
 from ninja.security import HttpBearer
+from pydantic import BaseModel, ConfigDict
 
+from cti.errors import InputError, did_you_mean
 from cti.web import access
 
 T = TypeVar("T")
@@ -32,6 +34,20 @@ REFUSALS = frozenset({400, 401, 403, 404, 413, 429, 503})
 
 def answers(kind: object, status: int = 200) -> dict[Any, Any]:
     return {status: kind, REFUSALS: Error}
+
+
+class Strict(BaseModel):
+    """A misspelt field must not pass for one that was left out."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def require_known(request: HttpRequest, fields: type[Schema], *files: str) -> None:
+    """The same for a form, of which a schema is given only its own fields."""
+    known = [*files, *(field.alias or name for name, field in fields.model_fields.items())]
+    for name in sorted({*request.POST, *request.FILES} - {*known}):
+        advice = did_you_mean(name, known) or f" It has {', '.join(known)}."
+        raise InputError(f'This route has no field "{name[:100]}".{advice}')
 
 
 def member(request: HttpRequest) -> User:

@@ -93,7 +93,9 @@ def _waits_for(user: User, job: models.Job) -> str:
 
 def _request(fields: QueryDict) -> queueing.Request:
     try:
-        return queueing.Request.model_validate(fields.dict())
+        return queueing.Request.model_validate(
+            {n: fields[n] for n in queueing.Request.model_fields if n in fields}
+        )
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f'The {fault["loc"][0]} is "{fault["input"]}". {fault["msg"]}.') from None

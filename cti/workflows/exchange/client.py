@@ -60,5 +60,8 @@ class Client:
         if response.has_redirect_location:
             message = f"It has moved to {response.headers['Location'].partition('/api/')[0]}."
         if response.status_code == httpx.codes.UNAUTHORIZED:
-            message = f"It wants a valid token. Give it one: cti remote add {self.name} {self._url}"
+            message = (
+                "It wants a valid token, and yours is missing, wrong or revoked. "
+                f"Make one on {self._url}/account/, and give it to `cti remote add`."
+            )
         return (CtiError if response.is_server_error else InputError)(f"{self.name}: {message}")

@@ -56,16 +56,17 @@ def consult(viewer: User | None, asked: Likeness) -> Memory:
     for outcome in history.outcomes:
         outcomes.setdefault(outcome.codelet, []).append(outcome)
     keys = [key for key, name in names.items() if name in outcomes]
-    digests = codelets.visible(viewer).filter(id__in=keys).values_list("id", "current__digest")
+    rows = codelets.visible(viewer).filter(id__in=keys)
+    facts = rows.values_list("id", "owner__username", "name", "current__digest")
     return Memory(
         precedents=[
             Precedent(
-                name=names[key],
+                name=f"{owner}/{name}",
                 digest=digest,
                 likeness=_likeness(members[names[key]]),
                 outcomes=outcomes[names[key]],
             )
-            for key, digest in digests
+            for key, owner, name, digest in facts
         ]
     )
 

@@ -9,6 +9,8 @@ from pydantic import BaseModel
 
 from cti import cache
 from cti.codelet import bundle
+from cti.codelet.codelet import Codelet
+from cti.codelet.sourceless import Sourceless
 from cti.confinement import flags, methods
 from cti.errors import CtiError, InputError, TooLargeError, UnconfinedError
 from cti.repository import blobs, codelets, models, records, trials, uploads
@@ -38,6 +40,7 @@ class Accepted(BaseModel):
     new: bool
     visibility: str
     group: str | None
+    revisions: int
 
 
 class Records(BaseModel):
@@ -55,6 +58,8 @@ class Moved:
     bytes: int
     trials: int
     visibility: str
+    revisions: int
+    """How many it has there now."""
 
 
 def push(
@@ -84,7 +89,9 @@ def push(
         )
         added += answer.get("added", 0)
     shown = f"group {there.group}" if there.group else there.visibility
-    return Moved(there.name, there.new, len(due), sum(sizes[d] for d in due), added, shown)
+    return Moved(
+        there.name, there.new, len(due), sum(sizes[d] for d in due), added, shown, there.revisions
+    )
 
 
 def pull(name: str, client: Client, owner: User, new_name: str | None, progress: Progress) -> Moved:
@@ -107,6 +114,11 @@ def pull(name: str, client: Client, owner: User, new_name: str | None, progress:
     }
     with cache.confined(), cache.scratch() as work:
         found = parcels.unpack(parcel, files, work, bundle.MAX_BYTES)
+    own = owner.codelets.filter(name=parcel.name).first()
+    if own and _kernel(own.revision) not in (None, _kernel_of(found.codelet)):
+        raise InputError(
+            f"Your own {own.name} is another kernel than {name}. Store this one apart: --name NAME"
+        )
     received = parcels.store(parcel, found, files, owner)
     added, after = 0, 0
     while True:
@@ -118,7 +130,9 @@ def pull(name: str, client: Client, owner: User, new_name: str | None, progress:
             break
         after = page.after
     size, row = sum(files[digest].size for digest in due), received.row
-    return Moved(row.name, received.is_new, len(due), size, added, row.visibility)
+    return Moved(
+        row.name, received.is_new, len(due), size, added, row.visibility, row.revisions.count()
+    )
 
 
 def accept(parcel: Parcel, owner: User, audience: Audience | None, most_bytes: int) -> Accepted:
@@ -140,6 +154,7 @@ def accept(parcel: Parcel, owner: User, audience: Audience | None, most_bytes: i
         name=row.name,
         revision=row.revision.digest,
         new=received.is_new,
+        revisions=row.revisions.count(),
         visibility=row.visibility,
         group=row.group.name if row.group else None,
     )
@@ -153,6 +168,14 @@ def page_of_records(revision: models.Revision, after: int) -> Records:
         if size > BYTES_AT_ONCE or len(items) == RECORDS_AT_ONCE:
             return Records(items=items, after=trial.id)
     return Records(items=items, after=None)
+
+
+def _kernel(revision: models.Revision) -> tuple[str, str] | None:
+    return _kernel_of(codelets.load(revision)) if revision.has_source else None
+
+
+def _kernel_of(codelet: Codelet | Sourceless) -> tuple[str, str] | None:
+    return (codelet.language, codelet.manifest.entry) if isinstance(codelet, Codelet) else None
 
 
 def _batches(found: Iterable[TrialRecord]) -> Iterator[list[str]]:

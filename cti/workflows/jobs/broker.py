@@ -5,14 +5,11 @@ import functools
 import hashlib
 import logging
 from collections.abc import Callable
-from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
-from django.db.models import Q
-from django.db.models.functions import Now
 
-from cti.repository import jobs as queue
+from cti.errors import InputError
 from cti.repository import models, workers
 
 if TYPE_CHECKING:
@@ -25,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 def announce(job: models.Job) -> None:
-    """Without a broker, workers look for jobs themselves. If it is down, they remind it later."""
+    """If Redis is down, the job is still a row, and a worker finds it a little later."""
     if not settings.BROKER_URL:
         return
     from kombu.exceptions import OperationalError
@@ -38,27 +35,30 @@ def announce(job: models.Job) -> None:
             options: dict[str, Any] = {"connection": connection, "retry": False}
             _app().send_task(TASK, [job.id], queue=_queue_name(route), **options)
     except (OperationalError, RedisError, OSError) as error:
-        logger.warning("Redis cannot be told of job %d: %s", job.id, error)
-    else:
-        models.Job.objects.filter(id=job.id).update(announced=Now())
+        logger.error("Redis (CTI_BROKER_URL) cannot be told of job %d: %s", job.id, error)
 
 
-def remind(worker: models.Worker, most: int) -> None:
-    """Of the oldest jobs that have waited for a lease's length since their last message."""
-    stale = Q(announced__lt=Now() - timedelta(seconds=settings.JOB_LEASE_SECONDS))
-    first = list(queue.waiting_for(worker).values_list("id", flat=True)[:most])
-    for job in models.Job.objects.filter(stale | Q(announced=None), id__in=first).order_by("id"):
-        announce(job)
+def require_welcome() -> None:
+    """A Redis that is down may come back, but a wrong password stays wrong."""
+    import redis
+
+    url = str(settings.BROKER_URL).replace("redis+socket://", "unix://")
+    try:
+        redis.Redis.from_url(url, socket_connect_timeout=CONNECT_SECONDS).ping()
+    except redis.AuthenticationError:
+        raise InputError("Redis refuses the password in CTI_BROKER_URL. Correct it.") from None
+    except (redis.RedisError, ValueError) as error:
+        logger.error("Redis (CTI_BROKER_URL) does not answer, so jobs start late: %s", error)
 
 
-def consume(worker: models.Worker, take: Callable[[int], None]) -> None:
-    """Calls `take` with each id that is sent to one of the worker's devices. It never returns."""
-    routes = ["", *workers.routes_of(workers.offers(worker))]
+def consume(worker: models.Worker, wake: Callable[[], None]) -> None:
+    """Calls `wake` for each job that is sent to one of the worker's devices. It never returns."""
 
     @_app().task(name=TASK, shared=False)
     def job(key: int) -> None:
-        take(int(key))
+        wake()
 
+    routes = ["", *workers.routes_of(workers.offers(worker))]
     with contextlib.suppress(SystemExit):
         # Not `Worker`, which would take over the signals and print a banner.
         _app().WorkController(

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from cti.errors import InputError, TooOftenError
 from cti.execution.backend import Device
@@ -26,6 +26,8 @@ RETRY_SECONDS = 60
 
 
 class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     kind: Literal["analyse", "run", "try", "try-top", "tune", "profile-all"]
     codelet: Annotated[str, Field(description="For every kind but profile-all")] = ""
     device: Annotated[
@@ -128,6 +130,8 @@ def _described(owner: User, about: Subject, request: Request, device: Device | N
 
 
 def _recipe_title(about: Subject, request: Request, device: Device | None) -> str:
+    if not request.recipe:
+        raise InputError("To try a hint, give its `key` as the recipe.")
     device = device or fleet.choose(about)
     for one in about.cookbook.candidates(about.codelet, device, request.threads):
         if one.recipe.key == request.recipe:

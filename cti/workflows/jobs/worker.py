@@ -21,7 +21,7 @@ from cti.workflows.progress import SILENT, Progress
 
 POLL_SECONDS, RECONNECT_SECONDS = 0.25, 1
 BEATS_PER_LEASE, SLOWEST_BEAT_SECONDS = 4, 2
-REMINDERS_WHEN_IDLE = 20
+LOOKS_PER_LEASE = 3
 DATABASE_DOWN = (OperationalError, InterfaceError)
 
 logger = logging.getLogger(__name__)
@@ -46,15 +46,18 @@ class Worker:
     def __init__(self, wanted: Sequence[str] = (), progress: Progress = SILENT) -> None:
         """With `wanted`, it offers only those devices."""
         fleet.require_fit_to_work()
+        if settings.BROKER_URL:
+            broker.require_welcome()
         self.offers = fleet.offers_here(wanted)
         self._row = workers.announce(self.offers, "" if methods.problem() else methods.working())
         self._progress = progress
-        self._stopping, self._claiming = threading.Event(), threading.Lock()
+        self._stopping = threading.Event()
+        self._claiming, self._working = threading.Lock(), threading.Lock()
         self._in_hand: tuple[Lease, threading.Event] | None = None
         """With what tells its children that the job was cancelled, or is another worker's now."""
 
     def __enter__(self) -> None:
-        for task in (self._work, self._beat):
+        for task in (self._look, self._listen, self._beat):
             threading.Thread(target=task, name=task.__name__, daemon=True).start()
 
     def __exit__(self, *exception: object) -> None:
@@ -65,33 +68,43 @@ class Worker:
                 in_hand[0].give_back("The worker was stopped.")
             workers.sign_off(self._row)
 
-    def _work(self) -> None:
-        while not self._stopping.wait(POLL_SECONDS):
+    def _look(self) -> None:
+        """With a broker, this finds only what no message tells of: a lost or abandoned job."""
+        seldom = settings.JOB_LEASE_SECONDS / LOOKS_PER_LEASE
+        while not self._stopping.is_set():
+            self._work_off()
+            self._stopping.wait(seldom if settings.BROKER_URL else POLL_SECONDS)
+
+    def _listen(self) -> None:
+        while settings.BROKER_URL and not self._stopping.is_set():
             with self._surviving():
-                if settings.BROKER_URL:
-                    broker.consume(self._row, self._take)
-                while key := queue.waiting_for(self._row).values_list("id", flat=True).first():
-                    self._take(key)
-                    if self._stopping.is_set():
-                        return
+                broker.consume(self._row, self._work_off)
+            self._stopping.wait(RECONNECT_SECONDS)
+
+    def _work_off(self) -> None:
+        """The oldest first, whichever job a message was about."""
+        with self._working, self._surviving():
+            connection.close_if_unusable_or_obsolete()
+            while not self._stopping.is_set() and (
+                job := queue.waiting_for(self._row).only("id").first()
+            ):
+                self._take(job.id)
 
     def _take(self, key: int) -> None:
-        with self._surviving():
-            connection.close_if_unusable_or_obsolete()
-            with self._claiming:
-                lease = None if self._stopping.is_set() else queue.claim(self._row, key)
-                if lease is None:
-                    return
-                self._in_hand = lease, (stop := threading.Event())
-            try:
-                self._progress.say(f"Job {key}: {lease.job}")
-                with cell.inside(None), process.stopped_by(stop):
-                    self._attempt(lease)
-            except DATABASE_DOWN:
-                self._give_back_once_it_answers(lease)
-            finally:
-                self._in_hand = None
-            cache.prune(cache.location())
+        with self._claiming:
+            lease = None if self._stopping.is_set() else queue.claim(self._row, key)
+            if lease is None:
+                return
+            self._in_hand = lease, (stop := threading.Event())
+        try:
+            self._progress.say(f"Job {key}: {lease.job}")
+            with cell.inside(None), process.stopped_by(stop):
+                self._attempt(lease)
+        except DATABASE_DOWN:
+            self._give_back_once_it_answers(lease)
+        finally:
+            self._in_hand = None
+        cache.prune(cache.location())
 
     def _attempt(self, lease: Lease) -> None:
         job, log = lease.job, JobLog(lease)
@@ -123,8 +136,6 @@ class Worker:
                 if (in_hand := self._in_hand) and not in_hand[0].renew():
                     in_hand[1].set()
                 workers.keep_alive(self._row)
-                if settings.BROKER_URL:
-                    broker.remind(self._row, 1 if in_hand else REMINDERS_WHEN_IDLE)
 
     @contextlib.contextmanager
     def _surviving(self) -> Iterator[None]:
