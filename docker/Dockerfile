@@ -5,7 +5,7 @@ FROM python:3.12-slim-bookworm
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
         make patch gcc g++ gfortran clang-19 libomp-19-dev \
-        pocl-opencl-icd ocl-icd-opencl-dev libseccomp2 \
+        llvm-19 valgrind pocl-opencl-icd ocl-icd-opencl-dev libseccomp2 \
     && rm -rf /var/lib/apt/lists/*
 ENV PATH=$PATH:/usr/lib/llvm-19/bin:/usr/local/lib/python3.12/site-packages/nvidia/cu13/bin
 

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import os
 from collections.abc import Mapping, Sequence
 
 from pydantic import TypeAdapter
@@ -29,10 +30,12 @@ def in_turn(named: Sequence[str] = (), *, usual: bool = True) -> dict[str, Devic
     for name in named:
         if not isinstance(discovery.profilers.named(name), DeviceProfiler | Profiler):
             raise InputError(f"{name} only reads reports. Give one to `cti attach`.")
+    skipped = os.environ.get("CTI_SKIP_PROFILERS", "").replace(",", " ").split()
     found = {
         name: one
         for name, one in every().items()
-        if isinstance(one, DeviceProfiler) and (name in named or (usual and one.turn is not None))
+        if isinstance(one, DeviceProfiler)
+        and (name in named or (usual and one.turn is not None and name not in skipped))
     }
     return dict(
         sorted(found.items(), key=lambda item: (item[1].turn is not None, item[1].turn or 0))

@@ -67,7 +67,10 @@ class Stage:
 
 @runtime_checkable
 class DeviceProfiler(Protocol):
-    """Its profiles belong to one device. `cti profile` runs it; `cti hints` never waits for it."""
+    """Its profiles belong to one device. `cti profile` runs it; `cti hints` never waits for it.
+
+    With a true `shows_the_best`, a job that confirms a gain runs it again.
+    """
 
     @property
     def version(self) -> int: ...

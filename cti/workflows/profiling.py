@@ -94,6 +94,19 @@ def profile(
     return characterization(subject.revision, trial, problems)
 
 
+def show_the_best(subject: Subject, device: Device, progress: Progress) -> None:
+    """After a gain, renews the stored profiles that set the best recipe beside the baseline."""
+    stored = subject.revision.profiles.filter(device__name=device.name, attachment="")
+    had = set(stored.values_list("profiler", flat=True))
+    due = [
+        n
+        for n, one in profilers.in_turn().items()
+        if n in had and getattr(one, "shows_the_best", False)
+    ]
+    if due:
+        profile(subject, device, progress=progress, named=due, usual=False)
+
+
 def characterization(
     revision: models.Revision, trial: models.Trial | None, problems: Sequence[str] = ()
 ) -> Characterization:

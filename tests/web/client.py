@@ -182,6 +182,8 @@ class Server:
 @contextlib.contextmanager
 def running(cti, *words):
     """A command that runs until it is stopped. It must meet no fault meanwhile."""
+    # They add seconds to each submission. test_characterization.py has them.
+    cti.environment.setdefault("CTI_SKIP_PROFILERS", "roofline machine-code differential verdict")
     with cti.start(*words) as process:
         try:
             yield process

@@ -82,6 +82,9 @@ def test_what_was_pulled_runs_confined_until_it_is_imported(laptop_of, bob, ada,
     source = "#include <stdio.h>\n#include <stdlib.h>\n" + SCALE.replace("for (", prying)
     ada.submit(folder := codelet(tmp_path / "prying", source), public="true")
     his = laptop_of(bob)
+    his("import", EXAMPLES / "column-sum", "--name", "mine")
+    assert "--name" in his.refuses("pull", "prying", "--name", "mine")
+    assert [one["name"] for one in his.json("remote", "search", "pry")["codelets"]] == ["prying"]
     his("pull", "prying")
     assert his.json("run", "prying")["status"] == "ok"
     his("import", folder)
@@ -147,6 +150,22 @@ def test_a_winning_recipe_brings_no_code_of_its_own(ada, bob, tmp_path):
     assert "not passed on" in ada.send("POST", route, claim('system("id")')).json["error"]
     assert bob.send("POST", route, claim(1)).status == 403
     assert ada.send("POST", route, claim(1)).json == {"added": 1}
+
+
+def test_odd_trials_break_nobodys_pages(ada, bob, tmp_path):
+    ada.finished(ada.submit(codelet(tmp_path / "odd"), public="true"))
+    bob.finished(bob.submit(codelet(tmp_path / "bystander")))
+    route = "/api/v1/codelets/ada/odd/records"
+    [record] = ada.get(route).json["items"]
+    step = {"technique": "math", "version": 1, "choice": {"mode": "unheard-of"}}
+    gain = {**record, "recipe": [step], "pairs": [[[2.0]] * 6, [[1.0]] * 6]}
+    refused = [{"Variant": "x"}, {'x"variant': "x"}, {f"t{n}": "x" for n in range(300)}]
+    for traits in (*refused, {"level": 3, "math": 1, "parameter passes": "many"}):
+        answer = ada.send("POST", route, {"items": [{**gain, "traits": traits}]})
+        assert answer.status == (400 if traits in refused else 200)
+    paths = ["/codelets/odd/", "/api/v1/codelets/odd/hints", "/codelets/bystander/"]
+    assert [bob.get(path).status for path in paths] == [200] * 3
+    assert "does not fit" in bob.get("/api/v1/codelets/odd/patch").json["error"]
 
 
 def test_a_wrong_address_or_token_is_told_and_not_kept(cti, server):

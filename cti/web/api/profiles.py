@@ -9,7 +9,7 @@ from ninja import File, Form, Query, Router, Schema, Status, UploadedFile
 from cti.repository import codelets, profiles
 from cti.web import access
 from cti.web.api import schemas
-from cti.web.api.common import TOKEN, TOKEN_OR_NONE, Page, Paging, answers, member
+from cti.web.api.common import TOKEN, TOKEN_OR_NONE, Page, Paging, answers, member, require_known
 from cti.web.api.downloads import A_FILE
 from cti.web.attachments import attached
 from cti.workflows import attaching, reports, submitting
@@ -46,6 +46,7 @@ def attach(
     request: HttpRequest, name: str, upload: File[UploadedFile], origin: Form[Origin]
 ) -> Any:
     """As `cti attach`."""
+    require_known(request, Origin, "upload")
     row = codelets.find(user := member(request), name)
     submitting.count_upload(user)
     found = attaching.read(

@@ -53,7 +53,8 @@ class Work:
         for device in able:
             if device in offered and self.job.device in ("", device.key):
                 return device
-        raise UnavailableError(f"No worker offers a device that can run {self.subject.name}.")
+        wanted = self.job.device or f"a device that can run {self.subject.name}"
+        raise UnavailableError(f"No worker offers {wanted}.")
 
     def say(self, *lines: str) -> None:
         for line in lines:
@@ -77,7 +78,10 @@ def perform(lease: Lease, offers: Sequence[Offer], progress: Progress) -> str:
     with subject.opened(job.codelet, lease) as about:
         work = Work(lease, about, offers, progress)
         try:
-            return KINDS[job.kind](work)
+            outcome = KINDS[job.kind](work)
+            if job.trials.filter(compared__is_gain=True).exists():
+                profiling.show_the_best(about, work.device, progress)
+            return outcome
         except BaselineError:
             work.quote(job.trials.filter(trials.OF_THE_BASELINE).last())
             raise
@@ -94,7 +98,10 @@ def _profile(work: Work) -> str:
 
 
 def _run(work: Work) -> str:
-    trial = running.run(work.subject, work.device, progress=work.progress)
+    return _ran(work, running.run(work.subject, work.device, progress=work.progress))
+
+
+def _ran(work: Work, trial: models.Trial) -> str:
     if not trial.ok:
         raise BaselineError(work.subject.name, trial.status, trial.message)
     work.say(f"{trial.summary} on {trial.device}.", *trial.warnings)
@@ -105,9 +112,12 @@ def _analyse(work: Work) -> str:
     # A codelet that cannot run still has features, and they are what finds its neighbours.
     work.say(_profile(work))
     try:
-        outcome = _run(work)
+        found = profiling.profile(work.subject, work.device, progress=work.progress)
     except UnavailableError as error:
         raise CtiError(f"It is stored and profiled, but {error}") from None
+    assert found.trial is not None
+    outcome = _ran(work, found.trial)
+    work.say(*found.problems, *([found.verdict.verdict] if found.verdict else []))
     options = hinting.Options(work.device, threads=work.threads)
     ranked = hinting.stored_hints(work.subject, work.job.owner, options)
     top = enumerate(ranked.hints[:HINTS_LOGGED], start=1)

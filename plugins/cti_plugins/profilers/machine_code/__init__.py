@@ -32,6 +32,7 @@ class MachineCodeProfiler:
     version = 1
     features = FEATURES
     turn = 20
+    shows_the_best = True
 
     def measure(self, stage: Stage) -> Profile:
         if not stage.codelet.manifest.is_native:

@@ -14,6 +14,7 @@ from cti_plugins import toolchain
 from cti_plugins.profilers.vectorization import remarks
 
 SECONDS = 120
+MOST_DUMP_CHARACTERS = 200_000_000
 DUMP = "cti-vectorizer.txt"
 REPORTING = {
     "gcc": ("-fopt-info-vec-optimized-missed", f"-fdump-tree-vect-details={DUMP}"),
@@ -57,7 +58,8 @@ def report(
             if compiler.family == "clang":
                 found += remarks.from_clang(built.log)
             elif (folder / DUMP).exists():
-                found += remarks.from_gcc((folder / DUMP).read_text(errors="replace"))
+                with (folder / DUMP).open(errors="replace") as dump:
+                    found += remarks.from_gcc(dump.read(MOST_DUMP_CHARACTERS))
                 (folder / DUMP).unlink()
     return Report(found, text)
 
