@@ -25,7 +25,7 @@ def server(new_cti):
 
 def test_the_page_says_what_limits_it_and_shows_the_loop_before_and_after(server, tmp_path):
     ada, route = server.member("ada"), "/api/v1/codelets/chained"
-    tuning = {"parameters": {"PASSES": [60, 2]}}
+    tuning = {"parameters": {"PASSES": [300, 60]}}
     job = ada.finished(ada.submit(codelet(tmp_path / "chained", CHAINED, tuning=tuning)))
     found = {one["profiler"]: one for one in ada.get(f"{route}/profiles").json["items"]}
     assert found["verdict"]["bound"] == "dependence"
@@ -35,7 +35,7 @@ def test_the_page_says_what_limits_it_and_shows_the_loop_before_and_after(server
         assert words in page.text
     assert "$ gcc" in ada.get(f"{route}/report", profile="vectorization").body
 
-    ada.finished(*ada.queue("tune", "chained"))
+    assert "confirmed gain is" in ada.finished(*ada.queue("tune", "chained"))["outcome"]
     page = ada.get("/codelets/chained/")
     assert page.body.count('class="listing assembly"') == 2
     assert "best recipe" in page.text.partition("Headroom to the roof")[2][:60]
