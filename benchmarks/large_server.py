@@ -1,14 +1,16 @@
-"""Times a server's pages with the starters alone, and again among many codelets and trials.
+"""Times the pages of a server on the repository in CTI_HOME, which crowd.py has filled.
 
-It uses SQLite, or the empty PostgreSQL database in CTI_DATABASE_URL. See crowd.py for the data.
+It adds codelets and jobs to that repository.
 """
 
 import argparse
 import contextlib
 import json
+import os
 import random
 import shutil
 import subprocess
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -18,31 +20,27 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from benchmarks import crowd, rig
+from benchmarks import rig
 from cti.workflows.opening import open_repository
 
-CLIENTS, CLIENT_SECONDS = 20, 40
+CLIENTS, CLIENT_SECONDS = 20, 30
 WORDS = ("sum", "stencil", "matrix", "opencl", "heat plate", "fortran", "nothing-like-this")
 MEMBER = "member3"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--codelets", type=int, default=10_000)
-    parser.add_argument("--trials-each", type=int, default=100)
     parser.add_argument("--requests", type=int, default=100, help="Of each kind")
     options = parser.parse_args()
-    with rig.new_repository() as folder:
-        open_repository()
-        from cti.repository import models
+    open_repository()
+    from cti.repository import models
 
-        starters = models.Codelet.objects.count()
-        for count in (starters, starters + options.codelets):
-            crowd.grow_to(count, options.trials_each)
-            print(f"{count:,} codelets, {models.Trial.objects.count():,} trials", flush=True)
-            token = rig.cti("token", "--user", MEMBER)["token"]
-            _time_pages(token, options.requests)
-        _crowd_in(token, Path(shutil.make_archive(str(folder / "scale"), "zip", rig.SCALE)))
+    print(f"{models.Codelet.objects.count():,} codelets, {models.Trial.objects.count():,} trials")
+    token = rig.cti("token", "--user", MEMBER)["token"]
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["CTI_CACHE"] = f"{folder}/cache"
+        _time_pages(token, options.requests)
+        _crowd_in(token, Path(shutil.make_archive(f"{folder}/scale", "zip", rig.SCALE)))
 
 
 def _time_pages(token: str, count: int) -> None:

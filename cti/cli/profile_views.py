@@ -50,7 +50,7 @@ def _roofline(roofline: Roofline, best: "Trial | None") -> None:
     roof = f"{roofline.peak.name if is_flat else roofline.level}"
     share = roofline.flops_per_second / roofline.ceiling
     line = f"{share:.0%} of its roof, {units.quantity(roofline.ceiling, 'flop/s')} ({roof})"
-    if best and best.speedup:
+    if best and best.speedup and roofline.holds(best.speedup):
         line += f"; {share * best.speedup:.0%} with the best recipe"
     say(line)
 

@@ -72,12 +72,17 @@ def attach(
         str | None, Option(metavar="NAME", help="By default, the profiler that recognizes it.")
     ] = None,
     device: Annotated[str, Option(metavar="NAME", help="Where it was made.")] = "",
+    remove: Annotated[bool, Option("--remove", help="Take the report of this name off.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Store a profiler's report that was made elsewhere, and read features from it."""
     with console.repository() as (owner, progress):
         from cti.workflows import attaching, reports, subject
 
+        if remove:
+            attaching.detach(owner, subject.row_named(codelet, owner, progress), file.name)
+            console.answer(as_json, {"removed": file.name}, f"Removed {file.name}.")
+            return
         read = attaching.read(attaching.content_of(file), file.name, tool)
         row = subject.row_named(codelet, owner, progress)
         stored = attaching.attach(owner, row, read, device)

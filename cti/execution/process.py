@@ -226,7 +226,8 @@ class Child:
         return bool(ready) or not ended
 
     def _check_size(self) -> None:
-        if self._warden is None and _holds_more(self._process.pid, self._memory_bytes):
+        is_watched = self._warden or cell.MARK in os.environ
+        if not is_watched and _holds_more(self._process.pid, self._memory_bytes):
             raise ChildError(limits.out_of_memory(self._memory_bytes), self.take_log())
         if len(self._output) > OUTPUT_BYTES:
             raise ChildError(f"printed more than {OUTPUT_BYTES >> 20} MiB", self.take_log())

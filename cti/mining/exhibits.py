@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+TOLERANCE = 1.1
+"""How far above its roof a kernel may seem, by noise."""
+
 
 @dataclass(frozen=True)
 class Roof:
@@ -29,6 +32,9 @@ class Roofline:
     def ceiling(self) -> float:
         bandwidth = next(roof for roof in self.bandwidths if roof.name == self.level)
         return min(self.peak.rate, self.intensity * bandwidth.rate)
+
+    def holds(self, speedup: float) -> bool:
+        return self.flops_per_second * speedup <= TOLERANCE * self.ceiling
 
 
 @dataclass(frozen=True)

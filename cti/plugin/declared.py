@@ -123,7 +123,7 @@ class Declared:
             raise UnavailableError(f"{tool} is not on the PATH. Install it.")
         finished = self._run(stage)
         report = finished.output + finished.log
-        if finished.code or (found := self.read(report)) is None:
+        if finished.code or not (found := self._found_in(report)).features:
             ending = (
                 process.describe_ending(finished.code) if finished.code else "matched no pattern"
             )
@@ -131,11 +131,16 @@ class Declared:
         return found
 
     def read(self, report: str) -> Profile | None:
+        patterns = (one.pattern for one in self._declared.features.values())
+        is_own = any(re.search(pattern, report, re.MULTILINE) for pattern in patterns)
+        return self._found_in(report) if is_own else None
+
+    def _found_in(self, report: str) -> Profile:
         patterns = self._declared.features
         values = {name: one.value(report) for name, one in patterns.items()}
         known = {name: value for name, value in values.items() if value is not None}
         notes = [f"The pattern of {name} matches nothing." for name in values if name not in known]
-        return Profile(known, notes=notes, report=report) if known else None
+        return Profile(known, notes=notes, report=report)
 
     def _run(self, stage: Stage) -> process.Finished:
         words = self._declared.command

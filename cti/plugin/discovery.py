@@ -67,16 +67,20 @@ class _Profilers(Kind[Any]):
     def found(self) -> list[Found[Any]]:
         installed = {one.name: one for one in Kind[Any](self.noun, self.group).found}
         files = sorted((home.chosen() / "profilers").glob("*.toml"))
-        return [*installed.values(), *(_declared(file, file.stem in installed) for file in files)]
+        return [*installed.values(), *(_declared(file, installed) for file in files)]
 
 
-def _declared(file: Path, is_taken: bool) -> Found[Any]:
+def _declared(file: Path, installed: Mapping[str, Found[Any]]) -> Found[Any]:
     from cti.plugin.declared import Declared
 
+    taken = {f.name for one in installed.values() for f in getattr(one.plugin, "features", ())}
     try:
-        if is_taken:
+        if file.stem in installed:
             raise InputError(f"{file}: an installed profiler has that name. Rename the file.")
-        return Found(file.stem, file.name, Declared.load(file))
+        declared = Declared.load(file)
+        for name in sorted({feature.name for feature in declared.features} & {*taken, "seconds"}):
+            raise InputError(f'{file}: another profiler has the feature "{name}". Rename yours.')
+        return Found(file.stem, file.name, declared)
     except InputError as error:
         return Found(file.stem, file.name, None, str(error))
 

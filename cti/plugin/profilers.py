@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import json
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -9,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from pydantic import TypeAdapter
 
 from cti.errors import CtiError, InputError
+from cti.mining.exhibits import Roofline
 from cti.mining.features import Profile, Profiler
 from cti.plugin import discovery
 from cti.plugin.stage import DeviceProfiler, ReportReader
@@ -50,6 +52,15 @@ def checked(profile: Profile) -> Profile:
     for name, value in plain.features.items():
         if not math.isfinite(value):
             raise CtiError(f'its feature "{name}" is {value}. Leave out what is unknown.')
+    try:
+        json.dumps(dataclasses.asdict(plain), allow_nan=False)
+    except ValueError:
+        raise CtiError("a nest or an exhibit holds a number that is not finite.") from None
+    for roofline in (one for one in plain.exhibits if isinstance(one, Roofline)):
+        roofs = {roof.name: roof.rate for roof in roofline.bandwidths}
+        rates = (*roofs.values(), roofline.peak.rate, roofline.intensity, roofline.flops_per_second)
+        if roofline.level not in roofs or min(rates) <= 0:
+            raise CtiError("its roofline needs rates above 0, and its level among its bandwidths.")
     return plain
 
 

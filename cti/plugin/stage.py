@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 
 from cti.codelet.codelet import Codelet
 from cti.execution import process
-from cti.execution.backend import Device, Program
+from cti.execution.backend import Device
 from cti.execution.runner import Runner
 from cti.mining.features import Feature, Profile
 from cti.tuning.recipe import Candidate
@@ -45,12 +45,12 @@ class Stage:
         """Where `run` starts its tool, which may write there."""
         return self.runner.bench.folder
 
-    def time(self, changed: Codelet, program: Program | None = None) -> float:
+    def time(self, changed: Codelet) -> float:
         """One call's seconds, in a fresh process and with no check of the outputs.
 
-        `program` takes the place of the codelet's own build. Raises TrialError.
+        Raises TrialError.
         """
-        with self.runner.bench.load(changed, program=program) as loaded:
+        with self.runner.bench.load(changed) as loaded:
             limit = self.runner.settings.timeout_seconds
             (first_seconds,) = loaded.session.call(1, limit)
             return min(first_seconds, *loaded.session.sample(first_seconds, limit))

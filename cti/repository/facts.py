@@ -137,11 +137,10 @@ class Facts:
         """A name, a runtime or a kind, or a part of a name. It may mean several."""
         used = models.Trial.objects.filter(device=OuterRef("id"), revision__in=self._current)
         seen, plain = list(models.Device.objects.filter(Exists(used))), _plain(wanted)
-        runtime = wanted.partition(":")[0]
         for matches in (
-            [one for one in seen if wanted == str(one)],
+            [one for one in seen if wanted in (str(one), f"{one.runtime}:{one.name}")],
             [one for one in seen if plain == _plain(one.name)],
-            [one for one in seen if runtime in (one.runtime, one.runtime.replace("native", "cpu"))],
+            [one for one in seen if wanted in (one.runtime, one.runtime.replace("native", "cpu"))],
             [one for one in seen if wanted == one.kind],
             [one for one in seen if plain and plain in _plain(str(one))],
         ):

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from cti.errors import NotFoundError
 from cti.mining.features import Features, Nest, Profile
@@ -27,16 +27,26 @@ def store(
     """It takes the place of that profiler's last one there. Attached reports are all kept."""
     key = {"profiler": profiler, "device": device, "attachment": attachment}
     fields = dataclasses.asdict(profile) | {"version": version, "bound": profile.bound or ""}
+    fields["has_report"] = bool(profile.report)
     models.Revision.objects.select_for_update(no_key=True).get(id=revision.id)
     earlier = revision.profiles.filter(**key)
     (earlier.filter(report=profile.report) if attachment else earlier).delete()
     return revision.profiles.create(**key, **fields)  # A new row, for a new stamp.
 
 
+def forget(revision: models.Revision, device: models.Device, profilers: Collection[str]) -> None:
+    revision.profiles.filter(device=device, attachment="", profiler__in=list(profilers)).delete()
+
+
+def listed(revision: models.Revision) -> QuerySet[models.Profile]:
+    """A report may be long, and is read when it is asked for."""
+    return revision.profiles.select_related("device").defer("report")
+
+
 def of(revision: models.Revision, device: models.Device | None) -> list[models.Profile]:
     """The static ones, then attached reports, then the device's own, whose features thus win."""
     wanted = Q(device=None) | Q(device=device) | ~Q(attachment="")
-    found = revision.profiles.filter(wanted).select_related("device").order_by("profiler", "id")
+    found = listed(revision).filter(wanted).order_by("profiler", "id")
     return sorted(found, key=lambda one: 1 if one.attachment else 2 * bool(one.device))
 
 

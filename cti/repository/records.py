@@ -141,10 +141,10 @@ def _save(rows: Sequence[Rows]) -> int:
 
 
 def _check_recipe(record: TrialRecord, revision: models.Revision, variants: set[str]) -> None:
-    """A recipe that won is applied again, so it may carry no flag and no code of its own."""
+    """A recipe may be applied again, so it may carry no flag and no code of its own."""
     if variant.NAME in record.traits and record.traits[variant.NAME] not in variants:
         raise InputError(f'The trial "{record.title[:80]}" is of a variant that was not sent.')
-    for step in record.recipe if record.pairs else ():
+    for step in record.recipe if record.pairs or not revision.parameters else ():
         for name, value in step.choice.items():
             is_listed = value in revision.parameters.get(name, ())
             if isinstance(value, str) and not (is_listed or PLAIN.fullmatch(value)):

@@ -20,6 +20,7 @@ BASELINE = Recipe().key
 # A quick timing alone says nothing about speed; a comparison or a failure does.
 HAS_VERDICT = Q(compared__isnull=False) | ~Q(status=Status.OK)
 WRONG = Q(status=Status.WRONG_OUTPUT)
+HURRIED = Q(status=Status.TIMEOUT) & has_key("provenance", "short_timeout")
 THREADED = has_key("traits", STARTS_THREADS)
 BASELINE_CHECKSUM = checksum(BASELINE)
 OF_THE_BASELINE = Q(recipe_checksum=BASELINE_CHECKSUM)
@@ -159,9 +160,8 @@ def outcomes(keys: Collection[int]) -> dict[int, list[Outcome]]:
     """By codelet id, their verdicts and baselines. Its name is the viewer's to fill in."""
     current = models.Codelet.objects.filter(among("id", keys)).values("current")
     own = models.Trial.objects.filter(revision__in=current)
-    hurried = Q(status=Status.TIMEOUT) & has_key("provenance", "short_timeout")
     baselines = own.filter(OF_THE_BASELINE, status=Status.OK, cold=False)
-    rows = (verdicts(own, cold=False).exclude(hurried) | baselines).values_list(
+    rows = (verdicts(own, cold=False).exclude(HURRIED) | baselines).values_list(
         *("id", "revision__codelet_id", "device_id", "recipe_checksum", "compared__speedup"),
         *("compared__is_gain", "title", "traits", "device__name", "device__kind", "status"),
     )

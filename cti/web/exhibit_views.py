@@ -33,7 +33,7 @@ def of(found: Characterization, best: models.Trial | None) -> dict[str, object]:
         "figures": [*rooflines, *series],
         "loops": loops,
         "lacks_the_best": bool(here and loops and loops[-1].recipe != here.title),
-        "reports": [one for one in found.profiles if one.report],
+        "reports": [one for one in found.profiles if one.has_report],
     }
 
 
@@ -52,7 +52,9 @@ def _roofline(found: Roofline, best: models.Trial | None) -> Figure:
     ridges = [peak / roof.rate for roof in found.bandwidths]
     left, right = min(at, *ridges) / 4, max(2 * at, BEYOND_THE_RIDGE * max(ridges))
     rates = {"Baseline": found.flops_per_second}
-    if best and best.speedup:
+    # These roofs are not those of added threads or of cold caches, nor of work that is left out.
+    fits = best and not (best.starts_threads or best.cold)
+    if best and best.speedup and fits and found.holds(best.speedup):
         rates[f"Best recipe, {units.ratio(best.speedup)}"] = found.flops_per_second * best.speedup
     low = min(*rates.values(), left * min(roof.rate for roof in found.bandwidths))
     slopes = [

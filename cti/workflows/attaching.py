@@ -8,13 +8,14 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 
-from cti.errors import CtiError, ForbiddenError, InputError, TooLargeError
+from cti.errors import CtiError, ForbiddenError, InputError, NotFoundError, TooLargeError
 from cti.mining.features import Profile
 from cti.plugin import profilers
-from cti.repository import models, profiles, results
+from cti.repository import models, profiles, results, sharing
 from cti.repository.models.trials import IMPORTED
 
 MOST_BYTES = 16 << 20
+MOST_LINE_CHARACTERS = 20_000
 COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 NAME = re.compile(r"\w[\w .+-]{0,59}")
 
@@ -44,6 +45,7 @@ def read(content: bytes, file_name: str, tool: str | None = None) -> Read:
         note = f"No profiler reads reports of {tool}, so {file_name} is only kept."
         return Read(file_name, tool, 0, Profile({}, notes=[note], report=report))
     plain = COLOURS.sub("", report).replace("\r\n", "\n").replace("\r", "\n")
+    plain = "\n".join(line[:MOST_LINE_CHARACTERS] for line in plain.split("\n"))
     for name in [tool] if tool else readers:
         try:
             if (found := readers[name].read(plain)) is not None:
@@ -67,6 +69,14 @@ def attach(user: User, row: models.Codelet, found: Read, device: str = "") -> mo
     return profiles.store(
         row.revision, found.tool, found.version, found.profile, place, found.file_name
     )
+
+
+def detach(user: User, row: models.Codelet, file_name: str) -> None:
+    sharing.require_owner(user, row)
+    attached = row.revision.profiles.exclude(attachment="")
+    if not attached.filter(attachment=file_name).delete()[0]:
+        known = ", ".join(sorted(set(attached.values_list("attachment", flat=True)))) or "none"
+        raise NotFoundError(f'{row.name} has no attached report "{file_name}". It has {known}.')
 
 
 def _device(revision: models.Revision, name: str) -> models.Device:

@@ -81,7 +81,7 @@ def group(viewer: User | None, choice: Choice) -> Grouping:
     algorithm = algorithms.checked(choice.algorithm, choice.count)
     facts, usual = Facts(viewer, choice.device), mining.population(viewer)
     everyone = population = usual.of_nests() if choice.nests else usual
-    if features := querying.listed(choice.features):
+    if features := sorted(set(querying.listed(choice.features))):
         values = _of_members(everyone) if choice.nests else _of_codelets(facts)
         population = _by_features(values, features)
     found = _clustered(population, choice.count, algorithm, bool(features))

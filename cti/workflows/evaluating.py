@@ -33,9 +33,44 @@ class Evaluation:
     new_trials: int
 
 
+@dataclass(frozen=True)
+class Gathered:
+    cases: list[Case]
+    families: dict[str, str]
+    """By codelet."""
+    asked: list[str]
+    new_trials: int
+
+
 def evaluate(viewer: User, ranker: str, wanted: Sequence[str], progress: Progress) -> Evaluation:
     """Recipes without a verdict are tried first, so that neither side gains by a gap."""
     chosen = discovery.rankers.named(ranker)
+    found = gather(viewer, wanted, progress)
+    cases, families = found.cases, found.families
+    scores: list[Score] = []
+    little = [case.name for case in cases if case.best < evaluation.WORTH_SCORING]
+    for score in evaluation.scores(cases, families, mining.whole_history(viewer), chosen):
+        scores.append(score)
+        progress.working(f"Leaving out {score.family}", len(scores), len(cases) - len(little))
+    if not scores:
+        raise CtiError(
+            f'There is nothing to score: no codelet with a tag "{FAMILY_TAG}NAME" has a confirmed '
+            f"speedup of {evaluation.WORTH_SCORING}× or more{' on that device' * bool(wanted)}."
+        )
+    return Evaluation(
+        evaluation.summary(scores),
+        {
+            family: evaluation.summary([score for score in scores if score.family == family])
+            for family in sorted({score.family for score in scores})
+        },
+        sorted(scores, key=lambda score: (score.hints.top_3, score.hints.top_1)),
+        little,
+        sorted(set(found.asked) - {case.name for case in cases}),
+        found.new_trials,
+    )
+
+
+def gather(viewer: User, wanted: Sequence[str], progress: Progress) -> Gathered:
     names = naming.addresses(viewer)
     rows = [row for row in codelets.with_source(viewer).order_by("name", "id") if _family(row)]
     rows = [row for row in rows if not codelets.must_be_confined(row.revision)]
@@ -54,29 +89,8 @@ def evaluate(viewer: User, ranker: str, wanted: Sequence[str], progress: Progres
         progress.say(f"{missing} recipes have no trial yet, and are tried now. It can be resumed.")
     new_trials = len(list(sweeping.run(sweeps, progress)))
     cases = [_case(s, names[s.subject.row.id]) for s in sweeps if not s.untried()]
-
-    scores: list[Score] = []
-    little = [case.name for case in cases if case.best < evaluation.WORTH_SCORING]
-    for score in evaluation.scores(cases, families, mining.whole_history(viewer), chosen):
-        scores.append(score)
-        progress.working(f"Leaving out {score.family}", len(scores), len(cases) - len(little))
-    if not scores:
-        raise CtiError(
-            f'There is nothing to score: no codelet with a tag "{FAMILY_TAG}NAME" has a confirmed '
-            f"speedup of {evaluation.WORTH_SCORING}× or more{' on that device' * bool(wanted)}."
-        )
     asked = [names[s.row.id] for s, _ in pairs] if wanted else list(families)
-    return Evaluation(
-        evaluation.summary(scores),
-        {
-            family: evaluation.summary([score for score in scores if score.family == family])
-            for family in sorted({score.family for score in scores})
-        },
-        sorted(scores, key=lambda score: (score.hints.top_3, score.hints.top_1)),
-        little,
-        sorted(set(asked) - {case.name for case in cases}),
-        new_trials,
-    )
+    return Gathered(cases, families, asked, new_trials)
 
 
 def _family(row: models.Codelet) -> str:

@@ -127,7 +127,7 @@ def _candidates(
             continue
         is_baseline = codelet.parameters and repr(one.parameters) == repr(codelet.parameters)
         try:
-            yield experiment.cook(Recipe() if is_baseline else Recipe.from_key(one.key))
+            yield experiment.cookbook.recall(codelet, Recipe().key if is_baseline else one.key)
         except UnavailableError as error:
             progress.say(f"{one.title} stays untried. {error}")
     if strays:

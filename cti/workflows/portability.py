@@ -112,7 +112,7 @@ def device_names(
         found = word if word in tried else next(present, None)
         return found or str(results.device_named(row.revision, word, option))
 
-    return list(dict.fromkeys(map(named, words)))
+    return list(dict.fromkeys(map(named, dict.fromkeys(words))))
 
 
 def report(found: Study) -> dict[str, Any]:

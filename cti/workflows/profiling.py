@@ -1,11 +1,13 @@
 """Characterizing a codelet: the static profilers at once, then those of a device in turn."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent import futures
 from dataclasses import dataclass
 from threading import Thread
 from typing import TypeVar
+
+from django.db import transaction
 
 from cti.codelet.codelet import Codelet
 from cti.confinement import cell
@@ -84,14 +86,31 @@ def profile(
     with Experiment.start(subject, here, settings) as experiment:
         progress.working(f"Running {subject.name} on {here.name}")
         trial = experiment.record(experiment.cook(Recipe()), experiment.runner.baseline)
+        made: dict[str, Profile] = {}
         for name, profiler in chosen.items() if experiment.runner.baseline.ok else ():
             progress.working(f"Profiling {subject.name}: {name}")
-            result = _attempt(profiler.measure, _stage(experiment, trial.device))
+            result = _attempt(profiler.measure, _stage(experiment, trial.device, made))
             if isinstance(result, Profile):
-                profiles.store(subject.revision, name, profiler.version, result, trial.device)
+                made[name] = result
             else:
                 problems.append(f"The {name} profiler gave nothing: {result}")
-    return characterization(subject.revision, trial, problems)
+    return _kept(trial, {name: one.version for name, one in chosen.items()}, made, problems)
+
+
+def _kept(
+    trial: models.Trial,
+    versions: Mapping[str, int],
+    made: Mapping[str, Profile],
+    problems: Sequence[str],
+) -> Characterization:
+    """What is stored describes warm caches, so profiles with cold ones are only shown."""
+    with transaction.atomic():
+        profiles.forget(trial.revision, trial.device, versions)
+        for name, one in made.items():
+            profiles.store(trial.revision, name, versions[name], one, trial.device)
+        found = characterization(trial.revision, trial, problems)
+        transaction.set_rollback(trial.cold)
+    return found
 
 
 def show_the_best(subject: Subject, device: Device, progress: Progress) -> None:
@@ -103,15 +122,16 @@ def show_the_best(subject: Subject, device: Device, progress: Progress) -> None:
         for n, one in profilers.in_turn().items()
         if n in had and getattr(one, "shows_the_best", False)
     ]
-    if due:
-        profile(subject, device, progress=progress, named=due, usual=False)
+    with contextlib.suppress(CtiError):  # The gain stands without them.
+        if due:
+            profile(subject, device, progress=progress, named=due, usual=False)
 
 
 def characterization(
     revision: models.Revision, trial: models.Trial | None, problems: Sequence[str] = ()
 ) -> Characterization:
     """From what is stored, with the rates that `trial` achieved and the profiles of its device."""
-    stored = profiles.of(revision, trial.device if trial else None)
+    stored = profiles.of(revision, trial.device if trial and trial.ok else None)
     known = {name: value for one in stored for name, value in one.features.items()}
     if trial is not None and trial.seconds:
         known["seconds"] = trial.seconds
@@ -157,13 +177,25 @@ def ensure_all_profiled(rows: Iterable[models.Codelet], progress: Progress) -> N
             ensure_profiled(subject)
 
 
-def _stage(experiment: Experiment, device: models.Device) -> Stage:
+def _stage(experiment: Experiment, device: models.Device, made: dict[str, Profile]) -> Stage:
     subject, best = experiment.subject, None
     if winner := exporting.winner(subject, experiment.runner.device, threads=False):
         with contextlib.suppress(UnavailableError):
-            best = experiment.cook(Recipe.from_key(winner.recipe))
+            best = subject.cookbook.recall(subject.codelet, winner.recipe)
     stored = profiles.of(subject.revision, device)
-    return Stage(experiment.runner, {one.profiler: one.content for one in stored}, best)
+    # A report of another device, or of an earlier run, says nothing about this run.
+    earlier = {
+        one.profiler: one.content for one in stored if _is_static(one) or _is_own_tool(one, device)
+    }
+    return Stage(experiment.runner, earlier | made, best)
+
+
+def _is_static(profile: models.Profile) -> bool:
+    return profile.device is None and not profile.attachment
+
+
+def _is_own_tool(profile: models.Profile, device: models.Device) -> bool:
+    return profile.device == device and profile.profiler not in profilers.in_turn()
 
 
 def _start(profiler: Profiler, codelet: Codelet) -> futures.Future[Profile | str]:

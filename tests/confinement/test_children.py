@@ -163,3 +163,10 @@ def test_nothing_runs_where_the_method_is_missing(monkeypatch, tmp_path):
 def test_a_child_that_reads_nothing_still_meets_its_time_limit():
     with process.Child(["sleep", "60"]) as child, pytest.raises(process.ChildTimeoutError):
         child.ask("x" * 10**6, seconds=0.2)
+
+
+def test_a_confined_child_of_cti_can_wait_for_a_child_of_its_own(method):
+    waiting = "from cti.execution import process; print(process.run(['sleep', '0.2'], seconds=9))"
+    with cache.confined():
+        finished = process.run([sys.executable, "-c", waiting], seconds=SECONDS)
+    assert "code=0" in finished.output, finished.log

@@ -111,6 +111,8 @@ def test_a_report_that_nothing_reads_is_kept_only_when_its_tool_is_named(cti, tm
     assert cti.names() == []
     assert cti.json("attach", folder, file, "--tool", "vtune")["features"] == {}
     assert cti("profile", "scale", "--report", "vtune").stdout == "Elapsed: a while\n"
+    cti("attach", "scale", file, "--remove")
+    assert "no report" in cti.refuses("profile", "scale", "--report", "vtune")
 
 
 class TestAStaticProfiler(ProfilerContract):

@@ -242,6 +242,7 @@ class Migration(migrations.Migration):
                 ("nests", cti.repository.models.fields.Json(default=list)),
                 ("notes", cti.repository.models.fields.Json(default=list)),
                 ("report", cti.repository.models.fields.Text(blank=True)),
+                ("has_report", models.BooleanField(default=False)),
                 ("exhibits", cti.repository.models.fields.Json(default=list)),
                 ("bound", cti.repository.models.fields.Text(blank=True)),
                 ("verdict", cti.repository.models.fields.Text(blank=True)),

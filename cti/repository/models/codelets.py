@@ -97,6 +97,7 @@ class Profile(models.Model):
     nests = Json(default=list)
     notes = Json(default=list)
     report = Text(blank=True)
+    has_report = models.BooleanField(default=False)
     exhibits = Json(default=list)
     bound = Text(blank=True)
     verdict = Text(blank=True)
@@ -107,6 +108,7 @@ class Profile(models.Model):
 
     @cached_property
     def content(self) -> Content:
-        names = ("features", "nests", "notes", "report", "exhibits", "verdict")
+        """Without the report."""
+        names = ("features", "nests", "notes", "exhibits", "verdict")
         fields = {name: getattr(self, name) for name in names}
         return profilers.adapter().validate_python({**fields, "bound": self.bound or None})

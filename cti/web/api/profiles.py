@@ -37,7 +37,7 @@ class Origin(Schema):
 def list_profiles(request: HttpRequest, name: str, paging: Query[Paging]) -> Json:
     """Each profiler's, on each device. An `analyse` job makes them."""
     revision = codelets.find(access.viewer(request), name).revision
-    found = revision.profiles.select_related("device").order_by("id")
+    found = profiles.listed(revision).order_by("id")
     return paging.of(request, found, reports.stored_profile)
 
 
@@ -53,6 +53,13 @@ def attach(
         upload.read(attaching.MOST_BYTES + 1), str(upload.name), origin.tool or None
     )
     return Status(201, reports.stored_profile(attaching.attach(user, row, found, origin.device)))
+
+
+@router.delete("/codelets/{path:name}/profiles", auth=TOKEN, response=answers(None, 204))
+def detach(request: HttpRequest, name: str, attachment: str = "") -> Any:
+    """Removes the reports that were attached under this file name."""
+    attaching.detach(member(request), codelets.find(member(request), name), attachment)
+    return Status(204, None)
 
 
 @router.get("/codelets/{path:name}/report", url_name="raw_report", **A_FILE)

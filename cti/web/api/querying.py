@@ -20,8 +20,12 @@ class Source(Schema):
 
 class Asked(Source, Paging):
     where: Annotated[str, Field(description="As in: flops > 1e6 and language == 'c'")] = ""
-    select: Annotated[str, Field(description="Columns, with commas between them; * is all")] = ""
-    sort: Annotated[str, Field(description="Columns; with a minus, highest first")] = ""
+    select: Annotated[
+        str, Field(max_length=2000, description="Columns, with commas between them; * is all")
+    ] = ""
+    sort: Annotated[
+        str, Field(max_length=2000, description="Columns; with a minus, highest first")
+    ] = ""
 
 
 @router.get("/query", response=answers(Page[dict[str, Any]]))

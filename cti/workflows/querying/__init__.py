@@ -17,7 +17,7 @@ from cti.workflows.querying.columns import Column
 from cti.workflows.querying.trial_table import TrialTable
 
 EVERY_COLUMN = "*"
-ORDER = re.compile(r"(?P<minus>-?)(?P<name>.*?)(?:[ :]+(?P<way>asc|desc))?", re.DOTALL | re.I)
+ORDER = re.compile(r"(?P<minus>-?)(?P<name>.*?)(?:[ :](?P<way>asc|desc))?", re.DOTALL | re.I)
 
 
 class Table(Protocol):
@@ -134,7 +134,9 @@ def _plain(value: object) -> object:
 def _direction(written: str) -> tuple[str, bool]:
     found = ORDER.fullmatch(written)
     assert found
-    return found["name"], not (found["minus"] or (found["way"] or "").lower() == "desc")
+    return found["name"].rstrip(" :"), not (
+        found["minus"] or (found["way"] or "").lower() == "desc"
+    )
 
 
 def _sortable(values: "pd.Series[Any]") -> "pd.Series[Any]":

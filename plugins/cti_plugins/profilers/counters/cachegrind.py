@@ -64,7 +64,11 @@ class Cachegrind:
         is_cold = stage.runner.settings.cold or stage.seconds > LONG_SECONDS
         finished = tools.run(stage, COMMAND, 1 if is_cold else 2, changed)
         out = stage.folder / OUT
-        found = self.read(out.read_text(errors="replace")) if out.exists() else None
+        found = (
+            self.read(out.read_text(errors="replace"))
+            if out.exists() and out.stat().st_size < 1 << 26
+            else None
+        )
         if not (found and tools.has_called(finished)):
             if re.search("unhandled instruction|Illegal instruction", finished.log, re.I):
                 raise CtiError("Valgrind does not know an instruction in it, such as AVX-512's.")

@@ -77,7 +77,8 @@ class Likwid:
         if (found := self.read(re.sub(r"(?m)^ok\b.*\n", "", outputs))) is None:
             raise _refusal(runs[0])
         # These span the restoring of the data too.
-        whole = ("counted_seconds", "joules")
+        whole: tuple[str, ...] = ("counted_seconds", "joules", "watts")
+        whole += ("counted_flops_per_second", "memory_bytes_per_second")
         counts = {name: value for name, value in found.features.items() if name not in whole}
         return Profile(vocabulary.per_call(counts, calls), report=found.report)
 

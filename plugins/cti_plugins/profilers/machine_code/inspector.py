@@ -14,6 +14,8 @@ from cti.execution.session import Session
 REGISTERS = [f"r{name}" for name in (*range(8, 16), "di", "si", "bp", "bx", "dx", "ax", "cx", "sp")]
 WATCH_SECONDS, MOST_CALLS = 0.02, 4000
 SHORTEST_PERIOD_SECONDS, SAMPLES_A_CALL = 1e-4, 1000
+MOST_CHARACTERS = 32_000_000
+"""Of what the program reports, which is its own to write."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,8 @@ class Inspector:
         words = (order, round(period_seconds * 1e6), *numbers)
         (self._folder / "order").write_text(" ".join(map(str, words)))
         seconds = self._session.call(calls, limit_seconds)
-        self._findings = [*map(str.split, (self._folder / "findings").read_text().splitlines())]
+        with (self._folder / "findings").open(errors="replace") as findings:
+            self._findings = [*map(str.split, findings.read(MOST_CHARACTERS).splitlines())]
         return seconds
 
     def _fields(self, kind: str) -> list[list[str]]:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from cti import host, units
 from cti.execution import threads
 from cti.execution.measurement import TrialError
-from cti.mining.exhibits import Roof, Roofline
+from cti.mining.exhibits import TOLERANCE, Roof, Roofline
 from cti.mining.features import Feature, Profile
 from cti.plugin.stage import Stage
-from cti_plugins.profilers.roofline.placing import TOLERANCE, Place, Work, places
+from cti_plugins.profilers.roofline.placing import Place, Work, places
 
 if TYPE_CHECKING:
     from cti_plugins.profilers.roofline.roofs import Roofs
@@ -35,6 +35,7 @@ class RooflineProfiler:
     version = 1
     features = FEATURES
     turn = 10
+    shows_the_best = True
 
     def measure(self, stage: Stage) -> Profile:
         from cti_plugins.profilers.roofline import keeping

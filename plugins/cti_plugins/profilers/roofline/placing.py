@@ -9,7 +9,6 @@ from cti.mining.exhibits import Roof
 from cti.mining.features import Features
 from cti_plugins.profilers.roofline.roofs import Level, Roofs
 
-TOLERANCE = 1.1
 """How far above a roof the noise of two timings may put a codelet."""
 
 
