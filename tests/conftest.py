@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 
 from tests import services
-from tests.driver import Cti, require_runtime
+from tests.driver import THOROUGH, Cti, require_runtime
 
 hypothesis.settings.register_profile("cti", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("cti")
@@ -20,6 +20,11 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 SERVER = "CTI_TEST_POSTGRESQL"
 """The address of the run's own PostgreSQL, for its workers."""
+ABOUT_COMPILERS = (
+    *("tests/extraction/", "tests/backends/", "tests/cli/test_threads.py"),
+    "tests/cli/test_hints.py::test_the_demo",
+)
+"""These take minutes, and store nothing that others do not."""
 for name in ("CTI_DATABASE_URL", "CTI_BROKER_URL", "CTI_URL", "CTI_TOKEN"):
     os.environ.pop(name, None)
 
@@ -41,7 +46,12 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     if config.option.postgresql:
-        items[:] = [item for item in items if "new_cti" in item.fixturenames]
+        left_out = () if THOROUGH else ABOUT_COMPILERS
+        items[:] = [
+            item
+            for item in items
+            if "new_cti" in item.fixturenames and not item.nodeid.startswith(left_out)
+        ]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,10 +1,8 @@
 """Plugins from another distribution, found as pip would leave them."""
 
-import re
-
 import pytest
 
-from tests.driver import EXAMPLES, ROOT
+from tests.driver import EXAMPLES
 
 ENTRY_POINTS = """
 [cti.searchers]
@@ -13,13 +11,23 @@ broken = absent_module:Searcher
 [cti.commands]
 greet = outside:Greet
 [cti.profilers]
-lines = manual:Lines
+lines = outside:Lines
 """
 OUTSIDE = """
 class Backwards:
     def start(self, task):
         from cti.plugin.api import InOrder
         return InOrder(list(task.space)[::-1])
+
+class Lines:
+    from cti.plugin.api import Feature
+
+    version = 1
+    features = (Feature("lines", "Lines of code", weight=0.5, logarithmic=True),)
+
+    def profile(self, codelet):
+        from cti.plugin.api import Profile
+        return Profile({"lines": sum(f.text().count("\\n") for f in codelet.code.values())})
 
 class Greet:
     def run(self, name: str):
@@ -33,8 +41,6 @@ def extended(cti, tmp_path):
     (information / "METADATA").write_text("Name: outside\nVersion: 1.0\n")
     (information / "entry_points.txt").write_text(ENTRY_POINTS)
     (tmp_path / "outside.py").write_text(OUTSIDE)
-    manual = (ROOT / "docs" / "plugins.md").read_text()
-    (tmp_path / "manual.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
     cti.environment["PYTHONPATH"] = f"{tmp_path}:{cti.environment.get('PYTHONPATH', '')}"
     cti.forks = False
     return cti
@@ -46,7 +52,7 @@ def test_an_outside_searcher_drives_a_search(extended):
     assert [trial["parameters"]["MODE"] for trial in trials] == [0, 4]
 
 
-def test_the_profiler_from_the_manual_adds_its_feature(extended):
+def test_an_outside_profiler_adds_its_feature(extended):
     lines = (EXAMPLES / "column-sum" / "kernel.c").read_text().count("\n")
     assert extended.json("profile", EXAMPLES / "column-sum")["features"]["lines"] == lines
 

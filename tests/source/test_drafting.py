@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from tests.driver import Cti, needs_program
+from tests.driver import needs_program
 from tests.source.kernels import arrays_of, codelet_of, drafted, refusal, scalars_of
 
 SCALE = "void scale(int n, double *x) { for (int i = 0; i < n; i++) x[i] *= 2; }\n"
@@ -173,10 +173,9 @@ def test_a_c_file_is_imported_run_and_profiled_with_gcc_alone(cti, tmp_path):
     (tools := tmp_path / "bin").mkdir()
     for tool in ("gcc", "as", "ld"):
         (tools / tool).symlink_to(shutil.which(tool))
-    bare = Cti(cti.home)
-    bare.environment |= {"PATH": str(tools), "CTI_CACHE": str(tmp_path / "cache")}
+    cti.environment |= {"PATH": str(tools), "CTI_CACHE": str(tmp_path / "cache")}
     (tmp_path / "relax.c").write_text(PROGRAM)
-    bare("import", tmp_path / "relax.c", "--size", "n=1001")
-    features = bare.json("profile", "relax")["features"]
+    cti("import", tmp_path / "relax.c", "--size", "n=1001")
+    features = cti.json("profile", "relax")["features"]
     assert (features["flops"], features["bytes"]) == (6000, 8 * (1001 + 1000))
     assert features["seconds"] > 0

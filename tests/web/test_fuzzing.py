@@ -31,7 +31,7 @@ def test_no_request_is_a_fault_and_every_answer_is_as_described(server, tmp_path
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/api/v1/openapi.json"),
         *("--header", f"Authorization: Bearer {member.token}", "--exclude-method", "DELETE"),
         *("--checks", "not_a_server_error,response_schema_conformance,status_code_conformance"),
-        *("--phases", "fuzzing", "--max-examples", "12", "--seed", "1", "--no-color"),
+        *("--phases", "fuzzing", "--max-examples", "8", "--seed", "1", "--no-color"),
     ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr

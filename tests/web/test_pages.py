@@ -52,7 +52,7 @@ def test_looking_at_a_codelet_neither_runs_nor_profiles_it(server, owner, tmp_pa
 def test_a_codelets_page_shows_its_source_arguments_features_and_neighbours(owner, profiled):
     page = owner.get("/codelets/shown/")
     assert '<span class="k">for</span>' in page.body
-    assert "4 for (int i = 0; i < n; i++) 5 y[i]" in page.text
+    assert re.search(r"4 for \(int i = 0; i < n; i\+\+\) .* vectorized.*5 y\[i\]", page.text)
     assert "x float64 in 5,000 40 kB random" in page.text
     assert "Floating-point operations in one callflops 5 k" in page.text
     assert "secret" in page.codelets

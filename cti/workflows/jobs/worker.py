@@ -23,6 +23,8 @@ POLL_SECONDS, RECONNECT_SECONDS = 0.25, 1
 BEATS_PER_LEASE, SLOWEST_BEAT_SECONDS = 4, 2
 LOOKS_PER_LEASE = 3
 DATABASE_DOWN = (OperationalError, InterfaceError)
+PASSING = ("08", "40", "57")
+"""PostgreSQL's classes of error for a lost connection, a deadlock and a shutdown."""
 
 logger = logging.getLogger(__name__)
 
@@ -116,7 +118,7 @@ class Worker:
             except CtiError as error:
                 lease.finish(State.FAILED, str(error))
             except Exception as error:  # A fault in CTI or a plugin must not stop the other jobs.
-                if isinstance(error, DATABASE_DOWN) and not _is_connected():
+                if _is_an_outage(error):
                     raise
                 if lease.finish(State.FAILED, f"A fault in CTI: {type(error).__name__}: {error}"):
                     logger.exception("Job %d failed", job.id)
@@ -149,6 +151,10 @@ class Worker:
             self._stopping.wait(RECONNECT_SECONDS)
 
 
-def _is_connected() -> bool:
-    """Otherwise an error of the database is the job's own, and would come again."""
-    return connection.connection is not None and connection.is_usable()
+def _is_an_outage(error: Exception) -> bool:
+    """Any other error of the database, such as a full disk, would meet each attempt again."""
+    if not isinstance(error, DATABASE_DOWN):
+        return False
+    if connection.vendor == "sqlite":
+        return "locked" in str(error)
+    return (getattr(error.__cause__, "sqlstate", None) or PASSING[0]).startswith(PASSING)
