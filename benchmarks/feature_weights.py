@@ -1,9 +1,11 @@
 """Whether the measured features would improve the hints: `cti evaluate`, with each group weighed.
 
-It takes the repository in CTI_HOME, after `cti profile --all --device cpu`.
+It takes the repository in CTI_HOME, after `cti profile --all --device cpu`. Its argument is the
+key of a device with recorded trials, such as "native:AMD EPYC (family 26, model 2)".
 """
 
 import dataclasses
+import sys
 
 from cti.mining import evaluation
 from cti.mining.history import History
@@ -24,7 +26,7 @@ def main() -> None:
     owner = open_repository()
     from cti.workflows import evaluating, hinting, mining
 
-    found = evaluating.gather(owner, ["native"], SILENT)
+    found = evaluating.gather(owner, sys.argv[1:], SILENT)
     known, ranker = mining.whole_history(owner), discovery.rankers.named(hinting.DEFAULT_RANKER)
     members = known.population.members
     for group, names in GROUPS.items():

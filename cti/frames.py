@@ -19,7 +19,7 @@ Names = str | Sequence[str]
 
 def query(
     table: str = "codelets",
-    where: str = "",
+    where: str | Sequence[str] = "",
     *,
     select: Names = (),
     sort: Names = (),
@@ -33,7 +33,9 @@ def query(
     def read(owner: "User") -> pd.DataFrame:
         from cti.workflows import querying
 
-        asked = querying.Query(table, where, _listed(select), _listed(sort), device)
+        asked = querying.Query(
+            table, querying.all_of(_listed(where)), _listed(select), _listed(sort), device
+        )
         found = querying.answer(owner, asked).frame(slice(limit))
         return pd.DataFrame(list(querying.cells(found)), columns=found.columns).apply(_typed)
 

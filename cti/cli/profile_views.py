@@ -17,7 +17,7 @@ def profile(name: str, found: "Characterization", best: "Trial | None", *, assem
     """The verdict comes last, where a terminal leaves it in view."""
     features(found.features)
     say()
-    for note in found.notes:
+    for note in (note for one in found.profiles for note in one.notes):
         say(note, "dim")
     for exhibit in found.exhibits:
         match exhibit:
@@ -32,6 +32,8 @@ def profile(name: str, found: "Characterization", best: "Trial | None", *, assem
     if found.verdict:
         say()
         say(found.verdict.verdict, "bold")
+    for problem in found.problems:
+        say(problem, "yellow")
 
 
 def features(values: Mapping[str, float | None]) -> None:

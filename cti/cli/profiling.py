@@ -40,11 +40,12 @@ def profile(
 ) -> None:
     """Say what limits a codelet, and how far it is from the device's limit."""
     settings, words = options.settings(timeout, cache), words or []
+    named = [name for typed in named or () for name in typed.replace(",", " ").split()]
     if everything:
         with console.repository() as (owner, progress):
             from cti.workflows import surveying
 
-            asked = surveying.Survey(" ".join(words), named or (), device, settings, again)
+            asked = surveying.Survey(" ".join(words), named, device, settings, again)
             done = surveying.survey(owner, asked, progress)
         console.answer(as_json, dataclasses.asdict(done), done.summary)
         raise typer.Exit(1 if done.failed else 0)
@@ -56,13 +57,14 @@ def profile(
     with console.subject(words[0]) as (subject, _, progress):
         from cti.workflows import exporting, profiling, reports
 
-        found = profiling.profile(subject, device, settings, progress, named or ())
+        found = profiling.profile(subject, device, settings, progress, named)
         best = found.trial and exporting.winner(subject, device, threads=False)
     if as_json:
         console.print_json(reports.profile(found))
     else:
         profile_views.profile(subject.name, found, best, assembly=assembly)
-    raise typer.Exit(0 if found.trial is None or found.trial.ok else 1)
+    is_lacking = not set(named) <= {one.profiler for one in found.profiles}
+    raise typer.Exit(1 if is_lacking or (found.trial and not found.trial.ok) else 0)
 
 
 def attach(
@@ -90,6 +92,8 @@ def attach(
         console.print_json(reports.stored_profile(stored))
         return
     console.say(f"Attached {file.name} to {row.name}, as a report of {stored.profiler}.")
+    if stored.device and not row.revision.trials.filter(device=stored.device).exists():
+        console.warn(f'{row.name} has no trial on "{stored.device}". `cti devices` has the names.')
     profile_views.features(stored.features)
     for note in stored.notes:
         console.say(note, "dim")

@@ -46,8 +46,6 @@ def query(
 ) -> None:
     """Filter, sort and select over codelets, their features, loop nests and trials."""
     form = _format(form, output, as_json)
-    filters = [one for one in where or () if one.strip()]
-    condition = filters[0] if len(filters) == 1 else " and ".join(f"({one})" for one in filters)
     with console.repository() as (owner, progress):
         import pandas as pd
 
@@ -59,7 +57,9 @@ def query(
             described = querying.table_named(owner, table, device).columns().values()
             rows, count = pd.DataFrame(map(dataclasses.asdict, described)), len(described)
         else:
-            asked = querying.Query(table, condition, select or (), sort or (), device)
+            asked = querying.Query(
+                table, querying.all_of(where or ()), select or (), sort or (), device
+            )
             found = querying.answer(owner, asked)
             most = TABLE_ROWS if form == "table" and limit is None else limit
             rows, count = found.frame(slice(most), brief=form == "table"), len(found)

@@ -125,7 +125,7 @@ def _by_features(values: Mapping[str, Features], chosen: Sequence[str]) -> Popul
     for feature in chosen:
         if feature not in values:
             advice = did_you_mean(feature, values) or " `cti query --columns` lists them."
-            raise InputError(f'There is no feature "{feature}" to cluster by.{advice}')
+            raise InputError(f'There is no numeric feature "{feature}" to cluster by.{advice}')
         if not (known := values[feature]):
             raise InputError(f'No codelet has a value for "{feature}" yet. `cti profile` one.')
         if scales.spans_decades(feature, known.values()):

@@ -8,7 +8,9 @@ from threading import Thread
 from typing import TypeVar
 
 from django.db import transaction
+from django.db.models import Min
 
+from cti import units
 from cti.codelet.codelet import Codelet
 from cti.confinement import cell
 from cti.errors import CtiError, UnavailableError, UnconfinedError
@@ -19,7 +21,7 @@ from cti.mining.exhibits import Exhibit
 from cti.mining.features import Feature, Profile, Profiler
 from cti.plugin import devices, profilers
 from cti.plugin.stage import Stage
-from cti.repository import models, profiles
+from cti.repository import models, profiles, trials
 from cti.tuning.recipe import Recipe
 from cti.workflows import exporting
 from cti.workflows.experiment import USUAL, Experiment
@@ -27,6 +29,8 @@ from cti.workflows.progress import SILENT, Progress
 from cti.workflows.subject import Subject, opened
 
 T = TypeVar("T")
+
+UNREST = 1.5
 
 # These come from a trial, so they belong to a device and have no say in similarity.
 ACHIEVED = (
@@ -86,6 +90,7 @@ def profile(
     with Experiment.start(subject, here, settings) as experiment:
         progress.working(f"Running {subject.name} on {here.name}")
         trial = experiment.record(experiment.cook(Recipe()), experiment.runner.baseline)
+        problems += _unrest(trial)
         made: dict[str, Profile] = {}
         for name, profiler in chosen.items() if experiment.runner.baseline.ok else ():
             progress.working(f"Profiling {subject.name}: {name}")
@@ -95,6 +100,19 @@ def profile(
             else:
                 problems.append(f"The {name} profiler gave nothing: {result}")
     return _kept(trial, {name: one.version for name, one in chosen.items()}, made, problems)
+
+
+def _unrest(trial: models.Trial) -> list[str]:
+    same = trial.revision.trials.filter(
+        trials.OF_THE_BASELINE, device=trial.device, cold=trial.cold
+    )
+    fastest = same.aggregate(seconds=Min("seconds"))["seconds"]
+    if not (trial.seconds and trial.seconds > UNREST * fastest):
+        return []
+    return [
+        f"The baseline has taken as little as {units.duration(fastest)} here. If the machine is "
+        "busy now, the rates and the verdict are off: profile it again when it is quiet."
+    ]
 
 
 def _kept(

@@ -86,7 +86,7 @@ def _profile(about: Subject, asked: Survey, measuring: dict[str, int]) -> str | 
     usual = not asked.profilers
     found = profiling.profile(about, device, asked.settings, named=asked.profilers, usual=usual)
     failure = [found.trial.summary] if found.trial and not found.trial.ok else []
-    return [*failure, *found.problems] or "profiled"
+    return "profiled" if _has_all(here, measuring) and not problems else [*failure, *found.problems]
 
 
 def _has_all(stored: QuerySet[models.Profile], versions: dict[str, int]) -> bool:

@@ -85,7 +85,7 @@ def test_a_missing_or_crashing_tool_says_why_and_the_others_go_on(cti, tmp_path)
     )
     declare(cti, "lines", f"usual = true\n{LINES}")
     named = ("--profiler", "absent", "--profiler", "crashing")
-    found = cti.json("profile", codelet(tmp_path / "scale"), *named)
+    found = cti.json("profile", codelet(tmp_path / "scale"), *named, code=1)
     assert (found["features"]["lines"], found["features"]["flops"]) == (SCALE.count("\n"), 5000)
     assert "no-such-tool is not on the PATH" in found["notes"][0]
     assert "signal 11" in found["notes"][1]

@@ -74,9 +74,17 @@ class Answer:
         return records(self.frame(part))
 
 
+def all_of(filters: Sequence[str]) -> str:
+    given = [one for one in filters if one.strip()]
+    return given[0] if len(given) == 1 else " and ".join(f"({one})" for one in given)
+
+
 def table_named(viewer: User | None, name: str, device: str = "") -> Table:
     if name not in TABLES:
-        advice = did_you_mean(name, TABLES) or f" Choose among: {', '.join(TABLES)}."
+        advice = (
+            did_you_mean(name, TABLES)
+            or f" Choose among: {', '.join(TABLES)}; a filter goes in --where."
+        )
         raise InputError(f'There is no table "{name}".{advice}')
     return TABLES[name](Facts(viewer, device))
 

@@ -62,7 +62,7 @@ class Cachegrind:
         tools.require("valgrind", ADVICE)
         changed, notes = _for_valgrind(stage.codelet)
         is_cold = stage.runner.settings.cold or stage.seconds > LONG_SECONDS
-        finished = tools.run(stage, COMMAND, 1 if is_cold else 2, changed)
+        finished = tools.run(stage, (*COMMAND, _last_level()), 1 if is_cold else 2, changed)
         out = stage.folder / OUT
         found = (
             self.read(out.read_text(errors="replace"))
@@ -91,6 +91,11 @@ class Cachegrind:
         }
         notes = [] if "D1 misses" in counts else ["It has no caches: add --cache-sim=yes."]
         return Profile(known(features), notes=notes, report=report)
+
+
+def _last_level() -> str:
+    """In a virtual machine, Valgrind would take the whole socket's. It needs a power of 2."""
+    return f"--LL={1 << host.last_level_cache_bytes().bit_length() - 1},16,64"
 
 
 def _for_valgrind(codelet: Codelet) -> tuple[Codelet, list[str]]:

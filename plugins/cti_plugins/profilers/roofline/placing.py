@@ -9,7 +9,7 @@ from cti.mining.exhibits import Roof
 from cti.mining.features import Features
 from cti_plugins.profilers.roofline.roofs import Level, Roofs
 
-"""How far above a roof the noise of two timings may put a codelet."""
+LINE_OVER_ELEMENT, SCATTERED = 16, 0.2
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Work:
     updated_bytes: float
     """The sizes of the `out` and of the `inout` arrays, as far as `bytes` allows."""
     is_float64: bool
+    scattered_bytes: float = 0
+    """The arrays' whole size, if its accesses are scattered: each takes a cache line."""
 
     @classmethod
     def of(cls, codelet: Codelet, features: Features) -> Self:
@@ -30,12 +32,14 @@ class Work:
         guess = bool(types & {"float64", "complex128"}) and not types & {"float32", "complex64"}
         is_float64 = features.get("float64_share", guess) >= 0.95
         written, updated = min(held("out"), moved), min(held("inout"), moved / 2)
-        return cls(features["flops"], moved, written, updated, is_float64)
+        span = min(sum(map(codelet.size_bytes, codelet.arrays)), LINE_OVER_ELEMENT * moved)
+        scattered = span if features.get("indirect_share", 0) >= SCATTERED else 0
+        return cls(features["flops"], moved, written, updated, is_float64, scattered)
 
     @property
     def footprint_bytes(self) -> float:
         """An element that is updated counts twice in `bytes`, and takes room once."""
-        return self.bytes - self.updated_bytes
+        return max(self.bytes - self.updated_bytes, self.scattered_bytes)
 
     def bandwidth(self, level: Level) -> float:
         """That of reading, raised as far as this mix of traffic can be faster."""

@@ -48,7 +48,7 @@ def judge(features: Features, *, is_serial: bool, is_memory_side: bool | None) -
     is_heavy = get("math_share") + get("divide_share") > 0.05
     has_chain = chained > MOST and get("inner_trip_count") >= LONG_CHAIN
     if has_chain and is_alone and (not is_heavy or get("recurrence_share") > MOST):
-        work = f"{chained:.0%} of its work is in such loops"
+        work = f"{chained:.0%} of its work is in loops that wait for their last iteration"
         return Finding(
             "dependence", "probably, since its iterations wait for each other", evidence(work)
         )
