@@ -50,7 +50,10 @@ def database(home: Path) -> dict[str, Any]:
         raise InputError(advice) from None
     if not found["NAME"]:
         raise InputError(advice)
-    return {**found, "OPTIONS": {"connect_timeout": 10, **found.get("OPTIONS", {})}}  # type: ignore[dict-item]
+    # Compiling a query takes PostgreSQL longer than any of CTI's runs. And it would plan for a
+    # spinning disk, reading a million comparisons where an index gives the few thousand needed.
+    usual = {"connect_timeout": 10, "options": "-c jit=off -c random_page_cost=1.1"}
+    return {**found, "OPTIONS": {**usual, **found.get("OPTIONS", {})}}  # type: ignore[dict-item]
 
 
 def broker() -> str | None:

@@ -161,10 +161,13 @@ def outcomes(keys: Collection[int]) -> dict[int, list[Outcome]]:
     current = models.Codelet.objects.filter(among("id", keys)).values("current")
     own = models.Trial.objects.filter(revision__in=current)
     baselines = own.filter(OF_THE_BASELINE, status=Status.OK, cold=False)
-    rows = (verdicts(own, cold=False).exclude(HURRIED) | baselines).values_list(
+    columns = (
         *("id", "revision__codelet_id", "device_id", "recipe_checksum", "compared__speedup"),
         *("compared__is_gain", "title", "traits", "device__name", "device__kind", "status"),
     )
+    # Apart: for one query with an OR, PostgreSQL reads every trial.
+    parts = (verdicts(own, cold=False).exclude(HURRIED), baselines)
+    rows = [row for part in parts for row in part.values_list(*columns)]
     found: dict[int, dict[tuple[int, int], Outcome]] = {key: {} for key in keys}
     for _, key, device_id, recipe, speedup, is_gain, *facts in sorted(rows, key=lambda row: row[0]):
         is_baseline = recipe == BASELINE_CHECKSUM

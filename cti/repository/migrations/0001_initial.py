@@ -732,6 +732,15 @@ class Migration(migrations.Migration):
                 name="same_recipe",
             ),
         ),
+        migrations.AddIndex(
+            model_name="trial",
+            index=models.Index(
+                models.F("revision"),
+                models.F("recipe_checksum"),
+                condition=models.Q(("status", "wrong-output")),
+                name="wrong_recipe",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="revision",
             constraint=models.UniqueConstraint(

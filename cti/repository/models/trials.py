@@ -71,7 +71,13 @@ class Trial(models.Model):
 
     class Meta:
         indexes: ClassVar = [
-            models.Index("revision", "recipe_checksum", "device", name="same_recipe")
+            models.Index("revision", "recipe_checksum", "device", name="same_recipe"),
+            models.Index(
+                "revision",
+                "recipe_checksum",
+                name="wrong_recipe",
+                condition=models.Q(status="wrong-output"),
+            ),
         ]
 
     def __str__(self) -> str:
