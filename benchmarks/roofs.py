@@ -26,8 +26,8 @@ from cti.plugin import discovery, profilers
 from cti.plugin.stage import Stage
 
 STARTERS = Path(__file__).parents[1] / "codelets"
-PEER_SECONDS = 0.003
-"""likwid-bench gives a mean. Over a longer time, that would hold other processes' turns."""
+PEER_SECONDS = 0.15
+"""likwid-bench gives a mean, which over a shorter time is mostly its start."""
 
 
 def show(what: str, ours: float, peer: str, theirs: float) -> None:
@@ -57,7 +57,9 @@ def beside_likwid(device: Device, threads: int) -> None:
     width = "avx512" if "avx512f" in host.cpu_flags() else "avx"
     for name, peak, kind in (("float32", roofs.float32, "_sp"), ("float64", roofs.float64, "")):
         test = f"peakflops{kind}_{width}_fma"
-        show(name, peak, test, max(likwid(test, 16384 * threads, threads, 4000) for _ in range(3)))
+        show(
+            name, peak, test, max(likwid(test, 16384 * threads, threads, 100_000) for _ in range(3))
+        )
     for level in roofs.levels:
         size = next(sweep.size_bytes for sweep in roofs.sweeps if sweep.level == level.number)
         peers = {
