@@ -1,6 +1,5 @@
 """Facts about the current revisions of all the codelets that a viewer may see, read in bulk."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from django.db.models.functions import Cast
 
 from cti.errors import InputError
 from cti.mining.features import Features
-from cti.repository import codelets, models, naming, trials
+from cti.repository import codelets, device_names, models, naming, trials
 from cti.repository.models.fields import among
 
 IDS_AT_ONCE = 50_000
@@ -136,14 +135,8 @@ class Facts:
     def _named(self, wanted: str) -> list[int]:
         """A name, a runtime or a kind, or a part of a name. It may mean several."""
         used = models.Trial.objects.filter(device=OuterRef("id"), revision__in=self._current)
-        seen, plain = list(models.Device.objects.filter(Exists(used))), _plain(wanted)
-        for matches in (
-            [one for one in seen if wanted in (str(one), f"{one.runtime}:{one.name}")],
-            [one for one in seen if plain == _plain(one.name)],
-            [one for one in seen if wanted in (one.runtime, one.runtime.replace("native", "cpu"))],
-            [one for one in seen if wanted == one.kind],
-            [one for one in seen if plain and plain in _plain(str(one))],
-        ):
+        seen = list(models.Device.objects.filter(Exists(used)))
+        for matches in device_names.readings(seen, wanted):
             if matches:
                 return [one.id for one in matches]
         choices = f" Choose among: {'; '.join(sorted(map(str, seen)))}." if seen else ""
@@ -152,7 +145,3 @@ class Facts:
 
 def _column(field: str) -> Any:
     return Cast(field, TextField()) if field in JSON_FIELDS else field
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())

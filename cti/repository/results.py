@@ -1,6 +1,7 @@
 """Trials in bulk and without their rows: other tools' results, replays, and a search's history."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
@@ -12,7 +13,7 @@ from django.utils import timezone
 from cti.codelet.expressions import Value
 from cti.errors import InputError
 from cti.execution.measurement import Status
-from cti.repository import codelets, models
+from cti.repository import codelets, device_names, models
 from cti.repository.models.fields import checksum, storable
 from cti.repository.models.trials import IMPORTED
 from cti.repository.trials import HURRIED, THREADED, WRONG
@@ -127,13 +128,9 @@ def devices(revision: models.Revision) -> list[models.Device]:
 
 def device_named(revision: models.Revision, wanted: str, option: str) -> models.Device:
     """By its name, its runtime or its kind; or by a part of its name that no other has."""
-    found, plain = devices(revision), _plain(wanted)
-    for matches in (
-        [device for device in found if wanted in (device.name, str(device))],
-        [device for device in found if plain == _plain(device.name)],
-        [d for d in found if wanted.partition(":")[0] == d.runtime.replace("native", "cpu")],
-        [device for device in found if plain and plain in _plain(device.name)],
-    ):
+    found = devices(revision)
+    runtime = re.sub(r"^(\w+):\d+$", r"\1", wanted)  # An id means nothing to a stored trial.
+    for matches in device_names.readings(found, runtime):
         if len(matches) == 1:
             return matches[0]
     choices = f"Choose among: {', '.join(map(str, found))}." if found else "It has none at all."
@@ -197,7 +194,3 @@ def _as_listed(
 
 def _overlap(names: set[str], others: Collection[str]) -> float:
     return len(names.intersection(others)) / max(len(names), 1)
-
-
-def _plain(name: str) -> str:
-    return "".join(filter(str.isalnum, name.lower()))

@@ -112,7 +112,7 @@ CQA_TEXT = """Section 1.1.1: Binary loop #3
 Your loop is not vectorized.
 Overall L1: 9.00
 Section 1.2.1: Binary (unrolled and/or vectorized) loop #4
-The loop is defined in /work/kernel.c:5-7.
+The loop is defined in /src/kernel.c:5-7.
 6% of peak computational performance is used (2.00 out of 32.00 FLOP per cycle (GFLOPS @ 1GHz))
 By vectorizing your loop, you can lower the cost of an iteration from 4.00 to 2.00 cycles \
 (2.00x speedup).
