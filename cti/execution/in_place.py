@@ -22,10 +22,16 @@ class Place(Protocol):
         """Whether in another process, so that this one may end in the middle of it."""
 
     def compile(self, codelet: Codelet, seconds: float) -> None:
-        """The slow part of `bind`. It is called on another thread."""
+        """The slow part of `bind`. It is called on another thread.
 
-    def bind(self, codelet: Codelet) -> Call:
-        """The call starts the work, and need not wait for it."""
+        Code that needs no time limit may be compiled in this process, which is quicker.
+        """
+
+    def bind(self, codelet: Codelet, held: Sequence[Any] = ()) -> Call:
+        """The call starts the work, and need not wait for it.
+
+        `held` are the values of the last arguments, which the call then does not take.
+        """
 
     def timed(self, call: Call, values: Sequence[Any], queue: Any) -> float:
         """Runs it to its end."""

@@ -9,6 +9,7 @@ from cti.execution.in_place import InPlace, Place
 from cti.plugin import devices, discovery
 from cti.tuner import outcome
 from cti.tuner.arguments import Local
+from cti.tuner.call_problem import CallProblem
 from cti.tuner.definition import Definition
 from cti.tuner.learning import Allowance, Learning, Shared
 from cti.tuner.notebook import Notebook
@@ -35,12 +36,12 @@ class DynamicKernel:
             raise InputError("The budget must be 1 or more, and the overhead above 0 or None.")
         self._definition = definition
         notebook, searcher = (
-            Notebook(definition, is_kept=remember),
+            Notebook.of(definition, is_kept=remember),
             discovery.searchers.named(strategy),
         )
         self._shared = Shared(notebook, searcher, budget, Allowance(overhead))
         self._places: dict[object, Place] = {}
-        self._shapes: dict[tuple[Any, ...], Learning] = {}
+        self._shapes: dict[tuple[Any, ...], tuple[Learning, CallProblem]] = {}
         self._last: Learning | None = None
         self._arrays: Sequence[int] = ()
         self._records: Sequence[int] = ()
@@ -51,9 +52,9 @@ class DynamicKernel:
     def __call__(self, *arguments: Any, stream: Any = None, queue: Any = None) -> Any:
         """For OpenCL, gives the event of the last launch."""
         try:
-            learning = self._shapes[self._key(arguments)]
+            learning, problem = self._shapes[self._key(arguments)]
             values = list(arguments)
-            for place, convert in learning.conversions:
+            for place, convert in problem.conversions:
                 values[place] = convert(values[place])
         except (KeyError, AttributeError, IndexError, TypeError, ValueError, OverflowError):
             learning, values = self._first_call(arguments, queue or stream)
@@ -118,5 +119,6 @@ class DynamicKernel:
             if (key := self._key(arguments)) not in self._shapes:
                 if len(self._shapes) == MOST_SHAPES:
                     del self._shapes[next(iter(self._shapes))]
-                self._shapes[key] = Learning(self._shared, bound, place, self._arrays)
-            return self._shapes[key], list(bound.values)
+                problem = CallProblem(bound, place, self._arrays)
+                self._shapes[key] = Learning(self._shared, problem), problem
+            return self._shapes[key][0], list(bound.values)

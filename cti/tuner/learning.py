@@ -1,13 +1,12 @@
-"""The dynamic tuner's work for one problem shape: a trial now and then, and afterwards a watch."""
+"""The dynamic tuner's work for one problem: a trial now and then, and afterwards a watch."""
 
 import contextlib
 import dataclasses
 import math
-import operator
 import statistics
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from threading import Lock, Thread
@@ -18,15 +17,13 @@ import numpy as np
 from cti.codelet.expressions import ExpressionError, Value
 from cti.codelet.space import Point
 from cti.errors import CtiError
-from cti.execution.bench import DEFAULT_TIMEOUT_SECONDS
-from cti.execution.in_place import Call, Place
+from cti.execution.in_place import Call
 from cti.execution.measurement import Status, TrialError
-from cti.tuner.definition import Bound
 from cti.tuner.notebook import Notebook, Page
-from cti.tuner.rehearsal import Rehearsal
+from cti.tuner.problem import Guidance, Problem, Rehearsal
 from cti.tuning.goals import Goal
 from cti.tuning.results import Result, spelled
-from cti.tuning.search import Experience, Searcher, Task
+from cti.tuning.search import Experience, Search, Searcher, Task
 
 AHEAD, TIMINGS, PAIRS = 2, 2, 5
 LEAST_GAIN = 1.03
@@ -41,15 +38,15 @@ class Allowance:
 
     share: float | None
     _started: float | None = None
-    _spent: float = 0.0
+    spent_seconds: float = 0.0
 
     def is_left(self) -> bool:
         self._started = self._started or time.perf_counter()
-        others = time.perf_counter() - self._started - self._spent
-        return self.share is None or self._spent < FREE_SECONDS + self.share * others
+        others = time.perf_counter() - self._started - self.spent_seconds
+        return self.share is None or self.spent_seconds < FREE_SECONDS + self.share * others
 
     def charge(self, seconds: float) -> None:
-        self._spent += seconds
+        self.spent_seconds += seconds
 
 
 @dataclass(frozen=True)
@@ -64,14 +61,10 @@ class Shared:
 
 
 class Learning:
-    def __init__(self, shared: Shared, bound: Bound, place: Place, arrays: Sequence[int]) -> None:
-        self._shared, self._bound, self._place, self._arrays = shared, bound, place, arrays
-        self._page = Page(shared.notebook.code, place.name, bound.shape)
-        self.conversions = [
-            (n, _converter(value))
-            for n, value in enumerate(bound.values)
-            if n not in arrays and hasattr(value, "dtype")
-        ]
+    def __init__(self, shared: Shared, problem: Problem) -> None:
+        self._shared, self._problem, self._place = shared, problem, problem.place
+        self._page = Page(shared.notebook.code, problem.place.name, problem.shape)
+        self._own = problem.space.configuration(problem.space.first)
         self.unwatched = 0
         """The calls to come that need no attention."""
         self._first = self.best = self._first_that_worked()
@@ -80,8 +73,9 @@ class Learning:
         self.call = self._baseline
         self._watched: deque[float] = deque(maxlen=WATCHED)
         self._usual_seconds: float | None = None
+        self._search: Search | None = None
         self._recall()
-        self._begin(shared.notebook.history())
+        self._begin(problem.guidance(shared.notebook))
 
     @property
     def is_settled(self) -> bool:
@@ -95,11 +89,10 @@ class Learning:
             return self._watch(values, queue)
         allowance = self._shared.allowance
         if allowance.is_left() and (self._waiting[0][1].done() or allowance.share is None):
-            started, arguments = time.perf_counter(), self._bound.codelet.manifest.passed
-            rehearsal = Rehearsal(self._place, arguments, self._arrays, values, queue)
+            started = time.perf_counter()
             try:
-                if rehearsal.is_possible:
-                    self._try_next(rehearsal)
+                if rehearsal := self._problem.rehearsal(values, queue):
+                    self.try_next(rehearsal)
             finally:
                 allowance.charge(time.perf_counter() - started)
         return self.call(values, queue)
@@ -109,7 +102,7 @@ class Learning:
         notes: list[tuple[str, Result | None]] = []
         for kind, result, _ in self._shared.notebook.entries(self._page):
             is_failure = kind == "tried" and result and result.seconds is None
-            if is_failure and result and result.parameters == self._bound.codelet.parameters:
+            if is_failure and result and result.parameters == self._own:
                 notes.clear()
             notes.append((kind, result))
         return notes
@@ -120,11 +113,11 @@ class Learning:
         return [r.parameters for r in latest.values() if (r.seconds is not None) == worked]
 
     def _first_that_worked(self) -> Mapping[str, Value]:
-        if (own := self._bound.codelet.parameters) not in self._tried(worked=False):
+        if (own := self._own) not in self._tried(worked=False):
             return own
         if (found := next(filter(self._point, self._tried(worked=True)), None)) is None:
             raise CtiError(
-                f"{self._bound.codelet.name}: `tune` saw the baseline, {spelled(own)}, fail at "
+                f"{self._problem.name}: `tune` saw the baseline, {spelled(own)}, fail at "
                 "this shape, and nothing else work. Mend it, or put other values first."
             )
         return found
@@ -146,47 +139,56 @@ class Learning:
             with contextlib.suppress(CtiError):  # The compiler may be another by now.
                 self.call, self.best = self._compiled_now(best), best
 
-    def _begin(self, history: Sequence[Sequence[Result]]) -> None:
-        space, goal = self._bound.space, Goal()
-        known = (
-            Experience.of(space, [(r.parameters, goal.cost(r)) for r in own]) for own in history
-        )
-        self._search = self._shared.searcher.start(Task(space, 0, list(filter(None, known))))
+    def _begin(self, guidance: Guidance) -> None:
+        self._history, self._search = guidance.history, None
         self._waiting: deque[tuple[Point, Future[None]]] = deque()
         failed = dict.fromkeys(map(self._point, self._tried(worked=False)))
-        told = failed | {self._point(r.parameters): goal.cost(r) for r in self.results}
-        for point, cost in told.items():
-            if point is not None:
-                self._search.tell(point, cost)
-        if (first := space.point(self._first)) is not None and first not in told:
-            self._search.tell(first, None)
-            self._queue(first)
+        told = failed | {self._point(r.parameters): Goal().cost(r) for r in self.results}
+        self._costs = {point: cost for point, cost in told.items() if point is not None}
+        leads = map(self._point, [self._first, *guidance.leads])
+        self._leads = iter([point for point in leads if point is not None])
         self._ask_ahead()
 
     def _ask_ahead(self) -> None:
+        if self._problem.is_solved(self.results):
+            self._waiting.clear()
+            return
         while len(self._waiting) < min(AHEAD, self._shared.budget - len(self.results)):
-            if (point := self._search.ask()) is None:
+            if (point := next(self._leads, None)) is None and (point := self._ask()) is None:
                 return
-            self._queue(point)
+            if point not in self._costs and point not in dict(self._waiting):
+                self._queue(point)
+
+    def _ask(self) -> Point | None:
+        """The searcher starts when the leads run out, since that may take as long as a trial."""
+        if self._search is None:
+            space, cost = self._problem.space, Goal().cost
+            pairs = ([(r.parameters, cost(r)) for r in own] for own in self._history)
+            known = filter(None, (Experience.of(space, own) for own in pairs))
+            self._search = self._shared.searcher.start(Task(space, 0, list(known)))
+            for point, told in self._costs.items():
+                self._search.tell(point, told)
+        return self._search.ask()
 
     def _queue(self, point: Point) -> None:
-        codelet = self._bound.codelet.with_parameters(self._bound.space.configuration(point))
+        configuration, compile_ = self._problem.space.configuration(point), self._problem.compile
+        compiling = self._shared.compiling
         done: Future[None] = Future()
 
         def compile_it() -> None:
             try:
-                with self._shared.compiling:
-                    self._place.compile(codelet, DEFAULT_TIMEOUT_SECONDS)
+                with compiling:
+                    compile_(configuration)
                 done.set_result(None)
             except Exception as error:
                 done.set_exception(error)
 
-        Thread(target=compile_it, daemon=self._place.compiles_apart).start()
+        Thread(target=compile_it, daemon=self._problem.compiles_apart).start()
         self._waiting.append((point, done))
 
-    def _try_next(self, rehearsal: Rehearsal) -> None:
+    def try_next(self, rehearsal: Rehearsal) -> None:
         point, compiled = self._waiting[0]
-        configuration, notebook = self._bound.space.configuration(point), self._shared.notebook
+        configuration, notebook = self._problem.space.configuration(point), self._shared.notebook
         compiled.exception()
         message = "The application ended during this trial."
         result = Result(configuration, Status.CRASHED, message=message)
@@ -203,29 +205,23 @@ class Learning:
         notebook.add(self._page, "rehearsed", result)
         self.results.append(result)
         self._waiting.popleft()
-        self._search.tell(point, Goal().cost(result))
+        self._costs[point] = Goal().cost(result)
+        if self._search is not None:
+            self._search.tell(point, self._costs[point])
         self._ask_ahead()
 
     def _rehearse(self, configuration: Mapping[str, Value], rehearsal: Rehearsal) -> Result:
         is_trusted = configuration == self.best
-        call = (
-            self.call
-            if is_trusted
-            else self._place.bind(self._bound.codelet.with_parameters(configuration))
-        )
-        trusted_seconds, want = rehearsal.run(self.call)
-        if not is_trusted:
-            rehearsal.check(rehearsal.run(call)[1], want)
-        samples = [rehearsal.run(call)[0] for _ in range(TIMINGS)]
+        call = self.call if is_trusted else self._problem.bind(configuration)
+        trusted_seconds = rehearsal.check(call, self.call)
+        samples = [rehearsal.seconds(call) for _ in range(TIMINGS)]
         result = Result(configuration, Status.OK.value, min(samples), samples=samples)
         if is_trusted or min(samples) * LEAST_GAIN > trusted_seconds:
             return result
-        pairs = [[rehearsal.run(one)[0] for one in (self.call, call)] for _ in range(PAIRS)]
+        pairs = [[rehearsal.seconds(one) for one in (self.call, call)] for _ in range(PAIRS)]
         if statistics.median(old / new for old, new in pairs) < LEAST_GAIN:
             return result
-        other = rehearsal.on_other_data()
-        other.check(other.run(call)[1], after := other.run(self._baseline)[1], inputs_too=True)
-        if not other.changes_anything(after):
+        if not rehearsal.vouches_for(call, self._baseline):
             return dataclasses.replace(result, message="The call changed nothing to check it by.")
         self.call, self.best = call, configuration
         return dataclasses.replace(result, is_gain=True)
@@ -246,34 +242,25 @@ class Learning:
 
     def _start_over(self) -> None:
         """The winner is checked anew like any other, and the old results put it first in line."""
-        history = self._shared.notebook.history()
+        guidance = self._problem.guidance(self._shared.notebook)
         self._shared.notebook.add(self._page, "changed")
         self.call, self.best = self._baseline, self._first
         self.results, self._usual_seconds = self._failures(), None
         self._watched.clear()
-        self._begin(history)
+        self._begin(guidance)
 
     def _failures(self) -> list[Result]:
         return [result for result in self.results if result.seconds is None]
 
     def _point(self, configuration: Mapping[str, Value]) -> Point | None:
-        point, space = self._bound.space.point(configuration), self._bound.space
+        point, space = self._problem.space.point(configuration), self._problem.space
         return point if point is not None and len(space.allowed(np.array([point]))) else None
 
     def _compiled_now(self, configuration: Mapping[str, Value]) -> Call:
-        codelet = self._bound.codelet.with_parameters(configuration)
         try:
             with self._shared.compiling:
-                self._place.compile(codelet, DEFAULT_TIMEOUT_SECONDS)
-            return self._place.bind(codelet)
+                self._problem.compile(configuration)
+            return self._problem.bind(configuration)
         except TrialError as error:
-            problem = f"{codelet.name} with {spelled(configuration)}: {error}\n{error.log}"
+            problem = f"{self._problem.name} with {spelled(configuration)}: {error}\n{error.log}"
             raise CtiError(problem.rstrip()) from None
-
-
-def _converter(value: Any) -> Callable[[Any], Any]:
-    """From what a caller gives to what the first call had."""
-    kind, record = value.dtype.type, value.dtype
-    if value.shape:
-        return lambda given: np.frombuffer(given.tobytes(), record, 1)
-    return (lambda given: kind(operator.index(given))) if record.kind in "iu" else kind

@@ -9,12 +9,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from cti import home
 from cti.errors import InputError
-from cti.tuner.definition import Definition
 from cti.tuning.results import Result
+
+if TYPE_CHECKING:
+    from cti.tuner.definition import Definition
 
 MOST_SOURCES, FEWEST_RESULTS, MOST_BYTES = 8, 3, 32 << 20
 ENDED = ("tried", "rehearsed")
@@ -33,20 +35,31 @@ class Page:
 class Notebook:
     """Lines are only added, each in one write, so that a kill or a second process spoils none."""
 
-    def __init__(self, definition: Definition, *, is_kept: bool = True) -> None:
-        sources = {path: file.digest for path, file in definition.files.items()}
-        constants = {name: array.tobytes().hex() for name, array in definition.constants.items()}
-        checks = [definition.names, definition.roles, definition.tolerances]
-        constraints = [constraint.text for constraint in definition.constraints]
-        self.code = _digest([definition.keys, sources, constants, checks, constraints])
+    def __init__(self, name: str, code: object, *, is_kept: bool = True) -> None:
+        """`code` is any JSON value that changes when earlier results no longer hold."""
+        self.code = _digest(code)
         self._lines: dict[Page, list[dict[str, Any]]] = defaultdict(list)
         self._path: Path | None = None
         with contextlib.suppress(OSError, InputError):  # An application runs without it too.
             if is_kept:
                 (folder := home.folder() / "kernels").mkdir(exist_ok=True)
-                names = _digest(sorted(definition.tuning.parameters))
-                self._path = folder / f"{definition.label}-{names}.jsonl"
+                self._path = folder / f"{name}.jsonl"
                 self._read(self._path)
+
+    @classmethod
+    def of(cls, definition: "Definition", *, is_kept: bool = True) -> Self:
+        sources = {path: file.digest for path, file in definition.files.items()}
+        constants = {name: array.tobytes().hex() for name, array in definition.constants.items()}
+        checks = [definition.names, definition.roles, definition.tolerances]
+        constraints = [constraint.text for constraint in definition.constraints]
+        name = f"{definition.label}-{_digest(sorted(definition.tuning.parameters))}"
+        code = [definition.keys, sources, constants, checks, constraints]
+        return cls(name, code, is_kept=is_kept)
+
+    @property
+    def pages(self) -> list[Page]:
+        """The latest first."""
+        return [*reversed(self._lines)]
 
     def add(self, page: Page, kind: str, result: Result | None = None, **more: object) -> None:
         line = {"kind": kind, **more} | ({"result": dataclasses.asdict(result)} if result else {})
@@ -62,12 +75,13 @@ class Notebook:
 
     def history(self, hidden: Page | None = None) -> list[list[Result]]:
         """The latest pages."""
-        pages = (
-            {repr(r.parameters): r for kind, r, _ in self.entries(page) if r and kind in ENDED}
-            for page in reversed(self._lines)
-            if page != hidden
-        )
-        return [[*own.values()] for own in pages if len(own) >= FEWEST_RESULTS][:MOST_SOURCES]
+        found = (self.results(page) for page in self.pages if page != hidden)
+        return [own for own in found if len(own) >= FEWEST_RESULTS][:MOST_SOURCES]
+
+    def results(self, page: Page) -> list[Result]:
+        """The latest of each configuration."""
+        ended = (result for kind, result, _ in self.entries(page) if result and kind in ENDED)
+        return [*{repr(result.parameters): result for result in ended}.values()]
 
     def _read(self, path: Path) -> None:
         with path.open("rb") as file:

@@ -50,7 +50,7 @@ def tune(
     device = devices.choose(bound.codelet, options.device)
     goal = _goal(definition, bound, devices.metrics(bound.codelet, device), options)
     settings = Settings(options.timeout_seconds, energy=ENERGY in goal.names)
-    notebook = Notebook(definition)
+    notebook = Notebook.of(definition)
     page = Page(notebook.code, device.name, bound.shape)
     history = notebook.history(None if options.seed is None else page) * options.uses_history
     with as_input_error(definition.label):

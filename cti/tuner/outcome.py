@@ -44,21 +44,9 @@ class Tuned:
 
     def save(self, name: str | None = None) -> str:
         """Stores the kernel, its data and its trials in the repository, and gives their name."""
-        with cache.scratch() as work:
-            folder.write(self._codelet, work / "codelet")
-            stored = _cti("import", work / "codelet", "--name", name or self._codelet.name)
-            name = str(json.loads(stored)["codelets"][0]["name"])
-            if self._codelet.parameters:
-                discovery.formats.named("t4").write(Results(self.trials), work / "trials.json")
-                _cti(
-                    "results",
-                    "import",
-                    work / "trials.json",
-                    "--codelet",
-                    name,
-                    "--device",
-                    self.device,
-                )
+        name = store(self._codelet, name or self._codelet.name)
+        if self._codelet.parameters:
+            store_trials(self.trials, name, self.device)
         return name
 
     def __repr__(self) -> str:
@@ -85,6 +73,19 @@ def table(results: Sequence[Result], goal: Goal) -> "pd.DataFrame":
         }
         for r in results
     )
+
+
+def store(codelet: Codelet, name: str) -> str:
+    """Gives the name as the repository spells it."""
+    with cache.scratch() as work:
+        folder.write(codelet, work)
+        return str(json.loads(_cti("import", work, "--name", name))["codelets"][0]["name"])
+
+
+def store_trials(trials: Sequence[Result], name: str, device: str) -> None:
+    with cache.scratch() as work:
+        discovery.formats.named("t4").write(Results(trials), work / "trials.json")
+        _cti("results", "import", work / "trials.json", "--codelet", name, "--device", device)
 
 
 def _cti(*words: object) -> str:

@@ -15,7 +15,7 @@ from cti.execution.measurement import Status, TrialError
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class OnCopies:
     place: Place
     arguments: Sequence[Argument]
     arrays: Sequence[int]
@@ -31,12 +31,28 @@ class Rehearsal:
         spans = sorted((span.start, span.stop) for span, _ in views)
         return all(low[1] <= high[0] for low, high in itertools.pairwise(spans))
 
-    def run(self, call: Call) -> tuple[float, list[Any]]:
+    def seconds(self, call: Call) -> float:
+        return self._run(call)[0]
+
+    def check(self, call: Call, trusted: Call) -> float:
+        seconds, want = self._run(trusted)
+        if call is not trusted:
+            self._compare(self._run(call)[1], want)
+        return seconds
+
+    def vouches_for(self, call: Call, baseline: Call) -> bool:
+        other = self._on_other_data()
+        other._compare(other._run(call)[1], after := other._run(baseline)[1], inputs_too=True)
+        return other._changes_anything(after)
+
+    def _run(self, call: Call) -> tuple[float, list[Any]]:
         """Its seconds, and the copies afterwards."""
         copies = self._copies()
         return self.place.timed(call, copies, self.queue), copies
 
-    def check(self, got: Sequence[Any], want: Sequence[Any], *, inputs_too: bool = False) -> None:
+    def _compare(
+        self, got: Sequence[Any], want: Sequence[Any], *, inputs_too: bool = False
+    ) -> None:
         for place in self.arrays:
             argument = self.arguments[place]
             if argument.is_output or (inputs_too and argument.role == "in"):
@@ -46,7 +62,7 @@ class Rehearsal:
                 if mismatch := checking.mismatch(argument, *sides):
                     raise TrialError(Status.WRONG_OUTPUT, mismatch)
 
-    def changes_anything(self, after: Sequence[Any]) -> bool:
+    def _changes_anything(self, after: Sequence[Any]) -> bool:
         outputs = (place for place in self.arrays if self.arguments[place].is_output)
         pairs = (
             [self.place.fetch(side[n], self.queue) for side in (self.values, after)]
@@ -54,7 +70,7 @@ class Rehearsal:
         )
         return any(old.tobytes() != new.tobytes() for old, new in pairs)
 
-    def on_other_data(self) -> "Rehearsal":
+    def _on_other_data(self) -> "OnCopies":
         """An output often holds the last call's result, which hides what a kernel leaves out."""
         copies, random = self._copies(), np.random.default_rng(0)
         for place in self.arrays:
@@ -67,7 +83,7 @@ class Rehearsal:
                 with np.errstate(all="ignore"):
                     data.view(real)[:] *= 1 + noise
             self.place.put(copies[place], data, self.queue)
-        return Rehearsal(self.place, self.arguments, self.arrays, copies, self.queue)
+        return OnCopies(self.place, self.arguments, self.arrays, copies, self.queue)
 
     def _copies(self) -> list[Any]:
         """Memory that is passed twice is copied once."""

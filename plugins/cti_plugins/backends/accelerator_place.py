@@ -29,7 +29,7 @@ class AcceleratorPlace:
         with self._as_trial_error():
             self.runtime.compile(self.program(codelet))
 
-    def bind(self, codelet: Codelet) -> Call:
+    def bind(self, codelet: Codelet, held: Sequence[Any] = ()) -> Call:
         constants = {
             array.name: np.fromfile(str(arrays.initial(codelet, array)), np.uint8)
             for array in codelet.arrays
@@ -39,7 +39,8 @@ class AcceleratorPlace:
         scratch = {a.name: codelet.size_bytes(a) for a in codelet.arrays if a.role == "scratch"}
         with self._as_trial_error():
             loaded = self.runtime.load(self.program(codelet), constants)
-            return launching.bound(self.runtime, loaded, schedule.of(codelet), types, scratch)
+            call = launching.bound(self.runtime, loaded, schedule.of(codelet), types, scratch)
+        return (lambda values, queue: call((*values, *held), queue)) if held else call
 
     def timed(self, call: Call, values: Sequence[Any], queue: Any) -> float:
         with self._as_trial_error():

@@ -1,5 +1,6 @@
 """CUDA kernels on an application's CuPy arrays."""
 
+import math
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,6 +33,9 @@ class CudaPlace(AcceleratorPlace):
 
     def compile(self, codelet: Codelet, seconds: float) -> None:
         """In a child, which can be cut short, and which leaves the result in the cache."""
+        if seconds == math.inf:
+            super().compile(codelet, seconds)
+            return
         program = Program(self._command, self.program(codelet), lives_on=True)
         if self._compiler is None:
             self._compiler = Session(program, Path("/"), seconds, cold=False, environment={})

@@ -1,6 +1,7 @@
 """C and C++ functions on an application's NumPy arrays, loaded as shared libraries."""
 
 import ctypes
+import struct
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -27,16 +28,17 @@ class NativePlace:
     def compile(self, codelet: Codelet, seconds: float) -> None:
         self._built[codelet.build_key] = self._library(codelet, seconds)
 
-    def bind(self, codelet: Codelet) -> Call:
+    def bind(self, codelet: Codelet, held: Sequence[Any] = ()) -> Call:
         entry = ctypes.CDLL(str(self._built[codelet.build_key])).cti_call
         entry.restype = None
-        table = ctypes.c_void_p * (len(codelet.manifest.arguments) + 1)
+        # A scalar's address is that of its bytes, and the last place takes what is returned.
+        kept = [*map(np.asarray, held), np.empty(32, np.uint8)]
+        rest = struct.pack(f"{len(kept)}P", *map(_address, kept))
+        table = struct.Struct(f"{len(codelet.manifest.arguments) - len(held)}P").pack
 
-        def call(values: Sequence[Any], queue: Any) -> None:
-            # A scalar's address is that of its bytes, and the last place takes what is returned.
-            held = [v if isinstance(v, np.ndarray) else v.tobytes() for v in values]
-            returned = ctypes.create_string_buffer(32)
-            entry(table(*map(_address, held), ctypes.addressof(returned)))
+        def call(values: Sequence[Any], queue: Any, kept: object = kept) -> None:
+            arrays = [*map(np.asarray, values)]
+            entry(table(*map(_address, arrays)) + rest)
 
         return call
 
@@ -61,5 +63,9 @@ class NativePlace:
         self.fetch(array, queue)[:] = data
 
 
-def _address(held: NDArray[Any] | bytes) -> Any:
-    return ctypes.cast(held, ctypes.c_void_p) if type(held) is bytes else held.ctypes.data  # type: ignore[arg-type, union-attr]
+def _address(array: NDArray[Any]) -> int:
+    """`array.ctypes` alone takes longer than a small kernel."""
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    except (TypeError, ValueError):  # It is read-only, empty, or in Fortran's order.
+        return array.ctypes.data
