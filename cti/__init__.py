@@ -1,4 +1,4 @@
-"""CTI, the Codelet Tuning Infrastructure. docs/python.md and docs/mining.md describe these."""
+"""CTI, the Codelet Tuning Infrastructure. See python.md, spmv.md and mining.md in docs/."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from cti.errors import CtiError, InputError
     from cti.frames import clusters, columns, query
+    from cti.sparse import SparseOperator
     from cti.tuner import DynamicKernel, Kernel, Local, Step, Tuned
 
 __all__ = [
-    "CtiError", "DynamicKernel", "InputError", "Kernel", "Local", "Step", "Tuned",
+    "CtiError", "DynamicKernel", "InputError", "Kernel", "Local", "SparseOperator", "Step", "Tuned",
     "clusters", "columns", "query",
 ]  # fmt: skip
 
@@ -19,4 +20,5 @@ def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'cti' has no attribute {name!r}")
     module = "errors" if "Error" in name else "frames" if name.islower() else "tuner"
+    module = "sparse" if name == "SparseOperator" else module
     return getattr(importlib.import_module(f"cti.{module}"), name)

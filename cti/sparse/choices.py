@@ -1,0 +1,121 @@
+"""The configurations for a matrix on a machine, and the ones to try first."""
+
+import functools
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+
+from cti.codelet.expressions import Value
+from cti.codelet.space import Configuration, Space
+from cti.sparse import layout as layouts
+from cti.sparse.layout import FORMATS, VENDOR, Layout
+from cti.sparse.machine import Machine
+from cti.sparse.survey import Survey
+from cti.tuner.problem import Settings
+
+Lists = Mapping[str, Sequence[Value]]
+
+CONTENDING = 1.35
+"""A format that moves more than so many times the fewest bytes gets one trial, and no search."""
+
+
+class Choices(ABC):
+    """Every configuration has every parameter. Those that its format ignores are `plain`."""
+
+    plain: Configuration
+    """The fixed kernel: one thread a row, and full indices."""
+
+    def __init__(self, survey: Survey, machine: Machine) -> None:
+        self.survey, self.machine = survey, machine
+        self._layouts: dict[object, Layout] = {}
+
+    @abstractmethod
+    def lists(self, format: str) -> Lists:
+        """The values of the kernel's own parameters."""
+
+    @abstractmethod
+    def allows(self, one: Settings) -> bool: ...
+
+    @abstractmethod
+    def guesses(self, format: str) -> Sequence[Settings]:
+        """What tends to win on such a matrix, the likeliest first."""
+
+    @abstractmethod
+    def piece(self, one: Settings) -> int:
+        """As a layout has it."""
+
+    def constraints(self, layout: Layout) -> Sequence[str]:
+        """What a stored codelet's parameters must hold to, for its kernel to be right."""
+        return ()
+
+    def layout(self, one: Settings) -> Layout:
+        own = str(one["FORMAT"]), int(one["INDEX_BITS"]), int(one["RUN"]), bool(one["MIRRORED"])
+        key = (*own, self.piece(one))
+        if key not in self._layouts:
+            self._layouts[key] = Layout(self.survey, *key)
+        return self._layouts[key]
+
+    def fixed(self, format: str) -> Configuration:
+        return self.plain | {"FORMAT": format}
+
+    @functools.cached_property
+    def openings(self) -> dict[str, Layout]:
+        """Each format as it would be tried first, though that may be ruled out."""
+        if not self.survey.nonzeros:
+            return {}
+        return {format: self.layout(self._leads_of(format)[0]) for format in FORMATS}
+
+    @functools.cached_property
+    def leads(self) -> list[Configuration]:
+        """The contenders' guesses, and each other format's first. The fewest bytes come first."""
+        possible = [one for one in self.openings.values() if not one.objection]
+        formats = [one.format for one in sorted(possible, key=self._promise)]
+        own = [self._leads_of(f) for f in formats if f in self.contenders]
+        ranks = itertools.zip_longest(*own)
+        others = [self._leads_of(f)[0] for f in formats if f not in self.contenders]
+        found = [*(one for rank in ranks for one in rank if one), *others]
+        return [one for one in found if not self.layout(one).objection]
+
+    @functools.cached_property
+    def contenders(self) -> list[str]:
+        moved = {f: one.moved_bytes for f, one in self.openings.items() if not one.objection}
+        is_skewed = self.is_skewed
+        return [
+            format
+            for format, size in moved.items()
+            if size <= CONTENDING * min(moved.values()) or (is_skewed and format == "merge")
+        ]
+
+    @property
+    def is_skewed(self) -> bool:
+        return self.survey.longest_row > 16 * self.survey.mean_row + 256
+
+    @functools.cached_property
+    def space(self) -> Space:
+        varied = (one for format in self.contenders for one in self.variations(format))
+        return Space.listing([self.fixed(VENDOR), *self.leads, *varied])
+
+    def variations(self, format: str) -> Iterator[Configuration]:
+        compact = self._compact(format)
+        lists = {name: dict.fromkeys((v, self.plain[name])) for name, v in compact.items()}
+        lists |= {"RUN": {compact["RUN"]: None}, "FORMAT": {format: None}}
+        every = {**lists, **self.lists(format)}
+        for values in itertools.product(*every.values()):
+            one = self.plain | dict(zip(every, values, strict=True))
+            if self.allows(one) and not self.layout(one).objection:
+                yield one
+
+    def _promise(self, layout: Layout) -> float:
+        return 0 if self.is_skewed and layout.format == "merge" else layout.moved_bytes
+
+    def _leads_of(self, format: str) -> list[Configuration]:
+        return [self.fixed(format) | self._compact(format) | dict(g) for g in self.guesses(format)]
+
+    def _compact(self, format: str) -> Configuration:
+        one = layouts.compact(self.survey, format)
+        return {"INDEX_BITS": one.index_bits, "RUN": one.run, "MIRRORED": int(one.is_mirrored)}
+
+
+def within(wanted: float, values: Sequence[int]) -> int:
+    """The least of them that is as much, or else the largest."""
+    return next((value for value in values if value >= wanted), values[-1])

@@ -1,0 +1,58 @@
+"""The parameters of the C kernels."""
+
+from collections.abc import Sequence
+
+from cti.sparse.choices import Choices, Lists
+from cti.tuner.problem import Settings
+
+PIECE = 32768
+"""As in kernels/cpu.h."""
+FEWEST_SHARED = 50_000
+"""Entries, below which starting threads costs more than they gain."""
+SHORT_ROW = 24
+
+
+class CpuChoices(Choices):
+    plain = {  # noqa: RUF012
+        "FORMAT": "csr",
+        "INDEX_BITS": 32,
+        "RUN": 1,
+        "MIRRORED": 0,
+        "THREADS": 1,
+        "ROWS": 8,
+        "UNROLL": 1,
+        "PREFETCH": 0,
+        "STREAM": 0,
+    }
+
+    def lists(self, format: str) -> Lists:
+        common = {"THREADS": self._threads, "PREFETCH": (0, 512, 2048), "STREAM": (0, 1)}
+        if format == "dia":
+            return common | {"ROWS": (32, 64, 256, 1024), "UNROLL": self._unrollings}
+        return common | ({"UNROLL": (1, 2, 4)} if format in ("csr", "merge") else {"ROWS": (8, 16)})
+
+    def allows(self, one: Settings) -> bool:
+        return bool(one["PREFETCH"] or not one["STREAM"])
+
+    def guesses(self, format: str) -> Sequence[Settings]:
+        threads = self._threads[-1]
+        if format == "dia":
+            own = {"THREADS": threads, "UNROLL": self._unrollings[-1]}
+            return [own | {"ROWS": 64, "PREFETCH": 512}, own | {"ROWS": 1024}]
+        if format in ("csr", "merge"):
+            is_short = self.survey.mean_row / self.survey.run < SHORT_ROW
+            return [{"THREADS": threads, "UNROLL": 1 if is_short else 4}]
+        return [{"THREADS": threads, "ROWS": 8}]
+
+    def piece(self, one: Settings) -> int:
+        return {"merge": PIECE, "sell": int(one["ROWS"])}.get(str(one["FORMAT"]), 0)
+
+    @property
+    def _threads(self) -> Sequence[int]:
+        most = self.machine.threads if self.survey.nonzeros >= FEWEST_SHARED else 1
+        return sorted({1, max(most // 2, 1), most})
+
+    @property
+    def _unrollings(self) -> Sequence[int]:
+        width = self.survey.offsets.size
+        return [n for n in range(1, 10) if n <= width and (width % n == 0 or n in (4, 8))]

@@ -1,0 +1,101 @@
+"""The parameters of the CUDA kernels."""
+
+from collections.abc import Sequence
+
+from cti.sparse.choices import Choices, Lists, within
+from cti.sparse.layout import Layout
+from cti.tuner.problem import Settings
+
+WARP = 32
+BLOCKS, LANES = (128, 256, 512), (1, 2, 4, 8, 16, 32)
+MOST_COMPILED_DIAGONALS = 64
+FEWEST_LOADS, MOST_LOADS = 4, 20
+"""Of values, that a thread has under way."""
+
+
+class GpuChoices(Choices):
+    plain = {  # noqa: RUF012
+        "FORMAT": "csr",
+        "INDEX_BITS": 32,
+        "RUN": 1,
+        "MIRRORED": 0,
+        "BLOCK": 256,
+        "ROWS": 1,
+        "LANES": 1,
+        "UNROLL": 1,
+        "PREFETCH": 0,
+        "STREAM": 0,
+        "OFFSETS": "in_global",
+    }
+
+    def lists(self, format: str) -> Lists:
+        common = {"BLOCK": BLOCKS, "STREAM": (0, 1)}
+        if format == "merge":
+            return common | {"LANES": (WARP, *BLOCKS), "UNROLL": (4, 6, 8, 12, 16)}
+        if format == "csr":
+            usual = self._csr_lanes()
+            near = [lanes for lanes in LANES if usual / 2 <= lanes <= usual * 2]
+            return common | {"LANES": near, "UNROLL": (1, 2, 4, 8)}
+        usual = self._lanes(format)
+        near = [lanes for lanes in LANES[:-1] if usual / 4 <= lanes <= usual * 4]
+        own = common | {"ROWS": (1, 2, 4), "LANES": near, "PREFETCH": (0, 1)}
+        offsets = {"OFFSETS": ("in_global", "in_shared", "compiled")} if format == "dia" else {}
+        return own | offsets | {"UNROLL": self._unrollings(format)}
+
+    def allows(self, one: Settings) -> bool:
+        block, lanes, unroll = int(one["BLOCK"]), int(one["LANES"]), int(one["UNROLL"])
+        if one["FORMAT"] in ("merge", "csr"):
+            return lanes <= WARP or (lanes == block and block * unroll <= 4096)
+        width, loads = self._width(str(one["FORMAT"])), unroll * int(one["ROWS"]) * int(one["RUN"])
+        if one["OFFSETS"] == "compiled" and (lanes > 1 or width > MOST_COMPILED_DIAGONALS):
+            return False
+        is_shared_out = lanes * WARP <= block and (lanes == 1 or lanes * unroll <= width)
+        has_more = lanes * unroll < width or not one["PREFETCH"]
+        return is_shared_out and has_more and min(FEWEST_LOADS, width) <= loads <= MOST_LOADS
+
+    def guesses(self, format: str) -> Sequence[Settings]:
+        if format == "merge":
+            return [{"LANES": n, "UNROLL": 8, "STREAM": 1} for n in (256, WARP)]
+        if format == "csr":
+            return [{"LANES": self._csr_lanes(), "UNROLL": 4, "STREAM": 1}]
+        lanes, width = self._lanes(format), self._width(format)
+        run = 1 if format == "dia" else self.survey.run
+        unroll = max(u for u in self._unrollings(format) if u * run <= 9 and u * lanes <= width)
+        is_tall = self.survey.rows >= 4 * self.machine.threads
+        rows = 2 if is_tall and self.survey.dtype.itemsize == 4 else 1
+        guess: Settings = {"LANES": lanes, "UNROLL": unroll, "ROWS": rows, "STREAM": 1}
+        if format != "dia":
+            return [guess]
+        is_compiled = lanes == 1 and width <= MOST_COMPILED_DIAGONALS
+        offsets = {"OFFSETS": "compiled" if is_compiled else "in_global"}
+        if self.survey.is_symmetric:
+            return [{**guess, **offsets, "STREAM": 0}, {**guess, **offsets, "MIRRORED": 0}]
+        return [{**guess, **offsets}]
+
+    def piece(self, one: Settings) -> int:
+        if one["FORMAT"] == "merge":
+            return max(int(one["LANES"]), WARP) * int(one["UNROLL"])
+        return WARP * int(one["ROWS"]) if one["FORMAT"] == "sell" else 0
+
+    def constraints(self, layout: Layout) -> Sequence[str]:
+        if layout.format == "merge":
+            return [f"LANES in ({WARP}, BLOCK)", f"LANES * UNROLL == {layout.piece}"]
+        teams = [f"LANES * {WARP} <= BLOCK", 'LANES == 1 or OFFSETS != "compiled"']
+        return () if layout.format == "csr" else teams
+
+    def _width(self, format: str) -> int:
+        survey = self.survey
+        return survey.offsets.size if format == "dia" else survey.longest_row // survey.run
+
+    def _unrollings(self, format: str) -> Sequence[int]:
+        """With those that leave no remainder, as 3 and 9 do for 27 points."""
+        width = self._width(format)
+        return [n for n in range(1, 10) if n <= width and (width % n == 0 or n in (2, 4, 8))]
+
+    def _lanes(self, format: str) -> int:
+        """Enough to fill the GPU twice, while each has some work."""
+        wanted = min(2 * self.machine.threads / self.survey.rows, self._width(format) / 16)
+        return within(wanted, LANES[:4])
+
+    def _csr_lanes(self) -> int:
+        return within(self.survey.mean_row / 4, LANES)

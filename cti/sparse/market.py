@@ -1,0 +1,204 @@
+"""The Matrix Market format.
+
+SciPy's reader is faster, but it takes 1.5D+03 for 1.5, and names no line when a file is cut off.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from cti.errors import InputError, did_you_mean
+from cti.sparse import csr
+
+WORDS = (
+    ("matrix",),
+    ("coordinate", "array"),
+    ("real", "double", "integer", "unsigned-integer", "pattern", "complex"),
+    ("general", "symmetric", "skew-symmetric", "hermitian"),
+)
+BLOCK_CHARACTERS, LONGEST_LINE = 4 << 20, 1 << 20
+FORTRAN_LETTERS = str.maketrans("dDqQ", "eeee")
+BARE_EXPONENT = re.compile(r"(?<=[\d.])(?=[+-]\d{3}\b)")
+"""Fortran leaves out the letter before three digits: 1.0-100."""
+
+
+@dataclass(frozen=True)
+class Header:
+    is_dense: bool
+    is_pattern: bool
+    symmetry: str
+    rows: int
+    columns: int
+    count: int
+    """Of the lines with entries."""
+
+    @property
+    def record(self) -> np.dtype[Any]:
+        places = [] if self.is_dense else [("row", "i8"), ("column", "i8")]
+        return np.dtype(places + [("value", "f8")] * (not self.is_pattern))
+
+
+class _LineError(Exception):
+    """Takes the line's number, and a sentence."""
+
+
+def read(text: IO[str], label: str) -> Any:
+    try:
+        header, line = _header(text, label)
+        blocks = [np.zeros(0, header.record), *_entries(text, header, line)]
+    except _LineError as error:
+        raise InputError("{}, line {}: {}".format(label, *error.args)) from None
+    return _assembled(np.concatenate(blocks), header)
+
+
+def _header(text: IO[str], label: str) -> tuple[Header, int]:
+    """With the number of its last line."""
+    lines = _filled_lines(text)
+    number, banner = next(lines)
+    mark, *words = banner.lower().lstrip("% \t").split() or [""]
+    if mark != "matrixmarket" or not banner.startswith("%") or len(words) < len(WORDS):
+        advice = 'A Matrix Market file starts like "%%MatrixMarket matrix coordinate real general".'
+        is_archive = "ustar" in banner[:512]
+        raise _LineError(number, "this is a tar archive. Unpack it." if is_archive else advice)
+    for word, known in zip(words, WORDS, strict=False):
+        if word not in known:
+            advice = did_you_mean(word, known) or f" Use {' or '.join(known)}."
+            raise _LineError(number, f'"{word[:40]}" does not belong here.{advice}')
+    _, layout, field, symmetry = words[:4]
+    if field == "complex":
+        raise _LineError(number, "its values are complex, and CTI's kernels are real.")
+    if (is_dense := layout == "array") and field == "pattern":
+        raise _LineError(number, 'an array has values. Write "real" in place of "pattern".')
+
+    number, line = next(one for one in lines if not one[1].startswith("%"))
+    sizes = line.partition("%")[0].split()
+    if len(sizes) != 3 - is_dense or not all(re.fullmatch(r"\+?[0-9]{1,30}", n) for n in sizes):
+        wanted = "rows and columns" if is_dense else "rows, columns and entries"
+        found = f'"{line[:60]}" is not' if line else "the file ends before"
+        raise _LineError(number, f"{found} the numbers of {wanted}.")
+    rows, columns, count = map(int, [*sizes, int(sizes[0]) * int(sizes[1])][:3])
+    if symmetry != "general" and rows != columns:
+        raise _LineError(
+            number, f'a {symmetry} matrix is square. Correct its size, or say "general".'
+        )
+    if is_dense and symmetry != "general":
+        count = rows * (rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2
+    csr.require_within_limit(f"{label}, line {number}: the matrix", rows, columns, count)
+    return Header(is_dense, field == "pattern", symmetry, rows, columns, count), number
+
+
+def _filled_lines(text: IO[str]) -> Iterator[tuple[int, str]]:
+    """The end of the file comes as an empty one."""
+    for number in itertools.count(1):
+        try:
+            line = text.readline(LONGEST_LINE)
+        except EOFError:
+            line = ""
+        if len(line) == LONGEST_LINE and number > 1:
+            raise _LineError(number, f"it has over {LONGEST_LINE:,} characters. Break it up.")
+        if line.strip() or not line:
+            yield number, line.strip()
+
+
+def _entries(text: IO[str], header: Header, done: int) -> Iterator[NDArray[Any]]:
+    """A block at a time. Only a block that is in doubt is read line by line."""
+    left = header.count
+    while block := _block(text, done):
+        lines = block.removesuffix("\n").split("\n")
+        try:
+            entries = _parsed(_plain(block).split("\n"), header)
+            if len(entries) > left:
+                raise ValueError
+        except ValueError:
+            entries = _parsed_with_care(lines, header, done, left)
+        left, done = left - len(entries), done + len(lines)
+        yield entries
+    if left:
+        raise _LineError(
+            done,
+            f"the file ends after {header.count - left:,} of its {header.count:,} entries. "
+            "It is cut off: copy it again.",
+        )
+
+
+def _block(text: IO[str], done: int) -> str:
+    pieces: list[str] = []
+    try:  # In small pieces, so that a cut in compressed data loses few lines.
+        while len(pieces) < BLOCK_CHARACTERS >> 12 and (piece := text.read(1 << 12)):
+            pieces.append(piece)
+        pieces.append(text.readline(LONGEST_LINE))
+    except EOFError:
+        problem = "the compressed data end soon after this. The file is cut off: copy it again."
+        raise _LineError(done + sum(piece.count("\n") for piece in pieces), problem) from None
+    block = "".join(pieces)
+    if len(pieces[-1]) == LONGEST_LINE:
+        problem = f"it has over {LONGEST_LINE:,} characters. Give each entry a line."
+        raise _LineError(done + block.count("\n") + 1, problem)
+    return block
+
+
+def _plain(text: str) -> str:
+    return text.translate(FORTRAN_LETTERS) if any(letter in text for letter in "dDqQ") else text
+
+
+def _parsed(lines: Sequence[str], header: Header) -> NDArray[Any]:
+    if not any(line.partition("%")[0].strip() for line in lines):
+        return np.zeros(0, header.record)
+    entries = np.loadtxt(lines, header.record, comments="%", ndmin=1)
+    for name, size in () if header.is_dense else (("row", header.rows), ("column", header.columns)):
+        if (outside := (entries[name] < 1) | (entries[name] > size)).any():
+            raise _OutsideError(
+                f"{name} {entries[name][outside][0]} is outside the matrix, whose {name}s count "
+                f"from 1 to {size:,}. Correct the entry, or the size."
+            )
+    return entries
+
+
+class _OutsideError(ValueError):
+    pass
+
+
+def _parsed_with_care(lines: Sequence[str], header: Header, done: int, left: int) -> NDArray[Any]:
+    """Mends what Fortran wrote, or else finds the first bad line by halving."""
+    try:
+        entries = _parsed([BARE_EXPONENT.sub("e", _plain(line)) for line in lines], header)
+        if len(entries) <= left:
+            return entries
+        problem = f"an entry more than the {header.count:,} that the size line gives. Correct that."
+    except _OutsideError as error:
+        problem = str(error)
+    except ValueError:
+        fields = ", ".join(header.record.names or ())
+        advice = "Write numbers with a point, and spaces" if "," in lines[0] else "Mend it"
+        cut = " If the file is cut off here, copy it again." * ("," not in lines[0])
+        problem = f'"{lines[0].strip()[:60]}" is not an entry ({fields}). {advice}.{cut}'
+    if len(lines) == 1:
+        raise _LineError(done + 1, problem)
+    half = len(lines) // 2
+    first = _parsed_with_care(lines[:half], header, done, left)
+    return np.append(first, _parsed_with_care(lines[half:], header, done + half, left - len(first)))
+
+
+def _assembled(entries: NDArray[Any], header: Header) -> Any:
+    values = np.ones(len(entries)) if header.is_pattern else entries["value"]
+    is_skew = header.symmetry == "skew-symmetric"
+    if not header.is_dense:
+        rows, columns = ((entries[name] - 1).astype(np.int32) for name in ("row", "column"))
+    else:  # Column by column; of a symmetric one, the lower triangle.
+        (places,) = np.nonzero(values)
+        if header.symmetry == "general":
+            columns, rows = np.divmod(places, max(header.rows, 1))
+        else:
+            columns, rows = (side[places] for side in np.triu_indices(header.rows, int(is_skew)))
+        values = values[places]
+    if header.symmetry != "general":
+        off = rows != columns
+        rows, columns = np.append(rows, columns[off]), np.append(columns, rows[off])
+        values = np.append(values, -values[off] if is_skew else values[off])
+    return sparse.coo_array((values, (rows, columns)), (header.rows, header.columns)).tocsr()

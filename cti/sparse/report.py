@@ -1,0 +1,142 @@
+"""What tuning a matrix has gained, from timings in pairs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from cti import units
+from cti.execution import comparison
+from cti.execution.comparison import Comparison
+from cti.execution.in_place import Call
+from cti.sparse.layout import VENDOR, Layout
+from cti.sparse.problem import MatrixProblem
+from cti.sparse.tuning import Tuning
+from cti.tuner.problem import Settings
+from cti.tuning.results import Result, spelled
+
+TIMINGS = 3
+
+
+@dataclass(frozen=True)
+class FormatRow:
+    format: str
+    size_bytes: int
+    trials: int
+    seconds: float | None
+    """Of its best trial."""
+    fixed_seconds: float | None
+    note: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """Its fields are those of `cti spmv --json`. A gain is None if there is nothing to compare."""
+
+    format: str
+    rows: int
+    columns: int
+    nonzeros: int
+    dtype: str
+    device: str
+    vendor: str
+    parameters: Settings
+    seconds: float
+    over_vendor: float
+    over_fixed: float | None
+    bytes_per_second: float
+    bandwidth_share: float | None
+    """Of a copy's. None for a matrix that fits in the cache."""
+    tuning_seconds: float
+    pays_after_calls: int | None
+    recalled_trials: int
+    formats: Sequence[FormatRow]
+    trials: Sequence[Result]
+
+    def __str__(self) -> str:
+        if self.format == VENDOR:
+            lines = [
+                f"{self.vendor}'s own kernel won, at {units.duration(self.seconds)} a product."
+            ]
+        else:
+            own = {name: value for name, value in self.parameters.items() if name != "FORMAT"}
+            fixed = f", and {units.ratio(self.over_fixed)} the fixed {self.format} kernel's"
+            lines = [
+                f"{self.format} won, at {units.duration(self.seconds)} a product: {spelled(own)}",
+                f"That is {units.ratio(self.over_vendor)} {self.vendor}'s speed"
+                f"{fixed if self.over_fixed else ''}.",
+            ]
+        share = self.bandwidth_share
+        rate = (
+            f", {share:.0%} of what a copy does here" if share else "; the matrix fits in the cache"
+        )
+        lines.append(f"It moves {units.quantity(self.bytes_per_second, 'B/s')}{rate}.")
+        calls = self.pays_after_calls
+        repaid = f"which {calls:,} products repay" if calls else "and brought no clear gain"
+        recalled = f" {self.recalled_trials} trials were an earlier run's." * bool(
+            self.recalled_trials
+        )
+        spent = units.duration(self.tuning_seconds)
+        return "\n".join([*lines, f"Converting and tuning took {spent}, {repaid}.{recalled}"])
+
+
+def of(tuning: Tuning, set_up_seconds: float) -> Report:
+    survey, machine, best = tuning.problem.survey, tuning.problem.machine, tuning.best
+    # A problem of its own, so that all which is converted here goes with it.
+    problem = MatrixProblem(tuning.problem.matrix, survey, machine)
+    choices, exam, format = problem.choices, problem.rehearsal(), str(best["FORMAT"])
+
+    def timed(call: Call) -> list[float]:
+        return [exam.seconds(call) for _ in range(TIMINGS)]
+
+    def against(other: Call) -> Comparison:
+        return comparison.compare(lambda: timed(other), lambda: timed(tuning.product))
+
+    rows, over_fixed = [], None
+    for name, layout in {VENDOR: Layout(survey, "csr"), **choices.openings}.items():
+        own = [result for result in tuning.results if result.parameters["FORMAT"] == name]
+        fixed, fixed_seconds = choices.fixed(name), None
+        if name not in (VENDOR, "merge") and not choices.layout(fixed).objection:
+            problem.compile(fixed)
+            exam.check(call := problem.bind(fixed), tuning.product)
+            fixed_seconds = min(timed(call))
+            over_fixed = against(call).speedup if name == format else over_fixed
+            del call
+        if name == format != VENDOR:
+            layout = choices.layout(best)
+        seconds = min((result.seconds for result in own if result.seconds), default=None)
+        note = "won" if name == format else _note(layout, own)
+        rows.append(FormatRow(name, layout.size_bytes, len(own), seconds, fixed_seconds, note))
+
+    pairs = against(problem.bind(choices.fixed(VENDOR)))
+    seconds, spent = median(map(min, pairs.recipe)), set_up_seconds + tuning.spent_seconds
+    moved = (Layout(survey, "csr") if format == VENDOR else choices.layout(best)).moved_bytes
+    is_gain = format != VENDOR and pairs.is_gain
+    return Report(
+        format=format,
+        rows=survey.rows,
+        columns=survey.columns,
+        nonzeros=survey.nonzeros,
+        dtype=survey.dtype.name,
+        device=machine.place.name,
+        vendor=machine.vendor_name,
+        parameters=dict(best),
+        seconds=seconds,
+        over_vendor=1.0 if format == VENDOR else pairs.speedup,
+        over_fixed=over_fixed,
+        bytes_per_second=moved / seconds,
+        bandwidth_share=moved / seconds / machine.bytes_per_second
+        if moved > machine.cache_bytes
+        else None,
+        tuning_seconds=spent,
+        pays_after_calls=math.ceil(spent / (seconds * (pairs.speedup - 1))) if is_gain else None,
+        recalled_trials=tuning.recalled,
+        formats=rows,
+        trials=list(tuning.results),
+    )
+
+
+def _note(layout: Layout, trials: Sequence[Result]) -> str:
+    if trials:
+        return "" if any(trial.seconds for trial in trials) else trials[-1].message
+    return f"ruled out: {layout.objection}" if layout.objection else "the search ended before it"

@@ -1,0 +1,85 @@
+"""One matrix's course from the vendor's product to the winner's."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cti.errors import InputError
+from cti.execution.in_place import Call
+from cti.plugin import discovery
+from cti.sparse import memory
+from cti.sparse.csr import Array
+from cti.sparse.problem import MatrixProblem
+from cti.tuner.learning import Allowance, Learning, Shared
+from cti.tuner.problem import Settings
+from cti.tuning.results import Result
+
+BUDGET = 24
+EAGER_NONZEROS, USUAL_OVERHEAD = 1_000_000, 0.1
+"""A smaller matrix's product takes so much less than a compiler that its trials have to wait."""
+
+
+@dataclass(frozen=True)
+class Options:
+    budget: int
+    overhead: float | None
+    strategy: str
+    remember: bool
+
+    def __post_init__(self) -> None:
+        if not self.budget >= 1 or not (self.overhead is None or self.overhead > 0):
+            raise InputError("The budget must be 1 or more, and the overhead above 0 or None.")
+
+
+class Tuning:
+    """It is not for two threads at once, but its `product` is."""
+
+    def __init__(self, problem: MatrixProblem, options: Options) -> None:
+        is_small = problem.survey.nonzeros < EAGER_NONZEROS
+        self.problem = problem
+        share = options.overhead or (USUAL_OVERHEAD if is_small else math.inf)
+        self._allowance = Allowance(None if share == math.inf else share)
+        notebook = memory.notebook(problem.machine.language, is_kept=options.remember)
+        searcher = discovery.searchers.named(options.strategy)
+        shared = Shared(notebook, searcher, options.budget, self._allowance)
+        self._learning: Learning | None = Learning(shared, problem)
+        self.recalled = len(self._learning.results)
+        """How many of the trials an earlier run made."""
+        self.product: Call
+        self.best: Settings
+        self.results: Sequence[Result]
+        self._follow()
+
+    @property
+    def is_settled(self) -> bool:
+        return self._learning is None
+
+    @property
+    def spent_seconds(self) -> float:
+        return self._allowance.spent_seconds
+
+    def attend(self, values: Sequence[Array], queue: Any = None) -> Array:
+        """A product, and perhaps a trial before it."""
+        if self._learning is None:
+            return self.product(values, queue)
+        y = self._learning.attend(values, queue)
+        self._follow()
+        return y
+
+    def step(self) -> None:
+        """A trial, whatever it costs."""
+        if self._learning is not None:
+            started = time.perf_counter()
+            self._learning.try_next(self.problem.rehearsal())
+            self._allowance.charge(time.perf_counter() - started)
+            self._follow()
+
+    def _follow(self) -> None:
+        learning = self._learning
+        assert learning is not None
+        self.product, self.best, self.results = learning.call, learning.best, learning.results
+        if learning.is_settled:
+            self._learning = None
+            self.problem.settle(self.best)
