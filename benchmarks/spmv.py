@@ -49,8 +49,12 @@ def main() -> None:
             sibling = make(Maker(arrays, SIBLING * options.scale, seed=1))
             for dtype in ("float32", "float64"):
                 print(f"{name:26} {dtype}", end=" ")
-                pairs = (one.astype(dtype) for one in (own, sibling))
-                gains.append(measure(*pairs, arrays, options.threads, copy_rate))  # type: ignore[call-arg]
+                typed = own.astype(dtype), sibling.astype(dtype)
+                gains.append(measure(*typed, arrays, options.threads, copy_rate))
+                if options.device == "cuda" and name.startswith("band"):
+                    print(
+                        f"{'':26} {dtype} ell alone, {ell_over_fixed(typed[0], arrays):.2f}× fixed"
+                    )
     print(f"Geometric mean {statistics.geometric_mean(gains):.2f}×, least {min(gains):.2f}×")
 
 
@@ -92,6 +96,14 @@ def measure(matrix: Any, sibling: Any, arrays: Any, threads: int | None, copy_ra
         flush=True,
     )
     return seconds["vendor"] / seconds["tuned"]
+
+
+def ell_over_fixed(matrix: Any, arrays: Any) -> float:
+    x = arrays.random.RandomState(2).rand(matrix.shape[1]).astype(matrix.dtype)
+    (operator := SparseOperator(matrix, formats="ell", remember=False)).tune()
+    fixed = fixed_kernel(operator._tuning.problem, operator.format, x)
+    seconds = timed({"tuned": lambda: operator @ x, **fixed}, arrays)
+    return seconds.get("fixed", np.nan) / seconds["tuned"]
 
 
 def course(operator: SparseOperator, x: Any) -> list[float]:

@@ -1,11 +1,11 @@
 """Whole solves by CuPy's cg, with its own CSR matrix and with the sparse operator.
 
-Each solve of the operator's has a new process, no notes and no compiled kernel, and its time
-includes making the operator. CuPy's own kernels are compiled beforehand, for both.
+The first run has a new process, no notes and no compiled kernel of CTI's, and its time includes
+making the operator. A second run then finds the kernels compiled, and still has no notes.
+CuPy's own kernels are compiled beforehand, for both sides.
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,28 +13,20 @@ import time
 
 from benchmarks.sparse_matrices import MATRICES, Maker
 
-ITERATIONS, ROUNDS = 5000, 2
+ITERATIONS = 5000
 STENCILS = ("stencil, 5 points", "stencil, 7 points", "stencil, 27 points")
 
 
 def main() -> None:
     for name in STENCILS:
-        pairs = []
-        for _ in range(ROUNDS):
-            with tempfile.TemporaryDirectory() as folder:
-                fresh = {
-                    "CTI_HOME": folder,
-                    "CTI_CACHE": f"{folder}/cache",
-                    "CUDA_CACHE_DISABLE": "1",
-                }
+        with tempfile.TemporaryDirectory() as folder:
+            for state in ("nothing compiled", "compiled before"):
+                fresh = {"CTI_HOME": f"{folder}/{state}", "CTI_CACHE": f"{folder}/cache"}
                 command = [sys.executable, "-m", "benchmarks.spmv_solve", name]
                 output = subprocess.check_output(command, env=os.environ | fresh, text=True)
-            pairs.append([*map(float, output.split())])
-        theirs, ours = map(statistics.mean, zip(*pairs, strict=True))
-        print(
-            f"{name}: {theirs:.2f} s with CuPy's matrix, {ours:.2f} s, {theirs / ours:.2f}×",
-            flush=True,
-        )
+                theirs, ours = map(float, output.split())
+                times = f"{theirs:.2f} s with CuPy's matrix, {ours:.2f} s with the operator"
+                print(f"{name}, {state}: {times}, {theirs / ours:.2f}×", flush=True)
 
 
 def solve_both(name: str) -> None:

@@ -27,6 +27,9 @@ def spmv(
     budget: Annotated[
         int | None, Option(metavar="N", min=1, help="The most trials; 24 by default.")
     ] = None,
+    format: Annotated[
+        list[str] | None, Option(metavar="F", help="Only these: dia, ell, ellr, sell, csr, merge.")
+    ] = None,
     precision: Annotated[
         Literal["float32", "float64"], Option(help="Of the matrix and the product.")
     ] = "float64",
@@ -41,7 +44,7 @@ def spmv(
     """Find the fastest format and kernel for a sparse matrix times a vector."""
     from cti.workflows import multiplying
 
-    request = multiplying.Request(file, x, y, device, budget, precision, history, save)
+    request = multiplying.Request(file, x, y, device, budget, format, precision, history, save)
     with console.working() as bar:
         report, name = multiplying.multiply(request, bar)
     if as_json:

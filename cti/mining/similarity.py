@@ -137,7 +137,8 @@ class Population:
 
     def footprint(self, name: str) -> Footprint:
         rows = self._rows(name)
-        unit = np.sqrt(self.weights / self.weights.sum())
+        weights = self.weights * self._is_known.any(axis=0)  # What none has must not dilute.
+        unit = np.sqrt(weights / (weights.sum() or 1))
         points = np.hstack([np.nan_to_num(rows) * unit, np.isnan(rows) * unit])
         return Footprint(points, self._shares(name))
 

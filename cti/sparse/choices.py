@@ -24,9 +24,12 @@ class Choices(ABC):
 
     plain: Configuration
     """The fixed kernel: one thread a row, and full indices."""
+    optional: Sequence[str]
+    """The savings of bytes that may cost more than they gain."""
 
-    def __init__(self, survey: Survey, machine: Machine) -> None:
+    def __init__(self, survey: Survey, machine: Machine, formats: Sequence[str] = FORMATS) -> None:
         self.survey, self.machine = survey, machine
+        self._formats = formats if survey.nonzeros else ()
         self._layouts: dict[object, Layout] = {}
 
     @abstractmethod
@@ -55,35 +58,38 @@ class Choices(ABC):
             self._layouts[key] = Layout(self.survey, *key)
         return self._layouts[key]
 
+    def objection(self, one: Settings) -> str | None:
+        """Why it is not even tried."""
+        return self.layout(one).objection
+
+    def first(self, format: str) -> Configuration:
+        return self._leads_of(format)[0]
+
     def fixed(self, format: str) -> Configuration:
         return self.plain | {"FORMAT": format}
 
     @functools.cached_property
     def openings(self) -> dict[str, Layout]:
         """Each format as it would be tried first, though that may be ruled out."""
-        if not self.survey.nonzeros:
-            return {}
-        return {format: self.layout(self._leads_of(format)[0]) for format in FORMATS}
+        return {format: self.layout(self.first(format)) for format in self._formats}
 
     @functools.cached_property
     def leads(self) -> list[Configuration]:
         """The contenders' guesses, and each other format's first. The fewest bytes come first."""
-        possible = [one for one in self.openings.values() if not one.objection]
-        formats = [one.format for one in sorted(possible, key=self._promise)]
+        formats = [one.format for one in sorted(self._possible, key=self._promise)]
         own = [self._leads_of(f) for f in formats if f in self.contenders]
         ranks = itertools.zip_longest(*own)
-        others = [self._leads_of(f)[0] for f in formats if f not in self.contenders]
+        others = [self.first(f) for f in formats if f not in self.contenders]
         found = [*(one for rank in ranks for one in rank if one), *others]
-        return [one for one in found if not self.layout(one).objection]
+        return [one for one in found if not self.objection(one)]
 
     @functools.cached_property
     def contenders(self) -> list[str]:
-        moved = {f: one.moved_bytes for f, one in self.openings.items() if not one.objection}
-        is_skewed = self.is_skewed
+        moved = {one.format: one.moved_bytes for one in self._possible}
         return [
             format
             for format, size in moved.items()
-            if size <= CONTENDING * min(moved.values()) or (is_skewed and format == "merge")
+            if size <= CONTENDING * min(moved.values()) or (self.is_skewed and format == "merge")
         ]
 
     @property
@@ -97,13 +103,18 @@ class Choices(ABC):
 
     def variations(self, format: str) -> Iterator[Configuration]:
         compact = self._compact(format)
-        lists = {name: dict.fromkeys((v, self.plain[name])) for name, v in compact.items()}
-        lists |= {"RUN": {compact["RUN"]: None}, "FORMAT": {format: None}}
-        every = {**lists, **self.lists(format)}
+        every = {name: [value] for name, value in (compact | {"FORMAT": format}).items()}
+        for name in (name for name in self.optional if compact[name] != self.plain[name]):
+            every[name].append(self.plain[name])
+        every |= {name: list(values) for name, values in self.lists(format).items()}
         for values in itertools.product(*every.values()):
             one = self.plain | dict(zip(every, values, strict=True))
-            if self.allows(one) and not self.layout(one).objection:
+            if self.allows(one) and not self.objection(one):
                 yield one
+
+    @property
+    def _possible(self) -> list[Layout]:
+        return [one for f, one in self.openings.items() if not self.objection(self.first(f))]
 
     def _promise(self, layout: Layout) -> float:
         return 0 if self.is_skewed and layout.format == "merge" else layout.moved_bytes

@@ -28,7 +28,7 @@ ORDER = np.dtype(
     [(name, "i8") for name in f"chore {MATRIX} {STORED} {FINDINGS} {EXAM}".split()]
     + [(name, "f8") for name in LIMITS.split()]
 )
-BLOCK = 256
+BACK, BLOCK = ("count", "unpack"), 256
 
 
 def run(chore: str, machine: Machine, dtype: np.dtype[Any], fields: Mapping[str, Any]) -> None:
@@ -36,7 +36,7 @@ def run(chore: str, machine: Machine, dtype: np.dtype[Any], fields: Mapping[str,
     order = np.zeros(1, ORDER)
     for name, value in {"chore": CHORES.split().index(chore), **fields}.items():
         order[name] = value if np.isscalar(value) else machine.address(value)
-    _program(machine, dtype)([order.view(f"V{ORDER.itemsize}")], None)
+    _program(machine, dtype, chore in BACK)([order.view(f"V{ORDER.itemsize}")], None)
 
 
 def fields_of(matrix: Csr) -> dict[str, Any]:
@@ -45,17 +45,17 @@ def fields_of(matrix: Csr) -> dict[str, Any]:
     return dict(zip(MATRIX.split(), own, strict=True))
 
 
-def codelet(language: str, dtype: np.dtype[Any], threads: int) -> Codelet:
+def codelet(language: str, dtype: np.dtype[Any], threads: int, is_back: bool) -> Codelet:
     order = {"name": "order", "type": "uint8", "shape": [ORDER.itemsize], "role": "in", "fill": 0}
     keys: dict[str, Any] = {"entry": "chore", "arguments": [order | {"memory": "value"}]}
     if language == "cuda":
         keys["launch"] = {"global": [threads], "local": [BLOCK]}
-    return sources.codelet("chores", language, dtype, keys)
+    return sources.codelet("chores", language, dtype, keys, [f"-DBACK={is_back:d}"])
 
 
 @functools.cache
-def _program(machine: Machine, dtype: np.dtype[Any]) -> Call:
-    made = codelet(machine.language, dtype, machine.threads)
+def _program(machine: Machine, dtype: np.dtype[Any], is_back: bool) -> Call:
+    made = codelet(machine.language, dtype, machine.threads, is_back)
     try:
         machine.place.compile(made, math.inf)
         return machine.place.bind(made)

@@ -24,6 +24,7 @@ class CpuChoices(Choices):
         "PREFETCH": 0,
         "STREAM": 0,
     }
+    optional = ("INDEX_BITS", "MIRRORED")
 
     def lists(self, format: str) -> Lists:
         common = {"THREADS": self._threads, "PREFETCH": (0, 512, 2048), "STREAM": (0, 1)}

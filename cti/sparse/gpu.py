@@ -21,8 +21,8 @@ class Gpu(Machine):
     language, vendor_name, arrays, slice_height = "cuda", "cuSPARSE", cupy, 32
 
     def __init__(self, number: int) -> None:
-        self.current = cupy.cuda.Device(number)
-        facts = self.current.attributes
+        self.current = device = cupy.cuda.Device(number)
+        facts = device.attributes
         self.threads = facts["MultiProcessorCount"] * facts["MaxThreadsPerMultiProcessor"]
         self.cache_bytes = facts["L2CacheSize"]
 

@@ -36,7 +36,7 @@ def opened(given: Any) -> Any:
             f"{label} has complex values, and CTI's kernels are real. "
             "Make one operator of its real part, and one of its imaginary part."
         )
-    csr.require_within_limit(label, *matrix.shape, matrix.nnz)
+    csr.require_within_limit(label, matrix.shape[0], matrix.shape[1], matrix.nnz)
     return matrix
 
 

@@ -69,7 +69,7 @@ class Layout:
         if self.format in ("ell", "ellr", "sell"):
             slices = self.slices() if self.format == "sell" else None
             count = self.width * self.height if slices is None else int(slices[-1])
-            more = {
+            more: dict[str, tuple[int, np.dtype[Any]]] = {
                 "slices": (1 if slices is None else slices.size, np.dtype(np.int64)),
                 "lengths": (self.height if self.format == "ellr" else 1, np.dtype(np.uint16)),
             }

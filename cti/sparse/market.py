@@ -82,7 +82,8 @@ def _header(text: IO[str], label: str) -> tuple[Header, int]:
         wanted = "rows and columns" if is_dense else "rows, columns and entries"
         found = f'"{line[:60]}" is not' if line else "the file ends before"
         raise _LineError(number, f"{found} the numbers of {wanted}.")
-    rows, columns, count = map(int, [*sizes, int(sizes[0]) * int(sizes[1])][:3])
+    rows, columns = int(sizes[0]), int(sizes[1])
+    count = rows * columns if is_dense else int(sizes[2])
     if symmetry != "general" and rows != columns:
         raise _LineError(
             number, f'a {symmetry} matrix is square. Correct its size, or say "general".'

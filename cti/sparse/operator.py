@@ -1,9 +1,9 @@
 """The class that takes a sparse matrix's place in a program."""
 
-import functools
 import os
 import threading
 import time
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,12 +12,14 @@ from numpy.typing import DTypeLike
 from cti.errors import InputError
 from cti.sparse import intake, report, saving, survey
 from cti.sparse.csr import Array, Csr
+from cti.sparse.layout import FORMATS
 from cti.sparse.machine import is_on_gpu, on_host
 from cti.sparse.problem import MatrixProblem
 from cti.sparse.report import Report
 from cti.sparse.survey import Survey
 from cti.sparse.tuning import BUDGET, Options, Tuning
 from cti.tuner import outcome
+from cti.tuner.definition import words
 from cti.tuning.goals import Goal
 
 if TYPE_CHECKING:
@@ -37,12 +39,13 @@ class SparseOperator:
         device: str | None = None,
         dtype: DTypeLike | None = None,
         threads: int | None = None,
+        formats: str | Sequence[str] = FORMATS,
         budget: int = BUDGET,
         overhead: float | None = None,
         strategy: str = "model",
         remember: bool = True,
     ) -> None:
-        self._options = Options(budget, overhead, strategy, remember)
+        self._options = Options(budget, overhead, strategy, remember, words(formats))
         matrix = intake.opened(matrix)
         started = time.perf_counter()
         self.dtype = intake.value_type(matrix, dtype)
@@ -162,7 +165,8 @@ class SparseOperator:
         return f"<{self.dtype} operator, {size}, on {where}, {state} {self.format}>"
 
     def _start(self, matrix: Csr, found: Survey) -> None:
-        self._tuning = Tuning(MatrixProblem(matrix, found, self._machine), self._options)
+        problem = MatrixProblem(matrix, found, self._machine, self._options.formats)
+        self._tuning = Tuning(problem, self._options)
 
     def _product(self, x: Array) -> Array:
         tuning = self._tuning
@@ -206,8 +210,8 @@ class SparseOperator:
         with self._lock:
             if (key := (is_transposed, dtype)) not in self._relatives:
                 matrix = self.tocsr().T if is_transposed else self.tocsr()
-                make = functools.partial(SparseOperator, **self._where, **vars(self._options))
-                self._relatives[key] = make(matrix, dtype=dtype)
+                options = self._where | vars(self._options)
+                self._relatives[key] = SparseOperator(matrix, dtype=dtype, **options)
             return self._relatives[key]
 
     def _with_values(self, values: Array) -> Csr:

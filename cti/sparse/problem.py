@@ -1,5 +1,6 @@
 """A matrix's product, as a problem for the dynamic tuner."""
 
+import dataclasses
 import math
 import weakref
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from cti.sparse.cpu_choices import CpuChoices
 from cti.sparse.csr import Csr
 from cti.sparse.exam import Exam
 from cti.sparse.gpu_choices import GpuChoices
-from cti.sparse.layout import VENDOR, Layout
+from cti.sparse.layout import FORMATS, VENDOR, Layout
 from cti.sparse.machine import Machine
 from cti.sparse.storage import Storage
 from cti.sparse.survey import Survey
@@ -22,7 +23,10 @@ from cti.tuner.problem import Guidance, Settings
 from cti.tuning.results import Result
 
 AT_THE_ROOF = 0.96
-"""Of a copy's bandwidth, with the fewest bytes of any format. No search would gain much then."""
+"""Of a copy's bandwidth, with the fewest bytes of any format. No search would gain much then.
+
+Mirroring is left out of that count, since it only shifts reads from memory to the cache.
+"""
 PATIENCE = 8
 """Trials without a gain, after the leads."""
 
@@ -30,14 +34,16 @@ PATIENCE = 8
 class MatrixProblem:
     name, compiles_apart = "The sparse product", False
 
-    def __init__(self, matrix: Csr, survey: Survey, machine: Machine) -> None:
+    def __init__(
+        self, matrix: Csr, survey: Survey, machine: Machine, formats: Sequence[str] = FORMATS
+    ) -> None:
         self.survey, self.machine, self.place = survey, machine, machine.place
         kind = GpuChoices if machine.language == "cuda" else CpuChoices
-        self.choices: Choices = kind(survey, machine)
+        self.choices: Choices = kind(survey, machine, formats)
         self.space = self.choices.space
         self.shape = (
             f"{survey.dtype}[{survey.rows}, {survey.columns}] pattern={survey.pattern:x} "
-            f"symmetric={survey.is_symmetric} threads={machine.threads}"
+            f"symmetric={survey.is_symmetric} threads={machine.threads} {' '.join(formats)}"
         )
         self._matrix: Csr | None = matrix
         self._storages = weakref.WeakValueDictionary[Layout, Storage]()
@@ -53,7 +59,7 @@ class MatrixProblem:
 
     @property
     def size_bytes(self) -> int:
-        held = [storage.arrays.values() for storage in self._storages.values()]
+        held = [tuple(storage.arrays.values()) for storage in self._storages.values()]
         held += [self._matrix.arrays] if self._matrix else []
         return sum(array.nbytes for arrays in held for array in arrays)
 
@@ -91,7 +97,8 @@ class MatrixProblem:
 
     def is_at_the_roof(self, seconds: float) -> bool:
         """Only a GPU's: a CPU reads much faster than it copies, and so does any cache."""
-        fewest = min(one.moved_bytes for one in self.choices.openings.values() if not one.objection)
+        possible = (one for one in self.choices.openings.values() if not one.objection)
+        fewest = min(dataclasses.replace(one, is_mirrored=False).moved_bytes for one in possible)
         if self.machine.language != "cuda" or fewest < 2 * self.machine.cache_bytes:
             return False
         try:

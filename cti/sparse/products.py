@@ -26,7 +26,7 @@ TEAMS = {
     "global": ["(rows + 32 * ROWS - 1) // (32 * ROWS) * 32 * LANES"],
     "shared_bytes": "(LANES > 1) * BLOCK * ROWS * value_bytes",
 }
-LAUNCHES = {
+LAUNCHES: dict[str, dict[str, Any]] = {
     "dia": TEAMS,
     "ell": TEAMS,
     "csr": {"global": ["rows * LANES"]},

@@ -83,7 +83,9 @@ class Report:
 def of(tuning: Tuning, set_up_seconds: float) -> Report:
     survey, machine, best = tuning.problem.survey, tuning.problem.machine, tuning.best
     # A problem of its own, so that all which is converted here goes with it.
-    problem = MatrixProblem(tuning.problem.matrix, survey, machine)
+    problem = MatrixProblem(
+        tuning.problem.matrix, survey, machine, [*tuning.problem.choices.openings]
+    )
     choices, exam, format = problem.choices, problem.rehearsal(), str(best["FORMAT"])
 
     def timed(call: Call) -> list[float]:
@@ -96,7 +98,7 @@ def of(tuning: Tuning, set_up_seconds: float) -> Report:
     for name, layout in {VENDOR: Layout(survey, "csr"), **choices.openings}.items():
         own = [result for result in tuning.results if result.parameters["FORMAT"] == name]
         fixed, fixed_seconds = choices.fixed(name), None
-        if name not in (VENDOR, "merge") and not choices.layout(fixed).objection:
+        if name not in (VENDOR, "merge") and not choices.objection(fixed):
             problem.compile(fixed)
             exam.check(call := problem.bind(fixed), tuning.product)
             fixed_seconds = min(timed(call))
@@ -105,7 +107,8 @@ def of(tuning: Tuning, set_up_seconds: float) -> Report:
         if name == format != VENDOR:
             layout = choices.layout(best)
         seconds = min((result.seconds for result in own if result.seconds), default=None)
-        note = "won" if name == format else _note(layout, own)
+        objection = None if name == VENDOR else choices.objection(choices.first(name))
+        note = "won" if name == format else _note(own, objection)
         rows.append(FormatRow(name, layout.size_bytes, len(own), seconds, fixed_seconds, note))
 
     pairs = against(problem.bind(choices.fixed(VENDOR)))
@@ -136,7 +139,7 @@ def of(tuning: Tuning, set_up_seconds: float) -> Report:
     )
 
 
-def _note(layout: Layout, trials: Sequence[Result]) -> str:
+def _note(trials: Sequence[Result], objection: str | None) -> str:
     if trials:
         return "" if any(trial.seconds for trial in trials) else trials[-1].message
-    return f"ruled out: {layout.objection}" if layout.objection else "the search ended before it"
+    return f"ruled out: {objection}" if objection else "the search ended before it"

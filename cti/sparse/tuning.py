@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cti.errors import InputError
+from cti.errors import InputError, did_you_mean
 from cti.execution.in_place import Call
 from cti.plugin import discovery
 from cti.sparse import memory
 from cti.sparse.csr import Array
+from cti.sparse.layout import FORMATS
 from cti.sparse.problem import MatrixProblem
 from cti.tuner.learning import Allowance, Learning, Shared
 from cti.tuner.problem import Settings
@@ -27,10 +28,14 @@ class Options:
     overhead: float | None
     strategy: str
     remember: bool
+    formats: Sequence[str]
 
     def __post_init__(self) -> None:
         if not self.budget >= 1 or not (self.overhead is None or self.overhead > 0):
             raise InputError("The budget must be 1 or more, and the overhead above 0 or None.")
+        for format in (one for one in self.formats if one not in FORMATS):
+            advice = did_you_mean(str(format), FORMATS) or f" Choose from {', '.join(FORMATS)}."
+            raise InputError(f'There is no format "{format}".{advice}')
 
 
 class Tuning:
@@ -43,7 +48,7 @@ class Tuning:
         self._allowance = Allowance(None if share == math.inf else share)
         notebook = memory.notebook(problem.machine.language, is_kept=options.remember)
         searcher = discovery.searchers.named(options.strategy)
-        shared = Shared(notebook, searcher, options.budget, self._allowance)
+        shared = Shared(notebook, searcher, options.budget, self._allowance, ahead=1)
         self._learning: Learning | None = Learning(shared, problem)
         self.recalled = len(self._learning.results)
         """How many of the trials an earlier run made."""

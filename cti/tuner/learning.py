@@ -25,7 +25,7 @@ from cti.tuning.goals import Goal
 from cti.tuning.results import Result, spelled
 from cti.tuning.search import Experience, Search, Searcher, Task
 
-AHEAD, TIMINGS, PAIRS = 2, 2, 5
+TIMINGS, PAIRS = 2, 5
 LEAST_GAIN = 1.03
 FREE_SECONDS = 0.1
 WATCH_SECONDS, MOST_UNWATCHED, WATCHED, DRIFT = 0.05, 500, 5, 2.0
@@ -57,6 +57,8 @@ class Shared:
     searcher: Searcher
     budget: int
     allowance: Allowance
+    ahead: int = 2
+    """How many candidates are compiled, or wait for that. With 1, no compiler runs in a trial."""
     compiling: Lock = field(default_factory=Lock)
 
 
@@ -153,7 +155,7 @@ class Learning:
         if self._problem.is_solved(self.results):
             self._waiting.clear()
             return
-        while len(self._waiting) < min(AHEAD, self._shared.budget - len(self.results)):
+        while len(self._waiting) < min(self._shared.ahead, self._shared.budget - len(self.results)):
             if (point := next(self._leads, None)) is None and (point := self._ask()) is None:
                 return
             if point not in self._costs and point not in dict(self._waiting):
@@ -219,6 +221,8 @@ class Learning:
         if is_trusted or min(samples) * LEAST_GAIN > trusted_seconds:
             return result
         pairs = [[rehearsal.seconds(one) for one in (self.call, call)] for _ in range(PAIRS)]
+        samples = [*samples, *(new for _, new in pairs)]
+        result = dataclasses.replace(result, seconds=min(samples), samples=samples)
         if statistics.median(old / new for old, new in pairs) < LEAST_GAIN:
             return result
         if not rehearsal.vouches_for(call, self._baseline):

@@ -1,6 +1,7 @@
 """Tuning the product of a matrix in a file."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from cti.execution import slots
 from cti.execution.backend import Device
 from cti.plugin import discovery
 from cti.sparse import SparseOperator, files, intake, saving, tuning
+from cti.sparse.layout import FORMATS
 from cti.sparse.report import Report
 from cti.workflows.progress import Progress
 
@@ -22,6 +24,7 @@ class Request:
     y: Path | None
     device: str | None
     budget: int | None
+    formats: Sequence[str] | None
     precision: str
     uses_history: bool
     name: str | None
@@ -45,6 +48,7 @@ def multiply(request: Request, progress: Progress) -> tuple[Report, str | None]:
             matrix,
             device=device.id,
             dtype=request.precision,
+            formats=request.formats or FORMATS,
             budget=request.budget or tuning.BUDGET,
             remember=request.uses_history,
         )

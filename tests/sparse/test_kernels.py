@@ -48,7 +48,9 @@ def test_every_format_gives_scipys_product_and_the_matrix_back(kind, dtype, devi
                 np.testing.assert_array_equal(on_host(got), want, str(one))
             tried.add(format)
     wasteful = {"scattered": ["dia", "ell", "ellr"], "blocks": ["dia", "ell", "ellr"]}
-    assert tried >= {*FORMATS} - {*(wasteful | {"long rows": FORMATS[:4]}).get(kind, ())}
+    assert tried >= {*FORMATS} - {
+        *(wasteful | {"long rows": FORMATS[: 4 + (device == "cuda")]}).get(kind, ())
+    }
 
 
 def test_the_survey_finds_what_saves_bytes(device):
@@ -81,7 +83,9 @@ def test_the_cuda_kernels_compile_without_a_gpu():
     from cti_plugins.backends import accelerator, cuda, cuda_compiling
 
     random, machine = np.random.default_rng(0), Cpu(threads=200_000)
-    codelets = [chores.codelet("cuda", np.dtype(dtype), 1024) for dtype in ("f4", "f8")]
+    codelets = [
+        chores.codelet("cuda", np.dtype(t), 1024, b) for t, b in (("f4", False), ("f8", True))
+    ]
     for kind, dtype in (("symmetric", "f8"), ("blocks", "f4"), ("wide band", "f4")):
         choices = GpuChoices(problem_of(KINDS[kind](random), "cpu", dtype).survey, machine)
         for one in (one for format in FORMATS for one in some(choices, format, random, 1)):

@@ -1,16 +1,18 @@
 /* All that is done to a matrix besides products: in C on one thread, in CUDA on the device.
-   It is one program, since each one more would take as long to compile as all its chores to run. */
+   Compiling it takes longer than running it, so the way back to CSR is built only if BACK is set. */
 #include "sparse.h"
 
 #ifdef __CUDACC__
+#define ROLLED _Pragma("unroll 1")
 #define EACH(i, count) \
-    for (position i = blockIdx.x * blockDim.x + threadIdx.x; i < (count); i += gridDim.x * blockDim.x)
+    ROLLED for (position i = blockIdx.x * blockDim.x + threadIdx.x; i < (count); i += gridDim.x * blockDim.x)
 #define STRETCH 8
 INLINE void add(double *to, double more) { atomicAdd(to, more); }
 INLINE void lift(int *to, int floor) { if (floor > *to) atomicMax(to, floor); }
 INLINE void mark(unsigned *to, unsigned bits) { if (bits & ~*to) atomicOr(to, bits); }
 INLINE void mix(unsigned long long *to, unsigned long long bits) { atomicAdd(to, bits); }
 #else
+#define ROLLED
 #define EACH(i, count) for (position i = 0; i < (count); i++)
 #define STRETCH (1 << 30)
 INLINE void add(double *to, double more) { *to += more; }
@@ -40,15 +42,18 @@ static void chore(struct order order)
 #endif
 {
     switch (order.chore) {
+#if BACK
+    case COUNT: count_entries(order.stored, order.matrix); break;
+    case UNPACK: unpack(order.stored, order.matrix); break;
+#else
     case SURVEY_ROWS: survey_rows(order.matrix, order.findings); break;
     case SURVEY_ENTRIES: survey_entries(order.matrix, order.findings); break;
     case PAD: pad(order.stored); break;
     case PACK: pack(order.matrix, order.stored); break;
-    case COUNT: count_entries(order.stored, order.matrix); break;
-    case UNPACK: unpack(order.stored, order.matrix); break;
     case DRAW: draw(order.matrix, order.exam); break;
     case EXPECT: expect(order.matrix, order.exam); break;
     case COMPARE: compare(order.matrix, order.exam); break;
+#endif
     }
 }
 

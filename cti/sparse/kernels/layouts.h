@@ -40,8 +40,8 @@ INLINE position row_from(const int *starts, position row, position k)
 /* Threads share out the entries and not the rows, of which one may hold nearly all. */
 #define EACH_ENTRY(m, row, k)                                                                  \
     EACH(stretch, (m.nonzeros + STRETCH - 1) / STRETCH)                                        \
-        for (position k = stretch * STRETCH, row = last_within(m.starts, m.rows, 0, k),        \
-                      end = least(k + STRETCH, m.nonzeros);                                    \
+        ROLLED for (position k = stretch * STRETCH, row = last_within(m.starts, m.rows, 0, k), \
+                             end = least(k + STRETCH, m.nonzeros);                             \
              k < end && (row = row_from(m.starts, row, k), 1); k++)
 
 INLINE int is_padded(struct stored s) { return s.format < csr; }
@@ -117,7 +117,7 @@ INLINE int read_row(struct stored s, struct matrix m, position row)
     position width = s.format != sell ? s.width
                      : (s.slices[row / s.height + 1] - s.slices[row / s.height]) / s.height;
     int count = 0;
-    for (position n = 0; n < width * s.run; n++) {
+    ROLLED for (position n = 0; n < width * s.run; n++) {
         if (s.format == dia && row + s.offsets[n] < 0)
             continue;
         real value = s.values[s.format == dia ? diagonal_slot(s, row, n) : slot_of(s, row, n).value];

@@ -66,6 +66,6 @@ class NativePlace:
 def _address(array: NDArray[Any]) -> int:
     """`array.ctypes` alone takes longer than a small kernel."""
     try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
     except (TypeError, ValueError):  # It is read-only, empty, or in Fortran's order.
         return array.ctypes.data
