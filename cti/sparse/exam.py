@@ -47,7 +47,7 @@ class Exam:
     def check(self, call: Call, trusted: Call) -> float:
         if call is not trusted:
             wrong = self._fields["last_wrong_row"] = self._machine.zeros(1, np.int32)
-            call((self._x, self._y), None)
+            self._machine.place.timed(call, (self._x, self._y), None)  # A refusal is a TrialError.
             self._run("compare")
             if row := int(on_host(wrong)[0]):
                 raise TrialError(Status.WRONG_OUTPUT, f"y[{row - 1}] is wrong.")

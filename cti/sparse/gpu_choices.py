@@ -53,6 +53,8 @@ class GpuChoices(Choices):
         width, loads = self._width(str(one["FORMAT"])), unroll * int(one["ROWS"]) * int(one["RUN"])
         if one["OFFSETS"] == "compiled" and (lanes > 1 or width > MOST_COMPILED_DIAGONALS):
             return False
+        if block > 256 and loads > FEWEST_LOADS * 2 and one["PREFETCH"]:  # Registers run out.
+            return False
         is_shared_out = lanes * WARP <= block and (lanes == 1 or lanes * unroll <= width)
         has_more = lanes * unroll < width or not one["PREFETCH"]
         return is_shared_out and has_more and min(FEWEST_LOADS, width) <= loads <= MOST_LOADS

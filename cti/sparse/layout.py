@@ -92,7 +92,7 @@ class Layout:
             size -= unread * (self.run * survey.dtype.itemsize + self.index_bits // 8)
         return size + (survey.rows + survey.columns) * survey.dtype.itemsize
 
-    @property
+    @functools.cached_property
     def objection(self) -> str | None:
         """Why it is ruled out."""
         if self.size_bytes > MOST_WASTE * Layout(self.survey, "csr").size_bytes + TRIFLE_BYTES:

@@ -1,6 +1,7 @@
 """What a matrix is like: all that choosing among formats, and among memories, goes by."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +43,7 @@ class Survey:
     slice_widths: NDArray[np.int32]
     """The longest row of each slice."""
 
-    @property
+    @cached_property
     def longest_row(self) -> int:
         return int(self.slice_widths.max(initial=0))
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from cti.execution.measurement import Status, TrialError
 from cti.sparse import chores, products
 from cti.sparse.gpu_choices import GpuChoices
 from cti.sparse.layout import FORMATS
@@ -36,6 +37,12 @@ def test_every_format_gives_scipys_product_and_the_matrix_back(kind, dtype, devi
         for one in some(choices, format, random, 6 if THOROUGH else 1):
             problem.compile(one)
             product = problem.bind(one)
+            try:
+                problem.rehearsal().seconds(product)
+            except TrialError as error:
+                if error.status is Status.INVALID:  # A block needs more registers than there are.
+                    continue
+                raise
             for vector in (x, spoiled):
                 y = machine.copy_of(np.full(matrix.shape[0], 7), dtype)
                 assert_is_product(
