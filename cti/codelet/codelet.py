@@ -125,7 +125,7 @@ class Codelet:
             manifest.model_dump(
                 include={"language", "sources", "entry", "wrapper", "includes", "libraries"}
             ),
-            [self.compiler, self.flags, self.macros],
+            [self.compiler, self.flags, self.macros, manifest.parts],
             [(a.name, a.type, len(a.shape or ())) for a in manifest.arguments],
             {path: file.digest for path, file in self.code.items()},
             outside_stamps(manifest),

@@ -50,7 +50,7 @@ def _resized(manifest: Manifest, sizes: Mapping[str, int], where: str) -> Manife
 
 
 def _files(folder: Path, manifest: Manifest, where: str) -> dict[str, File]:
-    code = dict.fromkeys(manifest.sources, "sources")
+    code = dict.fromkeys(manifest.sources, "sources") | dict.fromkeys(manifest.parts, "[parts]")
     if manifest.wrapper:
         code[manifest.wrapper] = "wrapper"
     data = {

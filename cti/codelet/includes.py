@@ -31,9 +31,14 @@ def are_among(code: bytes, paths: Iterable[str | Path]) -> bool:
 
 def search_folders(manifest: Manifest) -> list[str]:
     """The include folders, from `includes` and from the flags."""
-    flags = list(manifest.flags or ())
+    lists = (manifest.flags or (), *manifest.parts.values())
+    named = (folder for flags in lists for folder in folders_among(flags))
+    return [*manifest.includes, *dict.fromkeys(named)]
+
+
+def folders_among(flags: Sequence[str]) -> list[str]:
     attached = [flag[2:] for flag in flags if flag.startswith("-I") and flag != "-I"]
-    return [*manifest.includes, *attached, *_values_of(flags, ("-I", "-isystem", "-iquote"))]
+    return [*attached, *_values_of(list(flags), ("-I", "-isystem", "-iquote"))]
 
 
 def forced_headers(manifest: Manifest) -> list[str]:

@@ -18,6 +18,7 @@ from cti.errors import did_you_mean
 
 FILE_NAME = "codelet.toml"
 NATIVE_LANGUAGES = ("c", "c++", "fortran")
+PART_SUFFIXES = (".ispc", ".comp", ".cpp")
 TYPES = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("float16", "float32", "float64", "complex64", "complex128"),
@@ -98,6 +99,12 @@ def _inner_path(written: str) -> str:
     path = _path(written)
     if path.startswith("/") or path.split("/")[0] == "..":
         raise ValueError(f'"{written}" is outside the folder. Copy the file into it.')
+    return path
+
+
+def _part(path: str) -> str:
+    if not path.endswith(PART_SUFFIXES) or path.startswith("-"):
+        raise ValueError(f'"{path}" cannot be a part. Name a {" or ".join(PART_SUFFIXES)} file.')
     return path
 
 
@@ -314,6 +321,9 @@ class Manifest(Table):
     flags: Annotated[tuple[Line, ...], AfterValidator(separate_flags)] | None = None
     includes: tuple[Annotated[str, AfterValidator(_path)], ...] = ()
     libraries: tuple[Line, ...] = ()
+    parts: dict[Annotated[InnerPath, AfterValidator(_part)], tuple[Line, ...]] = Field(
+        default_factory=dict, max_length=100
+    )
     sizes: dict[Identifier, int] = Field(default_factory=dict)
     arguments: Annotated[tuple[Argument, ...], Field(max_length=250)] = ()
     launch: Launch | None = None
@@ -371,6 +381,8 @@ class Manifest(Table):
             raise ValueError('a kernel needs a [launch] table, with global = ["n"], for example.')
         if not self.is_native and self.wrapper is not None:
             raise ValueError('"wrapper" is for C, C++ and Fortran. Remove it.')
+        if self.parts and not self.is_native:
+            raise ValueError("[parts] is for C, C++ and Fortran. Remove it.")
         if self.image is not None and self.wrapper is None:
             raise ValueError('an "image" needs a "wrapper", which passes the entry its parameters.')
         if self.language == "cuda" and any(launch.local is None for launch in self.launches):

@@ -20,7 +20,7 @@ PROCESS_FACTS = (
     *("/proc/driver/nvidia", "/proc/sys/vm"),
 )
 DEVICES = ("null", "zero", "random", "urandom", "nvidia*", "kfd", "dri", "dxg")
-COMPILERS = ("gcc", "g++", "gfortran", "clang", "clang++", "nvcc")
+COMPILERS = ("gcc", "g++", "gfortran", "clang", "clang++", "nvcc", "ispc", "glslc")
 PASSED_ON = (
     *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH"),
     *("PYTHONPATH", "OPENBLAS_NUM_THREADS", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"),

@@ -8,6 +8,8 @@ from enum import StrEnum
 from cti.errors import CtiError
 
 LOG_CHARACTERS = 8000
+TRANSFERS = "transfer_seconds"
+"""A metric: what a call spends on moving data to a device and back, beyond its own seconds."""
 ERROR_LINE = re.compile(r"\berror\b(?! generated)|undefined reference|cannot find", re.IGNORECASE)
 
 

@@ -16,7 +16,7 @@ from cti.execution.cases import OWN_DATA, Case, Cases
 from cti.execution.checking import Census
 from cti.execution.comparison import Comparison
 from cti.execution.inputs import Inputs
-from cti.execution.measurement import Measurement, Status, TrialError
+from cti.execution.measurement import TRANSFERS, Measurement, Status, TrialError
 from cti.execution.oracle import Oracle
 
 # A call is cut short at this many times the best so far, but never before the floor.
@@ -181,6 +181,8 @@ class Runner:
             samples = loaded.session.watch(first_seconds, limit, how_long)
         self._best_seconds = min(self._best_seconds, *samples)
         metrics = dict(loaded.metrics)
+        if loaded.session.transfer_seconds:
+            metrics[TRANSFERS] = min(loaded.session.transfer_seconds)
         if self.settings.energy:
             metrics["energy"] = min(samples) * loaded.session.watts(self.settings.timeout_seconds)
         return Measurement(

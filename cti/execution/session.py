@@ -8,6 +8,8 @@ with a failure's status and message.
                                                     begins with "metric " has a number
     call COUNT warm|cold N  ok SECONDS…             restores the data, untimed, before each call;
                                                     cold also sweeps N bytes through the CPU's cache
+                                                    [transfers=SECONDS] after a time is what it
+                                                    leaves out
     save FOLDER             ok [overrun=NAME…] [modified=NAME…]
                                                     writes the outputs, named as their data files
 
@@ -62,6 +64,8 @@ class Session:
         # Several times the cache, because replacement policies protect lines that were reused.
         sweep_bytes = min(4 * host.last_level_cache_bytes(), MAX_SWEEP_BYTES)
         self._cache = ("cold" if cold else "warm", sweep_bytes)
+        self.transfer_seconds: list[float] = []
+        """Of each call so far, if the child tells them."""
         with _as_trial_error("The kernel", START_SECONDS):
             self._child = process.Child(program.command, folder=folder, environment=environment)
         try:  # A runtime's start is not the codelet's doing; its static initializers are.
@@ -86,7 +90,9 @@ class Session:
 
     def call(self, count: int, seconds: float) -> list[float]:
         fields = self._ask("call", count, *self._cache, doing="The kernel", seconds=seconds)
-        return [max(float(field), 1e-9) for field in fields]
+        named = [field.rpartition("=") for field in fields]
+        self.transfer_seconds += [float(value) for key, _, value in named if key == "transfers"]
+        return [max(float(value), 1e-9) for key, _, value in named if not key]
 
     def sample(self, first_seconds: float, seconds: float) -> list[float]:
         """Times more calls after a first, which was a warm-up."""

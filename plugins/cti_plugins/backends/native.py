@@ -12,12 +12,14 @@ from cti.execution.backend import Device, Program
 from cti.execution.in_place import Place
 from cti.plugin.protocols import Finding
 from cti_plugins import toolchain
-from cti_plugins.backends import wrappers
+from cti_plugins.backends import parts, wrappers
 from cti_plugins.backends.compiling import compile_in
 from cti_plugins.backends.native_call import call_for
 from cti_plugins.backends.native_place import NativePlace
 
 HARNESS_SECONDS = 120
+PIPELINE_SECONDS = 30.0
+"""For a Vulkan driver to start, and to compile the shaders."""
 # They change no instruction, and let profilers read the very program that was timed.
 # With DWARF 5, addr2line 2.40 names the wrapper for the lines of the file that it includes.
 LINE_TABLES = ("-gdwarf-4", "-g1")
@@ -42,14 +44,21 @@ class NativeBackend:
     def require(self, codelet: Codelet) -> None:
         toolchain.c_compiler()
         _compiler(codelet)
+        parts.require(*codelet.manifest.parts)
 
     def build(self, codelet: Codelet, device: Device, seconds: float) -> Program:
         compiler, call = _compiler(codelet), call_for(codelet)
         harness = _harness(["serve.c", "inspect.c", *wrappers.harness_units(codelet)])
         built = _built(codelet, harness, "cti-run", seconds)
         provenance = {"compiler": compiler.version, "flags": " ".join(codelet.flags)}
+        has_shaders = any(part.is_shader for part in parts.of(codelet))
         return Program(
-            (built,), built.parent, call.returns, call.by_reference, provenance=provenance
+            (built,),
+            built.parent,
+            call.returns,
+            call.by_reference,
+            first_call_seconds=PIPELINE_SECONDS * has_shaders,
+            provenance=provenance,
         )
 
     def place(self, arrays: Sequence[Any], queue: Any) -> Place:
@@ -70,7 +79,7 @@ def _built(codelet: Codelet, more: Sequence[str], name: str, seconds: float) -> 
     compiler, call = _compiler(codelet), call_for(codelet)
     lines = () if compiler.family == "other" else LINE_TABLES
     command = [*compiler.words, *lines, *_flags(codelet), *more, *call.sources, "-o", name]
-    command += _libraries(codelet, call.beside_main)
+    command += [*parts.objects(codelet, seconds), *_libraries(codelet, call.beside_main)]
 
     def make(folder: Path) -> None:
         codelet.write_code(folder)

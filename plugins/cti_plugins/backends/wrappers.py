@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from cti.codelet.codelet import Codelet
 from cti_plugins import toolchain
+from cti_plugins.backends import parts
 
 if TYPE_CHECKING:
     import jinja2
@@ -40,6 +41,7 @@ def standalone(
         sources=sources,
         libraries=libraries,
         threads=codelet.manifest.threads,
+        parts=parts.of(codelet),
         harness=units,
         harness_compiler=toolchain.c_compiler().words,
     )

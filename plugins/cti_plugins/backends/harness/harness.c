@@ -18,6 +18,7 @@ enum { MARGIN_BYTES = 1 << 16, STACK_BYTES = 120 << 20 };
 
 struct cti_argument cti_arguments[CTI_MAX_ARGUMENTS];
 int cti_count;
+double cti_transfer_seconds;
 static double reported_seconds;
 static int has_image;
 
@@ -154,18 +155,34 @@ double cti_timed_call(void)
     if (has_image)
         cti_image_parameters(argument);
     struct timespec start, end;
-    reported_seconds = -1;
+    reported_seconds = cti_transfer_seconds = -1;
     clock_gettime(CLOCK_MONOTONIC, &start);
     cti_call(argument);
     clock_gettime(CLOCK_MONOTONIC, &end);
     if (reported_seconds >= 0)
         return reported_seconds;
-    return (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
+    double seconds =
+        (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
+    return cti_transfer_seconds > 0 ? seconds - cti_transfer_seconds : seconds;
+}
+
+void cti_report_transfers(double seconds)
+{
+    cti_transfer_seconds = (cti_transfer_seconds > 0 ? cti_transfer_seconds : 0) + seconds;
 }
 
 void cti_report_seconds(double seconds)
 {
     reported_seconds = seconds;
+}
+
+size_t cti_bytes_from(const void *memory)
+{
+    const unsigned char *at = memory;
+    for (struct cti_argument *a = cti_arguments; a < cti_arguments + cti_count; a++)
+        if (a->memory <= at && at < a->memory + a->bytes)
+            return a->memory + a->bytes - at;
+    return has_image ? cti_image_bytes_from(memory) : 0;
 }
 
 long long cti_extent(int index, int dimension)

@@ -29,6 +29,10 @@ long long cti_extent(int index, int dimension);
 
 /* For wrappers that time the kernel themselves, to leave transfers out. */
 void cti_report_seconds(double seconds);
+/* For code that moves data to a device and back: this much of the call is shown apart. */
+void cti_report_transfers(double seconds);
+size_t cti_bytes_from(const void *memory); /* To the end of its array; 0 if it is in none. */
+extern double cti_transfer_seconds; /* Of the last call; negative if it reported none. */
 
 void cti_load(const char *folder);
 void cti_restore(void);

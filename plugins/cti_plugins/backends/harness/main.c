@@ -82,5 +82,7 @@ int main(int count, char **words)
         total += seconds;
     }
     printf("%.4g ms, the fastest of %d calls\n", 1e3 * fastest, calls);
+    if (cti_transfer_seconds >= 0)
+        printf("%.4g ms more for transfers, in the last\n", 1e3 * cti_transfer_seconds);
     return !right;
 }

@@ -30,6 +30,8 @@ static void call(int count, int cold, size_t sweep_bytes)
         if (cold)
             flush_caches(sweep_bytes);
         fprintf(answers, "\t%.9e", inspection_folder ? cti_inspected_call() : cti_timed_call());
+        if (cti_transfer_seconds >= 0)
+            fprintf(answers, "\ttransfers=%.9e", cti_transfer_seconds);
     }
     if (inspection_folder)
         cti_end_inspection(inspection_folder);
