@@ -19,6 +19,7 @@ from cti.tuning.technique import (
     Choice,
     Groundwork,
     Objecting,
+    Porting,
     Restoring,
     Site,
     Technique,
@@ -30,9 +31,9 @@ from cti.tuning.technique import (
 __all__ = [
     "Advice", "Backend", "Candidate", "Choice", "Codelet", "Command", "CtiError", "Device",
     "DeviceProfiler", "Diagnosing", "Experience", "Feature", "Finding", "Format", "Groundwork",
-    "InOrder", "Objecting", "Outcome", "Point", "Points", "Precedent", "Profile", "Profiler",
-    "Program", "Question", "Ranked", "Ranker", "Reading", "ReportReader", "Restoring", "Result",
-    "Results", "Search", "Searcher", "Site", "Space", "Stage", "Status", "Task", "Technique",
-    "Threading", "Trail", "Trait", "Traits", "TrialError", "Tunable", "UnavailableError",
-    "Verdict", "carried",
+    "InOrder", "Objecting", "Outcome", "Point", "Points", "Porting", "Precedent", "Profile",
+    "Profiler", "Program", "Question", "Ranked", "Ranker", "Reading", "ReportReader", "Restoring",
+    "Result", "Results", "Search", "Searcher", "Site", "Space", "Stage", "Status", "Task",
+    "Technique", "Threading", "Trail", "Trait", "Traits", "TrialError", "Tunable",
+    "UnavailableError", "Verdict", "carried",
 ]  # fmt: skip

@@ -1,8 +1,9 @@
 """Recipes, and the cookbook that lists, applies and explains them."""
 
+import contextlib
 import itertools
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -18,6 +19,7 @@ from cti.tuning.technique import (
     Choice,
     Groundwork,
     Objecting,
+    Porting,
     Restoring,
     Technique,
     Threading,
@@ -196,6 +198,34 @@ class Cookbook:
         for candidate in (baseline, *combined, *final):
             distinct.setdefault(candidate.codelet.digest, candidate)
         return [one for one in list(distinct.values())[1:] if threads or not one.threads]
+
+    @property
+    def porters(self) -> dict[str, tuple[str, Porting]]:
+        """By target, the technique that ports to it, and its name."""
+        found = ((name, t) for name, t in self._techniques.items() if isinstance(t, Porting))
+        return {
+            target: (name, technique) for name, technique in found for target in technique.targets
+        }
+
+    def ports(
+        self, codelet: Codelet, device: Device, targets: Collection[object]
+    ) -> Iterator[Candidate]:
+        """Those to these targets that apply, and that this machine can build."""
+        for target, (name, technique) in self.porters.items():
+            with contextlib.suppress(InputError):
+                choices = (
+                    technique.port_choices(codelet, device, target) if target in targets else ()
+                )
+                yield from (self.cook(codelet, self.recipe(name, choice)) for choice in choices)
+
+    def offered(
+        self, codelet: Codelet, device: Device, threads: bool, key: str
+    ) -> Candidate | None:
+        """The recipe with this key, if it may be among the hints."""
+        listed = itertools.chain(
+            self.candidates(codelet, device, threads), self.ports(codelet, device, self.porters)
+        )
+        return next((one for one in listed if one.recipe.key == key), None)
 
     def _technique(self, step: Step) -> Technique:
         technique = self._techniques.get(step.technique)

@@ -15,6 +15,9 @@ Choice = Mapping[str, Value]
 Traits = Mapping[str, str | float]
 """What makes two codelets' recipes the same: equal words, and numbers that are near."""
 
+PORT = "port"
+"""A trait: the target that a recipe moves the codelet's loops to."""
+
 
 @dataclass(frozen=True)
 class Site:
@@ -99,6 +102,30 @@ class Tunable(Protocol):
         `codelet` is as it is before the choice is applied. Listing them must be cheap. One that
         turns out not to apply may raise UnavailableError from `explain` or `apply`.
         """
+
+
+@runtime_checkable
+class Porting(Protocol):
+    """A technique may add this, for `cti slice`. Its `traits` name the target under `PORT`.
+
+    A port brings another compiler into a build. So it is among the hints only once some codelet
+    has trials of a port to that target.
+    """
+
+    @property
+    def targets(self) -> Sequence[str]: ...
+
+    def require_portable(self, codelet: Codelet) -> None:
+        """Raises InputError for a kind of codelet that it does not take."""
+
+    def port_device(self, target: str, cpu: Device) -> Device:
+        """Where the target's code runs. Raises UnavailableError, with what to install."""
+
+    def port_choices(self, codelet: Codelet, device: Device, target: str) -> Sequence[Choice]:
+        """None for another target's device. Raises InputError, with why, if nothing can go."""
+
+    def port_notes(self, codelet: Codelet, choice: Choice) -> Sequence[str]:
+        """The loops that stay as they are, and why."""
 
 
 @runtime_checkable

@@ -87,7 +87,7 @@ def export(subject: Subject, codelet: Codelet, target: Path, device: str | None)
             warnings.append(str(error))
         if oracle is None:
             warnings.append("There are no outputs to check against, so `make` will fail.")
-        with _as_input_error(target):
+        with as_input_error(target):
             folder.write(codelet.with_keys(name=subject.name), target)
             _write_data(Inputs.of(codelet, program), oracle, target / "wrapper" / "data")
             for path, text in wrapper.items():
@@ -101,7 +101,7 @@ def replacing(target: Path) -> Iterator[Path]:
     if target.is_dir():
         raise InputError(f"{target} is a folder. Name a file.")
     _check_writable(target.parent, target)
-    with cache.scratch() as work, _as_input_error(target):
+    with cache.scratch() as work, as_input_error(target):
         yield work / "draft"
         with (
             (work / "draft").open("rb") as draft,
@@ -148,7 +148,7 @@ def _write_data(inputs: Inputs, oracle: Oracle | None, data: Path) -> None:
 
 
 @contextlib.contextmanager
-def _as_input_error(target: Path) -> Iterator[None]:
+def as_input_error(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

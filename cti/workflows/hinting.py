@@ -20,6 +20,7 @@ from cti.mining.ranking import Question
 from cti.plugin import devices, discovery
 from cti.repository import models, trials
 from cti.tuning.recipe import Candidate, Cookbook, Recipe
+from cti.tuning.technique import PORT
 from cti.workflows import borrowing, mining, profiling, recall
 from cti.workflows.borrowing import Borrowed
 from cti.workflows.experiment import USUAL, Experiment, threaded_note
@@ -79,6 +80,8 @@ class Options:
     threads: bool = False
     memory: Callable[[History, str], History] | None = None
     """Adds what another repository knows that bears on the codelet of that name."""
+    ports: bool = True
+    """Whether the build may take another compiler, such as ISPC."""
 
 
 DEFAULTS = Options()
@@ -138,8 +141,7 @@ def try_recipe(
     """Tries the hint whose recipe has this key. Only recipes that CTI offers are taken."""
     device = devices.choose(subject.codelet, options.device)
     with Experiment.start(subject, device) as experiment:
-        offered = experiment.cookbook.candidates(subject.codelet, device, options.threads)
-        candidate = next((one for one in offered if one.recipe.key == key), None)
+        candidate = experiment.cookbook.offered(subject.codelet, device, options.threads, key)
         if candidate is None:
             raise InputError(f"That recipe does not apply to {subject.name}. Reload its hints.")
         progress.working("Running the baseline")
@@ -163,11 +165,16 @@ class Adviser:
             self._known = recall.known_to(viewer)
             self._name = self._known.names.get(subject.row.id, "")
             self._history = mining.history_around(self._known, self._name)
-        offered = _with_tried(listing.result(), self._verdicts().values(), cookbook, subject)
-        candidates = [one for one in offered if one.exact or not options.exact]
-        baseline = cookbook.cook(subject.codelet, Recipe())
         if options.memory:
             self._history = options.memory(self._history, self._name)
+        targets = {outcome.traits.get(PORT) for outcome in self._history.outcomes if options.ports}
+        found = [*listing.result(), *cookbook.ports(subject.codelet, self.device, targets)]
+        candidates = [
+            one
+            for one in _with_tried(found, self._verdicts().values(), cookbook, subject)
+            if (one.exact or not options.exact) and (options.ports or PORT not in one.traits)
+        ]
+        baseline = cookbook.cook(subject.codelet, Recipe())
         population = self._history.population
         self._distances = functools.cache(lambda sites: population.distances(self._name, sites))
         self._question = Question.about(

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
+from cti.execution.measurement import TRANSFERS
 from cti.mining.evidence import Evidence
 from cti.repository import models
 from cti.tuning.results import Tried
@@ -11,6 +12,7 @@ from cti.workflows import variants
 from cti.workflows.borrowing import CARRIES_OVER, Borrowed
 from cti.workflows.comparing import Changes
 from cti.workflows.hinting import Hint, Hints
+from cti.workflows.porting import Ported
 from cti.workflows.profiling import Characterization
 from cti.workflows.tuning import Tuned
 
@@ -67,6 +69,19 @@ def trial(row: models.Trial) -> Json:
         "speedup": row.speedup,
         "interval": _interval(row),
         "confirmed": row.is_gain if row.comparison else None,
+    }
+
+
+def ported(found: Ported) -> Json:
+    return {
+        "files": [str(file) for file in found.files],
+        **trial(found.trial),
+        "transfer_seconds": found.trial.metrics.get(TRANSFERS, 0.0) if found.trial.ok else None,
+        "assumes": found.candidate.assumes,
+        "notes": found.notes,
+        "warnings": found.warnings,
+        "baseline": trial(found.baseline),
+        "trials": [trial(row) for row in found.trials],
     }
 
 

@@ -107,7 +107,7 @@ def tune(
         most = plan.most_trials if plan else size
         budget = options.most_trials(most)
         course = [options.strategy, budget, plan and plan.start and plan.start.key]
-        with _search_row(experiment, options, course) as row:
+        with search_row(experiment, options, course) as row:
             history = [] if plan else _history(experiment, viewer, options, row)
             usual = usual_strategy(options.stop, budget >= most, bool(history))
             strategy = options.strategy or usual
@@ -194,7 +194,7 @@ def _history(
 
 
 @contextlib.contextmanager
-def _search_row(
+def search_row(
     experiment: Experiment, options: Options, course: Sequence[object]
 ) -> Iterator[models.Search]:
     """One that the same command left unfinished, unless a process is still at it; or a new one."""

@@ -145,9 +145,8 @@ def _recipe_title(about: Subject, request: Request, device: Device | None) -> st
     if not request.recipe:
         raise InputError("To try a hint, give its `key` as the recipe.")
     device = device or fleet.choose(about)
-    for one in about.cookbook.candidates(about.codelet, device, request.threads):
-        if one.recipe.key == request.recipe:
-            return one.title
+    if one := about.cookbook.offered(about.codelet, device, request.threads, request.recipe):
+        return one.title
     raise InputError(f"That recipe is not among the hints of {about.name}. Reload them.")
 
 

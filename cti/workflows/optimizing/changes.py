@@ -110,7 +110,9 @@ class Finder:
         self.progress.working(f"Profiling {subject.name}")
         profiling.ensure_profiled(subject, None)
         mining.profile_the_rest(self.owner, self.progress, only_tried=True)
-        adviser = hinting.Adviser(subject, self.owner, hinting.Options(exact=self.wishes.exact))
+        adviser = hinting.Adviser(
+            subject, self.owner, hinting.Options(exact=self.wishes.exact, ports=False)
+        )
         offered = [c for c in adviser.ranking() if c.codelet.compiler == subject.codelet.compiler]
         settings = extracting.settings_for(spot.seconds)
         with contextlib.ExitStack() as stack:
