@@ -39,9 +39,9 @@ class CpuChoices(Choices):
         threads = self._threads[-1]
         if format == "dia":
             own = {"THREADS": threads, "UNROLL": self._unrollings[-1]}
-            return [own | {"ROWS": 64, "PREFETCH": 512}, own | {"ROWS": 1024}]
+            return [own | {"ROWS": 1024}, own | {"ROWS": 64, "PREFETCH": 512}]
         if format in ("csr", "merge"):
-            is_short = self.survey.mean_row / self.survey.run < SHORT_ROW
+            is_short = self.survey.mean_row < SHORT_ROW
             return [{"THREADS": threads, "UNROLL": 1 if is_short else 4}]
         return [{"THREADS": threads, "ROWS": 8}]
 

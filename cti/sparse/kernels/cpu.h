@@ -20,16 +20,6 @@ INLINE void prefetch(const void *from, int bytes)
         __builtin_prefetch((const char *)from + at + PREFETCH, 0, STREAM ? 0 : 3);
 }
 
-typedef __typeof__(__builtin_choose_expr(sizeof(real) == 4, 0u, 0ull)) mask;
-
-/* a * b, or zero if a is padding. It has no branch, so that loops become SIMD. */
-INLINE real term(real a, real b)
-{
-    union { real value; mask bits; } left = {a}, right = {b};
-    right.bits &= -(mask)(left.bits != (mask)1 << (8 * sizeof(mask) - 1));
-    return a * right.value;
-}
-
 /* Entries `first` to `end` of a CSR row, in UNROLL sums that do not wait for each other. */
 INLINE real row_sum(const real *x, const real *values, const narrow *indices, position first,
                     position end)

@@ -4,6 +4,16 @@
 
 #define SKIPPED (MIRRORED ? DIAGONALS / 2 : 0)
 
+typedef __typeof__(__builtin_choose_expr(sizeof(real) == 4, 0u, 0ull)) mask;
+
+/* a * b, or zero if a is padding. It has no branch, so that loops become SIMD. */
+INLINE real term(real a, real b)
+{
+    union { real value; mask bits; } left = {a}, right = {b};
+    right.bits &= -(mask)(left.bits != (mask)1 << (8 * sizeof(mask) - 1));
+    return a * right.value;
+}
+
 /* Where the value of row 0 would lie. */
 INLINE position start_of(int d, position height, int offset)
 {
