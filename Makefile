@@ -11,15 +11,19 @@ setup: .venv/installed
 demo: setup
 	.venv/bin/cti demo
 
-# One worker more than there are CPUs, since tests wait for each other's timings.
+# One worker more than there are CPUs, since tests wait for servers. The files keep the order that
+# tests/conftest.py gives them. Only schemathesis's command is used, and its plugin is slow to load.
 PYTEST = .venv/bin/python -m pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) \
-	--maxprocesses 4 --dist loadfile
+	--maxprocesses 4 --dist loadfile --no-loadscope-reorder -p no:schemathesis
 
 test: .venv/installed-test
 	$(PYTEST)
 
 test-postgresql: .venv/installed-test
 	$(PYTEST) --postgresql
+
+test-both: .venv/installed-test
+	$(PYTEST) --both-databases
 
 lint: .venv/installed-lint
 	.venv/bin/ruff check
@@ -31,15 +35,16 @@ lint: .venv/installed-lint
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "CTI needs Python 3.11 or newer. Name one: make PYTHON=python3.12"; exit 1; }
 	@echo "Installing CTI into .venv, which takes about a minute."
-	@$(PYTHON) -m venv .venv
+	@test -x .venv/bin/pip || $(PYTHON) -m venv .venv
 	@$(INSTALL) --editable .
 	@$(COMPILE)
 	@touch $@
 
-# An extra from pyproject.toml.
+# An extra from pyproject.toml, or several with commas between them.
+COMMA = ,
 .venv/installed-%: .venv/installed
 	@$(INSTALL) --editable '.[$*]'
 	@$(COMPILE)
-	@touch $@
+	@touch $@ $(addprefix .venv/installed-,$(subst $(COMMA), ,$*))
 
-.PHONY: setup demo test test-postgresql lint
+.PHONY: setup demo test test-postgresql test-both lint

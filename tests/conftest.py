@@ -20,11 +20,15 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 SERVER = "CTI_TEST_POSTGRESQL"
 """The address of the run's own PostgreSQL, for its workers."""
+SQLITE, POSTGRESQL = "sqlite", "postgresql"
 ABOUT_COMPILERS = (
     *("tests/extraction/", "tests/backends/", "tests/cli/test_threads.py"),
     "tests/cli/test_hints.py::test_the_demo",
 )
 """These take minutes, and store nothing that others do not."""
+LONG_FOLDERS = ("tests/web/", "tests/extraction/", "tests/cli/")
+SHORT_FOLDERS = ("tests/source/", "tests/mining/", "tests/codelet/")
+"""By how long their files take. The short ones come last, so that all workers end together."""
 for name in ("CTI_DATABASE_URL", "CTI_BROKER_URL", "CTI_URL", "CTI_TOKEN"):
     os.environ.pop(name, None)
 
@@ -35,23 +39,45 @@ def pytest_addoption(parser):
         action="store_true",
         help="Run the tests that open a repository, on a PostgreSQL server that this starts.",
     )
+    parser.addoption(
+        "--both-databases",
+        action="store_true",
+        help="Run the usual tests and those of --postgresql, which then share their builds.",
+    )
 
 
 def pytest_configure(config):
-    if config.option.postgresql and not hasattr(config, "workerinput"):
+    is_wanted = config.option.postgresql or config.option.both_databases
+    if is_wanted and not hasattr(config, "workerinput"):
         stack = contextlib.ExitStack()
         config.add_cleanup(stack.close)
         os.environ[SERVER] = stack.enter_context(services.postgresql()).url
 
 
+def pytest_generate_tests(metafunc):
+    option = metafunc.config.option
+    if "database_kind" in metafunc.fixturenames and (option.postgresql or option.both_databases):
+        names = [POSTGRESQL] if option.postgresql else [SQLITE, POSTGRESQL]
+        metafunc.parametrize("database_kind", names, scope="session")
+
+
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    if config.option.postgresql:
-        left_out = () if THOROUGH else ABOUT_COMPILERS
-        items[:] = [
-            item
-            for item in items
-            if "new_cti" in item.fixturenames and not item.nodeid.startswith(left_out)
-        ]
+    left_out = () if THOROUGH else ABOUT_COMPILERS
+
+    def is_on_postgresql(item):
+        return hasattr(item, "callspec") and item.callspec.params.get("database_kind") == POSTGRESQL
+
+    def is_wanted(item):
+        if is_on_postgresql(item):
+            return not item.nodeid.startswith(left_out)
+        return not config.option.postgresql
+
+    def place(item):
+        rank = item.nodeid.startswith(SHORT_FOLDERS) - item.nodeid.startswith(LONG_FOLDERS)
+        return rank, item.path, is_on_postgresql(item)
+
+    items[:] = sorted(filter(is_wanted, items), key=place)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -62,23 +88,28 @@ def common_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CTI_CACHE", str(folder / "cache"))
         patch.setenv("CTI_HOME", str(folder / "unused-home"))
+        patch.setenv("CTI_LOCKS", str(base))  # No worker waits for another's timings.
         yield folder
 
 
 @pytest.fixture(scope="session")
-def new_cti(common_folder, tmp_path_factory, pytestconfig):
-    """Makes a repository by copying one, which is quicker than migrating."""
+def database_kind():
+    return SQLITE
 
-    server = os.environ[SERVER] if pytestconfig.option.postgresql else None
+
+@pytest.fixture(scope="session")
+def new_cti(common_folder, tmp_path_factory, database_kind):
+    """Makes a repository by copying one, which is quicker than migrating."""
 
     def on_its_database(home, name=None, like=None):
         cti = Cti(home)
-        if server:
-            cti.environment["CTI_DATABASE_URL"] = services.new_database(server, name, like)
+        if database_kind == POSTGRESQL:
+            url = services.new_database(os.environ[SERVER], name, like)
+            cti.environment["CTI_DATABASE_URL"] = url
         return cti
 
     def make(*, starters=False):
-        template = common_folder / ("starters" if starters else "empty")
+        template = common_folder / f"{database_kind}_{'starters' if starters else 'empty'}"
         with FileLock(f"{template}.lock"):
             if not template.exists():
                 on_its_database(template, template.name)("init", *([] if starters else ["--empty"]))
