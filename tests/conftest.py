@@ -26,6 +26,13 @@ ABOUT_COMPILERS = (
     "tests/cli/test_hints.py::test_the_demo",
 )
 """These take minutes, and store nothing that others do not."""
+ON_ANY_DATABASE = (
+    *("tests/web/test_browser.py", "tests/web/test_programs.py"),
+    *("tests/cli/test_evaluate.py", "tests/cli/test_patches.py", "tests/cli/test_plugins.py"),
+    *("tests/cli/test_variations.py", "tests/profilers/test_own_profilers.py"),
+    *("tests/rewrites/test_loop_patches.py", "tests/source/test_drafting.py"),
+)
+"""These are not about what is stored. Of both databases, PostgreSQL alone will do."""
 LONG_FOLDERS = ("tests/web/", "tests/extraction/", "tests/cli/")
 SHORT_FOLDERS = ("tests/source/", "tests/mining/", "tests/codelet/")
 """By how long their files take. The short ones come last, so that all workers end together."""
@@ -55,10 +62,11 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
-    option = metafunc.config.option
+    option, name = metafunc.config.option, metafunc.definition.nodeid
     if "database_kind" in metafunc.fixturenames and (option.postgresql or option.both_databases):
-        names = [POSTGRESQL] if option.postgresql else [SQLITE, POSTGRESQL]
-        metafunc.parametrize("database_kind", names, scope="session")
+        is_alone = option.postgresql or (name.startswith(ON_ANY_DATABASE) and not THOROUGH)
+        kinds = [POSTGRESQL] if is_alone else [SQLITE, POSTGRESQL]
+        metafunc.parametrize("database_kind", kinds, scope="session")
 
 
 @pytest.hookimpl(trylast=True)
