@@ -6,22 +6,25 @@ python -m benchmarks.spmv cpu --threads 1 --scale 0.125
 
 import argparse
 import functools
+import gc
 import importlib
 import os
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from benchmarks.sparse_matrices import MATRICES, Maker
 from cti import SparseOperator
 from cti.sparse.layout import Layout
 from cti.sparse.machine import on_host
 from cti.sparse.problem import MatrixProblem
+from cti.tuner.problem import Settings
 
 ROUNDS, NEAR, SIBLING, COPIED_BYTES = 7, 1.05, 0.7, 1 << 30
 Work = Callable[[], object]
@@ -38,10 +41,10 @@ def main() -> None:
     pair = [arrays.ones(COPIED_BYTES, "u1") for _ in range(2)]
     copy_rate = 2 * COPIED_BYTES / timed({"": functools.partial(arrays.copyto, *pair)}, arrays)[""]
     del pair
-    print(f"A copy moves {copy_rate / 1e9:,.0f} GB/s.")
+    print(f"A copy, by one thread on a CPU, moves {copy_rate / 1e9:,.0f} GB/s.")
     gains = []
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["CTI_HOME"] = folder
+        os.environ.update(CTI_HOME=folder, CTI_CACHE=f"{folder}/cache")
         for name, make in MATRICES.items():
             if options.only not in name:
                 continue
@@ -61,17 +64,13 @@ def main() -> None:
 def measure(matrix: Any, sibling: Any, arrays: Any, threads: int | None, copy_rate: float) -> float:
     """Prints a line, and gives the gain over the vendor."""
     x = arrays.random.RandomState(2).rand(matrix.shape[1]).astype(matrix.dtype)
-    started = time.perf_counter()
+    before, started = used_bytes(arrays), time.perf_counter()
     cold = SparseOperator(matrix, threads=threads, remember=False)
     cold_course = course(cold, x)
-    tuning_seconds = time.perf_counter() - started
+    tuning_seconds, held_bytes = time.perf_counter() - started, used_bytes(arrays) - before
     SparseOperator(sibling, threads=threads).tune()
     warm_course = course(SparseOperator(matrix, threads=threads), x)
-    final = min(cold_course[-1], warm_course[-1])
-    calls = [
-        next((str(n) for n, seconds in enumerate(own, 1) if seconds <= NEAR * final), "never")
-        for own in (cold_course, warm_course)
-    ]
+    calls = calls_until_near([cold_course, warm_course], cold._tuning.problem, x)
 
     problem = cold._tuning.problem
     works: dict[str, Work] = {"tuned": lambda: cold @ x, "vendor": lambda: matrix @ x}
@@ -92,7 +91,7 @@ def measure(matrix: Any, sibling: Any, arrays: Any, threads: int | None, copy_ra
         f"{layout.moved_bytes / seconds['tuned'] / copy_rate:.0%} of copy, "
         f"calls {calls[0]} cold, {calls[1]} after a similar one, "
         f"{len(cold_course)} trials in {tuning_seconds:.1f} s, "
-        f"holds {cold.nbytes / layout.size_bytes:.2f}× the winner",
+        f"holds {held_bytes / layout.size_bytes:.2f}× the winner",
         flush=True,
     )
     return seconds["vendor"] / seconds["tuned"]
@@ -106,14 +105,40 @@ def ell_over_fixed(matrix: Any, arrays: Any) -> float:
     return seconds.get("fixed", np.nan) / seconds["tuned"]
 
 
-def course(operator: SparseOperator, x: Any) -> list[float]:
-    """For each call until it has settled, the time of the kernel that did the work."""
-    found = []
+def course(operator: SparseOperator, x: Any) -> list[Settings]:
+    """For each call until it has settled, the configuration that did the work."""
+    found: list[Settings] = []
     while not operator.is_settled:
         operator @ x
-        (own,) = (r for r in operator._tuning.results if r.parameters == operator.best)
-        found.append(own.seconds or np.inf)
+        found.append(operator.best)
     return found
+
+
+def calls_until_near(
+    courses: Sequence[Sequence[Settings]], settled: MatrixProblem, x: Any
+) -> list[str]:
+    """To the better of their ends. Their configurations are timed anew, side by side."""
+    problem = MatrixProblem(settled.matrix, settled.survey, settled.machine)
+    works: dict[str, Work] = {}
+    for name, one in {repr(one): one for own in courses for one in own}.items():
+        problem.compile(one)
+        works[name] = functools.partial(problem.bind(one), (x, None), None)
+    seconds = timed(works, settled.machine.arrays)
+    limit = NEAR * min(seconds[repr(own[-1])] for own in courses)
+    return [
+        next((str(n) for n, one in enumerate(own, 1) if seconds[repr(one)] <= limit), "never")
+        for own in courses
+    ]
+
+
+def used_bytes(arrays: Any) -> int:
+    """As the system sees it."""
+    gc.collect()
+    if arrays is np:
+        return psutil.Process().memory_info().rss
+    arrays.get_default_memory_pool().free_all_blocks()
+    free, total = arrays.cuda.runtime.memGetInfo()
+    return int(total - free)
 
 
 def timed(works: Mapping[str, Work], arrays: Any) -> dict[str, float]:

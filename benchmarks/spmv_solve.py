@@ -43,6 +43,7 @@ def solve_both(name: str) -> None:
     matrix = (links + sparse.diags(1e-9 - links @ cupy.ones(links.shape[0]))).tocsr()
     b = cupy.random.RandomState(0).rand(matrix.shape[0]) - 0.5
     linalg.cg(matrix, b, maxiter=3)
+    os.environ["CUPY_CACHE_IN_MEMORY"] = "1"  # Nothing more comes from CuPy's cache on disk.
     for make in (lambda: matrix, lambda: SparseOperator(matrix)):
         cupy.cuda.Device().synchronize()
         started = time.perf_counter()

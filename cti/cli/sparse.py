@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from cti import units
 from cti.cli import console, options
+from cti.errors import CtiError
 
 if TYPE_CHECKING:
     from cti.sparse.report import Report
@@ -28,7 +29,10 @@ def spmv(
         int | None, Option(metavar="N", min=1, help="The most trials; 24 by default.")
     ] = None,
     format: Annotated[
-        list[str] | None, Option(metavar="F", help="Only these: dia, ell, ellr, sell, csr, merge.")
+        list[str] | None, Option(metavar="F,…", help="Only some of dia,ell,ellr,sell,csr,merge.")
+    ] = None,
+    threads: Annotated[
+        int | None, Option(metavar="N", min=1, help="The most on a CPU; all by default.")
     ] = None,
     precision: Annotated[
         Literal["float32", "float64"], Option(help="Of the matrix and the product.")
@@ -44,9 +48,14 @@ def spmv(
     """Find the fastest format and kernel for a sparse matrix times a vector."""
     from cti.workflows import multiplying
 
-    request = multiplying.Request(file, x, y, device, budget, format, precision, history, save)
-    with console.working() as bar:
-        report, name = multiplying.multiply(request, bar)
+    request = multiplying.Request(
+        file, x, y, device, budget, format, threads, precision, history, save
+    )
+    try:
+        with console.working() as bar:
+            report, name = multiplying.multiply(request, bar)
+    except MemoryError as error:
+        raise CtiError(f"{file}: memory ran out. {error}") from None
     if as_json:
         console.print_json(dataclasses.asdict(report) | {"codelet": name})
         return

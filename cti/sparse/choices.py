@@ -85,12 +85,12 @@ class Choices(ABC):
 
     @functools.cached_property
     def contenders(self) -> list[str]:
-        moved = {one.format: one.moved_bytes for one in self._possible}
-        return [
-            format
-            for format, size in moved.items()
-            if size <= CONTENDING * min(moved.values()) or (self.is_skewed and format == "merge")
-        ]
+        found = [one.format for one in self._possible if self.contends(one)]
+        return found or [one.format for one in self._possible]
+
+    def contends(self, layout: Layout) -> bool:
+        fewest = min(one.moved_bytes for one in self._possible)
+        return self._promise(layout) <= CONTENDING * fewest
 
     @property
     def is_skewed(self) -> bool:
@@ -112,7 +112,7 @@ class Choices(ABC):
             if self.allows(one) and not self.objection(one):
                 yield one
 
-    @property
+    @functools.cached_property
     def _possible(self) -> list[Layout]:
         return [one for f, one in self.openings.items() if not self.objection(self.first(f))]
 

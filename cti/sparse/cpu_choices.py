@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from cti.sparse.choices import Choices, Lists
+from cti.sparse.layout import Layout
 from cti.tuner.problem import Settings
 
 PIECE = 32768
 """As in kernels/cpu.h."""
-FEWEST_SHARED = 50_000
+FEWEST_SHARED = 200_000
 """Entries, below which starting threads costs more than they gain."""
 SHORT_ROW = 24
 
@@ -36,14 +37,21 @@ class CpuChoices(Choices):
         return bool(one["PREFETCH"] or not one["STREAM"])
 
     def guesses(self, format: str) -> Sequence[Settings]:
-        threads = self._threads[-1]
         if format == "dia":
-            own = {"THREADS": threads, "UNROLL": self._unrollings[-1]}
-            return [own | {"ROWS": 1024}, own | {"ROWS": 64, "PREFETCH": 512}]
-        if format in ("csr", "merge"):
-            is_short = self.survey.mean_row < SHORT_ROW
-            return [{"THREADS": threads, "UNROLL": 1 if is_short else 4}]
-        return [{"THREADS": threads, "ROWS": 8}]
+            own = {"UNROLL": self._unrollings[-1]}
+            found = [own | {"ROWS": 1024}, own | {"ROWS": 64, "PREFETCH": 512}]
+        elif format in ("csr", "merge"):
+            found = [{"UNROLL": 1 if self.survey.mean_row < SHORT_ROW else 4}]
+        else:
+            found = [{"ROWS": 8}]
+        threads = self._threads[-1]
+        return [one | {"THREADS": threads} for one in found] + found[:1] * (threads > 1)
+
+    def contends(self, layout: Layout) -> bool:
+        """A CPU follows few streams at once, and plain ELL has two for each entry of a row."""
+        return layout.format not in ("ell", "ellr") and (
+            layout.format == "csr" or super().contends(layout)
+        )
 
     def piece(self, one: Settings) -> int:
         return {"merge": PIECE, "sell": int(one["ROWS"])}.get(str(one["FORMAT"]), 0)

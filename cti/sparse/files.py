@@ -29,8 +29,8 @@ def read(path: Path) -> Any:
             is_wide = stream.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff")
             text = io.TextIOWrapper(stream, "utf-16" if is_wide else "utf-8-sig", "replace")
             return market.read(text, str(path))
-    except (OSError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or "its compressed data are damaged"
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or "its compressed data are damaged or cut off"
         raise InputError(f"{path}: cannot read it: {reason}.") from None
 
 
@@ -64,7 +64,7 @@ def _npz(file: IO[bytes], path: Path) -> Any:
         NotImplementedError,
         zipfile.BadZipFile,
     ) as error:
-        reason = str(error).replace(str(file), "").rstrip(".")
+        reason = str(error).replace(str(file), path.name).rstrip(".")
         raise InputError(
             f"{path} holds no sound sparse matrix: {reason}. Save it with scipy.sparse.save_npz."
         ) from None

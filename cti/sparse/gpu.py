@@ -3,6 +3,7 @@
 It calls none of CuPy's own kernels, each of which takes a third of a second to compile.
 """
 
+import functools
 from typing import Any
 
 import cupy
@@ -71,12 +72,13 @@ class Gpu(Machine):
             )
 
         size = call(cusparse.spMV_bufferSize, _empty(columns, dtype), _empty(rows, dtype))
-        buffer = _empty(size, np.uint8)
+        buffer_of = functools.cache(lambda stream: _empty(size, np.uint8))
+        buffer_of(cupy.cuda.get_current_stream().ptr)
 
         def product(values: Any, queue: Any, kept: object = (csr, factors)) -> Array:
             x, y = values
             y = cupy.empty(rows, dtype) if y is None else y
-            call(cusparse.spMV, x, y, buffer.data.ptr)
+            call(cusparse.spMV, x, y, buffer_of(cupy.cuda.get_current_stream().ptr).data.ptr)
             return y
 
         return product

@@ -90,6 +90,17 @@ def taken(matrix: Any, machine: Machine, dtype: np.dtype[Any]) -> tuple[Csr, Sur
     return copy, survey.of(copy, machine), False
 
 
+def in_pattern_of(old: Csr, new: Csr) -> Any:
+    """`new` with zeros where only `old` has entries. Sums and conversions drop zeros."""
+    both = [
+        sparse.csr_array(tuple(map(on_host, one.arrays)), one.shape).tocoo() for one in (old, new)
+    ]
+    places = tuple(np.concatenate([one.coords[axis] for one in both]) for axis in (0, 1))
+    return sparse.csr_array(
+        (np.append(np.zeros_like(both[0].data), both[1].data), places), old.shape
+    )
+
+
 def _copy(matrix: Any, machine: Machine, dtype: np.dtype[Any]) -> Csr:
     starts, indices = matrix.indptr, matrix.indices
     first, count = (int(on_host(part)[0]) for part in (starts[:1], starts[-1:]))

@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import threading
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -17,6 +19,8 @@ from cti.sparse.csr import Array, Csr
 
 COPIES, COPIED_CACHES, ALIGNMENT = 4, 8, 64
 MOST_COPIED_BYTES = 512 << 20
+
+_timing = threading.Lock()
 
 
 class Machine(ABC):
@@ -46,7 +50,12 @@ class Machine(ABC):
         size = min(COPIED_CACHES * self.cache_bytes, MOST_COPIED_BYTES)
         pair = [self.zeros(size, np.uint8) for _ in range(2)]
         rounds = (pair[:: (-1) ** n] for n in range(COPIES))
-        return 2 * size / min(self.place.timed(self._move, one, None) for one in rounds)
+        return 2 * size / min(self.timed(self._move, one) for one in rounds)
+
+    def timed(self, call: Call, values: Sequence[Any]) -> float:
+        """One at a time, whichever operator it is for. It raises TrialError."""
+        with _timing:
+            return self.place.timed(call, values, None)
 
     def address(self, array: Array | None) -> int:
         return 0 if array is None else self.place.span(array).start

@@ -64,6 +64,7 @@ def _header(text: IO[str], label: str) -> tuple[Header, int]:
     mark, *words = banner.lower().lstrip("% \t").split() or [""]
     if mark != "matrixmarket" or not banner.startswith("%") or len(words) < len(WORDS):
         advice = 'A Matrix Market file starts like "%%MatrixMarket matrix coordinate real general".'
+        advice += " The other kind that CTI reads is SciPy's sparse .npz."
         is_archive = "ustar" in banner[:512]
         raise _LineError(number, "this is a tar archive. Unpack it." if is_archive else advice)
     for word, known in zip(words, WORDS, strict=False):
@@ -156,9 +157,26 @@ def _parsed(lines: Sequence[str], header: Header) -> NDArray[Any]:
         if (outside := (entries[name] < 1) | (entries[name] > size)).any():
             raise _OutsideError(
                 f"{name} {entries[name][outside][0]} is outside the matrix, whose {name}s count "
-                f"from 1 to {size:,}. Correct the entry, or the size."
+                f"from 1 to {size:,}. {_remedy(entries[name][outside][0])}"
             )
     return entries
+
+
+def _remedy(index: int) -> str:
+    return (
+        "Correct the entry, or the size." if index else "If it counts from 0, add 1 to each index."
+    )
+
+
+def _fault(line: str, header: Header) -> str:
+    words, names = line.partition("%")[0].split(), header.record.names or ()
+    if "," in line:
+        return "Write numbers with a point, and put spaces between them."
+    if len(words) > len(names):
+        return "It has more numbers than the first line says that an entry has."
+    if len(words) == len(names) and not header.is_dense and not all(map(str.isdecimal, words[:2])):
+        return "Write its row and its column as whole numbers."
+    return "Mend it or, if the file is cut off here, copy it again."
 
 
 class _OutsideError(ValueError):
@@ -176,9 +194,9 @@ def _parsed_with_care(lines: Sequence[str], header: Header, done: int, left: int
         problem = str(error)
     except ValueError:
         fields = ", ".join(header.record.names or ())
-        advice = "Write numbers with a point, and spaces" if "," in lines[0] else "Mend it"
-        cut = " If the file is cut off here, copy it again." * ("," not in lines[0])
-        problem = f'"{lines[0].strip()[:60]}" is not an entry ({fields}). {advice}.{cut}'
+        problem = (
+            f'"{lines[0].strip()[:60]}" is not an entry ({fields}). {_fault(lines[0], header)}'
+        )
     if len(lines) == 1:
         raise _LineError(done + 1, problem)
     half = len(lines) // 2

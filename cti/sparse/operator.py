@@ -1,21 +1,27 @@
 """The class that takes a sparse matrix's place in a program."""
 
+import dataclasses
+import functools
 import os
 import threading
 import time
+import warnings
+import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy import sparse
 
 from cti.errors import InputError
-from cti.sparse import intake, report, saving, survey
+from cti.sparse import intake, report, saving
 from cti.sparse.csr import Array, Csr
 from cti.sparse.layout import FORMATS
 from cti.sparse.machine import is_on_gpu, on_host
 from cti.sparse.problem import MatrixProblem
 from cti.sparse.report import Report
+from cti.sparse.standing_in import StandingIn, plain
 from cti.sparse.survey import Survey
 from cti.sparse.tuning import BUDGET, Options, Tuning
 from cti.tuner import outcome
@@ -26,7 +32,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class SparseOperator:
+TWIN = (
+    "x needs float64, so this float32 operator keeps a float64 twin, which tunes apart from it. "
+    'Give a float32 x, or make the operator with dtype="float64".'
+)
+
+
+class SparseOperator(StandingIn):
     """A copy of a sparse matrix, whose product gets faster as it is used. See docs/spmv.md."""
 
     ndim = 2
@@ -46,28 +58,27 @@ class SparseOperator:
         remember: bool = True,
     ) -> None:
         self._options = Options(budget, overhead, strategy, remember, words(formats))
-        matrix = intake.opened(matrix)
+        matrix = intake.opened(plain(matrix))
+        self._is_array = isinstance(matrix, sparse.sparray)
+        """Then `*` goes by elements. Of an spmatrix, and of CuPy's, it is the product."""
         started = time.perf_counter()
         self.dtype = intake.value_type(matrix, dtype)
         self._machine = intake.machine_for(matrix, device, threads)
         self._where: dict[str, Any] = {"device": device, "threads": threads}
         self._lock = threading.RLock()
         self._relatives: dict[tuple[bool, np.dtype[Any]], SparseOperator] = {}
+        self._transposed_from: weakref.ref[SparseOperator] | None = None
         with self._machine.current:
             copy, found, self._is_in_order = intake.taken(matrix, self._machine, self.dtype)
             self._start(copy, found)
         self.shape, self.nnz = (found.rows, found.columns), found.nonzeros
-        self._usual = (
-            self._machine.arrays.ndarray,
-            self.dtype,
-            self.shape[1:],
-            (self.dtype.itemsize,),
-        )
+        like = self._machine.arrays.ndarray, self.dtype, self.shape[1:], (self.dtype.itemsize,)
+        self._usual = (*like, copy.values.device)
         self._set_up_seconds = time.perf_counter() - started
 
     def __matmul__(self, x: Array) -> Array:
         try:
-            is_usual = (type(x), x.dtype, x.shape, x.strides) == self._usual
+            is_usual = (type(x), x.dtype, x.shape, x.strides, x.device) == self._usual
         except AttributeError:
             is_usual = False
         return self._product(x) if is_usual else self._any_product(x)
@@ -75,7 +86,17 @@ class SparseOperator:
     matvec = matmat = dot = __matmul__
 
     def __rmatmul__(self, x: Array) -> Array:
+        if hasattr(x, "tocsr"):
+            return x @ self.tocsr()
         return (self.T @ (x if is_on_gpu(x) else np.asarray(x)).T).T
+
+    def __mul__(self, other: Any) -> Any:
+        return self.tocsr() * plain(other) if self._is_array or _is_scalar(other) else self @ other
+
+    def __rmul__(self, other: Any) -> Any:
+        return (
+            other * self.tocsr() if self._is_array or _is_scalar(other) else self.__rmatmul__(other)
+        )
 
     def rmatvec(self, x: Array) -> Array:
         return self.T @ x
@@ -85,7 +106,16 @@ class SparseOperator:
     @property
     def T(self) -> "SparseOperator":  # noqa: N802
         """A second operator, made on first use, which follows this one's updates."""
-        return self._relative(True, self.dtype)
+        return self._original or self._relative(True, self.dtype)
+
+    def transpose(self) -> "SparseOperator":
+        return self.T
+
+    def copy(self) -> "SparseOperator":
+        return self._maker(self.dtype)(self.tocsr())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._maker(self.dtype), (self.tocsr(),)
 
     @property
     def format(self) -> str:
@@ -113,39 +143,23 @@ class SparseOperator:
     def tune(self) -> None:
         """Makes the remaining trials now."""
         with self._lock, self._machine.current:
-            while not self.is_settled:
-                self._tuning.step()
+            self._tuning.finish()
 
     def update(self, new: Any) -> None:
-        """Other values: a matrix with the same pattern, or an array like `tocsr().data`."""
+        """Other values: a matrix in the same pattern, or an array like the original's `data`."""
+        is_matrix = hasattr(new, "tocsr") or isinstance(new, str | os.PathLike)
+        if is_matrix and self._original:
+            self._original.update(intake.opened(plain(new)).T)
+            return
         with self._lock, self._machine.current:
-            problem = self._tuning.problem
-            if hasattr(new, "tocsr") or isinstance(new, str | os.PathLike):
-                matrix, found, _ = intake.taken(intake.opened(new), self._machine, self.dtype)
-            else:
-                matrix = self._with_values(new if is_on_gpu(new) else np.asarray(new))
-                found = survey.of(matrix, self._machine)
-            if (matrix.shape, found.nonzeros, found.pattern) != (
-                self.shape,
-                self.nnz,
-                problem.survey.pattern,
-            ):
-                raise InputError(
-                    f"The new matrix, {_size(found)}, has its entries elsewhere than the old one, "
-                    f"{_size(problem.survey)}. Make a new operator."
-                )
-            if problem.survey.is_symmetric and not found.is_symmetric:
-                self._start(matrix, found)  # Half of it may not have been stored.
-            else:
-                problem.refill(matrix)
-            for (is_transposed, _), relative in self._relatives.items():
-                whole = self._machine.matrix(matrix)
-                relative.update(whole.T if is_transposed else whole)
+            given = intake.opened(plain(new)) if is_matrix else self._with_values(new)
+            self._refill(given)
 
     def tocsr(self) -> Any:
         """A copy: CuPy's on a GPU, and otherwise SciPy's."""
         with self._lock, self._machine.current:
-            return self._machine.matrix(self._tuning.problem.matrix).copy()
+            copy = self._machine.matrix(self._tuning.problem.matrix).copy()
+        return copy if self._is_array or is_on_gpu(copy) else sparse.csr_matrix(copy)
 
     def report(self) -> Report:
         """Finishes tuning, and times the winner beside the vendor's kernel and the fixed ones."""
@@ -181,11 +195,13 @@ class SparseOperator:
     def _any_product(self, x: Any) -> Array:
         """The result is where x is, and of the type that SciPy would give."""
         arrays = self._machine.arrays
+        if hasattr(x, "tocsr"):
+            return self.tocsr() @ plain(x)
         if is_on_gpu(x) and arrays is np:
             raise InputError('x is on a GPU, and the matrix is not. Give it device="cuda".')
         given = x if is_on_gpu(x) else np.asarray(x)
-        if hasattr(x, "tocsr") or given.dtype.kind not in "biufc":
-            raise InputError(f"x is a {type(x).__name__}. Give a dense array of numbers.")
+        if given.dtype.kind not in "biufc" or given.real.itemsize > 8:
+            raise InputError(f"x holds {given.dtype}. Give numbers of up to 64 bits.")
         if given.ndim not in (1, 2) or given.shape[0] != self.shape[1]:
             raise InputError(
                 f"x has the shape {given.shape}, and the matrix has {self.shape[1]:,} columns. "
@@ -193,7 +209,9 @@ class SparseOperator:
             )
         real = np.finfo(np.result_type(self.dtype, given.dtype)).dtype
         if real != self.dtype:
-            return self._relative(False, intake.value_type(None, real)) @ given
+            if (False, real) not in self._relatives:
+                warnings.warn(TWIN, stacklevel=3)
+            return self._relative(False, real) @ given
         if given.ndim == 1 and given.dtype.kind != "c":
             with self._machine.current:
                 y = self._product(arrays.ascontiguousarray(arrays.asarray(given, real)))
@@ -210,11 +228,40 @@ class SparseOperator:
         with self._lock:
             if (key := (is_transposed, dtype)) not in self._relatives:
                 matrix = self.tocsr().T if is_transposed else self.tocsr()
-                options = self._where | vars(self._options)
-                self._relatives[key] = SparseOperator(matrix, dtype=dtype, **options)
+                self._relatives[key] = relative = self._maker(dtype)(matrix)
+                relative._transposed_from = weakref.ref(self) if is_transposed else None
             return self._relatives[key]
 
-    def _with_values(self, values: Array) -> Csr:
+    @property
+    def _original(self) -> "SparseOperator | None":
+        return self._transposed_from() if self._transposed_from else None
+
+    def _maker(self, dtype: np.dtype[Any]) -> "functools.partial[SparseOperator]":
+        return functools.partial(SparseOperator, dtype=dtype, **self._where, **vars(self._options))
+
+    def _refill(self, given: Any) -> None:
+        problem, machine = self._tuning.problem, self._machine
+        matrix, found, _ = intake.taken(given, machine, self.dtype)
+        if matrix.shape == self.shape and found.nonzeros < self.nnz:
+            padded = intake.in_pattern_of(problem.matrix, matrix)
+            matrix, found, _ = intake.taken(padded, machine, self.dtype)
+        old = problem.survey
+        if (matrix.shape, found.nonzeros, found.pattern) != (self.shape, self.nnz, old.pattern):
+            raise InputError(
+                f"The new matrix has entries where the old one, {_size(old)}, has none, or it has "
+                "another shape. Make a new operator."
+            )
+        if old.is_symmetric and not found.is_symmetric:
+            self._start(matrix, found)  # Half of it may not have been stored.
+        else:
+            problem.refill(matrix, found)
+        for (is_transposed, _), relative in self._relatives.items():
+            with relative._lock:
+                whole = machine.matrix(matrix)
+                relative._refill(whole.T if is_transposed else whole)
+
+    def _with_values(self, values: Any) -> Any:
+        values = values if is_on_gpu(values) else np.asarray(values)
         if not self._is_in_order:
             raise InputError(
                 "The matrix was not in CSR with sorted indices, so the order of bare values is "
@@ -224,8 +271,12 @@ class SparseOperator:
             raise InputError(
                 f"The values are {values.dtype}{list(values.shape)}. Give {self.nnz:,} reals."
             )
-        old = self._tuning.problem.matrix
-        return Csr(old.shape, old.starts, old.indices, self._machine.copy_of(values, self.dtype))
+        old, values = self._tuning.problem.matrix, self._machine.copy_of(values, self.dtype)
+        return self._machine.matrix(dataclasses.replace(old, values=values))
+
+
+def _is_scalar(value: Any) -> bool:
+    return np.isscalar(value) or getattr(value, "ndim", None) == 0
 
 
 def _size(found: Survey) -> str:

@@ -27,8 +27,8 @@ AT_THE_ROOF = 0.96
 
 Mirroring is left out of that count, since it only shifts reads from memory to the cache.
 """
-PATIENCE = 8
-"""Trials without a gain, after the leads."""
+PATIENCE = 1 / 3
+"""The share of the budget that may go by without a gain, after the leads."""
 
 
 class MatrixProblem:
@@ -50,6 +50,7 @@ class MatrixProblem:
         """Those that a product uses."""
         self._latest: Storage | None = None
         self._exam: Exam | None = None
+        self._has_numbers = survey.has_numbers
         self._codelets: dict[str, Codelet] = {}
 
     @property
@@ -81,17 +82,18 @@ class MatrixProblem:
         self._latest = storage  # The next trial often has the same.
         return storage
 
-    def rehearsal(self, values: Sequence[Any] = (), queue: Any = None) -> Exam:
+    def rehearsal(self, values: Sequence[Any] = (), queue: Any = None) -> Exam | None:
+        """A matrix of zeros has to wait for its values."""
         self._exam = self._exam or Exam(self.matrix, self.machine)
-        return self._exam
+        return self._exam if self._has_numbers or not self.survey.nonzeros else None
 
     def guidance(self, notebook: Notebook) -> Guidance:
         page = Page(notebook.code, self.place.name, self.shape)
         return memory.guidance(notebook, page, self.choices)
 
-    def is_solved(self, results: Sequence[Result]) -> bool:
+    def is_solved(self, results: Sequence[Result], budget: int) -> bool:
         gains = [place for place, result in enumerate(results) if result.is_gain]
-        if len(results) > max([len(self.choices.leads), *gains]) + PATIENCE:
+        if len(results) > max([len(self.choices.leads), *gains]) + PATIENCE * budget:
             return True
         return bool(gains) and self.is_at_the_roof(results[gains[-1]].seconds or math.inf)
 
@@ -111,9 +113,9 @@ class MatrixProblem:
         self._latest = self._exam = None
         self._matrix = self._matrix if best["FORMAT"] == VENDOR else None
 
-    def refill(self, matrix: Csr) -> None:
+    def refill(self, matrix: Csr, survey: Survey) -> None:
         """With other values in the same pattern."""
-        self._exam = None
+        self._exam, self._has_numbers = None, survey.has_numbers
         if self._matrix and self._matrix is not matrix:
             self._matrix.values[...] = matrix.values
         for storage in self._storages.values():

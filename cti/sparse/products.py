@@ -59,7 +59,7 @@ def codelet(
     arguments += [_array(name, t.name, n, "in") for name, (n, t) in layout.arrays.items()]
     tuning = {"parameters": dict(parameters), "constraints": constraints}
     keys: dict[str, Any] = {"sizes": sizes, "arguments": arguments, "tuning": tuning}
-    flags, files = ["-fopenmp"] * any(n != 1 for n in parameters.get("THREADS", ())), {}
+    flags, files = ["-pthread"] * any(n != 1 for n in parameters.get("THREADS", ())), {}
     if kernel == "dia":
         flags.append(f"-DDIAGONALS={layout.width}")
     if language == "cuda":

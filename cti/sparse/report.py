@@ -9,6 +9,7 @@ from cti import units
 from cti.execution import comparison
 from cti.execution.comparison import Comparison
 from cti.execution.in_place import Call
+from cti.sparse.exam import Exam
 from cti.sparse.layout import VENDOR, Layout
 from cti.sparse.problem import MatrixProblem
 from cti.sparse.tuning import Tuning
@@ -29,7 +30,7 @@ class FormatRow:
     note: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
     """Its fields are those of `cti spmv --json`. A gain is None if there is nothing to compare."""
 
@@ -53,7 +54,7 @@ class Report:
     formats: Sequence[FormatRow]
     trials: Sequence[Result]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         if self.format == VENDOR:
             lines = [
                 f"{self.vendor}'s own kernel won, at {units.duration(self.seconds)} a product."
@@ -66,6 +67,9 @@ class Report:
                 f"That is {units.ratio(self.over_vendor)} {self.vendor}'s speed"
                 f"{fixed if self.over_fixed else ''}.",
             ]
+        if failures := [trial for trial in self.trials if trial.seconds is None]:
+            count = f"{len(failures)} of {len(self.trials)}"
+            lines.append(f"{count} trials failed. The last: {failures[-1].message}")
         share = self.bandwidth_share
         rate = (
             f", {share:.0%} of what a copy does here" if share else "; the matrix fits in the cache"
@@ -73,7 +77,7 @@ class Report:
         lines.append(f"It moves {units.quantity(self.bytes_per_second, 'B/s')}{rate}.")
         calls = self.pays_after_calls
         repaid = f"which {calls:,} products repay" if calls else "and brought no clear gain"
-        recalled = f" {self.recalled_trials} trials were an earlier run's." * bool(
+        recalled = f" An earlier run made {self.recalled_trials} of the trials." * bool(
             self.recalled_trials
         )
         spent = units.duration(self.tuning_seconds)
@@ -86,7 +90,7 @@ def of(tuning: Tuning, set_up_seconds: float) -> Report:
     problem = MatrixProblem(
         tuning.problem.matrix, survey, machine, [*tuning.problem.choices.openings]
     )
-    choices, exam, format = problem.choices, problem.rehearsal(), str(best["FORMAT"])
+    choices, exam, format = problem.choices, Exam(problem.matrix, machine), str(best["FORMAT"])
 
     def timed(call: Call) -> list[float]:
         return [exam.seconds(call) for _ in range(TIMINGS)]

@@ -39,7 +39,7 @@ def save(tuning: Tuning, name: str) -> str:
         worked = (r for r in tuning.results if r.seconds and r.parameters["FORMAT"] != VENDOR)
         fastest = min(worked, key=lambda result: result.seconds or 0, default=None)
         best = fastest.parameters if fastest else choices.leads[0]
-    codelet, storage = _codelet(best, choices), problem.storage(best)
+    codelet, storage = _codelet(best, choices).with_keys(name=name), problem.storage(best)
     with cache.scratch() as work:
         data = {name: on_host(array) for name, array in storage.arrays.items()}
         name = outcome.store(with_data(codelet, data, folder=work), name)

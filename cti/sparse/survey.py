@@ -14,10 +14,10 @@ from cti.sparse.machine import Machine, on_host
 # As in kernels/surveying.h.
 TOTALS = np.dtype(
     [("pattern", "u8"), ("squared_lengths", "f8"), ("empty_rows", "f8")]
-    + [(name, "i4") for name in ("above", "below", "flaws", "unused")]
+    + [(name, "i4") for name in ("above", "below", "signs", "unused")]
 )
 LONGEST_RUN = 6
-DISORDERED, OUTSIDE, ASYMMETRIC = 1, 2, 1 << (LONGEST_RUN + 1)
+DISORDERED, OUTSIDE, ASYMMETRIC, NUMBERS = 1, 2, 2 << LONGEST_RUN, 4 << LONGEST_RUN
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,8 @@ class Survey:
     is_ordered: bool
     """Whether each row's columns ascend, with none twice."""
     is_symmetric: bool
+    has_numbers: bool
+    """Whether any value is finite and not zero. Without one, every kernel would seem right."""
     run: int
     """Every row comes in runs of so many neighbouring columns, as a finite-element matrix's do."""
     squared_lengths: int
@@ -86,7 +88,7 @@ def of(matrix: Csr, machine: Machine) -> Survey:
     for chore in ("survey_rows", "survey_entries"):
         chores.run(chore, machine, dtype, fields)
         (totals,) = on_host(arrays["totals"]).view(TOTALS)
-        if (flaws := int(totals["flaws"])) & OUTSIDE:
+        if (signs := int(totals["signs"])) & OUTSIDE:
             problem = "its indptr decreases" if chore == "survey_rows" else "an index is outside it"
             raise InputError(f"The matrix is damaged: {problem}. Build it again.")
     above, below = int(totals["above"]), int(totals["below"])
@@ -97,9 +99,10 @@ def of(matrix: Csr, machine: Machine) -> Survey:
         int(matrix.values.size),
         dtype,
         int(totals["pattern"]),
-        not flaws & DISORDERED,
-        not flaws & ASYMMETRIC,
-        max(n for n in range(1, LONGEST_RUN + 1) if n == 1 or not flaws & 1 << n),
+        not signs & DISORDERED,
+        not signs & ASYMMETRIC,
+        bool(signs & NUMBERS),
+        max(n for n in range(1, LONGEST_RUN + 1) if n == 1 or not signs & 1 << n),
         int(totals["squared_lengths"]),
         int(totals["empty_rows"]),
         above,

@@ -32,7 +32,7 @@ class Options:
 
     def __post_init__(self) -> None:
         if not self.budget >= 1 or not (self.overhead is None or self.overhead > 0):
-            raise InputError("The budget must be 1 or more, and the overhead above 0 or None.")
+            raise InputError("The budget must be 1 or more, and the overhead above 0.")
         for format in (one for one in self.formats if one not in FORMATS):
             advice = did_you_mean(str(format), FORMATS) or f" Choose from {', '.join(FORMATS)}."
             raise InputError(f'There is no format "{format}".{advice}')
@@ -48,7 +48,9 @@ class Tuning:
         self._allowance = Allowance(None if share == math.inf else share)
         notebook = memory.notebook(problem.machine.language, is_kept=options.remember)
         searcher = discovery.searchers.named(options.strategy)
-        shared = Shared(notebook, searcher, options.budget, self._allowance, ahead=1)
+        shared = Shared(
+            notebook, searcher, options.budget, self._allowance, ahead=1, recalls_failures=False
+        )
         self._learning: Learning | None = Learning(shared, problem)
         self.recalled = len(self._learning.results)
         """How many of the trials an earlier run made."""
@@ -73,11 +75,11 @@ class Tuning:
         self._follow()
         return y
 
-    def step(self) -> None:
-        """A trial, whatever it costs."""
-        if self._learning is not None:
+    def finish(self) -> None:
+        """Makes the remaining trials, whatever they cost."""
+        while self._learning is not None and (exam := self.problem.rehearsal()):
             started = time.perf_counter()
-            self._learning.try_next(self.problem.rehearsal())
+            self._learning.try_next(exam)
             self._allowance.charge(time.perf_counter() - started)
             self._follow()
 

@@ -39,7 +39,7 @@ class CallProblem:
     def guidance(self, notebook: Notebook) -> Guidance:
         return Guidance(notebook.history())
 
-    def is_solved(self, results: Sequence[Result]) -> bool:
+    def is_solved(self, results: Sequence[Result], budget: int) -> bool:
         return False
 
 

@@ -59,6 +59,8 @@ class Shared:
     allowance: Allowance
     ahead: int = 2
     """How many candidates are compiled, or wait for that. With 1, no compiler runs in a trial."""
+    recalls_failures: bool = True
+    """Not of code that is known to be sound: they came from that run, as a lack of memory does."""
     compiling: Lock = field(default_factory=Lock)
 
 
@@ -76,12 +78,9 @@ class Learning:
         self._watched: deque[float] = deque(maxlen=WATCHED)
         self._usual_seconds: float | None = None
         self._search: Search | None = None
+        self.is_settled = False
         self._recall()
         self._begin(problem.guidance(shared.notebook))
-
-    @property
-    def is_settled(self) -> bool:
-        return not self._waiting
 
     def attend(self, values: Sequence[Any], queue: Any) -> Any:
         """Does the work, and perhaps a trial before it or a timing of it."""
@@ -90,7 +89,8 @@ class Learning:
         if self.is_settled:
             return self._watch(values, queue)
         allowance = self._shared.allowance
-        if allowance.is_left() and (self._waiting[0][1].done() or allowance.share is None):
+        is_ready = allowance.share is None or not self._waiting or self._waiting[0][1].done()
+        if allowance.is_left() and is_ready:
             started = time.perf_counter()
             try:
                 if rehearsal := self._problem.rehearsal(values, queue):
@@ -137,6 +137,8 @@ class Learning:
                 self.results += [result] * (kind == "rehearsed")
                 best = result.parameters if result.is_gain else best
         self.results += in_flight.values()
+        if not self._shared.recalls_failures:
+            self.results = [result for result in self.results if result.seconds is not None]
         if self._point(best) is not None and best not in (self.best, *self._tried(worked=False)):
             with contextlib.suppress(CtiError):  # The compiler may be another by now.
                 self.call, self.best = self._compiled_now(best), best
@@ -152,9 +154,13 @@ class Learning:
         self._ask_ahead()
 
     def _ask_ahead(self) -> None:
-        if self._problem.is_solved(self.results):
+        if self._problem.is_solved(self.results, self._shared.budget):
             self._waiting.clear()
-            return
+        else:
+            self._fill_queue()
+        self.is_settled = not self._waiting
+
+    def _fill_queue(self) -> None:
         while len(self._waiting) < min(self._shared.ahead, self._shared.budget - len(self.results)):
             if (point := next(self._leads, None)) is None and (point := self._ask()) is None:
                 return
@@ -189,6 +195,9 @@ class Learning:
         self._waiting.append((point, done))
 
     def try_next(self, rehearsal: Rehearsal) -> None:
+        if not self._waiting:  # Ctrl-C came while the searcher was choosing.
+            self._ask_ahead()
+            return
         point, compiled = self._waiting[0]
         configuration, notebook = self._problem.space.configuration(point), self._shared.notebook
         compiled.exception()

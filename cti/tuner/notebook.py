@@ -35,8 +35,13 @@ class Page:
 class Notebook:
     """Lines are only added, each in one write, so that a kill or a second process spoils none."""
 
-    def __init__(self, name: str, code: object, *, is_kept: bool = True) -> None:
-        """`code` is any JSON value that changes when earlier results no longer hold."""
+    def __init__(
+        self, name: str, code: object, *, is_kept: bool = True, most_bytes: int = MOST_BYTES
+    ) -> None:
+        """`code` is any JSON value that changes when earlier results no longer hold.
+
+        Only the last `most_bytes` of the file are read.
+        """
         self.code = _digest(code)
         self._lines: dict[Page, list[dict[str, Any]]] = defaultdict(list)
         self._path: Path | None = None
@@ -44,7 +49,7 @@ class Notebook:
             if is_kept:
                 (folder := home.folder() / "kernels").mkdir(exist_ok=True)
                 self._path = folder / f"{name}.jsonl"
-                self._read(self._path)
+                self._read(self._path, most_bytes)
 
     @classmethod
     def of(cls, definition: "Definition", *, is_kept: bool = True) -> Self:
@@ -83,9 +88,9 @@ class Notebook:
         ended = (result for kind, result, _ in self.entries(page) if result and kind in ENDED)
         return [*{repr(result.parameters): result for result in ended}.values()]
 
-    def _read(self, path: Path) -> None:
+    def _read(self, path: Path, most_bytes: int) -> None:
         with path.open("rb") as file:
-            file.seek(max(0, os.fstat(file.fileno()).st_size - MOST_BYTES))
+            file.seek(max(0, os.fstat(file.fileno()).st_size - most_bytes))
             for text in file:
                 with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError):
                     line = json.loads(text)

@@ -60,5 +60,5 @@ class Problem(Protocol):
 
     def guidance(self, notebook: Notebook) -> Guidance: ...
 
-    def is_solved(self, results: Sequence[Result]) -> bool:
+    def is_solved(self, results: Sequence[Result], budget: int) -> bool:
         """Whether more trials would be a waste, though the budget allows them."""

@@ -25,6 +25,7 @@ class Request:
     device: str | None
     budget: int | None
     formats: Sequence[str] | None
+    threads: int | None
     precision: str
     uses_history: bool
     name: str | None
@@ -48,17 +49,18 @@ def multiply(request: Request, progress: Progress) -> tuple[Report, str | None]:
             matrix,
             device=device.id,
             dtype=request.precision,
-            formats=request.formats or FORMATS,
+            formats=" ".join(request.formats or FORMATS),
+            threads=request.threads,
             budget=request.budget or tuning.BUDGET,
             remember=request.uses_history,
         )
         del matrix
         operator.tune()
+        if request.y is not None:
+            with request.y.open("wb") as file:  # Given a name, NumPy would add ".npy".
+                np.save(file, (operator @ x.astype(operator.dtype)).astype(np.float64))
         progress.working("Timing the winner beside the vendor's kernel and the fixed ones")
         report = operator.report()
-    if request.y is not None:
-        with request.y.open("wb") as file:  # Given a name, NumPy would add ".npy".
-            np.save(file, (operator @ x.astype(operator.dtype)).astype(np.float64))
     if name is not None:
         progress.working(f"Storing {name}")
         name = operator.save(name)

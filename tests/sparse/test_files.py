@@ -1,5 +1,6 @@
 """Matrix Market files as people have them, and `cti spmv`."""
 
+import bz2
 import gzip
 import io
 import os
@@ -34,6 +35,7 @@ def read(text):
         CLEAN.rstrip().encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         gzip.compress(CLEAN.encode()),
+        bz2.compress(CLEAN.encode()),
         CLEAN.replace("\n", "\n\n% Müller, dated\n \t\n").encode("latin-1"),
         CLEAN.replace(" ", "\t ").replace("-0.25", "-.25 % a remark").encode(),
         CLEAN.replace("1500", "+1.5D+03").replace("1e-100", "0.1-099").encode(),
@@ -107,6 +109,9 @@ def test_lines_are_counted_across_blocks_and_in_compressed_data(tmp_path, monkey
     (tmp_path / "cut.gz").write_bytes(gzip.compress(text.encode())[:-5000])
     with pytest.raises(InputError, match=r"line 7\d\d\d: .* cut off"):
         files.read(tmp_path / "cut.gz")
+    (tmp_path / "cut.bz2").write_bytes(bz2.compress(text.encode())[:-5000])
+    with pytest.raises(InputError, match="cut off"):
+        files.read(tmp_path / "cut.bz2")
 
 
 def test_other_peoples_files_are_read_as_scipy_reads_them():
@@ -129,7 +134,7 @@ def test_the_command_writes_the_product_and_reports_each_format(cti, device, tmp
     assert notes[found["format"]] == "won"
     assert notes["ell"].startswith("ruled out: padding")
     assert [trial["status"] for trial in found["trials"]] == ["ok"] * 3
-    assert "3 trials were an earlier run's" in cti(*words, cwd=tmp_path).stdout
+    assert "An earlier run made 3 of the trials" in cti(*words, cwd=tmp_path).stdout
 
     np.save(tmp_path / "short.npy", x[1:])
     path = tmp_path / "a.npz"

@@ -9,11 +9,12 @@ from scipy import sparse
 
 from cti.execution.measurement import Status, TrialError
 from cti.sparse import chores, products
+from cti.sparse.exam import Exam
 from cti.sparse.gpu_choices import GpuChoices
 from cti.sparse.layout import FORMATS
 from cti.sparse.machine import Cpu, on_host
 from tests.driver import THOROUGH
-from tests.sparse.matrices import KINDS, assert_is_product, problem_of
+from tests.sparse.matrices import KINDS, assert_is_product, banded, problem_of
 
 
 def some(choices, format, random, count):
@@ -38,7 +39,7 @@ def test_every_format_gives_scipys_product_and_the_matrix_back(kind, dtype, devi
             problem.compile(one)
             product = problem.bind(one)
             try:
-                problem.rehearsal().seconds(product)
+                Exam(problem.matrix, machine).seconds(product)
             except TrialError as error:
                 if error.status is Status.INVALID:  # A block needs more registers than there are.
                     continue
@@ -58,6 +59,16 @@ def test_every_format_gives_scipys_product_and_the_matrix_back(kind, dtype, devi
     assert tried >= {*FORMATS} - {
         *(wasteful | {"long rows": FORMATS[: 4 + (device == "cuda")]}).get(kind, ())
     }
+
+
+@pytest.mark.parametrize("format", ["dia", "sell", "csr", "merge"])
+def test_threads_share_a_large_matrix_without_a_gap(format):
+    matrix = banded(random := np.random.default_rng(0), 60_001)
+    problem, x = problem_of(matrix, "cpu", "f8", threads=5), random.random(matrix.shape[1])
+    problem.compile(one := problem.choices.first(format))
+    assert one["THREADS"] == 5
+    for _ in range(20):
+        assert_is_product(problem.bind(one)((x, np.full(60_001, np.nan)), None), matrix, x)
 
 
 def test_the_survey_finds_what_saves_bytes(device):

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -9,8 +10,9 @@ import pytest
 from scipy import sparse
 
 import cti as api
-from cti.sparse import sources
-from cti.sparse.machine import on_host
+from cti.sparse import memory, sources
+from cti.sparse.machine import Cpu, on_host
+from cti.tuning.results import Result
 from tests.sparse.matrices import KINDS, assert_is_product, banded, from_mask, scattered, symmetric
 
 VAST = np.broadcast_to(1.0, (3, 10**9))
@@ -85,6 +87,7 @@ def test_a_matrix_without_entries_gives_zeros(shape, device):
     assert operator.report().nonzeros == 0
 
 
+@pytest.mark.filterwarnings("ignore:x needs float64")
 def test_any_x_gets_the_shape_and_type_that_scipy_gives(device):
     matrix = scattered(random := np.random.default_rng(2), (30, 40), 0.3).astype("f4")
     operator, wide = api.SparseOperator(matrix, device=device, budget=1), random.random((40, 3))
@@ -116,7 +119,7 @@ def test_values_change_in_place_during_tuning_and_after(kind, calls, device):
             assert_is_product(operator @ x, changed, x)
         assert_is_product(transposed @ z, changed.T, z)
         np.testing.assert_array_equal(on_host(operator.tocsr().data), changed.data)
-    with pytest.raises(api.InputError, match="has its entries elsewhere"):
+    with pytest.raises(api.InputError, match="has entries where the old one"):
         operator.update(matrix[::-1])
     assert_is_product(operator @ x, changed, x)
 
@@ -157,15 +160,57 @@ def test_a_matrix_starts_from_its_own_trials_or_from_the_winner_of_the_most_simi
     assert (again.is_settled, again.best) == (True, earlier[1].best)
 
     problem = api.SparseOperator(symmetric(random), device=device, **EAGER)._tuning.problem
-    notes = importlib.import_module("cti.sparse.memory").notebook(
-        problem.machine.language, is_kept=True
-    )
-    guidance = problem.guidance(notes)
-    assert [r.parameters for r in guidance.history[0]] == [
-        r.parameters for r in earlier[1]._tuning.results
-    ]
-    if earlier[1].format in problem.choices.contenders:
-        assert guidance.leads[0] == earlier[1].best
+    notes = memory.notebook(problem.machine.language, is_kept=True)
+    assert [r.seconds for r in problem.guidance(notes).history[0]] == [*earlier[1].table.seconds]
+    unusual = list(problem.choices.variations("dia"))[-1]
+    (page,) = (page for page in notes.pages if page.shape == earlier[1]._tuning.problem.shape)
+    notes.add(page, "rehearsed", Result(unusual, "ok", 1e-9, is_gain=True))
+    assert problem.guidance(notes).leads[0] == unusual != problem.choices.leads[0]
+
+
+def test_it_stands_in_for_the_matrix_in_the_rest_of_a_program():
+    matrix, x = sparse.csr_matrix(banded(np.random.default_rng(5), 40, 40)), np.arange(40.0)
+    operator = api.SparseOperator(matrix, budget=1)
+    for use in (
+        lambda a: a * x, lambda a: x * a, lambda a: a.T * x, lambda a: (matrix - 0.5 * a) @ x,
+        lambda a: (a.T @ a) @ x, lambda a: (matrix @ a + a) @ x, lambda a: -a.tocsc() @ x,
+        lambda a: a.diagonal(), lambda a: pickle.loads(pickle.dumps(a)) @ x,
+    ):  # fmt: skip
+        np.testing.assert_allclose(use(operator), use(matrix))
+    with pytest.raises(AttributeError, match="update"):
+        operator.data[:] = 0
+
+
+def test_an_update_may_drop_zeros_or_come_through_the_transpose(device):
+    old, new = (sparse.diags_array([[1.0, v, 3], [4.0, 5]], offsets=[0, 1]) for v in (2, 0))
+    operator = api.SparseOperator(old, device=device, budget=1)
+    operator.T.update(new.T)
+    assert operator.T.T is operator
+    assert (operator @ np.ones(3)).tolist() == [5, 5, 3]
+    assert (operator.T @ np.ones(3)).tolist() == [1, 4, 8]
+
+
+def test_a_matrix_of_zeros_makes_no_trial_until_it_has_values():
+    matrix = poisson(20)
+    (operator := api.SparseOperator(0 * matrix, **EAGER)).tune()
+    assert operator.table.empty
+    operator.update(matrix)
+    operator.tune()
+    assert len(operator.table) == 4
+
+
+def test_a_lack_of_memory_fails_trials_and_neither_a_product_nor_the_next_run(monkeypatch):
+    def refuse(*_):
+        raise MemoryError("no room")
+
+    operator = api.SparseOperator(matrix := poisson(20), **EAGER)
+    with monkeypatch.context() as patch:
+        patch.setattr(Cpu, "zeros", refuse)
+        while not operator.is_settled:
+            assert_is_product(operator @ (x := np.arange(400.0)), matrix, x)
+    assert set(operator.table.message) == {"no room"}
+    (operator := api.SparseOperator(matrix, **EAGER)).tune()
+    assert set(operator.table.status) == {"ok"}
 
 
 def damaged(**parts):

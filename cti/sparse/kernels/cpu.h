@@ -1,5 +1,6 @@
 /* What the CPU's kernels share. */
 #include "sparse.h"
+#include "threads.h"
 
 #define LINE 64
 #define PRAGMA(text) _Pragma(#text)
@@ -7,11 +8,6 @@
 
 /* Pieces of about this many entries go to whichever thread is free. */
 #define PIECE 32768
-#if THREADS > 1
-#define IN_PARALLEL(chunk) PRAGMA(omp parallel for num_threads(THREADS) schedule(dynamic, chunk))
-#else
-#define IN_PARALLEL(chunk)
-#endif
 
 /* PREFETCH bytes further on. As a STREAM, the matrix leaves the outer caches to x. */
 INLINE void prefetch(const void *from, int bytes)

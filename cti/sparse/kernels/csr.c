@@ -2,18 +2,24 @@
    One index stands for RUN neighbouring columns, and counts from `slope * row + lowest`. */
 #include "cpu.h"
 
-static void product(const real *restrict x, real *restrict y, int rows, int slope, int lowest,
-                    const real *restrict values, const narrow *restrict indices, const int *starts)
+static void product(const real *restrict x, real *restrict y, int slope, int lowest,
+                    const real *restrict values, const narrow *restrict indices, const int *starts,
+                    position first, position end)
 {
-    IN_PARALLEL((position)PIECE * rows / starts[rows] + 1)
-    for (position row = 0; row < rows; row++) {
+    for (position row = first; row < end; row++) {
         const real *near = INDEX_BITS == 32 ? x : x + (slope * row + lowest);
         y[row] = row_sum(near, values, indices, starts[row], starts[row + 1]);
     }
 }
 
+static void some_rows(void **argument, position first, position end)
+{
+    product(argument[0], argument[1], SCALAR(int, 3), SCALAR(int, 4), argument[5], argument[6],
+            argument[7], first, end);
+}
+
 void cti_call(void **argument)
 {
-    product(argument[0], argument[1], SCALAR(int, 2), SCALAR(int, 3), SCALAR(int, 4), argument[5],
-            argument[6], argument[7]);
+    const int rows = SCALAR(int, 2), *starts = argument[7];
+    in_parallel(some_rows, argument, rows, (position)PIECE * rows / starts[rows] + 1);
 }

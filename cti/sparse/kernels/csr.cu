@@ -11,7 +11,7 @@ extern "C" __global__ void product(const real *__restrict__ x, real *__restrict_
     unsigned start = row < rows ? starts[row] : 0, end = row < rows ? starts[row + 1] : 0;
     unsigned base = INDEX_BITS == 32 ? 0 : slope * row + lowest;
     real sum = 0;
-#pragma unroll 1
+    AS_WRITTEN
     for (unsigned first = start + threadIdx.x % LANES; first < end; first += LANES * UNROLL) {
         real a[UNROLL];
         unsigned columns[UNROLL];

@@ -40,10 +40,10 @@ INLINE void add(real *restrict sums, const real *restrict x, const real *restric
 }
 
 static void product(const real *restrict x, real *restrict y, int rows, int columns,
-                    position height, const real *restrict values, const int *offsets)
+                    position height, const real *restrict values, const int *offsets,
+                    position first, position end)
 {
-    IN_PARALLEL(PIECE / (ROWS * DIAGONALS) + 4096 / ROWS)
-    for (position top = 0; top < rows; top += ROWS) {
+    for (position top = first; top < end; top += ROWS) {
         real sums[ROWS] = {0};
         if (top + ROWS <= rows && top + offsets[0] >= 0
             && top + ROWS + offsets[DIAGONALS - 1] <= columns) {
@@ -59,7 +59,7 @@ static void product(const real *restrict x, real *restrict y, int rows, int colu
         position count = least(ROWS, rows - top);
         for (int d = 0; d < DIAGONALS; d++) { /* Some of them leave the matrix here. */
             position left = top + offsets[d], from = top + start_of(d, height, offsets[d]);
-            for (position r = most(0, -left), end = least(count, columns - left); r < end; r++)
+            for (position r = most(0, -left), stop = least(count, columns - left); r < stop; r++)
                 sums[r] += term(values[from + r], x[left + r]);
         }
         for (int r = 0; r < count; r++)
@@ -67,8 +67,13 @@ static void product(const real *restrict x, real *restrict y, int rows, int colu
     }
 }
 
-void cti_call(void **argument)
+static void some_rows(void **argument, position first, position end)
 {
     product(argument[0], argument[1], SCALAR(int, 2), SCALAR(int, 3), SCALAR(position, 4),
-            argument[5], argument[6]);
+            argument[5], argument[6], first, end);
+}
+
+void cti_call(void **argument)
+{
+    in_parallel(some_rows, argument, SCALAR(int, 2), (4 * PIECE / DIAGONALS / ROWS + 1) * ROWS);
 }

@@ -49,7 +49,7 @@ extern "C" __global__ void product(const real *__restrict__ x, real *__restrict_
         for (int first = 0; first < DIAGONALS; first += UNROLL)
             add(first);
     } else if (team.row < rows) {
-#pragma unroll 1
+        AS_WRITTEN
         for (int first = team.share * UNROLL; first < DIAGONALS; first += LANES * UNROLL)
             add(first);
     }

@@ -24,10 +24,9 @@ INLINE int multiply(real *restrict sums, const real *restrict x, const real *res
 static void product(const real *restrict x, real *restrict y, int rows, int columns, int slope,
                     int lowest, int width, position height, const real *restrict values,
                     const narrow *restrict indices, const position *slices,
-                    const unsigned short *lengths)
+                    const unsigned short *lengths, position first, position end)
 {
-    IN_PARALLEL(4096 / ROWS)
-    for (position top = 0; top < rows; top += ROWS) {
+    for (position top = first; top < end; top += ROWS) {
         position start = FORMAT == sell ? slices[top / ROWS] : top;
         position step = FORMAT == sell ? ROWS : height, left = slope * top + lowest;
         int length = FORMAT == sell ? (slices[top / ROWS + 1] - start) / ROWS : width;
@@ -48,9 +47,14 @@ static void product(const real *restrict x, real *restrict y, int rows, int colu
     }
 }
 
-void cti_call(void **argument)
+static void some_rows(void **argument, position first, position end)
 {
     product(argument[0], argument[1], SCALAR(int, 2), SCALAR(int, 3), SCALAR(int, 4),
             SCALAR(int, 5), SCALAR(int, 6), SCALAR(position, 7), argument[8], argument[9],
-            argument[10], argument[11]);
+            argument[10], argument[11], first, end);
+}
+
+void cti_call(void **argument)
+{
+    in_parallel(some_rows, argument, SCALAR(int, 2), (PIECE / SCALAR(int, 6) / ROWS + 1) * ROWS);
 }

@@ -27,7 +27,7 @@ extern "C" __global__ void product(const real *__restrict__ x, real *__restrict_
         longest = max(longest, length[r]);
     }
     values += start, indices += start;
-#pragma unroll 1
+    AS_WRITTEN
     for (int first = team.share * UNROLL; first < longest; first += LANES * UNROLL) {
         real a[UNROLL][ROWS][RUN]; // All loads start before the first is needed.
         unsigned at[UNROLL][ROWS];

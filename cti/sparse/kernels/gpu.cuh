@@ -4,6 +4,13 @@
 #define WARP 32
 #define ALL_LANES 0xffffffffu
 
+// A loop that is unrolled by hand is not unrolled again. The fixed kernel's is the compiler's affair.
+#if UNROLL * ROWS * RUN > 1
+#define AS_WRITTEN _Pragma("unroll 1")
+#else
+#define AS_WRITTEN
+#endif
+
 extern __shared__ real shared[];
 
 // The matrix is read once. As a stream, it leaves the caches to x.

@@ -4,24 +4,29 @@
 #include "cpu.h"
 
 static void product(const real *restrict x, real *restrict y, real *restrict carries, int nonzeros,
-                    int tile_count, const real *restrict values, const narrow *restrict indices,
-                    const int *starts, const int *tiles)
+                    const real *restrict values, const narrow *restrict indices, const int *starts,
+                    const int *tiles, position first, position end)
 {
-    IN_PARALLEL(1)
-    for (position tile = 0; tile < tile_count; tile++) {
-        position row = tiles[tile], first = tile * PIECE - row;
-        for (; row < tiles[tile + 1]; first = starts[++row])
-            y[row] = row_sum(x, values, indices, first, starts[row + 1]);
-        carries[tile] = row_sum(x, values, indices, first, least((tile + 1) * PIECE - row, nonzeros));
+    for (position tile = first; tile < end; tile++) {
+        position row = tiles[tile], from = tile * PIECE - row;
+        for (; row < tiles[tile + 1]; from = starts[++row])
+            y[row] = row_sum(x, values, indices, from, starts[row + 1]);
+        carries[tile] = row_sum(x, values, indices, from, least((tile + 1) * PIECE - row, nonzeros));
     }
-    real carried = 0;
-    for (position tile = 0; tile < tile_count; carried += carries[tile++])
-        if (tiles[tile] < tiles[tile + 1])
-            y[tiles[tile]] += carried, carried = 0;
+}
+
+static void some_tiles(void **argument, position first, position end)
+{
+    product(argument[0], argument[1], argument[2], SCALAR(int, 3), argument[5], argument[6],
+            argument[7], argument[8], first, end);
 }
 
 void cti_call(void **argument)
 {
-    product(argument[0], argument[1], argument[2], SCALAR(int, 3), SCALAR(int, 4), argument[5],
-            argument[6], argument[7], argument[8]);
+    real *y = argument[1], *carries = argument[2], carried = 0;
+    const int tile_count = SCALAR(int, 4), *tiles = argument[8];
+    in_parallel(some_tiles, argument, tile_count, 1);
+    for (int tile = 0; tile < tile_count; carried += carries[tile++])
+        if (tiles[tile] < tiles[tile + 1])
+            y[tiles[tile]] += carried, carried = 0;
 }

@@ -3,13 +3,13 @@
 #define LONGEST_RUN 6
 
 /* Bit n, from 2 to LONGEST_RUN, says that the rows do not come in runs of n columns. */
-enum flaw { DISORDERED = 1, OUTSIDE = 2, ASYMMETRIC = 1 << (LONGEST_RUN + 1) };
+enum sign { DISORDERED = 1, OUTSIDE = 2, ASYMMETRIC = 2 << LONGEST_RUN, NUMBERS = 4 << LONGEST_RUN };
 
 struct totals {
     unsigned long long pattern;
     double squared_lengths, empty_rows;
     int above, below; /* How far from the main diagonal entries lie, on each side; 0 or more. */
-    unsigned flaws, unused;
+    unsigned signs, unused;
 };
 
 struct findings {
@@ -38,18 +38,18 @@ INLINE unsigned non_divisors(unsigned number)
 INLINE void survey_rows(struct matrix m, struct findings f)
 {
     double squares = 0, empty = 0;
-    unsigned flaws = 0;
+    unsigned signs = 0;
     EACH(row, m.rows) {
         position length = (position)m.starts[row + 1] - m.starts[row];
         squares += (double)length * length, empty += !length;
-        flaws |= length < 0 ? OUTSIDE : non_divisors(length);
+        signs |= length < 0 ? OUTSIDE : non_divisors(length);
         lift(f.slice_widths + (unsigned)row / (unsigned)f.slice_height, length);
     }
     if (squares)
         add(&f.totals->squared_lengths, squares);
     if (empty)
         add(&f.totals->empty_rows, empty);
-    mark(&f.totals->flaws, flaws);
+    mark(&f.totals->signs, signs);
 }
 
 INLINE int has_entry(struct matrix m, position row, position column, real value)
@@ -62,18 +62,19 @@ INLINE int has_entry(struct matrix m, position row, position column, real value)
 INLINE void survey_entries(struct matrix m, struct findings f)
 {
     unsigned long long pattern = 0;
-    unsigned flaws = m.rows == m.columns ? 0 : ASYMMETRIC;
+    unsigned signs = m.rows == m.columns ? 0 : ASYMMETRIC;
     position above = 0, below = 0;
     EACH_ENTRY(m, row, k) {
         position column = m.indices[k], n = k - m.starts[row];
         if (column < 0 || column >= m.columns) {
-            flaws |= OUTSIDE;
+            signs |= OUTSIDE;
             continue;
         }
         position step = n ? column - m.indices[k - 1] : 1;
-        flaws |= (step <= 0 ? DISORDERED : 0) | (step != 1 ? non_divisors(n) : 0);
-        if (!(flaws & ASYMMETRIC) && !has_entry(m, column, row, m.values[k]))
-            flaws |= ASYMMETRIC;
+        signs |= (step <= 0 ? DISORDERED : 0) | (step != 1 ? non_divisors(n) : 0);
+        signs |= m.values[k] != 0 && m.values[k] * 0 == 0 ? NUMBERS : 0;
+        if (!(signs & ASYMMETRIC) && !has_entry(m, column, row, m.values[k]))
+            signs |= ASYMMETRIC;
         above = most(above, column - row), below = most(below, row - column);
         pattern += scrambled(row << 32 | column);
         if (!f.diagonals[column - row + m.rows])
@@ -82,5 +83,5 @@ INLINE void survey_entries(struct matrix m, struct findings f)
     if (pattern)
         mix(&f.totals->pattern, pattern);
     lift(&f.totals->above, above), lift(&f.totals->below, below);
-    mark(&f.totals->flaws, flaws);
+    mark(&f.totals->signs, signs);
 }
