@@ -160,7 +160,8 @@ def _store(
     uses = (models.BlobUse(revision=revision, digest=blob[0]) for blob in revision.files.values())
     models.BlobUse.objects.bulk_create(uses, ignore_conflicts=True)
     is_new, earlier = row.current_id != revision.id, row.current
-    if is_new and earlier and not earlier.has_source:
+    # A whole program has searches of its own, whose trials belong to their sizes.
+    if is_new and earlier and not earlier.has_source and not earlier.searches.exists():
         _hand_over(earlier, revision)
     row.current = revision
     if isinstance(codelet, Codelet):

@@ -1,10 +1,12 @@
 """Recording trials, and reading verdicts back."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Protocol
 
 from django.db import transaction
 from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
+from cti.codelet.expressions import Value
 from cti.execution.backend import Device
 from cti.execution.comparison import Comparison
 from cti.execution.measurement import Measurement, Status
@@ -14,7 +16,8 @@ from cti.repository import models
 from cti.repository.jobs import Lease
 from cti.repository.models.fields import among, checksum, has_key
 from cti.repository.models.trials import IMPORTED
-from cti.tuning.recipe import STARTS_THREADS, Candidate, Recipe
+from cti.tuning.recipe import STARTS_THREADS, Recipe
+from cti.tuning.technique import Traits
 
 BASELINE = Recipe().key
 # A quick timing alone says nothing about speed; a comparison or a failure does.
@@ -24,6 +27,21 @@ HURRIED = Q(status=Status.TIMEOUT) & has_key("provenance", "short_timeout")
 THREADED = has_key("traits", STARTS_THREADS)
 BASELINE_CHECKSUM = checksum(BASELINE)
 OF_THE_BASELINE = Q(recipe_checksum=BASELINE_CHECKSUM)
+
+
+class Recordable(Protocol):
+    """A codelet's Candidate, or a whole program's configuration."""
+
+    @property
+    def recipe(self) -> Recipe: ...
+    @property
+    def title(self) -> str: ...
+    @property
+    def parameters(self) -> Mapping[str, Value]: ...
+    @property
+    def traits(self) -> Traits: ...
+    @property
+    def exact(self) -> bool: ...
 
 
 def device_row(device: Device) -> models.Device:
@@ -36,7 +54,7 @@ def device_row(device: Device) -> models.Device:
 def record(
     revision: models.Revision,
     device: Device,
-    candidate: Candidate,
+    candidate: Recordable,
     measurement: Measurement,
     comparison: Comparison | None = None,
     *,

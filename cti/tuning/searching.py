@@ -89,8 +89,11 @@ class Searching(Generic[T]):
             if share > 0 and not self.ending:
                 self._pursue(space, weight, len(self.trials) + share)
 
-    def winner(self, baseline: T, confirm: Callable[[T], T]) -> T | None:
-        """The best of many timings is partly luck, and its output has had only one check."""
+    def winner(self, baseline: T, confirm: Callable[[T], T], *, paired: bool = False) -> T | None:
+        """The best of many timings is partly luck, and its output has had only one check.
+
+        `paired` tells that `confirm` compares the objective, whatever it is, and not the time.
+        """
         self.goal.require_value(self.trials)
         without_gain = 0
         for trial in self.goal.ranked(self.trials):
@@ -99,7 +102,7 @@ class Searching(Generic[T]):
             confirmed = confirm(trial)
             if confirmed.seconds is None:
                 self.trials[self.trials.index(trial)] = confirmed
-            elif confirmed.is_gain or not self.goal.is_time:
+            elif confirmed.is_gain or not (self.goal.is_time or (paired and confirmed.speedup)):
                 return confirmed
             elif (without_gain := without_gain + 1) == FINALISTS:
                 break

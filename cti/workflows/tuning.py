@@ -21,6 +21,7 @@ from cti.execution.backend import Device
 from cti.execution.bench import Settings
 from cti.plugin import devices, discovery
 from cti.repository import models, results, trials
+from cti.repository.jobs import Lease
 from cti.tuning.goals import ENERGY, TIME, Goal, Objective, Stop
 from cti.tuning.plan import Plan
 from cti.tuning.recipe import Recipe
@@ -197,17 +198,32 @@ def _history(
 def search_row(
     experiment: Experiment, options: Options, course: Sequence[object]
 ) -> Iterator[models.Search]:
+    subject = experiment.subject
+    with open_search(
+        subject.revision, experiment.runner.device, options, course, subject.lease
+    ) as row:
+        yield row
+
+
+@contextlib.contextmanager
+def open_search(
+    revision: models.Revision,
+    device: Device,
+    options: Options,
+    course: Sequence[object],
+    lease: Lease | None = None,
+) -> Iterator[models.Search]:
     """One that the same command left unfinished, unless a process is still at it; or a new one."""
     objectives = [(o.expression.text, o.is_maximized) for o in options.objectives]
     limits = astuple(options.stop), astuple(options.settings)
     given = [options.seed, options.threads, objectives, *limits]
     same = {
-        "revision": experiment.subject.revision,
-        "device": trials.device_row(experiment.runner.device),
+        "revision": revision,
+        "device": trials.device_row(device),
         "options": json.dumps([*course, *given]),
     }
     seed = secrets.randbelow(10**6) if options.seed is None else options.seed
-    if lease := experiment.subject.lease:  # The lease is its lock, and a retry takes it up.
+    if lease:  # The lease is its lock, and a retry takes it up.
         first = f"job {lease.job.options.get('first_job', lease.job.id)}"
         yield models.Search.objects.get_or_create(
             **same | {"options": first}, defaults={"seed": seed}

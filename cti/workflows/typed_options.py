@@ -1,9 +1,11 @@
 """Reading options as a person types them, at a terminal or in a form."""
 
+import csv
 import json
 import math
+import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +15,8 @@ from cti.errors import InputError
 
 if TYPE_CHECKING:
     from cti.source.draft import DraftOptions
+
+MOST_IN_A_RANGE = 10_000
 
 
 def draft_options(
@@ -37,7 +41,7 @@ def draft_options(
     return DraftOptions(
         name=name,
         entry=entry,
-        sizes={n: _size(n, typed) for n, typed in assignments("--size", size).items()},
+        sizes=sizes(size),
         values=assignments("--value", value),
         shapes={n: _items(typed) for n, typed in assignments("--shape", shape).items()},
         roles=assignments("--role", role),
@@ -71,6 +75,37 @@ def parameter_value(typed: str) -> Value:
     except ValueError:
         return typed
     return value if isinstance(value, int | float) and math.isfinite(value) else typed
+
+
+def sizes(typed: Iterable[str]) -> dict[str, int]:
+    return {name: _size(name, value) for name, value in assignments("--size", typed).items()}
+
+
+def value_lists(option: str, typed: Iterable[str]) -> dict[str, list[Value]]:
+    """From NAME=16,32,64 or NAME=1..8. A value that holds a comma stands in double quotes."""
+    lists: dict[str, list[Value]] = {}
+    for item in typed:
+        name, _, rest = (part.strip() for part in item.partition("="))
+        if not (name.isidentifier() and name.isascii() and rest and item.isprintable()):
+            raise InputError(f"{option}: {item!r} is no name with values. Write TILE=16,32,64.")
+        if name in lists:
+            raise InputError(f"{option}: {name} is given twice. Put all its values in one list.")
+        words = [word.strip() for word in next(csv.reader([rest], skipinitialspace=True))]
+        if "" in words:
+            raise InputError(f"{option}: {item} has an empty value. Remove the spare comma.")
+        values = (value for word in words for value in _values(option, word))
+        lists[name] = list({repr(value): value for value in values}.values())
+    return lists
+
+
+def _values(option: str, word: str) -> Sequence[Value]:
+    if not (ends := re.fullmatch(r"(-?\d{1,18})\.\.(-?\d{1,18})", word)):
+        return [parameter_value(word)]
+    if not 0 <= int(ends[2]) - int(ends[1]) < MOST_IN_A_RANGE:
+        raise InputError(
+            f"{option}: a range goes up, by under {MOST_IN_A_RANGE:,}. {word} does not."
+        )
+    return range(int(ends[1]), int(ends[2]) + 1)
 
 
 def _size(name: str, typed: str) -> int:

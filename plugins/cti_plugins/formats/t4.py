@@ -29,10 +29,12 @@ class T4Format:
         if not isinstance(entries, list) or not all("configuration" in e for e in entries[:1]):
             return None
         metadata = {key.lower(): value for key, value in document.get("metadata", {}).items()}
+        size = metadata.get("problem_size")
         return Results(
             fields.each(entries, lambda entry: _result(entry, metadata.get("timeunit"))),
             str(metadata.get("device_name") or metadata.get("device") or ""),
             str(metadata.get("kernel_name") or ""),
+            size if isinstance(size, list) and all(type(n) is int for n in size) else (),
         )
 
     def write(self, results: Results, path: Path) -> int:
@@ -40,6 +42,7 @@ class T4Format:
             "timeunit": "milliseconds",
             "device_name": fields.only_device(results),
             "kernel_name": results.kernel,
+            **({"problem_size": results.problem_size} if results.problem_size else {}),
         }
         heading = json.dumps({"schema_version": "1.0.0", "metadata": metadata})[:-1]
         lines = ",\n".join(json.dumps(_entry(result)) for result in results.results)
