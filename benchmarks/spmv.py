@@ -17,7 +17,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from benchmarks.sparse_matrices import MATRICES, Maker
 from cti import SparseOperator
@@ -41,7 +40,7 @@ def main() -> None:
     pair = [arrays.ones(COPIED_BYTES, "u1") for _ in range(2)]
     copy_rate = 2 * COPIED_BYTES / timed({"": functools.partial(arrays.copyto, *pair)}, arrays)[""]
     del pair
-    print(f"A copy, by one thread on a CPU, moves {copy_rate / 1e9:,.0f} GB/s.")
+    print(f"A copy moves {copy_rate / 1e9:,.0f} GB/s{' on one thread' * (arrays is np)}.")
     gains = []
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(CTI_HOME=folder, CTI_CACHE=f"{folder}/cache")
@@ -90,8 +89,9 @@ def measure(matrix: Any, sibling: Any, arrays: Any, threads: int | None, copy_ra
         f"{seconds['vendor'] / seconds['tuned']:.2f}× vendor{fixed}, "
         f"{layout.moved_bytes / seconds['tuned'] / copy_rate:.0%} of copy, "
         f"calls {calls[0]} cold, {calls[1]} after a similar one, "
-        f"{len(cold_course)} trials in {tuning_seconds:.1f} s, "
-        f"holds {held_bytes / layout.size_bytes:.2f}× the winner",
+        f"{len(cold_course)} trials in {tuning_seconds:.1f} s"
+        + f", holds {held_bytes / layout.size_bytes:.2f}× the winner"
+        * (arrays is not np),
         flush=True,
     )
     return seconds["vendor"] / seconds["tuned"]
@@ -132,10 +132,10 @@ def calls_until_near(
 
 
 def used_bytes(arrays: Any) -> int:
-    """As the system sees it."""
+    """As the GPU's driver sees it. A process's resident size is too unsteady to tell."""
     gc.collect()
     if arrays is np:
-        return psutil.Process().memory_info().rss
+        return 0
     arrays.get_default_memory_pool().free_all_blocks()
     free, total = arrays.cuda.runtime.memGetInfo()
     return int(total - free)

@@ -3,6 +3,9 @@
 import gc
 import importlib
 import pickle
+import re
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -13,6 +16,7 @@ import cti as api
 from cti.sparse import memory, sources
 from cti.sparse.machine import Cpu, on_host
 from cti.tuning.results import Result
+from tests.driver import ROOT
 from tests.sparse.matrices import KINDS, assert_is_product, banded, from_mask, scattered, symmetric
 
 VAST = np.broadcast_to(1.0, (3, 10**9))
@@ -44,6 +48,13 @@ def test_the_libraries_solvers_take_it_while_it_tunes(solver, device):
     assert operator.is_settled
     assert operator.table.status.tolist() == ["ok"] * 4
     assert operator.table.FORMAT[0] == "vendor"
+
+
+def test_the_manuals_example_runs_without_django():
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "spmv.md").read_text(), re.S)[1]
+    ending = "import sys\nassert info == 0 and 'django' not in sys.modules\n"
+    output = subprocess.check_output([sys.executable, "-c", example + ending], text=True)
+    assert "Converting and tuning took" in output
 
 
 def test_a_wrong_kernel_is_a_failed_trial_even_when_x_is_all_zeros(device, tmp_path, monkeypatch):
