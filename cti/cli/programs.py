@@ -56,7 +56,10 @@ def extract(
 ) -> None:
     """Cut the hot spots out of the program in this folder, as codelets."""
     chosen = _options(functions, stop_after, rank, max_capture)
-    with _commands(build, run, input_file) as commands, console.repository() as (owner, progress):
+    with (
+        commands_here(build, run, input_file) as commands,
+        console.repository() as (owner, progress),
+    ):
         from cti.workflows import extracting, program_reports
 
         with extracting.extracted(commands, chosen, owner, progress) as found:
@@ -102,7 +105,10 @@ def optimize(
     extraction = _options(functions, None, rank, max_capture)
     if output:
         _check_writable(output)
-    with _commands(build, run, input_file) as commands, console.repository() as (owner, progress):
+    with (
+        commands_here(build, run, input_file) as commands,
+        console.repository() as (owner, progress),
+    ):
         from cti.workflows import optimizing, program_reports
 
         wishes = optimizing.Wishes(tries, exact, target)
@@ -136,7 +142,9 @@ def _options(
 
 
 @contextlib.contextmanager
-def _commands(build: str | None, run: list[str], input_file: Path | None) -> Iterator["Commands"]:
+def commands_here(
+    build: str | None, run: list[str], input_file: Path | None
+) -> Iterator["Commands"]:
     """Each run must read the same, so what comes on standard input is kept in a file."""
     from cti.program import database
     from cti.program.commands import Commands
