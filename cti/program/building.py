@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,33 +57,49 @@ def build(workspace: Workspace, additions: Additions | None = None) -> Build:
         recorded = _run(workspace, additions)
     if not any(command.units for command in recorded):
         raise BuildError(
-            f"`{workspace.commands.build}` compiled no C, C++ or Fortran source with gcc, clang or "
-            "gfortran. Give --build the command that compiles the program."
+            f"`{workspace.commands.build}` compiled no C, C++ or Fortran source with gcc, clang, "
+            "gfortran or nvcc. Give --build the command that compiles the program."
         )
     return Build(recorded, time.monotonic() - started)
 
 
-def _run_afresh(workspace: Workspace, additions: Additions | None) -> list[Command]:
+def rebuild(workspace: Workspace, environment: Mapping[str, str], seconds: float) -> None:
+    """Compiles every source anew, with whichever compiler."""
+    _run_afresh(workspace, None, environment, seconds)
+
+
+def _run_afresh(
+    workspace: Workspace,
+    additions: Additions | None,
+    added: Mapping[str, str] = {},
+    seconds: float = SECONDS,
+) -> list[Command]:
     is_settled = workspace.needs_old_objects is not None or not workspace.has_objects
     if not workspace.needs_old_objects:
         workspace.needs_old_objects = False
         workspace.touch_sources()
         try:
             with workspace.without_objects():
-                return _run(workspace, additions)
+                return _run(workspace, additions, added, seconds)
         except BuildError:
             if is_settled:
                 raise
             workspace.needs_old_objects = True
     workspace.touch_sources()
-    return _run(workspace, additions)
+    return _run(workspace, additions, added, seconds)
 
 
-def _run(workspace: Workspace, additions: Additions | None) -> list[Command]:
+def _run(
+    workspace: Workspace,
+    additions: Additions | None,
+    added: Mapping[str, str] = {},
+    seconds: float = SECONDS,
+) -> list[Command]:
     log, written = workspace.work / "commands", workspace.commands.build
     log.write_bytes(b"")
     recorder = libraries.built("librecorder.so", [Path(__file__).with_name("recorder.c")])
     environment = {
+        **added,
         **libraries.preloading(recorder),
         "CTI_RECORD": str(log),
         "CTI_WORK": str(workspace.work),
@@ -97,7 +113,7 @@ def _run(workspace: Workspace, additions: Additions | None) -> list[Command]:
     script = database.script(workspace) if database.is_named(written) else workspace.moved(written)
     shell = [shutil.which("bash") or "sh", "-c", f"exec 2>&1\n{script}"]
     try:
-        done = process.run(shell, seconds=SECONDS, folder=workspace.root, environment=environment)
+        done = process.run(shell, seconds=seconds, folder=workspace.root, environment=environment)
     except process.ChildError as error:
         raise BuildError(f"The build `{written}` {error}.") from None
     if done.code:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,13 +33,20 @@ class _Output:
 
 
 class Judge:
-    """`check` is a shell command that takes the comparison's place."""
+    """`check` is a shell command that takes the comparison's place. `run` runs the original."""
 
-    def __init__(self, original: Workspace, tolerance: float, check: str | None) -> None:
+    def __init__(
+        self,
+        original: Workspace,
+        tolerance: float,
+        check: str | None,
+        run: Callable[..., Run] = running.run,
+    ) -> None:
+        self._run = run
         self._original, self._tolerance, self.check = original, tolerance, check
         self._known: list[Mapping[str, _Output]] = []
         self._standards: dict[str, tokens.Standard | None] = {}
-        self._first = self._learn(running.run(original, check=check))
+        self._first = self._learn(run(original, check=check))
         if self._first.objection:
             raise InputError(f"--check fails on the unpatched program: {self._first.objection}")
         self.seconds = self._first.seconds
@@ -47,13 +54,11 @@ class Judge:
             self.time_original()
             clocks = libraries.built("libclocks.so", [Path(__file__).with_name("clocks.c")])
             hurried = {**libraries.preloading(clocks), "CTI_ROOT": str(original.root)}
-            if (
-                run := running.run(original, hurried, 5 * self.seconds + 10)
-            ).code == self._first.code:
-                self._learn(run)
+            if (other := run(original, hurried, 5 * self.seconds + 10)).code == self._first.code:
+                self._learn(other)
 
     def time_original(self) -> float:
-        run = running.run(self._original)
+        run = self._run(self._original)
         if run.code != self._first.code:
             raise CtiError(
                 f"The unpatched program does not end the same way each time: it {run.ending}"
