@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from cti.cli import console, options
+from cti.errors import InputError
 
 
 def patch(
@@ -91,14 +92,35 @@ def _write(diff: bytes) -> None:
 
 def export(
     codelet: options.Codelet,
-    target: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    target: Annotated[
+        Path | None,
+        Argument(metavar="DIR", help="A new or empty folder; with --header, any folder or a file."),
+    ] = None,
     best: Annotated[bool, Option("--best", help="Apply the best confirmed recipe.")] = False,
+    header: Annotated[
+        bool,
+        Option("--header", help="Write a C++ header that picks a configuration as a program runs."),
+    ] = False,
+    top: Annotated[
+        int | None,
+        Option(min=1, max=100, metavar="N", help="A header's candidates for a device and size; 5."),
+    ] = None,
     exact: options.Exact = False,
     threads: options.Threads = False,
     device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write a codelet's folder, with a wrapper that builds, runs and checks it with `make`."""
+    """Write a codelet's folder, which `make` builds, runs and checks; or a header for C++."""
+    if header:
+        if exact or threads or device:
+            raise InputError(
+                "A header holds every device's configurations. Leave out --exact, --threads and "
+                "--device."
+            )
+        _header(codelet, target, top, as_json)
+        return
+    if target is None or top:
+        raise InputError("Name a folder, as in `cti export gemm out`; or give --header.")
     with console.subject(codelet) as (subject, _, progress):
         from cti.workflows import exporting, reports
 
@@ -116,3 +138,38 @@ def export(
     if best:
         console.say(chosen.trial.summary if chosen.trial else "No recipe has a confirmed gain.")
     console.say(f"Exported {subject.name}. Run it with: make -C {shlex.quote(str(target))}")
+
+
+def _header(codelet: str, given: Path | None, top: int | None, as_json: bool) -> None:
+    with console.repository() as (owner, progress):
+        from cti.tuning.header import writing
+        from cti.tuning.results import spelled
+        from cti.workflows import headers, subject
+
+        row = subject.row_named(codelet, owner, progress, as_tuned=True)
+        target = headers.target_of(given, row.name)
+        made = headers.make(row, owner, top or headers.USUAL_TOP, progress)
+        headers.write(made, target)
+    for note in made.notes:
+        console.warn(note)
+    table, namespace = made.table, writing.namespace(row.name)
+    entries = [
+        (
+            entry,
+            dict(zip(table.sizes, entry.sizes, strict=True)),
+            [table.configurations[n].values for n in entry.ranking],
+        )
+        for entry in table.entries
+    ]
+    if as_json:
+        listed = [{"device": e.device, "sizes": s, "candidates": own} for e, s, own in entries]
+        names = {"header": str(target), "namespace": namespace, "sizes": table.sizes}
+        console.print_json({**names, "entries": listed, "warnings": made.notes})
+        return
+    rows = (
+        [entry.device or "Any other", spelled(sizes) or "any", spelled(own[0]), len(own)]
+        for entry, sizes, own in entries
+    )
+    console.table(["Device", "Sizes", "First choice", ">Candidates"], rows)
+    arguments = "device_name" + f", {{{', '.join(table.sizes)}}}" * bool(table.sizes)
+    console.say(f"\nWrote {target}. Call {namespace}::select({arguments}), or use its Tuner.")

@@ -54,7 +54,7 @@ def extract(
     max_capture: MaxCapture = 4000,
     as_json: options.Json = False,
 ) -> None:
-    """Cut the hot spots out of the program in this folder, as codelets."""
+    """Cut the hot spots or GPU kernels out of the program in this folder, as codelets."""
     chosen = _options(functions, stop_after, rank, max_capture)
     with (
         commands_here(build, run, input_file) as commands,
@@ -69,9 +69,9 @@ def extract(
     else:
         program_views.extraction(found.extraction)
         if found.extraction.hot_spots:
-            console.say(
-                f"Next: `cti hints {found.subjects[0].name} --try 3`, or `cti optimize`.", "dim"
-            )
+            first = found.subjects[0]
+            other = "optimize" if first.codelet.manifest.is_native else f"tune {first.name}"
+            console.say(f"Next: `cti hints {first.name} --try 3`, or `cti {other}`.", "dim")
 
 
 def optimize(

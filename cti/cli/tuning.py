@@ -1,13 +1,23 @@
 """`cti tune`, and the commands that move its results in and out."""
 
+import os
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from cti.cli import console, options, tuning_views
+from cti.cli import console, options, program_tuning, tuning_views
+from cti.errors import InputError
+
+if TYPE_CHECKING:
+    from cti.workflows.tuning import Options
+
+Text = str | None
+Texts = list[str] | None
+NEEDS_BUILD = "is for a whole program, as in: cti tune --build make --param TILE=16,32 -- ./app"
 
 
 def _stops(metavar: str, help: str, **limits: Any) -> Any:
@@ -18,19 +28,63 @@ def _aims(help: str) -> Any:
     return Option(metavar="EXPRESSION", help=help, rich_help_panel="What to look for")
 
 
+def _varies(name: str, metavar: str, help: str) -> Any:
+    return Option(name, metavar=metavar, help=help, rich_help_panel="What to vary")
+
+
+def _whole(name: str, metavar: str, help: str, **limits: Any) -> Any:
+    return Option(name, metavar=metavar, help=help, rich_help_panel="A whole program", **limits)
+
+
 def tune(
-    codelet: Annotated[str, Argument(metavar="CODELET", help="A name, a folder or a T1 file.")],
+    words: Annotated[
+        list[str],
+        Argument(
+            metavar="CODELET | -- PROGRAM ARGS…",
+            help="A name, a folder or a T1 file; or, with --build, the command to run.",
+        ),
+    ],
     strategy: Annotated[
         str | None, Option(help="model, exhaustive, random, local, annealing or genetic.")
     ] = None,
     seed: Annotated[int | None, Option(min=0, max=2**63 - 1, help="The searcher's seed.")] = None,
+    lists: Annotated[
+        Texts, _varies("--param", "NAME=A,B…", "A macro, constant, template argument or variable.")
+    ] = None,
+    constraints: Annotated[
+        Texts, _varies("--constraint", "EXPRESSION", "What every configuration must satisfy.")
+    ] = None,
+    sizes: Annotated[Texts, _varies("--size", "n=N", "The problem size to tune at.")] = None,
+    local: Annotated[Text, _varies("--local", "X,Y…", "A kernel's group, as expressions.")] = None,
+    total: Annotated[Text, _varies("--global", "X,Y…", "Its work-items in all.")] = None,
+    build: Annotated[Text, _whole("--build", "CMD", "The shell command that builds it.")] = None,
+    variables: Annotated[
+        Texts, _whole("--env", "NAME=A,B…", "A parameter that only the environment carries.")
+    ] = None,
+    metrics: Annotated[
+        Texts, _whole("--metric", "NAME=PATTERN", "A printed number: its label, or a pattern.")
+    ] = None,
+    check: Annotated[
+        Text, _whole("--check", "CMD", "Your own test, in place of comparing the outputs.")
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        _whole("--tolerance", "T", "For printed numbers; 1e-6 by default.", min=0, max=1),
+    ] = None,
+    ignored: Annotated[
+        Texts, _whole("--ignore", "PATTERN", "Lines of output that may differ.")
+    ] = None,
+    input_file: Annotated[
+        Path | None, _whole("--input", "FILE", "What it reads on standard input.")
+    ] = None,
+    name: Annotated[Text, _whole("--name", "NAME", "What its trials are kept under.")] = None,
     budget: Annotated[int | None, _stops("N", "After N trials; 200 by default.", min=1)] = None,
     fraction: Annotated[float | None, _stops("F", "After this share of the space.")] = None,
     seconds: Annotated[float | None, _stops("S", "After searching for so long.")] = None,
     target: Annotated[float | None, _stops("X", "Once the objective is this good.")] = None,
     patience: Annotated[int | None, _stops("N", "After N trials without a new best.")] = None,
     minimize: Annotated[
-        list[str] | None, _aims("seconds (the default), energy, or your own formula.")
+        list[str] | None, _aims("seconds (the default), energy, a printed label or a formula.")
     ] = None,
     maximize: Annotated[list[str] | None, _aims("Two objectives give a Pareto front.")] = None,
     replay: Annotated[
@@ -45,34 +99,70 @@ def tune(
     cache: options.Cache = "warm",
     as_json: options.Json = False,
 ) -> None:
-    """Search a codelet's parameters or, where it has none, recipes and their variations."""
+    """Search a codelet's parameters or recipes, or a program's macros and variables."""
     from cti.tuning.goals import TIME, Objective, Stop
+    from cti.workflows import typed_options
 
     settings = options.settings(timeout, cache)
     stop = Stop(budget, fraction, seconds, target, patience)
-    objectives = [
-        *(Objective.parse(text, is_maximized=True) for text in maximize or ()),
-        *map(Objective.parse, minimize or ()),
-    ]
-    with console.repository() as (owner, progress):
-        from cti.workflows import replaying, reports, subject, tuning
+    aims = [*((text, True) for text in maximize or ()), *((text, False) for text in minimize or ())]
+    varied = typed_options.value_lists("--param", lists or ())
+    sized = typed_options.sizes(sizes or ())
 
-        chosen = tuning.Options(
+    def chosen(objectives: list[Objective]) -> "Options":
+        from cti.workflows.tuning import Options
+
+        return Options(
             device, strategy, stop, objectives or [TIME], seed, settings, threads, not no_history
         )
+
+    if build is not None:
+        unfit: dict[str, object] = {
+            "replay": replay,
+            "threads": threads,
+            "local": local,
+            "global": total,
+        }
+        _refuse(unfit | {"cache": cache == "cold"}, "is for a codelet. With --build, leave it out.")
+        wishes = program_tuning.Wishes(
+            *(varied, variables or (), constraints or (), sized, metrics or (), ignored or ()),
+            *(aims, check, tolerance, timeout, name),
+        )
+        raise typer.Exit(program_tuning.tune(build, words, input_file, wishes, chosen, as_json))
+    unfit = {"env": variables, "metric": metrics, "check": check, "ignore": ignored, "name": name}
+    _refuse(unfit | {"tolerance": tolerance is not None, "input": input_file}, NEEDS_BUILD)
+    if len(words) > 1 or (os.path.isfile(words[0]) and os.access(words[0], os.X_OK) and varied):  # noqa: PTH113
+        raise InputError(f"Name one codelet. `{shlex.join(words)}` {NEEDS_BUILD}")
+    objectives = [Objective.parse(text, is_maximized=is_maximized) for text, is_maximized in aims]
+    with console.repository() as (owner, progress):
+        from cti.workflows import promoting, replaying, reports, subject, tuning
+
+        extents = map(typed_options.extents, (local, total))
+        added = promoting.Additions(varied, constraints or (), sized, *extents)
+        search, changes = chosen(objectives), list[str]()
         if replay is not None:
-            row = subject.row_named(codelet, owner, progress)
-            tuned = replaying.replay(row, replay, owner, chosen, progress)
+            _refuse({"replay": added}, "keeps to the recorded space. Leave out what would vary it.")
+            row = subject.row_named(words[0], owner, progress)
+            tuned = replaying.replay(row, replay, owner, search, progress)
         else:
-            with subject.named(codelet, owner, progress) as found:
-                tuned = tuning.tune(found, owner, chosen, progress)
+            with subject.named(words[0], owner, progress) as found:
+                promoting.extend(found, added, owner, search, progress)
+                tuned = tuning.tune(found, owner, search, progress)
     if as_json:
-        console.print_json(reports.tuned(tuned))
+        console.print_json(reports.tuned(tuned) | {"changes": changes})
     else:
-        tuning_views.tuned(tuned)
+        tuning_views.tuned(tuned, changes)
         if tuned.best and tuned.best.is_gain:
-            console.say(f"Next: cti patch {shlex.quote(found.name)}{' --threads' * threads}", "dim")
+            own = shlex.quote(found.name)
+            patch = f"cti patch {own}{' --threads' * threads}"
+            ships = found.codelet.parameters or found.codelet.manifest.launch
+            console.say(f"Next: {patch}" + f", or cti export {own} --header" * bool(ships), "dim")
     raise typer.Exit(0 if tuned.best else 1)
+
+
+def _refuse(given: Mapping[str, object], why: str) -> None:
+    if option := next(filter(given.get, given), None):
+        raise InputError(f"--{option} {why}")
 
 
 def import_results(

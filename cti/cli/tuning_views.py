@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cti.workflows.tuning import Tuned
 
 SHOWN = 10
+NO_GAIN = "No gain was confirmed in paired runs: keep the baseline."
 ENDINGS = {
     "target": "The target was reached.",
     "patience": "It had stopped finding better ones.",
@@ -22,8 +23,10 @@ ENDINGS = {
 }
 
 
-def tuned(found: "Tuned") -> None:
-    ranked = found.goal.ranked(found.trials)
+def tuned(found: "Tuned", changes: Sequence[str] = (), program: "Tried | None" = None) -> None:
+    """`program` is a whole program's baseline, which need not be among the trials."""
+    outside = [program] if program and program not in found.trials else []
+    ranked = found.goal.ranked([*found.trials, *outside])
     baseline = [row for row in ranked[SHOWN:] if getattr(row, "is_baseline", False)]
     failed = [row for row in found.trials if row.seconds is None]
     _table(found, [*ranked[:SHOWN], *baseline, *failed[:SHOWN]])
@@ -42,7 +45,20 @@ def tuned(found: "Tuned") -> None:
     if len(found.goal.objectives) > 1:
         say("The Pareto front:", "bold")
         _table(found, found.goal.front(found.trials))
-    say(_best(found))
+    say(_best_of_program(found) if program else _best(found))
+    for sentence in changes:
+        say(sentence, indent=2)
+
+
+def _best_of_program(found: "Tuned") -> Text:
+    best, aim = found.best, found.goal.objectives[0].expression.text
+    if getattr(best, "is_baseline", False):
+        return text(NO_GAIN, "bold")
+    if best is None or not (pairs := getattr(best, "comparison", None)):
+        return _best(found)
+    better = "as fast as the baseline" if found.goal.is_time else f"better in {aim}"
+    verdict = f"{pairs} {better}, in {len(pairs.baseline_samples)} pairs of runs"
+    return Text.assemble(text(f"Best: {_title(best)}, ", "bold"), text(verdict, "green"))
 
 
 def _best(found: "Tuned") -> Text:
@@ -53,7 +69,7 @@ def _best(found: "Tuned") -> Text:
     if not isinstance(best, Trial) or not found.goal.is_time:
         return text(f"Best: {_title(best)}, with {found.goal.shown(best)}", "bold")
     if best.is_baseline:
-        return text("No gain was confirmed in paired runs: keep the baseline.", "bold")
+        return text(NO_GAIN, "bold")
     if best.comparison is None:
         return text(f"Best: {best.summary}. The baseline fails, so there is no speedup.", "bold")
     return Text.assemble(text(f"Best: {best.title}, ", "bold"), views.verdict(best))

@@ -33,9 +33,16 @@ CONFIGURATIONS = (
 
 
 def store(
-    revision: models.Revision, device: str, results: Sequence[Result], provenance: Mapping[str, str]
+    revision: models.Revision,
+    device: str,
+    results: Sequence[Result],
+    provenance: Mapping[str, str],
+    recipes: Mapping[str, str] = {},
 ) -> int:
-    """Counts the new ones: a file may have grown since it was last imported."""
+    """Counts the new ones: a file may have grown since it was last imported.
+
+    `recipes` are those of `recipes_by_parameters`, for a codelet without parameters of its own.
+    """
     row, _ = models.Device.objects.get_or_create(runtime=IMPORTED, name=device)
     known = Counter(revision.trials.filter(device=row).values_list("recipe", "status", "seconds"))
     now = connection.ops.adapt_datetimefield_value(timezone.now())
@@ -59,6 +66,7 @@ def store(
         nonlocal count
         for r in results:
             recipe, status = parameters.recipe(r.parameters).key, str(r.status)
+            recipe = recipes.get(recipe, recipe)
             if known and known[recipe, status, r.seconds] > 0:
                 known[recipe, status, r.seconds] -= 1
                 continue
@@ -76,6 +84,13 @@ def store(
     with connection.cursor() as cursor:
         cursor.executemany(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({blanks})", rows())  # type: ignore[arg-type]
     return count
+
+
+def recipes_by_parameters(row: models.Codelet) -> dict[str, str]:
+    """For each launch shape and flags that were tried, the shortest recipe that gives them."""
+    tried = models.Trial.objects.filter(revision__codelet=row, revision__parameters={})
+    pairs = sorted(tried.values_list("recipe", "parameters"), key=lambda pair: -len(pair[0]))
+    return {parameters.recipe(values).key: recipe for recipe, values in pairs}
 
 
 def of(trials: QuerySet[models.Trial]) -> list[Result]:

@@ -34,10 +34,14 @@ class Objective:
             return cls(expressions.parse(text), is_maximized)
         except ExpressionError as error:
             if re.fullmatch(r"\w[\w .:%()\[\]/]{0,80}[\w%)\]]", text):
-                return cls(
-                    Expression(text, frozenset([text]), operator.itemgetter(text)), is_maximized
-                )
+                return cls.named(text, is_maximized=is_maximized)
             raise InputError(f"The objective: {error}") from None
+
+    @classmethod
+    def named(cls, metric: str, *, is_maximized: bool = False) -> "Objective":
+        return cls(
+            Expression(metric, frozenset([metric]), operator.itemgetter(metric)), is_maximized
+        )
 
     def value(self, trial: Tried, sizes: Scope) -> float | None:
         if trial.seconds is None:

@@ -17,6 +17,7 @@ from cti.errors import InputError, did_you_mean
 from cti.plugin import discovery
 from cti.plugin.protocols import Reading
 from cti.repository import codelets, models, results, trials
+from cti.tuning import parameters
 from cti.tuning.results import Result, Results
 
 MOST_PARAMETERS = 200
@@ -54,9 +55,11 @@ def import_results(path: Path, name: str, device: str | None, owner: User) -> Im
             row = _own_copy(public, owner)
         if row is None:
             ((row, _),) = codelets.store([Sourceless(name, found.all_values())], owner)
-        fitted = _fitted(found, row, path)
+        recipes = {} if row.revision.parameters else results.recipes_by_parameters(row)
+        are_tried = all(parameters.recipe(r.parameters).key in recipes for r in found.results)
+        fitted = found.results if are_tried else _fitted(found, row, path)
         notes += _strays(fitted, row) if row.revision.has_source else []
-        count = results.store(row.revision, device, fitted, provenance)
+        count = results.store(row.revision, device, fitted, provenance, recipes)
     return Imported(row, device, count, len(fitted) - count, notes)
 
 

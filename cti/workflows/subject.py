@@ -1,6 +1,8 @@
 """The codelet that a command is about."""
 
+import codecs
 import contextlib
+import dataclasses
 import os
 from collections.abc import Iterator
 from functools import cached_property
@@ -21,6 +23,8 @@ from cti.tuning import variant
 from cti.tuning.recipe import Cookbook
 from cti.workflows import importing
 from cti.workflows.progress import SILENT, Progress
+
+MADE_FROM = b"# Made by the options of `cti tune`, from the revision "
 
 
 class Subject:
@@ -43,6 +47,13 @@ class Subject:
                 f"{row.name} holds submitted or pulled code, which runs only confined."
             )
         return cls(codelets.load(row.revision), row.owner, row)
+
+    def revise(self, codelet: Codelet, owner: User) -> None:
+        """It becomes the owner's next revision, which remembers what it was made from."""
+        mark = b"" if MADE_FROM in codelet.written else _mark(self.codelet)
+        written = codelet.written.removeprefix(codecs.BOM_UTF8)
+        self.codelet = dataclasses.replace(codelet, written=mark + written)
+        self._owner, self._row = owner, None
 
     @cached_property
     def row(self) -> models.Codelet:
@@ -69,8 +80,13 @@ def opened(row: models.Codelet, lease: Lease | None = None) -> Iterator[Subject]
 
 
 @contextlib.contextmanager
-def named(reference: str, viewer: User, progress: Progress = SILENT) -> Iterator[Subject]:
-    """`reference` is the path of a codelet's folder, a stored name, or the path of an archive."""
+def named(
+    reference: str, viewer: User, progress: Progress = SILENT, *, as_tuned: bool = False
+) -> Iterator[Subject]:
+    """`reference` is the path of a codelet's folder, a stored name, or the path of an archive.
+
+    With `as_tuned`, a folder stands for what `cti tune` made of it, however it is spelt.
+    """
     path = Path(reference)
     if not _is_a_path(reference, viewer):
         with opened(codelets.find(viewer, reference)) as subject:
@@ -90,6 +106,12 @@ def named(reference: str, viewer: User, progress: Progress = SILENT) -> Iterator
         for note in found[0].assumptions:
             progress.say(note)
         own = codelets.visible(viewer).filter(owner=viewer, name=codelet.name).first()
+        is_tuned = own is not None and _mark(codelet) in bytes(own.revision.manifest)
+        if own and is_tuned and (as_tuned or reference == own.name):
+            progress.say(f"Using the stored {own.name}, as `cti tune` last left it.")
+            with opened(own) as subject:
+                yield subject
+            return
         if own and _is_meant(own, codelet, reference):
             progress.say(
                 f"Using the stored {own.name}. For the folder's sizes, write ./{reference}"
@@ -108,11 +130,13 @@ def named(reference: str, viewer: User, progress: Progress = SILENT) -> Iterator
             )
 
 
-def row_named(reference: str, viewer: User, progress: Progress = SILENT) -> models.Codelet:
+def row_named(
+    reference: str, viewer: User, progress: Progress = SILENT, *, as_tuned: bool = False
+) -> models.Codelet:
     """For a command that needs no source."""
     if not _is_a_path(reference, viewer):
         return codelets.find(viewer, reference)
-    with named(reference, viewer, progress) as subject:
+    with named(reference, viewer, progress, as_tuned=as_tuned) as subject:
         return subject.row
 
 
@@ -120,6 +144,10 @@ def _surroundings(revision: models.Revision | None) -> contextlib.AbstractContex
     if revision is None or not codelets.must_be_confined(revision):
         return cell.inside(None)
     return cache.confined([settings.SECRET_KEY, revision.id, revision.digest])
+
+
+def _mark(origin: Codelet) -> bytes:
+    return b"%b%b\n" % (MADE_FROM, origin.digest[:16].encode())
 
 
 def _is_meant(row: models.Codelet, read: Codelet, reference: str) -> bool:

@@ -98,6 +98,12 @@ def value_lists(option: str, typed: Iterable[str]) -> dict[str, list[Value]]:
     return lists
 
 
+def extents(typed: str | None) -> list[Value]:
+    """Numbers or expressions, with commas between them."""
+    parts = re.split(r",(?![^(]*\))", typed) if typed else []
+    return [parameter_value(part.strip()) for part in parts]
+
+
 def _values(option: str, word: str) -> Sequence[Value]:
     if not (ends := re.fullmatch(r"(-?\d{1,18})\.\.(-?\d{1,18})", word)):
         return [parameter_value(word)]

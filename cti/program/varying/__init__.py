@@ -1,0 +1,1 @@
+"""Building, running and checking a program with other values for its macros and variables."""

@@ -1,0 +1,281 @@
+"""How each parameter reaches a program. Its copy is edited, so that any compiler will do."""
+
+import dataclasses
+import hashlib
+import os
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from cti.codelet.expressions import Value
+from cti.errors import InputError, did_you_mean
+from cti.program import units
+from cti.program.commands import Commands
+from cti.program.workspace import MAX_SCRIPT_BYTES, Workspace
+from cti.tuning import definitions
+from cti.tuning.definitions import Definition, Edit, Kind, spelled
+from cti.tuning.header.writing import MARK
+
+Values = Mapping[str, Value]
+
+COMMAND = "--build"
+"""The name under which the build command counts as a file."""
+DEVICE_SUFFIXES = (".cu", ".hip", ".cuf", ".ispc", ".sycl", ".tpp", ".tcc", ".ipp", ".def")
+LOADED_SUFFIXES = (".cl", ".ocl", ".opencl", ".okl", ".comp", ".glsl", ".hlsl")
+BUILD_FILE = re.compile(
+    r"(GNU)?[Mm]ake(file)?(\..*)?|CMake(Lists|Cache)\.txt|meson\.build|.*\.(mk|mak|make|cmake|sh)"
+)
+FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "FFLAGS", "FCFLAGS", "NVCC_APPEND_FLAGS")
+READ_BY_RUNTIMES = re.compile(
+    r"(G?OMP|KMP|LIBOMPTARGET|ACC|NV\w*|PGI|CUDA|CUBLAS|NCCL|HIP|HSA|ROC\w*|AMD|GPU|KOKKOS|SYCL"
+    r"|ONEAPI|ZE|OCL|POCL|MKL|OPENBLAS|BLIS|TBB|MALLOC|GLIBC|LD|OMPI|MPICH|I_MPI|UCX|GFORTRAN)_"
+)
+PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+PLAIN, PLAIN_WORDS = re.compile(r"[\w.+=/:-]+"), re.compile(r"[\w.+=/:, -]+")
+
+
+@dataclass(frozen=True)
+class Knob:
+    name: str
+    definitions: Sequence[Definition] = ()
+    users: Sequence[str] = ()
+    """The sources that name it outside comments and strings."""
+    is_given: bool = False
+    """Whether sources expect it from the compiler's command line. They then get it at their top."""
+    is_switch: bool = False
+    """Whether they ask only if it is defined. With 0 or false it then is not."""
+    is_routed: bool = False
+    """Whether the person's commands pass it on themselves."""
+    is_built: bool = False
+    """Whether another value takes another build."""
+    present: Value | None = None
+    """The program's own value, where that can be read."""
+
+    def macro(self, value: Value) -> str:
+        if self.is_switch and not value:
+            return f"#undef {self.name}"
+        return f"#define {self.name} {int(value) if isinstance(value, bool) else value}"
+
+    def edit(self, place: Definition, value: Value) -> Edit | None:
+        """None where a shell or make would take the value for more than text."""
+        if place.is_directive:
+            return Edit(
+                place.start, place.span[1], self.macro(value) + "\n" * place.value.count("\n")
+            )
+        text = (
+            str(int(value)) if isinstance(value, bool) and place.value.isdigit() else spelled(value)
+        )
+        is_make = place.kind is Kind.VARIABLE and not place.file.endswith((".sh", ".txt", ".cmake"))
+        is_safe = place.kind is Kind.CONSTANT or (PLAIN_WORDS if is_make else PLAIN).fullmatch(text)
+        return Edit(*place.span, text) if is_safe else None
+
+
+class Knobs:
+    """`variables` are the parameters that only the environment carries."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        lists: Mapping[str, Sequence[Value]],
+        variables: Collection[str] = (),
+        sizes: Mapping[str, int] = {},
+    ) -> None:
+        self._commands, self._sizes, self._variables = workspace.commands, sizes, variables
+        self._sources, self._scripts = _texts(workspace)
+        self.all = {name: self._knob(name, listed, workspace) for name, listed in lists.items()}
+        self.baseline = {
+            name: lists[name][0] if knob.present is None else knob.present
+            for name, knob in self.all.items()
+        }
+
+    @property
+    def digest(self) -> str:
+        """Of the commands, the sources and the build files."""
+        texts = [self._commands.build, self._commands.run, self._sources, self._scripts]
+        return hashlib.sha256(ascii(texts).encode()).hexdigest()[:16]
+
+    @property
+    def runtime(self) -> str | None:
+        """The back end whose devices the sources seem to use."""
+        for runtime, sign in (
+            ("opencl", "clCreateContext|cl::Context"),
+            ("cuda", "<<<|cudaMalloc"),
+        ):
+            if any(re.search(sign, text) for text in self._sources.values()):
+                return runtime
+        return None
+
+    def give_undefined(self) -> None:
+        """The program does not build as it stands, so it may lack those that nothing defines."""
+        for name, knob in self.all.items():
+            if knob.users and not (knob.definitions or knob.is_routed):
+                self.all[name] = dataclasses.replace(knob, is_given=True, is_built=True)
+
+    def built(self, values: Values) -> str:
+        """The same for configurations that can share a build."""
+        return repr([values.get(name) for name, knob in self.all.items() if knob.is_built])
+
+    def commands(self, values: Values) -> Commands:
+        filled = {name: spelled(value) for name, value in {**self._sizes, **values}.items()}
+        build = definitions.edited(self._commands.build, self._edits(values)[COMMAND])
+        return dataclasses.replace(
+            self._commands,
+            build=PLACEHOLDER.sub(lambda at: _for_shell(at, filled), build),
+            run=tuple(
+                PLACEHOLDER.sub(lambda at: filled.get(at[1], at[0]), word)
+                for word in self._commands.run
+            ),
+        )
+
+    def environment(self, values: Values) -> dict[str, str]:
+        return {name: spelled(value) for name, value in values.items()}
+
+    def files(self, values: Values) -> dict[str, str]:
+        texts, edits = self._sources | self._scripts, self._edits(values)
+        return {
+            file: definitions.edited(texts[file], own)
+            for file, own in edits.items()
+            if file != COMMAND
+        }
+
+    @property
+    def compiled(self) -> list[str]:
+        return [file for file in self._sources if not file.endswith(".in")]
+
+    def advice(self, values: Values) -> Iterator[str]:
+        """What the person changes, to keep these values."""
+        for name, value in values.items():
+            knob, text = self.all[name], spelled(value)
+            places = definitions.deciding(knob.definitions)
+            if repr(value) == repr(knob.present):
+                continue
+            if knob.is_routed:
+                yield f"Give {name} as {text} in your commands."
+            elif places and not (knob.is_given and places[0].kind is Kind.DEFAULT):
+                yield from (self._sentence(knob, place, value) for place in places[:5])
+            elif knob.is_switch and not value:
+                yield f"Compile without -D{name}."
+            elif knob.is_given:
+                option = f"-D{name}={int(value) if isinstance(value, bool) else value}"
+                yield f"Compile with {shlex.quote(option)}."
+            else:
+                verb = "Build and run" if knob.is_built else "Run"
+                yield f"{verb} with {name}={shlex.quote(text)} in the environment."
+
+    def _sentence(self, knob: Knob, place: Definition, value: Value) -> str:
+        if place.file == COMMAND:
+            return (
+                f"In the build command, change {knob.name} from {place.value} to {spelled(value)}."
+            )
+        where = f"{place.file}:{place.line}"
+        if knob.is_switch and not value:
+            return f"{where}: remove the definition of {knob.name}."
+        return f"{where}: change {knob.name} from {place.value or 'nothing'} to {spelled(value)}."
+
+    def _edits(self, values: Values) -> dict[str, list[Edit]]:
+        edits: dict[str, list[Edit]] = defaultdict(list)
+        tops: dict[str, str] = defaultdict(str)
+        for name, value in values.items():
+            knob = self.all[name]
+            for place in knob.definitions:
+                edits[place.file] += filter(None, [knob.edit(place, value)])
+            for file in knob.users if knob.is_given else ():
+                tops[file] += f"#undef {name}\n{knob.macro(value)}\n"
+        for file, top in tops.items():
+            start = int(self._sources[file].startswith("\ufeff"))
+            edits[file].append(Edit(start, start, f"{top}#line 1\n"))
+        return edits
+
+    def _knob(self, name: str, listed: Sequence[Value], workspace: Workspace) -> Knob:
+        build, run = self._commands.build, " ".join(self._commands.run)
+        passed = re.compile(rf"\{{{name}\}}|\$\{{?{name}\b")
+        scripts = {f: text for f, text in self._scripts.items() if definitions.mentions(name, text)}
+        is_routed = bool(passed.search(f"{build} {run}"))
+        is_built = bool(scripts) or definitions.mentions(name, build)
+        inherited = definitions.as_listed(os.environ[name], listed) if name in os.environ else None
+        if name in self._variables:
+            return Knob(name, is_routed=is_routed, is_built=is_built, present=inherited)
+        sources = {f: text for f, text in self._sources.items() if name.lower() in text.lower()}
+        found = [
+            *(d for f, text in sources.items() for d in definitions.in_source(name, f, text)),
+            *(d for f, text in scripts.items() for d in definitions.in_build_file(name, f, text)),
+            *definitions.in_command(name, COMMAND, build),
+        ]
+        if any(one.kind in (Kind.VARIABLE, Kind.COMMAND) for one in found):
+            filled = {
+                PurePath(f).stem for f, t in sources.items() if f.endswith(".in") and "@" in t
+            }
+            found = [d for d in found if PurePath(d.file).name.removesuffix(".in") not in filled]
+        code = {file: definitions.bare(file, text) for file, text in sources.items()}
+        users = [file for file, text in code.items() if definitions.mentions(name, text)]
+        is_read = any(definitions.mentions(name, text) for text in sources.values())
+        if not (found or is_read or is_built or is_routed or _is_read_elsewhere(name, workspace)):
+            advice = did_you_mean(name, definitions.identifiers(self._sources))
+            raise InputError(
+                f'--param: no source or build file in this folder names "{name}".{advice} '
+                f"For a variable that a library reads, use --env; or put {{{name}}} in a command."
+            )
+        used = "\n".join(code[file] for file in users)
+        flags = [build, *scripts.values(), *(os.environ.get(v, "") for v in FLAG_VARIABLES)]
+        is_given = _is_given(name, found, used, "\n".join([*flags, *sources.values()]))
+        is_hidden = is_given and all(one.kind is Kind.DEFAULT for one in found)
+        is_switch = _is_switch(name, used) and set(listed) <= {0, 1}
+        present = definitions.present_value(found, listed) if found else inherited
+        if is_switch and not found and not any(definitions.mentions(name, text) for text in flags):
+            present = definitions.as_listed("0", listed)
+        elif is_switch or (is_hidden and found):  # As behind -DTILE=$(EDGE).
+            present = None
+        is_built = is_built or is_given or bool(found)
+        present = None if is_routed else present
+        return Knob(name, found, users, is_given, is_switch, is_routed, is_built, present)
+
+
+def _texts(workspace: Workspace) -> tuple[dict[str, str], dict[str, str]]:
+    """The sources and the build files, without what CMake or CTI derived from them."""
+    sources, scripts = dict[str, str](), dict[str, str]()
+    for file, (size_bytes, _) in sorted(workspace.listing().items()):
+        path = PurePath(file.removesuffix(".in"))
+        is_source = units.is_code(workspace.root / path)
+        is_source |= path.suffix in (*DEVICE_SUFFIXES, *LOADED_SUFFIXES)
+        is_wanted = is_source or BUILD_FILE.fullmatch(path.name)
+        if is_wanted and size_bytes < MAX_SCRIPT_BYTES and "CMakeFiles" not in path.parts:
+            text = definitions.decoded((workspace.commands.folder / file).read_bytes())
+            if not text.startswith(MARK):
+                (sources if is_source else scripts)[file] = text
+    return sources, scripts
+
+
+def _is_given(name: str, found: Sequence[Definition], code: str, flags: str) -> bool:
+    """Not where the source defines it: a macro named N must not come before system headers."""
+    if not code or any(one.kind <= Kind.CONSTANT for one in found):
+        return False
+    if re.search(rf"-D ?{name}\b|(?i:definitions)[^()]*(\([^()]*?)?\b{name}\b", flags):
+        return True
+    return not found and bool(re.search(rf"(?m)^[ \t]*#[ \t]*(el)?if.*\b{name}\b", code))
+
+
+def _is_switch(name: str, code: str) -> bool:
+    asked = rf"(?:ifn?def|defined)[\s(]+{name}\b"
+    rest = re.sub(rf"{asked}|(?:define|undef)\s+{name}\b", "", code)
+    return bool(re.search(asked, code)) and not definitions.mentions(name, rest)
+
+
+def _is_read_elsewhere(name: str, workspace: Workspace) -> bool:
+    """By a well-known runtime, or by a program or script that the command names."""
+    paths = (workspace.commands.folder / word for word in workspace.commands.run)
+    small = (p for p in paths if os.path.isfile(p) and p.stat().st_size < 1 << 28)  # noqa: PTH113
+    word = re.compile(rb"\b%b\b" % name.encode())
+    return bool(READ_BY_RUNTIMES.match(name)) or any(word.search(p.read_bytes()) for p in small)
+
+
+def _for_shell(placeholder: re.Match[str], values: Mapping[str, str]) -> str:
+    """Its value as one word, inside whichever quotes it stands."""
+    if (value := values.get(placeholder[1])) is None:
+        return placeholder[0]
+    before = placeholder.string[: placeholder.start()]
+    closed = re.match(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^'"\\])*""", before, re.S)
+    quote = before[closed.end() :][:1] if closed else ""
+    return value if PLAIN.fullmatch(value) else f"{quote}{shlex.quote(value)}{quote}"

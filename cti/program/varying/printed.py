@@ -1,0 +1,167 @@
+"""What a program prints besides its results: its measurements, and the parameters it was given."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from cti.errors import InputError
+from cti.program.running import Run
+from cti.tuning import definitions
+
+NUMBER = r"(?<![\w.])([-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)"
+MOST_BYTES = 32 << 20
+UNTELLING = {"omp", "num", "max", "min", "per", "use"}
+"""Parts of a parameter's name that do not say which it is."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A number in the output: the last that the first of its patterns to match finds."""
+
+    name: str
+    patterns: Sequence[re.Pattern[str]]
+
+    @classmethod
+    def labelled(cls, name: str, label: str) -> Self:
+        words = r"(?<![A-Za-z_])" + r"\s+".join(map(re.escape, label.split())) + r"(?![A-Za-z_])"
+        forms = (
+            rf"{words}[ \t]*(?:[(\[][^\d\n]*?[)\]])?[ \t]*(?:[:=]\s*)?{NUMBER}",
+            rf"{NUMBER}[ \t]*{words}",
+            rf"{words}[^\d\n,;]{{0,40}}?(?::\s*)?{NUMBER}",
+        )
+        return cls(name, [re.compile(form, re.I) for form in forms])
+
+    @classmethod
+    def typed(cls, text: str) -> Self:
+        """NAME=PATTERN, or a pattern alone. One without a group is the number's label."""
+        named = re.fullmatch(r"([A-Za-z_]\w*)=(.+)", text, re.S)
+        name, pattern = named.groups() if named else ("", text)
+        if not re.search(r"(?<!\\)\(.*[\\\[.]", pattern):
+            return cls.labelled(name or pattern.strip(" :="), pattern.strip(" :="))
+        forms = [compiled("--metric", pattern)]
+        if named and not pattern[0].isalpha():  # As in `time=(\S+)`, where the name is printed.
+            forms.insert(0, compiled("--metric", rf"\b{text}"))
+        if not forms[0].groups:
+            raise InputError(f'--metric: "{pattern}" has no group. Put ( ) around the number.')
+        return cls(name or "metric", forms)
+
+    def matches(self, text: str) -> list[re.Match[str]]:
+        found = ([m for m in p.finditer(text) if _number(m[1]) is not None] for p in self.patterns)
+        return next(filter(None, found), [])
+
+
+@dataclass
+class Reader:
+    """Takes the measurements out of a run, and leaves what must be the same in every run."""
+
+    metrics: Sequence[Metric] = ()
+    ignored: Sequence[re.Pattern[str]] = ()
+    lines: dict[str, str] = field(default_factory=dict)
+    """Where each metric stood in the first run."""
+    _first: dict[str, list[str]] = field(default_factory=dict)
+
+    def read(self, run: Run) -> dict[str, float]:
+        streams = [_text(path, tail=True) or "" for path in (run.output, run.errors)]
+        found = {}
+        for metric in self.metrics:
+            if matches := next(filter(None, map(metric.matches, streams)), None):
+                last = matches[-1]
+                found[metric.name] = _number(last[1]) or 0.0
+                start = last.string.rfind("\n", 0, last.start()) + 1
+                line = last.string[start : last.end()] + last.string[last.end() :].split("\n")[0]
+                self.lines.setdefault(metric.name, " ".join(line.split())[:100])
+        return found
+
+    def scrub(self, run: Run, values: Mapping[str, str], *, is_reference: bool) -> None:
+        for name, path in _outputs(run):
+            if (text := _text(path)) is None:
+                continue
+            lines = [
+                line
+                for line in self._masked(text).splitlines(keepends=True)
+                if not any(pattern.search(line) for pattern in self.ignored)
+            ]
+            if is_reference:
+                self._first.setdefault(name, lines)
+            elif len(known := self._first.get(name, ())) == len(lines):
+                lines = [_without_echoes(*pair, values) for pair in zip(lines, known, strict=True)]
+            if (left := "".join(lines)) != text:
+                path.write_bytes(definitions.encoded(left))
+
+    def _masked(self, text: str) -> str:
+        for metric in self.metrics:
+            edits = (definitions.Edit(*found.span(1), "#") for found in metric.matches(text))
+            text = definitions.edited(text, edits)
+        return text
+
+
+def compiled(option: str, pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern, re.M)
+    except (re.error, OverflowError) as error:
+        raise InputError(f'{option}: "{pattern}" is no regular expression: {error}.') from None
+
+
+def _without_echoes(line: str, known: str, values: Mapping[str, str]) -> str:
+    """Where a parameter's value stands beside its name, the line gets what the reference has.
+
+    The name is needed: "errors: 1" must not pass for an echo of MODE=1.
+    """
+    if line == known or not (own := {n: v for n, v in values.items() if v and v in line}):
+        return line
+    texts = [rf"\b{re.escape(v)}\b" for v in own.values() if _number(v) is None]
+    token = re.compile("|".join([*texts, r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|[^\W\d]+|\S"]))
+    got, wanted = list(token.finditer(line)), token.findall(known)
+    if len(got) != len(wanted):
+        return line
+    words = [found[0] for found in got]
+    edits = (
+        definitions.Edit(*found.span(), wanted[at])
+        for at, found in enumerate(got)
+        if found[0] != wanted[at]
+        and any(found[0] == v and _is_named(n, words, at) for n, v in own.items())
+    )
+    return definitions.edited(line, edits)
+
+
+def _is_named(name: str, words: Sequence[str], at: int) -> bool:
+    """As in "tile size: 16", "block 16x16" and "4 threads"."""
+    start = at
+    while start > 1 and words[start - 1] in ("x", "×", "*") and words[start - 2].isdigit():
+        start -= 2
+    before: list[str] = []
+    for word in reversed(words[:start]):
+        if word[-1].isdigit() or word in ",;" or len(before) == 2:
+            break
+        before += [word] * (word[0].isalpha())
+    follows = list(words[at + 1 : at + 3])
+    is_next_label = follows[1:] and (follows[1] in ":=" or follows[1][-1].isdigit())
+    near = [*before, *follows[: 0 if is_next_label else 1]]
+    parts = {part.rstrip("s") for part in re.findall("[a-z]{3,}", name.lower())} - UNTELLING
+    if before[:1] and re.search("(?i)err|sum|result|fail|mismatch|wrong", before[0]):
+        return before[0].lower() == name.lower()
+    return any(w.lower() == name.lower() or any(p in w.lower() for p in parts) for w in near)
+
+
+def _outputs(run: Run) -> Iterator[tuple[str, Path]]:
+    files = [run.output, run.errors, *filter(Path.is_file, run.written.rglob("*"))]
+    return ((str(path.relative_to(run.folder)), path) for path in files)
+
+
+def _text(path: Path, *, tail: bool = False) -> str | None:
+    """None for a binary or a large file, unless its end will do."""
+    skipped = max(path.stat().st_size - MOST_BYTES, 0)
+    if skipped and not tail:
+        return None
+    with path.open("rb") as stream:
+        stream.seek(skipped)
+        content = stream.read()
+    return definitions.decoded(content) if tail or b"\0" not in content else None
+
+
+def _number(written: str | None) -> float | None:
+    found = re.match(NUMBER, (written or "").strip())
+    value = float(found[1].lower().replace("d", "e")) if found else None
+    return value if value is None or abs(value) < 1e300 else None

@@ -1,0 +1,38 @@
+"""What a header holds: for each device and problem size, the configurations that did best."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from cti.codelet.expressions import Value
+
+
+@dataclass(frozen=True)
+class Configuration:
+    values: Mapping[str, Value]
+    parameters: Mapping[str, Value]
+    """As its trials have them. Where these are its values, the source sees them as macros."""
+    flags: str = ""
+    condition: str = ""
+    """In C++: what its constraints ask of the sizes."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    device: str | None
+    """None for the fallback, which serves any other device."""
+    sizes: Sequence[int]
+    """0 where one is not known."""
+    ranking: Sequence[int]
+    """Places among the table's configurations, the best first."""
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    sizes: Sequence[str]
+    configurations: Sequence[Configuration]
+    """The first serves when no other suits the sizes."""
+    entries: Sequence[Entry]
+    top: int
+    """The most candidates that the dynamic tuner tries."""

@@ -1,0 +1,195 @@
+"""Turning a codelet's macros, constants and template arguments into tuning parameters."""
+
+import dataclasses
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from cti.codelet.codelet import Codelet
+from cti.codelet.expressions import Value
+from cti.codelet.files import File
+from cti.codelet.manifest import Launch
+from cti.errors import InputError, did_you_mean
+from cti.tuning import definitions
+from cti.tuning.definitions import Edit, Kind
+
+
+@dataclass(frozen=True)
+class Promoted:
+    codelet: Codelet
+    place: str
+    """Where its value came from, in words. Empty if it was a parameter already."""
+
+
+def promoted(codelet: Codelet, name: str, listed: Sequence[Value]) -> Promoted:
+    """The codelet's own value comes first in the list, so the baseline stays what it was."""
+    if name in codelet.manifest.sizes:
+        raise InputError(f"--param: {name} is a size of {codelet.name}. Set it with --size.")
+    if name in codelet.parameters:
+        return Promoted(_listing(codelet, name, codelet.parameters[name], listed), "")
+    texts = {path: definitions.decoded(file.read()) for path, file in codelet.code.items()}
+    found = [d for path, text in texts.items() for d in definitions.in_source(name, path, text)]
+    found = [place for place in found if place.kind is not Kind.OPTION]
+    flags, given = _without_option(name, codelet.manifest.flags or ())
+    entry, argument = _with_template_argument(name, codelet.manifest.entry, texts)
+    written, place = given, f"the flag -D{name}"
+    if deciding := definitions.deciding(found):
+        if given is None or deciding[0].kind is not Kind.DEFAULT:
+            if len({one.value for one in deciding}) > 1:
+                lines = " and ".join(f"{one.file}:{one.line}" for one in deciding[:2])
+                raise InputError(f"--param: {lines} give {name} different values. Keep one.")
+            written, place = deciding[0].value, f"{deciding[0].file}:{deciding[0].line}"
+    elif argument is not None and given is None:
+        written, place = argument, f"a template argument of {codelet.manifest.entry}"
+    elif given is None:
+        _require_macro(name, codelet, texts)
+        place = "a macro that nothing defined"
+    own = listed[0] if written is None else definitions.as_listed(written, listed)
+    files = dict(codelet.files)
+    is_declared = argument is not None or any(one.kind is Kind.CONSTANT for one in found)
+    for path, text in texts.items():
+        edits = [_released(name, one) for one in found if one.file == path]
+        if is_declared:  # The macro of this name would take its place.
+            uses = re.finditer(
+                rf"\b{name}\b", definitions.bare(path, text), re.I * definitions.is_fortran(path)
+            )
+            free = (u for u in uses if not any(e.start <= u.start() < e.end for e in edits))
+            edits += [Edit(*use.span(), f"{name}_") for use in free]
+        if edits:
+            files[path] = File.of(definitions.encoded(definitions.edited(text, edits)))
+    keys: dict[str, object] = {"entry": entry} | ({} if given is None else {"flags": flags})
+    changed = dataclasses.replace(codelet, files=files).with_keys(**keys)
+    return Promoted(_listing(changed, name, str(written) if own is None else own, listed), place)
+
+
+def launches(codelet: Codelet, name: str) -> Iterator[Codelet]:
+    """The ways in which the launch may follow a parameter, the likeliest first.
+
+    A group may be as wide as it, or each work-item may do that much. Only outputs can tell.
+    """
+    launch, own = codelet.manifest.launch, codelet.parameters[name]
+    if (
+        launch is None
+        or type(own) is not int
+        or own < 1
+        or definitions.mentions(name, repr(launch))
+    ):
+        yield codelet
+        return
+    axes = range(len(launch.global_))
+    some = [set(c) for n in reversed(axes) for c in itertools.combinations(axes, n + 1)]
+    forms: dict[Value, str] = {own * own: f"{name} * {name}", own: name}
+    tied = {a: forms[extent] for a, extent in enumerate(launch.local or ()) if extent in forms}
+    for chosen in (one for one in some if own > 1 and one <= tied.keys()):
+        local = tuple(tied[a] if a in chosen else n for a, n in enumerate(launch.local or ()))
+        yield _launching(_with_memory(codelet, name, own, len(chosen)), local=local)
+    values = codelet.manifest.tuning.parameters[name]
+    has_larger = any(type(value) is int and value > own for value in values)
+    if not has_larger:  # Then dividing adds work-items, and spare ones seldom change an output.
+        yield codelet
+    for chosen in some:
+        total = tuple(
+            f"ceil({_product(n, own)} / {name})" if a in chosen else n
+            for a, n in enumerate(launch.global_)
+        )
+        yield _launching(codelet, global_=total)
+    if has_larger:
+        yield codelet
+
+
+def _with_memory(codelet: Codelet, name: str, own: int, axes: int) -> Codelet:
+    """Local memory that the launch provides grows with the group."""
+    launch = codelet.manifest.launch
+    assert launch is not None
+    growth = f"max({name} / {own}, 1) ** {axes}"
+    if type(launch.shared_bytes) is int and launch.shared_bytes:
+        codelet = _launching(codelet, shared_bytes=f"ceil({launch.shared_bytes} * {growth})")
+    arguments = tuple(
+        one.model_copy(update={"shape": (f"ceil({math.prod(codelet.shape(one))} * {growth})",)})
+        if one.role == "scratch" and not one.has_data and len(one.shape or ()) == 1
+        else one
+        for one in codelet.manifest.arguments
+    )
+    return codelet.with_keys(arguments=arguments) if codelet.language == "opencl" else codelet
+
+
+def _launching(codelet: Codelet, **changes: object) -> Codelet:
+    launch: Launch | None = codelet.manifest.launch
+    return codelet.with_keys(launch=launch and launch.model_copy(update=changes))
+
+
+def _product(extent: Value, factor: int) -> str:
+    return (
+        str(extent * factor)
+        if type(extent) is int
+        else f"({extent})" + f" * {factor}" * (factor > 1)
+    )
+
+
+def _released(name: str, place: definitions.Definition) -> Edit:
+    """Lines keep their numbers."""
+    if not place.is_directive:
+        return Edit(*place.span, name)
+    return Edit(
+        place.start, place.span[1], f"/* {name} is tuned. */" + "\n" * place.value.count("\n")
+    )
+
+
+def _listing(codelet: Codelet, name: str, own: Value, listed: Sequence[Value]) -> Codelet:
+    tuning = codelet.manifest.tuning
+    values = (own, *(value for value in listed if repr(value) != repr(own)))
+    changed = tuning.model_copy(update={"parameters": {**tuning.parameters, name: values}})
+    return codelet.with_keys(tuning=changed)
+
+
+def _without_option(name: str, flags: Sequence[str]) -> tuple[tuple[str, ...], str | None]:
+    joined = "\n".join(flags).replace("-D\n", "-D").split("\n") if flags else []
+    found = [re.fullmatch(rf"-D ?{name}(?:=(.*))?", flag) for flag in joined]
+    given = [match[1] or "1" for match in found if match]
+    rest = tuple(flag for flag, match in zip(joined, found, strict=True) if not match)
+    return rest, given[-1] if given else None
+
+
+def _with_template_argument(
+    name: str, entry: str, texts: Mapping[str, str]
+) -> tuple[str, str | None]:
+    """The entry with the name in its argument's place, and that argument."""
+    if not (written := re.fullmatch(r"(.*?)(\w+)(?:<(.*)>)?", entry)):
+        return entry, None
+    heading = rf"\btemplate\s*<([^;{{}}]*?)>(?:[^;{{}}<>()]|\([^;{{}}]*?\))*?\b{written[2]}\s*\("
+    code = "\n".join(definitions.bare(path, text) for path, text in texts.items())
+    for match in re.finditer(heading, code):
+        declared = [part.partition("=") for part in _split(match[1])]
+        names = [re.findall(r"\w+", own)[-1:] for own, _, _ in declared]
+        arguments = _split(written[3] or "")
+        if [name] in names:
+            at = names.index([name])
+            arguments += [default.strip() for _, _, default in declared[len(arguments) : at + 1]]
+            if all(arguments):
+                own, arguments[at] = arguments[at], name
+                return f"{written[1]}{written[2]}<{', '.join(arguments)}>", own
+    return entry, None
+
+
+def _split(listed: str) -> list[str]:
+    """At the commas outside brackets."""
+    parts, depth = [""], 0
+    for character in listed:
+        depth += (character in "<(") - (character in ">)")
+        if character == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _require_macro(name: str, codelet: Codelet, texts: Mapping[str, str]) -> None:
+    code = "\n".join(definitions.bare(path, text) for path, text in texts.items())
+    if not re.search(rf"(?m)^[ \t]*#[ \t]*(?:(?:el)?if|pragma)\b.*\b{name}\b", code):
+        advice = did_you_mean(name, set(definitions.identifiers(texts)) - {name})
+        raise InputError(
+            f'--param: {codelet.name} has no macro, constant or template argument "{name}".'
+            f"{advice or ' Name one that its source defines.'}"
+        )

@@ -1,0 +1,70 @@
+"""`cti tune CODELET --param`: a macro, constant or template argument becomes a parameter."""
+
+import pytest
+
+from cti.codelet import folder, schedule
+from cti.errors import InputError
+from cti.tuning import promoting
+from tests.driver import array, needs_program, scalar, write_codelet
+
+ARGUMENTS = [scalar("n", "n"), array("x", "in"), array("y", "out")]
+KERNEL = """
+void kernel(int n, const double *x, double *y)
+{
+    for (int i = 0; i < n; i++)
+        y[i] = STEP == 3 ? 0 : 2 * x[i];
+}
+"""
+
+
+def written(parent, before, **keys):
+    return write_codelet(parent / "k", before + KERNEL, sizes={"n": 8}, arguments=ARGUMENTS, **keys)
+
+
+@pytest.mark.parametrize(
+    ("before", "keys"),
+    [
+        ("#define STEP 2u /* of the loop */", {"flags": ["-Werror"]}),
+        ("#ifndef STEP\n#define STEP 1\n#endif", {"flags": ["-DSTEP=2", "-Werror"]}),
+        ("enum { OTHER = 1, STEP = 2 };", {}),
+        pytest.param(
+            "template <class T, int STEP>",
+            {"language": "c++", "file": "kernel.cpp", "entry": "kernel<float, 2>"},
+            marks=needs_program("g++"),
+        ),
+    ],
+)
+def test_its_own_value_is_the_baseline_and_the_others_reach_it(cti, tmp_path, before, keys):
+    tuned = cti.json("tune", written(tmp_path, before, **keys), "--param", "STEP=3")
+    assert [(trial["parameters"], trial["status"]) for trial in tuned["trials"]] == [
+        ({"STEP": 2}, "ok"),
+        ({"STEP": 3}, "wrong-output"),
+    ]
+
+
+def test_the_name_of_the_folder_then_means_the_tuned_codelet(cti, tmp_path):
+    written(tmp_path, "#define STEP 2")
+    cti("tune", "k", "--param", "STEP=2,3", cwd=tmp_path)
+    assert cti.json("run", "k", cwd=tmp_path)["parameters"] == {"STEP": 2}
+    assert "STEP" not in cti.json("run", "./k", cwd=tmp_path)["parameters"]
+
+
+def test_a_cuda_kernels_template_argument_may_be_a_default(tmp_path):
+    source = "template <class T, unsigned STEP = 4>\n__global__ __launch_bounds__(64)"
+    keys = {"language": "cuda", "entry": "kernel<float>", "launch": {"global": [8], "local": [4]}}
+    codelet = promoting.promoted(
+        folder.read(written(tmp_path, source, **keys)), "STEP", [8]
+    ).codelet
+    (launch,) = schedule.of(next(promoting.launches(codelet, "STEP")).with_parameters({"STEP": 8}))
+    assert (launch.entry, launch.group) == ("kernel<float, 8>", (8,))
+    assert b"unsigned STEP_ = 4" in codelet.files["kernel.c"].read()
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("STEPS", 'Did you mean "STEP"'), ("n", "Set it with --size"), ("STEP", "different values")],
+)
+def test_a_name_that_cannot_be_a_parameter_is_refused(tmp_path, name, words):
+    before = "#if A\n#define STEP 1\n#else\n#define STEP 2\n#endif"
+    with pytest.raises(InputError, match=words):
+        promoting.promoted(folder.read(written(tmp_path, before)), name, [1])
