@@ -111,6 +111,18 @@ def element(array: m.Expression, *indices: m.Expression) -> m.Expression:
     return m.Element(array, indices, of)
 
 
+def parts_of(of: m.Type) -> list[m.Type]:
+    """The types of its items, in storage order."""
+    match of:
+        case m.Record(_, fields):
+            return [held for _, held in fields]
+        case m.Array(element, (m.Dimension(m.Constant(int(count))), *rest)):
+            return [m.Array(element, tuple(rest)) if rest else element] * count
+        case m.Number(name, lanes) if lanes > 1:
+            return [m.Number(name)] * lanes
+    return []
+
+
 def dereference(pointer: m.Expression) -> m.Expression:
     match pointer:
         case m.Address(target):

@@ -13,6 +13,7 @@ def main(asked: str) -> None:
     sys.setrecursionlimit(10_000)  # A long sum is a deep tree.
     request = serial.loads(asked, Request)
     family = "fortran" if request.language == "fortran" else "c"
+    family = "classes" if request.wants_class else family
     with contextlib.redirect_stdout(sys.stderr):
         program = importlib.import_module(f"cti.source.{family}.front").read(request)
     print(serial.dumps(program))

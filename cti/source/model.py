@@ -111,6 +111,8 @@ class Variable(Node):
 class Constant(Node):
     value: int | float
     type: Type
+    name: str = field(default="", compare=False, repr=False)
+    """The constant, enumerator or macro that it was written as, where a front end keeps that."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from cti.codelet.codelet import Codelet
 from cti.codelet.files import File
 from cti.execution import process
 from cti.source import serial
+from cti.source.classes.description import Class
 from cti.source.program import Problem, Program
 from cti.source.request import Request
 
@@ -53,18 +54,34 @@ def answer(request: Request, files: Mapping[str, File], outside: object = ()) ->
         with cache.scratch() as work:
             for path, file in files.items():
                 file.copy_to(work / path)
-            command = process.python_module("cti.source.child", asked)
-            finished = process.run(command, seconds=SECONDS, folder=work)
-        if finished.code != 0:
-            raise process.ChildError(process.describe_ending(finished.code), finished.log)
-        (folder / "program.json").write_text(finished.output)
+            (folder / "program.json").write_text(_ask(asked, work))
 
     key = [version(), asked, {path: file.digest for path, file in files.items()}, outside]
     try:
         return _load(cache.entry("program", key, parse) / "program.json")
     except process.ChildError as error:
-        last_words = error.log.strip().splitlines()[-1:]
-        return Program(problems=(Problem(": ".join([f"the parser {error}", *last_words])),))
+        return Program(problems=(_failure(error),))
+
+
+def read_class(request: Request) -> Class:
+    """In place and never from the cache, since its sources may include any file."""
+    try:
+        return serial.loads(_ask(serial.dumps(request), Path.cwd()), Class)
+    except process.ChildError as error:
+        return Class(problems=(_failure(error),))
+
+
+def _ask(asked: str, folder: Path) -> str:
+    command = process.python_module("cti.source.child", asked)
+    finished = process.run(command, seconds=SECONDS, folder=folder)
+    if finished.code != 0:
+        raise process.ChildError(process.describe_ending(finished.code), finished.log)
+    return finished.output
+
+
+def _failure(error: process.ChildError) -> Problem:
+    last_words = error.log.strip().splitlines()[-1:]
+    return Problem(": ".join([f"the parser {error}", *last_words]))
 
 
 def meaningful_flags(codelet: Codelet) -> tuple[str, ...]:

@@ -14,3 +14,5 @@ class Request:
     arguments: tuple[tuple[str, int], ...] = ()
     """The type and the rank of each, which choose among overloads."""
     has_parameters: bool = False
+    wants_class: bool = False
+    """Asks for the class with kernels that `entry` names, or else the only one, and no Program."""

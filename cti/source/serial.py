@@ -5,12 +5,13 @@ import json
 from typing import Any, TypeVar
 
 from cti.source import model, program, request, signature
+from cti.source.classes import description
 
 T = TypeVar("T")
 
 CLASSES = {
     name: value
-    for module in (model, program, request, signature)
+    for module in (model, program, request, signature, description)
     for name, value in vars(module).items()
     if isinstance(value, type) and dataclasses.is_dataclass(value)
 }

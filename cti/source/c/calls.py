@@ -42,9 +42,9 @@ def translate(read: Expressions, cursor: Cursor, of: m.Type) -> m.Expression:
     callee = cursor.referenced
     if callee is None or callee.kind not in ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR"):
         return read.unknown(cursor, "a call through a pointer or a conversion")
-    if callee.name == "operator()" and (inlined := _lambda(read, cursor)):
+    if callee.name == "operator()" and (inlined := lambda_value(read, cursor)):
         return inlined
-    arguments = _arguments(read, cursor, callee)
+    arguments = arguments_of(read, cursor, callee)
     if callee.kind == "CONSTRUCTOR":
         return _construct(cursor, arguments, of)
     if function := read.linker.function(callee):
@@ -62,7 +62,7 @@ def translate(read: Expressions, cursor: Cursor, of: m.Type) -> m.Expression:
         else _container(callee.name, arguments, of)
         or _device(callee.name, arguments, of)
         or _several_steps(read, callee.name, arguments, of)
-        or _mathematical(callee.name, arguments, of)
+        or mathematical(callee.name, arguments, of)
     )
     return known or m.Unknown(f"a call of {callee.name}", of, tuple(arguments))
 
@@ -91,7 +91,7 @@ def _global_id(product: m.Expression, lane: m.Expression) -> tuple[int] | None:
     return None
 
 
-def _arguments(read: Expressions, cursor: Cursor, callee: Cursor) -> list[m.Expression]:
+def arguments_of(read: Expressions, cursor: Cursor, callee: Cursor) -> list[m.Expression]:
     """With the defaults filled in, and a method's object first."""
     written = cursor.arguments
     for place, parameter in enumerate(callee.arguments[: len(written)]):
@@ -107,7 +107,7 @@ def _arguments(read: Expressions, cursor: Cursor, callee: Cursor) -> list[m.Expr
     return arguments
 
 
-def _lambda(read: Expressions, cursor: Cursor) -> m.Expression | None:
+def lambda_value(read: Expressions, cursor: Cursor) -> m.Expression | None:
     """The value of a lambda that is one `return`, with the arguments put in."""
     closure, *arguments = cursor.arguments
     written = read.lambdas.get(closure.referenced.key) if closure.referenced else None
@@ -247,7 +247,7 @@ def _several_steps(
     return build.joined(",", (m.Assign(target, value, target.type) for target, value in steps))
 
 
-def _mathematical(written: str, arguments: list[m.Expression], of: m.Type) -> m.Expression | None:
+def mathematical(written: str, arguments: list[m.Expression], of: m.Type) -> m.Expression | None:
     plain = DECORATION.sub("", written)
     for name in (plain, re.sub("[fl]$", "", plain)):
         name = ALIASES.get(name, name)

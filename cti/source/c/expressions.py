@@ -40,6 +40,9 @@ class Expressions:
         result = self._translate(cursor)
         return tree.at(result, cursor.span) if cursor.span.file else result
 
+    def type_of(self, cursor: Cursor) -> m.Type:
+        return types.convert(cursor.type)
+
     def variable(self, cursor: Cursor) -> m.Variable:
         sizes = cursor.operands[:-1] if cursor.initializer else cursor.operands
         shared = "shared" in cursor.annotations or (
@@ -63,7 +66,7 @@ class Expressions:
         return m.Unknown(reason, types.convert(cursor.type), tuple(map(self, parts)))
 
     def _translate(self, cursor: Cursor) -> m.Expression:
-        of, operands = types.convert(cursor.type), cursor.operands
+        of, operands = self.type_of(cursor), cursor.operands
         match cursor.kind, operands:
             case "DECL_REF_EXPR", _:
                 return self._reference(cursor, of)

@@ -170,12 +170,13 @@ class Linker:
         return not any(_in(problem, host) for host in hosts)
 
 
-def parse(request: Request, source: str) -> Unit:
+def parse(request: Request, source: str, content: bytes | None = None) -> Unit:
+    """`content` stands for a source that is not on disk."""
     # Without OpenMP clang shows the loops themselves; the pragmas are read from the text.
     flags = ["-D_OPENMP=201511" if flag == "-fopenmp" else flag for flag in request.flags]
     flags = [*LANGUAGE_FLAGS[request.language], *flags, "-I.", "-isystem", str(HEADERS)]
     flags += ["-Wno-everything", "-ferror-limit=0", "-fno-spell-checking"]
-    content = Path(source).read_bytes()
+    content = Path(source).read_bytes() if content is None else content
     if request.language == "cuda":
         content = text.without_launches(content)
     entry = request.entry or ""

@@ -142,6 +142,35 @@ class Cursor:
         return self._raw.access_specifier.name not in ("PRIVATE", "PROTECTED")
 
     @property
+    def is_private(self) -> bool:
+        return bool(self._raw.access_specifier.name == "PRIVATE")
+
+    @property
+    def copies(self) -> bool:
+        """Whether it is a constructor or an assignment that copies or moves."""
+        kinds = ("copy_constructor", "move_constructor")
+        operators = ("copy_assignment_operator_method", "move_assignment_operator_method")
+        return any(getattr(self._raw, f"is_{kind}")() for kind in (*kinds, *operators))
+
+    @property
+    def is_defaulted(self) -> bool:
+        """The compiler writes its body, asked or not."""
+        return bool(self._raw.is_default_method())
+
+    @property
+    def is_deleted(self) -> bool:
+        return bool(self._raw.is_deleted_method())
+
+    @property
+    def field_offset_bytes(self) -> int | None:
+        """None for a bit field."""
+        return None if self._raw.is_bitfield() else int(self._raw.get_field_offsetof()) // 8
+
+    @property
+    def written_result_type(self) -> str:
+        return str(self._raw.result_type.spelling)
+
+    @property
     def offset(self) -> int:
         """Of a declaration's name."""
         return int(self._raw.location.offset)

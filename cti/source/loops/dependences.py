@@ -77,6 +77,11 @@ def can_meet(access: Access, other: Touch, path: Path, shared: int) -> bool:
     )
 
 
+def meet_across(first: Access, here: Path, second: Access, there: Path, depth: int) -> bool:
+    """Whether the second can touch, in a later iteration of loop `depth`, what the first did."""
+    return _meet(first, second, here, there, depth, [runs_before(depth, here[depth], "s", "t")])
+
+
 def runs_before(depth: int, loop: Loop, earlier: str, later: str) -> str:
     return f"{earlier}{depth} {'<' if loop.step > 0 else '>'} {later}{depth}"
 

@@ -1,0 +1,1 @@
+"""Whether the iterations of a kernel's loop may run at once."""

@@ -1,0 +1,172 @@
+"""What is known of an integer inside a parallel loop: a polynomial for each of a few cases.
+
+An atom is a counter, something that is the same in every iteration, or one of two unknowns.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from cti.source.loops.indexing import is_unknown
+from cti.source.loops.nest import Header, Loop
+from cti.source.polynomial import Polynomial
+
+MOST_CASES = 16
+DATA, COMPUTED = "??data", "??computed"
+"""What is read from memory can be anything. What is computed follows a rule that was lost."""
+NO_HEADER = Header("", "", "", "", "")
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What holds at some point. In the form of loops, which is how the solver takes ranges."""
+
+    loops: tuple[Loop, ...] = ()
+    tests: frozenset[tuple[str, bool]] = frozenset()
+    """The outcomes of conditions that are not linear."""
+
+    def __and__(self, other: Facts) -> Facts:
+        return Facts(tuple(dict.fromkeys((*self.loops, *other.loops))), self.tests | other.tests)
+
+    def excludes(self, other: Facts) -> bool:
+        return any((test, not outcome) in other.tests for test, outcome in self.tests)
+
+    def rests_on(self, unknown: str) -> bool:
+        return (unknown, True) in self.tests
+
+
+@dataclass(frozen=True)
+class Case:
+    value: Polynomial
+    facts: Facts = Facts()
+
+
+Value = tuple[Case, ...]
+Ways = tuple[Facts, ...]
+"""One of them holds."""
+
+ALWAYS: Ways = (Facts(),)
+DOUBT = Facts(tests=frozenset({(COMPUTED, True)}))
+
+
+def of(value: Polynomial | int | str) -> Value:
+    return (Case(Polynomial.of(value)),)
+
+
+def counter(name: str) -> tuple[Polynomial, Facts]:
+    return Polynomial.of(f"#{name}"), Facts((Loop(f"#{name}", "", NO_HEADER, (), (), 1),))
+
+
+def is_counter(atom: str) -> bool:
+    return atom.startswith("#")
+
+
+def atoms(*values: Value) -> set[str]:
+    return {atom for value in values for case in value for atom in case.value.atoms}
+
+
+def is_invariant(value: Value) -> bool:
+    return len(value) == 1 and not any(is_counter(a) or is_unknown(a) for a in atoms(value))
+
+
+def opaque(operation: str, *operands: Value) -> Value:
+    """The result of an operation that is not followed."""
+    if all(map(is_invariant, operands)):
+        return of(f"({operation} {', '.join(str(operand[0].value) for operand in operands)})")
+    return of(DATA if DATA in atoms(*operands) else COMPUTED)
+
+
+def combined(left: Value, right: Value, rule: Callable[[Polynomial, Polynomial], Value]) -> Value:
+    if any(map(is_unknown, atoms(left, right))):
+        return opaque("", left, right)
+    pairs = itertools.product(left, right)
+    return limited(
+        Case(case.value, a.facts & b.facts & case.facts)
+        for a, b in pairs
+        for case in rule(a.value, b.value)
+    )
+
+
+def limited(cases: Iterable[Case]) -> Value:
+    found = tuple(dict.fromkeys(cases))
+    if len(found) > MOST_CASES or any(map(is_unknown, atoms(found))):
+        return of(DATA if DATA in atoms(found) else COMPUTED)
+    return found or of(COMPUTED)
+
+
+def chosen(options: Iterable[tuple[Ways, Value]]) -> Value:
+    listed = list(options)
+    if len({value for _, value in listed}) == 1:
+        return listed[0][1]
+    return limited(
+        Case(case.value, facts & case.facts)
+        for ways, value in listed
+        for facts in ways
+        for case in value
+    )
+
+
+def both(first: Ways, second: Ways) -> Ways:
+    if len(first) * len(second) > MOST_CASES:
+        return tuple(facts & DOUBT for facts in first)
+    pairs = itertools.product(first, second)
+    return tuple(dict.fromkeys(a & b for a, b in pairs if not a.excludes(b)))
+
+
+def either(first: Ways, second: Ways) -> Ways:
+    ways = tuple(dict.fromkeys((*first, *second)))
+    return ways if len(ways) <= MOST_CASES else (DOUBT,)
+
+
+def not_negative(value: Polynomial) -> Ways:
+    if value.constant is not None:
+        return ALWAYS if value.constant >= 0 else ()
+    if any(len(term) > 1 and any(map(is_counter, term)) for term, _ in value.terms):
+        return (DOUBT,)
+    return (Facts((Loop("#", "", NO_HEADER, (Polynomial(),), (value,), 1),)),)
+
+
+def outcome(test: Value, is_true: bool) -> Ways:
+    """Of a condition that is not followed."""
+    if is_invariant(test):
+        return (Facts(tests=frozenset({(str(test[0].value), is_true)})),)
+    return (Facts(tests=frozenset({(DATA if DATA in atoms(test) else COMPUTED, True)})),)
+
+
+def compared(symbol: str, left: Value, right: Value) -> Ways:
+    difference = combined(left, right, lambda a, b: of(a - b))
+    if any(map(is_unknown, atoms(difference))):
+        return outcome(difference, True)
+    ways: Ways = ()
+    for case in difference:
+        more, less = not_negative(case.value - 1), not_negative(-case.value - 1)
+        least, most = not_negative(case.value), not_negative(-case.value)
+        options = {
+            ">": more,
+            "<": less,
+            ">=": least,
+            "<=": most,
+            "==": both(least, most),
+            "!=": (*more, *less),
+        }
+        ways = either(ways, both((case.facts,), options[symbol]))
+    return ways
+
+
+def extreme(name: str, left: Value, right: Value) -> Value:
+    if is_invariant(left) and is_invariant(right):
+        return opaque(name, left, right)
+    first, second = ("<=", ">") if name == "min" else (">=", "<")
+    return chosen([(compared(first, left, right), left), (compared(second, left, right), right)])
+
+
+def divided(value: Polynomial, divisor: Polynomial, wants_rest: bool) -> Value:
+    """The quotient is a counter of its own, which two inequalities pin down."""
+    if not is_invariant(of(divisor)) or is_invariant(of(value)):
+        return opaque("%" if wants_rest else "/", of(value), of(divisor))
+    quotient, facts = counter(f"({value}) / ({divisor})")
+    rest = value - quotient * divisor
+    ways = both(both((facts,), not_negative(rest)), not_negative(divisor - 1 - rest))
+    return limited(Case(rest if wants_rest else quotient, facts) for facts in ways)

@@ -1,0 +1,1 @@
+"""From a kernel as written to stages and arguments, which are the same for every target."""

@@ -1,0 +1,79 @@
+"""Parallel loops in the one form that targets print: upward by one, to a limit that is left out."""
+
+import dataclasses
+
+from cti.slicer.lowering import effects, simplifying
+from cti.slicer.lowering.effects import Effects
+from cti.slicer.refusal import refusal
+from cti.source import build, tree
+from cti.source import model as m
+from cti.source.classes.records import size_bytes
+from cti.source.loops.scope import written_name
+
+
+def normalized(body: m.Body, depth: int) -> m.Body:
+    if not depth:
+        return body
+    *before, loop = body
+    assert isinstance(loop, m.For)
+    counter, inner = loop.variable, normalized(loop.body, depth - 1)
+    before = [
+        s for s in before if not (isinstance(s, m.Declare) and s.variable.name == counter.name)
+    ]
+    of = counter.type
+    assert isinstance(of, m.Number)
+    if build.whole(loop.step) == 1 and size_bytes(of) >= 4:
+        stop = (
+            m.Binary("+", loop.stop, build.cast(build.ONE, loop.stop.type), loop.stop.type)
+            if loop.inclusive
+            else loop.stop
+        )
+        made = dataclasses.replace(
+            loop, stop=simplifying.cast(stop, of), body=inner, inclusive=False
+        )
+        return (*before, simplifying.simplified(made))
+    trip = m.Name(f"{written_name(counter.name)}_trip__{depth}", m.INT32)
+    step = simplifying.cast(loop.step, of)
+    value: m.Expression = m.Binary("*", simplifying.cast(trip, of), step, of)
+    if build.whole(loop.step) == -1:
+        value = m.Binary("-", loop.start, simplifying.cast(trip, of), of)
+    elif build.whole(loop.start) != 0:
+        value = m.Binary("+", loop.start, value, of)
+    first = m.Declare(m.Variable(counter.name, of, is_const=True), value)
+    made = m.For(trip, build.ZERO, _trips(loop), build.ONE, (first, *inner), span=loop.span)
+    return (*before, simplifying.simplified(made))
+
+
+def _trips(loop: m.For) -> m.Expression:
+    """Not above zero if there are none."""
+    amount = build.whole(loop.step)
+    is_down = amount < 0 if amount is not None else isinstance(loop.step, m.Unary)
+    start, stop, step = (simplifying.index(part) for part in (loop.start, loop.stop, loop.step))
+    if is_down:
+        start, stop, step = stop, start, simplifying.index(build.negated(step))
+    length = build.integer("+", build.integer("-", stop, start), step)
+    return build.integer(
+        "/", length if loop.inclusive else build.integer("-", length, build.ONE), step
+    )
+
+
+def check_locals(loops: list[m.For], known: Effects) -> None:
+    """A variable from outside a parallel loop may be set in it, and never passed on by it."""
+    for depth, loop in enumerate(loops):
+        own = {declare.variable.name for declare in tree.find(loop, m.Declare)}
+        for name in sorted(known.changed(loop.body), key=lambda name: name.name):
+            if (
+                not name.is_global
+                and name.name not in own
+                and (use := effects.reads_first(loop.body, name))
+            ):
+                reason = f"{written_name(name.name)} passes a value from one iteration to the next"
+                fix = (
+                    f"name the kernel kernel{depth}D_…, so that one thread runs that loop"
+                    if depth
+                    else "make it a member"
+                )
+                raise refusal(
+                    use.span,
+                    f"the loop at line {loop.span.line} carries a dependence: {reason}. Declare it inside the loop, or {fix}",
+                )

@@ -1,0 +1,251 @@
+"""The lowering of a class's kernels, step by step."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from cti.slicer import kernels
+from cti.slicer.checking import independence
+from cti.slicer.checking.touches import Tracer
+from cti.slicer.kernels import Growth, Kernel, Stage
+from cti.slicer.lowering import constants, estimates, loops, simplifying, staging
+from cti.slicer.lowering.combining import Combiner
+from cti.slicer.lowering.effects import Effects
+from cti.slicer.lowering.placing import Placer
+from cti.slicer.lowering.specializing import Specializer
+from cti.slicer.refusal import RefusalError, refusal
+from cti.slicer.text import Texts
+from cti.source import build, tree
+from cti.source import model as m
+from cti.source.classes import description
+from cti.source.classes.description import Class, Remark
+
+
+@dataclass(frozen=True)
+class Lowered:
+    kernels: tuple[Kernel, ...]
+    orders: dict[str, tuple[m.Function, ...]]
+    """For each comparison that a sort uses, its helpers and then itself."""
+    warnings: tuple[Remark, ...]
+
+
+def lower(source: Class, texts: Texts, earlier: Iterable[Remark]) -> Lowered:
+    """Every kernel is tried, so that one message names all that have to change."""
+    refusals, drafts = [*source.refusals, *earlier], []
+    for kernel in source.kernels:
+        try:
+            drafts.append(_Draft(source, kernel, texts))
+        except RefusalError as error:
+            refusals += error.remarks
+    if refusals:
+        raise RefusalError(refusals)
+    shared = {one.variable for control in source.controls for one in control.shared}
+    changing = {
+        m.Name(one.name, one.type, True) for one in source.members if one.spelling in shared
+    }
+    changing |= {
+        name for draft in drafts for name in draft.written if name not in draft.staged.parameters
+    }
+    orders = {
+        a.order: _order(source, a.order) for c in source.controls for a in c.algorithms if a.order
+    }
+    warnings = tuple(dict.fromkeys(warning for draft in drafts for warning in draft.warnings))
+    return Lowered(tuple(draft.finish(changing) for draft in drafts), orders, warnings)
+
+
+class _Draft:
+    """A checked kernel. Its arguments wait for what the other kernels write."""
+
+    def __init__(self, source: Class, kernel: description.Kernel, texts: Texts) -> None:
+        self._source, self._kernel, self._texts = source, kernel, texts
+        self._function = function = source.functions[kernel.key]
+        known, fixed = Effects(source.functions), {c.variable.name for c in source.constants}
+        self._names = build.Names()
+        for name in (*fixed, *(member.name for member in source.members)):
+            self._names.unique(name)
+        self.staged = staging.split(kernel, function, known, self._names)
+        self.written: set[m.Name] = set()
+        self.warnings: list[Remark] = []
+        self._grown: dict[m.Name, Counter[int]] = {}
+        self._helpers: dict[str, m.Function] = {}
+        self._stages: list[Stage] = []
+        self._is_aliased = False
+        specializer = Specializer(source.functions, known, fixed)
+        self._constants, values = constants.needed(
+            source, known.reached(function.body), specializer
+        )
+        for stage in self.staged.stages:
+            body = _tidied(kernels.replaced(specializer.body(stage.body), values))
+            specializer.helpers.update(
+                {k: _tidied(kernels.replaced(f, values)) for k, f in specializer.helpers.items()}
+            )
+            self._stages.append(
+                self._checked(dataclasses.replace(stage, body=body), specializer.helpers, fixed)
+            )
+        self._check_pointers()
+
+    def _checked(self, stage: Stage, helpers: dict[str, m.Function], fixed: set[str]) -> Stage:
+        known, traced = Effects(helpers), Tracer(helpers, fixed, stage)
+        loops.check_locals(stage.loops, known)
+        self.written |= {touch.place.root for touch in traced.touches if touch.writes}
+        for touch in traced.touches:
+            if touch.appends:
+                self._grown.setdefault(touch.place.root, Counter())[len(self._stages)] += 1
+                if stage.depth:
+                    self.warnings.append(
+                        Remark(
+                            touch.node.span, "the items of this push_back may come in any order."
+                        )
+                    )
+        contended = []
+        for aliases in self._aliases() if stage.depth else ():
+            findings = independence.examine(traced, stage.loops[0], aliases, self._texts.quote)
+            contended += findings.contended
+            self._is_aliased |= bool(aliases)
+            self.warnings += findings.warnings
+        combine = Combiner(contended, self._names)
+        reached = {call.function for call in known.reached(stage.body) if isinstance(call, m.Call)}
+        body, combined = (
+            combine(stage.body),
+            {k: combine(f) for k, f in helpers.items() if k in reached},
+        )
+        body = self._keep(body, combined)
+        accumulators = tuple(combine.accumulators.values())
+        return dataclasses.replace(
+            stage, body=loops.normalized(body, stage.depth), accumulators=accumulators
+        )
+
+    def _keep(self, body: m.Body, helpers: dict[str, m.Function]) -> m.Body:
+        """A helper that stages need in different forms gets another name."""
+        names: dict[str, str] = {}
+
+        def renamed(node: m.Node) -> m.Node:
+            return (
+                dataclasses.replace(node, function=names[node.function])
+                if isinstance(node, m.Call)
+                else node
+            )
+
+        for name, helper in helpers.items():
+            helper = tree.transform(helper, renamed)
+            if self._helpers.get(name, helper) != helper:
+                helper = dataclasses.replace(helper, name=f"{name}_in_stage{len(self._stages)}")
+            names[name], self._helpers[helper.name] = helper.name, helper
+        return tree.transform(body, renamed)
+
+    def _aliases(self) -> Iterator[independence.Aliases]:
+        """For each launch, which of its pointers lead into the same array."""
+        members = {one.spelling: m.Name(one.name, one.type, True) for one in self._source.members}
+        launches = (
+            one for c in self._source.controls for one in c.launches if one.key == self._kernel.key
+        )
+        seen = []
+        for launch in launches:
+            first = {root: (name, f"{root}.data()") for root, name in members.items()}
+            aliases = {}
+            for name, operand in zip(self.staged.parameters, launch.operands, strict=False):
+                other, text = first.setdefault(operand.root, (name, operand.text))
+                if operand.root and other != name:
+                    is_same = operand.text in (text, text.removesuffix(".data()"))
+                    aliases[name] = other, "" if is_same else f"({operand.text})"
+            if aliases not in seen:
+                seen.append(aliases)
+                yield aliases
+
+    def _check_pointers(self) -> None:
+        code = (
+            *self._helpers.values(),
+            *(statement for stage in self._stages for statement in stage.body),
+        )
+        names = {node.name: node for node in tree.find(code, m.Name) if node.is_global}
+        for member in self._source.members:
+            if isinstance(member.type, m.Pointer) and member.name in names:
+                reason = f"the member {member.spelling} is a pointer, so the size of its data is not known"
+                fix = 'Make it a std::vector, or a parameter of the control function with [[size("n")]]'
+                raise refusal(names[member.name].span, f"{reason}. {fix}")
+
+    def finish(self, changing: set[m.Name]) -> Kernel:
+        staged, grown = self.staged, set(self._grown)
+        hosts = {
+            name: one.name
+            for name, one in zip(staged.parameters, self._kernel.parameters, strict=True)
+        }
+        shadowed = set(hosts.values())
+        for one in self._source.members:
+            is_hidden = one.spelling.partition(".")[0] in shadowed
+            hosts[m.Name(one.name, one.type, True)] = "this->" * is_hidden + one.spelling
+        code = (
+            *self._helpers.values(),
+            *(statement for stage in self._stages for statement in stage.body),
+        )
+        addressed = {
+            name for taken in tree.find(code, m.Address) if (name := kernels.owner(taken.target))
+        }
+        pairs = zip(staged.parameters, self._kernel.parameters, strict=True)
+        addressed |= {
+            name
+            for name, one in pairs
+            if one.kind == "reference" and "const" not in one.declaration
+        }
+        place = Placer(
+            hosts,
+            staged.scratch,
+            changing | self.written | addressed,
+            self.written,
+            grown,
+            self._names,
+        )
+        on_host = estimates.Host(place, hosts, staged.repeated, grown)
+        stages = tuple(
+            dataclasses.replace(
+                stage,
+                body=place(stage.body),
+                accumulators=tuple(
+                    dataclasses.replace(a, target=place(a.target)) for a in stage.accumulators
+                ),
+                trips=tuple(map(on_host.trips, stage.loops)),
+            )
+            for stage in self._stages
+        )
+        helpers = place(tuple(self._helpers.values()))
+        growths = tuple(
+            Growth(hosts[vector], tuple((stages[k], count) for k, count in counts.items()))
+            for vector, counts in self._grown.items()
+        )
+        preparations = tuple(map(on_host.preparation, staged.preparations))
+        return Kernel(
+            self._kernel,
+            self._function.span,
+            place.arguments,
+            stages,
+            helpers,
+            self._constants,
+            preparations,
+            growths,
+            self._is_aliased,
+        )
+
+
+def _order(source: Class, key: str) -> tuple[m.Function, ...]:
+    function = source.functions[key]
+    specializer = Specializer(source.functions, Effects(source.functions), set())
+    specializer.body((m.Call(key, tuple(map(kernels.name_of, function.parameters)), m.BOOL),))
+    return _tidied(tuple(specializer.helpers.values()))
+
+
+def _tidied(code: tree.T) -> tree.T:
+    def spread(body: m.Body) -> m.Body:
+        return tuple(step for statement in body for step in simplifying.elementwise(statement))
+
+    def inside(node: m.Node) -> m.Node:
+        bodies = {
+            name: spread(getattr(node, name))
+            for name in ("body", "then", "otherwise")
+            if isinstance(getattr(node, name, None), tuple)
+        }
+        return dataclasses.replace(node, **bodies) if bodies else node
+
+    spread_out: Any = tree.transform(code, inside)
+    return simplifying.simplified(spread(spread_out) if isinstance(code, tuple) else spread_out)

@@ -1,0 +1,353 @@
+"""Leaving only pointers to device memory, since GLSL has no others.
+
+A pointer or reference to a thread's own variable is replaced by that variable. A helper gets one
+version for each way in which it is given such addresses.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from cti.slicer import kernels
+from cti.slicer.lowering import staging, subset
+from cti.slicer.lowering.effects import Effects
+from cti.slicer.refusal import refusal
+from cti.source import build, tree
+from cti.source import model as m
+from cti.source.loops.scope import written_name
+
+FALSE = m.Constant(0, m.BOOL)
+
+
+@dataclass(frozen=True)
+class Local:
+    """A pointer to `base[index]` or, without an index, to `base`."""
+
+    base: m.Expression
+    index: m.Expression | None = None
+
+
+class Specializer:
+    def __init__(self, functions: Mapping[str, m.Function], known: Effects, constants: set[str]):
+        self.sources, self.known, self.constants = functions, known, constants
+        self.helpers: dict[str, m.Function] = {}
+        self._versions: dict[object, str] = {}
+        self._active: list[str] = []
+        self._names = build.Names()
+
+    def body(self, body: m.Body) -> m.Body:
+        return _Scope(self, body).statements(body)
+
+    def version(self, call: m.Call, scope: _Scope, parameters: list[m.Variable]) -> str:
+        """`scope` says what the source's parameters stand for."""
+        source = self.sources[call.function]
+        aliases = (*scope.places.items(), *scope.pointers.items())
+        key = (call.function, tuple(parameters), aliases, scope.is_void)
+        if key not in self._versions:
+            self._active.append(call.function)
+            body = scope.statements(source.body)
+            self._active.pop()
+            self._versions[key] = name = self._names.unique(written_name(source.name))
+            returns = m.VOID if scope.is_void else source.returns
+            self.helpers[name] = m.Function(
+                name, tuple(parameters), returns, body, span=source.span
+            )
+        return self._versions[key]
+
+    def check_not_active(self, call: m.Call) -> None:
+        if call.function in self._active:
+            cycle = [*self._active[self._active.index(call.function) :], call.function]
+            reason = f"a device has no recursion ({' calls '.join(map(written_name, cycle))})"
+            raise refusal(
+                call.span, f"{reason}. Write it as a loop, with a local array for a stack"
+            )
+
+
+class _Scope:
+    """One function's body."""
+
+    def __init__(self, shared: Specializer, body: m.Body, is_void: bool = False) -> None:
+        self._shared, self.is_void = shared, is_void
+        self._changed = shared.known.changed(body)
+        self._counters = {loop.variable for loop in tree.find(body, m.For)}
+        self.places: dict[str, m.Expression] = {}
+        self.pointers: dict[str, Local] = {}
+
+    def statements(self, body: m.Body) -> m.Body:
+        done: list[m.Statement] = []
+        for place, statement in enumerate(body):
+            if not isinstance(statement, m.Label):
+                ends_switch = any(isinstance(s, m.Label) for s in body[place + 1 : place + 2])
+                made = self._statement(
+                    _breakable(statement, body[place + 1]) if ends_switch else statement
+                )
+                done += (s if s.span.file else tree.at(s, statement.span) for s in made)
+        return tuple(done)
+
+    def _statement(self, statement: m.Statement) -> Iterator[m.Statement]:
+        subset.check(statement)
+        match statement:
+            case m.Declare(variable, value):
+                yield from self._declare(variable, value, statement.span)
+            case m.For() | m.While() | m.If():
+                parts = {
+                    name: self.statements(part) if isinstance(part, tuple) else self.value(part)
+                    for name, part in vars(statement).items()
+                    if name not in ("span", "pragmas") and not isinstance(part, bool)
+                }
+                yield dataclasses.replace(statement, **parts)  # type: ignore[arg-type]
+            case m.Return(value) if value and self.is_void:
+                if tree.find(value, m.Assign) or tree.find(value, m.Call):
+                    yield from self._statement(build.dereference(value))
+                yield m.Return()
+            case m.Return(value):
+                yield m.Return(value and self.value(value))
+            case m.Element(m.Call() as call):
+                yield self._call(call, is_void=True)
+            case m.Break() | m.Continue():
+                yield statement
+            case _ if isinstance(statement, m.Expression):
+                yield tree.at(self.value(statement), statement.span)
+
+    def _declare(
+        self, variable: m.Variable, value: m.Expression | None, span: m.Span
+    ) -> Iterator[m.Statement]:
+        plain = dataclasses.replace(variable, by_reference=False)
+        if value is None:
+            yield m.Declare(plain)
+        elif isinstance(variable.type, m.Pointer):
+            target = self.pointer(value)
+            if not isinstance(target, Local):
+                yield m.Declare(plain, target)
+            elif kernels.name_of(variable) in self._changed:
+                raise _stray(span)
+            else:
+                held: list[m.Statement] = []
+                index = target.index and self._held(target.index, variable.name, held)
+                self.pointers[variable.name] = Local(
+                    self._fixed(target.base, variable.name, held), index
+                )
+                yield from held
+        elif _shares(variable) and kernels.is_place(place := self.value(value)):
+            held = []
+            self.places[variable.name] = self._fixed(place, variable.name, held)
+            yield from held
+        else:
+            yield m.Declare(plain, self.value(value))
+
+    def _fixed(self, place: m.Expression, name: str, held: list[m.Statement]) -> m.Expression:
+        """The same place later on, whatever happens to the variables in its indices."""
+        match place:
+            case m.Element(array, indices):
+                fix = self._held if isinstance(array.type, m.Pointer) else self._fixed
+                steady = tuple(self._held(index, name, held) for index in indices)
+                return dataclasses.replace(place, array=fix(array, name, held), indices=steady)
+            case m.Field(record):
+                return dataclasses.replace(place, record=self._fixed(record, name, held))
+            case m.Lanes(vector):
+                return dataclasses.replace(place, vector=self._fixed(vector, name, held))
+        return place
+
+    def _held(self, value: m.Expression, name: str, held: list[m.Statement]) -> m.Expression:
+        varies = self._changed - self._counters
+        plain = m.Name | m.Constant | m.Binary | m.Cast
+        if all(isinstance(node, plain) and node not in varies for node in tree.walk(value)):
+            return value
+        variable = m.Variable(f"{name}_at__{len(held) + 1}", value.type, is_const=True)
+        held.append(m.Declare(variable, value))
+        return kernels.name_of(variable)
+
+    def value(self, expression: m.Expression) -> m.Expression:
+        subset.check(expression)
+        match expression:
+            case m.Name(name, is_global=False) if name in self.places:
+                return tree.at(self.places[name], expression.span)
+            case _ if isinstance(expression.type, m.Pointer):
+                if isinstance(target := self.pointer(expression), Local):
+                    raise _stray(expression.span)
+                return target
+            case m.Element(m.Call() as call, _) if inlined := self._inlined(call):
+                return self.value(build.dereference(inlined))
+            case m.Element(array, (first, *rest)) if isinstance(array.type, m.Pointer):
+                place = _element(self.pointer(array), self.value(first), expression.span)
+                return tree.at(_within(place, [*map(self.value, rest)]), expression.span)
+            case m.Element(array, indices) if isinstance(array.type, m.Array):
+                place = _within(self.value(array), [*map(self.value, indices)])
+                return tree.at(place, expression.span)
+            case m.Cast(operand, m.BOOL) if isinstance(operand.type, m.Pointer):
+                if isinstance(target := self.pointer(operand), Local):
+                    return build.TRUE
+                return m.Binary("!=", target, m.Constant(0, target.type), m.BOOL)
+            case m.Binary("==" | "!=" as test, left, m.Constant(0, m.Pointer())):
+                if isinstance(self.pointer(left), Local):
+                    return build.TRUE if test == "!=" else FALSE
+            case m.Call():
+                return self._call(expression)
+        return self._parts(expression)
+
+    def _parts(self, expression: m.Expression) -> m.Expression:
+        parts = {
+            name: tuple(map(self.value, part)) if isinstance(part, tuple) else self.value(part)
+            for name, part in vars(expression).items()
+            if isinstance(part[0] if isinstance(part, tuple) and part else part, m.Expression)
+        }
+        return dataclasses.replace(expression, **parts)  # type: ignore[arg-type]
+
+    def pointer(self, expression: m.Expression) -> m.Expression | Local:
+        subset.check(expression)
+        match expression:
+            case _ if isinstance(expression.type, m.Array):
+                return self._address(build.element(self.value(expression), build.ZERO))
+            case m.Name(name, is_global=False) if name in self.pointers:
+                return self.pointers[name]
+            case m.Address(target):
+                return self._address(self.value(target))
+            case m.Binary("+" | "-" as symbol, left, right):
+                base, offset = (right, left) if isinstance(left.type, m.Number) else (left, right)
+                amount = self.value(offset)
+                amount = amount if symbol == "+" else build.negated(build.cast(amount, m.INT32))
+                return self._address(_element(self.pointer(base), amount, expression.span))
+            case m.Cast(operand, to) if not isinstance(operand.type, m.Number):
+                if isinstance(target := self.pointer(operand), Local):
+                    fix = "Copy the values one by one, or use as_int and as_float for the bits"
+                    raise refusal(
+                        expression.span, f"a local variable cannot be seen as another type. {fix}"
+                    )
+                return build.cast(target, to)
+            case m.Call():
+                return self._call(expression)
+        return self._parts(expression)
+
+    def _address(self, place: m.Expression) -> m.Expression | Local:
+        root = kernels.owner(place)
+        is_shared = (
+            root.is_global and root.name not in self._shared.constants
+            if root
+            else kernels.is_place(place)
+        )
+        if is_shared:
+            return m.Address(place, m.Pointer(place.type), span=place.span)
+        if isinstance(place, m.Element) and isinstance(place.array.type, m.Array):
+            return Local(_within(place.array, [*place.indices[:-1]]), place.indices[-1])
+        return Local(place)
+
+    def _inlined(self, call: m.Call) -> m.Expression | None:
+        """An accessor stands for the place that it returns."""
+        source = self._shared.sources[call.function]
+        match source.body:
+            case (m.Return(m.Address() as place),) if not tree.find(call, m.Assign):
+                names = map(kernels.name_of, source.parameters)
+                if call.function not in {inner.function for inner in tree.find(place, m.Call)}:
+                    return kernels.replaced(place, dict(zip(names, call.arguments, strict=True)))
+        return None
+
+    def _call(self, call: m.Call, is_void: bool = False) -> m.Expression:
+        self._shared.check_not_active(call)
+        source = self._shared.sources[call.function]
+        inner, parameters, arguments = _Scope(self._shared, source.body, is_void), [], []
+        for parameter, given in zip(source.parameters, call.arguments, strict=True):
+            subset.check(given)
+            subset.check_type(parameter.type, parameter.span or call.span)
+            for variable, argument in self._passed(parameter, given, inner):
+                parameters.append(variable)
+                arguments.append(argument)
+        name = self._shared.version(call, inner, parameters)
+        return m.Call(name, tuple(arguments), m.VOID if is_void else call.type, span=call.span)
+
+    def _passed(
+        self, parameter: m.Variable, given: m.Expression, inner: _Scope
+    ) -> Iterator[tuple[m.Variable, m.Expression]]:
+        """What takes a parameter's place, of which `inner` is told."""
+        name, plain = parameter.name, dataclasses.replace(parameter, by_reference=False)
+        is_pointer = isinstance(parameter.type, m.Pointer)
+        is_changed = kernels.name_of(parameter) in inner._changed
+        if kernels.is_vector(parameter.type) and (parameter.by_reference or not is_changed):
+            inner.places[name] = self.value(given)
+            return
+        if is_changed and (
+            parameter.by_reference
+            if is_pointer
+            else isinstance(plain.type, m.Array) and not parameter.by_reference
+        ):
+            fix = "Pass an index by reference, or the array by reference"
+            raise refusal(parameter.span, f"{written_name(name)} cannot be changed here. {fix}")
+        if not is_pointer and not _shares(parameter) and not isinstance(plain.type, m.Array):
+            yield plain, self.value(given)
+            return
+        target = self.pointer(given) if is_pointer else self._address(self.value(given))
+        if not isinstance(target, Local):
+            if not is_pointer:
+                inner.places[name] = build.dereference(m.Name(name, target.type))
+            yield dataclasses.replace(plain, type=target.type), target
+            return
+        if is_pointer and is_changed:
+            raise _stray(parameter.span)
+        base, index = (target.base, target.index) if is_pointer else (self.value(given), None)
+        root = kernels.owner(base)
+        if root and root.is_global and isinstance(base, m.Name):
+            stand_in: m.Expression = base
+        else:
+            stand_in = m.Name(name, base.type)
+            writes = (is_pointer or is_changed) and not plain.is_const and root is not None
+            yield dataclasses.replace(plain, type=base.type, by_reference=writes), base
+        if index is not None and build.whole(index) != 0:
+            offset = m.Variable(f"{name}_offset__1", m.INT32)
+            yield offset, build.cast(index, m.INT32)
+            index = kernels.name_of(offset)
+        if is_pointer:
+            inner.pointers[name] = Local(stand_in, index)
+        elif stand_in is base:
+            inner.places[name] = base
+
+
+def _shares(variable: m.Variable) -> bool:
+    """A constant reference may be a copy, unless that would be a long one."""
+    return variable.by_reference and (not variable.is_const or isinstance(variable.type, m.Array))
+
+
+def _element(pointer: m.Expression | Local, index: m.Expression, span: m.Span) -> m.Expression:
+    match pointer:
+        case Local(base, None) if build.whole(index) == 0:
+            return base
+        case Local(base, None):
+            fix = "Index a vector as `v[k]`, or keep the values in an array"
+            raise refusal(
+                span, f"this reaches past the one variable that the pointer leads to. {fix}"
+            )
+        case Local(base, start) if start:
+            return build.element(base, _plus(start, index))
+        case m.Address(m.Element(array, (*outer, last))) if not isinstance(array.type, m.Number):
+            return build.element(array, *outer, _plus(last, index))
+        case m.Address(place) if build.whole(index) == 0:
+            return place
+    assert not isinstance(pointer, Local)
+    return build.element(pointer, index)
+
+
+def _within(array: m.Expression, indices: list[m.Expression]) -> m.Expression:
+    return build.element(array, *indices) if indices else array
+
+
+def _plus(first: m.Expression, second: m.Expression) -> m.Expression:
+    if build.whole(first) == 0 or build.whole(second) == 0:
+        return second if build.whole(first) == 0 else first
+    return m.Binary("+", build.cast(first, m.INT32), build.cast(second, m.INT32), m.INT32)
+
+
+def _breakable(chain: m.Statement, end: m.Statement) -> m.Statement:
+    """A `switch` is a chain of ifs, and an early `break` in it a jump to its end."""
+    if not isinstance(end, m.Label) or not end.name.startswith("switch__"):
+        return chain
+    if leaving := list(staging.jumps((chain,), m.Continue)):
+        reason = "this `continue` is in a `switch` that also has a `break` under a condition"
+        raise refusal(leaving[0].span, f"{reason}. Write the `switch` with `if` and `else`")
+    jump = m.Goto(end.name)
+    body = tree.transform((chain,), lambda node: m.Break(span=node.span) if node == jump else node)
+    return m.While(FALSE, body, tests_first=False)
+
+
+def _stray(span: m.Span) -> Exception:
+    reason = "a pointer to a local variable can only be indexed or passed on"
+    return refusal(span, f"{reason}. Keep an index into the variable instead")

@@ -1,0 +1,68 @@
+"""What device code may hold, node by node."""
+
+from cti.slicer.lowering.effects import RESIZING
+from cti.slicer.refusal import refusal
+from cti.source import model as m
+from cti.source import tree
+from cti.source.loops.scope import written_name
+
+FUNCTIONS = frozenset(
+    "sqrt cbrt exp exp2 expm1 log log2 log10 log1p pow hypot erf erfc fmod ldexp fma "
+    "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh "
+    "abs min max clamp floor ceil trunc round rint copysign fdim "
+    "isnan isinf isfinite signbit popcount clz ctz dot cross length normalize "
+    "bits finite_or_zero size push_back".split()  # noqa: SIM905
+)
+
+
+def check(node: m.Node) -> None:
+    match node:
+        case m.Unknown(reason):
+            raise refusal(
+                node.span,
+                reason
+                if ". " in reason
+                else f"{reason} has no translation. Simplify the expression",
+            )
+        case m.Goto():
+            raise refusal(node.span, "a device has no `goto`. Use `break`, `continue` or a flag")
+        case m.Declare(variable, value):
+            if variable.storage == "static":
+                reason = f"{written_name(variable.name)} is static, so all threads would share it"
+                raise refusal(node.span, f"{reason}. Make it a constant or a member")
+            if isinstance(value, m.Unknown) and not isinstance(variable.type, m.Opaque):
+                check(value)
+            check_type(variable.type, node.span)
+        case m.Builtin("print"):
+            raise refusal(node.span, "a kernel cannot print. Print in the control function")
+        case m.Builtin(name) if name in RESIZING and name != "push_back":
+            fix = "Do it in the control function, or at the kernel's start, before any use of the vector"
+            raise refusal(node.span, f"a device cannot {name} a vector. {fix}")
+        case m.Builtin(name) if name.startswith("mem") or name.endswith(("alloc", "free")):
+            fix = "Use a loop and an array of a constant size, or call it in the control function"
+            raise refusal(node.span, f"a kernel cannot call {name}. {fix}")
+        case m.Builtin(name) if name not in FUNCTIONS:
+            raise refusal(
+                node.span, f"{name} does not exist on a device. Write it as a helper function"
+            )
+        case m.Cast(operand, m.Number() as to) if (
+            isinstance(operand.type, m.Pointer) and to != m.BOOL
+        ):
+            raise refusal(node.span, "a device's addresses are not the host's. Use an index")
+        case m.Name(name, of):
+            check_type(of, node.span, f"{written_name(name)} has the type")
+
+
+def check_type(of: m.Type, span: m.Span, subject: str = "this needs the type") -> None:
+    held = tree.element_type(of)
+    if isinstance(held, m.Opaque):
+        fix = "Use numbers, vectors such as float3, plain structs, and arrays or std::vectors of those"
+        raise refusal(span, f"{subject} {held.spelling}; a device has no such type. {fix}")
+    inner = (
+        of.target if isinstance(of, m.Pointer) else of.element if isinstance(of, m.Array) else held
+    )
+    if isinstance(inner, m.Pointer) or (isinstance(inner, m.Array) and inner.is_vector):
+        fix = "Keep the data in one flat array, and offsets into it in another"
+        raise refusal(
+            span, f"{subject} of a table of pointers, which a device cannot follow. {fix}"
+        )

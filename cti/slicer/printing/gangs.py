@@ -1,0 +1,148 @@
+"""A kernel as an ISPC function: its stages in turn, with the innermost parallel loop a `foreach`."""
+
+import dataclasses
+
+from cti.slicer import kernels
+from cti.slicer.kernels import Argument, Kernel, Stage
+from cti.slicer.lowering import combining, simplifying
+from cti.slicer.lowering.effects import Effects
+from cti.slicer.printing import references, uniformity
+from cti.slicer.printing.code import Lines, indented, joined
+from cti.slicer.printing.ispc import Ispc
+from cti.slicer.printing.types import Layouts
+from cti.slicer.text import Texts
+from cti.source import build, tree
+from cti.source import model as m
+
+LANE = m.Name("lane", m.INT32)
+
+
+class Gang:
+    def __init__(self, kernel: Kernel, layouts: Layouts, texts: Texts) -> None:
+        self.kernel = kernel = references.made_plain(kernel)
+        self.ispc = ispc = Ispc(kernel.code, layouts, texts)
+        stages = [
+            dataclasses.replace(stage, body=_in_32_bits(stage.body, stage.depth))
+            for stage in kernel.stages
+        ]
+        known, uniform = Effects(ispc.functions), uniformity.of_kernel(kernel, stages)
+        passed = [
+            *(one.name for one in kernel.arguments),
+            *(a.name for s in stages for a in s.accumulators),
+        ]
+        self.parameters = [self._parameter(one) for one in kernel.arguments]
+        self.helpers = []
+        for helper in kernel.helpers:
+            used = {node for node in known.reached(helper) if isinstance(node, m.Name)}
+            ispc.globals_of[helper.name] = extra = tuple(name for name in passed if name in used)
+            ispc.is_uniform = uniform[helper.name]
+            self.helpers.append(ispc.function(helper, "static inline ", extra))
+        lines: list[str] = []
+        for stage in stages:
+            ispc.is_uniform = uniform[f"stage {stage.name}"]
+            with ispc.inside((*stage.body, *passed)):
+                lines += ["", *self._stage(stage, is_only=len(stages) == 1)]
+        self.body = joined(indented(lines[1:]))
+        ispc.is_uniform = lambda _: True
+
+    def _parameter(self, argument: Argument) -> str:
+        name, of = self.ispc(argument.name), argument.name.type
+        if is_passed_by_address(argument):
+            return f"uniform {self.ispc.type(of)} &{name}"
+        return self.ispc.parameter(m.Variable(argument.name.name, of, "static"), name)
+
+    def _stage(self, stage: Stage, is_only: bool) -> Lines:
+        ispc = self.ispc
+        if not stage.depth:
+            ispc.is_alone = True
+            lines = list(ispc.statements(stage.body))
+            ispc.is_alone = False
+            yield from (
+                f"if (programIndex == 0) {{  // {stage.name.replace('_', ' ').capitalize()}",
+                *indented(lines[lines[:1] == [""] :]),
+                "}",
+            )
+            return
+        lines = [
+            f"{ispc.declarator(one.name.type, ispc(one.name))} = {ispc(combining.identity(one.operator, one.name.type))};"
+            for one in stage.accumulators
+        ]
+        lines += [*self._nest(stage.body, stage.depth), *self._fold(stage)]
+        lines = lines[lines[:1] == [""] :]
+        yield from lines if is_only else ("{", *indented(lines), "}")
+
+    def _nest(self, body: m.Body, depth: int) -> Lines:
+        ispc = self.ispc
+        *before, loop = body
+        assert isinstance(loop, m.For)
+        for place, statement in enumerate(before):
+            if isinstance(statement, m.If) and not ispc.is_uniform(statement.condition):
+                test = m.Builtin("any", (statement.condition,), m.BOOL)
+                before[place] = dataclasses.replace(statement, condition=test)
+        yield from ispc.statements(tuple(before), following=loop)
+        start, stop = (
+            ispc(end if ispc.is_uniform(end) else m.Builtin("extract", (end, build.ZERO), end.type))
+            for end in (loop.start, loop.stop)
+        )
+        with ispc.scopes.inner():
+            name = ispc.declare(loop.variable.name)
+            if depth == 1:
+                lines = [f"foreach ({name} = {start} ... {stop}) {{", *ispc.block(loop.body), "}"]
+            else:
+                prefix = "uniform " * ispc.is_uniform(loop.variable)
+                head = f"for ({prefix}int {name} = {start}; {name} < {stop}; ++{name}) {{"
+                lines = [head, *indented(self._nest(loop.body, depth - 1)), "}"]
+        yield from ispc.commented(loop.span, lines)
+
+    def _fold(self, stage: Stage) -> Lines:
+        """Lane by lane, which works for every operator and type."""
+        ispc, is_uniform = self.ispc, self.ispc.is_uniform
+        if not stage.accumulators:
+            return
+        with ispc.scopes.inner():
+            lane = ispc.declare(LANE.name)
+            ispc.is_uniform, ispc.is_alone = lambda _: True, True
+            yield f"for (uniform int {lane} = 0; {lane} < programCount; ++{lane}) {{"
+            for one in stage.accumulators:
+                for target, part in zip(*map(combining.lanes, (one.target, one.name)), strict=True):
+                    term = m.Builtin("extract", (part, LANE), part.type)
+                    yield f"    {ispc(combining.folded(target, one.operator, term))};"
+            yield "}"
+            ispc.is_uniform, ispc.is_alone = is_uniform, False
+
+
+def is_passed_by_address(argument: Argument) -> bool:
+    """ISPC and C++ do not agree on how a struct is passed by value."""
+    of = argument.name.type
+    return isinstance(of, m.Record) or (isinstance(of, m.Number) and of.lanes > 1)
+
+
+def _in_32_bits(body: m.Body, depth: int) -> m.Body:
+    """`foreach` counts with an int."""
+    if not depth:
+        return body
+    *before, loop = body
+    assert isinstance(loop, m.For)
+    counter = m.Name(loop.variable.name, m.INT32)
+    inner = kernels.replaced(loop.body, {loop.variable: build.cast(counter, loop.variable.type)})
+    inner = tree.transform(inner, lambda node: _uncast(node, counter))
+    start, stop = (simplifying.index(end) for end in (loop.start, loop.stop))
+    inner = _in_32_bits(simplifying.simplified(inner), depth - 1)
+    return (
+        *before,
+        dataclasses.replace(loop, variable=counter, start=start, stop=stop, body=inner),
+    )
+
+
+def _uncast(node: m.Node, counter: m.Name) -> m.Node:
+    """An unsigned counter is not negative, and a signed one converts much faster."""
+    is_conversion = (
+        isinstance(node, m.Cast)
+        and isinstance(node.operand, m.Cast)
+        and node.operand.operand == counter
+    )
+    return (
+        dataclasses.replace(node, operand=counter)
+        if isinstance(node, m.Cast) and is_conversion
+        else node
+    )

@@ -1,0 +1,236 @@
+"""GLSL's dialect. A pointer is a buffer reference, and its elements are `pointer.at[i]`."""
+
+from collections.abc import Iterable
+
+from cti.slicer import kernels
+from cti.slicer.lowering import combining, simplifying
+from cti.slicer.printing import types
+from cti.slicer.printing.code import Lines, Printer
+from cti.slicer.printing.expressions import ASSIGNMENT, ATOM, PRECEDENCE, Text
+from cti.slicer.text import Texts
+from cti.source import build
+from cti.source import model as m
+
+SCALARS = {
+    "bool": "bool",
+    "int32": "int",
+    "uint32": "uint",
+    "float32": "float",
+    "float64": "double",
+}
+VECTORS = {"int32": "i", "uint32": "u", "float32": "", "float64": "d"}
+RENAMED = {"rint": "roundEven"}
+NATIVE = (
+    "abs min max clamp floor ceil trunc rint sqrt fma ldexp isnan isinf dot cross length normalize"
+)
+NATIVE_FOR_FLOATS = "exp exp2 log log2"
+BITS = {
+    "float32": "float",
+    "int32": "int",
+    "uint32": "uint",
+    "float64": "double",
+    "int64": "int64",
+    "uint64": "uint64",
+}
+BYTE = m.Number("uint8")
+
+
+class Glsl(Printer):
+    language = "glsl"
+    suffixes = {
+        "int32": "",
+        "uint32": "u",
+        "int64": "l",
+        "uint64": "ul",
+        "float32": "",
+        "float64": "lf",
+    }  # noqa: RUF012
+
+    def __init__(self, code: tuple[m.Node, ...], layouts: types.Layouts, texts: Texts) -> None:
+        super().__init__(code, layouts, texts)
+        self.read_only: set[m.Expression] = set()
+        """The arguments whose pointers have a type that says so."""
+        self.pointers: dict[m.Type, None] = {}
+        """The targets of the pointer types that have been named so far."""
+
+    def type(self, of: m.Type) -> str:
+        match of:
+            case m.Number(name, 1):
+                return SCALARS.get(name, f"{name}_t")
+            case m.Number(name, lanes):
+                return f"{VECTORS.get(name, name[0] + name.lstrip('uint'))}vec{lanes}"
+            case m.Pointer(target):
+                self.pointers[target] = None
+                return f"{self.label(target)}_ptr"
+            case m.Array():
+                return self.declarator(of, "").replace(" ", "")
+        return self.scopes[of] if isinstance(of, m.Record) else "void"
+
+    def label(self, of: m.Type) -> str:
+        return self.type(of).replace("[", "_x").replace("]", "").removesuffix("_t").rstrip("_")
+
+    def stored(self, of: m.Type) -> m.Type:
+        """C++ keeps a bool in one byte, and GLSL in four."""
+        if isinstance(of, m.Array):
+            return m.Array(self.stored(of.element), of.dimensions)
+        return BYTE if of == m.BOOL else of
+
+    def declaration(self, variable: m.Variable, name: str) -> str:
+        return "const " * variable.is_const + self.declarator(variable.type, name)
+
+    def parameter(self, variable: m.Variable, name: str) -> str:
+        return "inout " * variable.by_reference + self.declarator(variable.type, name)
+
+    def initializer(self, value: m.Expression) -> str:
+        return self(value)
+
+    def name(self, node: m.Name) -> Text:
+        name = super().name(node)
+        return Text(f"{self.type(node.type)}({name.text})") if node in self.read_only else name
+
+    def constant(self, node: m.Constant) -> Text:
+        return (
+            Text(f"{self.type(node.type)}(0ul)")
+            if isinstance(node.type, m.Pointer)
+            else super().constant(node)
+        )
+
+    def text(self, node: m.Expression) -> Text:
+        match node:
+            case m.Address(m.Element(pointer, (index,))) if isinstance(pointer.type, m.Pointer):
+                return Text(f"{self.type(pointer.type)}_plus({self(pointer)}, {self.index(index)})")
+            case m.Address(place):
+                return Text(f"{self.type(node.type)}({self._address(place)})")
+        return super().text(node)
+
+    def _address(self, place: m.Expression) -> str:
+        match place:
+            case m.Element(pointer, (index,)) if isinstance(pointer.type, m.Pointer):
+                return f"uint64_t({self(simplifying.simplified(m.Address(place, pointer.type)))})"
+            case m.Element(array, (*outer, index)):
+                row = build.element(array, *outer) if outer else array
+                size = self.layouts.size_bytes(place.type)
+                return f"{self._address(row)} + {size} * uint64_t({self(index)})"
+            case m.Field(record, name) if isinstance(record.type, m.Record):
+                return f"{self._address(record)} + {self.layouts.offset(record.type, name)}"
+        assert isinstance(place, m.Lanes)
+        return f"{self._address(place.vector)} + {place.lanes[0] * self.layouts.size_bytes(place.type)}"
+
+    def place(self, place: m.Expression) -> Text:
+        if not isinstance(place, m.Element) or not isinstance(place.array.type, m.Pointer):
+            return super().place(place)
+        pointer, (first, *rest) = place.array, place.indices
+        if (build.whole(first) or 0) < 0:
+            pointer, first = m.Address(build.element(pointer, first), pointer.type), build.ZERO
+        start = super().name(pointer) if isinstance(pointer, m.Name) else self.text(pointer)
+        return Text(
+            f"{start.within(ATOM)}.at" + "".join(f"[{self.index(i)}]" for i in (first, *rest))
+        )
+
+    def index(self, index: m.Expression) -> str:
+        return (
+            self(index)
+            if index.type == kernels.UINT32 and not isinstance(index, m.Cast)
+            else super().index(index)
+        )
+
+    def load(self, place: m.Element | m.Field | m.Lanes) -> Text:
+        return Text(f"bool({self.place(place).text})") if _is_byte(place) else self.place(place)
+
+    def store(self, target: m.Expression, symbol: str, value: m.Expression) -> Text:
+        if _is_byte(target):
+            return Text(f"{self.place(target).text} = uint8_t({self(value)})", ASSIGNMENT)
+        return super().store(target, symbol, value)
+
+    def can_update(self, target: m.Expression, symbol: str, value: m.Expression) -> bool:
+        of = target.type
+        is_scaled = isinstance(of, m.Number) and value.type == m.Number(of.name) != m.BOOL
+        return (is_scaled or super().can_update(target, symbol, value)) and not _is_signed_rest(
+            symbol, of
+        )
+
+    def binary(self, node: m.Binary) -> Text:
+        symbol, left, right = node.operator, node.left, node.right
+        if _is_signed_rest(symbol, node.type):
+            return self.call("cti_rest", left, right)
+        if symbol == "," or not isinstance(left.type, m.Pointer):
+            return super().binary(node)
+        if isinstance(node.type, m.Pointer):
+            amount = simplifying.index(right)
+            return self.call(
+                f"{self.type(left.type)}_plus",
+                left,
+                amount if symbol == "+" else build.negated(amount),
+            )
+        test = f"uint64_t({self(left)}) {symbol} uint64_t({self(right)})"
+        if symbol == "-":
+            return Text(
+                f"int64_t({test}) / {self.layouts.size_bytes(left.type.target)}", PRECEDENCE["/"]
+            )
+        return Text(test, PRECEDENCE[symbol])
+
+    def aggregate(self, node: m.Aggregate) -> Text:
+        of, items = node.type, types.items(node)
+        if isinstance(of, m.Record):
+            given = iter(items)
+            slots = self.layouts.slots(of)
+            items = [
+                types.zero(s.type) if s.is_padding else self._as_stored(next(given)) for s in slots
+            ]
+        is_zero = isinstance(of, m.Number) and not node.items
+        return self.call(self.type(of), *items[: 1 if is_zero else None])
+
+    def _as_stored(self, value: m.Expression) -> m.Expression:
+        of = self.stored(value.type)
+        if isinstance(value, m.Aggregate) and of != value.type:
+            return m.Aggregate(tuple(map(self._as_stored, types.items(value))), of)
+        return simplifying.cast(value, of)
+
+    def builtin(self, node: m.Builtin) -> Text:
+        name, (first, *_) = node.name, node.arguments
+        if name == "next_slot":
+            return Text(f"atomicAdd({self(first)}, 1u)")
+        if name == "bits" and isinstance(first.type, m.Number) and isinstance(node.type, m.Number):
+            if first.type.is_float == node.type.is_float:
+                return self.cast(first, node.type)
+            return self.call(f"{BITS[first.type.name]}BitsTo{BITS[node.type.name].title()}", first)
+        is_native = name in NATIVE.split() or (
+            name in NATIVE_FOR_FLOATS.split() and first.type == simplifying.FLOAT
+        )
+        made = self.call(RENAMED.get(name, name) if is_native else f"cti_{name}", *node.arguments)
+        return (
+            Text(f"int({made.text})")
+            if name.startswith(("is", "sign")) and node.type != m.BOOL
+            else made
+        )
+
+    def atomic(self, atomic: m.Atomic, earlier: m.Expression | None) -> Lines:
+        of = atomic.type
+        assert isinstance(of, m.Number)
+        is_native = not of.is_float and atomic.operation != "mul"
+        for target, term in zip(
+            *map(combining.lanes, (atomic.target, *atomic.operands)), strict=True
+        ):
+            if is_native:
+                made = f"atomic{atomic.operation.title()}({self(target)}, {self(term)})"
+            else:
+                made = f"cti_atomic_{atomic.operation}({self._address(target)}, {self(term)})"
+            yield f"{self(earlier)} = {made};" if earlier else f"{made};"
+
+    def fields(self, record: m.Record) -> Iterable[str]:
+        slots = self.layouts.slots(record)
+        return [self.declarator(self.stored(slot.type), self.field(slot.name)) for slot in slots]
+
+
+def _is_byte(place: m.Expression) -> bool:
+    def is_stored(part: m.Expression) -> bool:
+        if isinstance(part, m.Element):
+            return isinstance(part.array.type, m.Pointer) or is_stored(part.array)
+        return isinstance(part, m.Field)
+
+    return place.type == m.BOOL and is_stored(place)
+
+
+def _is_signed_rest(symbol: str, of: m.Type) -> bool:
+    """GLSL leaves `%` undefined for negative numbers."""
+    return symbol == "%" and isinstance(of, m.Number) and of.name.startswith("int")

@@ -1,0 +1,233 @@
+"""The C++ of the derived class: the arguments of a launch, and the copies of control functions."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from cti.slicer.kernels import Argument, Growth, Kernel, Stage
+from cti.slicer.printing.expressions import Expressions, Text
+from cti.slicer.refusal import refusal
+from cti.slicer.text import Texts
+from cti.source import build
+from cti.source import model as m
+from cti.source.classes.description import Algorithm, Class, Control, Declared, Use
+
+Edit = tuple[int, int, str]
+
+
+class Cpp(Expressions):
+    suffixes = {"int32": "", "uint32": "u", "float32": "f", "float64": ""}  # noqa: RUF012
+
+    def type(self, of: m.Type) -> str:
+        assert isinstance(of, m.Number)
+        return {"float32": "float", "float64": "double", "bool": "bool", "int32": "int"}.get(
+            of.name, f"{of.name}_t"
+        )
+
+    def name(self, node: m.Name) -> Text:
+        return Text(node.name)
+
+    def not_finite(self, node: m.Constant) -> Text:
+        return Text(f"{self.type(node.type)}({str(node.value).upper().replace('INF', 'INFINITY')})")
+
+    def builtin(self, node: m.Builtin) -> Text:
+        return (
+            Text(f"{self(node.arguments[0])}.size()")
+            if node.name == "size"
+            else self.call(f"std::{node.name}", *node.arguments)
+        )
+
+    def aggregate(self, node: m.Aggregate) -> Text:
+        return Text(f"{{{', '.join(map(self, node.items))}}}")
+
+    def cast(self, operand: m.Expression, to: m.Type) -> Text:
+        if isinstance(to, m.Number) and to.lanes > 1:
+            return self.aggregate(m.Aggregate((operand,) * to.lanes, to))
+        return super().cast(operand, to)
+
+    def binary(self, node: m.Binary) -> Text:
+        """The kernel may test a divisor before it uses it, and the host does not."""
+        if (
+            node.operator in ("/", "%")
+            and build.is_integer(node.type)
+            and not build.whole(node.right)
+        ):
+            node = m.Binary(
+                node.operator,
+                node.left,
+                m.Builtin("max", (node.right, m.Cast(build.ONE, node.type)), node.type),
+                node.type,
+            )
+        return super().binary(node)
+
+
+def appends(growth: Growth) -> str:
+    """At most how many items come, as far as the host can tell."""
+    cpp, terms = Cpp(), []
+    for stage, count in growth.appends:
+        known = [cpp(trips) for trips in stage.trips if trips]
+        if len(known) == stage.depth:
+            terms.append(
+                f"cti::product({{{', '.join(f'int64_t({factor})' for factor in (*known, count))}}})"
+            )
+    return " + ".join(terms) or "0"
+
+
+def plain_argument(argument: Argument) -> str | None:
+    """For those that are the same on every target."""
+    host, of = argument.host, argument.name.type
+    if argument.role == "value":
+        return f"int({host})" if of == m.INT32 else host
+    return {
+        "size": f"uint32_t({host}.size())",
+        "capacity": f"{growth_name(host)}.capacity()",
+        "count": f"{growth_name(host)}.count()",
+    }.get(argument.role)
+
+
+def is_own_copy(kernel: Kernel, argument: Argument) -> bool:
+    """Whether it is a parameter that may be gone before the control function returns."""
+    copies = (
+        one.name
+        for one in kernel.source.parameters
+        if one.kind == "value" or "const" in one.declaration
+    )
+    return argument.role == "variable" and not argument.is_written and argument.host in copies
+
+
+def trips(stage: Stage) -> str:
+    return ", ".join(Cpp()(count) if count else "cti::unknown_count" for count in stage.trips)
+
+
+def constructors(source: Class) -> Iterator[tuple[Declared, ...]]:
+    """A default argument makes an overload, since only the class can name its value."""
+    for parameters in source.constructors:
+        least = sum(not one.default for one in parameters)
+        yield from (parameters[:count] for count in range(least, len(parameters) + 1))
+
+
+def forwarded(parameters: tuple[Declared, ...]) -> str:
+    moves = {one.name for one in parameters if re.search(r"&&|^[^&]*<[^&*]*$", one.declaration)}
+    return ", ".join(
+        f"std::move({one.name})" if one.name in moves else one.name for one in parameters
+    )
+
+
+def growth_name(host: str) -> str:
+    return f"cti_{host.removeprefix('this->').replace('.', '_')}"
+
+
+def signature(parameters: tuple[Declared, ...], with_defaults: bool = False) -> str:
+    return ", ".join(
+        one.declaration + f" = {one.default}" * bool(with_defaults and one.default)
+        for one in parameters
+    )
+
+
+class Controls:
+    """Copies of the control functions in which each launch calls a `Cmd` function."""
+
+    def __init__(self, source: Class, lowered: tuple[Kernel, ...], texts: Texts) -> None:
+        self._source, self._texts = source, texts
+        self._kernels = {kernel.source.key: kernel for kernel in lowered}
+        self._names = {control.key: control.name for control in source.controls}
+        shared = (one.variable for control in source.controls for one in control.shared)
+        in_memory = (
+            a.host for k in lowered for a in k.arguments if a.role in ("vector", "variable")
+        )
+        self._members = dict.fromkeys(name.removeprefix("this->") for name in (*shared, *in_memory))
+
+    def body(self, control: Control, first_lines: list[str], edits: list[Edit]) -> str:
+        start = control.body.start + 1
+        margin = self._margin(control)
+        edits = [(start, start, "".join(f"\n{margin}{line}" for line in first_lines)), *edits]
+        for launch in control.launches:
+            kernel = self._kernels.get(launch.key)
+            name = f"{kernel.name}Cmd" if kernel else self._names[launch.key]
+            if launch.is_loop:
+                name += f"({', '.join(operand.text for operand in launch.operands)});"
+                edits = [
+                    edit for edit in edits if not launch.span.start <= edit[0] < launch.span.end
+                ]
+            elif not self._texts.of(launch.span).endswith(
+                kernel.source.written_name if kernel else name.rpartition("_")[2]
+            ):
+                raise refusal(
+                    launch.span, "a macro hides this call, so it cannot be redirected. Write it out"
+                )
+            edits.append((launch.span.start, launch.span.end, name))
+        lines = self._texts.edited(control.body, edits).split("\n")
+        closing = lines[-1][: len(lines[-1]) - len(lines[-1].lstrip())] if len(lines) > 1 else ""
+        return "\n".join(
+            line.removeprefix(closing).rstrip() for line in lines if not _is_openmp(line)
+        )
+
+    def _margin(self, control: Control) -> str:
+        lines = [
+            line
+            for line in self._texts.of(control.body).split("\n")[1:-1]
+            if line.strip() and "#" not in line
+        ]
+        return lines[0][: len(lines[0]) - len(lines[0].lstrip())] if lines else "    "
+
+    def on_device(self, control: Control, programs: Mapping[Algorithm, str], shader: str) -> str:
+        """The host fetches data before it touches them, and the device does what it can of the rest."""
+        own = {one.variable: one.declared for one in control.shared if one.declared}
+        sizes = {name: size for launch in control.launches for name, size in launch.sizes}
+        lines = [f'const cti::Call cti_call(cti_device, "{control.name}");']
+        for one in control.parameters:
+            if size := one.size or sizes.get(one.name) if one.kind == "pointer" else "":
+                lines.append(f"cti_device.share({one.name}, {size});")
+            elif one.kind in ("vector", "reference") and "&" in one.declaration:
+                lines.append(f"cti_device.share({one.name});")
+        by_value = {one.name for one in control.parameters}
+        for one in control.shared:
+            if one.variable in by_value and not one.declared:
+                lines.append(f"const cti::Local cti_{one.variable}(cti_device, {one.variable});")
+            elif not one.declared:
+                lines.append(f"cti_device.share({one.variable});")
+        edits = [
+            (span.end, span.end, f" const cti::Local cti_{name}(cti_device, {name});")
+            for name, span in own.items()
+        ]
+        shared = {one.variable for one in control.shared}
+        for use in control.uses:
+            if (
+                use.kind == "indirect"
+                or use.variable in shared
+                or (use.kind == "member" and self._is_shared(use))
+            ):
+                edits += self._fetch(use)
+        for algorithm in control.algorithms:
+            program = f"{shader.format(programs[algorithm])}, " if algorithm in programs else ""
+            edits.append(
+                (algorithm.span.start, algorithm.span.end, f"cti_device.{algorithm.name}({program}")
+            )
+        return self.body(control, lines, edits)
+
+    def _is_shared(self, use: Use) -> bool:
+        return use.variable == "*" or any(
+            f"{name}.".startswith(f"{use.variable}.") for name in self._members
+        )
+
+    def _fetch(self, use: Use) -> Iterator[Edit]:
+        action, span = "write" if use.writes else "read", use.span
+        is_whole = use.variable == "*" or (
+            use.kind == "member" and use.variable not in self._members
+        )
+        if is_whole or use.is_hidden:
+            yield (
+                span.start,
+                span.start,
+                f"(cti_device.{action}{'_all()' if is_whole else f'(this->{use.variable})'}, ",
+            )
+        elif self._texts.of(span).endswith(use.variable.rpartition(".")[2]):
+            yield span.start, span.start, f"cti_device.{action}("
+        else:
+            reason = f"a macro hides this use of {use.variable}, which may be on the device"
+            raise refusal(span, f"{reason}. Write it out")
+        yield span.end, span.end, ")"
+
+
+def _is_openmp(line: str) -> bool:
+    """A launch must come from one thread."""
+    return line.replace(" ", "").replace("\t", "").startswith("#pragmaomp")

@@ -1,0 +1,1 @@
+"""Reading a C++ class whose methods are kernels, with the names and layouts that it was given."""

@@ -1,0 +1,253 @@
+"""Device code's expressions: members, named constants, constructors and short vectors."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from cti.source import build, tree
+from cti.source import model as m
+from cti.source.c import calls, text, types
+from cti.source.c.expressions import CASTS, Expressions
+from cti.source.c.libclang import Cursor
+from cti.source.classes import library, records, written
+
+if TYPE_CHECKING:
+    from cti.source.classes.functions import Functions
+
+NAME = re.compile(rb"(?:\w+::)*([A-Za-z_]\w*)")
+CALLABLE = ("FUNCTION_DECL", "CXX_METHOD", "CONVERSION_FUNCTION", "CONSTRUCTOR")
+FOREIGN = {
+    "CXX_NEW_EXPR": "a kernel cannot allocate. Use a local array of a constant size, or a member",
+    "CXX_DELETE_EXPR": "a kernel cannot free memory. Do that in the control function",
+    "CXX_THROW_EXPR": "a kernel cannot throw. Set a member as a flag, and throw after the kernel",
+    "STRING_LITERAL": "a device has no strings. Use an enum",
+    "LAMBDA_EXPR": "only a named lambda of one `return` translates. Make it a function",
+}
+
+
+class DeviceExpressions(Expressions):
+    """What cannot be translated becomes an Unknown, whose reason ends with a way out."""
+
+    linker: Functions
+
+    def __init__(self, linker: Functions) -> None:
+        super().__init__(linker)
+        self.this = m.Unknown("a kernel cannot pass `this` on. Pass the members that are needed")
+
+    def type_of(self, cursor: Cursor) -> m.Type:
+        return self.linker.records.convert(cursor.type)
+
+    def variable(self, cursor: Cursor) -> m.Variable:
+        of = self.type_of(cursor)
+        if cursor.kind == "PARM_DECL" and cursor.type.kind in types.ARRAYS:
+            of = m.Pointer(self.linker.records.convert(cursor.type.inner))
+        is_const = types.is_const(cursor.type)
+        name, lasts = self.names.unique(cursor.name or "unnamed"), cursor.is_static and not is_const
+        return m.Variable(name, of, "static" if lasts else "private", is_const, span=cursor.span)
+
+    def unknown(self, cursor: Cursor, reason: str) -> m.Unknown:
+        general = f"a {reason} has no translation. Write it with plain arithmetic and calls"
+        return m.Unknown(FOREIGN.get(cursor.kind, general), self.type_of(cursor))
+
+    def construct(self, of: m.Type, constructor: Cursor | None = None) -> m.Expression:
+        """What a constructor without arguments gives."""
+        if isinstance(of, m.Array) and not of.is_vector:
+            first = self.construct(of.element, constructor)
+            return first if isinstance(first, m.Unknown) else _filled(of, first)
+        if not isinstance(of, m.Record):
+            return m.Aggregate((), of)
+        if key := constructor and self.linker.function(constructor):
+            return m.Call(key, (), of)
+        values = self.linker.defaults(of, self)
+        return m.Aggregate(values if any(map(is_set, values)) else (), of)
+
+    def _translate(self, cursor: Cursor) -> m.Expression:
+        of, operands = self.type_of(cursor), cursor.operands
+        if constant := self._constant(cursor, of):
+            return constant
+        if cursor.kind == "CALL_EXPR":
+            return self._call(cursor, of)
+        if operands and (cursor.kind in CASTS or cursor.kind.endswith("_CAST_EXPR")):
+            return self(operands[-1]) if of == m.VOID else converted(self(operands[-1]), of)
+        if cursor.kind == "CXX_THIS_EXPR" and isinstance(self.this, m.Unknown):
+            return self.this
+        if cursor.kind in ("CXX_NULL_PTR_LITERAL_EXPR", "GNU_NULL_EXPR"):
+            return build.ZERO
+        if cursor.kind in FOREIGN:
+            return self.unknown(cursor, "")
+        if cursor.kind == "UNEXPOSED_EXPR" and not operands and cursor.value is None:
+            return m.Aggregate((), of)  # As in `float()`.
+        return super()._translate(cursor)
+
+    def _constant(self, cursor: Cursor, of: m.Type) -> m.Constant | None:
+        """A number that was written as a name."""
+        if not isinstance(of, m.Number) or of.lanes > 1 or cursor.kind == "UNEXPOSED_EXPR":
+            return None
+        if not (name := NAME.fullmatch(text.of(cursor.span))):
+            return None
+        named = (part.referenced for part in written.walk(cursor) if part.kind == "DECL_REF_EXPR")
+        if any(part and part.key in self.bound for part in named) or cursor.value is None:
+            return None
+        return m.Constant(cursor.value, of, "" if of == m.BOOL else name[1].decode())
+
+    def _reference(self, cursor: Cursor, of: m.Type) -> m.Expression:
+        target = cursor.referenced
+        if target is not None and target.key in self.bound:
+            return build.placed(self.bound[target.key], cursor.span)
+        if isinstance(of, m.Number) and of.lanes == 1 and cursor.value is not None:
+            return m.Constant(cursor.value, of, cursor.name)
+        if target is not None and target.kind == "VAR_DECL":
+            return self.linker.global_variable(target)
+        return m.Unknown(f"{cursor.name} is used as a value. Call it directly", of)
+
+    def _implied(self, cursor: Cursor, inner: m.Expression, of: m.Type) -> m.Expression:
+        if isinstance(of, m.Pointer) and inner == build.ZERO:
+            return m.Constant(0, of)
+        is_scalar = isinstance(of, m.Number) and of.lanes == 1
+        return converted(inner, of) if is_scalar else inner
+
+    def _subscript(self, array: m.Expression, index: m.Expression, of: m.Type) -> m.Expression:
+        if isinstance(array, m.Unknown):
+            return array
+        return library.indexed(array, index)
+
+    def _member(self, cursor: Cursor, of: m.Type) -> m.Expression:
+        field = cursor.referenced
+        if field is not None and field.kind in ("VAR_DECL", "ENUM_CONSTANT_DECL"):
+            return self._reference(cursor, of)
+        if path := self._path(cursor):
+            return self.linker.member(path, cursor)
+        owner = self._owner(cursor)
+        if isinstance(owner, m.Unknown) or not cursor.name.isidentifier():
+            return owner  # The union that gives a vector's lanes their names has none itself.
+        if isinstance(owner.type, m.Number):
+            is_lane = cursor.name in tuple("xyzw")
+            return m.Lanes(owner, ("xyzw".index(cursor.name),), of) if is_lane else owner
+        return m.Field(owner, cursor.name, of)
+
+    def _owner(self, member: Cursor) -> m.Expression:
+        owner = self(member.operands[0]) if member.operands else self.this
+        return build.dereference(owner) if isinstance(owner.type, m.Pointer) else owner
+
+    def _path(self, cursor: Cursor) -> str:
+        """Of a data member of the class, or of a field of one that cannot be copied whole."""
+        if cursor.kind != "MEMBER_REF_EXPR" or not isinstance(self.this, m.Unknown):
+            return ""
+        owner = written.bare(cursor.operands[0]) if cursor.operands else None
+        if owner is None or owner.kind == "CXX_THIS_EXPR":
+            return cursor.name
+        outer = self._path(owner) if isinstance(self.type_of(owner), m.Opaque) else ""
+        return f"{outer}.{cursor.name}" if outer else ""
+
+    def _aggregate(self, written: list[Cursor], of: m.Type) -> m.Expression:
+        if any(item.type.kind == "VOID" and item.kind != "INIT_LIST_EXPR" for item in written):
+            return m.Unknown("designated initializers are not C++11. List the values in order", of)
+        items = [self(item) for item in written]
+        if len(items) == 1 and items[0].type == of:
+            return items[0]
+        return self._braced(items, of)
+
+    def _braced(self, items: list[m.Expression], of: m.Type) -> m.Expression:
+        """Takes from `items` what a value of the type needs, since inner braces may be left out."""
+        if not (parts := build.parts_of(of)):
+            return converted(items.pop(0), of) if items else m.Aggregate((), of)
+        if isinstance(of, m.Record):
+            values = list(self.linker.defaults(of, self))
+        else:
+            values = [self.linker.default(parts[0], self)] * len(parts)
+        for place, part in enumerate(parts):
+            if items:
+                values[place] = items.pop(0) if items[0].type == part else self._braced(items, part)
+        while values and not is_set(values[-1]):
+            values.pop()
+        return m.Aggregate(tuple(values), of)
+
+    def _call(self, cursor: Cursor, of: m.Type) -> m.Expression:
+        callee = cursor.referenced
+        if (
+            callee is None
+            and len(cursor.arguments) == 1
+            and self.type_of(cursor.arguments[0]) == of
+        ):
+            return self(cursor.arguments[0])  # A copy that the compiler may leave out.
+        if callee is None or callee.kind not in CALLABLE:
+            return m.Unknown("a device cannot call through a pointer. Choose with an `if`", of)
+        if callee.name == "operator()" and (inlined := calls.lambda_value(self, cursor)):
+            return inlined
+        if entry := library.matrix_entry(self, cursor):
+            return entry
+        arguments = self._arguments(cursor, callee)
+        if callee.kind == "CONSTRUCTOR":
+            return self._constructed(callee, arguments, of)
+        if callee.copies and (callee.is_defaulted or records.in_library(callee)):
+            return m.Assign(arguments[0], arguments[1], arguments[0].type)
+        if known := library.call(self, cursor, callee, arguments, of):
+            return known
+        is_qualified = b"::" in text.of(cursor.operands[0].span) if cursor.operands else False
+        callee = callee if is_qualified else self.linker.overrider(callee)
+        if (key := self.linker.function(callee)) is None:
+            return self.linker.missing(callee, of)
+        if returns_place(callee):
+            return build.dereference(m.Call(key, tuple(arguments), m.Pointer(of), span=cursor.span))
+        return m.Call(key, tuple(arguments), of)
+
+    def _arguments(self, cursor: Cursor, callee: Cursor) -> list[m.Expression]:
+        """With the defaults filled in, and the object first unless it is the class's own."""
+        given, arguments = cursor.arguments, []
+        declared = callee.first_declaration.arguments
+        skipped = len(given) - len(declared)
+        for place, argument in enumerate(given):
+            default = declared[place - skipped].initializer if place >= max(skipped, 0) else None
+            if argument.span.file:
+                arguments.append(self(argument))
+            elif default and not callee.is_library:
+                arguments.append(converted(self(default), self.type_of(declared[place - skipped])))
+        member = cursor.operands[0] if cursor.operands else cursor
+        is_method = callee.kind in ("CXX_METHOD", "CONVERSION_FUNCTION") and not callee.is_static
+        if is_method and member.kind == "MEMBER_REF_EXPR" and member.name == callee.name:
+            owner = self._owner(member)
+            if not (owner == self.this and isinstance(owner, m.Unknown)):
+                arguments.insert(0, owner)
+        return arguments
+
+    def _constructed(
+        self, callee: Cursor, arguments: list[m.Expression], of: m.Type
+    ) -> m.Expression:
+        if isinstance(of, m.Array) and of.is_vector:
+            return m.Unknown(
+                "a kernel cannot make or copy a std::vector. Use an array of a constant size, "
+                "a member, or a reference"
+            )
+        if callee.copies or isinstance(of, m.Pointer):
+            return arguments[0]
+        if not arguments:
+            return self.construct(of, callee)
+        if isinstance(of, m.Number):
+            return library.vector(arguments, of)
+        key = self.linker.function(callee)
+        return m.Call(key, tuple(arguments), of) if key else self.linker.missing(callee, of)
+
+
+def returns_place(function: Cursor) -> bool:
+    """A constant reference is as good as a value."""
+    result = function.result_type
+    return result.kind in types.REFERENCES and not types.is_const(result)
+
+
+def converted(value: m.Expression, to: m.Type) -> m.Expression:
+    if isinstance(value.type, m.Array) and isinstance(to, m.Pointer):
+        first = build.element(value, build.ZERO)
+        value = m.Address(first, m.Pointer(first.type), span=value.span)
+    return value if value.type == to else m.Cast(value, to, span=value.span)
+
+
+def is_set(value: m.Expression) -> bool:
+    return not isinstance(value, m.Aggregate) or bool(value.items)
+
+
+def _filled(of: m.Type, value: m.Expression) -> m.Expression:
+    if of == value.type:
+        return value
+    items = tuple(_filled(part, value) for part in build.parts_of(of)) if is_set(value) else ()
+    return tree.at(m.Aggregate(items, of), value.span)

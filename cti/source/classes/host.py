@@ -1,0 +1,255 @@
+"""What a control function does with data: where it launches kernels, and where it looks itself."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from cti.source.c import text, types
+from cti.source.c.libclang import CType, Cursor
+from cti.source.classes import algorithms, written
+from cti.source.classes.description import Algorithm, Launch, Operand, Remark, Shared, Use
+from cti.source.classes.functions import Functions
+from cti.source.model import Span
+
+Need = Literal["nothing", "address", "read", "write"]
+"""What the code around an expression does with the data that it names or points to."""
+
+ELEMENTS = ("operator[]", "at", "front", "back", "operator*", "operator->")
+POINTERS = ("data", "begin", "end", "cbegin", "cend", "operator+", "operator-", "next", "prev")
+EXTENTS = ("size", "empty", "capacity")
+
+
+class Host:
+    """Walks one body. `launch` gives the key of what a call launches, if it does."""
+
+    def __init__(
+        self,
+        functions: Functions,
+        launch: Callable[[Cursor], str | None],
+        loops: dict[Span, tuple[Launch, Sequence[Cursor]]],
+        entered: frozenset[str] = frozenset(),
+    ) -> None:
+        self._functions, self._launch, self._loops, self._entered = (
+            functions,
+            launch,
+            loops,
+            entered,
+        )
+        self.launches: list[Launch] = []
+        self.uses: dict[Use, None] = {}
+        self.algorithms: list[Algorithm] = []
+        self.shared: dict[Shared, None] = {}
+        self.warnings: list[Remark] = []
+        self._declared: dict[int, Span] = {}
+        self._roots: list[str] = []
+        self._passing: set[int] = set()
+        """Variables that stand for data which the host has just fetched."""
+
+    def visit(self, cursor: Cursor, need: Need = "read") -> None:
+        parts = cursor.operands
+        match cursor.kind:
+            case "FOR_STMT" if cursor.span in self._loops:
+                launch, given = self._loops[cursor.span]
+                self.launches.append(launch)
+                for use in given:
+                    self.visit(use, "address" if _is_indirect(use.referenced or use) else "read")
+            case "DECL_STMT":
+                for variable in cursor.children:
+                    self._declared[variable.key] = text.with_semicolon(cursor.span)
+                    if variable.kind == "VAR_DECL" and variable.initializer:
+                        is_alias = (
+                            _is_pointer(variable.type) or variable.type.kind in types.REFERENCES
+                        )
+                        self.visit(variable.initializer, "address" if is_alias else "read")
+            case "CXX_FOR_RANGE_STMT":
+                item, whole, body = cursor.children[-3:]
+                self._passing.add(item.key)
+                self.visit(whole, _need_of(item.type))
+                self.visit(body)
+            case "DECL_REF_EXPR" | "MEMBER_REF_EXPR":
+                self._name(cursor, need)
+            case "CXX_THIS_EXPR":
+                self.uses[Use("*", True, cursor.span, "member", is_hidden=True)] = None
+            case "ARRAY_SUBSCRIPT_EXPR":
+                self.visit(parts[0], need)
+                self.visit(parts[1])
+            case "UNARY_OPERATOR" if cursor.operator[-2:] in ("++", "--"):
+                self._assigned(parts[0], need)
+            case "UNARY_OPERATOR":
+                is_test = cursor.operator == "!" and _is_pointer(written.bare(parts[0]).type)
+                self.visit(
+                    parts[0], "nothing" if is_test else need if cursor.operator in "*&" else "read"
+                )
+            case "BINARY_OPERATOR" | "COMPOUND_ASSIGNMENT_OPERATOR":
+                self._binary(cursor, need)
+            case "CONDITIONAL_OPERATOR":
+                self.visit(parts[0])
+                for part in parts[1:]:
+                    self.visit(part, need)
+            case "CALL_EXPR" if cursor.referenced is not None:
+                self._call(cursor, cursor.referenced, need)
+            case "LAMBDA_EXPR":
+                self._passing |= {
+                    part.key for part in written.walk(cursor) if part.kind.endswith("DECL")
+                }
+                self.visit(cursor.children[-1])
+            case "CXX_UNARY_EXPR":  # sizeof
+                pass
+            case "CXX_DELETE_EXPR":
+                self.visit(parts[0], "write")
+            case _:
+                is_test = cursor.type.kind == "BOOL" and parts and _is_pointer(parts[0].type)
+                inner = need if cursor.is_expression else "read"
+                for part in cursor.children:
+                    self.visit(part, "nothing" if is_test else inner)
+
+    def _binary(self, cursor: Cursor, need: Need) -> None:
+        left, right = cursor.operands
+        if cursor.operator.endswith("=") and cursor.operator not in ("==", "!=", "<=", ">="):
+            self._assigned(left, "nothing")
+            self.visit(right, "address" if _is_pointer(right.type) else "read")
+            return
+        for part in (left, right):
+            if _is_pointer(part.type):
+                self.visit(part, need if _is_pointer(cursor.type) else "nothing")
+            else:
+                self.visit(part)
+
+    def _assigned(self, target: Cursor, need: Need) -> None:
+        """Moving a pointer leaves its data alone."""
+        if not _is_pointer(target.type):
+            self.visit(target, "write")
+        elif need in ("read", "write") and (name := written.bare(target)).kind == "DECL_REF_EXPR":
+            self._name(name, need)
+
+    def _name(self, cursor: Cursor, need: Need) -> None:
+        declaration = cursor.referenced
+        owner = written.bare(cursor.operands[0]) if cursor.operands else None
+        if declaration is None or declaration.kind not in ("VAR_DECL", "PARM_DECL", "FIELD_DECL"):
+            if owner and owner.kind != "CXX_THIS_EXPR":
+                self.visit(owner, need)
+            return
+        if declaration.key in self._passing:
+            return
+        self._functions.needs_private |= declaration.is_private
+        is_member = declaration.kind == "FIELD_DECL"
+        name = self._path(cursor) if is_member else cursor.name
+        if not name:
+            self.visit(cursor.operands[0], need)
+            return
+        self._roots.append(name)
+        is_indirect = _is_pointer(declaration.type) or declaration.type.kind in types.REFERENCES
+        if need == "address" and not is_indirect:
+            self.shared[Shared(name, self._declared.get(declaration.key))] = None
+        if need in ("read", "write"):
+            kind: Literal["indirect", "member", "local"]
+            kind = "indirect" if is_indirect else "member" if is_member else "local"
+            writes = need == "write" and not types.is_const(declaration.type)
+            self.uses[Use(name, writes, _as_written(cursor), kind)] = None
+
+    def _path(self, member: Cursor) -> str:
+        """The fields of a member that holds vectors or pointers go to the device one by one."""
+        owner = written.bare(member.operands[0]) if member.operands else None
+        if owner is None or owner.kind == "CXX_THIS_EXPR":
+            return member.name
+        if self._functions.records.is_plain(owner.type) or owner.type.kind != "RECORD":
+            return ""
+        outer = self._path(owner) if owner.kind == "MEMBER_REF_EXPR" else ""
+        return f"{outer}.{member.name}" if outer else ""
+
+    def _call(self, cursor: Cursor, callee: Cursor, need: Need) -> None:
+        self._functions.needs_private |= callee.is_private
+        arguments = [argument for argument in cursor.arguments if argument.span.file]
+        first = cursor.operands[0] if cursor.operands else cursor
+        is_method = first.kind == "MEMBER_REF_EXPR" and first.name == callee.name
+        owner = first.operands[:1] if is_method else []
+        if key := self._launch(cursor):
+            operands = tuple(map(self._operand, arguments, callee.arguments))
+            self.launches.append(Launch(key, _as_written(written.bare(first)), operands))
+        elif callee.is_library and self._library(cursor, callee, [*owner, *arguments], need):
+            pass
+        else:
+            if callee.kind == "CXX_METHOD" and self._functions.is_own(callee):
+                self._hidden(cursor, self._functions.overrider(callee))
+                owner = [part for part in owner if written.bare(part).kind != "CXX_THIS_EXPR"]
+            elif callee.kind == "CXX_METHOD" and not is_method:
+                owner, arguments = arguments[:1], arguments[1:]
+            for part in owner:
+                self.visit(part, "read" if callee.is_const_method else "write")
+            taken = callee.type.parameters
+            for place, argument in enumerate(arguments):
+                self.visit(
+                    argument, _need_of(taken[place] if place < len(taken) else argument.type)
+                )
+
+    def _operand(self, argument: Cursor, parameter: Cursor) -> Operand:
+        is_shared, count = _is_indirect(parameter), len(self._roots)
+        self.visit(argument, "address" if is_shared else "read")
+        root = self._roots[count] if is_shared and self._roots[count:] else ""
+        return Operand(root, re.sub(r"\s+", "", written.of(argument.span)))
+
+    def _library(self, cursor: Cursor, callee: Cursor, parts: list[Cursor], need: Need) -> bool:
+        name, kinds = callee.name, [types.library_name(part.type) for part in parts]
+        needs: list[Need]
+        holds = [
+            k in ("vector", "array") or _is_pointer(p.type)
+            for k, p in zip(kinds, parts, strict=True)
+        ]
+        if name == "swap" and all(holds) and "array" not in kinds:
+            needs = ["address", "address"]
+        elif name in (*ELEMENTS, *POINTERS, *EXTENTS) and holds[:1] == [True]:
+            needs = ["nothing" if name in EXTENTS else need]
+        elif callee.kind == "CONSTRUCTOR" and _is_pointer(cursor.type):
+            needs = [need]
+        elif (found := algorithms.find(self._functions, cursor, name, parts)) is None:
+            return False
+        elif isinstance(found, Remark):
+            self.warnings.append(found)
+            return False
+        else:
+            self.algorithms.append(found)
+            needs = ["address" if _is_pointer(part.type) else "read" for part in parts]
+        for place, part in enumerate(parts):
+            self.visit(part, needs[place] if place < len(needs) else "read")
+        return True
+
+    def _hidden(self, call: Cursor, method: Cursor) -> None:
+        """A method that stays as it is touches members out of sight."""
+        body = written.body(method.definition) if method.definition else None
+        if method.identity in self._entered:
+            return
+        inner = Host(self._functions, lambda _: None, {}, self._entered | {method.identity})
+        needs_private = self._functions.needs_private
+        if body:
+            inner.visit(body)
+        self._functions.needs_private = needs_private
+        touched = [(use.variable, use.writes) for use in inner.uses if use.kind == "member"]
+        touched += [(shared.variable, True) for shared in inner.shared if not shared.declared]
+        for variable, writes in touched if body else [("*", True)]:
+            self.uses[Use(variable, writes, call.span, "member", is_hidden=True)] = None
+
+
+def _is_pointer(of: CType) -> bool:
+    return of.kind == "POINTER" or types.library_name(of) == "__normal_iterator"
+
+
+def _is_indirect(variable: Cursor) -> bool:
+    """Whether a kernel gets its address, and not its value."""
+    of = variable.type
+    if of.kind in types.ARRAYS or written.kind(variable) in ("pointer", "vector"):
+        return True
+    return of.kind in types.REFERENCES and (not types.is_const(of) or of.inner.kind in types.ARRAYS)
+
+
+def _need_of(taken: CType) -> Need:
+    is_shared = _is_pointer(taken) or taken.kind in (*types.REFERENCES, *types.ARRAYS)
+    return "write" if is_shared and not types.is_const(taken) else "read"
+
+
+def _as_written(name: Cursor) -> Span:
+    """In a macro's argument, the name's own place."""
+    span, start = name.span, name.offset_as_written
+    if text.of(span).endswith(name.name.encode()):
+        return span
+    return dataclasses.replace(span, start=start, end=start + len(name.name))
