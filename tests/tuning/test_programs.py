@@ -196,19 +196,22 @@ def test_a_printed_number_is_found_by_its_label_or_a_pattern(tmp_path, typed, ou
 
 
 @pytest.mark.parametrize(
-    ("line", "is_echo"),
+    ("line", "old", "new", "is_echo"),
     [
-        ("Using {} threads", True),
-        ("thread count: {}, done", True),
-        ("errors: {}", False),
-        ("thread errors {}", False),
-        ("errors {} threads 9", False),
+        ("Using {} threads", 0, 1, True),
+        ("thread count: {}, done", 0, 1, True),
+        ("workers {}", 2, 4, True),
+        ("workers {}", 3, 4, False),
+        ("passed: {}", 2, 0, False),
+        ("checksum {}", 2, 4, False),
+        ("thread errors {}", 0, 1, False),
+        ("left {} threads 9", 0, 1, False),
     ],
 )
-def test_a_value_may_differ_only_beside_its_parameters_name(tmp_path, line, is_echo):
+def test_only_an_echo_of_a_parameter_may_differ(tmp_path, line, old, new, is_echo):
     reader = Reader(ignored=[re.compile("^note")])
-    first = printing(tmp_path / "first", "note\n" + line.format(0))
-    second = printing(tmp_path / "second", line.format(1))
-    reader.scrub(first, {}, is_reference=True)
-    reader.scrub(second, {"OMP_NUM_THREADS": "1"}, is_reference=False)
+    first = printing(tmp_path / "first", "note\n" + line.format(old))
+    second = printing(tmp_path / "second", line.format(new))
+    reader.scrub(first, {"OMP_NUM_THREADS": "2"}, is_reference=True)
+    reader.scrub(second, {"OMP_NUM_THREADS": str(new)}, is_reference=False)
     assert (first.output.read_text() == second.output.read_text()) == is_echo

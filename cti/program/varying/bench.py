@@ -144,7 +144,10 @@ class Bench(contextlib.ExitStack):
             if is_first:
                 self._require_good(done)
             is_first = False
-            self._reader.scrub(done, {}, is_reference=True)
+            own = {n: k.present for n, k in self._knobs.all.items() if k.present is not None}
+            self._reader.scrub(
+                done, self._knobs.environment(own | dict(self.reference)), is_reference=True
+            )
             return done
 
         return run

@@ -14,6 +14,8 @@ NUMBER = r"(?<![\w.])([-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)"
 MOST_BYTES = 32 << 20
 UNTELLING = {"omp", "num", "max", "min", "per", "use"}
 """Parts of a parameter's name that do not say which it is."""
+RESULT = re.compile("err|sum|result|fail|mismatch|wrong")
+SWITCHES = ("0", "1", "true", "false")
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Reader:
     ignored: Sequence[re.Pattern[str]] = ()
     lines: dict[str, str] = field(default_factory=dict)
     """Where each metric stood in the first run."""
+    _own: Mapping[str, str] = field(default_factory=dict)
     _first: dict[str, list[str]] = field(default_factory=dict)
 
     def read(self, run: Run) -> dict[str, float]:
@@ -75,6 +78,9 @@ class Reader:
         return found
 
     def scrub(self, run: Run, values: Mapping[str, str], *, is_reference: bool) -> None:
+        """`values` are the parameters of that run, as far as they are known."""
+        if is_reference:
+            self._own = values
         for name, path in _outputs(run):
             if (text := _text(path)) is None:
                 continue
@@ -86,7 +92,8 @@ class Reader:
             if is_reference:
                 self._first.setdefault(name, lines)
             elif len(known := self._first.get(name, ())) == len(lines):
-                lines = [_without_echoes(*pair, values) for pair in zip(lines, known, strict=True)]
+                pairs = zip(lines, known, strict=True)
+                lines = [_without_echoes(*pair, values, self._own) for pair in pairs]
             if (left := "".join(lines)) != text:
                 path.write_bytes(definitions.encoded(left))
 
@@ -104,45 +111,56 @@ def compiled(option: str, pattern: str) -> re.Pattern[str]:
         raise InputError(f'{option}: "{pattern}" is no regular expression: {error}.') from None
 
 
-def _without_echoes(line: str, known: str, values: Mapping[str, str]) -> str:
-    """Where a parameter's value stands beside its name, the line gets what the reference has.
+def _without_echoes(
+    line: str, known: str, values: Mapping[str, str], before: Mapping[str, str]
+) -> str:
+    """Where the line only repeats a parameter's value, it gets what the reference has there.
 
-    The name is needed: "errors: 1" must not pass for an echo of MODE=1.
+    The value stands beside its name, or where the reference has the program's own value. That is
+    no sign for 0 and 1: "passed: 0" must not count as an echo of MODE=0.
     """
     if line == known or not (own := {n: v for n, v in values.items() if v and v in line}):
         return line
-    texts = [rf"\b{re.escape(v)}\b" for v in own.values() if _number(v) is None]
+    texts = [rf"\b{re.escape(v)}\b" for v in (*own.values(), *before.values()) if _is_text(v)]
     token = re.compile("|".join([*texts, r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|[^\W\d]+|\S"]))
     got, wanted = list(token.finditer(line)), token.findall(known)
     if len(got) != len(wanted):
         return line
     words = [found[0] for found in got]
+
+    def is_echo(at: int, name: str) -> bool:
+        labels = _labels(words, at)
+        if any(RESULT.search(label) and label not in name.lower() for label in labels):
+            return False
+        parts = {part.rstrip("s") for part in re.findall("[a-z]{3,}", name.lower())} - UNTELLING
+        is_named = name.lower() in labels or any(p in label for p in parts for label in labels)
+        return is_named or (wanted[at] == before.get(name) and words[at] not in SWITCHES)
+
     edits = (
         definitions.Edit(*found.span(), wanted[at])
         for at, found in enumerate(got)
-        if found[0] != wanted[at]
-        and any(found[0] == v and _is_named(n, words, at) for n, v in own.items())
+        if found[0] != wanted[at] and any(found[0] == v and is_echo(at, n) for n, v in own.items())
     )
     return definitions.edited(line, edits)
 
 
-def _is_named(name: str, words: Sequence[str], at: int) -> bool:
-    """As in "tile size: 16", "block 16x16" and "4 threads"."""
+def _labels(words: Sequence[str], at: int) -> list[str]:
+    """The words that belong to a value, as in "tile size: 16", "block 16x16" and "4 threads"."""
     start = at
     while start > 1 and words[start - 1] in ("x", "×", "*") and words[start - 2].isdigit():
         start -= 2
-    before: list[str] = []
+    found: list[str] = []
     for word in reversed(words[:start]):
-        if word[-1].isdigit() or word in ",;" or len(before) == 2:
+        if word[-1].isdigit() or word in ",;" or len(found) == 2:
             break
-        before += [word] * (word[0].isalpha())
+        found += [word] * word[0].isalpha()
     follows = list(words[at + 1 : at + 3])
     is_next_label = follows[1:] and (follows[1] in ":=" or follows[1][-1].isdigit())
-    near = [*before, *follows[: 0 if is_next_label else 1]]
-    parts = {part.rstrip("s") for part in re.findall("[a-z]{3,}", name.lower())} - UNTELLING
-    if before[:1] and re.search("(?i)err|sum|result|fail|mismatch|wrong", before[0]):
-        return before[0].lower() == name.lower()
-    return any(w.lower() == name.lower() or any(p in w.lower() for p in parts) for w in near)
+    return [word.lower() for word in (*found, *follows[: 0 if is_next_label else 1])]
+
+
+def _is_text(value: str) -> bool:
+    return bool(value) and _number(value) is None
 
 
 def _outputs(run: Run) -> Iterator[tuple[str, Path]]:
