@@ -1,4 +1,4 @@
-"""CTI, the Codelet Tuning Infrastructure. See python.md, spmv.md and mining.md in docs/."""
+"""CTI, the Codelet Tuning Infrastructure. See python, spmv, mining and capturing in docs/."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from cti.frames import clusters, columns, query
     from cti.sparse import SparseOperator
     from cti.tuner import DynamicKernel, Kernel, Local, Step, Tuned
+    from cti.workflows.capturing import capture
 
 __all__ = [
     "CtiError", "DynamicKernel", "InputError", "Kernel", "Local", "SparseOperator", "Step", "Tuned",
-    "clusters", "columns", "query",
+    "capture", "clusters", "columns", "query",
 ]  # fmt: skip
 
 
@@ -20,5 +21,5 @@ def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'cti' has no attribute {name!r}")
     module = "errors" if "Error" in name else "frames" if name.islower() else "tuner"
-    module = "sparse" if name == "SparseOperator" else module
+    module = {"SparseOperator": "sparse", "capture": "workflows.capturing"}.get(name, module)
     return getattr(importlib.import_module(f"cti.{module}"), name)

@@ -67,6 +67,9 @@ def _hint(number: int, hint: "Hint", here: str, explained: set[str]) -> None:
         )
     if hint.trial:
         checks(hint.trial)
+    if hint.trial and hint.trial.is_gain:
+        for sentence in hint.in_program:
+            say(sentence, "green", indent=3)
 
 
 def _borrowed(number: int, hint: "Borrowed") -> None:

@@ -19,14 +19,16 @@ def extraction(found: "Extraction") -> None:
         f"{count} codelet{'s cover' if count != 1 else ' covers'} {found.coverage:.0%} of that.",
         "bold",
     )
+    on_device = [">On the device"] * any(spot.device_seconds for spot in found.hot_spots)
     if count:
         console.table(
-            ["Codelet", "From", ">Share", ">Calls", ">A call", ">Replayed"],
+            ["Codelet", "From", ">Share", *on_device, ">Calls", ">A call", ">Replayed"],
             (
                 [
                     spot.codelet.name,
                     f"{spot.place.file}:{spot.place.first_line}-{spot.place.last_line}",
                     f"{spot.share:.1%}",
+                    *(units.duration(spot.device_seconds or 0) for _ in on_device),
                     f"{spot.calls:,}",
                     units.duration(spot.seconds),
                     units.ratio(spot.replay_ratio),

@@ -69,7 +69,7 @@ def _identifier(name: str) -> str:
 
 def _entry(name: str) -> str:
     if not re.fullmatch(
-        r"\w+(::\w+)*(<[\w\s,:<>*-]+>(::\w+)?)?((?<=operator)\(\))?", name, flags=re.ASCII
+        r"\w+(::\w+)*(<[\w\s,:<>()*-]+>(::\w+)?)?((?<=operator)\(\))?", name, flags=re.ASCII
     ):
         raise ValueError(f'"{name}" is not the name of a function. Write it without arguments.')
     return name
@@ -147,6 +147,8 @@ Tags = Annotated[tuple[Annotated[Line, Field(max_length=100)], ...], Field(max_l
 InnerPath = Annotated[str, AfterValidator(_inner_path)]
 Quantity = Annotated[Value, BeforeValidator(_quantity)]
 Extents = Annotated[tuple[Quantity, ...], Field(min_length=1, max_length=3)]
+Offset = Annotated[int, Field(ge=0, lt=1 << 62)]
+Memory = Literal["constant", "value", "indirect"]
 Tolerance = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -171,8 +173,12 @@ class Argument(Table):
     rtol: Tolerance | None = None
     atol: Tolerance | None = None
     perturb: bool = True
-    memory: Annotated[Literal["constant", "value"], BeforeValidator(_lower_case)] | None = None
+    memory: Annotated[Memory, BeforeValidator(_lower_case)] | None = None
     fields: dict[Identifier, Annotated[str, AfterValidator(_field_type)]] | None = None
+    block: tuple[Identifier, Offset] | None = None
+    """An allocation that it shares with other arrays, and the byte at which it starts there."""
+    pointers: tuple[tuple[Offset, Identifier, Offset], ...] = ()
+    """Each is the byte at which it holds one, the array that it points to, and how far into it."""
 
     @property
     def record(self) -> np.dtype[Any] | None:
@@ -220,7 +226,11 @@ class Argument(Table):
             raise ValueError('"range" goes with fill = "random" or "ramp".')
         elif self.range is None and self.fill == "ramp":
             raise ValueError("a ramp needs its ends. Add range = [first, last].")
-        elif self.memory is not None and self.role != "in":
+        elif self.pointers and self.memory not in ("constant", "value"):
+            raise ValueError('"pointers" goes with memory = "value" or "constant".')
+        elif self.block and self.memory in ("constant", "value"):
+            raise ValueError(f'memory = "{self.memory}" lies in no block. Remove one of the keys.')
+        elif self.memory in ("constant", "value") and self.role != "in":
             raise ValueError(f'memory = "{self.memory}" is for inputs. Set role = "in".')
         elif self.record is not None and (
             self.type != "uint8" or self.role == "out" or self.shape[-1] != self.record.itemsize  # type: ignore[index]
@@ -236,6 +246,7 @@ class Launch(Table):
     global_: Extents = Field(alias="global")
     local: Extents | None = None
     shared_bytes: Quantity = 0
+    offset: tuple[Offset, ...] = ()
 
     @model_validator(mode="after")
     def _check_dimensions_agree(self) -> Self:
@@ -244,6 +255,8 @@ class Launch(Table):
                 f"global has {len(self.global_)} dimensions and local has {len(self.local)}. "
                 "Give both the same number."
             )
+        if len(self.offset) not in (0, len(self.global_)):
+            raise ValueError("offset needs one number for each dimension of global.")
         return self
 
 
@@ -303,6 +316,13 @@ class Origin(Table):
     """Of the program's run time."""
     call_seconds: Annotated[float, Field(ge=0)]
     """What the captured call took there."""
+    launch: Line | None = None
+    """For a kernel. Like the places below, it reads "FILE:LINE: text"."""
+    local: tuple[Line, ...] = ()
+    """The lines that set the group's shape, and then the constants that those name."""
+    total: tuple[Line, ...] = ()
+    build: Line | None = None
+    macros: dict[Identifier, Line] = Field(default_factory=dict)
 
 
 class Manifest(Table):
@@ -343,7 +363,13 @@ class Manifest(Table):
     @property
     def passed(self) -> list[Argument]:
         """The arguments that the entry has parameters for."""
-        return [argument for argument in self.arguments if argument.memory != "constant"]
+        return [a for a in self.arguments if a.memory not in ("constant", "indirect")]
+
+    @property
+    def may_overlap(self) -> bool:
+        """Whether the kernel could reach an output by way of another array in its block."""
+        blocks = Counter(a.block[0] for a in self.arguments if a.block and a.memory is None)
+        return any(a.block and a.is_output and blocks[a.block[0]] > 1 for a in self.arguments)
 
     @model_validator(mode="before")
     @classmethod
@@ -377,6 +403,9 @@ class Manifest(Table):
             raise ValueError('memory = "constant" is for CUDA. Remove it, and pass the array.')
         if self.language != "cuda" and any(launch.shared_bytes for launch in self.launches):
             raise ValueError('shared_bytes is for CUDA. Pass a "scratch" array as local memory.')
+        if self.language != "opencl" and any(launch.offset for launch in self.launches):
+            raise ValueError("[launch]: offset is for OpenCL. Pass it as an argument.")
+        self._check_memory()
         if not self.is_native and not self.launches:
             raise ValueError('a kernel needs a [launch] table, with global = ["n"], for example.')
         if not self.is_native and self.wrapper is not None:
@@ -388,3 +417,20 @@ class Manifest(Table):
         if self.language == "cuda" and any(launch.local is None for launch in self.launches):
             raise ValueError("[launch]: CUDA needs a block size. Add local = [256], for example.")
         return self
+
+    def _check_memory(self) -> None:
+        on_device = {
+            a.name for a in self.arguments if a.is_array and a.memory in (None, "indirect")
+        }
+        for one in self.arguments:
+            if self.is_native and (one.block or one.memory == "indirect"):
+                raise ValueError(
+                    f'argument "{one.name}": blocks and indirect memory are for kernels.'
+                )
+            if one.pointers and self.language != "cuda":
+                raise ValueError(f'argument "{one.name}": "pointers" is for CUDA. Remove it.')
+            if lost := [name for _, name, _ in one.pointers if name not in on_device]:
+                advice = did_you_mean(lost[0], on_device) or ' Add it, with memory = "indirect".'
+                raise ValueError(
+                    f'argument "{one.name}": pointers: "{lost[0]}" is no array.{advice}'
+                )

@@ -27,6 +27,7 @@ class Launch:
     arguments: Sequence[str]
     values: Mapping[str, int | float]
     """For the scalars that differ here from their declarations."""
+    offset: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def _launch(codelet: Codelet, step: Step, arguments: Sequence[str], counters: Sc
     }
     shared_bytes = _count(codelet, step.launch.shared_bytes, counters)
     entry = entry_of(codelet, str(step.entry))
-    return Launch(entry, total, group or (), shared_bytes, arguments, values)
+    return Launch(entry, total, group or (), shared_bytes, arguments, values, step.launch.offset)
 
 
 def _count(codelet: Codelet, written: Value, counters: Scope) -> int:

@@ -10,6 +10,8 @@ from cti.codelet.expressions import ExpressionError
 from cti.codelet.manifest import Argument
 from cti.errors import InputError
 
+POINTER_BYTES = 8
+
 
 def check(codelet: Codelet, where: str) -> None:
     with _at(f"{where}: [tuning]"):
@@ -45,6 +47,8 @@ def _check_array(codelet: Codelet, array: Argument) -> None:
             f"its shape depends on the parameter {varying[0]}, so configurations could not be "
             'compared. Give it the largest shape, or role = "scratch" if it is no result.'
         )
+    if any(at + POINTER_BYTES > size for at, _, _ in array.pointers):
+        raise ExpressionError(f"a pointer lies past its {size} bytes. Correct `pointers`.")
     if array.fill is not None:
         arrays.fill_bounds(codelet, array)
     for name in filter(None, (array.file, array.expected)):

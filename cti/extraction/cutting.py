@@ -1,7 +1,6 @@
 """From a captured call to a codelet that replays. The plainest form that does is the one kept."""
 
 import os
-import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -99,8 +98,7 @@ class Cutter:
 
     def name_for(self, site: Site) -> str:
         place = site.place
-        words = f"{self.program[:30]}-{place.function[-55:]}"
-        name = re.sub(r"[^\w.+-]+", "-", words).strip("-.+")
+        name = packing.codelet_name(self.program, place.function)
         return f"{name}-{place.first_line}" if place.is_loop or name in self._names else name
 
     def _dump(self, files: Path) -> Dump:

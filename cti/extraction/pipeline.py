@@ -13,6 +13,7 @@ from cti.extraction import sampling, timing
 from cti.extraction.choosing import Chooser
 from cti.extraction.cutting import Cutter, Replay, ReplayError, UnchangedError
 from cti.extraction.front import Site
+from cti.extraction.gpu import campaign as kernels
 from cti.extraction.memory.debug import DebugInfo
 from cti.extraction.probing import Prober
 from cti.extraction.results import Extraction, HotSpot, LeftOut
@@ -25,6 +26,7 @@ LEAST_SAMPLES, WANTED_SAMPLES = 25, 60
 MOST_SAMPLED_RUNS, MOST_RESAMPLING_SECONDS = 8, 8.0
 MOST_CAPTURE_RUNS, WORTH_A_RUN = 3, 0.03
 DEFAULT_MOST_BYTES = 4 * 10**9
+KERNELS_LEFT = "Only the host's code was looked at. `cti extract` captures OpenCL and CUDA kernels."
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Options:
     stop_after_seconds: float | None = None
     rank: int = 0
     most_bytes: int = DEFAULT_MOST_BYTES
+    takes_kernels: bool = True
+    """Whether a program that launches kernels gives those, in place of its host's hot spots."""
 
 
 def extract(
@@ -42,6 +46,24 @@ def extract(
     prober = Prober(workspace, options.rank, options.stop_after_seconds)
     working("Building the program")
     build = prober.build()
+    found = None
+    if options.takes_kernels and kernels.may_launch(build):
+        campaign = kernels.Campaign(prober, build, replay, options.most_bytes, working)
+        found, unknown = campaign.extract(options.functions)
+        if found and not unknown:
+            return found
+        options = dataclasses.replace(options, functions=unknown)
+    on_host = _on_host(prober, build, options, replay, working)
+    if found is None:
+        return on_host
+    spots, left_out = [*found.hot_spots, *on_host.hot_spots], [*found.left_out, *on_host.left_out]
+    return dataclasses.replace(on_host, hot_spots=spots, left_out=left_out)
+
+
+def _on_host(
+    prober: Prober, build: Build, options: Options, replay: Replay, working: Callable[[str], None]
+) -> Extraction:
+    workspace = prober.workspace
     working("Sampling a run")
     run, profile = _sample(prober, build, options)
     working("Reading the sources")
@@ -70,7 +92,8 @@ def extract(
         profile.seconds,
         list(spots.values()),
         left_out if named else chooser.left_out(spots),
-        [f"The program {workspace.unmoved(run.ending)}"] if run.code else [],
+        [f"The program {workspace.unmoved(run.ending)}"] * bool(run.code)
+        + [KERNELS_LEFT] * (kernels.may_launch(build) and not options.takes_kernels),
         prober.build_seconds,
     )
 

@@ -71,11 +71,14 @@ class Prober:
             raise CtiError(f"The program does not build with CTI's probes: {error}")
         return refused
 
-    def run(self, task: str, *, may_stop: bool = True, **settings: object) -> tuple[Run, Path]:
+    def run(
+        self, task: str, *, may_stop: bool = True, preloaded: Path | None = None, **settings: object
+    ) -> tuple[Run, Path]:
         """Also gives the folder that the library wrote to."""
         folder = Path(tempfile.mkdtemp(prefix=f"{task}-", dir=self.workspace.work))
         settings |= {"task": task, "folder": folder, "rank": self.rank, "root": self.workspace.root}
         environment = {f"CTI_{name.upper()}": str(value) for name, value in settings.items()}
+        environment |= libraries.preloading(preloaded) if preloaded else {}
         seconds = self.stop_after_seconds
         if seconds and not may_stop:
             seconds = 10 * seconds + 60  # Watching memory slows the program down.

@@ -44,6 +44,8 @@ class HotSpot:
     """For a loop, the program's file in which it has become a function."""
     whole_share: float = 0
     """With that of the other hot spots that it calls."""
+    device_seconds: float | None = None
+    """For a kernel, the time of all its launches."""
 
     @property
     def replay_ratio(self) -> float:

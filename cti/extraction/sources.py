@@ -23,7 +23,7 @@ class Sources:
 
     @classmethod
     def read(cls, workspace: Workspace, compiled: Sequence[Unit]) -> "Sources":
-        fronts = {}
+        fronts, compiled = {}, [unit for unit in compiled if unit.language in FAMILIES]
         for family in {FAMILIES[unit.language] for unit in compiled}:
             own = [unit for unit in compiled if FAMILIES[unit.language] == family]
             module = importlib.import_module(f"cti.extraction.{family}.front")
@@ -31,7 +31,7 @@ class Sources:
         return cls(workspace, fronts, {})
 
     def front_of(self, site: Site) -> Front:
-        family = FAMILIES[units.language_of(site.place.file) or "c"]
+        family = FAMILIES.get(units.language_of(site.place.file) or "c", "c")
         return self.fronts.get(family) or next(iter(self.fronts.values()))
 
     def sites_at(self, path: Path, line: int) -> list[Site]:

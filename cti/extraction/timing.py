@@ -43,8 +43,11 @@ class Calls:
 
     @property
     def typical(self) -> int:
-        """The earliest such call, counted from 1."""
-        return int(np.argmax(np.abs(self.seconds / self.typical_seconds - 1) <= ALIKE)) + 1
+        return self.first_typical(ALIKE)
+
+    def first_typical(self, alike: float) -> int:
+        """The earliest call whose time is that near the typical one, counted from 1."""
+        return int(np.argmax(np.abs(self.seconds / self.typical_seconds - 1) <= alike)) + 1
 
 
 def read(folder: Path, sites: Mapping[int, Site]) -> dict[Site, Calls]:

@@ -2,6 +2,7 @@
  * it logs the command to $CTI_RECORD and adds the lines of $CTI_COMPILE_FLAGS and $CTI_LINK_FLAGS. */
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <glob.h>
 #include <libgen.h>
 #include <limits.h>
 #include <regex.h>
@@ -11,8 +12,9 @@
 #include <unistd.h>
 
 #define DRIVER "(^|[/-])(gcc|g\\+\\+|gfortran|clang|clang\\+\\+|cc|c\\+\\+)(-[0-9.]+)?$"
-#define INPUT "^@|\\.([cC]|cc|cpp|cxx|c\\+\\+|[fF](or|OR|tn|pp|[0-9][0-9])?|o|obj|a)$"
+#define INPUT "^@|\\.([cC]|cc|cu|cpp|cxx|c\\+\\+|[fF](or|OR|tn|pp|[0-9][0-9])?|o|obj|a)$"
 #define NO_LINK "^-(c|S|E|M|MM|r|fsyntax-only)$"
+#define STATIC_CUDA "^-lcudart_static$|/libcudart_static\\.a$"
 #define HIDES_CODE "^-(s|std=f95|static|static-pie|Wl,-s|Wl,--strip-all|f(file|debug)-prefix-map=.*)$"
 
 static int matches(const char *pattern, int count, char **words)
@@ -73,6 +75,26 @@ static char **add_lines(char **end, const char *variable)
     return end;
 }
 
+/* Launches can be watched only in CUDA's shared runtime, which lies beside the static one. */
+static char **add_shared_runtime(char **end, char *word, int count, char **words)
+{
+    char pattern[PATH_MAX];
+    glob_t found;
+    for (int i = 1; i < count; i++) {
+        int is_folder = *word == '-' && begins_with(words[i], "-L");
+        if (!is_folder && words[i] != word)
+            continue;
+        snprintf(pattern, sizeof pattern, "%s/libcudart.so*", is_folder ? words[i] + 2 : dirname(strdup(word)));
+        char *library = glob(pattern, 0, NULL, &found) ? NULL : realpath(found.gl_pathv[0], NULL);
+        if (library && asprintf(end + 1, "-Wl,-rpath,%s", dirname(strdup(library))) > 0) {
+            *end = library;
+            return end + 2;
+        }
+    }
+    *end = strcmp(word, "-lcudart_static") ? word : "-lcudart";
+    return end + 1;
+}
+
 __attribute__((constructor)) static void intercept(int count, char **words)
 {
     char path[PATH_MAX] = "", *program = path;
@@ -81,6 +103,11 @@ __attribute__((constructor)) static void intercept(int count, char **words)
         return;
     if (changes && strstr(path, "strip") && matches("[/-]strip$", 1, &program))
         _exit(0);
+    if (strstr(path, "/nvcc") && matches("/nvcc$", 1, &program) && matches(INPUT, count - 1, words + 1)) {
+        refuse_writing_outside(count, words);
+        record(log, count, words); /* The host compiler that it starts gets the flags. */
+        return;
+    }
     if (!matches(DRIVER, 1, &program) || !matches(INPUT, count - 1, words + 1))
         return;
     refuse_writing_outside(count, words);
@@ -89,12 +116,14 @@ __attribute__((constructor)) static void intercept(int count, char **words)
     if (!changes)
         return;
 
-    char **changed = calloc(count + 256, sizeof *changed), **end = changed;
+    char **changed = calloc(2 * count + 256, sizeof *changed), **end = changed;
     *end++ = words[0];
     if (!matches(NO_LINK, count, words))
         end = add_lines(end, "CTI_LINK_FLAGS");
     for (int i = 1; i < count; i++)
-        if (!matches(HIDES_CODE, 1, words + i))
+        if (strstr(words[i], "cudart_static") && matches(STATIC_CUDA, 1, words + i))
+            end = add_shared_runtime(end, words[i], count, words);
+        else if (!matches(HIDES_CODE, 1, words + i))
             *end++ = words[i];
     end = add_lines(end, "CTI_COMPILE_FLAGS");
     if (matches("gfortran", 1, &program))

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cti.codelet.includes import HEADER_SUFFIXES
+from cti.program import nvcc
 
 SUFFIXES = {
     "c": (".c",),
     "c++": (".cc", ".cpp", ".cxx", ".c++", ".C", ".cp", ".CPP"),
+    "cuda": (".cu",),
     "fortran": tuple(
         spelling
         for suffix in (".f", ".for", ".ftn", ".f77", ".f90", ".f95", ".f03", ".f08", ".fpp")
@@ -81,7 +83,8 @@ def is_installed(path: Path) -> bool:
 
 
 def parse(folder: Path, words: Sequence[str]) -> Command:
-    compiler, options = _short_name(folder, words[0]), list(_options(folder, words[1:]))
+    compiler, is_nvcc = _short_name(folder, words[0]), Path(words[0]).name == "nvcc"
+    options = list(nvcc.options(folder, words[1:]) if is_nvcc else _options(folder, words[1:]))
     given = {option for option, _ in options}
 
     def paths(*wanted: str) -> tuple[Path, ...]:
@@ -91,13 +94,16 @@ def parse(folder: Path, words: Sequence[str]) -> Command:
     flags = [
         word
         for option, value in options
-        if SHAPES_CODE.match(option) and not ONLY_REPORTS.match(option)
+        if (nvcc.SHAPES_CODE if is_nvcc else SHAPES_CODE).match(option)
+        if not ONLY_REPORTS.match(option)
         for word in ([option, value] if option in ("-mllvm", "--param") else [option + value])
     ]
     forced = tuple(path for path in paths("-include", "-imacros") if path.is_file())
     units = []
     for path in paths("") if given.isdisjoint(("-E", "-M", "-MM")) else ():
-        if language := language_of(path):
+        language = "cuda" if ("-x", "cu") in options and language_of(path) else language_of(path)
+        # nvcc hands other sources to the host's compiler, whose command is recorded too.
+        if language and is_nvcc == (language == "cuda"):
             language = "c++" if language == "c" and "++" in compiler else language
             units.append(Unit(path, language, compiler, (*flags,), paths(*FOLDERS), forced, folder))
     libraries = [
@@ -105,7 +111,7 @@ def parse(folder: Path, words: Sequence[str]) -> Command:
         *(str(path) for path in paths("") if {".a", ".so"} & set(path.suffixes)),
         *(f"-l{value}" for option, value in options if option == "-l"),
     ]
-    links = given.isdisjoint(NO_LINK)
+    links = given.isdisjoint(nvcc.NO_LINK if is_nvcc else NO_LINK)
     output = next(iter(paths("-o")), folder / "a.out" if links else None)
     return Command(tuple(units), tuple(libraries) if links else (), output, links)
 

@@ -1,7 +1,6 @@
 """A Python call's values as a manifest's arguments."""
 
 import io
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from cti.codelet import structs
 from cti.codelet.files import File
 from cti.codelet.manifest import Argument
 from cti.errors import InputError
@@ -76,7 +76,7 @@ def array_table(name: str, array: Any, role: str) -> Table:
         return {"name": name, "type": array.dtype.name, "shape": shape, "role": role}
     role = "inout" if role == "out" else role
     bytes_ = {"type": "uint8", "shape": [*shape, array.dtype.itemsize], "role": role}
-    return {"name": name, **bytes_, "fields": _fields(name, array.dtype)}
+    return {"name": name, **bytes_, "fields": structs.fields_of(name, array.dtype)}
 
 
 def saved(array: NDArray[Any], argument: Argument, path: Path | None) -> File:
@@ -88,29 +88,3 @@ def saved(array: NDArray[Any], argument: Argument, path: Path | None) -> File:
     path.parent.mkdir(exist_ok=True)
     np.save(path, declared)
     return File.at(path)
-
-
-def _fields(name: str, record: np.dtype[Any]) -> dict[str, str]:
-    fields, end = {}, 0
-    for field, dtype, offset in [*_flat(record), ("", np.dtype("u1"), record.itemsize)]:
-        if offset < end or offset % dtype.base.alignment:
-            raise InputError(
-                f"{name}: the field {field} does not lie where C puts it. "
-                "Make the dtype with align=True."
-            )
-        if offset > end:
-            fields[f"_gap{end}"] = f"uint8[{offset - end}]"
-        if field:
-            count = f"[{dtype.itemsize // dtype.base.itemsize}]" * bool(dtype.shape)
-            fields[f"_{field}" if field.startswith("padding") else field] = dtype.base.name + count
-        end = offset + dtype.itemsize
-    return fields
-
-
-def _flat(record: np.dtype[Any], at: int = 0) -> Sequence[tuple[str, np.dtype[Any], int]]:
-    found: list[tuple[str, np.dtype[Any], int]] = []
-    for name in record.names or ():
-        dtype, offset, *_ = record.fields[name]  # type: ignore[index]
-        inner = [(f"{name}_{n}", *rest) for n, *rest in _flat(dtype, at + offset)]
-        found += inner or [(name, dtype, at + offset)]  # type: ignore[arg-type]
-    return sorted(found, key=lambda field: field[2])

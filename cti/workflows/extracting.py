@@ -40,16 +40,22 @@ def extracted(
     with workspaces.copied(commands) as workspace:
         found = pipeline.extract(workspace, options, replay, progress.working)
         progress.working("Storing")
-        rows = [row for row, _ in codelets.store([s.codelet for s in found.hot_spots], owner)]
-        subjects = list(map(Subject.stored, rows))
-        for spot, subject in zip(found.hot_spots, subjects, strict=True):
-            baseline = subject.cookbook.cook(subject.codelet, Recipe())
-            device = devices.choose(subject.codelet)
-            trials.record(subject.revision, device, baseline, spot.replay, cold=False)
-        program = programs.store(commands, found, rows, owner)
+        subjects = store(found, owner)
+        program = programs.store(commands, found, [subject.row for subject in subjects], owner)
         for name, folder in programs.namesakes(program):
             progress.say(f"{name} is a new revision of the codelet of that name from {folder}.")
         yield Extracted(found, subjects, program)
+
+
+def store(found: Extraction, owner: User) -> list[Subject]:
+    """Each codelet, with its replay as its first trial."""
+    rows = [row for row, _ in codelets.store([s.codelet for s in found.hot_spots], owner)]
+    subjects = list(map(Subject.stored, rows))
+    for spot, subject in zip(found.hot_spots, subjects, strict=True):
+        baseline = subject.cookbook.cook(subject.codelet, Recipe())
+        device = devices.choose(subject.codelet)
+        trials.record(subject.revision, device, baseline, spot.replay, cold=False)
+    return subjects
 
 
 def settings_for(call_seconds: float, watch_seconds: float = 0.0) -> Settings:

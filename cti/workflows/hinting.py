@@ -14,6 +14,7 @@ from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
 from cti.execution.bench import Settings
 from cti.execution.comparison import MIN_GAIN
+from cti.extraction.gpu import changes
 from cti.mining.evidence import Evidence, Witnesses
 from cti.mining.history import History
 from cti.mining.ranking import Question
@@ -44,6 +45,8 @@ class Hint:
     trial: models.Trial | None
     timed_seconds: float | None
     """What it took in a search, which is too rough for a speedup."""
+    in_program: Sequence[str] = ()
+    """For a captured kernel, sentences on which of the program's lines to change."""
 
     @property
     def exact(self) -> bool:
@@ -261,7 +264,9 @@ class Adviser:
         if self._question.precedents:
             sites = tuple(site for advice in hint.candidate.advice for site in advice.sites)
             evidence = witnesses.on(hint.candidate, self._distances(sites), EVIDENCE_SHOWN)
-        return replace(hint, evidence=evidence, predicted=hint.predicted if evidence else None)
+        lines = changes.sentences(self._subject.codelet, hint.candidate.codelet)
+        predicted = hint.predicted if evidence else None
+        return replace(hint, evidence=evidence, predicted=predicted, in_program=lines)
 
     def _borrowed(self) -> list[Borrowed]:
         if self._options.exact:

@@ -23,6 +23,8 @@ def extraction(found: Extraction) -> dict[str, Any]:
                 "calls": spot.calls,
                 "call": spot.call,
                 "call_seconds": spot.seconds,
+                "language": spot.codelet.language,
+                "device_seconds": spot.device_seconds,
                 "has_image": spot.codelet.manifest.image is not None,
             }
             for spot in found.hot_spots

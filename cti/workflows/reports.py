@@ -161,6 +161,7 @@ def _hint(hint: Hint) -> Json:
         "threads": hint.candidate.threads,
         "applicable": True,
         "assumes": hint.candidate.assumes,
+        "in_program": list(hint.in_program),
         "evidence": [_evidence(item) for item in hint.evidence],
         "predicted": hint.predicted,
         "timed_seconds": hint.timed_seconds,

@@ -50,7 +50,7 @@ class Slicer:
                 for unit in own
                 for item in self._index.items[unit]
                 if item.kind == "variable"
-                if not _can_go(item) or (item.lines.file, item.lines.start) in starts
+                if not self._can_go(item) or (item.lines.file, item.lines.start) in starts
             )
             more = kept | self._index.reached(staying, generously=True)
             if len(more) == len(kept):
@@ -63,7 +63,7 @@ class Slicer:
             items = sorted(self._index.by_file[file].values(), key=lambda item: item.lines.start)
             for start, alike in itertools.groupby(items, lambda item: item.lines.start):
                 group = list(alike)
-                if all(_can_go(item) and item.key not in named for item in group):
+                if all(self._can_go(item) and item.key not in named for item in group):
                     yield self._removal(file, start, max(item.lines.end for item in group))
 
     def _removal(self, file: str, start: int, end: int) -> Edit:
@@ -96,7 +96,6 @@ class Slicer:
         holders = self._index.units[item.key]
         return self.home if self.home in holders else holders[0]
 
-
-def _can_go(item: Item) -> bool:
-    """Headers stay as they are."""
-    return item.is_removable and units.language_of(item.lines.file) is not None
+    def _can_go(self, item: Item) -> bool:
+        """Headers stay as they are."""
+        return item.is_removable and units.language_of(item.lines.file) is not None

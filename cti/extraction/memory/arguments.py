@@ -26,12 +26,11 @@ class Data:
     symbols: Sequence[Linked] = ()
 
 
-class Writer:
-    def __init__(self, dump: Dump, folder: Path, language: str) -> None:
-        self._dump, self._folder, self._is_fortran = dump, folder, language == "fortran"
+class Names:
+    def __init__(self) -> None:
         self._names: set[str] = set()
 
-    def name(self, wanted: str) -> str:
+    def __call__(self, wanted: str) -> str:
         """An identifier that no other argument has, even in another case."""
         stem = re.sub(r"^(?=\d)|\W", "_", wanted[-60:], flags=re.ASCII) or "data"
         name, count = stem, 1
@@ -39,6 +38,12 @@ class Writer:
             name = f"{stem}_{(count := count + 1)}"
         self._names.add(name.lower())
         return name
+
+
+class Writer:
+    def __init__(self, dump: Dump, folder: Path, language: str) -> None:
+        self._dump, self._folder, self._is_fortran = dump, folder, language == "fortran"
+        self.name = Names()
 
     def scalar(self, name: str, dtype: np.dtype[Any], address: int) -> Argument | None:
         """None for a value that a manifest cannot spell."""

@@ -1,7 +1,7 @@
 """From a slow program to a checked, measured patch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.contrib.auth.models import User
 
@@ -57,7 +57,8 @@ class Outcome:
 def optimize(
     commands: Commands, options: Options, owner: User, progress: Progress = SILENT
 ) -> Outcome:
-    outcome = _optimized(commands, options, owner, progress)
+    on_host = replace(options.extraction, takes_kernels=False)
+    outcome = _optimized(commands, replace(options, extraction=on_host), owner, progress)
     programs.record_outcome(outcome.row, program_reports.gains(outcome), outcome.patch)
     return outcome
 

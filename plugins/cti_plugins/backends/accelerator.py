@@ -33,7 +33,9 @@ class Kernel:
     options: list[str]
     compiler: str | None
     memories: dict[str, str]
-    """For the arrays that are passed by value, or lie in constant memory."""
+    """For the arrays that are passed by value, lie in constant memory, or are not passed."""
+    blocks: dict[str, tuple[str, int]] = dataclasses.field(default_factory=dict)
+    pointers: dict[str, Sequence[tuple[int, str, int]]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: Path) -> "Kernel":
@@ -91,6 +93,11 @@ def require_one_plain_launch(codelet: Codelet) -> None:
             f"{codelet.name}: a wrapper that stands alone cannot have steps or constant memory. "
             "`cti patch` gives the winning values."
         )
+    if any(array.block or array.pointers for array in codelet.arrays):
+        raise InputError(
+            f"{codelet.name}: a wrapper that stands alone cannot have arrays that share a block or "
+            "hold pointers. `cti patch` gives the winning change."
+        )
 
 
 def unit_text(codelet: Codelet) -> str:
@@ -108,6 +115,8 @@ def lay_out(codelet: Codelet, unit: str) -> Path:
         options(codelet),
         codelet.manifest.compiler,
         {array.name: array.memory for array in codelet.arrays if array.memory},
+        {array.name: array.block for array in codelet.arrays if array.block},
+        {array.name: array.pointers for array in codelet.arrays if array.pointers},
     )
 
     codelet = _as_compiled(codelet)

@@ -4,7 +4,8 @@ import dataclasses
 import json
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,22 +24,33 @@ CHUNK_BYTES = 32 << 20
 ENERGY_SECONDS = 0.4
 
 
-@dataclass
+@dataclass(frozen=True)
 class Array:
     name: str
-    role: str
-    file_name: str
     data: Path
+    start: int
+    """In its block."""
     size: int
+
+
+@dataclass(frozen=True)
+class Block:
+    """An allocation. Most hold one array."""
+
+    arrays: Sequence[Array]
+    size: int
+    margin: Octets
     pristine: Any
     working: Any
-    """Like `pristine`, it ends in a margin that shows writes past the end."""
+    """Like `pristine`, it ends in the margin, which shows writes past the end."""
 
 
 class Server:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._arrays: dict[str, Array] = {}
+        self._blocks: dict[str, Block] = {}
+        self._roles: dict[str, str] = {}
+        self._file_names: dict[str, str] = {}
 
     def hello(self) -> list[str]:
         return []
@@ -49,15 +61,26 @@ class Server:
 
     def load(self, program: str, data: str) -> list[str]:
         rows = [line.split() for line in Path(data, "arguments.txt").read_text().splitlines()[1:]]
-        memories = Kernel.read(Path(program)).memories
+        kernel = Kernel.read(Path(program))
+        self._roles = {name: role for name, _, role, *_ in rows}
+        self._file_names = {row[0]: row[4] for row in rows if row[2] != "value"}
+        on_device = self._lay_out(kernel, Path(data))
         constants, values, types, scratch = {}, [], {}, dict[str, int]()
         for name, type_name, role, _, written, *_ in rows:
-            if memories.get(name) == "constant":
-                constants[name] = np.fromfile(Path(data, written), np.uint8)
+            memory = kernel.memories.get(name)
+            if memory == "constant":
+                constants[name] = self._content(Path(data, written), name, kernel, on_device)
+            if memory in ("constant", "indirect"):
                 continue
-            types[name] = np.dtype(type_name)
-            values.append(self._value(name, type_name, role, Path(data), written, name in memories))
-            scratch |= {name: self._arrays[name].size} if role == "scratch" else {}
+            types[name] = dtype = np.dtype(type_name)
+            if role == "value":
+                values.append(dtype.type(float(written) if type_name[0] in "fc" else int(written)))
+            elif memory == "value":
+                content = self._content(Path(data, written), name, kernel, on_device)
+                values.append(content.view(f"V{content.size}"))
+            else:
+                values.append(on_device[name])
+            scratch |= {name: Path(data, written).stat().st_size} if role == "scratch" else {}
         loaded = self._runtime.load(Path(program), constants)
         launches = schedule.loads(Path(data, "launches.json").read_text())
         self._call = launching.bound(self._runtime, loaded, launches, types, scratch)
@@ -83,58 +106,72 @@ class Server:
 
     def save(self, folder: str) -> list[str]:
         damage = []
-        for array in self._arrays.values():
-            margin = self._runtime.download(array.working, array.size, MARGIN_BYTES)
-            if not np.array_equal(margin, _margin(array.file_name)):
-                damage.append(f"overrun={array.name}")
-            starts = range(0, array.size, CHUNK_BYTES)
-            chunks = (
-                self._runtime.download(array.working, start, min(CHUNK_BYTES, array.size - start))
-                for start in starts
-            )
-            if array.role in ("out", "inout"):
-                with Path(folder, array.file_name).open("xb") as output:
-                    output.writelines(chunk.data for chunk in chunks)
-            elif array.role == "in":
-                with array.data.open("rb") as original:
-                    if any(original.read(chunk.size) != chunk.tobytes() for chunk in chunks):
-                        damage.append(f"modified={array.name}")
-                        array.role = "scratch"
+        for block in self._blocks.values():
+            margin = self._runtime.download(block.working, block.size, MARGIN_BYTES)
+            if not np.array_equal(margin, block.margin):
+                damage.append(f"overrun={max(block.arrays, key=lambda one: one.start).name}")
+            for array in block.arrays:
+                if self._roles[array.name] in ("out", "inout"):
+                    with Path(folder, self._file_names[array.name]).open("xb") as output:
+                        output.writelines(chunk.data for chunk in self._chunks(block, array))
+                elif self._roles[array.name] == "in" and self._is_modified(block, array):
+                    damage.append(f"modified={array.name}")
+                    self._roles[array.name] = "scratch"
         return damage
 
+    def _is_modified(self, block: Block, array: Array) -> bool:
+        with array.data.open("rb") as original:
+            chunks = self._chunks(block, array)
+            return any(original.read(chunk.size) != chunk.tobytes() for chunk in chunks)
+
+    def _chunks(self, block: Block, array: Array) -> Iterator[Octets]:
+        for done in range(0, array.size, CHUNK_BYTES):
+            size = min(CHUNK_BYTES, array.size - done)
+            yield self._runtime.download(block.working, array.start + done, size)
+
     def _restore(self, roles: Sequence[str] = ("out", "inout", "scratch")) -> None:
-        for array in self._arrays.values():
-            if array.role in roles:
-                self._runtime.copy(array.working, array.pristine)
+        for block in self._blocks.values():
+            if any(self._roles[array.name] in roles for array in block.arrays):
+                self._runtime.copy(block.working, block.pristine)
 
-    def _value(
-        self, name: str, type_name: str, role: str, data: Path, written: str, is_by_value: bool
-    ) -> Any:
-        if role == "value":
-            return np.dtype(type_name).type(
-                float(written) if type_name[0] in "fc" else int(written)
-            )
-        if is_by_value:
-            return np.frombuffer(content := (data / written).read_bytes(), f"V{len(content)}")
-        return self._array(name, role, data / written).working
+    def _content(
+        self, file: Path, name: str, kernel: Kernel, on_device: Mapping[str, Any]
+    ) -> Octets:
+        """With its pointers leading to where the arrays are now."""
+        content = np.fromfile(file, np.uint8)
+        for at, target, further in kernel.pointers.get(name, ()):
+            address = self._runtime.address(on_device[target]) + further
+            content[at : at + 8].view(np.uint64)[0] = address
+        return content
 
-    def _array(self, name: str, role: str, link: Path) -> Array:
+    def _lay_out(self, kernel: Kernel, data: Path) -> dict[str, Any]:
         """Data that are on the device already stay there: most loads change only the kernel."""
-        data = link.resolve()
-        if name not in self._arrays or self._arrays[name].data != data:
-            self._arrays.pop(name, None)
-            size = data.stat().st_size
-            pristine, working = (self._runtime.allocate(size + MARGIN_BYTES) for _ in range(2))
-            with data.open("rb") as stream:
-                for start in range(0, size, CHUNK_BYTES):
+        wanted = defaultdict(list)
+        for name, file_name in self._file_names.items():
+            if kernel.memories.get(name) in (None, "indirect"):
+                block_name, start = kernel.blocks.get(name, (f"({name})", 0))
+                file = (data / file_name).resolve()
+                wanted[block_name].append(Array(name, file, start, file.stat().st_size))
+        self._blocks = {n: old for n, old in self._blocks.items() if old.arrays == wanted.get(n)}
+        on_device = {}
+        for name, arrays in wanted.items():
+            block = self._blocks[name] = self._blocks.get(name) or self._uploaded(arrays)
+            self._runtime.copy(block.working, block.pristine)
+            for array in arrays:
+                room = block.size + MARGIN_BYTES - array.start
+                on_device[array.name] = self._runtime.part(block.working, array.start, room)
+        return on_device
+
+    def _uploaded(self, arrays: Sequence[Array]) -> Block:
+        size = max(array.start + array.size for array in arrays)
+        pristine, working = (self._runtime.allocate(size + MARGIN_BYTES) for _ in range(2))
+        for array in arrays:
+            with array.data.open("rb") as stream:
+                for done in range(0, array.size, CHUNK_BYTES):
                     chunk = np.frombuffer(stream.read(CHUNK_BYTES), np.uint8)
-                    self._runtime.upload(pristine, start, chunk)
-            self._runtime.upload(pristine, size, _margin(link.name))
-            self._arrays[name] = Array(name, role, link.name, data, size, pristine, working)
-        array = self._arrays[name]
-        array.role = role
-        self._runtime.copy(array.working, array.pristine)
-        return array
+                    self._runtime.upload(pristine, array.start + done, chunk)
+        self._runtime.upload(pristine, size, margin := _margin(self._file_names[arrays[0].name]))
+        return Block(arrays, size, margin, pristine, working)
 
 
 def _margin(file_name: str) -> Octets:

@@ -50,6 +50,12 @@ class CudaRuntime:
         self._device.use()
         return cupy.empty(size, np.uint8)
 
+    def part(self, memory: Any, offset: int, size: int) -> Any:
+        return memory[offset : offset + size]
+
+    def address(self, memory: Any) -> int:
+        return int(memory.data.ptr)
+
     def upload(self, memory: Any, offset: int, data: Octets, queue: Any = None) -> None:
         with _on(queue) as stream:
             (memory.data + offset).copy_from_host_async(data.ctypes.data, data.size, stream)

@@ -46,6 +46,12 @@ class OpenCLRuntime:
     def allocate(self, size: int) -> Any:
         return cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, size)
 
+    def part(self, memory: Any, offset: int, size: int) -> Any:
+        return memory.get_sub_region(offset, size) if offset else memory
+
+    def address(self, memory: Any) -> int:
+        raise TrialError(Status.INVALID, "An OpenCL buffer has no address that data could hold.")
+
     def upload(self, memory: Any, offset: int, data: Octets, queue: Any = None) -> None:
         cl.enqueue_copy(queue or self._queue, _buffer(memory), data, dst_offset=offset)
 
@@ -110,14 +116,16 @@ class OpenCLRuntime:
         self._check_limits(kernel, launch, loaded)
         given = [place for place in range(len(launch.arguments)) if place not in own]
         total, group, set_arg = tuple(launch.total), tuple(launch.group) or None, kernel.set_arg
-        holding_arguments = threading.Lock()
+        offset, holding_arguments = tuple(launch.offset) or None, threading.Lock()
 
         def call(values: Sequence[Any], queue: Any) -> Any:
             with holding_arguments:
                 for place in given:
                     value = values[place]
                     set_arg(place, value.data if hasattr(value, "base_data") else value)
-                event = cl.enqueue_nd_range_kernel(queue or self._queue, kernel, total, group)
+                event = cl.enqueue_nd_range_kernel(
+                    queue or self._queue, kernel, total, group, offset
+                )
             if self._events is not None:
                 self._events.append(event)
             return event

@@ -15,7 +15,7 @@ def unreadable(codelet: Codelet, program: Program) -> str | None:
         ]
         return ": ".join([f"{codelet.manifest.entry} could not be read", *problems[:1]])
     written = [p for p in program.functions[program.entry].parameters if p.extent_of is None]
-    if len(written) != len(codelet.manifest.arguments) and not codelet.manifest.wrapper:
+    if len(written) != len(codelet.manifest.passed) and not codelet.manifest.wrapper:
         return f"the arguments are not those of {codelet.manifest.entry}"
     return None
 

@@ -45,6 +45,7 @@ class Coarsening(Rewrite):
         bound = " ".join(kernel.text.of(items.limit.test.span).split())
         assumes = [f"The launch reaches as far as the test `{bound}`, as in the codelet's call."]
         try:
+            kernel.require_separate_arrays()
             edits, form = together.edits(kernel, items, factor), "together"
             assumes.insert(0, NO_OVERLAP)
         except RefusedError:
@@ -95,6 +96,8 @@ def _outermost_items(kernel: Kernel) -> Items:
     """Dimension 0 is the last resort, since its neighbours must stay with neighbouring threads."""
     launch = kernel.codelet.manifest.launch
     assert launch is not None
+    if any(launch.offset):
+        raise RefusedError("its launch has an offset")
     refusal = RefusedError("the launch is too small or too large")
     for dimension, extent in reversed(list(enumerate(launch.global_))):
         if FEWEST_ITEMS <= (launched := int(kernel.codelet.evaluate(extent))) <= MOST_ITEMS:

@@ -191,7 +191,7 @@ def _value(kernel: Kernel, expression: m.Expression, before: list[m.Statement]) 
         case m.Name(name, of, False) if build.is_integer(of):
             if name in Uses(kernel.program.functions).changed(*kernel.body):
                 return None
-            arguments = kernel.codelet.manifest.arguments
+            arguments = kernel.codelet.manifest.passed
             for parameter, argument in zip(kernel.function.parameters, arguments, strict=False):
                 if parameter.name == name and not argument.is_array:
                     return int(kernel.codelet.value(argument))

@@ -91,6 +91,10 @@ class Kernel:
             name += "x"
         return name
 
+    def require_separate_arrays(self) -> None:
+        if self.codelet.manifest.may_overlap:
+            raise RefusedError("an output lies in one allocation with another of its arrays")
+
     def cooperation(self) -> str | None:
         """A sign that one work-item may wait for another, or see what it wrote."""
         for node in self.nodes():

@@ -68,6 +68,7 @@ def _pointers(kernel: Kernel) -> list[m.Variable]:
             raise RefusedError(f"line {assignment.span.line} points a parameter elsewhere")
     if len(pointers) < 2:
         return []
+    kernel.require_separate_arrays()
     if kernel.cooperation() or any(isinstance(node, m.Atomic) for node in kernel.nodes()):
         # A compiler takes `restrict` to rule out other work-items' stores too, even at a barrier.
         return [pointer for pointer in pointers if _is_only_read(kernel, pointer)]

@@ -1,0 +1,1 @@
+"""Capturing the launches of OpenCL and CUDA kernels as codelets."""

@@ -1,0 +1,1 @@
+"""Watching the launches that this very process makes, through pyopencl or CuPy."""

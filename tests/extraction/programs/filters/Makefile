@@ -1,0 +1,2 @@
+filters: main.c
+	$(CC) -O2 main.c -o filters -lOpenCL

@@ -1,0 +1,1 @@
+#define CENTRE 0.5f
