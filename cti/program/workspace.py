@@ -18,7 +18,7 @@ MAX_BYTES, MAX_FILES = 16 << 30, 200_000
 MAX_NEIGHBOURS = 2000
 MAX_SCRIPT_BYTES = 8 << 20
 MAX_NEIGHBOUR_BYTES = 256 << 20
-PATH_START = rb"(?:(?<![\w./)}+@-])|(?<=-[IJLo]))"
+PATH_START = rb"(?:(?<![\w./)}+@-])|(?<=-[BCHIJLSo]))"
 NEIGHBOUR = re.compile(rb"\.\./(\w[\w.-]*)")
 SKIPPED = (".git", ".hg", ".svn")
 
