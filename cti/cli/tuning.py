@@ -148,6 +148,7 @@ def tune(
             with subject.named(words[0], owner, progress) as found:
                 promoting.extend(found, added, owner, search, progress)
                 tuned = tuning.tune(found, owner, search, progress)
+                changes = tuning.program_changes(found, tuned)
     if as_json:
         console.print_json(reports.tuned(tuned) | {"changes": changes})
     else:

@@ -44,7 +44,13 @@ def store(
     `recipes` are those of `recipes_by_parameters`, for a codelet without parameters of its own.
     """
     row, _ = models.Device.objects.get_or_create(runtime=IMPORTED, name=device)
-    known = Counter(revision.trials.filter(device=row).values_list("recipe", "status", "seconds"))
+    size = provenance.get("size", "[]")
+    stored = revision.trials.filter(device=row).values_list(
+        "provenance", "recipe", "status", "seconds"
+    )
+    known = Counter(
+        one[1:] for one in stored if size == "[]" or one[0].get("size", "[]") in ("[]", size)
+    )
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     same = {
         "revision_id": revision.id,

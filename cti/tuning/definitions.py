@@ -85,7 +85,8 @@ def in_source(name: str, file: str, text: str) -> list[Definition]:
     code, quoted = bare(file, text, strings=True), bare(file, text)
     found = []
     directive = rf"{DIRECTIVE}define[ \t]+{name}(?![\w(])[ \t]*((?:\\\r?\n|[^\r\n])*?)[ \t]*\r?$"
-    guard = re.compile(rf"#\s*(?:ifndef\s+{name}|if\s*!\s*defined[\s(]*{name}[ \t)]*)\s*\Z")
+    asked = rf"#\s*(?:ifndef\s+|if\s*!\s*defined[\s(]*){name}\b"
+    guard = re.compile(rf"{asked}(?:(?!#\s*(?:endif|else)\b).)*\Z", re.S)
     for match in re.finditer(directive, code, re.M):
         is_guarded = guard.search(code, max(match.start() - 2000, 0), match.start())
         found.append(_definition(file, match, Kind.DEFAULT if is_guarded else Kind.MACRO))

@@ -67,36 +67,38 @@ def promoted(codelet: Codelet, name: str, listed: Sequence[Value]) -> Promoted:
 def launches(codelet: Codelet, name: str) -> Iterator[Codelet]:
     """The ways in which the launch may follow a parameter, the likeliest first.
 
-    A group may be as wide as it, or each work-item may do that much. Only outputs can tell.
+    A group may grow with it, or each work-item may do that much more. Only outputs can tell.
     """
     launch, own = codelet.manifest.launch, codelet.parameters[name]
-    if (
-        launch is None
-        or type(own) is not int
-        or own < 1
-        or definitions.mentions(name, repr(launch))
-    ):
+    if not (launch and type(own) is int and own > 0) or definitions.mentions(name, repr(launch)):
         yield codelet
         return
-    axes = range(len(launch.global_))
+    axes, group = range(len(launch.global_)), launch.local or ()
     some = [set(c) for n in reversed(axes) for c in itertools.combinations(axes, n + 1)]
+
+    def changed(extents: Sequence[Value], chosen: set[int], form: str) -> tuple[Value, ...]:
+        return tuple(form.format(_term(n)) if a in chosen else n for a, n in enumerate(extents))
+
     forms: dict[Value, str] = {own * own: f"{name} * {name}", own: name}
-    tied = {a: forms[extent] for a, extent in enumerate(launch.local or ()) if extent in forms}
-    for chosen in (one for one in some if own > 1 and one <= tied.keys()):
-        local = tuple(tied[a] if a in chosen else n for a, n in enumerate(launch.local or ()))
+    tied = {axis for axis, extent in enumerate(group) if extent in forms and own > 1}
+    for chosen in (one for one in some if one <= tied):
+        local = tuple(forms[n] if a in chosen else n for a, n in enumerate(group))
         yield _launching(_with_memory(codelet, name, own, len(chosen)), local=local)
     values = codelet.manifest.tuning.parameters[name]
     has_larger = any(type(value) is int and value > own for value in values)
     if not has_larger:  # Then dividing adds work-items, and spare ones seldom change an output.
         yield codelet
+    divided = f"ceil({{}}{f' * {own}' * (own > 1)} / {name})"
     for chosen in some:
-        total = tuple(
-            f"ceil({_product(n, own)} / {name})" if a in chosen else n
-            for a, n in enumerate(launch.global_)
-        )
-        yield _launching(codelet, global_=total)
+        fewer = _launching(codelet, global_=changed(launch.global_, chosen, divided))
+        yield fewer
+        if group:
+            yield _launching(fewer, local=changed(group, chosen, divided))
     if has_larger:
         yield codelet
+    for chosen in (one for one in some if group and not one <= tied):
+        local = changed(group, chosen, f"ceil({{}} * {name} / {own})")
+        yield _launching(_with_memory(codelet, name, own, len(chosen)), local=local)
 
 
 def _with_memory(codelet: Codelet, name: str, own: int, axes: int) -> Codelet:
@@ -120,12 +122,8 @@ def _launching(codelet: Codelet, **changes: object) -> Codelet:
     return codelet.with_keys(launch=launch and launch.model_copy(update=changes))
 
 
-def _product(extent: Value, factor: int) -> str:
-    return (
-        str(extent * factor)
-        if type(extent) is int
-        else f"({extent})" + f" * {factor}" * (factor > 1)
-    )
+def _term(extent: Value) -> str:
+    return str(extent) if re.fullmatch(r"\w+(\([^()]*\))?", str(extent)) else f"({extent})"
 
 
 def _released(name: str, place: definitions.Definition) -> Edit:

@@ -19,6 +19,7 @@ from cti.codelet.expressions import ExpressionError
 from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
 from cti.execution.bench import Settings
+from cti.extraction.gpu import changes
 from cti.plugin import devices, discovery
 from cti.repository import models, results, trials
 from cti.repository.jobs import Lease
@@ -139,6 +140,14 @@ def tune(
             best = searching.winner(baseline, trying.confirm)
     size, is_counted = (plan.size, True) if plan else (size, codelet.space.is_counted)
     return Tuned.of(searching, best, size, strategy, resumed=resumed, is_counted=is_counted)
+
+
+def program_changes(subject: Subject, tuned: Tuned) -> list[str]:
+    """What to change in the program that a kernel was captured from, to keep the winner."""
+    best, own = tuned.best, subject.codelet
+    if not (own.manifest.origin and isinstance(best, models.Trial)) or best.is_baseline:
+        return []
+    return changes.sentences(own, subject.cookbook.recall(own, best.recipe).codelet)
 
 
 def counting(searching: Searching[Any], doing: str) -> tuple[str, int, int]:

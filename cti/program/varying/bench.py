@@ -15,8 +15,9 @@ from cti.program import workspace as workspaces
 from cti.program.judging import DEFAULT_TOLERANCE, Judge
 from cti.program.running import Run
 from cti.program.varying.copies import Copy
-from cti.program.varying.knobs import LOADED_SUFFIXES, Knobs, Values
+from cti.program.varying.knobs import Knobs, Values
 from cti.program.varying.printed import Reader
+from cti.program.varying.texts import LOADED_SUFFIXES
 from cti.program.workspace import Workspace
 from cti.tuning.goals import Goal
 from cti.tuning.results import Result

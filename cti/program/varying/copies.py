@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,23 +21,21 @@ class Copy:
         """What `Knobs.built` says of the build that it holds."""
         self.product = ""
         """A digest of the machine code that the build made."""
+        self._needs_force: bool | None = None
+        """Whether the build leaves old programs alone, which must then be removed first."""
         self._undoing, self._own_links = contextlib.ExitStack(), self._links()
 
     def build(self, values: Values, seconds: float = building.SECONDS) -> None:
         """Raises BuildError."""
         self.built = None
         self.workspace.commands = self._knobs.commands(values)
-        for is_forced in (False, True):  # A rule may not name its sources.
-            before = self._prepare(values)
-            if is_forced:
-                self.workspace.remove_binaries()
-            building.rebuild(self.workspace, self._knobs.environment(values), seconds)
-            if product := self._product(before):
-                break
-        else:  # It compiles nothing, as when kernels are read at run time.
-            self._prepare(values)
-            building.rebuild(self.workspace, self._knobs.environment(values), seconds)
-        self.built, self.product = self._knobs.built(values), product
+        is_whole = self._make(values, seconds, is_forced=bool(self._needs_force))
+        if self._needs_force is None:  # A rule may not name its sources.
+            is_wanted = not is_whole and any(knob.is_built for knob in self._knobs.all.values())
+            self._needs_force = is_wanted and self._make(values, seconds, is_forced=True)
+            if is_wanted and not self._needs_force:  # As when kernels are compiled at run time.
+                self._make(values, seconds, is_forced=False)
+        self.built = self._knobs.built(values)
 
     def run(
         self, values: Values, added: Mapping[str, str], seconds: float | None, check: str | None
@@ -63,11 +62,27 @@ class Copy:
     def _links(self) -> set[Path]:
         return set(filter(Path.is_symlink, self.workspace.root.rglob("*")))
 
-    def _product(self, before: Listing) -> str:
-        digests = []
-        for file, facts in sorted(self.workspace.listing().items()):
-            if facts != before.get(file) and "CompilerId" not in file:
-                with (self.workspace.root / file).open("rb") as stream:
-                    if stream.read(4) == b"\x7fELF":
-                        digests.append(hashlib.file_digest(stream, "sha256").hexdigest()[:16])
-        return "".join(digests)
+    def _make(self, values: Values, seconds: float, *, is_forced: bool) -> bool:
+        """Whether it made machine code, and with that any program which the command names."""
+        root, before = self.workspace.root, self._prepare(values)
+        words = map(self.workspace.moved, self.workspace.commands.run)
+        named = {os.path.normpath(self.workspace.name(word)) for word in words}
+        programs = {file for file in named & before.keys() if _digest(root / file)}
+        if is_forced:
+            self.workspace.remove_binaries()
+        building.rebuild(self.workspace, self._knobs.environment(values), seconds)
+        made = {
+            file: digest
+            for file, facts in sorted(self.workspace.listing().items())
+            if facts != before.get(file) and "CompilerId" not in file
+            if (digest := _digest(root / file))
+        }
+        self.product = "".join(made.values())
+        return bool(made) and programs <= made.keys()
+
+
+def _digest(path: Path) -> str:
+    """Empty unless it holds machine code."""
+    with path.open("rb") as stream:
+        is_code = stream.read(4) == b"\x7fELF"
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:16] if is_code else ""

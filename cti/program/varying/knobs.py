@@ -12,22 +12,16 @@ from pathlib import PurePath
 
 from cti.codelet.expressions import Value
 from cti.errors import InputError, did_you_mean
-from cti.program import units
 from cti.program.commands import Commands
-from cti.program.workspace import MAX_SCRIPT_BYTES, Workspace
+from cti.program.varying import texts
+from cti.program.workspace import Workspace
 from cti.tuning import definitions
 from cti.tuning.definitions import Definition, Edit, Kind, spelled
-from cti.tuning.header.writing import MARK
 
 Values = Mapping[str, Value]
 
 COMMAND = "--build"
 """The name under which the build command counts as a file."""
-DEVICE_SUFFIXES = (".cu", ".hip", ".cuf", ".ispc", ".sycl", ".tpp", ".tcc", ".ipp", ".def")
-LOADED_SUFFIXES = (".cl", ".ocl", ".opencl", ".okl", ".comp", ".glsl", ".hlsl")
-BUILD_FILE = re.compile(
-    r"(GNU)?[Mm]ake(file)?(\..*)?|CMake(Lists|Cache)\.txt|meson\.build|.*\.(mk|mak|make|cmake|sh)"
-)
 FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "FFLAGS", "FCFLAGS", "NVCC_APPEND_FLAGS")
 READ_BY_RUNTIMES = re.compile(
     r"(G?OMP|KMP|LIBOMPTARGET|ACC|NV\w*|PGI|CUDA|CUBLAS|NCCL|HIP|HSA|ROC\w*|AMD|GPU|KOKKOS|SYCL"
@@ -84,7 +78,7 @@ class Knobs:
         sizes: Mapping[str, int] = {},
     ) -> None:
         self._commands, self._sizes, self._variables = workspace.commands, sizes, variables
-        self._sources, self._scripts = _texts(workspace)
+        self._sources, self._scripts = texts.of(workspace)
         self.all = {name: self._knob(name, listed, workspace) for name, listed in lists.items()}
         self.baseline = {
             name: lists[name][0] if knob.present is None else knob.present
@@ -94,8 +88,8 @@ class Knobs:
     @property
     def digest(self) -> str:
         """Of the commands, the sources and the build files."""
-        texts = [self._commands.build, self._commands.run, self._sources, self._scripts]
-        return hashlib.sha256(ascii(texts).encode()).hexdigest()[:16]
+        parts = [self._commands.build, self._commands.run, self._sources, self._scripts]
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
     @property
     def runtime(self) -> str | None:
@@ -134,9 +128,9 @@ class Knobs:
         return {name: spelled(value) for name, value in values.items()}
 
     def files(self, values: Values) -> dict[str, str]:
-        texts, edits = self._sources | self._scripts, self._edits(values)
+        known, edits = self._sources | self._scripts, self._edits(values)
         return {
-            file: definitions.edited(texts[file], own)
+            file: definitions.edited(known[file], own)
             for file, own in edits.items()
             if file != COMMAND
         }
@@ -216,7 +210,8 @@ class Knobs:
             advice = did_you_mean(name, definitions.identifiers(self._sources))
             raise InputError(
                 f'--param: no source or build file in this folder names "{name}".{advice} '
-                f"For a variable that a library reads, use --env; or put {{{name}}} in a command."
+                "Call CTI in the folder that holds the sources, put "
+                f"{{{name}}} in a command, or use --env for a variable that a library reads."
             )
         used = "\n".join(code[file] for file in users)
         flags = [build, *scripts.values(), *(os.environ.get(v, "") for v in FLAG_VARIABLES)]
@@ -231,21 +226,6 @@ class Knobs:
         is_built = is_built or is_given or bool(found)
         present = None if is_routed else present
         return Knob(name, found, users, is_given, is_switch, is_routed, is_built, present)
-
-
-def _texts(workspace: Workspace) -> tuple[dict[str, str], dict[str, str]]:
-    """The sources and the build files, without what CMake or CTI derived from them."""
-    sources, scripts = dict[str, str](), dict[str, str]()
-    for file, (size_bytes, _) in sorted(workspace.listing().items()):
-        path = PurePath(file.removesuffix(".in"))
-        is_source = units.is_code(workspace.root / path)
-        is_source |= path.suffix in (*DEVICE_SUFFIXES, *LOADED_SUFFIXES)
-        is_wanted = is_source or BUILD_FILE.fullmatch(path.name)
-        if is_wanted and size_bytes < MAX_SCRIPT_BYTES and "CMakeFiles" not in path.parts:
-            text = definitions.decoded((workspace.commands.folder / file).read_bytes())
-            if not text.startswith(MARK):
-                (sources if is_source else scripts)[file] = text
-    return sources, scripts
 
 
 def _is_given(name: str, found: Sequence[Definition], code: str, flags: str) -> bool:
