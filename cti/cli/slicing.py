@@ -135,7 +135,7 @@ def _show(ported: "Ported", output: Path) -> None:
     )
     console.table(["Recipe", ">Time", *[">Transfers"] * has_transfers, "Result"], rows)
     if ported.notes:
-        console.say("\nLeft as it is:")
+        console.say("\nThese loops stay serial:")
     for note in ported.notes:
         console.say(note, indent=2)
     best = ported.trial

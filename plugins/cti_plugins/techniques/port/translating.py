@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from cti.slicer.refusal import RefusalError
-from cti.slicer.slicing import Sliced, slice_class
-
 from cti import cache
 from cti.plugin.api import Codelet
+from cti.slicer.refusal import RefusalError
+from cti.slicer.slicing import Sliced, slice_class
 from cti.source import builtins, tree
 from cti.source import model as m
 from cti.source.edits import ENCODING
@@ -20,7 +19,7 @@ from cti_plugins.techniques.port.selection import Policy, Selection
 CLASS_FILE = "loops.h"
 MOST_LAUNCHES = 5000
 """On Vulkan. Each takes microseconds on a GPU, and its transfers far more."""
-REFUSED = re.compile(rf"{re.escape(CLASS_FILE)}:(\d+)(?::\d+)?: (.*)")
+DEFINITION = re.compile(r"^(?:static inline|    void) .*?(\w+)\(", re.MULTILINE)
 ROUNDED_FREELY = (builtins.MATH | builtins.FUSED) - {"sqrt"}
 
 
@@ -35,7 +34,7 @@ def port(codelet: Codelet, target: str, *, takes_inner: bool) -> Outcome:
         try:
             sliced, files = _translated(text, outline.class_name, target)
         except RefusalError as error:
-            barred |= dict(_blamed(str(error), text, outline))
+            barred |= dict(_blamed(error, text, outline))
             continue
         given = {"controls": outline.controls, "sliced": sliced, "copies": copies}
         files |= {f"{FOLDER}/{n}": outlining.render(n, **given) for n in ("calls.h", "calls.cpp")}
@@ -54,13 +53,11 @@ def _translated(text: str, class_name: str, target: str) -> tuple[Sliced, dict[s
         }
 
 
-def _blamed(refusal: str, text: str, outline: Outline) -> Iterator[tuple[m.Span, str]]:
+def _blamed(error: RefusalError, text: str, outline: Outline) -> Iterator[tuple[m.Span, str]]:
     """The loops whose kernels, or the functions that those call, hold a refused line."""
     lines = text.splitlines()
-    for number, why in REFUSED.findall(refusal) or [("0", refusal)]:
-        definitions = re.findall(
-            r"(?m)^(?:static|    void) .*?(\w+)\(", "\n".join(lines[: int(number)])
-        )
+    for remark in error.remarks:
+        definitions, why = DEFINITION.findall("\n".join(lines[: remark.span.line])), remark.text
         holders = [
             kernel
             for name, kernel in outline.kernels.items()

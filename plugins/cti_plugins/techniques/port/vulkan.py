@@ -11,7 +11,7 @@ from cti_plugins.backends import parts
 
 CHOICE = "CTI_VULKAN_DEVICE"
 SECONDS = 60
-INTEGRATED, DISCRETE, CPU = "1", "2", "4"
+DISCRETE, CPU = "2", "4"
 NO_HEADERS = "Vulkan's headers or its loader are missing (on Debian: apt install libvulkan-dev)."
 NO_DRIVER = (
     "No Vulkan driver has a device. Install your GPU's driver or, to run on the CPU, lavapipe: "
@@ -35,11 +35,11 @@ def _chosen() -> Device:
         raise UnavailableError(NO_DRIVER)
     if wanted := os.environ.get(CHOICE):
         by_index = [one for index, one in enumerate(found) if str(index) == wanted]
-        if not (named := by_index if wanted.isdecimal() else [f for f in found if wanted in f[2]]):
+        if not (named := by_index or [one for one in found if wanted in one[2]]):
             listed = ", ".join(f"{index} ({name})" for index, (*_, name) in enumerate(found))
             raise UnavailableError(f'{CHOICE}: no Vulkan device is "{wanted}". There are {listed}.')
-        found = named[:1]
-    kind, driver, name = max(found, key=lambda one: (one[0] == DISCRETE, one[0] == INTEGRATED))
+        found = named
+    kind, driver, name = max(found, key=lambda one: (one[0] == DISCRETE, one[0] != CPU))
     # The host's part of a port, and the original that it is compared with, run on the CPU.
     return Device("vulkan", "vulkan", name, "cpu" if kind == CPU else "gpu", "cpu", driver)
 
