@@ -113,7 +113,7 @@ def _following(codelet: Codelet, name: str, options: Options, progress: Progress
                 break
     if (launch := best.manifest.launch) and launch != codelet.manifest.launch:
         total, local = (", ".join(map(str, e or ["any"])) for e in (launch.global_, launch.local))
-        progress.say(f"The outputs show that the launch follows it: {total} in groups of {local}.")
+        progress.say(f"The launch follows {name}: {total} work-items in groups of {local}.")
     elif not most and started.baseline.ok:
         progress.say(f"No launch that was tried suits {name}. Give it with --local and --global.")
     return best

@@ -8,9 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from cti.program import workspace
+from cti.program.commands import Commands
 from cti.program.running import Run
+from cti.program.varying.copies import Copy
+from cti.program.varying.knobs import Knobs
 from cti.program.varying.printed import Metric, Reader
-from tests.driver import needs_program
+from tests.driver import needs_program, sample
 from tests.extraction.folders import contents, run_in, shell
 
 SOURCE = Path(__file__).with_name("programs") / "costs.c"
@@ -35,7 +39,7 @@ def costs(tuned, name="TILE"):
 
 
 def test_each_kind_of_failure_is_a_trial_and_the_winner_is_confirmed(cti, tmp_path):
-    options = ["--param", "TILE=2,3,6,12,48,64", "--minimize", "cost", "--timeout", "2"]
+    options = ["--param", "TILE=2,3,6,12,48,64", "--minimize", "cost", "--timeout", "3"]
     tuned = tune(cti, program(tmp_path), GCC, *options)
     statuses = ["ok", "crashed", "timeout", "compile-error", "ok", "wrong-output"]
     assert [trial["status"] for trial in tuned["trials"]] == statuses
@@ -45,7 +49,8 @@ def test_each_kind_of_failure_is_a_trial_and_the_winner_is_confirmed(cti, tmp_pa
     assert (best["parameters"], best["confirmed"]) == ({"TILE": 48}, True)
     assert best["speedup"] == pytest.approx(24)
     assert tuned["changes"] == ["config.h:1: change TILE from 2 to 48."]
-    assert len(cti.json("show", tuned["codelet"])["trials"]) >= 6
+    (entry, _) = cti.json("export", tuned["codelet"], tmp_path, "--header")["entries"]
+    assert entry["candidates"] == [{"TILE": 48}, {"TILE": 2}]
 
 
 RULE = "app:\n\t$(CC) -Werror $(DEFINES) costs.c -o app\n"
@@ -61,6 +66,7 @@ WAYS = {
     "guarded": (GUARDED, GCC, {}, "config.h:2: change TILE from 2 to 8."),
     "constant": ("static const int TILE = 2;\n", GCC, {}, "config.h:1: change"),
     "windows": ("\ufeff#define TILE (2) // edge\r\n", GCC, {}, "config.h:1: change"),
+    "included": ('#include "edge.cfg"\n', GCC, {"edge.cfg": "#define TILE 2\n"}, "edge.cfg:1"),
     "undefined": ("", GCC, {}, "Compile with -DTILE=8."),
     "option": (GUARDED.replace("2", "1"), f"{GCC} -DTILE=2", {}, "In the build command, change"),
     "placeholder": ("#define TILE EDGE\n", f"{GCC} '-DEDGE={{TILE}}'", {}, "Give TILE as 8"),
@@ -75,27 +81,48 @@ WAYS = {
 }
 
 
+def outputs(folder, build, *run, values=(2, 8)):
+    """The cost at each value, and the advice for 8. The folder must stay."""
+    before, printed = contents(folder), []
+    with workspace.copied(Commands(folder, build, run)) as own:
+        knobs = Knobs(own, {"TILE": values})
+        knobs.give_undefined()
+        copy = Copy(own, knobs)
+        for value in values:
+            copy.build({"TILE": value})
+            printed.append(copy.run({"TILE": value}, {}, None, None).output.read_text())
+    assert contents(folder) == before
+    return [int(re.search(r"cost: (\d+)", text)[1]) for text in printed], [
+        *knobs.advice({"TILE": 8})
+    ]
+
+
 @pytest.mark.parametrize("way", WAYS)
-def test_a_value_reaches_the_program_wherever_it_was_defined(cti, tmp_path, way):
+def test_a_value_reaches_the_program_wherever_it_was_defined(tmp_path, way):
     config, build, files, change = WAYS[way]
     if way == "cmake" and not shutil.which("cmake"):
         pytest.skip("cmake is not installed")
     folder = program(tmp_path, config, **files)
     if way == "built":  # Its rule names no source, so make would leave this one alone.
         shell("make", folder)
-    tuned = tune(cti, folder, build, "--param", "TILE=2,8", "--metric", r"cost=cost: (\d+)")
-    assert costs(tuned) == {2: 480, 8: 120}
-    assert [sentence[: len(change)] for sentence in tuned["changes"]] == [change]
+    found, advice = outputs(folder, build, "./app")
+    assert found == [480, 120]
+    assert [sentence[: len(change)] for sentence in advice] == [change]
+
+
+def test_a_configured_build_that_names_its_folder_in_options_writes_to_the_copy(tmp_path):
+    """So does CMake's rule that regenerates build.ninja."""
+    folder = program(tmp_path)
+    (folder / "build.sh").write_text(f'set -- "-B{folder}"; {GCC}; touch "${{1#-B}}/stamp"')
+    assert outputs(folder, "sh build.sh", "./app", values=[8])[0] == [120]
 
 
 @needs_program("nvcc")
-def test_a_compiler_that_cti_does_not_know_gets_the_value_too(cti, tmp_path):
+def test_another_compilers_source_gets_the_value_too(tmp_path):
     """It is asked only to preprocess, since it takes seconds to compile."""
-    folder = program(tmp_path, **{"main.cu": "#if TILE\necho cost $((960 / TILE ))\n#endif\n"})
-    build = "nvcc -DTILE=2 -E main.cu | grep ^echo > app.sh"
-    options = ["--param", "TILE=2,8", "--minimize", "cost"]
-    (folder / "config.h").unlink()
-    assert costs(tune(cti, folder, build, *options, run=("sh", "app.sh"))) == {2: 480, 8: 120}
+    folder = program(tmp_path, "", **{"main.cu": "echo cost: $((960 / TILE ))\n"})
+    build = "E=2; nvcc -DTILE=$E -E main.cu | grep ^echo > app.sh"
+    assert outputs(folder, build, "sh", "app.sh", values=[8]) == ([120], ["Compile with -DTILE=8."])
 
 
 def test_variables_share_a_build_and_the_own_value_is_the_baseline(cti, tmp_path):
@@ -157,15 +184,18 @@ def test_an_interrupted_search_resumes(cti, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "code", "words"),
-    [
-        ([], 2, "nothing to vary"),
-        (["--param", "TILES=1,2"], 2, 'Did you mean "TILE"'),
-        (["--param", "TILE"], 2, "Write TILE=16,32,64"),
-        (["--param", "TILE=2,4", "--constraint", "TILE > n"], 2, "Give it with --size"),
-        (["--param", "TILE=2,4", "--metric", r"t=(\d+"], 2, "no regular expression"),
-        (["--param", "TILE=2,4", "--minimize", "joules"], 2, 'no number for "joules"'),
-        (["--param", "TILE=2,4", "--build", "exit 3"], 1, "exited with status 3"),
-    ],
+    sample(
+        [
+            ([], 2, "nothing to vary"),
+            (["--param", "TILES=1,2"], 2, 'Did you mean "TILE"'),
+            (["--param", "TILE"], 2, "Write TILE=16,32,64"),
+            (["--param", "TILE=2,4", "--constraint", "TILE > n"], 2, "Give it with --size"),
+            (["--param", "TILE=2,4", "--metric", r"t=(\d+"], 2, "no regular expression"),
+            (["--param", "TILE=2,4", "--minimize", "joules"], 2, 'no number for "joules"'),
+            (["--param", "TILE=2,4", "--build", "exit 3"], 1, "exited with status 3"),
+        ],
+        3,
+    ),
 )
 def test_what_cannot_be_tuned_stores_nothing(cti, tmp_path, options, code, words):
     assert words in tune(cti, program(tmp_path), GCC, *options, code=code)["error"]

@@ -135,12 +135,11 @@ class Gathered:
                 f"{row.name} has no parameters for a header to choose. Give it one with "
                 "`cti tune --param`, or take its best recipe with `cti patch`."
             )
-        others = map(
-            _version, codelets.revisions(viewer, row).filter(trials__isnull=False).distinct()
-        )
-        versions = list(others)
+        tried = codelets.revisions(viewer, row).filter(trials__isnull=False).distinct()
+        versions = [*map(_version, tried)]
         self.versions = [one for one in versions if one.kernel == self.current.kernel]
-        self.left_out = len(versions) - len(self.versions)
+        others = (one.revision.trials for one in versions if one.kernel != self.current.kernel)
+        self.left_out = sum(own.exclude(trials.OF_THE_BASELINE).exists() for own in others)
         """How many revisions have trials of other code."""
         self.cookbook = Cookbook(discovery.techniques.working)
         self.sizes = list(self.current.sizes) or self._imported_sizes()

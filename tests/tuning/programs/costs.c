@@ -1,6 +1,7 @@
 /* It prints its own cost, so which configuration wins does not hang on the machine. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include "config.h"
 
 int main(int count, char **words)
@@ -12,8 +13,8 @@ int main(int count, char **words)
         sum += 1.0 / (i + 1);
     if (TILE == 3)
         abort();
-    while (TILE == 6)
-        ;
+    if (TILE == 6)
+        pause();
     printf("tile %dx%d, chunk=%d\n", TILE, TILE, CHUNK);
     printf("cost: %d units, at %.1f items/s\n", 960 / TILE / CHUNK, 1.5);
     printf("sum %.8f\n", sum);
