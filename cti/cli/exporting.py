@@ -105,6 +105,9 @@ def export(
         int | None,
         Option(min=1, max=100, metavar="N", help="A header's candidates for a device and size; 5."),
     ] = None,
+    sources: Annotated[
+        bool, Option("--sources", help="A header also gets the recipes that edit the kernel.")
+    ] = False,
     exact: options.Exact = False,
     threads: options.Threads = False,
     device: options.Device = None,
@@ -117,9 +120,9 @@ def export(
                 "A header holds every device's configurations. Leave out --exact, --threads and "
                 "--device."
             )
-        _header(codelet, target, top, as_json)
+        _header(codelet, target, top, sources, as_json)
         return
-    if target is None or top:
+    if target is None or top or sources:
         raise InputError("Name a folder, as in `cti export gemm out`; or give --header.")
     with console.subject(codelet) as (subject, _, progress):
         from cti.workflows import exporting, reports
@@ -140,7 +143,9 @@ def export(
     console.say(f"Exported {subject.name}. Run it with: make -C {shlex.quote(str(target))}")
 
 
-def _header(codelet: str, given: Path | None, top: int | None, as_json: bool) -> None:
+def _header(
+    codelet: str, given: Path | None, top: int | None, sources: bool, as_json: bool
+) -> None:
     with console.repository() as (owner, progress):
         from cti.tuning.header import writing
         from cti.tuning.results import spelled
@@ -148,7 +153,7 @@ def _header(codelet: str, given: Path | None, top: int | None, as_json: bool) ->
 
         row = subject.row_named(codelet, owner, progress, as_tuned=True)
         target = headers.target_of(given, row.name)
-        made = headers.make(row, owner, top or headers.USUAL_TOP, progress)
+        made = headers.make(row, owner, top or headers.USUAL_TOP, progress, with_sources=sources)
         headers.write(made, target)
     for note in made.notes:
         console.warn(note)
@@ -166,8 +171,17 @@ def _header(codelet: str, given: Path | None, top: int | None, as_json: bool) ->
         names = {"header": str(target), "namespace": namespace, "sizes": table.sizes}
         console.print_json({**names, "entries": listed, "warnings": made.notes})
         return
+
+    def known(sizes: dict[str, int]) -> str:
+        return spelled({name: size for name, size in sizes.items() if size})
+
     rows = (
-        [entry.device or "Any other", spelled(sizes) or "any", spelled(own[0]), len(own)]
+        [
+            entry.device or "Any other",
+            known(sizes) or "any",
+            own[0].get("recipe") or spelled(own[0]),
+            len(own),
+        ]
         for entry, sizes, own in entries
     )
     console.table(["Device", "Sizes", "First choice", ">Candidates"], rows)

@@ -18,6 +18,7 @@ from cti.repository.models.fields import checksum, storable
 from cti.repository.models.trials import IMPORTED
 from cti.repository.trials import HURRIED, THREADED, WRONG
 from cti.tuning import parameters
+from cti.tuning.header.launching import RECIPE
 from cti.tuning.recipe import Recipe
 from cti.tuning.results import Result, spelled
 
@@ -93,10 +94,14 @@ def store(
 
 
 def recipes_by_parameters(row: models.Codelet) -> dict[str, str]:
-    """For each launch shape and flags that were tried, the shortest recipe that gives them."""
+    """The shortest of the tried recipes that give them. A header may add a recipe's title."""
     tried = models.Trial.objects.filter(revision__codelet=row, revision__parameters={})
-    pairs = sorted(tried.values_list("recipe", "parameters"), key=lambda pair: -len(pair[0]))
-    return {parameters.recipe(values).key: recipe for recipe, values in pairs}
+    rows = sorted(tried.values_list("recipe", "parameters", "title"), key=lambda row: -len(row[0]))
+    return {
+        parameters.recipe(values).key: recipe
+        for recipe, own, title in rows
+        for values in (own, own | {RECIPE: title})
+    }
 
 
 def of(trials: QuerySet[models.Trial]) -> list[Result]:

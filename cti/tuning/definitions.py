@@ -16,6 +16,7 @@ LITERAL = r"[-+]?\.?\d[\w.]*(?:(?<=[eE])[-+]\d+[fF]?)?|true|false"
 WORD = r"[\w.+-]+(?![\w.+%$(-])"
 DIRECTIVE = r"(?:^|(?<=\ufeff))[ \t]*#[ \t]*"
 NUMBER = re.compile(r"\(*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[uUlLfF]*\)*")
+TRUTHS = {"true": "1", "ON": "1", "false": "0", "OFF": "0"}
 
 
 class Kind(IntEnum):
@@ -139,7 +140,7 @@ def present_value(found: Iterable[Definition], listed: Sequence[Value]) -> Value
 
 
 def as_listed(written: str, listed: Sequence[Value]) -> Value | None:
-    number = NUMBER.fullmatch(written)
+    number = NUMBER.fullmatch(TRUTHS.get(written, written))
     for value in listed:
         is_same_number = number and not isinstance(value, str) and float(number[1]) == value
         if is_same_number or written in (spelled(value), str(value)):

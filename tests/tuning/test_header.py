@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from cti.codelet import expressions
-from cti.tuning.header import conditions
+from cti.codelet import folder as codelet_folder
+from cti.tuning.header import conditions, launching
+from cti.tuning.recipe import Candidate, Recipe
 from tests.cli.test_tune import repeating
 from tests.driver import array, needs_program, scalar, write_codelet
 from tests.extraction.folders import shell
@@ -154,3 +156,17 @@ def test_a_runner_up_is_checked_on_other_inputs_before_it_is_shipped(cti, tmp_pa
     entries = cti.json("export", codelet, tmp_path, "--header")["entries"]
     found = {e["sizes"]["n"]: [one["REPEATS"] for one in e["candidates"]] for e in entries}
     assert found == {500: [400], 2000: [1, 400]}
+
+
+def test_a_rewritten_kernel_is_shipped_with_its_headers_and_its_launch(tmp_path):
+    (tmp_path / "k").mkdir()
+    (tmp_path / "k" / "one.h").write_text("#pragma once\nint one = 1;")
+    keys = {"language": "opencl", "launch": {"global": [100, 10]}}
+    source = '#include "one.h"\n#include "one.h"\n#include <stdio.h>\nint main() { return !one; }'
+    before = codelet_folder.read(write_codelet(tmp_path / "k", source, **keys))
+    launch = before.manifest.launch.model_copy(update={"global_": (100, "(10 + 3) // 4")})
+    after = Candidate(Recipe(), before.with_keys(launch=launch), (), {})
+    found = launching.values(before, after, with_source=True)
+    assert (found["work_x"], found["work_y"], found["local_x"]) == (1, 4, 0)
+    (tmp_path / "whole.c").write_text(launching.source(before))
+    shell("gcc -Werror whole.c && ./a.out", tmp_path)

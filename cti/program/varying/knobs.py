@@ -217,11 +217,12 @@ class Knobs:
         flags = [build, *scripts.values(), *(os.environ.get(v, "") for v in FLAG_VARIABLES)]
         is_given = _is_given(name, found, used, "\n".join([*flags, *sources.values()]))
         is_hidden = is_given and all(one.kind is Kind.DEFAULT for one in found)
+        is_cached = bool(found) and all(one.value in ("ON", "OFF") for one in found)
         is_switch = _is_switch(name, used) and set(listed) <= {0, 1}
         present = definitions.present_value(found, listed) if found else inherited
         if is_switch and not found and not any(definitions.mentions(name, text) for text in flags):
             present = definitions.as_listed("0", listed)
-        elif is_switch or (is_hidden and found):  # As behind -DTILE=$(EDGE).
+        elif (is_switch and not is_cached) or (is_hidden and found):  # As behind -DTILE=$(EDGE).
             present = None
         is_built = is_built or is_given or bool(found)
         present = None if is_routed else present

@@ -12,6 +12,8 @@ class Configuration:
     parameters: Mapping[str, Value]
     """As its trials have them. Where these are its values, the source sees them as macros."""
     flags: str = ""
+    source: str = ""
+    """The kernel's, where recipes edit it."""
     condition: str = ""
     """In C++: what its constraints ask of the sizes."""
 

@@ -48,6 +48,7 @@ def text(table: Table) -> str:
         space=namespace(table.name),
         fields=fields(table),
         sizes=_identifiers(table.sizes),
+        sources=[*dict.fromkeys(one.source for one in table.configurations if one.source)],
     )
 
 

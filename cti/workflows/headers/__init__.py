@@ -17,12 +17,12 @@ from cti.mining.portability import Portability
 from cti.plugin import devices
 from cti.repository import codelets, models, trials
 from cti.repository.models.trials import IMPORTED
-from cti.tuning.header import conditions, writing
+from cti.tuning.header import conditions, launching, writing
 from cti.tuning.header.table import Configuration, Entry, Table
 from cti.tuning.results import Result
 from cti.workflows import exporting
 from cti.workflows.experiment import USUAL
-from cti.workflows.headers.gathering import FLAGS, Gathered, Standing, Values
+from cti.workflows.headers.gathering import Gathered, Standing, Values
 from cti.workflows.progress import SILENT, Progress
 
 USUAL_TOP, MOST_SPARES = 5, 16
@@ -54,9 +54,14 @@ def write(header: Header, target: Path) -> None:
 
 
 def make(
-    row: models.Codelet, viewer: User, top: int = USUAL_TOP, progress: Progress = SILENT
+    row: models.Codelet,
+    viewer: User,
+    top: int = USUAL_TOP,
+    progress: Progress = SILENT,
+    *,
+    with_sources: bool = False,
 ) -> Header:
-    gathered, rechecked = Gathered(row, viewer), set[object]()
+    gathered, rechecked = Gathered(row, viewer, with_sources=with_sources), set[object]()
     while True:
         chooser = _Chooser(gathered, top)
         if not any(chooser.rankings.values()):
@@ -112,7 +117,7 @@ class _Chooser:
                 "parameters, so those trials are left out."
             )
         if self._gathered.has_faster_edit:
-            yield "A recipe that edits the source has a gain too. A header cannot; `cti patch` can."
+            yield "A recipe that edits the kernel has a confirmed gain. --sources includes it."
         leaders = (one.ranking()[:1] for one in self.standings)
         if any(key in self._wrong for keys in leaders for key in keys):
             yield "A winner is left out, since it gave wrong outputs on another device or size."
@@ -154,10 +159,14 @@ class _Chooser:
 
     def _configuration(self, key: str) -> Configuration:
         values: Values = self._values[key]
-        if not self._gathered.current.revision.parameters:
-            trial = next(one.last[key] for one in self.standings if key in one.last)
-            return Configuration(values, trial.parameters, str(values[FLAGS]))
-        return Configuration(values, values, condition=self._condition(key))
+        if self._gathered.current.revision.parameters:
+            return Configuration(values, values, condition=self._condition(key))
+        trial = next(one.last[key] for one in self.standings if key in one.last)
+        flags, title = str(values[launching.FLAGS]), values.get(launching.RECIPE)
+        if title is None:
+            return Configuration(values, trial.parameters, flags)
+        source = launching.source(self._gathered.sources[str(title)])
+        return Configuration(values, trial.parameters | {launching.RECIPE: title}, flags, source)
 
     def _remark(self, device: str, sizes: Sequence[int]) -> str:
         key = self.rankings[device, sizes][0]

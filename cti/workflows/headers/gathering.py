@@ -20,12 +20,12 @@ from cti.execution.measurement import Status
 from cti.plugin import discovery
 from cti.repository import codelets, models, results, trials
 from cti.repository.models.trials import IMPORTED
+from cti.tuning.header import launching
 from cti.tuning.recipe import Cookbook
 from cti.tuning.results import Result
 from cti.workflows import program_tuning
 
 Values = Mapping[str, Value]
-FLAGS = "flags"
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ class Standing:
 
 
 class Gathered:
-    def __init__(self, row: models.Codelet, viewer: User) -> None:
+    def __init__(self, row: models.Codelet, viewer: User, *, with_sources: bool) -> None:
         self.current = _version(row.revision)
         codelet = self.current.codelet
         if not (row.revision.parameters or (codelet and codelet.manifest.launch)):
@@ -135,6 +135,12 @@ class Gathered:
                 f"{row.name} has no parameters for a header to choose. Give it one with "
                 "`cti tune --param`, or take its best recipe with `cti patch`."
             )
+        if with_sources and row.revision.parameters:
+            raise InputError(
+                f"{row.name} has parameters, so one source serves them all. Leave out --sources."
+            )
+        self.with_sources, self.sources = with_sources, dict[str, Codelet]()
+        """By each recipe's title, the codelet that it makes."""
         tried = codelets.revisions(viewer, row).filter(trials__isnull=False).distinct()
         versions = [*map(_version, tried)]
         self.versions = [one for one in versions if one.kernel == self.current.kernel]
@@ -175,19 +181,16 @@ class Gathered:
             elif not lists and (values := launch(version.revision.id, trial.recipe)):
                 yield trial, values
             else:
-                self.has_faster_edit |= trial.is_gain
+                self.has_faster_edit |= trial.is_gain and not lists
 
     def _launch(self, revision: int, recipe: str) -> Values | None:
-        """Of a recipe that leaves the source alone, which a program can follow as it runs."""
         before = next(one.codelet for one in self.versions if one.revision.id == revision)
         with contextlib.suppress(UnavailableError):
-            if (
-                before
-                and (after := self.cookbook.recall(before, recipe).codelet).files == before.files
-            ):
-                total, group = after.launch()
-                shape = zip("xyz", group or (0,) * len(total), strict=False)
-                return {f"local_{axis}": n for axis, n in shape} | {FLAGS: " ".join(after.flags)}
+            if before:
+                candidate = self.cookbook.recall(before, recipe)
+                if self.with_sources:
+                    self.sources[candidate.title] = candidate.codelet
+                return launching.values(before, candidate, with_source=self.with_sources)
         return None
 
     def _sizes_of(self, trial: models.Trial, version: Version) -> tuple[int, ...]:
