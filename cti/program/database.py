@@ -9,7 +9,7 @@ from cti.program import units
 from cti.program.workspace import Workspace
 
 FILE_NAME = "compile_commands.json"
-LANGUAGE_ORDER = ("c", "c++", "fortran")
+LANGUAGE_ORDER = ("c", "c++", "fortran", "cuda")
 RUNTIMES = ("libc.", "libm.", "libstdc++.", "libgcc", "libgfortran.", "libgomp.", "libomp", "ld-")
 
 

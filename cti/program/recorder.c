@@ -14,7 +14,6 @@
 #define DRIVER "(^|[/-])(gcc|g\\+\\+|gfortran|clang|clang\\+\\+|cc|c\\+\\+)(-[0-9.]+)?$"
 #define INPUT "^@|\\.([cC]|cc|cu|cpp|cxx|c\\+\\+|[fF](or|OR|tn|pp|[0-9][0-9])?|o|obj|a)$"
 #define NO_LINK "^-(c|S|E|M|MM|r|fsyntax-only)$"
-#define STATIC_CUDA "^-lcudart_static$|/libcudart_static\\.a$"
 #define HIDES_CODE "^-(s|std=f95|static|static-pie|Wl,-s|Wl,--strip-all|f(file|debug)-prefix-map=.*)$"
 
 static int matches(const char *pattern, int count, char **words)
@@ -75,24 +74,45 @@ static char **add_lines(char **end, const char *variable)
     return end;
 }
 
-/* Launches can be watched only in CUDA's shared runtime, which lies beside the static one. */
-static char **add_shared_runtime(char **end, char *word, int count, char **words)
+struct cuda {
+    int is_static;
+    char *shared;
+};
+
+static void look_for_cuda(const char *word, struct cuda *cuda)
 {
-    char pattern[PATH_MAX];
+    char text[PATH_MAX + 32];
     glob_t found;
-    for (int i = 1; i < count; i++) {
-        int is_folder = *word == '-' && begins_with(words[i], "-L");
-        if (!is_folder && words[i] != word)
-            continue;
-        snprintf(pattern, sizeof pattern, "%s/libcudart.so*", is_folder ? words[i] + 2 : dirname(strdup(word)));
-        char *library = glob(pattern, 0, NULL, &found) ? NULL : realpath(found.gl_pathv[0], NULL);
-        if (library && asprintf(end + 1, "-Wl,-rpath,%s", dirname(strdup(library))) > 0) {
-            *end = library;
-            return end + 2;
-        }
+    FILE *listed = *word == '@' ? fopen(word + 1, "re") : NULL;
+    while (listed && fscanf(listed, "%4000s", text) == 1) {
+        char *end = text;
+        for (char *at = text; *at; at++)
+            if (*at != '"')
+                *end++ = *at;
+        *end = 0;
+        if (*text != '@')
+            look_for_cuda(text, cuda);
     }
-    *end = strcmp(word, "-lcudart_static") ? word : "-lcudart";
-    return end + 1;
+    int is_archive = strstr(word, "/libcudart_static.a") != NULL;
+    cuda->is_static |= is_archive || !strcmp(word, "-lcudart_static");
+    if (cuda->shared || !(is_archive || begins_with(word, "-L")))
+        return;
+    snprintf(text, sizeof text, "%s/libcudart.so*", is_archive ? dirname(strdup(word)) : word + 2);
+    cuda->shared = glob(text, 0, NULL, &found) ? NULL : realpath(found.gl_pathv[0], NULL);
+}
+
+/* Launches can be watched only in CUDA's shared runtime, which lies beside the static one. It is
+ * linked first, so that nothing is taken from that. */
+static char **add_shared_cuda(char **end, int count, char **words)
+{
+    struct cuda cuda = {0, NULL};
+    for (int i = 1; i < count; i++)
+        look_for_cuda(words[i], &cuda);
+    if (!cuda.is_static || !cuda.shared || asprintf(end, "-Wl,-rpath,%s", dirname(strdup(cuda.shared))) < 0)
+        return end;
+    char *more[] = {"-Wl,--push-state,--no-as-needed", cuda.shared, "-Wl,--pop-state"};
+    memcpy(end + 1, more, sizeof more);
+    return end + 1 + sizeof more / sizeof *more;
 }
 
 __attribute__((constructor)) static void intercept(int count, char **words)
@@ -116,14 +136,12 @@ __attribute__((constructor)) static void intercept(int count, char **words)
     if (!changes)
         return;
 
-    char **changed = calloc(2 * count + 256, sizeof *changed), **end = changed;
+    char **changed = calloc(count + 256, sizeof *changed), **end = changed;
     *end++ = words[0];
     if (!matches(NO_LINK, count, words))
-        end = add_lines(end, "CTI_LINK_FLAGS");
+        end = add_shared_cuda(add_lines(end, "CTI_LINK_FLAGS"), count, words);
     for (int i = 1; i < count; i++)
-        if (strstr(words[i], "cudart_static") && matches(STATIC_CUDA, 1, words + i))
-            end = add_shared_runtime(end, words[i], count, words);
-        else if (!matches(HIDES_CODE, 1, words + i))
+        if (!matches(HIDES_CODE, 1, words + i))
             *end++ = words[i];
     end = add_lines(end, "CTI_COMPILE_FLAGS");
     if (matches("gfortran", 1, &program))

@@ -22,6 +22,7 @@ from cti.extraction.gpu.elements import BYTE
 from cti.extraction.gpu.records import Buffer, Given, Local, Memory, Record
 from cti.extraction.memory.arguments import Names
 from cti.source import model as m
+from cti.source import tree
 from cti.source.loops.scope import written_name
 from cti.source.program import Program
 from cti.source.signature import Parameter
@@ -30,6 +31,11 @@ CHUNK_BYTES = 16 << 20
 NO_DATA = re.compile(r"\b(image[123]d\w*_t|sampler_t|pipe|queue_t)\b")
 UNKNOWN = np.dtype([("bytes", BYTE)])
 """As a struct, bytes may be passed for a pointer to any type."""
+
+UNCHANGED = (
+    "The launches that were captured change no data, so a replay could not be checked. If the "
+    "input is a steady state already, give one that is not."
+)
 
 Table = dict[str, Any]
 
@@ -71,11 +77,25 @@ def tables(record: Record, program: Program, language: str, folder: Path) -> lis
     ]
     found = [*passed, *constants, *writer.cut()]
     if not any(table.get("role") == "inout" for table in found):
-        raise UnchangedError(
-            "The launches that were captured change no data, so a replay could not be checked. If "
-            "the input is a steady state already, give one that is not."
-        )
+        # It may write what it finds there, as when a program repeats a computation.
+        assigned = _assigned(program)
+        outputs = [table for table in passed if table["name"] in assigned and "fields" not in table]
+        if not outputs:
+            raise UnchangedError(UNCHANGED)
+        for table in outputs:
+            table |= {"role": "out", "expected": table.pop("file")}
+    for table in (table for table in found if "file" in table and "pointers" not in table):
+        if not np.load(folder / table["file"], mmap_mode="r").view(BYTE).any():
+            (folder / table.pop("file")).unlink()
+            table["fill"] = 0
     return found
+
+
+def _assigned(program: Program) -> set[str]:
+    """The pointers that the kernel itself stores through."""
+    assignments = tree.find(program.functions[program.entry], m.Assign) if program.entry else ()
+    roots = (tree.root_name(one.target) for one in assignments if tree.find(one.target, m.Element))
+    return {root.name for root in roots if root and isinstance(root.type, m.Pointer)}
 
 
 def is_named(symbol: str, name: str) -> bool:

@@ -57,7 +57,7 @@ class Campaign:
         self._cutter = Cutter(self._program_name(), files, workspace.work, replay)
         self._outcomes: dict[str, HotSpot | str] = {}
         self._entries: dict[str, str] = {}
-        self._codes: dict[str, list[Code]] = {}
+        self._codes: dict[str, dict[Path, list[Code]]] = {}
 
     def extract(self, names: Sequence[str]) -> tuple[Extraction | None, list[str]]:
         """Nothing if no wanted kernel is launched. Also gives the names that are no kernel's."""
@@ -103,7 +103,8 @@ class Campaign:
     def _capture(self, wanted: Sequence[tuple[Kernel, int]]) -> list[str]:
         """Gives the keys of the kernels that another launch might serve better."""
         self._working("Capturing launches")
-        variables = {name for codes in self._codes.values() for name in codes[0].variables or ()}
+        leanest = (codes[0] for by_file in self._codes.values() for codes in by_file.values())
+        variables = {name for one in leanest for name in one.variables or ()}
         _, folder = self._run(
             "kernels",
             wanted="".join(f" {kernel.key}:{number} " for kernel, number in wanted),
@@ -129,9 +130,6 @@ class Campaign:
 
     def _cut(self, kernel: Kernel, number: int, record: Record) -> HotSpot:
         entry, files = self._entries[kernel.key], self._cutter.files
-        codes = self._codes.get(kernel.key) or [
-            code.as_given(record, kernel.language, entry, files)
-        ]
         own = [
             frame
             for frame in record.frames
@@ -144,6 +142,11 @@ class Campaign:
             for f in reversed(frames.get(at, []))
             if f.file and f.line
         ]
+        if by_file := self._codes.get(kernel.key):
+            near = (by_file[line.path] for line in callers if line.path in by_file)
+            codes = next(near, next(iter(by_file.values())))
+        else:
+            codes = [code.as_given(record, kernel.language, entry, files)]
         return self._cutter.cut(Launch(kernel, entry, number, record, callers), codes)
 
     def _run(self, task: str, **settings: object) -> tuple[Run, Path]:

@@ -34,14 +34,14 @@ class CudaSources:
         self._index = index.Index(index.listed(workspace, list(map(_without_toolkit, compiled))))
         self._texts = {Path(file): Path(file).read_bytes() for file in self._index.by_file}
 
-    def codes(self, entry: str) -> list[Code]:
-        """The leanest first. NVRTC, which is ten times as quick as nvcc, takes only the first."""
+    def codes(self, entry: str) -> dict[Path, list[Code]]:
+        """By the file that defines it, since each program of a build may have one of that name."""
         name = entry.partition("<")[0]
-        found = [
-            item
-            for item in self._index.defined.values()
-            if item.function and item.function.qualified_name == name
-        ]
+        found = {
+            unit: own
+            for unit, items in self._index.items.items()
+            if (own := [i for i in items if i.function and i.function.qualified_name == name])
+        }
         if not found:
             raise ReplayError(
                 "The sources that nvcc compiled here do not define it: it is a library's, or a "
@@ -52,7 +52,16 @@ class CudaSources:
                 "One of its template arguments is a lambda, which has no name outside its "
                 "function. Make that a struct with an operator()."
             )
-        slicer = _DeviceSlicer(self._index, self._texts, found[0], found[1:])
+        codes = {}
+        for file, own in {own[0].lines.file: own for own in found.values()}.items():
+            rivals = {unit for unit in found if found[unit][0].lines.file != file}
+            items = {unit: held for unit, held in self._index.items.items() if unit not in rivals}
+            slicer = _DeviceSlicer(index.Index(items), self._texts, own[0], own[1:])
+            codes[Path(file)] = self._codes(entry, slicer)
+        return codes
+
+    def _codes(self, entry: str, slicer: Slicer) -> list[Code]:
+        """The leanest first. NVRTC, which is ten times as quick as nvcc, takes only the first."""
         sliced = next(slicer.slices(entry, ()))
         units = [sliced.home, *(unit for unit in sliced.units if unit != sliced.home)]
         variables = [
@@ -81,7 +90,9 @@ class _DeviceSlicer(Slicer):
     """Headers lose their host's functions too."""
 
     def _can_go(self, item: Item) -> bool:
-        return item.is_removable
+        """Of `int a, b;`, only the last reaches to the semicolon."""
+        beside = self._index.by_file[item.lines.file].values()
+        return any(other.is_removable for other in beside if other.lines.start == item.lines.start)
 
     def _marks(self, kept: Collection[Item]) -> Iterator[Edit]:
         return iter(())

@@ -14,7 +14,7 @@ from cti.codelet.manifest import FILE_NAME
 from cti.errors import InputError, UnavailableError
 from cti.execution.measurement import Status
 from cti.extraction import packing
-from cti.extraction.cutting import Replay, ReplayError
+from cti.extraction.cutting import Replay, ReplayError, UnchangedError
 from cti.extraction.gpu import arguments, places
 from cti.extraction.gpu.code import Code, entry_of
 from cti.extraction.gpu.places import Files, Line
@@ -82,6 +82,8 @@ class Cutter:
             shutil.rmtree(folder)
             if replayed.status is not Status.COMPILE_ERROR:
                 break
+        if replayed.status is Status.WRONG_OUTPUT and any(a.role == "out" for a in codelet.arrays):
+            raise UnchangedError(arguments.UNCHANGED)
         message = replayed.message.partition(" Give the kernel")[0].rstrip(".") + "."
         kind = DataError if replayed.status is Status.WRONG_OUTPUT else ReplayError
         raise kind(ADVICE.get(replayed.status, FAILS).format(message))

@@ -74,7 +74,7 @@ class Watch:
         key = hashlib.sha256(repr(identity).encode()).hexdigest()
         with self._turn:
             seen = self.seen.get(key) or Seen(*identity[:2])  # type: ignore[arg-type]
-            record, allocations = None, []
+            record, allocations = None, list[Allocation]()
             if items >= 2 * seen.items and seen.idle_captures < MOST_IDLE_CAPTURES:
                 try:
                     record, allocations = self._before(describe)

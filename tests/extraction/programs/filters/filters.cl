@@ -46,3 +46,9 @@ __kernel void sample(__read_only image2d_t image, __global float *to)
 {
     to[0] = read_imagef(image, (int2)(0, 0)).x + 1;
 }
+
+/* It writes what is there already. */
+__kernel void copy(__global float *from, __global float *to)
+{
+    to[get_global_id(0)] = from[get_global_id(0)];
+}

@@ -1,7 +1,6 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <stdio.h>
-#include <string.h>
 
 #define GROUP_WIDTH 4
 enum { SIDE = 256, COUNT = SIDE * SIDE };
@@ -79,6 +78,12 @@ int main(void)
     cl_kernel numbering = clCreateKernel(built(counting, NULL), "count", NULL);
     SET(numbering, 0, b), SET(numbering, 1, first);
     clEnqueueNDRangeKernel(queue, numbering, 1, NULL, &some, NULL, 0, NULL, NULL);
+
+    cl_mem same = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, some * sizeof(float), data, NULL);
+    cl_mem again = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, some * sizeof(float), data, NULL);
+    cl_kernel copy = clCreateKernel(program, "copy", NULL);
+    SET(copy, 0, same), SET(copy, 1, again);
+    clEnqueueNDRangeKernel(queue, copy, 1, NULL, &some, NULL, 0, NULL, NULL);
 
     clEnqueueReadBuffer(queue, a, CL_TRUE, 0, sizeof data, data, 0, NULL, NULL);
     printf("%g\n", data[100]);
