@@ -46,12 +46,12 @@ def tune(
         programs.commands_here(build, run, input_file) as commands,
         console.repository() as (owner, progress),
     ):
-        from cti.workflows import program_tuning, reports
+        from cti.workflows import program_trying, program_tuning, reports
 
         request = _request(commands, wishes)
         names = [metric.name for metric in request.metrics]
         aims = wishes.aims or [(name, False) for name in names[:1]]
-        objectives = [program_tuning.objective(text, names, is_maximized=m) for text, m in aims]
+        objectives = [program_trying.objective(text, names, is_maximized=m) for text, m in aims]
         outcome = program_tuning.tune(request, options(objectives), owner, progress)
     for note in outcome.notes:
         console.warn(note)

@@ -1,8 +1,6 @@
 """Tuning a whole program through its own build: its macros, constants and variables."""
 
 import contextlib
-import dataclasses
-import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,32 +9,28 @@ from pathlib import PurePath
 import numpy as np
 from django.contrib.auth.models import User
 
+from cti import units
 from cti.codelet import expressions, manifest
 from cti.codelet.expressions import ExpressionError, Value
 from cti.codelet.sourceless import Sourceless
 from cti.codelet.space import Space
 from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
-from cti.execution.comparison import Comparison
-from cti.execution.measurement import Measurement, Status, TrialError
+from cti.execution.measurement import Status, TrialError
 from cti.plugin import discovery
 from cti.program import workspace as workspaces
 from cti.program.commands import Commands
-from cti.program.varying.bench import CHECKS, Bench, Rules
+from cti.program.varying.bench import Bench, Rules
 from cti.program.varying.knobs import Knobs, Values
 from cti.program.varying.printed import Metric, Reader
-from cti.repository import codelets, models, results, trials
-from cti.tuning import parameters
-from cti.tuning.goals import TIME, Goal, Objective
-from cti.tuning.recipe import Recipe
+from cti.repository import codelets, models, results
+from cti.tuning.goals import Goal
 from cti.tuning.results import spelled
 from cti.tuning.searching import Searching, usual_strategy
-from cti.tuning.technique import Traits
 from cti.workflows import tuning
+from cti.workflows.program_trying import Trying
 from cti.workflows.progress import SILENT, Progress
 
-PROGRAM, OBJECTIVE = "program", "objective"
-"""In a trial's provenance: which state of the program it ran, and what its search looked for."""
 WRONG_ADVICE = (
     "Where an output differs harmlessly, --ignore leaves lines out, --tolerance allows other "
     "rounding, and --check runs your own test."
@@ -87,101 +81,15 @@ def tune(
             course = [options.strategy, budget, knobs.digest, knobs.baseline, repr(rules)]
             course.append(repr([reader.metrics, reader.ignored, request.variables]))
             with tuning.open_search(revision, device, options, course) as row:
-                trying = _Trying(bench, knobs, goal, row, device, progress)
+                trying = Trying(bench, knobs, goal, row, device, progress)
                 tuned, baseline = _search(trying, space, budget, options, owner)
             is_new = tuned.best is not None and tuned.best is not baseline
             changes = [*knobs.advice(tuned.best.parameters)] if tuned.best and is_new else []
             return Outcome(tuned, baseline, name, changes, _notes(bench, knobs, tuned))
 
 
-def goal_of(trial: models.Trial, sizes: Mapping[str, int]) -> Goal:
-    """That of the search which a trial was part of."""
-    with contextlib.suppress(KeyError, ValueError, TypeError, AttributeError, InputError):
-        text, is_maximized = json.loads(trial.provenance[OBJECTIVE])
-        return Goal([objective(text, [*trial.metrics], is_maximized=bool(is_maximized))], sizes)
-    return Goal((TIME,), sizes)
-
-
-def objective(text: str, metrics: Sequence[str], *, is_maximized: bool = False) -> Objective:
-    """A metric's name means that metric, even if it is "time"."""
-    read = Objective.named if text in metrics else Objective.parse
-    return read(text, is_maximized=is_maximized)
-
-
-@dataclass(frozen=True)
-class _Configuration:
-    recipe: Recipe
-    title: str
-    parameters: Values
-    traits: Traits = field(default_factory=dict)
-    exact: bool = False
-
-
-class _Trying:
-    def __init__(
-        self,
-        bench: Bench,
-        knobs: Knobs,
-        goal: Goal,
-        row: models.Search,
-        device: Device,
-        progress: Progress,
-    ) -> None:
-        self._bench, self._knobs, self._device = bench, knobs, device
-        self.goal, self.row, self.progress = goal, row, progress
-        earlier = row.trials.select_related("device").order_by("id")
-        self.found = {parameters.recipe(trial.parameters).key: trial for trial in earlier}
-
-    def baseline(self) -> models.Trial:
-        """If the lists' first values fail, the program as it stands takes their place."""
-        bench = self._bench
-        if (trial := self.evaluate(bench.baseline)).ok or bench.baseline == bench.reference:
-            return trial
-        bench.baseline = bench.reference
-        return self.evaluate(bench.reference)
-
-    def evaluate(self, values: Values) -> models.Trial:
-        if (key := parameters.recipe(values).key) not in self.found:
-            self.found[key] = self._record(values, self._bench.measure(values), search=self.row)
-            if not self.found[key].ok:
-                self.progress.say(self.found[key].summary)
-        return self.found[key]
-
-    def confirm(self, timed: models.Trial) -> models.Trial:
-        self.progress.working(f"Confirming: {timed.title}")
-        try:
-            pairs = self._bench.compare(timed.parameters)
-            measured = Measurement(Status.OK, timed.samples, checks=CHECKS, metrics=timed.metrics)
-        except TrialError as error:
-            pairs, measured = None, error.measurement({})
-        trial = self._record(timed.parameters, measured, pairs)
-        self.progress.say(trial.summary)
-        return trial
-
-    def _record(
-        self,
-        values: Values,
-        measurement: Measurement,
-        pairs: Comparison | None = None,
-        search: models.Search | None = None,
-    ) -> models.Trial:
-        values = {name: values[name] for name in self._knobs.all if name in values}
-        tried = _Configuration(parameters.recipe(values), f"Set {spelled(values)}", values)
-        if measurement.ok and repr(values) == repr(self._bench.baseline):
-            tried = _Configuration(Recipe(), f"Baseline: {spelled(values) or 'as it is'}", values)
-        aim = self.goal.objectives[0]
-        provenance = {
-            PROGRAM: self._knobs.digest,
-            OBJECTIVE: json.dumps([aim.expression.text, aim.is_maximized]),
-        }
-        measurement = dataclasses.replace(measurement, provenance=provenance)
-        return trials.record(
-            self.row.revision, self._device, tried, measurement, pairs, cold=False, search=search
-        )
-
-
 def _search(
-    trying: _Trying, space: Space, budget: int, options: tuning.Options, owner: User
+    trying: Trying, space: Space, budget: int, options: tuning.Options, owner: User
 ) -> tuple[tuning.Tuned, models.Trial]:
     row, progress = trying.row, trying.progress
     hidden = [] if options.seed is None else [row.device_id]
@@ -284,9 +192,11 @@ def _notes(bench: Bench, knobs: Knobs, tuned: tuning.Tuned) -> list[str]:
         f"Every value of {name} gave the same machine code. Is it used in this build?"
         for name in bench.idle()
     ]
-    if unread := [n for n in bench.baseline if knobs.all[n].present is None]:
+    routed = [name for name, knob in knobs.all.items() if knob.is_routed]
+    if unread := [n for n in bench.baseline if knobs.all[n].present is None and n not in routed]:
         values = spelled({name: bench.baseline[name] for name in unread})
         notes.append(f"No value of the program's own was found, so the baseline has {values}.")
+        notes[-1] += _against_original(bench, tuned)
     if any(trial.status == Status.WRONG_OUTPUT for trial in tuned.trials) and not bench.judge.check:
         notes.append(WRONG_ADVICE)
     elif not bench.judge.sees_results:
@@ -295,3 +205,15 @@ def _notes(bench: Bench, knobs: Knobs, tuned: tuning.Tuned) -> list[str]:
             "Print a checksum, or give --check your own test."
         )
     return notes
+
+
+def _against_original(bench: Bench, tuned: tuning.Tuned) -> str:
+    """A gain over the lists' first values may be none over what the program does by itself."""
+    if tuned.best and tuned.best.is_gain and bench.reference != bench.baseline:
+        with contextlib.suppress(TrialError):
+            if pairs := bench.compare(bench.reference, tuned.best.parameters):
+                verdict = (
+                    f"{units.ratio(pairs.speedup)}, {'a' if pairs.is_gain else 'no'} confirmed gain"
+                )
+                return f" Against the program as it stands, the winner measured {verdict}."
+    return ""

@@ -134,6 +134,7 @@ def test_variables_share_a_build_and_the_own_value_is_the_baseline(cti, tmp_path
     assert tuned["baseline"]["parameters"] == {"CHUNK": 1, "TILE": 2}
     assert tuned["best"]["parameters"] == {"CHUNK": 5, "TILE": 8}
     assert "Run with CHUNK=5 in the environment." in tuned["changes"]
+    assert "as it stands, the winner measured 20.0×, a confirmed gain" in tuned["notes"][0]
     assert len(log.read_text()) == 5  # As it stands, once for each TILE, and the winner.
 
 

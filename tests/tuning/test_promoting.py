@@ -5,7 +5,7 @@ import pytest
 from cti.codelet import folder, schedule
 from cti.errors import InputError
 from cti.tuning import promoting
-from tests.driver import array, needs_program, scalar, write_codelet
+from tests.driver import array, needs_program, sample, scalar, write_codelet
 
 ARGUMENTS = [scalar("n", "n"), array("x", "in"), array("y", "out")]
 KERNEL = """
@@ -23,16 +23,19 @@ def written(parent, before, **keys):
 
 @pytest.mark.parametrize(
     ("before", "keys"),
-    [
-        ("#define STEP 2u /* of the loop */", {"flags": ["-Werror"]}),
-        ("#ifndef STEP\n#define STEP 1\n#endif", {"flags": ["-DSTEP=2", "-Werror"]}),
-        ("enum { OTHER = 1, STEP = 2 };", {}),
-        pytest.param(
-            "template <class T, int STEP>",
-            {"language": "c++", "file": "kernel.cpp", "entry": "kernel<float, 2>"},
-            marks=needs_program("g++"),
-        ),
-    ],
+    sample(
+        [
+            ("#define STEP 2u /* of the loop */", {"flags": ["-Werror"]}),
+            ("#ifndef STEP\n#define STEP 1\n#endif", {"flags": ["-DSTEP=2", "-Werror"]}),
+            ("enum { OTHER = 1, STEP = 2 };", {}),
+            pytest.param(
+                "template <class T, int STEP>",
+                {"language": "c++", "file": "kernel.cpp", "entry": "kernel<float, 2>"},
+                marks=needs_program("g++"),
+            ),
+        ],
+        3,
+    ),
 )
 def test_its_own_value_is_the_baseline_and_the_others_reach_it(cti, tmp_path, before, keys):
     tuned = cti.json("tune", written(tmp_path, before, **keys), "--param", "STEP=3")

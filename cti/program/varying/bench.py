@@ -79,12 +79,12 @@ class Bench(contextlib.ExitStack):
         samples = tuple(run.seconds or 0 for run in runs)
         return Measurement(Status.OK, samples, checks=CHECKS, metrics=best.metrics)
 
-    def compare(self, values: Values) -> Comparison | None:
+    def compare(self, baseline: Values, values: Values) -> Comparison | None:
         """In pairs of runs, by the first objective. None if that has no ratios, as around zero.
 
         Raises TrialError if any run of the configuration fails.
         """
-        old, new = self._built(self.baseline), self._built(values)
+        old, new = self._built(baseline), self._built(values)
         objective, costs = self._goal.objectives[0], []
 
         def cost(copy: Copy, own: Values) -> list[float]:
@@ -97,7 +97,7 @@ class Bench(contextlib.ExitStack):
 
         def of_baseline() -> list[float]:
             try:
-                return cost(old, self.baseline)
+                return cost(old, baseline)
             except TrialError as error:  # It must not be held against the configuration.
                 raise CtiError(f"The baseline fails now and then. {error}") from None
 

@@ -23,7 +23,7 @@ from cti.repository.models.trials import IMPORTED
 from cti.tuning.header import launching
 from cti.tuning.recipe import Cookbook
 from cti.tuning.results import Result
-from cti.workflows import program_tuning
+from cti.workflows import program_trying
 
 Values = Mapping[str, Value]
 
@@ -104,7 +104,7 @@ class Standing:
         """By the objective that was searched for; None for a failure."""
         worked = [trial for trial in self.last.values() if trial.ok]
         sizes = self.version.sizes
-        cost = program_tuning.goal_of(worked[-1], sizes).cost if worked else lambda _: None
+        cost = program_trying.goal_of(worked[-1], sizes).cost if worked else lambda _: None
         return {key: cost(trial) for key, trial in self.last.items()}
 
     def ranking(self) -> list[str]:
@@ -209,7 +209,7 @@ def _version(revision: models.Revision) -> Version:
 
 
 def _state(trial: models.Trial) -> tuple[str, ...]:
-    keys = (program_tuning.PROGRAM, program_tuning.OBJECTIVE)
+    keys = (program_trying.PROGRAM, program_trying.OBJECTIVE)
     return tuple(trial.provenance[key] for key in keys if key in trial.provenance)
 
 
