@@ -103,6 +103,13 @@ def in_source(name: str, file: str, text: str) -> list[Definition]:
     return found + _all(file, code, [rf'(?<=[\s"])-D ?{name}=({WORD})'], Kind.OPTION)
 
 
+def of_variable(name: str, file: str, text: str) -> list[Definition]:
+    """One that is not constant, and starts with a literal."""
+    kinds = r"int|long|short|unsigned|float|double|bool|auto|\w+_t|integer|real"
+    pattern = rf"\b(?:{kinds})\b[^;(){{}}\n]*?\b{name}\s*=\s*({LITERAL})[ \t\r]*[;,\n]"
+    return _all(file, bare(file, text), [pattern], Kind.CONSTANT)
+
+
 def in_build_file(name: str, file: str, text: str) -> list[Definition]:
     """Of make, CMake or a shell."""
     code = re.sub(r"(?m)(?<![^\s])#.*", lambda comment: " " * len(comment[0]), text)

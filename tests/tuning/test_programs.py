@@ -65,6 +65,7 @@ target_compile_definitions(app PRIVATE TILE=${TILE})
 WAYS = {
     "guarded": (GUARDED, GCC, {}, "config.h:2: change TILE from 2 to 8."),
     "constant": ("static const int TILE = 2;\n", GCC, {}, "config.h:1: change"),
+    "variable": ("static int TILE = 2;\n", GCC, {}, "config.h:1: change"),
     "windows": ("\ufeff#define TILE (2) // edge\r\n", GCC, {}, "config.h:1: change"),
     "included": ('#include "edge.cfg"\n', GCC, {"edge.cfg": "#define TILE 2\n"}, "edge.cfg:1"),
     "undefined": ("", GCC, {}, "Compile with -DTILE=8."),
@@ -189,6 +190,7 @@ def test_an_interrupted_search_resumes(cti, tmp_path):
         [
             ([], 2, "nothing to vary"),
             (["--param", "TILES=1,2"], 2, 'Did you mean "TILE"'),
+            (["--param", "given=1,2"], 2, "not as a macro or with a plain value"),
             (["--param", "TILE"], 2, "Write TILE=16,32,64"),
             (["--param", "TILE=2,4", "--constraint", "TILE > n"], 2, "Give it with --size"),
             (["--param", "TILE=2,4", "--metric", r"t=(\d+"], 2, "no regular expression"),

@@ -64,6 +64,7 @@ class Bench(contextlib.ExitStack):
                 self._knobs.give_undefined()
             self.reference = self.baseline
             self._set_standard()
+        self._knobs.require_reached()
 
     def measure(self, values: Values) -> Measurement:
         """A few runs, which steer a search and are never the basis of a speedup."""

@@ -45,6 +45,8 @@ class Knob:
     """Whether the person's commands pass it on themselves."""
     is_built: bool = False
     """Whether another value takes another build."""
+    is_read: bool = False
+    """Whether something seems to look for it in the environment."""
     present: Value | None = None
     """The program's own value, where that can be read."""
 
@@ -107,6 +109,15 @@ class Knobs:
         for name, knob in self.all.items():
             if knob.users and not (knob.definitions or knob.is_routed):
                 self.all[name] = dataclasses.replace(knob, is_given=True, is_built=True)
+
+    def require_reached(self) -> None:
+        """Once the program builds, a name that nothing defines is no macro."""
+        for name, knob in self.all.items():
+            if not (knob.is_built or knob.is_routed or knob.is_read):
+                raise InputError(
+                    f"--param: {knob.users[0]} names {name}, but not as a macro or with a plain "
+                    f"value. Define it as one, put {{{name}}} in a command, or use --env."
+                )
 
     def built(self, values: Values) -> str:
         """The same for configurations that can share a build."""
@@ -191,23 +202,18 @@ class Knobs:
         is_built = bool(scripts) or definitions.mentions(name, build)
         inherited = definitions.as_listed(os.environ[name], listed) if name in os.environ else None
         if name in self._variables:
-            return Knob(name, is_routed=is_routed, is_built=is_built, present=inherited)
+            return Knob(
+                name, is_routed=is_routed, is_built=is_built, is_read=True, present=inherited
+            )
         sources = {f: text for f, text in self._sources.items() if name.lower() in text.lower()}
-        found = [
-            *(d for f, text in sources.items() for d in definitions.in_source(name, f, text)),
-            *(d for f, text in scripts.items() for d in definitions.in_build_file(name, f, text)),
-            *definitions.in_command(name, COMMAND, build),
-        ]
-        if any(one.kind in (Kind.VARIABLE, Kind.COMMAND) for one in found):
-            filled = {
-                PurePath(f).stem for f, t in sources.items() if f.endswith(".in") and "@" in t
-            }
-            found = [d for d in found if PurePath(d.file).name.removesuffix(".in") not in filled]
+        is_read = _is_read(name, sources, workspace.commands)
+        found = _definitions(name, sources, scripts, build)
+        if not (found or is_read):
+            found = [d for f, t in sources.items() for d in definitions.of_variable(name, f, t)]
         code = {file: definitions.bare(file, text) for file, text in sources.items()}
         users = [file for file, text in code.items() if definitions.mentions(name, text)]
-        is_read = any(definitions.mentions(name, text) for text in sources.values())
-        if not (found or is_read or is_built or is_routed or _is_read_elsewhere(name, workspace)):
-            advice = did_you_mean(name, definitions.identifiers(self._sources))
+        if not (found or users or is_read or is_built or is_routed):
+            advice = did_you_mean(name, set(definitions.identifiers(self._sources)) - {name})
             raise InputError(
                 f'--param: no source or build file in this folder names "{name}".{advice} '
                 "Call CTI in the folder that holds the sources, put "
@@ -226,7 +232,22 @@ class Knobs:
             present = None
         is_built = is_built or is_given or bool(found)
         present = None if is_routed else present
-        return Knob(name, found, users, is_given, is_switch, is_routed, is_built, present)
+        return Knob(name, found, users, is_given, is_switch, is_routed, is_built, is_read, present)
+
+
+def _definitions(
+    name: str, sources: Mapping[str, str], scripts: Mapping[str, str], build: str
+) -> list[Definition]:
+    """Without those that CMake fills in from a variable."""
+    found = [
+        *(d for f, text in sources.items() for d in definitions.in_source(name, f, text)),
+        *(d for f, text in scripts.items() for d in definitions.in_build_file(name, f, text)),
+        *definitions.in_command(name, COMMAND, build),
+    ]
+    if not any(one.kind in (Kind.VARIABLE, Kind.COMMAND) for one in found):
+        return found
+    filled = {PurePath(f).stem for f, text in sources.items() if f.endswith(".in") and "@" in text}
+    return [one for one in found if PurePath(one.file).name.removesuffix(".in") not in filled]
 
 
 def _is_given(name: str, found: Sequence[Definition], code: str, flags: str) -> bool:
@@ -244,12 +265,19 @@ def _is_switch(name: str, code: str) -> bool:
     return bool(re.search(asked, code)) and not definitions.mentions(name, rest)
 
 
-def _is_read_elsewhere(name: str, workspace: Workspace) -> bool:
-    """By a well-known runtime, or by a program or script that the command names."""
-    paths = (workspace.commands.folder / word for word in workspace.commands.run)
+def _is_read(name: str, sources: Mapping[str, str], commands: Commands) -> bool:
+    """By the sources, a well-known runtime, or a program or script that the command names."""
+    if READ_BY_RUNTIMES.match(name) or any(
+        re.search(f"[\"']{name}[\"']", t) for t in sources.values()
+    ):
+        return True
+    paths = (commands.folder / word for word in commands.run)
     small = (p for p in paths if os.path.isfile(p) and p.stat().st_size < 1 << 28)  # noqa: PTH113
-    word = re.compile(rb"\b%b\b" % name.encode())
-    return bool(READ_BY_RUNTIMES.match(name)) or any(word.search(p.read_bytes()) for p in small)
+    contents = (path.read_bytes() for path in small)
+    return any(
+        re.search(rb"\b%b\b" % name.encode(), content) and not (sources and b"\0" in content)
+        for content in contents
+    )
 
 
 def _for_shell(placeholder: re.Match[str], values: Mapping[str, str]) -> str:
