@@ -7,20 +7,20 @@ a flag, and writes its results as JSON files. The samples are neither changed no
 """
 
 import argparse
-import json
 import math
+import re
 import subprocess
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 
 from cti.errors import InputError
 from cti.slicer.slicing import slice_class
 
 TOLERANCE = 1e-4
-COMPILER = ("g++", "-std=c++17", "-w", "-fopenmp", "-include", "cstddef", "-include", "stddef.h")
+REAL = re.compile(r"-?\d+\.\d+(e[-+]?\d+)?")
+COMPILER = ("g++", "-std=c++17", "-w", "-fopenmp", "-include", "stddef.h")
 
 
 class SampleError(Exception):
@@ -58,37 +58,22 @@ def build(sample: Path, output: Path, flags: list[str]) -> Path:
     return output / "main"
 
 
-def results(program: Path, name: str, *words: str) -> list[object]:
+def results(program: Path, name: str, *words: str) -> list[str]:
+    """The words of its files, since hand-written JSON is seldom valid."""
     folder = program.with_name(name)
     folder.mkdir()
     run(program, *words, folder=folder)
-    return [
-        leaf
-        for file in sorted(folder.glob("*.json"))
-        for leaf in leaves(json.loads(file.read_text()))
-    ]
+    texts = (file.read_text() for file in sorted(folder.glob("*.json")))
+    return [word for text in texts for word in re.findall(r"[\w.+-]+", text)]
 
 
-def leaves(value: object) -> Iterator[object]:
-    if isinstance(value, dict):
-        value = [value[key] for key in sorted(value)]
-    if isinstance(value, list):
-        yield from (leaf for item in value for leaf in leaves(item))
-    else:
-        yield value
-
-
-def compare(expected: list[object], found: list[object]) -> None:
+def compare(expected: list[str], found: list[str]) -> None:
     if not expected or len(expected) != len(found):
-        raise SampleError(f"the runs wrote {len(expected)} and {len(found)} values")
+        raise SampleError(f"the runs wrote {len(expected)} and {len(found)} words")
     for place, (a, b) in enumerate(zip(expected, found, strict=True)):
-        is_near = (
-            isinstance(a, float)
-            and isinstance(b, float)
-            and math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=1e-6)
-        )
-        if a != b and not is_near:
-            raise SampleError(f"value {place} is {b}, and should be {a}")
+        are_real = REAL.fullmatch(a) and REAL.fullmatch(b)
+        if a != b and not (are_real and math.isclose(float(a), float(b), rel_tol=TOLERANCE)):
+            raise SampleError(f"word {place} is {b}, and should be {a}")
 
 
 def main() -> None:
@@ -114,7 +99,7 @@ def main() -> None:
                 compare(expected, results(program, "generated", given.flag))
                 verdict, detail = (
                     "agrees",
-                    f"in {len(expected)} values, with {len(sliced.warnings)} warnings",
+                    f"in {len(expected)} words, with {len(sliced.warnings)} warnings",
                 )
             except InputError as error:
                 verdict, detail = (

@@ -159,5 +159,6 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters["basename"] = lambda path: Path(path).name
     environment.filters["apply"] = lambda value, function: function(value)
+    environment.globals["stored"] = types.stored
     environment.globals["wrapped"] = lambda line: code.joined([line])
     return environment

@@ -19,5 +19,5 @@ def _missing(control: Control) -> Iterator[Remark]:
     for one in control.parameters:
         if one.kind == "pointer" and one.name in passed and not one.size and one.name not in given:
             reason = f"{control.name} gives {one.name} to a kernel, and does not say how long it is"
-            fix = f'Declare it as `{one.declaration} [[size("n")]]`, with the number of elements for n'
+            fix = f'Declare it as `{one.declaration} [[size("n")]]`, where n counts the elements'
             yield Remark(one.span, f"{reason}. {fix}.")

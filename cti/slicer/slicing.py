@@ -7,7 +7,7 @@ from pathlib import Path
 from cti.errors import InputError
 from cti.slicer import generating, sizes, sources
 from cti.slicer import output as folders
-from cti.slicer.checking.independence import UNPROVEN
+from cti.slicer.checking.explaining import UNPROVEN
 from cti.slicer.generating import INCLUDE, TARGETS, Build, Generator
 from cti.slicer.lowering.lowering import lower
 from cti.slicer.refusal import located

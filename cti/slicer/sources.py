@@ -9,8 +9,7 @@ from cti.errors import InputError, did_you_mean
 from cti.slicer.refusal import RefusalError
 from cti.source import reading
 from cti.source.c import text
-from cti.source.classes.description import SOURCES
-from cti.source.classes.description import Class, Remark
+from cti.source.classes.description import SOURCES, Class, Remark
 from cti.source.model import Span
 from cti.source.program import Problem
 from cti.source.request import Request
@@ -67,7 +66,7 @@ def read(
     if lacking := next((p for p in source.problems if INTEGER_TYPE.match(p.message)), None):
         flags += tuple(f"-include{header}" for header in INTEGER_HEADERS)
         source = reading.read_class(Request("c++", paths, name, flags, wants_class=True))
-        advice = "which only some libraries define unasked. CMake adds <stddef.h> and <stdint.h>; better include them"
+        advice = "which few libraries define unasked. Include <cstddef> and <cstdint>; CMake does"
         remark = Remark(Span(lacking.file, lacking.line), f"{lacking.message}, {advice}.")
         source = dataclasses.replace(
             source, forced_includes=INTEGER_HEADERS, warnings=(remark, *source.warnings)

@@ -3,12 +3,13 @@
 import dataclasses
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from cti.slicer.checking import values
-from cti.slicer.checking.touches import Touch, Tracer
+from cti.slicer.checking import explaining, values
+from cti.slicer.checking.places import Touch
+from cti.slicer.checking.touches import Tracer
 from cti.slicer.checking.updates import Update
 from cti.slicer.checking.values import COMPUTED, DATA, Facts
 from cti.slicer.refusal import refusal
@@ -20,9 +21,10 @@ from cti.source.loops.nest import Access, Loop
 from cti.source.loops.rows import Rows
 from cti.source.polynomial import Polynomial
 
-UNPROVEN = "cannot tell whether"
+MOST_QUESTIONS = 150
+"""About one array. Each takes the solver a few milliseconds."""
 Aliases = Mapping[m.Name, tuple[m.Name, str]]
-"""For arguments that point into one array: one of them, and an offset that is not known, or none."""
+"""For arguments that point into one array: one of them, and any offset from it."""
 
 
 class Verdict(IntEnum):
@@ -53,39 +55,43 @@ class _Instance:
     path: nest.Path
 
 
-def examine(
-    traced: Tracer, loop: m.For, aliases: Aliases, quote: Callable[[m.Node], str]
-) -> Findings:
+def examine(traced: Tracer, loop: m.For, aliases: Aliases, quote: explaining.Quote) -> Findings:
     """Refuses a loop whose iterations surely depend on one another."""
     found, by_root = Findings(), defaultdict(list)
     for touch in traced.touches:
         if touch.writes and touch.depth < len(traced.counters):
-            reason = f"{quote(touch.node)} is written outside the innermost parallel loop"
-            fix = f"Move that into a kernel of its own, or name this one kernel{max(touch.depth, 1)}D_…"
-            raise refusal(touch.node.span, f"{reason}. {fix}")
+            raise refusal(touch.node.span, explaining.between_loops(touch, quote))
         by_root[aliases.get(touch.place.root, (touch.place.root,))[0]].append(touch)
     is_vouched = any(pragma.startswith("omp") for pragma in loop.pragmas)
-    for touches in by_root.values():
-        worst: tuple[Verdict, Touch, Touch] | None = None
-        instances = (
-            _instances(touches, traced.counters, aliases) if any(t.writes for t in touches) else []
-        )
-        for a, b in itertools.combinations_with_replacement(instances, 2):
-            first, second = sorted((a.touch, b.touch), key=lambda touch: not touch.writes)
-            if not first.writes or _agree(first, second):
-                continue
-            verdict = _verdict(a, b, len(traced.counters))
-            if first.update and second.update and first.update.operator == second.update.operator:
-                if verdict >= Verdict.UNSURE:
-                    found.contended += [first.update, second.update]
-                    continue
-            if verdict == Verdict.MEET or (verdict == Verdict.MEET_ON_DATA and not is_vouched):
-                raise refusal(first.node.span, _dependence(first, second, loop, quote))
-            if verdict > (worst[0] if worst else Verdict.APART):
-                worst = verdict, first, second
-        if worst:
-            found.warnings.append(Remark(worst[1].node.span, _doubt(*worst, loop, quote)))
+    for touches in (touches for touches in by_root.values() if any(t.writes for t in touches)):
+        doubts: dict[Verdict, Remark] = {}
+        for verdict, write, other in _pairs(touches, traced.counters, aliases):
+            first, second = write.update, other.update
+            if verdict >= Verdict.UNSURE and first and second and first.operator == second.operator:
+                found.contended += [first, second]
+            elif verdict == Verdict.MEET or (verdict == Verdict.MEET_ON_DATA and not is_vouched):
+                raise refusal(write.node.span, explaining.dependence(write, other, loop, quote))
+            elif verdict == Verdict.APART_IN_ROWS:
+                doubts[verdict] = Remark(write.node.span, explaining.assumption(write, loop, quote))
+            elif verdict != Verdict.APART:
+                doubts[verdict] = Remark(
+                    write.node.span, explaining.doubt(write, other, loop, quote)
+                )
+        found.warnings += [doubts[max(doubts)]] if doubts else []
     return found
+
+
+def _pairs(
+    touches: list[Touch], counters: list[Loop], aliases: Aliases
+) -> Iterator[tuple[Verdict, Touch, Touch]]:
+    instances, questions = _instances(touches, counters, aliases), itertools.count()
+    for a, b in itertools.combinations_with_replacement(instances, 2):
+        write, other = sorted((a.touch, b.touch), key=lambda touch: not touch.writes)
+        if write.writes and not _agree(write, other):
+            verdict = _verdict(a, b, len(counters), may_ask=False)
+            if verdict is None and next(questions) < MOST_QUESTIONS:
+                verdict = _verdict(a, b, len(counters), may_ask=True)
+            yield Verdict.UNSURE if verdict is None else verdict, write, other
 
 
 def _agree(first: Touch, second: Touch) -> bool:
@@ -95,13 +101,14 @@ def _agree(first: Touch, second: Touch) -> bool:
 
 
 def _instances(touches: list[Touch], counters: list[Loop], aliases: Aliases) -> list[_Instance]:
-    found = {}
+    found: dict[object, _Instance] = {}
     for touch in touches:
         offset = aliases.get(touch.place.root, (None, ""))[1]
         place = touch.place.moved(values.of(offset)) if offset else touch.place
         shape = tuple(step if isinstance(step, str) else "" for step in place.steps)
         indices = [step for step in place.steps if not isinstance(step, str)]
-        for facts, *cases in itertools.product(touch.ways, *indices):
+        for way, cases in itertools.product(touch.ways, itertools.product(*indices)):
+            facts = way
             for case in cases:
                 facts &= case.facts
             access = Access(
@@ -144,29 +151,31 @@ def _is_fixed(term: tuple[str, ...]) -> bool:
     return not any(values.is_counter(atom) or is_unknown(atom) for atom in term)
 
 
-def _verdict(first: _Instance, second: _Instance, depth: int) -> Verdict:
-    if any(a != b for a, b in zip(first.shape, second.shape, strict=False)) or first.facts.excludes(
-        second.facts
-    ):
+def _verdict(first: _Instance, second: _Instance, depth: int, may_ask: bool) -> Verdict | None:
+    """None if it takes a question to the solver, with all conditions, that it may not ask."""
+    differ = any(a != b for a, b in zip(first.shape, second.shape, strict=False))
+    if differ or first.facts.contradicts(second.facts):
         return Verdict.APART
     count = min(len(first.access.indices), len(second.access.indices))
     a, b = (
-        dataclasses.replace(o.access, indices=o.access.indices[:count], is_exact=True)
-        for o in (first, second)
+        dataclasses.replace(one.access, indices=one.access.indices[:count], is_exact=True)
+        for one in (first, second)
     )
-    is_exact = first.access.is_exact and second.access.is_exact
     is_lost = first.facts.rests_on(COMPUTED) or second.facts.rests_on(COMPUTED)
-    if not any(_meetings(a, first.path, b, second.path, depth)):
-        if is_exact:
-            return Verdict.APART
-        return Verdict.UNSURE if is_lost and _has_quotient(a, b) else Verdict.APART_IN_ROWS
-    if is_lost or not all(map(_are_comparable, a.indices, b.indices)):
-        return Verdict.UNSURE
-    return (
-        Verdict.MEET_ON_DATA
-        if first.facts.rests_on(DATA) or second.facts.rests_on(DATA)
-        else Verdict.MEET
-    )
+    here, there = (tuple(loop for loop in one.path if not loop.highs) for one in (first, second))
+    if any(_meetings(a, here, b, there, depth)):
+        if not may_ask:
+            return None
+        if any(_meetings(a, first.path, b, second.path, depth)):
+            limits = {atom for loop in first.path for bound in loop.highs for atom in bound.atoms}
+            pairs = zip(a.indices, b.indices, strict=True)
+            if is_lost or not all(_are_comparable(*pair, limits) for pair in pairs):
+                return Verdict.UNSURE
+            on_data = first.facts.rests_on(DATA) or second.facts.rests_on(DATA)
+            return Verdict.MEET_ON_DATA if on_data else Verdict.MEET
+    if first.access.is_exact and second.access.is_exact:
+        return Verdict.APART
+    return Verdict.UNSURE if is_lost and _has_quotient(a, b) else Verdict.APART_IN_ROWS
 
 
 def _meetings(
@@ -183,51 +192,16 @@ def _has_quotient(*accesses: Access) -> bool:
     return any(atom.startswith("#(") for atom in atoms)
 
 
-def _are_comparable(first: Polynomial | None, second: Polynomial | None) -> bool:
-    """Whether the solver saw all of both, and its answer holds whatever the arguments are."""
+def _are_comparable(first: Polynomial | None, second: Polynomial | None, limits: set[str]) -> bool:
+    """Whether the solver saw all of both, and its answer holds whatever the arguments are.
+
+    A distance that is not known may keep them apart, as in `a[to + i] = a[from + i]`, unless they
+    run toward each other from the loop's own limits.
+    """
     if first is None or second is None:
         return False
-    is_linear = all(len(term) < 2 or _is_fixed(term) for term, _ in (*first.terms, *second.terms))
-    return is_linear and not any(
-        _is_fixed(term) for term, _ in (first - second).varying if _runs_alike(first, second)
-    )
-
-
-def _runs_alike(first: Polynomial, second: Polynomial) -> bool:
-    """Then a distance that is not known, as in `a[to + i] = a[from + i]`, may keep them apart."""
-    steps = [[k for term, k in index.varying if not _is_fixed(term)] for index in (first, second)]
-    return not steps[0] or not steps[1] or steps[0][0] * steps[1][0] > 0
-
-
-def _dependence(write: Touch, other: Touch, loop: m.For, quote: Callable[[m.Node], str]) -> str:
-    name, line = quote(write.node), other.node.span.line
-    reason = f"the loop at line {loop.span.line} carries a dependence"
-    if write.appends:
-        return f"{reason}: line {line} uses the size of a vector that it appends to. Do that after the loop"
-    if write.update and not other.update:
-        fix = "Use the total after the loop; for a running total use std::exclusive_scan in the control function, and to collect items push_back"
-        return f"{reason}: it accumulates into {name}, and line {line} uses the value so far. {fix}"
-    is_scalar = all(isinstance(s, str) or values.is_invariant(s) for s in write.place.steps)
-    if is_scalar:
-        fix = "Declare it inside the loop, or update it only with one of +=, *=, min, max, &=, |= and ^="
-        return f"{reason}: each iteration writes {name}, so its value depends on their order. {fix}"
-    if other.writes:
-        fix = "Give each iteration elements of its own, or accumulate with +="
-        return f"{reason}: one iteration writes {name}, and another {quote(other.node)} (line {line}), which is the same element. {fix}"
-    fix = "Write to a second array, or make that loop an inner or the control function's; for running sums use std::inclusive_scan"
-    return f"{reason}: one iteration writes {name}, which another reads as {quote(other.node)} (line {line}). {fix}"
-
-
-def _doubt(
-    verdict: Verdict, write: Touch, other: Touch, loop: m.For, quote: Callable[[m.Node], str]
-) -> str:
-    name = quote(write.node)
-    if verdict == Verdict.APART_IN_ROWS:
-        return f"the loop at line {loop.span.line} is parallel as long as the index of {name} never runs from one row into the next."
-    clash = (
-        "writes too"
-        if other.node == write.node and other.writes
-        else f"{'writes' if other.writes else 'reads'} as {quote(other.node)}"
-    )
-    doubt = f"{UNPROVEN} the loop at line {loop.span.line} is parallel: one iteration may write {name} where another {clash}"
-    return f"{doubt}. It is translated as the kernel's name asks; make sure that they never meet."
+    if any(len(term) > 1 and not _is_fixed(term) for term, _ in (*first.terms, *second.terms)):
+        return False
+    distance = {atom for term, _ in (first - second).varying if _is_fixed(term) for atom in term}
+    steps = [sum(k for t, k in index.varying if not _is_fixed(t)) for index in (first, second)]
+    return not distance or (steps[0] * steps[1] < 0 and distance <= limits)

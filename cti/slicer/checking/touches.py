@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from cti.slicer import kernels
 from cti.slicer.checking import arithmetic, updates, values
+from cti.slicer.checking.places import Known, Parts, Place, Pointer, Touch, flat, merged
 from cti.slicer.checking.values import ALWAYS, COMPUTED, DATA, DOUBT, Value, Ways
 from cti.slicer.kernels import Stage
 from cti.slicer.lowering.effects import Effects
@@ -18,56 +18,6 @@ from cti.source.loops.indexing import is_unknown
 from cti.source.loops.nest import Loop
 
 NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
-
-
-@dataclass(frozen=True)
-class Place:
-    root: m.Name
-    steps: tuple[Value | str, ...]
-    """Indices, and the names of fields."""
-
-    def then(self, step: Value | str) -> Place:
-        return Place(self.root, (*self.steps, step))
-
-    def moved(self, offset: Value) -> Place:
-        last = self.steps[-1] if self.steps else ""
-        if isinstance(last, str):
-            return (
-                self
-                if offset == values.of(0)
-                else Place(self.root, self.steps[:1] and (values.of(COMPUTED),))
-            )
-        return Place(
-            self.root,
-            (*self.steps[:-1], values.combined(last, offset, lambda a, b: values.of(a + b))),
-        )
-
-
-@dataclass(frozen=True)
-class Touch:
-    place: Place
-    ways: Ways
-    node: m.Expression
-    writes: bool = False
-    update: updates.Update | None = None
-    stored: Value | None = None
-    """The value of a plain store, if every iteration stores the same."""
-    depth: int = 0
-    """How many of the parallel loops are around it."""
-    appends: bool = False
-
-
-@dataclass(frozen=True)
-class Pointer:
-    places: tuple[Place, ...]
-
-
-@dataclass(frozen=True)
-class Parts:
-    items: tuple[Known, ...]
-
-
-Known = Value | Pointer | Parts
 
 
 class Tracer:
@@ -86,12 +36,11 @@ class Tracer:
 
     def _run(self, body: m.Body) -> None:
         for statement in body:
-            if update := updates.of(statement):
-                if places := self._places(update.target):
-                    for term in update.terms:
-                        self._evaluate(term)
-                    self._touch(places, update.target, writes=True, update=update)
-                    continue
+            if (update := updates.of(statement)) and (places := self._places(update.target)):
+                for term in update.terms:
+                    self._evaluate(term)
+                self._touch(places, update.target, writes=True, update=update)
+                continue
             match statement:
                 case m.Declare(variable, value):
                     self._locals[variable.name] = (
@@ -124,7 +73,7 @@ class Tracer:
             else outer
         )
         self._locals = (
-            {name: _merged([(holds, end[name]) for holds, _, end in ends]) for name in start}
+            {name: merged([(holds, end[name]) for holds, _, end in ends]) for name in start}
             if ends
             else start
         )
@@ -157,11 +106,7 @@ class Tracer:
         amount = step[0].value.constant if len(step) == 1 else None
         is_down = amount < 0 if amount is not None else isinstance(loop.step, m.Unary)
         ways = values.both((facts if amount else facts & DOUBT,), values.not_negative(trip))
-        value = values.combined(
-            start,
-            values.of(trip * (amount or (-1 if is_down else 1))),
-            lambda a, b: values.of(a + b),
-        )
+        value = arithmetic.binary("+", start, values.of(trip * (amount or (-1 if is_down else 1))))
         ways = values.both(ways, values.compared("<>"[is_down] + "=" * loop.inclusive, value, stop))
         self._ways = values.both(self._ways, ways)
         if self._places(loop.variable):
@@ -208,7 +153,8 @@ class Tracer:
                 self._ways = values.both(outer, goes_on)
                 passes, fails = self._test(right)[::order]
                 self._ways = outer
-                return (values.both(goes_on, passes), values.either(stops, fails))[::order]
+                ways = values.both(goes_on, passes), values.either(stops, fails)
+                return ways if symbol == "&&" else ways[::-1]
             case m.Binary(symbol, left, right) if symbol in NEGATED and build.is_integer(left.type):
                 a, b = self._number(left), self._number(right)
                 return values.compared(symbol, a, b), values.compared(NEGATED[symbol], a, b)
@@ -225,7 +171,7 @@ class Tracer:
         return values.outcome(test, True), values.outcome(test, False)
 
     def _number(self, expression: m.Expression) -> Value:
-        return _flat(self._evaluate(expression))
+        return flat(self._evaluate(expression))
 
     def _evaluate(self, node: m.Expression) -> Known:
         match node:
@@ -235,7 +181,7 @@ class Tracer:
                     if isinstance(of, m.Pointer)
                     else values.of(value if isinstance(value, int) else f"({value})")
                 )
-            case m.Name(name, m.Pointer(), True):
+            case m.Name(_, m.Pointer(), True):
                 return Pointer((Place(node, (values.of(0),)),))
             case m.Name() | m.Element() | m.Field() | m.Lanes():
                 return self._load(node)
@@ -254,9 +200,9 @@ class Tracer:
                     options.append((holds, self._evaluate(option)))
                 self._ways = outer
                 return (
-                    _merged(options)
+                    merged(options)
                     if build.is_integer(node.type) or isinstance(node.type, m.Pointer)
-                    else values.opaque("?", *(_flat(o) for _, o in options), values.of(COMPUTED))
+                    else values.opaque("?", *(flat(o) for _, o in options), values.of(COMPUTED))
                 )
             case m.Binary(",", left, right):
                 self._evaluate(left)
@@ -264,7 +210,7 @@ class Tracer:
             case m.Binary(type=m.BOOL) | m.Unary("!"):
                 holds, fails = self._test(node)
                 return values.chosen([(holds, values.of(1)), (fails, values.of(0))])
-            case m.Builtin("size" | "push_back" as name, (m.Name() as vector, *items)):
+            case m.Builtin("size" | "push_back", (m.Name() as vector, *items)):
                 for item in items:
                     self._evaluate(item)
                 self._touch(
@@ -276,7 +222,7 @@ class Tracer:
         ]
         if isinstance(node.type, m.Pointer) and isinstance(operands[0], Pointer):
             return Pointer(tuple(Place(p.root, (values.of(COMPUTED),)) for p in operands[0].places))
-        return arithmetic.result(node, [_flat(operand) for operand in operands])
+        return arithmetic.result(node, [flat(operand) for operand in operands])
 
     def _places(self, place: m.Expression) -> list[Place]:
         """None for a thread's own variable."""
@@ -329,7 +275,7 @@ class Tracer:
         whole = self._own(inner)
         if isinstance(whole, Parts):
             return whole.items[position] if position < len(whole.items) else values.of(0)
-        return values.opaque(f".{position}", _flat(whole))
+        return values.opaque(f".{position}", flat(whole))
 
     def _store(self, node: m.Assign | m.Atomic) -> Known:
         target, found = node.target, self._places(node.target)
@@ -347,20 +293,20 @@ class Tracer:
         )
         if isinstance(old, Pointer):
             amount = (
-                _flat(value)
+                flat(value)
                 if node.operator == "+"
-                else values.combined(values.of(0), _flat(value), lambda a, b: values.of(a - b))
+                else arithmetic.binary("-", values.of(0), flat(value))
             )
             value = Pointer(tuple(place.moved(amount) for place in old.places))
         elif old is not None and node.operator:
             value = arithmetic.result(
-                m.Binary(node.operator, target, node.value, node.type), [_flat(old), _flat(value)]
+                m.Binary(node.operator, target, node.value, node.type), [flat(old), flat(value)]
             )
-        stored = _flat(value) if old is None and values.is_invariant(_flat(value)) else None
+        stored = flat(value) if old is None and values.is_invariant(flat(value)) else None
         self._touch(found, target, writes=True, stored=stored)
         if not found and (owner := kernels.owner(target)):
             self._locals[owner.name] = (
-                value if owner == target else values.opaque("", _flat(value), values.of(COMPUTED))
+                value if owner == target else values.opaque("", flat(value), values.of(COMPUTED))
             )
         return old if node.yields_old and old is not None else value
 
@@ -375,25 +321,10 @@ class Tracer:
             if parameter.by_reference and (owner := kernels.owner(argument)):
                 self._locals[owner.name] = values.of(COMPUTED)
         if len(returned) == 1 or build.is_integer(call.type) or isinstance(call.type, m.Pointer):
-            return _merged(returned) if returned else values.of(COMPUTED)
-        return values.opaque("", *(_flat(value) for _, value in returned), values.of(COMPUTED))
+            return merged(returned) if returned else values.of(COMPUTED)
+        return values.opaque("", *(flat(value) for _, value in returned), values.of(COMPUTED))
 
     def _touch(self, places: list[Place], node: m.Expression, **how: Any) -> None:
         self.touches += (
             Touch(place, self._ways, node, depth=self._depth, **how) for place in places
         )
-
-
-def _flat(known: Known) -> Value:
-    if isinstance(known, Parts):
-        return values.opaque("parts", *map(_flat, known.items))
-    return values.of(COMPUTED) if isinstance(known, Pointer) else known
-
-
-def _merged(options: list[tuple[Ways, Known]]) -> Known:
-    if all(option == options[0][1] for _, option in options):
-        return options[0][1]
-    pointers = [option for _, option in options if isinstance(option, Pointer)]
-    if pointers:
-        return Pointer(tuple(dict.fromkeys(place for one in pointers for place in one.places)))
-    return values.chosen((ways, _flat(option)) for ways, option in options)

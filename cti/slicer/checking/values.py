@@ -31,6 +31,16 @@ class Facts:
         return Facts(tuple(dict.fromkeys((*self.loops, *other.loops))), self.tests | other.tests)
 
     def excludes(self, other: Facts) -> bool:
+        """As far as a glance can tell, which spares the solver most of its work."""
+        least = {(bound.varying, bound.offset) for loop in self.loops for bound in loop.highs}
+        for bound in (bound for loop in other.loops for bound in loop.highs):
+            opposite = tuple((term, -factor) for term, factor in bound.varying)
+            if any(terms == opposite and offset + bound.offset < 0 for terms, offset in least):
+                return True
+        return self.contradicts(other)
+
+    def contradicts(self, other: Facts) -> bool:
+        """Even in another iteration."""
         return any((test, not outcome) in other.tests for test, outcome in self.tests)
 
     def rests_on(self, unknown: str) -> bool:
@@ -157,16 +167,21 @@ def compared(symbol: str, left: Value, right: Value) -> Ways:
 
 def extreme(name: str, left: Value, right: Value) -> Value:
     if is_invariant(left) and is_invariant(right):
-        return opaque(name, left, right)
+        result, sign = opaque(name, left, right)[0].value, 1 if name == "min" else -1
+        limits = (not_negative((one[0].value - result) * sign) for one in (left, right))
+        return limited(Case(result, way & left[0].facts & right[0].facts) for way in both(*limits))
     first, second = ("<=", ">") if name == "min" else (">=", "<")
     return chosen([(compared(first, left, right), left), (compared(second, left, right), right)])
 
 
 def divided(value: Polynomial, divisor: Polynomial, wants_rest: bool) -> Value:
-    """The quotient is a counter of its own, which two inequalities pin down."""
-    if not is_invariant(of(divisor)) or is_invariant(of(value)):
+    """The quotient is an atom of its own, which two inequalities pin down."""
+    if not is_invariant(of(divisor)) or (is_invariant(of(value)) and divisor.atoms):
         return opaque("%" if wants_rest else "/", of(value), of(divisor))
-    quotient, facts = counter(f"({value}) / ({divisor})")
+    if is_invariant(of(value)):
+        quotient, facts = opaque("/", of(value), of(divisor))[0].value, Facts()
+    else:
+        quotient, facts = counter(f"({value}) / ({divisor})")
     rest = value - quotient * divisor
     ways = both(both((facts,), not_negative(rest)), not_negative(divisor - 1 - rest))
     return limited(Case(rest if wants_rest else quotient, facts) for facts in ways)

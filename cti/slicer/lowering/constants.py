@@ -17,7 +17,7 @@ def needed(
     source: Class, code: Iterable[m.Node], specializer: Specializer
 ) -> tuple[tuple[m.Declare, ...], Values]:
     """Those that a target can declare, and the values of those that take a call to work out."""
-    used, wanted = {node for node in code if isinstance(node, m.Name)}, []
+    used, wanted = {node for node in code if isinstance(node, m.Name)}, list[m.Declare]()
     for declare in reversed(source.constants):
         if m.Name(declare.variable.name, declare.variable.type, is_global=True) in used:
             wanted.insert(0, declare)
@@ -29,7 +29,8 @@ def needed(
         every[name] = value = kernels.replaced(declare.value, every)
         plain = m.Aggregate | m.Constant | m.Cast | m.Unary | m.Binary
         (lowered,) = specializer.body((m.Declare(declare.variable, value, span=declare.span),))
-        assert isinstance(lowered, m.Declare) and lowered.value
+        assert isinstance(lowered, m.Declare)
+        assert lowered.value is not None
         if all(
             isinstance(node, plain) and (isinstance(node, m.Aggregate) or _is_scalar(node.type))
             for node in tree.walk(value)

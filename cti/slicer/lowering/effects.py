@@ -15,7 +15,7 @@ class Effects:
         self._changed_by: dict[str, set[m.Name]] = {}
 
     def changed(self, code: m.Node | tuple[m.Node, ...]) -> set[m.Name]:
-        """A store through a pointer changes no variable; taking an address is taken for a change."""
+        """A store through a pointer changes no variable. Taking an address counts as a change."""
         places = (place for node in tree.walk(code) for place in self._places(node))
         return {name for place in places if (name := kernels.owner(place))}
 

@@ -73,7 +73,5 @@ def check_locals(loops: list[m.For], known: Effects) -> None:
                     if depth
                     else "make it a member"
                 )
-                raise refusal(
-                    use.span,
-                    f"the loop at line {loop.span.line} carries a dependence: {reason}. Declare it inside the loop, or {fix}",
-                )
+                carried = f"the loop at line {loop.span.line} carries a dependence: {reason}"
+                raise refusal(use.span, f"{carried}. Declare it inside the loop, or {fix}")

@@ -4,13 +4,12 @@ import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from cti.slicer import kernels
 from cti.slicer.checking import independence
 from cti.slicer.checking.touches import Tracer
 from cti.slicer.kernels import Growth, Kernel, Stage
-from cti.slicer.lowering import constants, estimates, loops, simplifying, staging
+from cti.slicer.lowering import constants, estimates, loops, staging, tidying
 from cti.slicer.lowering.combining import Combiner
 from cti.slicer.lowering.effects import Effects
 from cti.slicer.lowering.placing import Placer
@@ -21,6 +20,8 @@ from cti.source import build, tree
 from cti.source import model as m
 from cti.source.classes import description
 from cti.source.classes.description import Class, Remark
+
+ANY_ORDER = "the items of this push_back may come in any order."
 
 
 @dataclass(frozen=True)
@@ -77,9 +78,12 @@ class _Draft:
             source, known.reached(function.body), specializer
         )
         for stage in self.staged.stages:
-            body = _tidied(kernels.replaced(specializer.body(stage.body), values))
+            body = tidying.tidied(kernels.replaced(specializer.body(stage.body), values))
             specializer.helpers.update(
-                {k: _tidied(kernels.replaced(f, values)) for k, f in specializer.helpers.items()}
+                {
+                    k: tidying.tidied(kernels.replaced(f, values))
+                    for k, f in specializer.helpers.items()
+                }
             )
             self._stages.append(
                 self._checked(dataclasses.replace(stage, body=body), specializer.helpers, fixed)
@@ -94,11 +98,7 @@ class _Draft:
             if touch.appends:
                 self._grown.setdefault(touch.place.root, Counter())[len(self._stages)] += 1
                 if stage.depth:
-                    self.warnings.append(
-                        Remark(
-                            touch.node.span, "the items of this push_back may come in any order."
-                        )
-                    )
+                    self.warnings.append(Remark(touch.node.span, ANY_ORDER))
         contended = []
         for aliases in self._aliases() if stage.depth else ():
             findings = independence.examine(traced, stage.loops[0], aliases, self._texts.quote)
@@ -162,8 +162,8 @@ class _Draft:
         names = {node.name: node for node in tree.find(code, m.Name) if node.is_global}
         for member in self._source.members:
             if isinstance(member.type, m.Pointer) and member.name in names:
-                reason = f"the member {member.spelling} is a pointer, so the size of its data is not known"
-                fix = 'Make it a std::vector, or a parameter of the control function with [[size("n")]]'
+                reason = f"the member {member.spelling} is a pointer to data of an unknown size"
+                fix = 'Make it a std::vector, or a parameter with [[size("n")]]'
                 raise refusal(names[member.name].span, f"{reason}. {fix}")
 
     def finish(self, changing: set[m.Name]) -> Kernel:
@@ -232,20 +232,4 @@ def _order(source: Class, key: str) -> tuple[m.Function, ...]:
     function = source.functions[key]
     specializer = Specializer(source.functions, Effects(source.functions), set())
     specializer.body((m.Call(key, tuple(map(kernels.name_of, function.parameters)), m.BOOL),))
-    return _tidied(tuple(specializer.helpers.values()))
-
-
-def _tidied(code: tree.T) -> tree.T:
-    def spread(body: m.Body) -> m.Body:
-        return tuple(step for statement in body for step in simplifying.elementwise(statement))
-
-    def inside(node: m.Node) -> m.Node:
-        bodies = {
-            name: spread(getattr(node, name))
-            for name in ("body", "then", "otherwise")
-            if isinstance(getattr(node, name, None), tuple)
-        }
-        return dataclasses.replace(node, **bodies) if bodies else node
-
-    spread_out: Any = tree.transform(code, inside)
-    return simplifying.simplified(spread(spread_out) if isinstance(code, tuple) else spread_out)
+    return tidying.tidied(tuple(specializer.helpers.values()))

@@ -29,7 +29,7 @@ def cast(value: m.Expression, to: m.Type) -> m.Expression:
         case m.Builtin(name, arguments) if (source, to) == (DOUBLE, FLOAT) and name != "bits":
             # Without `std::`, C++ takes the double function even for a float.
             narrow = [cast(argument, FLOAT) for argument in arguments]
-            if all(
+            if name in ("min", "max") or all(
                 cast(n, DOUBLE) == argument for n, argument in zip(narrow, arguments, strict=True)
             ):
                 return m.Builtin(name, tuple(narrow), FLOAT, span=value.span)

@@ -8,25 +8,17 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from cti.slicer import kernels
-from cti.slicer.lowering import staging, subset
+from cti.slicer.lowering import addresses, jumps, subset
+from cti.slicer.lowering.addresses import Local
 from cti.slicer.lowering.effects import Effects
-from cti.slicer.refusal import refusal
+from cti.slicer.refusal import RefusalError, refusal
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.loops.scope import written_name
 
 FALSE = m.Constant(0, m.BOOL)
-
-
-@dataclass(frozen=True)
-class Local:
-    """A pointer to `base[index]` or, without an index, to `base`."""
-
-    base: m.Expression
-    index: m.Expression | None = None
 
 
 class Specializer:
@@ -47,7 +39,10 @@ class Specializer:
         key = (call.function, tuple(parameters), aliases, scope.is_void)
         if key not in self._versions:
             self._active.append(call.function)
-            body = scope.statements(source.body)
+            try:
+                body = scope.statements(source.body)
+            except RefusalError as error:
+                raise _seen_from(call, error) from None
             self._active.pop()
             self._versions[key] = name = self._names.unique(written_name(source.name))
             returns = m.VOID if scope.is_void else source.returns
@@ -81,7 +76,7 @@ class _Scope:
             if not isinstance(statement, m.Label):
                 ends_switch = any(isinstance(s, m.Label) for s in body[place + 1 : place + 2])
                 made = self._statement(
-                    _breakable(statement, body[place + 1]) if ends_switch else statement
+                    jumps.breakable(statement, body[place + 1]) if ends_switch else statement
                 )
                 done += (s if s.span.file else tree.at(s, statement.span) for s in made)
         return tuple(done)
@@ -99,7 +94,7 @@ class _Scope:
                 }
                 yield dataclasses.replace(statement, **parts)  # type: ignore[arg-type]
             case m.Return(value) if value and self.is_void:
-                if tree.find(value, m.Assign) or tree.find(value, m.Call):
+                if any(isinstance(node, m.Assign | m.Call) for node in tree.walk(value)):
                     yield from self._statement(build.dereference(value))
                 yield m.Return()
             case m.Return(value):
@@ -122,7 +117,7 @@ class _Scope:
             if not isinstance(target, Local):
                 yield m.Declare(plain, target)
             elif kernels.name_of(variable) in self._changed:
-                raise _stray(span)
+                raise addresses.stray(span)
             else:
                 held: list[m.Statement] = []
                 index = target.index and self._held(target.index, variable.name, held)
@@ -165,21 +160,22 @@ class _Scope:
             case m.Name(name, is_global=False) if name in self.places:
                 return tree.at(self.places[name], expression.span)
             case _ if isinstance(expression.type, m.Pointer):
-                if isinstance(target := self.pointer(expression), Local):
-                    raise _stray(expression.span)
-                return target
+                address = self.pointer(expression)
+                if isinstance(address, Local):
+                    raise addresses.stray(expression.span)
+                return address
             case m.Element(m.Call() as call, _) if inlined := self._inlined(call):
                 return self.value(build.dereference(inlined))
             case m.Element(array, (first, *rest)) if isinstance(array.type, m.Pointer):
-                place = _element(self.pointer(array), self.value(first), expression.span)
-                return tree.at(_within(place, [*map(self.value, rest)]), expression.span)
+                place = addresses.element(self.pointer(array), self.value(first), expression.span)
+                return tree.at(addresses.within(place, [*map(self.value, rest)]), expression.span)
             case m.Element(array, indices) if isinstance(array.type, m.Array):
-                place = _within(self.value(array), [*map(self.value, indices)])
+                place = addresses.within(self.value(array), [*map(self.value, indices)])
                 return tree.at(place, expression.span)
             case m.Cast(operand, m.BOOL) if isinstance(operand.type, m.Pointer):
-                if isinstance(target := self.pointer(operand), Local):
+                if isinstance(tested := self.pointer(operand), Local):
                     return build.TRUE
-                return m.Binary("!=", target, m.Constant(0, target.type), m.BOOL)
+                return m.Binary("!=", tested, m.Constant(0, tested.type), m.BOOL)
             case m.Binary("==" | "!=" as test, left, m.Constant(0, m.Pointer())):
                 if isinstance(self.pointer(left), Local):
                     return build.TRUE if test == "!=" else FALSE
@@ -208,14 +204,14 @@ class _Scope:
                 base, offset = (right, left) if isinstance(left.type, m.Number) else (left, right)
                 amount = self.value(offset)
                 amount = amount if symbol == "+" else build.negated(build.cast(amount, m.INT32))
-                return self._address(_element(self.pointer(base), amount, expression.span))
+                return self._address(addresses.element(self.pointer(base), amount, expression.span))
             case m.Cast(operand, to) if not isinstance(operand.type, m.Number):
-                if isinstance(target := self.pointer(operand), Local):
+                if isinstance(seen := self.pointer(operand), Local):
                     fix = "Copy the values one by one, or use as_int and as_float for the bits"
                     raise refusal(
                         expression.span, f"a local variable cannot be seen as another type. {fix}"
                     )
-                return build.cast(target, to)
+                return build.cast(seen, to)
             case m.Call():
                 return self._call(expression)
         return self._parts(expression)
@@ -230,7 +226,7 @@ class _Scope:
         if is_shared:
             return m.Address(place, m.Pointer(place.type), span=place.span)
         if isinstance(place, m.Element) and isinstance(place.array.type, m.Array):
-            return Local(_within(place.array, [*place.indices[:-1]]), place.indices[-1])
+            return Local(addresses.within(place.array, [*place.indices[:-1]]), place.indices[-1])
         return Local(place)
 
     def _inlined(self, call: m.Call) -> m.Expression | None:
@@ -283,7 +279,7 @@ class _Scope:
             yield dataclasses.replace(plain, type=target.type), target
             return
         if is_pointer and is_changed:
-            raise _stray(parameter.span)
+            raise addresses.stray(parameter.span)
         base, index = (target.base, target.index) if is_pointer else (self.value(given), None)
         root = kernels.owner(base)
         if root and root.is_global and isinstance(base, m.Name):
@@ -307,47 +303,10 @@ def _shares(variable: m.Variable) -> bool:
     return variable.by_reference and (not variable.is_const or isinstance(variable.type, m.Array))
 
 
-def _element(pointer: m.Expression | Local, index: m.Expression, span: m.Span) -> m.Expression:
-    match pointer:
-        case Local(base, None) if build.whole(index) == 0:
-            return base
-        case Local(base, None):
-            fix = "Index a vector as `v[k]`, or keep the values in an array"
-            raise refusal(
-                span, f"this reaches past the one variable that the pointer leads to. {fix}"
-            )
-        case Local(base, start) if start:
-            return build.element(base, _plus(start, index))
-        case m.Address(m.Element(array, (*outer, last))) if not isinstance(array.type, m.Number):
-            return build.element(array, *outer, _plus(last, index))
-        case m.Address(place) if build.whole(index) == 0:
-            return place
-    assert not isinstance(pointer, Local)
-    return build.element(pointer, index)
-
-
-def _within(array: m.Expression, indices: list[m.Expression]) -> m.Expression:
-    return build.element(array, *indices) if indices else array
-
-
-def _plus(first: m.Expression, second: m.Expression) -> m.Expression:
-    if build.whole(first) == 0 or build.whole(second) == 0:
-        return second if build.whole(first) == 0 else first
-    return m.Binary("+", build.cast(first, m.INT32), build.cast(second, m.INT32), m.INT32)
-
-
-def _breakable(chain: m.Statement, end: m.Statement) -> m.Statement:
-    """A `switch` is a chain of ifs, and an early `break` in it a jump to its end."""
-    if not isinstance(end, m.Label) or not end.name.startswith("switch__"):
-        return chain
-    if leaving := list(staging.jumps((chain,), m.Continue)):
-        reason = "this `continue` is in a `switch` that also has a `break` under a condition"
-        raise refusal(leaving[0].span, f"{reason}. Write the `switch` with `if` and `else`")
-    jump = m.Goto(end.name)
-    body = tree.transform((chain,), lambda node: m.Break(span=node.span) if node == jump else node)
-    return m.While(FALSE, body, tests_first=False)
-
-
-def _stray(span: m.Span) -> Exception:
-    reason = "a pointer to a local variable can only be indexed or passed on"
-    return refusal(span, f"{reason}. Keep an index into the variable instead")
+def _seen_from(call: m.Call, error: RefusalError) -> RefusalError:
+    """A person may not know a helper in another file, so its caller is named too."""
+    (remark,) = error.remarks
+    if remark.span.file == call.span.file or not call.span.file:
+        return error
+    caller = f"It is reached from {call.span.file}:{call.span.line}."
+    return refusal(remark.span, f"{remark.text.partition(' It is reached')[0]} {caller}")

@@ -8,7 +8,7 @@ from typing import TypeGuard
 
 from cti.slicer import kernels
 from cti.slicer.kernels import Stage
-from cti.slicer.lowering import effects
+from cti.slicer.lowering import effects, jumps
 from cti.slicer.lowering.effects import Effects
 from cti.slicer.refusal import refusal
 from cti.source import build, tree
@@ -198,9 +198,9 @@ def _with_returns(stages: list[Stage]) -> list[Stage]:
                     leaving[0].span, f"this `return` would cancel later iterations. {fix}"
                 )
         for loop in stage.loops:
-            if leaving := list(jumps(loop.body, m.Break)):
+            if breaks := list(jumps.own(loop.body, m.Break)):
                 fix = "Use `continue`; to find the first match, take the `min` of the counter"
-                raise refusal(leaving[0].span, f"this `break` would cancel later iterations. {fix}")
+                raise refusal(breaks[0].span, f"this `break` would cancel later iterations. {fix}")
     first = next((k for k, s in enumerate(stages[:-1]) if tree.find(s.body, m.Return)), None)
     if first is None:
         return stages
@@ -214,15 +214,6 @@ def _with_returns(stages: list[Stage]) -> list[Stage]:
         head = m.Declare(m.Variable(RUNNING.name, m.BOOL)) if place == first else check
         flagged.append(dataclasses.replace(stage, body=(head, *body)))
     return flagged
-
-
-def jumps(body: m.Body, kind: type[m.Break | m.Continue]) -> Iterator[m.Node]:
-    """Those that belong to the loop around the body."""
-    for statement in body:
-        if isinstance(statement, kind):
-            yield statement
-        elif isinstance(statement, m.If):
-            yield from jumps((*statement.then, *statement.otherwise), kind)
 
 
 def _hand_on(stages: list[Stage], names: build.Names) -> tuple[list[Stage], tuple[m.Name, ...]]:

@@ -2,17 +2,17 @@
 
 from cti.slicer.lowering.effects import RESIZING
 from cti.slicer.refusal import refusal
+from cti.source import builtins, tree
 from cti.source import model as m
-from cti.source import tree
 from cti.source.loops.scope import written_name
 
-FUNCTIONS = frozenset(
-    "sqrt cbrt exp exp2 expm1 log log2 log10 log1p pow hypot erf erfc fmod ldexp fma "
-    "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh "
-    "abs min max clamp floor ceil trunc round rint copysign fdim "
-    "isnan isinf isfinite signbit popcount clz ctz dot cross length normalize "
-    "bits finite_or_zero size push_back".split()  # noqa: SIM905
-)
+LACKING = ("rsqrt", "exp10", "sinpi", "cospi", "tgamma", "lgamma", "j0", "j1", "y0", "y1")
+FUNCTIONS = {
+    *(builtins.MATH - {*LACKING, "remainder"}),
+    *(builtins.SIMPLE - {"modulo", "sign", "step"}),
+    *(builtins.GEOMETRIC - {"distance"}),
+    *("fma", "bits", "finite_or_zero", "size", "push_back"),
+}
 
 
 def check(node: m.Node) -> None:
@@ -36,7 +36,7 @@ def check(node: m.Node) -> None:
         case m.Builtin("print"):
             raise refusal(node.span, "a kernel cannot print. Print in the control function")
         case m.Builtin(name) if name in RESIZING and name != "push_back":
-            fix = "Do it in the control function, or at the kernel's start, before any use of the vector"
+            fix = "Do it in the control function, or at the very start of the kernel"
             raise refusal(node.span, f"a device cannot {name} a vector. {fix}")
         case m.Builtin(name) if name.startswith("mem") or name.endswith(("alloc", "free")):
             fix = "Use a loop and an array of a constant size, or call it in the control function"
@@ -56,8 +56,8 @@ def check(node: m.Node) -> None:
 def check_type(of: m.Type, span: m.Span, subject: str = "this needs the type") -> None:
     held = tree.element_type(of)
     if isinstance(held, m.Opaque):
-        fix = "Use numbers, vectors such as float3, plain structs, and arrays or std::vectors of those"
-        raise refusal(span, f"{subject} {held.spelling}; a device has no such type. {fix}")
+        fix = "Use numbers, vectors such as float3, plain structs and arrays of those"
+        raise refusal(span, f"{subject} {held.spelling}, and a device has no such type. {fix}")
     inner = (
         of.target if isinstance(of, m.Pointer) else of.element if isinstance(of, m.Array) else held
     )

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import re
-import textwrap
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 
@@ -72,6 +71,23 @@ class Printer(Expressions):
 
     def text(self, node: m.Expression) -> Text:
         return self.helper_call(node) if isinstance(node, m.Call) else super().text(node)
+
+    def load(self, place: m.Element | m.Field | m.Lanes) -> Text:
+        if types.is_byte(place):
+            return self.from_byte(dataclasses.replace(place, type=types.BYTE))
+        return self.place(place)
+
+    def from_byte(self, place: m.Expression) -> Text:
+        return self.text(m.Cast(place, m.BOOL))
+
+    def store(self, target: m.Expression, symbol: str, value: m.Expression) -> Text:
+        return super().store(
+            target, symbol, types.as_stored(value) if types.is_byte(target) else value
+        )
+
+    def fields(self, record: m.Record) -> list[str]:
+        slots = self.layouts.slots(record)
+        return [self.declarator(slot.type, self.field(slot.name)) for slot in slots]
 
     def helper_call(self, node: m.Call) -> Text:
         return self.call(self.scopes["function", node.function], *node.arguments)
@@ -201,6 +217,7 @@ class Printer(Expressions):
         )
 
     def _loop(self, loop: m.For | m.While, declare: m.Declare | None) -> Lines:
+        first: m.Declare | m.Assign | None
         with self.scopes.inner():
             if isinstance(loop, m.While):
                 first, test, advance = declare, loop.condition, loop.advance
@@ -255,21 +272,21 @@ def indented(lines: Iterable[str]) -> Lines:
 
 
 def joined(lines: Iterable[str]) -> str:
-    """Long lines break after a comma or before an operator."""
-    done = []
-    for line in lines:
-        if len(line) <= WIDTH or "//" in line or "/*" in line or line.lstrip().startswith("*"):
-            done.append(line)
-            continue
-        margin = line[: len(line) - len(line.lstrip())]
-        glued = re.sub(r"(?<!,) (?![-+?:] |&& |\|\| )", "\0", line.lstrip())
-        pieces = textwrap.wrap(
-            glued,
-            WIDTH,
-            initial_indent=margin,
-            subsequent_indent=margin + 2 * INDENT,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        done += (piece.replace("\0", " ") for piece in pieces)
-    return "\n".join(done)
+    return "\n".join(piece for line in lines for piece in _wrapped(line))
+
+
+def _wrapped(line: str) -> Lines:
+    """A long line breaks after a comma or before an operator, in as few brackets as it can."""
+    margin = line[: len(line) - len(line.lstrip())] + 2 * INDENT
+    while len(line) > WIDTH and not re.search(r"//|/\*|^\s*\*", line):
+        gaps = re.finditer(r"(?<=,) | (?=[-+?:] |&& |\|\| )", line[: WIDTH + 3])
+        places = [gap.start() for gap in gaps if WIDTH // 2 < gap.start() <= WIDTH]
+        if not places or len(margin) > WIDTH // 2:
+            break
+        depths = {
+            k: sum(map(line[:k].count, "([{")) - sum(map(line[:k].count, ")]}")) for k in places
+        }
+        place = min(reversed(places), key=depths.__getitem__)
+        yield line[:place]
+        line = margin + line[place + 1 :]
+    yield line

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Text:
 
 
 class Expressions(ABC):
-    suffixes: dict[str, str]
+    suffixes: ClassVar[dict[str, str]]
     """Of the literals of each type that has any."""
 
     def __call__(self, node: m.Expression, level: int = ASSIGNMENT) -> str:
@@ -91,7 +92,12 @@ class Expressions(ABC):
         if not of.is_float and value < 0 and value == np.iinfo(of.name).min:
             return self.binary(m.Binary("-", m.Constant(value + 1, of), m.Constant(1, of), of))
         digits = str(np.dtype(of.name).type(value))
-        if not of.is_float and value >= 255 and (value >= 1 << 31 or not value & (value + 1)):
+        if (
+            isinstance(value, int)
+            and not of.is_float
+            and value >= 255
+            and (value >= 1 << 31 or not value & (value + 1))
+        ):
             digits = f"0x{int(value):X}"
         return Text(self.literal(digits, of), PREFIX if digits.startswith("-") else ATOM)
 

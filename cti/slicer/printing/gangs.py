@@ -1,4 +1,4 @@
-"""A kernel as an ISPC function: its stages in turn, with the innermost parallel loop a `foreach`."""
+"""A kernel as an ISPC function: its stages in turn, with a `foreach` as the innermost loop."""
 
 import dataclasses
 
@@ -8,13 +8,11 @@ from cti.slicer.lowering import combining, simplifying
 from cti.slicer.lowering.effects import Effects
 from cti.slicer.printing import references, uniformity
 from cti.slicer.printing.code import Lines, indented, joined
-from cti.slicer.printing.ispc import Ispc
+from cti.slicer.printing.ispc import LANE, Ispc
 from cti.slicer.printing.types import Layouts
 from cti.slicer.text import Texts
 from cti.source import build, tree
 from cti.source import model as m
-
-LANE = m.Name("lane", m.INT32)
 
 
 class Gang:
@@ -63,10 +61,10 @@ class Gang:
                 "}",
             )
             return
-        lines = [
-            f"{ispc.declarator(one.name.type, ispc(one.name))} = {ispc(combining.identity(one.operator, one.name.type))};"
-            for one in stage.accumulators
-        ]
+        lines = []
+        for one in stage.accumulators:
+            start = combining.identity(one.operator, one.name.type)
+            lines.append(f"{ispc.declarator(start.type, ispc(one.name))} = {ispc(start)};")
         lines += [*self._nest(stage.body, stage.depth), *self._fold(stage)]
         lines = lines[lines[:1] == [""] :]
         yield from lines if is_only else ("{", *indented(lines), "}")

@@ -1,12 +1,12 @@
 """GLSL's dialect. A pointer is a buffer reference, and its elements are `pointer.at[i]`."""
 
-from collections.abc import Iterable
+from typing import ClassVar
 
 from cti.slicer import kernels
 from cti.slicer.lowering import combining, simplifying
 from cti.slicer.printing import types
 from cti.slicer.printing.code import Lines, Printer
-from cti.slicer.printing.expressions import ASSIGNMENT, ATOM, PRECEDENCE, Text
+from cti.slicer.printing.expressions import ATOM, PRECEDENCE, Text
 from cti.slicer.text import Texts
 from cti.source import build
 from cti.source import model as m
@@ -19,10 +19,7 @@ SCALARS = {
     "float64": "double",
 }
 VECTORS = {"int32": "i", "uint32": "u", "float32": "", "float64": "d"}
-RENAMED = {"rint": "roundEven"}
-NATIVE = (
-    "abs min max clamp floor ceil trunc rint sqrt fma ldexp isnan isinf dot cross length normalize"
-)
+NATIVE = "abs min max clamp floor ceil trunc sqrt fma isnan isinf dot cross length normalize"
 NATIVE_FOR_FLOATS = "exp exp2 log log2"
 BITS = {
     "float32": "float",
@@ -32,19 +29,18 @@ BITS = {
     "int64": "int64",
     "uint64": "uint64",
 }
-BYTE = m.Number("uint8")
 
 
 class Glsl(Printer):
     language = "glsl"
-    suffixes = {
+    suffixes: ClassVar = {
         "int32": "",
         "uint32": "u",
         "int64": "l",
         "uint64": "ul",
         "float32": "",
         "float64": "lf",
-    }  # noqa: RUF012
+    }
 
     def __init__(self, code: tuple[m.Node, ...], layouts: types.Layouts, texts: Texts) -> None:
         super().__init__(code, layouts, texts)
@@ -69,12 +65,6 @@ class Glsl(Printer):
     def label(self, of: m.Type) -> str:
         return self.type(of).replace("[", "_x").replace("]", "").removesuffix("_t").rstrip("_")
 
-    def stored(self, of: m.Type) -> m.Type:
-        """C++ keeps a bool in one byte, and GLSL in four."""
-        if isinstance(of, m.Array):
-            return m.Array(self.stored(of.element), of.dimensions)
-        return BYTE if of == m.BOOL else of
-
     def declaration(self, variable: m.Variable, name: str) -> str:
         return "const " * variable.is_const + self.declarator(variable.type, name)
 
@@ -98,7 +88,7 @@ class Glsl(Printer):
     def text(self, node: m.Expression) -> Text:
         match node:
             case m.Address(m.Element(pointer, (index,))) if isinstance(pointer.type, m.Pointer):
-                return Text(f"{self.type(pointer.type)}_plus({self(pointer)}, {self.index(index)})")
+                return self.binary(m.Binary("+", pointer, index, pointer.type))
             case m.Address(place):
                 return Text(f"{self.type(node.type)}({self._address(place)})")
         return super().text(node)
@@ -114,7 +104,8 @@ class Glsl(Printer):
             case m.Field(record, name) if isinstance(record.type, m.Record):
                 return f"{self._address(record)} + {self.layouts.offset(record.type, name)}"
         assert isinstance(place, m.Lanes)
-        return f"{self._address(place.vector)} + {place.lanes[0] * self.layouts.size_bytes(place.type)}"
+        offset = place.lanes[0] * self.layouts.size_bytes(place.type)
+        return f"{self._address(place.vector)} + {offset}"
 
     def place(self, place: m.Expression) -> Text:
         if not isinstance(place, m.Element) or not isinstance(place.array.type, m.Pointer):
@@ -134,13 +125,8 @@ class Glsl(Printer):
             else super().index(index)
         )
 
-    def load(self, place: m.Element | m.Field | m.Lanes) -> Text:
-        return Text(f"bool({self.place(place).text})") if _is_byte(place) else self.place(place)
-
-    def store(self, target: m.Expression, symbol: str, value: m.Expression) -> Text:
-        if _is_byte(target):
-            return Text(f"{self.place(target).text} = uint8_t({self(value)})", ASSIGNMENT)
-        return super().store(target, symbol, value)
+    def from_byte(self, place: m.Expression) -> Text:
+        return self.call("bool", place)
 
     def can_update(self, target: m.Expression, symbol: str, value: m.Expression) -> bool:
         of = target.type
@@ -170,21 +156,8 @@ class Glsl(Printer):
         return Text(test, PRECEDENCE[symbol])
 
     def aggregate(self, node: m.Aggregate) -> Text:
-        of, items = node.type, types.items(node)
-        if isinstance(of, m.Record):
-            given = iter(items)
-            slots = self.layouts.slots(of)
-            items = [
-                types.zero(s.type) if s.is_padding else self._as_stored(next(given)) for s in slots
-            ]
-        is_zero = isinstance(of, m.Number) and not node.items
-        return self.call(self.type(of), *items[: 1 if is_zero else None])
-
-    def _as_stored(self, value: m.Expression) -> m.Expression:
-        of = self.stored(value.type)
-        if isinstance(value, m.Aggregate) and of != value.type:
-            return m.Aggregate(tuple(map(self._as_stored, types.items(value))), of)
-        return simplifying.cast(value, of)
+        is_zero = isinstance(node.type, m.Number) and not node.items
+        return self.call(self.type(node.type), *self.layouts.items(node)[: 1 if is_zero else None])
 
     def builtin(self, node: m.Builtin) -> Text:
         name, (first, *_) = node.name, node.arguments
@@ -197,7 +170,7 @@ class Glsl(Printer):
         is_native = name in NATIVE.split() or (
             name in NATIVE_FOR_FLOATS.split() and first.type == simplifying.FLOAT
         )
-        made = self.call(RENAMED.get(name, name) if is_native else f"cti_{name}", *node.arguments)
+        made = self.call(name if is_native else f"cti_{name}", *node.arguments)
         return (
             Text(f"int({made.text})")
             if name.startswith(("is", "sign")) and node.type != m.BOOL
@@ -216,19 +189,6 @@ class Glsl(Printer):
             else:
                 made = f"cti_atomic_{atomic.operation}({self._address(target)}, {self(term)})"
             yield f"{self(earlier)} = {made};" if earlier else f"{made};"
-
-    def fields(self, record: m.Record) -> Iterable[str]:
-        slots = self.layouts.slots(record)
-        return [self.declarator(self.stored(slot.type), self.field(slot.name)) for slot in slots]
-
-
-def _is_byte(place: m.Expression) -> bool:
-    def is_stored(part: m.Expression) -> bool:
-        if isinstance(part, m.Element):
-            return isinstance(part.array.type, m.Pointer) or is_stored(part.array)
-        return isinstance(part, m.Field)
-
-    return place.type == m.BOOL and is_stored(place)
 
 
 def _is_signed_rest(symbol: str, of: m.Type) -> bool:

@@ -1,9 +1,12 @@
 """The C++ of the derived class: the arguments of a launch, and the copies of control functions."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 from cti.slicer.kernels import Argument, Growth, Kernel, Stage
+from cti.slicer.printing import code
 from cti.slicer.printing.expressions import Expressions, Text
 from cti.slicer.refusal import refusal
 from cti.slicer.text import Texts
@@ -12,10 +15,12 @@ from cti.source import model as m
 from cti.source.classes.description import Algorithm, Class, Control, Declared, Use
 
 Edit = tuple[int, int, str]
+BREAK = "\0"
+"""In an edit, goes on at the margin of the line that it is in."""
 
 
 class Cpp(Expressions):
-    suffixes = {"int32": "", "uint32": "u", "float32": "f", "float64": ""}  # noqa: RUF012
+    suffixes: ClassVar = {"int32": "", "uint32": "u", "float32": "f", "float64": ""}
 
     def type(self, of: m.Type) -> str:
         assert isinstance(of, m.Number)
@@ -98,6 +103,12 @@ def trips(stage: Stage) -> str:
     return ", ".join(Cpp()(count) if count else "cti::unknown_count" for count in stage.trips)
 
 
+def idle(stage: Stage) -> str:
+    """At most how many threads come before the innermost loop's start."""
+    start = build.whole(stage.loops[-1].start)
+    return str(31 if start is None else start % 32 or "")
+
+
 def constructors(source: Class) -> Iterator[tuple[Declared, ...]]:
     """A default argument makes an overload, since only the class can name its value."""
     for parameters in source.constructors:
@@ -137,77 +148,47 @@ class Controls:
         self._members = dict.fromkeys(name.removeprefix("this->") for name in (*shared, *in_memory))
 
     def body(self, control: Control, first_lines: list[str], edits: list[Edit]) -> str:
-        start = control.body.start + 1
-        margin = self._margin(control)
-        edits = [(start, start, "".join(f"\n{margin}{line}" for line in first_lines)), *edits]
         for launch in control.launches:
             kernel = self._kernels.get(launch.key)
             name = f"{kernel.name}Cmd" if kernel else self._names[launch.key]
+            written = kernel.source.written_name if kernel else name.rpartition("_")[2]
             if launch.is_loop:
                 name += f"({', '.join(operand.text for operand in launch.operands)});"
-                edits = [
-                    edit for edit in edits if not launch.span.start <= edit[0] < launch.span.end
-                ]
-            elif not self._texts.of(launch.span).endswith(
-                kernel.source.written_name if kernel else name.rpartition("_")[2]
-            ):
-                raise refusal(
-                    launch.span, "a macro hides this call, so it cannot be redirected. Write it out"
-                )
+                edits = [e for e in edits if not launch.span.start <= e[0] < launch.span.end]
+            elif written not in self._texts.of(launch.span):
+                reason = "a macro hides this call, so it cannot be redirected"
+                raise refusal(launch.span, f"{reason}. Write it out")
             edits.append((launch.span.start, launch.span.end, name))
-        lines = self._texts.edited(control.body, edits).split("\n")
-        closing = lines[-1][: len(lines[-1]) - len(lines[-1].lstrip())] if len(lines) > 1 else ""
-        return "\n".join(
-            line.removeprefix(closing).rstrip() for line in lines if not _is_openmp(line)
-        )
-
-    def _margin(self, control: Control) -> str:
+        first, *rest = self._texts.edited(control.body, edits)[1:-1].rstrip().split("\n")
+        inside = [first.strip(), *textwrap.dedent("\n".join(_code(rest))).split("\n")]
         lines = [
-            line
-            for line in self._texts.of(control.body).split("\n")[1:-1]
-            if line.strip() and "#" not in line
+            *first_lines,
+            *(part for line in inside[not inside[0] :] for part in _broken(line)),
         ]
-        return lines[0][: len(lines[0]) - len(lines[0].lstrip())] if lines else "    "
+        return "\n".join(["{", *code.indented(line.rstrip() for line in lines), "}"]).replace(
+            "\n\n}", "\n}"
+        )
 
     def on_device(self, control: Control, programs: Mapping[Algorithm, str], shader: str) -> str:
-        """The host fetches data before it touches them, and the device does what it can of the rest."""
-        own = {one.variable: one.declared for one in control.shared if one.declared}
-        sizes = {name: size for launch in control.launches for name, size in launch.sizes}
-        lines = [f'const cti::Call cti_call(cti_device, "{control.name}");']
-        for one in control.parameters:
-            if size := one.size or sizes.get(one.name) if one.kind == "pointer" else "":
-                lines.append(f"cti_device.share({one.name}, {size});")
-            elif one.kind in ("vector", "reference") and "&" in one.declaration:
-                lines.append(f"cti_device.share({one.name});")
-        by_value = {one.name for one in control.parameters}
-        for one in control.shared:
-            if one.variable in by_value and not one.declared:
-                lines.append(f"const cti::Local cti_{one.variable}(cti_device, {one.variable});")
-            elif not one.declared:
-                lines.append(f"cti_device.share({one.variable});")
-        edits = [
-            (span.end, span.end, f" const cti::Local cti_{name}(cti_device, {name});")
-            for name, span in own.items()
-        ]
+        """The host fetches data before it touches them. `shader` is a pattern for their names."""
         shared = {one.variable for one in control.shared}
+        edits = [
+            (span.end, span.end, BREAK + _local(one.variable))
+            for one in control.shared
+            if (span := one.declared)
+        ]
         for use in control.uses:
-            if (
-                use.kind == "indirect"
-                or use.variable in shared
-                or (use.kind == "member" and self._is_shared(use))
-            ):
+            if use.kind == "indirect" or use.variable in shared or self._is_shared(use):
                 edits += self._fetch(use)
-        for algorithm in control.algorithms:
-            program = f"{shader.format(programs[algorithm])}, " if algorithm in programs else ""
-            edits.append(
-                (algorithm.span.start, algorithm.span.end, f"cti_device.{algorithm.name}({program}")
-            )
-        return self.body(control, lines, edits)
+        for one in control.algorithms:
+            program = f"{shader.format(programs[one])}, " if one in programs else ""
+            edits.append((one.span.start, one.span.end, f"cti_device.{one.name}({program}"))
+        call = f'const cti::Call cti_call(cti_device, "{control.name}");'
+        return self.body(control, [call, *_sharing(control)], edits)
 
     def _is_shared(self, use: Use) -> bool:
-        return use.variable == "*" or any(
-            f"{name}.".startswith(f"{use.variable}.") for name in self._members
-        )
+        holds_some = any(f"{name}.".startswith(f"{use.variable}.") for name in self._members)
+        return use.kind == "member" and (use.variable == "*" or holds_some)
 
     def _fetch(self, use: Use) -> Iterator[Edit]:
         action, span = "write" if use.writes else "read", use.span
@@ -215,11 +196,8 @@ class Controls:
             use.kind == "member" and use.variable not in self._members
         )
         if is_whole or use.is_hidden:
-            yield (
-                span.start,
-                span.start,
-                f"(cti_device.{action}{'_all()' if is_whole else f'(this->{use.variable})'}, ",
-            )
+            data = "_all()" if is_whole else f"(this->{use.variable})"
+            yield span.start, span.start, f"(cti_device.{action}{data}, "
         elif self._texts.of(span).endswith(use.variable.rpartition(".")[2]):
             yield span.start, span.start, f"cti_device.{action}("
         else:
@@ -228,6 +206,27 @@ class Controls:
         yield span.end, span.end, ")"
 
 
-def _is_openmp(line: str) -> bool:
-    """A launch must come from one thread."""
-    return line.replace(" ", "").replace("\t", "").startswith("#pragmaomp")
+def _sharing(control: Control) -> Iterator[str]:
+    sizes = {name: size for launch in control.launches for name, size in launch.sizes}
+    for one in control.parameters:
+        if one.kind == "pointer" and (size := one.size or sizes.get(one.name)):
+            yield f"cti_device.share({one.name}, {size});"
+        elif one.kind in ("vector", "reference") and "&" in one.declaration:
+            yield f"cti_device.share({one.name});"
+    parameters = {one.name for one in control.parameters}
+    for name in (one.variable for one in control.shared if not one.declared):
+        yield _local(name) if name in parameters else f"cti_device.share({name});"
+
+
+def _local(name: str) -> str:
+    return f"const cti::Local cti_{name}(cti_device, {name});"
+
+
+def _code(lines: list[str]) -> Iterator[str]:
+    """Without OpenMP, since launches must come from one thread."""
+    return (line for line in lines if not re.match(r"\s*#\s*pragma\s+omp", line))
+
+
+def _broken(line: str) -> list[str]:
+    first, *rest = line.split(BREAK)
+    return [first, *(line[: len(line) - len(line.lstrip())] + part for part in rest)]

@@ -2,35 +2,36 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from typing import ClassVar
 
 from cti.slicer import kernels
 from cti.slicer.lowering import combining, simplifying
 from cti.slicer.printing import types
 from cti.slicer.printing.code import Lines, Printer, indented
-from cti.slicer.printing.expressions import PREFIX, Text
+from cti.slicer.printing.expressions import ATOM, PREFIX, Text
 from cti.slicer.text import Texts
 from cti.source import build
 from cti.source import model as m
 
 SCALARS = {"int32": "int", "uint32": "uint", "float32": "float", "float64": "double"}
 LANES = {**SCALARS, "int8": "char", "uint8": "uchar", "int16": "short", "uint16": "ushort"}
-RENAMED = {"rint": "round"}
+LANE = m.Name("lane", m.INT32)
 NATIVE = (
-    "abs min max clamp floor ceil rint sqrt exp log sin cos tan asin acos atan atan2 isnan "
+    "abs min max clamp floor ceil sqrt exp log sin cos tan asin acos atan atan2 isnan "
     "dot cross length normalize extract any"
 )
 
 
 class Ispc(Printer):
     language = "ispc"
-    suffixes = {
+    suffixes: ClassVar = {
         "int32": "",
         "uint32": "u",
         "int64": "ll",
         "uint64": "ull",
         "float32": "f",
         "float64": "d",
-    }  # noqa: RUF012
+    }
 
     def __init__(self, code: tuple[m.Node, ...], layouts: types.Layouts, texts: Texts) -> None:
         super().__init__(code, layouts, texts)
@@ -51,9 +52,9 @@ class Ispc(Printer):
             case m.Number(name, lanes):
                 return f"{LANES[name]}{lanes}"
             case m.Pointer(m.Array() as row):
-                return f"uniform {self.declarator(row, '(*)')}"
+                return f"uniform {self.declarator(types.stored(row), '(*)')}"
             case m.Pointer(target):
-                return f"uniform {self.type(target)} *"
+                return f"uniform {self.type(types.stored(target))} *"
         return self.scopes[of] if isinstance(of, m.Record) else "void"
 
     def declarator(self, of: m.Type, name: str) -> str:
@@ -76,7 +77,7 @@ class Ispc(Printer):
         of, is_global = variable.type, variable.storage == "static"
         is_uniform = self.is_uniform(m.Name(variable.name, of, is_global))
         if isinstance(of, m.Pointer) and is_uniform:
-            return f"uniform {self.declarator(of.target, f'{name}[]')}"
+            return f"uniform {self.declarator(types.stored(of.target), f'{name}[]')}"
         by_reference = variable.by_reference or (is_global and not is_uniform)
         return self.qualified(
             of, f"&{name}" if by_reference and not isinstance(of, m.Array) else name, is_uniform
@@ -95,14 +96,7 @@ class Ispc(Printer):
             )
         if not isinstance(value, m.Aggregate):
             return self(value)
-        items = types.items(value)
-        if isinstance(value.type, m.Record):
-            given = iter(items)
-            items = [
-                types.zero(s.type) if s.is_padding else next(given)
-                for s in self.layouts.slots(value.type)
-            ]
-        return f"{{{', '.join(map(self.initializer, items))}}}"
+        return f"{{{', '.join(map(self.initializer, self.layouts.items(value)))}}}"
 
     def literal(self, digits: str, of: m.Number) -> str:
         whole, has_exponent, exponent = digits.partition("e")
@@ -134,14 +128,21 @@ class Ispc(Printer):
         return super().text(node)
 
     def place(self, place: m.Expression) -> Text:
+        is_computed = isinstance(place, m.Element) and not isinstance(place.array, m.Name)
+        if isinstance(place, m.Element) and is_computed and isinstance(place.array.type, m.Pointer):
+            at, (first, *rest) = place.array, place.indices
+            if first != build.ZERO:  # Only a variable takes an index.
+                at = m.Binary("+", at, simplifying.index(first), at.type)
+            return Text(f"(*{self(at, ATOM)})" + "".join(f"[{self.index(i)}]" for i in rest))
+        if isinstance(place, m.Lanes) and not kernels.is_place(place):
+            return Text(f"cti_lane({self(place.vector)}, {place.lanes[0]})")
         if not isinstance(place, m.Element) or not isinstance(place.array.type, m.Number):
             return super().place(place)
         if kernels.owner(place) or not kernels.is_place(place):
             return Text(f"cti_lane({self(place.array)}, {self.index(place.indices[0])})")
         first = m.Address(place.array, m.Pointer(place.array.type))
-        return super().place(
-            m.Element(m.Cast(first, m.Pointer(place.type)), place.indices, place.type)
-        )
+        lanes = m.Cast(first, m.Pointer(place.type))
+        return self.place(m.Element(lanes, place.indices, place.type))
 
     def unary(self, symbol: str, operand: m.Expression) -> Text:
         return (
@@ -218,14 +219,35 @@ class Ispc(Printer):
                     simplifying.cast(first, m.Number(f"u{first.type.name.lstrip('u')}")),
                 )
             return Text(f"({self.type(node.type)})intbits({self(first)})", PREFIX)
-        made = self.call(
-            RENAMED.get(name, name) if name in NATIVE.split() else f"cti_{name}", *node.arguments
-        )
+        made = self.call(name if name in NATIVE.split() else f"cti_{name}", *node.arguments)
         return (
             Text(f"(int){made.text}", PREFIX)
             if name.startswith(("is", "sign")) and node.type != m.BOOL
             else made
         )
+
+    def statement(self, statement: m.Statement) -> Lines:
+        match statement:
+            case m.Assign(target, value, m.Number(_, 1), symbol) if self._needs_lanes(
+                target, value
+            ):
+                if not isinstance(value, m.Atomic | m.Assign):
+                    yield self._in_turn(m.Assign(target, value, target.type, symbol))
+                    return
+        yield from super().statement(statement)
+
+    def _in_turn(self, store: m.Assign) -> str:
+        """Each active lane stores a uniform value, which is all that a uniform place takes."""
+        value = store.value
+        with self.scopes.inner():
+            lane = self.declare(LANE.name)
+            own = (
+                value if self.is_uniform(value) else m.Builtin("extract", (value, LANE), value.type)
+            )
+            is_alone, self.is_alone = self.is_alone, True
+            line = f"foreach_active ({lane}) {{ {self(dataclasses.replace(store, value=own))}; }}"
+            self.is_alone = is_alone
+        return line
 
     def block(self, body: m.Body) -> Lines:
         is_alone, self.is_alone = self.is_alone, False
@@ -235,22 +257,21 @@ class Ispc(Printer):
     def atomic(self, atomic: m.Atomic, earlier: m.Expression | None) -> Lines:
         """The lanes take turns. The term is worked out for all of them first."""
         target, (term,) = atomic.target, atomic.operands
+        operator = combining.OPERATORS[atomic.operation]
+        if self.is_uniform(target) and not earlier and not _is_vector(target.type):
+            yield self._in_turn(combining.folded(target, operator, term))
+            return
         if not isinstance(term, m.Constant | m.Name):
             held = m.Variable(f"term__{atomic.span.start}", term.type)
             yield from self.statement(m.Declare(held, term))
             term = kernels.name_of(held)
         steps = [m.Assign(earlier, target, target.type)] if earlier else []
-        steps.append(combining.folded(target, combining.OPERATORS[atomic.operation], term))
+        steps.append(combining.folded(target, operator, term))
         yield from (
-            "foreach_active (cti_lane_in_turn) {",
+            "foreach_active (cti_turn) {",
             *indented(f"{self(step)};" for step in steps),
             "}",
         )
-
-    def fields(self, record: m.Record) -> list[str]:
-        return [
-            self.declarator(slot.type, self.field(slot.name)) for slot in self.layouts.slots(record)
-        ]
 
     def leaves(self, of: m.Type) -> list[tuple[str, str]]:
         """The type and the place of each parameter of `make_`."""
@@ -261,7 +282,11 @@ class Ispc(Printer):
             parts = combining.lanes(whole)
         with self.scopes.inner():
             self.scopes.declare(("global", ""), "made")
-            return [(self.type(leaf.type), self(leaf)) for part in parts for leaf in _leaves(part)]
+            return [
+                (self.type(leaf.type), self.place(leaf).text)
+                for part in parts
+                for leaf in _leaves(part)
+            ]
 
 
 def _is_vector(of: m.Type) -> bool:

@@ -3,7 +3,6 @@
 import dataclasses
 from dataclasses import dataclass
 
-
 from cti.slicer.kernels import Argument, Kernel, Stage
 from cti.slicer.lowering import combining, effects
 from cti.slicer.lowering.effects import Effects
@@ -11,8 +10,8 @@ from cti.slicer.printing.code import Lines, indented, joined
 from cti.slicer.printing.glsl import Glsl
 from cti.slicer.printing.types import Layouts
 from cti.slicer.text import Texts
-from cti.source import tree
 from cti.source import model as m
+from cti.source import tree
 
 PUSH_CONSTANT_BYTES = 128
 """What every device has. More arguments go into a uniform buffer."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from cti.slicer.lowering import simplifying
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.classes import records
@@ -14,7 +15,7 @@ BYTE, WORD = m.Number("uint8"), m.Number("uint32")
 
 @dataclass(frozen=True)
 class Slot:
-    """A field, or the padding that the host's compiler leaves."""
+    """A field, or padding that only the host's compiler would leave."""
 
     name: str
     type: m.Type
@@ -50,15 +51,45 @@ class Layouts:
         layout, end = self[record], 0
         ends = (*zip(layout.offsets, record.fields, strict=True), (layout.size_bytes, None))
         for offset, field in ends:
-            if gap := offset - end:
+            natural = -end % self.alignment(field[1]) if field else 0
+            if (gap := offset - end) != natural:
                 unit = BYTE if gap % 4 or end % 4 else WORD
                 count = m.Constant(gap // records.size_bytes(unit), m.INT64)
                 yield Slot(
                     f"padding_at_{end}", m.Array(unit, (m.Dimension(count),)), is_padding=True
                 )
             if field:
-                yield Slot(*field)
+                yield Slot(field[0], stored(field[1]))
                 end = offset + self.size_bytes(field[1])
+
+    def items(self, value: m.Aggregate) -> list[m.Expression]:
+        """As they lie in memory, with padding."""
+        if not isinstance(value.type, m.Record):
+            return items(value)
+        given = map(as_stored, items(value))
+        return [zero(s.type) if s.is_padding else next(given) for s in self.slots(value.type)]
+
+
+def stored(of: m.Type) -> m.Type:
+    """C++ keeps a bool in a byte. GLSL takes four, and ISPC fails on one in a struct."""
+    if isinstance(of, m.Array):
+        return m.Array(stored(of.element), of.dimensions)
+    return BYTE if of == m.BOOL else of
+
+
+def as_stored(value: m.Expression) -> m.Expression:
+    of = stored(value.type)
+    if isinstance(value, m.Aggregate) and of != value.type:
+        return m.Aggregate(tuple(map(as_stored, items(value))), of)
+    return simplifying.cast(value, of) if isinstance(of, m.Number) else value
+
+
+def is_byte(place: m.Expression) -> bool:
+    """Whether it is a bool in memory or in a struct."""
+    part = place
+    while isinstance(part, m.Element) and not isinstance(part.array.type, m.Pointer):
+        part = part.array
+    return place.type == m.BOOL and isinstance(part, m.Element | m.Field)
 
 
 def extents(of: m.Type) -> list[int]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from cti.slicer import kernels
 from cti.slicer.kernels import Kernel, Stage
 from cti.slicer.lowering.effects import Effects
 from cti.source import model as m
@@ -37,9 +38,13 @@ class Uniformity:
         match node:
             case m.Name(name, _, is_global):
                 return node not in self._varying and (is_global or name in self.names)
+            case m.Builtin("extract" | "any"):
+                return True
             case m.Call() | m.Aggregate() | m.Assign():
                 return False
             case m.Element(vector) if isinstance(vector.type, m.Number):
+                return False
+            case m.Lanes() if not kernels.is_place(node):
                 return False
             case m.Builtin(name) if name not in WITH_UNIFORM_FORM:
                 return False

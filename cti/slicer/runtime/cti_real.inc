@@ -15,6 +15,13 @@ FUNCTION REAL cti_round(REAL x)
     return cti_copysign(abs(x) - whole >= R(1) / R(2) ? whole + R(1) : whole, x);
 }
 
+// Halves go to the even neighbour.
+FUNCTION REAL cti_rint(REAL x)
+{
+    bool is_half = abs(x - floor(x)) == R(1) / R(2);
+    return is_half ? R(2) * cti_round(x / R(2)) : cti_round(x);
+}
+
 // Exact, as in C: each step takes off a multiple of the divisor by a power of two.
 FUNCTION REAL cti_fmod(REAL x, REAL y)
 {

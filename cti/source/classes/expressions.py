@@ -127,41 +127,62 @@ class DeviceExpressions(Expressions):
         return m.Field(owner, cursor.name, of)
 
     def _owner(self, member: Cursor) -> m.Expression:
-        owner = self(member.operands[0]) if member.operands else self.this
+        given = written.owner(member)
+        owner = self(given) if given else self.this
         return build.dereference(owner) if isinstance(owner.type, m.Pointer) else owner
 
     def _path(self, cursor: Cursor) -> str:
         """Of a data member of the class, or of a field of one that cannot be copied whole."""
         if cursor.kind != "MEMBER_REF_EXPR" or not isinstance(self.this, m.Unknown):
             return ""
-        owner = written.bare(cursor.operands[0]) if cursor.operands else None
-        if owner is None or owner.kind == "CXX_THIS_EXPR":
+        if (owner := written.owner(cursor)) is None:
             return cursor.name
+        owner = written.bare(owner)
         outer = self._path(owner) if isinstance(self.type_of(owner), m.Opaque) else ""
         return f"{outer}.{cursor.name}" if outer else ""
 
     def _aggregate(self, written: list[Cursor], of: m.Type) -> m.Expression:
         if any(item.type.kind == "VOID" and item.kind != "INIT_LIST_EXPR" for item in written):
             return m.Unknown("designated initializers are not C++11. List the values in order", of)
-        items = [self(item) for item in written]
-        if len(items) == 1 and items[0].type == of:
-            return items[0]
-        return self._braced(items, of)
+        if len(written) == 1 and self.type_of(written[0]) == of:
+            return self(written[0])
+        if constructors := self.linker.constructors(of):
+            return self._chosen(constructors, written, of)
+        if isinstance(of, m.Number) and of.lanes > 1 and len(written) == 1:
+            return converted(self(written[0]), of)
+        return self._braced(list(written), of)
 
-    def _braced(self, items: list[m.Expression], of: m.Type) -> m.Expression:
+    def _braced(self, items: list[Cursor], of: m.Type) -> m.Expression:
         """Takes from `items` what a value of the type needs, since inner braces may be left out."""
         if not (parts := build.parts_of(of)):
-            return converted(items.pop(0), of) if items else m.Aggregate((), of)
+            return converted(self(items.pop(0)), of) if items else m.Aggregate((), of)
         if isinstance(of, m.Record):
             values = list(self.linker.defaults(of, self))
         else:
             values = [self.linker.default(parts[0], self)] * len(parts)
         for place, part in enumerate(parts):
-            if items:
-                values[place] = items.pop(0) if items[0].type == part else self._braced(items, part)
+            if not items:
+                break
+            if items[0].kind == "INIT_LIST_EXPR":
+                values[place] = self._aggregate(items.pop(0).operands, part)
+            elif self.type_of(items[0]) == part or self.linker.constructors(part):
+                values[place] = self._aggregate([items.pop(0)], part)
+            else:
+                values[place] = self._braced(items, part)
         while values and not is_set(values[-1]):
             values.pop()
         return m.Aggregate(tuple(values), of)
+
+    def _chosen(self, constructors: list[Cursor], given: list[Cursor], of: m.Type) -> m.Expression:
+        """libclang shows a list inside a list as it was written, without its constructor."""
+        fitting = [one for one in constructors if len(one.arguments) == len(given)]
+        if len(fitting) != 1:
+            return m.Unknown("the constructor for these braces is not clear. Write the type", of)
+        pairs = zip(given, map(self.type_of, fitting[0].arguments), strict=True)
+        values = [
+            self._aggregate(a.operands if a.type.kind == "VOID" else [a], t) for a, t in pairs
+        ]
+        return self._constructed(fitting[0], values, of)
 
     def _call(self, cursor: Cursor, of: m.Type) -> m.Expression:
         callee = cursor.referenced
@@ -182,6 +203,10 @@ class DeviceExpressions(Expressions):
             return self._constructed(callee, arguments, of)
         if callee.copies and (callee.is_defaulted or records.in_library(callee)):
             return m.Assign(arguments[0], arguments[1], arguments[0].type)
+        if callee.kind == "CXX_METHOD" and callee.is_virtual and not self.linker.is_own(callee):
+            reason = f"{callee.qualified_name} is virtual, and a device has no such objects"
+            fix = "Keep the data in a std::vector of plain structs, and choose with an enum"
+            return m.Unknown(f"{reason}. {fix}", of)
         if known := library.call(self, cursor, callee, arguments, of):
             return known
         is_qualified = b"::" in text.of(cursor.operands[0].span) if cursor.operands else False

@@ -1,23 +1,20 @@
 """Finds the class with kernels in some sources, and its control functions."""
 
 import dataclasses
-import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from cti.errors import did_you_mean
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.c import front, text
+from cti.source.c import front
 from cti.source.c.libclang import Cursor
 from cti.source.classes import context, threads, written
+from cti.source.classes.calling import ANY_KERNEL, KERNEL, Calls
 from cti.source.classes.description import Class, Control, Declared, Kernel, Remark
 from cti.source.classes.functions import Functions
 from cti.source.classes.host import Host
 from cti.source.request import Request
 
-KERNEL = re.compile(r"kernel([123])D_(\w+)")
-ANY_KERNEL = re.compile(r"kernel(\w*\dD)?_\w+")
 RECORDS = ("CLASS_DECL", "STRUCT_DECL", "CLASS_TEMPLATE")
 
 
@@ -36,6 +33,7 @@ class _Reader:
     def __init__(self, declaration: Cursor) -> None:
         self._class = declaration
         self._functions = Functions(_family(declaration))
+        self._calls = Calls(self._functions)
         self._kernels: dict[str, Kernel] = {}
         self._controls: dict[str, Control] = {}
         self._keys: dict[str, str] = {}
@@ -48,7 +46,7 @@ class _Reader:
         functions, own = self._functions, self._class
         current = [method for method in functions.methods if functions.overrider(method) is method]
         for method in current:
-            if method.is_virtual and self._launches(method):
+            if method.is_virtual and self._calls.launches(method):
                 self._control(method)
         self._account_for(current)
         pieces, refusals = context.needed(tops, self._bodies, own.span.file)
@@ -74,61 +72,12 @@ class _Reader:
             warnings=tuple(self._warnings),
         )
 
-    @cached_property
-    def _callees(self) -> dict[str, list[Cursor]]:
-        """The class's methods that each of them calls."""
-        found = {}
-        for method in self._functions.methods:
-            body = written.body(method.definition) if method.definition else None
-            calls = [c for c in written.walk(body) if c.kind == "CALL_EXPR"] if body else []
-            found[method.identity] = [callee for call in calls if (callee := self._callee(call))]
-        return found
-
-    def _callee(self, call: Cursor) -> Cursor | None:
-        callee, named = call.referenced, call.operands[:1]
-        if not callee or callee.kind != "CXX_METHOD" or not self._functions.is_own(callee):
-            return None
-        if any(
-            written.bare(owner).kind != "CXX_THIS_EXPR"
-            for n in named
-            for owner in n.operands[:1]
-            if n.kind == "MEMBER_REF_EXPR"
-        ):
-            return None
-        is_qualified = any(b"::" in text.of(name.span) for name in named)
-        return callee if is_qualified else self._functions.overrider(callee)
-
-    def _is_per_thread(self, method: Cursor) -> bool:
-        """A `kernel_` method, or one that calls some for a thread id that it is given."""
-        if method.name.startswith("kernel_"):
-            return True
-        callees = self._callees.get(method.identity, [])
-        if not any(callee.name.startswith("kernel_") for callee in callees):
-            return False
-        has_id = any(parameter.name.startswith("tid") for parameter in method.arguments)
-        is_called = any(c.identity == method.identity for cs in self._callees.values() for c in cs)
-        return (
-            has_id
-            or (is_called and not method.is_virtual)
-            or any(other.name == f"{method.name}Block" for other in self._functions.methods)
-        )
-
-    def _launches(self, method: Cursor, seen: frozenset[str] = frozenset()) -> bool:
-        if ANY_KERNEL.fullmatch(method.name) or self._is_per_thread(method):
-            return False
-        return method.identity not in seen and any(
-            ANY_KERNEL.fullmatch(callee.name)
-            or self._is_per_thread(callee)
-            or self._launches(callee, seen | {method.identity})
-            for callee in self._callees.get(method.identity, [])
-        )
-
     def _launched(self, call: Cursor) -> str | None:
-        if (callee := self._callee(call)) is None:
+        if (callee := self._calls.callee(call)) is None:
             return None
         if KERNEL.fullmatch(callee.name):
             return self._kernel(callee)
-        if self._is_per_thread(callee):
+        if self._calls.is_per_thread(callee):
             fix = "Call it in a `for` loop over the thread ids, or make it a `kernel1D_` method"
             self._refuse(
                 call, f"{callee.name} works for one thread id, and no loop gives it any. {fix}"
@@ -136,7 +85,7 @@ class _Reader:
         elif ANY_KERNEL.fullmatch(callee.name):
             fix = "Write it as a `kernel1D_`, `kernel2D_` or `kernel3D_` method"
             self._refuse(call, f"{callee.name} is a kind of kernel that has no translation. {fix}")
-        return self._control(callee) if self._launches(callee) else None
+        return self._control(callee) if self._calls.launches(callee) else None
 
     def _kernel(self, method: Cursor) -> str | None:
         if (key := self._functions.function(method)) is None:
@@ -156,15 +105,17 @@ class _Reader:
             method.name if is_last or not method.parent else f"{method.parent.name}_{method.name}"
         )
         self._keys[method.identity] = key = f"{name}/{len(self._keys)}"
-        assert method.definition and (body := written.body(method.definition))
+        body = written.body(method.definition or method)
+        assert body is not None
         loops = {}
-        for found in threads.outline(self._functions, body, method, self._is_per_thread):
+        for found in threads.outline(self._functions, body, method, self._calls.is_per_thread):
             kernel = dataclasses.replace(found.kernel, name=self._unique(found.kernel.name))
             self._kernels[kernel.key] = kernel
             loops[found.loop.span] = found.launch, found.given
         host = Host(self._functions, self._launched, loops)
         host.visit(body)
         self._bodies.append(body)
+        self._refusals += host.refusals
         self._controls[key] = Control(
             key,
             name,
@@ -183,37 +134,22 @@ class _Reader:
 
     def _account_for(self, methods: list[Cursor]) -> None:
         """Says what stays on the host, since a caller could not tell."""
-        used = {kernel.written_name for kernel in self._kernels.values()}
+        calls, used = self._calls, {kernel.written_name for kernel in self._kernels.values()}
         remarks = self._warnings if self._controls else self._refusals
         for method in methods:
-            name = method.name
-            calls = [c for c in self._callees[method.identity] if not self._is_translated(c)]
-            if self._launches(method) and method.identity not in self._keys and calls:
-                reason = (
-                    f"{name} calls kernels but is not virtual, so no derived class can replace it"
-                )
-                remarks.append(Remark(method.span, f"{reason}. Declare it `virtual`."))
-            elif (
-                self._is_per_thread(method) and not name.startswith("kernel_") and name not in used
-            ):
-                if not any(
-                    c.identity == method.identity for cs in self._callees.values() for c in cs
-                ):
-                    fix = f"Add a virtual {name}Block that calls it in a loop over the thread ids"
-                    remarks.append(Remark(method.span, f"no method calls {name}. {fix}."))
+            name, reason = method.name, ""
+            if calls.launches_unseen(method) and method.identity not in self._keys:
+                reason = f"{name} calls kernels and is not virtual, so no derived class can "
+                reason += "replace it. Declare it `virtual`."
+            elif calls.is_per_thread(method) and not calls.is_called(method):
+                reason = f"no method calls {name} in a loop over its thread ids. Add a virtual "
+                reason += f"{name}Block that does."
             elif KERNEL.fullmatch(name) and name not in used and self._controls:
                 reason = f"no virtual method calls {name}, so it is not translated."
-                self._warnings.append(Remark(method.span, reason))
+            remarks += [Remark(method.span, reason)] if reason else []
         if not self._controls and not self._refusals:
             fix = "Call them from a virtual method, and give the file or folder that defines it"
             self._refuse(self._class, f"nothing calls the kernels of {self._class.name}. {fix}")
-
-    def _is_translated(self, method: Cursor) -> bool:
-        """Or needs no translation."""
-        launches = ANY_KERNEL.fullmatch(method.name) or self._is_per_thread(method)
-        return (
-            method.is_virtual and self._launches(method) or not (launches or self._launches(method))
-        )
 
     def _constructors(self) -> tuple[tuple[Declared, ...], ...]:
         parts = self._class.children
@@ -259,9 +195,7 @@ def _choose(classes: list[Cursor], request: Request) -> Cursor | Remark:
     ]
     names = [one.name for one in found]
     if not found:
-        fix = (
-            "Put each parallel loop into a method named `kernel1D_…`, `kernel2D_…` or `kernel3D_…`"
-        )
+        fix = "Put each parallel loop into a method named kernel1D_…, kernel2D_… or kernel3D_…"
         return Remark(place, f"no class here has a kernel. {fix}.")
     if request.entry:
         found = [one for one in found if request.entry in (one.name, one.qualified_name)]

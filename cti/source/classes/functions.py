@@ -1,6 +1,7 @@
-"""The functions, members and constants that a class's kernels reach, each read when first needed."""
+"""The functions, members and constants that a class's kernels reach, read on first use."""
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -15,9 +16,21 @@ from cti.source.classes.expressions import DeviceExpressions
 from cti.source.classes.records import Records
 
 WORDS = {
-    **{"+": "plus", "-": "minus", "*": "times", "/": "over", "%": "modulo", "=": "equal"},
-    **{"<": "less", ">": "greater", "!": "not", "&": "and", "|": "or", "^": "xor", "~": "flip"},
-    **{"[]": "at", "()": "call"},
+    "+": "plus",
+    "-": "minus",
+    "*": "times",
+    "/": "over",
+    "%": "modulo",
+    "=": "equal",
+    "<": "less",
+    ">": "greater",
+    "!": "not",
+    "&": "and",
+    "|": "or",
+    "^": "xor",
+    "~": "flip",
+    "[]": "at",
+    "()": "call",
 }
 STATEMENTS = {
     "cxx try stmt": "a device has no exceptions. Catch them in the control function",
@@ -119,9 +132,15 @@ class Functions:
         held = tree.element_type(of)
         if not isinstance(held, m.Record):
             return m.Aggregate((), of)
-        parts = self.records.declarations[held.name].declaration.children
-        plain = (part for part in parts if part.kind == "CONSTRUCTOR" and not part.arguments)
+        plain = (one for one in self.constructors(held) if not one.arguments)
         return read.construct(of, next(plain, None))
+
+    def constructors(self, of: m.Type) -> list[Cursor]:
+        """Those that a person wrote, but for copies."""
+        if not isinstance(of, m.Record):
+            return []
+        parts = self.records.declarations[of.name].declaration.children
+        return [p for p in parts if p.kind == "CONSTRUCTOR" and not (p.copies or p.is_defaulted)]
 
     def _name(self, cursor: Cursor) -> str:
         name, parent = cursor.name.partition("<")[0], cursor.parent
@@ -162,7 +181,7 @@ class Functions:
         of, parts = read.this.type, constructor.children
         if not isinstance(of, m.Record):
             return ()
-        pairs = list(zip(parts, parts[1:], strict=False))
+        pairs = list(itertools.pairwise(parts))
         given = {a.name: b for a, b in pairs if a.kind == "MEMBER_REF" and b.is_expression}
         for before, part in pairs:
             if before.kind == "TYPE_REF" and part.kind == "CALL_EXPR":  # It hands on to another.

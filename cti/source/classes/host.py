@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 from cti.source.c import text, types
@@ -27,7 +27,7 @@ class Host:
         self,
         functions: Functions,
         launch: Callable[[Cursor], str | None],
-        loops: dict[Span, tuple[Launch, Sequence[Cursor]]],
+        loops: Mapping[Span, tuple[Launch, Sequence[Cursor]]],
         entered: frozenset[str] = frozenset(),
     ) -> None:
         self._functions, self._launch, self._loops, self._entered = (
@@ -41,6 +41,7 @@ class Host:
         self.algorithms: list[Algorithm] = []
         self.shared: dict[Shared, None] = {}
         self.warnings: list[Remark] = []
+        self.refusals: list[Remark] = []
         self._declared: dict[int, Span] = {}
         self._roots: list[str] = []
         self._passing: set[int] = set()
@@ -99,7 +100,7 @@ class Host:
             case "CXX_DELETE_EXPR":
                 self.visit(parts[0], "write")
             case _:
-                is_test = cursor.type.kind == "BOOL" and parts and _is_pointer(parts[0].type)
+                is_test = cursor.type.kind == "BOOL" and any(_is_pointer(p.type) for p in parts)
                 inner = need if cursor.is_expression else "read"
                 for part in cursor.children:
                     self.visit(part, "nothing" if is_test else inner)
@@ -125,9 +126,9 @@ class Host:
 
     def _name(self, cursor: Cursor, need: Need) -> None:
         declaration = cursor.referenced
-        owner = written.bare(cursor.operands[0]) if cursor.operands else None
+        owner = written.owner(cursor)
         if declaration is None or declaration.kind not in ("VAR_DECL", "PARM_DECL", "FIELD_DECL"):
-            if owner and owner.kind != "CXX_THIS_EXPR":
+            if owner:
                 self.visit(owner, need)
             return
         if declaration.key in self._passing:
@@ -150,9 +151,9 @@ class Host:
 
     def _path(self, member: Cursor) -> str:
         """The fields of a member that holds vectors or pointers go to the device one by one."""
-        owner = written.bare(member.operands[0]) if member.operands else None
-        if owner is None or owner.kind == "CXX_THIS_EXPR":
+        if (owner := written.owner(member)) is None:
             return member.name
+        owner = written.bare(owner)
         if self._functions.records.is_plain(owner.type) or owner.type.kind != "RECORD":
             return ""
         outer = self._path(owner) if owner.kind == "MEMBER_REF_EXPR" else ""
@@ -163,7 +164,7 @@ class Host:
         arguments = [argument for argument in cursor.arguments if argument.span.file]
         first = cursor.operands[0] if cursor.operands else cursor
         is_method = first.kind == "MEMBER_REF_EXPR" and first.name == callee.name
-        owner = first.operands[:1] if is_method else []
+        owner = [given] if is_method and (given := written.owner(first)) else []
         if key := self._launch(cursor):
             operands = tuple(map(self._operand, arguments, callee.arguments))
             self.launches.append(Launch(key, _as_written(written.bare(first)), operands))
@@ -171,8 +172,7 @@ class Host:
             pass
         else:
             if callee.kind == "CXX_METHOD" and self._functions.is_own(callee):
-                self._hidden(cursor, self._functions.overrider(callee))
-                owner = [part for part in owner if written.bare(part).kind != "CXX_THIS_EXPR"]
+                self._hidden(cursor, self._functions.overrider(callee), need)
             elif callee.kind == "CXX_METHOD" and not is_method:
                 owner, arguments = arguments[:1], arguments[1:]
             for part in owner:
@@ -187,6 +187,10 @@ class Host:
         is_shared, count = _is_indirect(parameter), len(self._roots)
         self.visit(argument, "address" if is_shared else "read")
         root = self._roots[count] if is_shared and self._roots[count:] else ""
+        if is_shared and _is_unsized(argument):
+            reason = f"the size of what {written.of(argument.span)} points to is not known"
+            fix = 'Use a std::vector, or a parameter with [[size("n")]]'
+            self.refusals.append(Remark(argument.span, f"{reason}. {fix}."))
         return Operand(root, re.sub(r"\s+", "", written.of(argument.span)))
 
     def _library(self, cursor: Cursor, callee: Cursor, parts: list[Cursor], need: Need) -> bool:
@@ -214,7 +218,7 @@ class Host:
             self.visit(part, needs[place] if place < len(needs) else "read")
         return True
 
-    def _hidden(self, call: Cursor, method: Cursor) -> None:
+    def _hidden(self, call: Cursor, method: Cursor, need: Need) -> None:
         """A method that stays as it is touches members out of sight."""
         body = written.body(method.definition) if method.definition else None
         if method.identity in self._entered:
@@ -226,6 +230,10 @@ class Host:
         self._functions.needs_private = needs_private
         touched = [(use.variable, use.writes) for use in inner.uses if use.kind == "member"]
         touched += [(shared.variable, True) for shared in inner.shared if not shared.declared]
+        if need == "address":
+            self.shared.update(
+                (Shared(variable), None) for variable, _ in touched if variable != "*"
+            )
         for variable, writes in touched if body else [("*", True)]:
             self.uses[Use(variable, writes, call.span, "member", is_hidden=True)] = None
 
@@ -240,6 +248,21 @@ def _is_indirect(variable: Cursor) -> bool:
     if of.kind in types.ARRAYS or written.kind(variable) in ("pointer", "vector"):
         return True
     return of.kind in types.REFERENCES and (not types.is_const(of) or of.inner.kind in types.ARRAYS)
+
+
+def _is_unsized(pointer: Cursor) -> bool:
+    """Whether it plainly comes from an allocation, or from a member that is a pointer."""
+    pointer = written.bare(pointer)
+    named = pointer.referenced
+    if pointer.type.kind != "POINTER" or pointer.kind == "CXX_NEW_EXPR":
+        return pointer.kind == "CXX_NEW_EXPR"
+    if pointer.kind.endswith(("CAST_EXPR", "BINARY_OPERATOR")):
+        return any(map(_is_unsized, pointer.operands))
+    if named and named.kind == "VAR_DECL" and named.initializer:
+        return _is_unsized(named.initializer)
+    return named is not None and (
+        named.kind == "FIELD_DECL" or named.name.endswith(("alloc", "get"))
+    )
 
 
 def _need_of(taken: CType) -> Need:

@@ -32,12 +32,20 @@ def call(
     if callee.is_library or callee.name.startswith("__builtin"):
         if isinstance(of, m.Number) and not arguments and cursor.value is not None:
             return m.Constant(cursor.value, of)  # As from numeric_limits.
-        if arguments and isinstance(arguments[0].type, m.Array):
+        if callee.kind == "CXX_METHOD" and arguments and isinstance(arguments[0].type, m.Array):
             return _container(callee.name, arguments, of)
+        if callee.kind == "CXX_METHOD" and arguments and _is_foreign(arguments[0], callee.name):
+            return arguments[0]
         return _standard(read, callee.name, arguments, of)
     if not records.in_library(callee):
         return None
     return _accumulation(callee.name, arguments) or _on_vectors(callee.name, arguments, of)
+
+
+def _is_foreign(owner: m.Expression, method: str) -> bool:
+    """Then its type, or what is wrong with it, says more than the method's name."""
+    is_refused = isinstance(owner.type, m.Opaque) and isinstance(owner, m.Name | m.Unknown)
+    return is_refused and method not in ("operator<<", "operator()")
 
 
 def indexed(owner: m.Expression, index: m.Expression) -> m.Expression:

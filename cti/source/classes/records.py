@@ -10,8 +10,14 @@ from cti.source.classes.description import SOURCES, Layout
 
 LIBRARIES = ("LiteMath::", "cti::")
 LANES = {
-    **{"float": "float32", "double": "float64", "int": "int32", "uint": "uint32"},
-    **{"short": "int16", "ushort": "uint16", "char": "int8", "uchar": "uint8"},
+    "float": "float32",
+    "double": "float64",
+    "int": "int32",
+    "uint": "uint32",
+    "short": "int16",
+    "ushort": "uint16",
+    "char": "int8",
+    "uchar": "uint8",
 }
 VECTOR = re.compile(rf"({'|'.join(LANES)})([234])")
 LACKING = ("float16", "float128", "complex64", "complex128", "complex256")
@@ -41,7 +47,7 @@ class Records:
         if of.kind == "INCOMPLETEARRAY":
             return m.Pointer(self.convert(of.inner))
         if of.kind == "VARIABLEARRAY":
-            return m.Opaque("an array whose length is not a constant")
+            return m.Opaque(f"{types.plain(of)}, whose length is not a constant")
         if of.kind == "RECORD":
             spelling = types.plain(of)
             if spelling not in self._known:
@@ -65,7 +71,7 @@ class Records:
                 return m.Array(inner, (m.Dimension(None),), is_vector=True)
         if library == "__normal_iterator":
             return self.convert(of.inner)
-        if library:
+        if library or declaration.name == "half":
             return m.Opaque(spelling)
         if in_library(declaration) and (vector := VECTOR.fullmatch(declaration.name)):
             number = m.Number(LANES[vector[1]], int(vector[2]))

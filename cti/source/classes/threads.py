@@ -83,9 +83,9 @@ def _free(loop: Cursor) -> list[Cursor]:
     found: dict[int, Cursor] = {}
     for use in _named(loop):
         variable = use.referenced
-        if variable and variable.key not in own and variable.parent:
-            if variable.parent.kind == "CXX_METHOD":
-                found.setdefault(variable.key, use)
+        is_local = variable and variable.parent and variable.parent.kind == "CXX_METHOD"
+        if variable and is_local and variable.key not in own:
+            found.setdefault(variable.key, use)
     return sorted(found.values(), key=lambda use: use.referenced.offset if use.referenced else 0)
 
 

@@ -47,6 +47,12 @@ def bare(cursor: Cursor) -> Cursor:
     return cursor
 
 
+def owner(member: Cursor) -> Cursor | None:
+    """The object before the `.` or `->`, unless it is `this`."""
+    objects = (part for part in member.operands[:1] if part.type.kind in ("POINTER", "RECORD"))
+    return next((part for part in objects if bare(part).kind != "CXX_THIS_EXPR"), None)
+
+
 def body(function: Cursor) -> Cursor | None:
     return next((child for child in function.children if child.kind == "COMPOUND_STMT"), None)
 

@@ -202,7 +202,9 @@ void Device::run(const Shader& shader, uint32_t stage, const Arguments& argument
         throw std::runtime_error("The group size is " + std::to_string(group_size_) + ", and " + name() +
                                  " takes at most " + std::to_string(limits.maxComputeWorkGroupInvocations) + ".");
     const uint32_t threads = shape.depth ? group_size_ : 1, width = shape.depth > 1 ? 32 : threads;
-    const Constants constants{{width, threads / width, 1}, stage, shape.is_batched ? items_ : 1, (threads + 3) / 4};
+    // A reduction stores nothing, so it takes more loads to keep the memory busy.
+    const uint32_t items = !shape.is_batched ? 1 : shape.is_reducing ? 4 * items_ : items_;
+    const Constants constants{{width, threads / width, 1}, stage, items, (threads + 3) / 4};
     uint32_t groups[3], room = shape.is_reducing ? most_reducing_groups : UINT32_MAX;
     for (int axis = 0; axis < 3; ++axis) {
         const int64_t each = constants.group[axis] * (axis == 0 ? constants.items : 1);

@@ -36,7 +36,12 @@ struct Shape
     int depth;
     bool is_batched = false, is_reducing = false;
 
-    Shape batched() const { return {{counts[0], counts[1], counts[2]}, depth, true, is_reducing}; }
+    // `idle` threads come before the first iteration.
+    Shape batched(int idle = 0) const
+    {
+        return {{counts[0] + idle * (counts[0] > 0), counts[1], counts[2]}, depth, true, is_reducing};
+    }
+
     Shape reducing() const { return {{counts[0], counts[1], counts[2]}, depth, is_batched, true}; }
 };
 

@@ -37,17 +37,22 @@ layout(constant_id = 5) const uint CTI_MOST_SUBGROUPS = 1;
          I += T(gl_NumWorkGroups.AXIS * gl_WorkGroupSize.AXIS))
 
 // The same along x, ITEMS iterations at a time, so that a thread has several loads under way.
+// The threads start at a multiple of 32, where a line of memory is likely to.
 #define CTI_FOR_BATCHED(T, I, START, STOP, ITERATION) \
-    for (T cti_first = (START) + T(gl_WorkGroupID.x * gl_WorkGroupSize.x * ITEMS + gl_LocalInvocationID.x); \
+    for (T cti_first = ((START) & ~T(31)) + \
+                       T(gl_WorkGroupID.x * gl_WorkGroupSize.x * ITEMS + gl_LocalInvocationID.x); \
          cti_first < (STOP); cti_first += T(gl_NumWorkGroups.x * gl_WorkGroupSize.x * ITEMS)) { \
-        if (cti_first + T((ITEMS - 1) * gl_WorkGroupSize.x) < (STOP)) { \
+        if (cti_first >= (START) && cti_first + T((ITEMS - 1) * gl_WorkGroupSize.x) < (STOP)) { \
             [[unroll]] for (uint cti_item = 0; cti_item < ITEMS; ++cti_item) { \
                 const T I = cti_first + T(cti_item * gl_WorkGroupSize.x); \
                 ITERATION; \
             } \
         } else { \
-            for (T I = cti_first; I < (STOP); I += T(gl_WorkGroupSize.x)) { \
-                ITERATION; \
+            for (uint cti_item = 0; cti_item < ITEMS; ++cti_item) { \
+                const T I = cti_first + T(cti_item * gl_WorkGroupSize.x); \
+                if (I >= (START) && I < (STOP)) { \
+                    ITERATION; \
+                } \
             } \
         } \
     }

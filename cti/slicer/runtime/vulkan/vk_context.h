@@ -15,6 +15,8 @@ struct VulkanContext
 // The runtime turns on all that a device has, so there is nothing to list.
 struct VulkanDeviceFeatures
 {
+    std::vector<const char*> extensionNames;
+    int features2 = 0;
 };
 
 inline VulkanContext globalContextGet(bool /* validates */ = false, unsigned device = 0)
@@ -28,7 +30,8 @@ inline VulkanContext globalContextInit(VulkanDeviceFeatures, bool validates = fa
 }
 
 inline VulkanContext globalContextInit(const std::vector<const char*>& /* extensions */ = {},
-                                       bool validates = false, unsigned device = 0)
+                                       bool validates = false, unsigned device = 0,
+                                       const void* /* features */ = nullptr)
 {
     return globalContextGet(validates, device);
 }
