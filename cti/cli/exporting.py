@@ -48,7 +48,8 @@ def patch(
     console.warn(best.trial.summary if best.trial else none, "dim")
     if best.trial and best.codelet.manifest.is_native:
         build = shlex.join([*shlex.split(str(best.codelet.compiler)), *best.codelet.flags])
-        console.warn(f"Build with: {build}", "dim")
+        parts = ", and the [parts] that codelet.toml gains" * bool(best.codelet.manifest.parts)
+        console.warn(f"Build with: {build}{parts}", "dim")
     if diff != edits and not Path(codelet).is_dir():
         console.warn("If you have no codelet.toml to patch, add --source-only.", "dim")
     _write(diff)

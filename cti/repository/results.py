@@ -16,7 +16,7 @@ from cti.execution.measurement import Status
 from cti.repository import codelets, device_names, models
 from cti.repository.models.fields import checksum, storable
 from cti.repository.models.trials import IMPORTED
-from cti.repository.trials import HURRIED, THREADED, WRONG
+from cti.repository.trials import HURRIED, PORTED_AWAY, THREADED, WRONG
 from cti.tuning import parameters
 from cti.tuning.header.launching import RECIPE
 from cti.tuning.recipe import Recipe
@@ -120,7 +120,7 @@ def by_device(revision: models.Revision, *, cold: bool) -> dict[str, dict[str, R
     """
     names = {device.id: str(device) for device in devices(revision)}
     rows = revision.trials.filter(CONFIGURATIONS, Q(cold=cold) | WRONG).order_by("created", "id")
-    rows = rows.exclude(HURRIED)
+    rows = rows.exclude(HURRIED).exclude(PORTED_AWAY)
     if not revision.parameters:
         rows = rows.exclude(THREADED)
     columns = ("device", "recipe", "title", "parameters", "status", "seconds", "cold")

@@ -17,7 +17,7 @@ from cti.repository.jobs import Lease
 from cti.repository.models.fields import among, checksum, has_key
 from cti.repository.models.trials import IMPORTED
 from cti.tuning.recipe import STARTS_THREADS, Recipe
-from cti.tuning.technique import Traits
+from cti.tuning.technique import PORT, Traits
 
 BASELINE = Recipe().key
 # A quick timing alone says nothing about speed; a comparison or a failure does.
@@ -25,6 +25,8 @@ HAS_VERDICT = Q(compared__isnull=False) | ~Q(status=Status.OK)
 WRONG = Q(status=Status.WRONG_OUTPUT)
 HURRIED = Q(status=Status.TIMEOUT) & has_key("provenance", "short_timeout")
 THREADED = has_key("traits", STARTS_THREADS)
+PORTED_AWAY = has_key("traits", PORT) & ~Q(device__runtime="native")
+"""Such a device runs a port of the codelet, and no other recipe."""
 BASELINE_CHECKSUM = checksum(BASELINE)
 OF_THE_BASELINE = Q(recipe_checksum=BASELINE_CHECKSUM)
 
@@ -103,7 +105,9 @@ def note_best(revision: models.Revision) -> None:
     """After a new verdict, in its transaction. A list of codelets has no time to work it out."""
     row = models.Revision.objects.filter(id=revision.id)
     row.select_for_update(no_key=True).values("id").get()
-    standing = verdicts(revision.trials.filter(~THREADED, compared__is_gain=True), cold=False)
+    standing = verdicts(
+        revision.trials.filter(~THREADED, ~PORTED_AWAY, compared__is_gain=True), cold=False
+    )
     row.update(best=standing.order_by("compared__speedup").values_list("id", flat=True).last())
 
 

@@ -78,8 +78,10 @@ def study(row: models.Codelet, chosen: Collection[str] = (), *, cold: bool = Fal
     every = results.by_device(row.revision, cold=cold)
     figures = Portability({name: own for name, own in every.items() if name in (chosen or every)})
     cache = "cold" if cold else "warm"
+    ports = row.revision.trials.filter(trials.PORTED_AWAY).select_related("device")
+    lacks = {str(one.device): "trials but a port's" for one in ports}
     notes = [
-        f"{name} has no trials with {cache} caches, and is left out."
+        f"{name} has no {lacks.get(name, f'trials with {cache} caches')}, and is left out."
         for name in chosen or dict.fromkeys(map(str, results.devices(row.revision)))
         if name not in every
     ]

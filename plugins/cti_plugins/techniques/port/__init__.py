@@ -9,7 +9,7 @@ from cti.errors import InputError
 from cti.plugin.api import Advice, Choice, Codelet, Device, Finding, Traits, UnavailableError
 from cti.source import edits
 from cti.tuning.technique import PORT
-from cti_plugins.techniques import results
+from cti_plugins.techniques import builds, results
 from cti_plugins.techniques.port import outcomes, targets
 from cti_plugins.techniques.port.outcomes import Outcome
 from cti_plugins.techniques.port.targets import TARGETS
@@ -80,7 +80,11 @@ class Port:
         fixed = {name: (value,) for name, value in codelet.parameters.items()}
         tuning = {"tuning": codelet.manifest.tuning.model_copy(update={"parameters": fixed})}
         return dataclasses.replace(edited, files={**edited.files, **new}).with_keys(
-            parts=how.parts([PurePosixPath(path) for path in new], choice[how.setting]),
+            parts=how.parts(
+                [PurePosixPath(path) for path in new],
+                choice[how.setting],
+                may_fuse=_rounds_freely(codelet),
+            ),
             libraries=(*codelet.manifest.libraries, *how.libraries),
             **(tuning if fixed else {}),
         )
@@ -97,7 +101,7 @@ class Port:
         return Advice(
             f"port {loops} {where} to {how.title} ({how.words.format(choice[how.setting])})",
             how.reason,
-            exact=outcome.keeps_rounding,
+            exact=outcome.keeps_rounding and not _rounds_freely(codelet),
             assumes=(results.NO_OVERLAP, *outcome.assumes, FITS, ONE_CALLER, how.needs),
             promise=2.0,
             edits_source=True,
@@ -107,6 +111,11 @@ class Port:
 
     def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
         return {PORT: str(choice["target"])} if choice else {}
+
+
+def _rounds_freely(codelet: Codelet) -> bool:
+    """Where the baseline's compiler may fuse multiplies and adds, so may ISPC."""
+    return builds.math_mode(codelet) is not None and builds.uses_floats(codelet)
 
 
 def _as_chosen(codelet: Codelet, choice: Choice) -> Outcome:

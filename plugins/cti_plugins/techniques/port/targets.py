@@ -24,7 +24,8 @@ ISAS = {
 FAMILIES_TRIED = 2
 GROUP_SIZES = (256, 32, 64, 128, 512, 1024)
 HOST_FLAGS = ("-std=c++17", "-O2", "-Wno-attributes")
-ISPC_FLAGS = ("-O2", "--pic", "--wno-perf", "--opt=disable-fma")
+ISPC_FLAGS = ("-O2", "--pic", "--wno-perf")
+UNFUSED = "--opt=disable-fma"
 GLSL_FLAGS = ("--target-env=vulkan1.2", "-O")
 
 
@@ -46,12 +47,14 @@ class Target:
     reason: str
     needs: str
 
-    def parts(self, files: Sequence[PurePosixPath], value: Value) -> dict[str, tuple[str, ...]]:
+    def parts(
+        self, files: Sequence[PurePosixPath], value: Value, *, may_fuse: bool
+    ) -> dict[str, tuple[str, ...]]:
         """Only the file that a setting bears on has it, so that the others are compiled once."""
         folder = f"port/{self.name}"
         runtime = (f"-I{folder}/runtime",)
         flags = {
-            ".ispc": (*ISPC_FLAGS, f"--target={value}", *runtime),
+            ".ispc": (*ISPC_FLAGS, *[UNFUSED] * (not may_fuse), f"--target={value}", *runtime),
             ".comp": (*GLSL_FLAGS, *runtime),
             ".cpp": (*HOST_FLAGS, "-Iport", f"-I{folder}", *runtime),
         }
