@@ -5,15 +5,17 @@ import subprocess
 import sys
 
 import pytest
+from cti_plugins.profilers.work import counting
 
 from cti.codelet import folder as codelet_folder
+from cti.errors import InputError
 from cti.extraction.gpu import campaign, code
 from cti.extraction.gpu.cuda_sources import CudaSources
 from cti.extraction.probing import Prober
 from cti.extraction.tree import Tree
 from cti.program import units, workspace
 from cti.program.commands import Commands
-from tests.driver import needs_program, write_codelet
+from tests.driver import array, needs_program, write_codelet
 from tests.extraction import folders
 
 BLUR = "field::blur<double, 4, (field::Edge)1>"
@@ -82,6 +84,34 @@ def test_a_kernel_without_the_hosts_code_compiles_with_nvrtc(built, tmp_path, en
     assert lean.variables == variables
 
 
+def test_work_is_counted_behind_a_structs_pointers_and_with_constants(tmp_path):
+    source = """
+        struct Span { int count; float *values; };
+        __constant__ int passes;
+        __global__ void kernel(Span span) {
+            for (int pass = 0; pass < passes; pass++)
+                if (threadIdx.x < span.count) span.values[threadIdx.x] += 1;
+        }"""
+    arguments = [
+        array("span", "in", [4], "int32", fill=5, memory="value", pointers=[[8, "values", 4]]),
+        array("passes", "in", [1], "int32", fill=3, memory="constant"),
+        array("values", "inout", [6], "float32", memory="indirect"),
+    ]
+    keys = {"language": "cuda", "arguments": arguments, "launch": {"global": [8], "local": [8]}}
+    write_codelet(tmp_path, source, file="kernel.cu", **keys)
+    work = counting.count(codelet_folder.read(tmp_path))
+    assert (work.flops, work.distinct_bytes) == (5 * 3, 2 * 5 * 4)
+
+    for change, message in [
+        ({"pointers": [[8, "value", 0]]}, 'Did you mean "values"'),
+        ({"pointers": [[12, "values", 0]]}, "past its 16 bytes"),
+        ({"block": ["all", 0]}, "lies in no block"),
+    ]:
+        keys["arguments"] = [arguments[0] | change, *arguments[1:]]
+        with pytest.raises(InputError, match=message):
+            codelet_folder.read(write_codelet(tmp_path, source, file="kernel.cu", **keys))
+
+
 @needs_program("nvcc")
 def test_templates_structs_inner_pointers_and_constants_replay(cti, cuda, tmp_path):
     folder = folders.copy_of("swarm", tmp_path)
@@ -91,7 +121,7 @@ def test_templates_structs_inner_pointers_and_constants_replay(cti, cuda, tmp_pa
     assert "__device__ variable visits" in left_out["visit"]["reason"]
     assert (found["push"]["calls"], found["push"]["file"]) == (3, "src/kernels.cu")
 
-    assert cti.json("profile", "swarm-totals")["features"]["flops"] == 512 * 127
+    assert cti.json("profile", "swarm-push")["features"]["flops"] == 5 * 65536
     for one in found.values():
         hints = cti.json("hints", one["name"], "--try", "1")["hints"]
         assert [hint["status"] for hint in hints if hint["status"]] == ["ok"]

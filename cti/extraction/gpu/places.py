@@ -70,15 +70,21 @@ class Files:
         launch = next(filter(None, map(self._launch, own)), None)
         keys = launch or ({"launch": self._shown(own[0])} if own else {})
         near = [*first, *(line.path for line in own)]
-        found = {
-            name: self._first(rf"-D\s*{name}\b", near) or self._first(MACRO.format(name), near)
-            for name in macros
-        }
+        found = {name: self._macro(name, first, near) for name in macros}
         keys |= {
             "build": is_built_there and self._first(BUILDS, near),
             "macros": {n: at for n, at in found.items() if at},
         }
         return {key: value for key, value in keys.items() if value}
+
+    def _macro(self, name: str, kernels: Sequence[Path], near: Sequence[Path]) -> str | None:
+        """An option that the host puts together often takes its value from a macro of the host."""
+        option, definition = rf"-D\s*{name}\b", MACRO.format(name)
+        if not (built := self._first(option, near)):
+            return self._first(definition, near)
+        hosts = [path for path in dict.fromkeys([*near, *self.texts]) if path not in kernels]
+        literal = self._first(rf"{option}=[\w.-]", near)
+        return literal or self._first(definition, hosts, only=True) or built
 
     def _launch(self, line: Line) -> dict[str, Any] | None:
         code = blanked(self.texts[line.path])

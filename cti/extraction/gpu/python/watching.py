@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import hashlib
+import inspect
 import itertools
 import threading
 import traceback
@@ -107,7 +108,10 @@ class Watch:
 
 def callers() -> list[Line]:
     """The innermost first. None for a launch that a library makes for an operation of its own."""
-    frames = [(Path(f.f_code.co_filename), f.f_globals, n) for f, n in traceback.walk_stack(None)]
+    frames = [
+        (Path(f.f_code.co_filename), f.f_globals, n)
+        for f, n in traceback.walk_stack(inspect.currentframe())
+    ]
     outside = [
         (Line(path.absolute(), number), str(names.get("__name__")).partition(".")[0])
         for path, names, number in frames

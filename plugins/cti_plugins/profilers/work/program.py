@@ -43,6 +43,14 @@ def text(codelet: Codelet, program: Program, keeps_floats: bool) -> str:
     return "\n".join([*preamble, *code, ""])
 
 
+def _pointers(codelet: Codelet) -> Iterator[str]:
+    places = {array.name: at for at, array in enumerate(codelet.arrays)}
+    for array in codelet.arrays:
+        for at, target, further in array.pointers:
+            holder = f"arrays[{places[array.name]}] + {at}"
+            yield f"AT(char *, {holder}) = arrays[{places[target]}] + {further};"
+
+
 class Printer:
     def __init__(self, program: Program, keeps_floats: bool) -> None:
         self._program, self._keeps_floats = program, keeps_floats
@@ -88,8 +96,10 @@ class Printer:
         )
         yield f"static void work_item(void) {{ f_{entry.name}({passed}); }}"
         yield "static void call(void) {"
+        yield from _pointers(codelet)
         yield from (f"argument{at} = {value};" for at, (_, value) in enumerate(values))
         yield from (self._start(declared, is_global=True) for declared in self._program.globals)
+        yield from self._constants(codelet)
         yield "flops = 0;"
         if codelet.manifest.is_native:
             yield "work_item(); }"
@@ -101,11 +111,16 @@ class Printer:
         triples = (", ".join(map(str, (*extents, 1, 1)[:3])) for extents in (groups, group))
         yield "launch((Triple){{{}}}, (Triple){{{}}}); }}".format(*triples)
 
+    def _constants(self, codelet: Codelet) -> Iterator[str]:
+        known = {declared.variable.name for declared in self._program.globals}
+        for at, array in enumerate(codelet.arrays):
+            if array.memory == "constant" and array.name in known:
+                name, size = identifier(array.name, True), codelet.size_bytes(array)
+                yield f"memcpy(&{name}, arrays[{at}], sizeof {name} < {size} ? sizeof {name} : {size});"
+
     def _arguments(self, codelet: Codelet, entry: m.Function) -> Iterator[tuple[str, str]]:
         """The type and the value of each."""
-        given = dict(
-            zip((p.name for p in entry.parameters), codelet.manifest.arguments, strict=False)
-        )
+        given = dict(zip((p.name for p in entry.parameters), codelet.manifest.passed, strict=False))
         for parameter in entry.parameters:
             of = self.c.type(parameter.type)
             if parameter.extent_of:
@@ -113,6 +128,8 @@ class Printer:
                 yield of, str(codelet.shape(given[name])[dimension])
             elif not (argument := given[parameter.name]).is_array:
                 yield of, self.c(m.Constant(codelet.value(argument), m.Number(argument.type)))
+            elif argument.memory == "value" and not codelet.manifest.is_native:
+                yield of, f"AT({of}, arrays[{codelet.arrays.index(argument)}])"
             else:
                 value, shape = f"arrays[{codelet.arrays.index(argument)}]", codelet.shape(argument)
                 levels = layout.row_levels(parameter.type)
