@@ -38,8 +38,11 @@ class Gang:
         lines: list[str] = []
         for stage in stages:
             ispc.is_uniform = uniform[f"stage {stage.name}"]
+            name = ispc.scopes.declare(("stage", stage.name), stage.name)
             with ispc.inside((*stage.body, *passed)):
-                lines += ["", *self._stage(stage, is_only=len(stages) == 1)]
+                made = self._parallel(stage) if stage.depth else self._serial(stage, name)
+                is_hidden = stage.depth and sum(bool(one.depth) for one in stages) > 1
+                lines += ["", *(("{", *indented(made), "}") if is_hidden else made)]
         self.body = joined(indented(lines[1:]))
         ispc.is_uniform = lambda _: True
 
@@ -49,25 +52,24 @@ class Gang:
             return f"uniform {self.ispc.type(of)} &{name}"
         return self.ispc.parameter(m.Variable(argument.name.name, of, "static"), name)
 
-    def _stage(self, stage: Stage, is_only: bool) -> Lines:
+    def _serial(self, stage: Stage, name: str) -> Lines:
+        """In a function of its own, since only there does the `return` of one lane leave at once."""
+        ispc, names = self.ispc, (self.ispc(one.name) for one in self.kernel.arguments)
+        ispc.is_alone = True
+        lines = list(ispc.statements(stage.body))
+        ispc.is_alone = False
+        head = f"static inline void {name}(CTI_ARGUMENTS)"
+        self.helpers.append(joined([head, "{", *indented(lines[lines[:1] == [""] :]), "}"]))
+        yield from ("if (programIndex == 0) {", f"    {name}({', '.join(names)});", "}")
+
+    def _parallel(self, stage: Stage) -> Lines:
         ispc = self.ispc
-        if not stage.depth:
-            ispc.is_alone = True
-            lines = list(ispc.statements(stage.body))
-            ispc.is_alone = False
-            yield from (
-                f"if (programIndex == 0) {{  // {stage.name.replace('_', ' ').capitalize()}",
-                *indented(lines[lines[:1] == [""] :]),
-                "}",
-            )
-            return
         lines = []
         for one in stage.accumulators:
             start = combining.identity(one.operator, one.name.type)
             lines.append(f"{ispc.declarator(start.type, ispc(one.name))} = {ispc(start)};")
         lines += [*self._nest(stage.body, stage.depth), *self._fold(stage)]
-        lines = lines[lines[:1] == [""] :]
-        yield from lines if is_only else ("{", *indented(lines), "}")
+        yield from lines[lines[:1] == [""] :]
 
     def _nest(self, body: m.Body, depth: int) -> Lines:
         ispc = self.ispc

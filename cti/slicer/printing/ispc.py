@@ -17,7 +17,7 @@ SCALARS = {"int32": "int", "uint32": "uint", "float32": "float", "float64": "dou
 LANES = {**SCALARS, "int8": "char", "uint8": "uchar", "int16": "short", "uint16": "ushort"}
 LANE = m.Name("lane", m.INT32)
 NATIVE = (
-    "abs min max clamp floor ceil sqrt exp log sin cos tan asin acos atan atan2 isnan "
+    "abs min max clamp floor ceil sqrt exp log sin cos tan asin atan atan2 isnan "
     "dot cross length normalize extract any"
 )
 

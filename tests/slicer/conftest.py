@@ -1,0 +1,1 @@
+from tests.parsing import forked_parser  # noqa: F401

@@ -1,0 +1,125 @@
+"""What the slicer cannot translate or cannot prove, it says, with the place and a way out."""
+
+import re
+
+import pytest
+
+from cti.errors import InputError
+from cti.slicer.refusal import RefusalError
+from cti.slicer.slicing import slice_class
+from tests.slicer.writing import BODY_LINE, EACH, GRID, slice_body, write_class
+
+REFUSED = [
+    (EACH + "a[i] = a[i - 1] + in[i];", r"writes a\[i\], which another reads as a\[i - 1\]"),
+    (EACH + "a[n - 1 - i] = a[i];", "carries a dependence"),
+    (EACH + "a[i / 2] = in[i];", "the same element"),
+    (EACH + "{ float* p = a + i; p[1] = *p; }", r"writes p\[1\]"),
+    (EACH + "{ m_x += in[i]; a[i] = m_x; }", "uses the value so far.*exclusive_scan"),
+    (EACH + "{ m_x += in[i]; m_x *= 2; }", "depends on their order"),
+    (EACH + "if (in[i] > m_x) { m_x = in[i]; m_i = i; }", "depends on their order"),
+    ("float last = 0; " + EACH + "{ a[i] = last; last = in[i]; }", "write last"),
+    ("for (int i = 2; i < n; i += 2) a[i] = a[i - 2];", "carries a dependence"),
+    (EACH + "*a++ = in[i];", "the address in a changes"),
+    (EACH + "if (in[i] < 0) break;", "`break` would cancel"),
+    (EACH + "if (in[i] < 0) return;", "`return` would cancel"),
+    ("for (int i = 1; i < n; i *= 2) a[i] = 0;", "count is not known"),
+    (EACH + "{ if (i) goto end; a[i] = 0; end:; }", "no `goto`"),
+    (EACH + "{ static int calls; a[i] = calls++; }", "calls is static"),
+    (EACH + "a[i] = *new float;", "cannot allocate"),
+    (EACH + "if (i < 0) throw 1;", "cannot throw"),
+    (EACH + "{ float row[w]; row[0] = 1; a[i] = row[0]; }", "not a constant"),
+    (EACH + "{ long double x = in[i]; a[i] = x; }", "long double"),
+    (EACH + "{ float x = in[i]; a[i] = *(int*)&x; }", "as another type"),
+    (EACH + "a[i] = undeclared;", "undeclared identifier"),
+]
+
+
+@pytest.mark.parametrize(("body", "reason"), REFUSED)
+def test_a_kernel_is_refused_at_its_line_and_nothing_is_written(tmp_path, body, reason):
+    with pytest.raises(RefusalError, match=rf"sample\.h:{BODY_LINE}: .*{reason}") as refused:
+        slice_body(tmp_path, body)
+    assert re.search(r"\. [A-Z].*\.$", str(refused.value)), "A second sentence tells what to do."
+    assert not (tmp_path / "output").exists()
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "line", "reason"),
+    [
+        ("int g(int); int f(int k) { return k ? g(k - 1) : 0; } int g(int k) { return f(k); }",
+         "a[i] = f(i);", 2, "no recursion .f calls g calls f"),
+        ("void shift(float* p, int k) { p[k + 1] = p[k]; }", "shift(a, i);", 2, "at line 11 carries"),
+        ("int total;", "a[i] = total;", BODY_LINE, "total is a global variable"),
+        ("float far(float);", "a[i] = far(in[i]);", BODY_LINE, "the body of far"),
+        ("union U { int i; float f; };", "{ U u; a[i] = u.f; }", BODY_LINE, "union"),
+        ("#include <stdlib.h>", "a[i] = rand();", BODY_LINE, "rand keeps a state"),
+        ("#include <stdio.h>", 'printf("%d", i);', BODY_LINE, "cannot print"),
+        ('#include "LiteMath.h"', ";", 2, "with -I.*cti_math.h"),
+    ],
+)  # fmt: skip
+def test_what_a_kernel_reaches_is_checked_too(tmp_path, before, body, line, reason):
+    with pytest.raises(RefusalError, match=rf"sample\.h:{line}: .*{reason}"):
+        slice_body(tmp_path, EACH + body, before=before)
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        (GRID + "a[y * w + x] = a[y * w + (x > 0 ? x - 1 : 0)];", "carries a dependence"),
+        (GRID + "if (y > 0) a[y * w + x] += a[(y - 1) * w + x];", "carries a dependence"),
+        (GRID + "a[y] = in[x];", "the same element"),
+        (EACH + "a[i] = 0;", "Name it kernel1D_Step"),
+        (EACH + "{ float s = 0; for (int x = 0; x < w; x++) a[i * w + x] = s += 1; }", "s passes"),
+    ],
+)
+def test_both_loops_of_a_2d_kernel_must_be_parallel(tmp_path, body, reason):
+    with pytest.raises(RefusalError, match=reason):
+        slice_body(tmp_path, body, depth=2)
+
+
+@pytest.mark.parametrize(
+    ("body", "depth"),
+    [
+        ("for (int i = 0; i < n / 2; i++) { float x = a[i]; a[i] = a[n-1-i]; a[n-1-i] = x; }", 1),
+        ("for (int i = 0; i < w; i++) a[i] += a[i + w];", 1),
+        ("for (int i = 2; i < n; i += 2) a[i] = a[i - 1];", 1),
+        (EACH + "if (i == 0) a[3] = a[4] = in[i];", 1),
+        (EACH + "if (in[i] > 0) m_i = 1;", 1),
+        (EACH + "a[int(in[i])] += 1;", 1),
+        (EACH + "{ int x = i % w, y = i / w; a[y * w + x] *= 2; }", 1),
+        (GRID + "if (x > 0 && y > 0 && (x + y) % 2) a[y*w+x] = a[y*w+x-1] + a[(y-1)*w+x];", 2),
+        (GRID + "a[x * n + y] = in[y * w + x];", 2),
+    ],
+)
+def test_a_parallel_loop_passes_without_a_word(tmp_path, body, depth):
+    assert slice_body(tmp_path, body, depth=depth).warnings == ()
+
+
+@pytest.mark.parametrize("body", ["a[int(in[i])] = i;", "a[i] = a[i + w];", "a[i] = a[i ^ w];"])
+def test_where_the_analysis_cannot_tell_it_says_so(tmp_path, body):
+    (warning,) = slice_body(tmp_path, EACH + body).unproven
+    assert f"sample.h:{BODY_LINE}: cannot tell whether" in warning
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("virtual ", "", "5: Run calls kernels and is not virtual"),
+        (' [[size("n")]])', ")", r'5: Run gives a to a kernel.*float\* a \[\[size\("n"\)\]\]'),
+        ("(n, w, in, a);", "(n, w, a, a);", "11: the loop at line 11 carries a dependence"),
+        ("(n, w, in, a);", "(n, w, new float[n], a);", "7: the size of what new float"),
+        ("kernel1D_", "", "1: no class here has a kernel"),
+    ],
+)
+def test_a_control_function_is_checked(tmp_path, old, new, reason):
+    path = write_class(tmp_path, EACH + "a[i] = in[i + 1];")
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(RefusalError, match=rf"sample\.h:{reason}"):
+        slice_class(path, "vulkan", tmp_path / "output")
+
+
+def test_a_mistyped_class_or_file_gets_a_suggestion(tmp_path):
+    path = write_class(tmp_path, EACH + "a[i] = 0;")
+    with pytest.raises(InputError, match='Did you mean "Sample"'):
+        slice_class(path, "ispc", tmp_path / "output", class_name="Simple")
+    with pytest.raises(InputError, match=r'Did you mean "sample\.h"'):
+        slice_class(tmp_path / "simple.h", "ispc", tmp_path / "output")
