@@ -120,7 +120,12 @@ def search(row: Row, scratch: Path) -> None:
         row.recipes["hints"] = hint["key"]
     if (best := tuned.get("best")) and best["confirmed"]:
         row.winner = best["id"]
-    print(f"searched {row.codelet}: {best and best['speedup']} {row.problem}", flush=True)
+    first = max((one["speedup"] for one in hints.get("hints", ()) if one["confirmed"]), default=1)
+    gains = f"hints {first:.2f}×, tune {best['speedup'] if best else 1:.2f}×"
+    print(
+        f"Beside others, {row.codelet}: {gains}, {row.wrong_outputs} wrong. {row.problem}",
+        flush=True,
+    )
 
 
 def compare(row: Row, file: Path | None) -> None:

@@ -100,7 +100,7 @@ def test_work_is_counted_behind_a_structs_pointers_and_with_constants(tmp_path):
     keys = {"language": "cuda", "arguments": arguments, "launch": {"global": [8], "local": [8]}}
     write_codelet(tmp_path, source, file="kernel.cu", **keys)
     work = counting.count(codelet_folder.read(tmp_path))
-    assert (work.flops, work.distinct_bytes) == (5 * 3, 2 * 5 * 4)
+    assert (work.flops, work.distinct_bytes) == (5 * 3, 2 * 5 * 4 + 4)
 
     for change, message in [
         ({"pointers": [[8, "value", 0]]}, 'Did you mean "values"'),

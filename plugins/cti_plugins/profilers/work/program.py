@@ -116,7 +116,8 @@ class Printer:
         for at, array in enumerate(codelet.arrays):
             if array.memory == "constant" and array.name in known:
                 name, size = identifier(array.name, True), codelet.size_bytes(array)
-                yield f"memcpy(&{name}, arrays[{at}], sizeof {name} < {size} ? sizeof {name} : {size});"
+                least = f"sizeof {name} < {size} ? sizeof {name} : {size}"
+                yield f"memcpy(&{name}, arrays[{at}], {least});"
 
     def _arguments(self, codelet: Codelet, entry: m.Function) -> Iterator[tuple[str, str]]:
         """The type and the value of each."""

@@ -1,13 +1,14 @@
 """Whether a kernel computes the same in groups of another shape, and so in a larger launch."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.loops.written import blanked
 from cti.source.program import Program
 from cti_plugins.techniques.kernels.items import MIRRORED, defines
+from cti_plugins.techniques.kernels.kernel import without_other_kernels
+from cti_plugins.techniques.kernels.text import Text
 
 KNOWS_ITS_GROUP = re.compile(
     r"\b(__local|__shared__|barrier|reqd_work_group_size|__launch_bounds__|cooperative_groups"
@@ -16,9 +17,10 @@ KNOWS_ITS_GROUP = re.compile(
 )
 
 
-def ignores_its_group(program: Program, texts: list[str]) -> bool:
+def ignores_its_group(program: Program, texts: Iterable[Text]) -> bool:
     """One whose work-items cooperate, or ask for their place in a group, was written for it."""
-    if program.problems or any(KNOWS_ITS_GROUP.search(blanked(text)) for text in texts):
+    own = (without_other_kernels(text, program) for text in texts)
+    if program.problems or any(map(KNOWS_ITS_GROUP.search, own)):
         return False
     if program.signature and any(one.is_local for one in program.signature.parameters):
         return False

@@ -11,17 +11,32 @@ from cti.source import reading, tree
 from cti.source.edits import ENCODING
 from cti.source.loops.scope import written_name
 from cti.source.program import Program
+from cti_plugins.techniques import scanning
 from cti_plugins.techniques.kernels.text import Text
 
 # The model leaves these out, since they change no value.
 ORDERS_MEMORY = re.compile(r"\b(volatile|\w*mem_fence|__threadfence\w*|__syncwarp)\b")
 CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|include|define|undef)", re.MULTILINE)
 DEFINITION = re.compile(r"#[ \t]*define[ \t]+\w+(\([^)]*\))?((?:\\\r?\n|.)*)")
+KERNEL_HEAD = re.compile(r"\b(?:__kernel|kernel|__global__)\s[^;{}#]*\)\s*\{")
 WORD = re.compile(r"[A-Za-z_]\w*")
 
 
 class RefusedError(Exception):
     """Why a rewrite is not known to be right, as the end of a sentence."""
+
+
+def without_other_kernels(text: Text, program: Program) -> str:
+    """Its code, less the kernels that only share the file with the entry. Their macros stay."""
+    spans = [one.span for one in program.functions.values() if one.span.file == text.file]
+    code = text.code
+    for head in reversed(list(KERNEL_HEAD.finditer(code))):
+        start, end = head.start(), scanning.after_brackets(text.code, head.end() - 1, "{")
+        is_in_macro = "#" in code[text.line_start(start) : start] or "\\" in head[0]
+        if end and not is_in_macro and not any(s.start < end and start < s.end for s in spans):
+            macros = " ".join(body for _, body in DEFINITION.findall(code, start, end))
+            code = f"{code[:start]} {macros} {code[end:]}"
+    return code
 
 
 @dataclass(frozen=True)
@@ -109,6 +124,6 @@ class Kernel:
         if shared := [parameter.name for parameter in parameters if parameter.is_local]:
             return f"its work-items share `{shared[0]}`"
         for text in self.texts.values():
-            if found := ORDERS_MEMORY.search(text.code):
+            if found := ORDERS_MEMORY.search(without_other_kernels(text, self.program)):
                 return f"`{found[0]}` suggests that its work-items cooperate"
         return None
