@@ -1,6 +1,6 @@
 // Generated Vulkan against the shaders beside this file, by the device's timestamps.
-// Each side is tuned first. Its arguments are a grid's side, and how many kernels a timing holds:
-// few, since a GPU that has other work takes turns with it every millisecond or two.
+// Each side is tuned first. Its arguments are a grid's side, and how many kernels a timing holds.
+// The arrays stay on the device: a GPU that mostly waits for copies lowers its clocks.
 #include "direct_vulkan.h"
 #include "kernels_generated.h"
 #include "timing.h"
@@ -37,11 +37,14 @@ static Timer fastest(const Settings& settings, const char* side)
 int main(int count, char** words)
 {
     const int side = count > 1 ? std::atoi(words[1]) : 8192, n = side * side;
-    const int repeats = count > 2 ? std::atoi(words[2]) : 4;
+    const int repeats = count > 2 ? std::atoi(words[2]) : 100;
     const auto x = drawn(n, 1), y = drawn(n, 2), zeros = std::vector<float>(n);
     auto wanted = zeros, out = zeros;
     Kernels original;
     Kernels_Generated generated, untuned;
+    for (Kernels_Generated* object : {&generated, &untuned})
+        for (const float* array : {x.data(), y.data(), (const float*)out.data()})
+            object->device().keep(array, n);
     Direct direct(generated.device().name(), n * sizeof(float));
     direct.put(0, x.data());
     direct.put(1, y.data());
@@ -74,11 +77,14 @@ int main(int count, char** words)
                 };
             }
         const Timer tuned = fastest(made, "generated"), peer = fastest(written, "direct");
-        out = zeros;
+        std::fill_n(generated.device().write(out.data()), n, 0.0f);
         direct.put(2, zeros.data());
+        for (int round = 0; round < ROUNDS; round++) // Its clocks come up again.
+            tuned();
         compare((name + ", tuned").c_str(), ROUNDS, tuned, peer);
-        require(is_right(out.data()) && is_right(direct.results()), name.c_str());
         compare((name + ", as generated").c_str(), ROUNDS, [&] { return kernel_seconds(untuned); }, peer);
+        const float* got = name == "Reduce" ? &generated.m_sum : generated.device().read(out.data());
+        require(is_right(got) && is_right(direct.results()), name.c_str());
     };
     auto has_outputs = [&](const float* got) { return are_close(got, wanted); };
 
@@ -93,7 +99,7 @@ int main(int count, char** words)
              const int groups = up(n / 4, group * items), across = std::min(groups, 32768);
              direct.dispatch(pipeline, {side, side, 3}, across, up(groups, across));
          }, has_outputs);
-    both("Reduce", SUM, [&](Kernels& k) { k.Reduce(repeats, n, x.data()), out[0] = k.m_sum; },
+    both("Reduce", SUM, [&](Kernels& k) { k.Reduce(repeats, n, x.data()); },
          [&](VkPipeline pipeline, int group, int items) {
              const int groups = up(n / 4, 8 * group * items);
              direct.dispatch(pipeline, {side, side, 1}, groups, 1);
