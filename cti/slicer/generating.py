@@ -17,7 +17,7 @@ from cti.slicer.printing.glsl import Glsl
 from cti.slicer.printing.shaders import Shader
 from cti.slicer.text import Texts
 from cti.source import model as m
-from cti.source.classes.description import Algorithm, Class, Remark
+from cti.source.classes.description import SOURCES, Algorithm, Class, Remark
 
 HERE = Path(__file__).parent
 INCLUDE = HERE / "include"
@@ -60,7 +60,11 @@ class Generator:
     def warnings(self) -> list[Remark]:
         """ISPC shares the host's memory, so nothing is lost there by work on the host."""
         controls = self.source.controls if self.target.name == "vulkan" else ()
-        return [remark for control in controls for remark in control.on_host]
+        remarks = [remark for control in controls for remark in control.on_host]
+        if self.source.span.file.endswith(SOURCES):
+            reason = f"{self.source.name} is in no header, so {self.stem}.h includes this source"
+            remarks.append(Remark(self.source.span, f"{reason}. Move the class into a header."))
+        return remarks
 
     def files(self, build: Build) -> dict[str, str]:
         make = Shader if self.target.name == "vulkan" else Gang

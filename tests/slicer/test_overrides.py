@@ -14,7 +14,9 @@ MAIN = """\
 #include "{header}"
 
 struct Halved : {derived} {{
-    void StepCmd(int n, int w, const float* in, float* a) override {{ {derived}::StepCmd(n / 2, w, in, a); }}
+    void StepCmd(int n, int w, const float* in, float* a) override {{
+        {derived}::StepCmd(n / 2, w, in, a);
+    }}
 }};
 
 void print(Sample&& sample) {{
@@ -99,7 +101,8 @@ def test_a_file_that_was_edited_in_place_or_was_there_before_is_kept(tmp_path):
 def test_names_and_comments_reach_the_kernel_however_the_source_was_saved(
     tmp_path, target, encoding
 ):
-    body = f"// Für alle.\n{EACH}{{\n const float half_way = in[i] / LIMIT; // Größe\n a[i] = half_way;\n /* End. */\n}}"
+    inside = " const float half_way = in[i] / LIMIT; // Größe\n a[i] = half_way;\n /* End. */"
+    body = f"// Für alle.\n{EACH}{{\n{inside}\n}}"
     path = write_class(tmp_path, body, before="#define LIMIT 2.5f // ½")
     path.write_bytes(path.read_text().replace("\n", "\r\n").encode(encoding))
     sliced = slice_class(path, target, tmp_path / "output")

@@ -47,7 +47,7 @@ def test_a_kernel_is_refused_at_its_line_and_nothing_is_written(tmp_path, body, 
     [
         ("int g(int); int f(int k) { return k ? g(k - 1) : 0; } int g(int k) { return f(k); }",
          "a[i] = f(i);", 2, "no recursion .f calls g calls f"),
-        ("void shift(float* p, int k) { p[k + 1] = p[k]; }", "shift(a, i);", 2, "at line 11 carries"),
+        ("void shift(float* p, int k) { p[k + 1] = p[k]; }", "shift(a, i);", 2, "11 carries"),
         ("int total;", "a[i] = total;", BODY_LINE, "total is a global variable"),
         ("float far(float);", "a[i] = far(in[i]);", BODY_LINE, "the body of far"),
         ("union U { int i; float f; };", "{ U u; a[i] = u.f; }", BODY_LINE, "union"),
@@ -92,6 +92,14 @@ def test_both_loops_of_a_2d_kernel_must_be_parallel(tmp_path, body, reason):
 )
 def test_a_parallel_loop_passes_without_a_word(tmp_path, body, depth):
     assert slice_body(tmp_path, body, depth=depth).warnings == ()
+
+
+def test_a_loop_over_a_vector_may_write_to_it_and_not_append_to_it(tmp_path):
+    parts = {"before": "#include <vector>", "members": "std::vector<float> m_v;"}
+    loop = "for (std::size_t i = 0; i < m_v.size(); i++) "
+    assert slice_body(tmp_path, loop + "m_v[i] *= 2;", **parts).warnings == ()
+    with pytest.raises(RefusalError, match="the size of a vector that the loop appends to"):
+        slice_body(tmp_path, loop + "m_v.push_back(1);", **parts)
 
 
 @pytest.mark.parametrize("body", ["a[int(in[i])] = i;", "a[i] = a[i + w];", "a[i] = a[i ^ w];"])

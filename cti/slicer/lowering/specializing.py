@@ -7,6 +7,7 @@ version for each way in which it is given such addresses.
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Iterator, Mapping
 
 from cti.slicer import kernels
@@ -67,6 +68,8 @@ class _Scope:
         self._shared, self.is_void = shared, is_void
         self._changed = shared.known.changed(body)
         self._counters = {loop.variable for loop in tree.find(body, m.For)}
+        self._stored_to = {tree.root_name(store.target) for store in tree.find(body, m.Assign)}
+        self._numbers = itertools.count(1)
         self.places: dict[str, m.Expression] = {}
         self.pointers: dict[str, Local] = {}
 
@@ -101,6 +104,11 @@ class _Scope:
                 yield m.Return(value and self.value(value))
             case m.Element(m.Call() as call):
                 yield self._call(call, is_void=True)
+            case m.Assign(target, _, _, str()) if self._shared.known.changed(target):
+                held: list[m.Statement] = []  # A target may print the place twice.
+                place = self._fixed(self.value(target), "target", held)
+                value = self.value(statement.value)
+                yield from (*held, dataclasses.replace(statement, target=place, value=value))
             case m.Break() | m.Continue():
                 yield statement
             case _ if isinstance(statement, m.Expression):
@@ -110,6 +118,8 @@ class _Scope:
         self, variable: m.Variable, value: m.Expression | None, span: m.Span
     ) -> Iterator[m.Statement]:
         plain = dataclasses.replace(variable, by_reference=False)
+        may_change = value is not None and tree.root_name(value) in self._stored_to
+        is_alias = _shares(variable) or (variable.by_reference and may_change)
         if value is None:
             yield m.Declare(plain)
         elif isinstance(variable.type, m.Pointer):
@@ -125,7 +135,7 @@ class _Scope:
                     self._fixed(target.base, variable.name, held), index
                 )
                 yield from held
-        elif _shares(variable) and kernels.is_place(place := self.value(value)):
+        elif is_alias and kernels.is_place(place := self.value(value)):
             held = []
             self.places[variable.name] = self._fixed(place, variable.name, held)
             yield from held
@@ -150,7 +160,7 @@ class _Scope:
         plain = m.Name | m.Constant | m.Binary | m.Cast
         if all(isinstance(node, plain) and node not in varies for node in tree.walk(value)):
             return value
-        variable = m.Variable(f"{name}_at__{len(held) + 1}", value.type, is_const=True)
+        variable = m.Variable(f"{name}_at__{next(self._numbers)}", value.type, is_const=True)
         held.append(m.Declare(variable, value))
         return kernels.name_of(variable)
 

@@ -24,6 +24,8 @@ def check(node: m.Node) -> None:
                 if ". " in reason
                 else f"{reason} has no translation. Simplify the expression",
             )
+        case m.Assign(m.Select() | m.Assign()):
+            raise refusal(node.span, "a device cannot assign to this. Write it with an `if`")
         case m.Goto():
             raise refusal(node.span, "a device has no `goto`. Use `break`, `continue` or a flag")
         case m.Declare(variable, value):

@@ -53,7 +53,7 @@ class Gang:
         return self.ispc.parameter(m.Variable(argument.name.name, of, "static"), name)
 
     def _serial(self, stage: Stage, name: str) -> Lines:
-        """In a function of its own, since only there does the `return` of one lane leave at once."""
+        """In a function of its own, since only there does one lane's `return` leave at once."""
         ispc, names = self.ispc, (self.ispc(one.name) for one in self.kernel.arguments)
         ispc.is_alone = True
         lines = list(ispc.statements(stage.body))

@@ -39,6 +39,7 @@ class Ispc(Printer):
         """For the function in hand."""
         self.is_alone = False
         """Whether the statement in hand surely runs, and for one lane."""
+        self._is_argument = False
         self.globals_of: dict[str, tuple[m.Name, ...]] = {}
         """ISPC has no globals that belong to one call, so a helper is passed those that it uses."""
         self.made: dict[m.Type, None] = {}
@@ -108,13 +109,10 @@ class Ispc(Printer):
         return f"(uniform double){text}"
 
     def call(self, function: str, *arguments: m.Expression) -> Text:
-        """ISPC warns of an argument that is cast without a word on its variability."""
-        texts = [self(argument) for argument in arguments]
-        for place, argument in enumerate(arguments):
-            is_cast = isinstance(argument, m.Cast | m.Constant) and texts[place].startswith("(")
-            if is_cast and self.is_uniform(argument) and not texts[place].startswith("(uniform"):
-                texts[place] = f"(uniform {texts[place][1:]}"
-        return Text(f"{function}({', '.join(texts)})")
+        is_argument, self._is_argument = self._is_argument, True
+        made = super().call(function, *arguments)
+        self._is_argument = is_argument
+        return made
 
     def constant(self, node: m.Constant) -> Text:
         return Text("NULL") if isinstance(node.type, m.Pointer) else super().constant(node)
@@ -135,11 +133,11 @@ class Ispc(Printer):
                 at = m.Binary("+", at, simplifying.index(first), at.type)
             return Text(f"(*{self(at, ATOM)})" + "".join(f"[{self.index(i)}]" for i in rest))
         if isinstance(place, m.Lanes) and not kernels.is_place(place):
-            return Text(f"cti_lane({self(place.vector)}, {place.lanes[0]})")
+            return self.call("cti_lane", place.vector, m.Constant(place.lanes[0], m.INT32))
         if not isinstance(place, m.Element) or not isinstance(place.array.type, m.Number):
             return super().place(place)
         if kernels.owner(place) or not kernels.is_place(place):
-            return Text(f"cti_lane({self(place.array)}, {self.index(place.indices[0])})")
+            return self.call("cti_lane", place.array, simplifying.index(place.indices[0]))
         first = m.Address(place.array, m.Pointer(place.array.type))
         lanes = m.Cast(first, m.Pointer(place.type))
         return self.place(m.Element(lanes, place.indices, place.type))
@@ -166,15 +164,14 @@ class Ispc(Printer):
         )
 
     def cast(self, operand: m.Expression, to: m.Type) -> Text:
+        """ISPC warns of a uniform cast in an argument, unless it says that it is one."""
         if _is_vector(to):
             self.conversions[operand.type, to] = None
             return self.call(f"to_{self.type(to)}", operand)
-        name = (
-            self.qualified(to, "", self.is_uniform(operand))
-            if isinstance(to, m.Pointer)
-            else self.type(to)
+        is_uniform = self.is_uniform(operand) and (self._is_argument or isinstance(to, m.Pointer))
+        return Text(
+            f"({self.qualified(to, '', is_uniform).strip()}){self(operand, PREFIX)}", PREFIX
         )
-        return Text(f"({name.strip()}){self(operand, PREFIX)}", PREFIX)
 
     def aggregate(self, node: m.Aggregate) -> Text:
         self.made[node.type] = None
@@ -228,26 +225,33 @@ class Ispc(Printer):
 
     def statement(self, statement: m.Statement) -> Lines:
         match statement:
-            case m.Assign(target, value, m.Number(_, 1), symbol) if self._needs_lanes(
-                target, value
-            ):
-                if not isinstance(value, m.Atomic | m.Assign):
-                    yield self._in_turn(m.Assign(target, value, target.type, symbol))
-                    return
-        yield from super().statement(statement)
+            case m.Assign(_, m.Atomic() | m.Assign()):
+                yield from super().statement(statement)
+            case m.Assign(target, value) if self._needs_lanes(target, value):
+                yield from self._in_turn(statement)
+            case _:
+                yield from super().statement(statement)
 
-    def _in_turn(self, store: m.Assign) -> str:
-        """Each active lane stores a uniform value, which is all that a uniform place takes."""
-        value = store.value
+    def _in_turn(self, store: m.Assign) -> Lines:
+        """Each active lane stores uniform values, which is all that a uniform place takes."""
+        value, steps = store.value, []
+        if len(places := types.scalars(store.target)) > 1 or places[0] != store.target:
+            held = m.Variable(f"stored__{store.span.start}", store.type)
+            if store.operator:
+                value = m.Binary(store.operator, store.target, value, store.type)
+            yield from self.statement(m.Declare(held, value))
+            value, store = kernels.name_of(held), dataclasses.replace(store, operator=None)
         with self.scopes.inner():
             lane = self.declare(LANE.name)
-            own = (
-                value if self.is_uniform(value) else m.Builtin("extract", (value, LANE), value.type)
-            )
             is_alone, self.is_alone = self.is_alone, True
-            line = f"foreach_active ({lane}) {{ {self(dataclasses.replace(store, value=own))}; }}"
+            for place, part in zip(places, types.scalars(value), strict=True):
+                own = (
+                    part if self.is_uniform(part) else m.Builtin("extract", (part, LANE), part.type)
+                )
+                steps.append(f"{self(m.Assign(place, own, place.type, store.operator))};")
             self.is_alone = is_alone
-        return line
+        head = f"foreach_active ({lane}) {{"
+        yield from (head, *indented(steps), "}") if steps[1:] else [f"{head} {steps[0]} }}"]
 
     def block(self, body: m.Body) -> Lines:
         is_alone, self.is_alone = self.is_alone, False
@@ -259,7 +263,7 @@ class Ispc(Printer):
         target, (term,) = atomic.target, atomic.operands
         operator = combining.OPERATORS[atomic.operation]
         if self.is_uniform(target) and not earlier and not _is_vector(target.type):
-            yield self._in_turn(combining.folded(target, operator, term))
+            yield from self._in_turn(combining.folded(target, operator, term))
             return
         if not isinstance(term, m.Constant | m.Name):
             held = m.Variable(f"term__{atomic.span.start}", term.type)

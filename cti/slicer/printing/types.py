@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from cti.slicer.lowering import simplifying
+from cti.slicer.lowering import combining, simplifying
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.classes import records
@@ -119,6 +119,17 @@ def items(value: m.Aggregate) -> list[m.Expression]:
     """With the zeros that it leaves out."""
     missing = build.parts_of(value.type)[len(value.items) :]
     return [*value.items, *map(zero, missing)]
+
+
+def scalars(value: m.Expression) -> list[m.Expression]:
+    """The numbers that it is made of."""
+    of = value.type
+    parts: list[m.Expression] = combining.lanes(value)
+    if isinstance(of, m.Record):
+        parts = [m.Field(value, name, held) for name, held in of.fields]
+    elif isinstance(of, m.Array):
+        parts = [build.element(value, m.Constant(k, m.INT32)) for k in range(extents(of)[0])]
+    return [value] if parts == [value] else [leaf for part in parts for leaf in scalars(part)]
 
 
 def zero(of: m.Type) -> m.Expression:

@@ -126,8 +126,13 @@ def _label(place: m.Expression) -> str:
     return root.name if root else ""
 
 
+def _without_size(node: m.Node) -> m.Node:
+    """A store to an element leaves a vector's size alone."""
+    return build.ZERO if isinstance(node, m.Builtin) and node.name == "size" else node
+
+
 def _varies(bound: m.Expression, changed: set[str], functions: Mapping[str, m.Function]) -> bool:
-    for node in tree.walk(bound):
+    for node in tree.walk(tree.transform(bound, _without_size)):
         match node:
             case m.Name() | m.Field() if _label(node) in changed:
                 return True

@@ -195,6 +195,11 @@ class DeviceExpressions(Expressions):
         if callee is None or callee.kind not in CALLABLE:
             return m.Unknown("a device cannot call through a pointer. Choose with an `if`", of)
         if callee.name == "operator()" and (inlined := calls.lambda_value(self, cursor)):
+            given = tuple(map(self, cursor.arguments[1:]))
+            if any(build.is_integer(one.type) and tree.find(one, m.Call) for one in given):
+                return m.Unknown(
+                    "a lambda would repeat this call. Keep its result in a variable", of
+                )
             return inlined
         if entry := library.matrix_entry(self, cursor):
             return entry

@@ -146,6 +146,11 @@ void Corners::kernel1D_Language(int n, const int* input, double* output)
             countdown += k;
         out[22] = (pair + pair).key + Mixed().tag[i % 3];
         out[23] = reinterpret_cast<const int16_t*>(input)[2 * i + 1] + (x > 0 ? input : input + i)[0];
+        float pairs[2] = {1, 2};
+        int next = 0;
+        const float& front = pairs[0];
+        pairs[next++] += 0.5 * x;
+        out[24] = front + next;
         out[20] = out[21] = countdown + 1e-7 + Gain();
     }
 }
@@ -184,8 +189,12 @@ void Corners::kernel1D_Stages(int n, const int* input, double* output, float& me
         m_bits |= 1u << (doubled & 31);
         m_total += unsigned(doubled);
         m_bins[doubled & 3] -= 0.25f;
+        if (i == 13)
+            m_chosen = {doubled, i};
     }
-    mean = sum / n;
+    mean = sum / n + m_chosen.key * m_chosen.place;
+    for (size_t k = 0; k < m_sums.size(); ++k)
+        m_sums[k] = sum;
 }
 
 void Corners::kernel2D_Triangle(int n, double* output)
@@ -248,8 +257,8 @@ void Corners::Host(int n, float* data)
     kernel1D_Count(front.size(), &front[0], &count);
     kernel1D_Pairs(back);
     std::sort(m_pairs.begin(), m_pairs.end());
-    m_sums.resize(n);
-    std::partial_sum(back.begin(), back.end(), m_sums.begin());
+    m_sums.resize(n + 1);
+    std::partial_sum(back.begin(), back.end(), m_sums.begin() + 1);
     std::copy(front.begin(), front.end(), data);
     std::sort(data, data + n, [](const float& a, const float& b) { return a > b; });
     if (n > 1) {

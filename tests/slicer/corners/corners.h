@@ -78,6 +78,7 @@ private:
     void kernel1D_Count(size_t n, const float* data, int* count);
 
     int m_seed;
+    Pair m_chosen = {0, 0};
     std::array<float, 3> m_weights = {{0.25f, 0.5f, 0.25f}};
 };
 

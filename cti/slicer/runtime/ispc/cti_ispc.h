@@ -39,11 +39,11 @@ private:
 };
 
 // A kernel cannot allocate, so a vector gets room before it, and its true size after it.
-template <class T>
-class Growth
+template <class T> class Growth
 {
 public:
-    Growth(std::vector<T>& vector, size_t expected) : vector_(vector), count_(uint32_t(vector.size()))
+    Growth(std::vector<T>& vector, size_t expected)
+        : vector_(vector), count_(uint32_t(vector.size()))
     {
         vector.reserve(std::max(vector.capacity(), vector.size() + expected));
         vector.resize(vector.capacity());

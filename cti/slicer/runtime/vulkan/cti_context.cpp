@@ -48,7 +48,8 @@ void Context::choose(const std::string& wanted)
     VkPhysicalDevice all[64];
     uint32_t count = 64;
     check(vkEnumeratePhysicalDevices(instance_, &count, all), "list its devices");
-    const bool is_index = !wanted.empty() && wanted.size() < 3 && wanted.find_first_not_of("0123456789") == wanted.npos;
+    const bool is_index = !wanted.empty() && wanted.size() < 3 &&
+                          wanted.find_first_not_of("0123456789") == wanted.npos;
     std::string names;
     int best = -1;
     for (uint32_t k = 0; k < count; ++k) {
@@ -67,7 +68,8 @@ void Context::choose(const std::string& wanted)
         }
     }
     if (!physical_)
-        throw std::runtime_error("There is no Vulkan 1.2 device" + (wanted.empty() ? "" : " \"" + wanted + "\"") +
+        throw std::runtime_error("There is no Vulkan 1.2 device" +
+                                 (wanted.empty() ? "" : " \"" + wanted + "\"") +
                                  ". Set CTI_VULKAN_DEVICE to a number or a name." + names);
 }
 
@@ -80,11 +82,13 @@ void Context::create_device()
     features.pNext = &features11_;
     vkGetPhysicalDeviceFeatures2(physical_, &features);
     if (!features12_.bufferDeviceAddress || !features12_.scalarBlockLayout)
-        throw std::runtime_error(std::string(properties.deviceName) +
-                                 " lacks bufferDeviceAddress or scalarBlockLayout. Update its driver.");
+        throw std::runtime_error(
+            std::string(properties.deviceName) +
+            " lacks bufferDeviceAddress or scalarBlockLayout. Update its driver.");
     // All that it has is turned on, but for what costs time.
     features.features.robustBufferAccess = VK_FALSE;
-    features12_.bufferDeviceAddressCaptureReplay = features12_.bufferDeviceAddressMultiDevice = VK_FALSE;
+    features12_.bufferDeviceAddressCaptureReplay = features12_.bufferDeviceAddressMultiDevice =
+        VK_FALSE;
     features_ = features.features;
 
     VkQueueFamilyProperties families[32];
@@ -112,9 +116,10 @@ Buffer Context::allocate(size_t bytes, bool is_mapped) const
     Buffer buffer;
     auto create = tagged<VkBufferCreateInfo>(VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO);
     create.size = buffer.bytes = bytes;
-    create.usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
-                   VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
-                   (is_mapped ? VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT : VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
+    create.usage =
+        VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+        VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
+        (is_mapped ? VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT : VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
     if (vkCreateBuffer(device, &create, nullptr, &buffer.handle) != VK_SUCCESS)
         return {};
 
@@ -128,12 +133,15 @@ Buffer Context::allocate(size_t bytes, bool is_mapped) const
     request.pNext = &flags;
     request.allocationSize = needs.size;
 
-    const VkFlags visible = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    const VkFlags visible =
+        VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
     const VkFlags required = is_mapped ? visible : VkFlags(VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
-    for (const VkFlags wanted : {is_mapped ? visible | VK_MEMORY_PROPERTY_HOST_CACHED_BIT : required, required}) {
+    for (const VkFlags wanted :
+         {is_mapped ? visible | VK_MEMORY_PROPERTY_HOST_CACHED_BIT : required, required}) {
         for (uint32_t k = 0; k < memory.memoryTypeCount && !buffer.memory; ++k) {
             request.memoryTypeIndex = k;
-            const bool fits = (needs.memoryTypeBits >> k & 1) && (memory.memoryTypes[k].propertyFlags & wanted) == wanted;
+            const bool fits = (needs.memoryTypeBits >> k & 1) &&
+                              (memory.memoryTypes[k].propertyFlags & wanted) == wanted;
             if (fits && vkAllocateMemory(device, &request, nullptr, &buffer.memory) != VK_SUCCESS)
                 buffer.memory = VK_NULL_HANDLE;
         }
@@ -147,7 +155,9 @@ Buffer Context::allocate(size_t bytes, bool is_mapped) const
     where.buffer = buffer.handle;
     buffer.address = vkGetBufferDeviceAddress(device, &where);
     if (is_mapped)
-        check(vkMapMemory(device, buffer.memory, 0, bytes, 0, reinterpret_cast<void**>(&buffer.mapped)), "map memory");
+        check(vkMapMemory(device, buffer.memory, 0, bytes, 0,
+                          reinterpret_cast<void**>(&buffer.mapped)),
+              "map memory");
     return buffer;
 }
 
@@ -161,7 +171,11 @@ void Context::free(const Buffer& buffer) const
 void Context::check_features(const Shader& shader) const
 {
     const uint32_t capability = 2 << 16 | 17;
-    const struct { uint32_t number; VkBool32 is_there; const char* name; } known[] = {
+    const struct {
+        uint32_t number;
+        VkBool32 is_there;
+        const char* name;
+    } known[] = {
         {10, features_.shaderFloat64, "doubles"},
         {11, features_.shaderInt64, "64-bit integers"},
         {12, features12_.shaderBufferInt64Atomics, "64-bit atomics"},
@@ -173,8 +187,9 @@ void Context::check_features(const Shader& shader) const
     for (size_t k = 5; k + 1 < shader.bytes / 4 && shader.code[k] == capability; k += 2)
         for (const auto& feature : known)
             if (feature.number == shader.code[k + 1] && !feature.is_there)
-                throw std::runtime_error(std::string("The kernel ") + shader.name + " uses " + feature.name +
-                                         ", which " + properties.deviceName + " lacks.");
+                throw std::runtime_error(std::string("The kernel ") + shader.name + " uses " +
+                                         feature.name + ", which " + properties.deviceName +
+                                         " lacks.");
 }
 
 }  // namespace cti

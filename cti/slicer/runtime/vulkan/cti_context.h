@@ -14,8 +14,7 @@ namespace cti {
 
 void check(VkResult result, const char* action);
 
-struct Buffer
-{
+struct Buffer {
     VkBuffer handle = VK_NULL_HANDLE;
     VkDeviceMemory memory = VK_NULL_HANDLE;
     size_t bytes = 0;
@@ -54,8 +53,7 @@ private:
 };
 
 // A zeroed structure of Vulkan's, with its tag.
-template <class T>
-T tagged(VkStructureType tag)
+template <class T> T tagged(VkStructureType tag)
 {
     T made{};
     made.sType = tag;

@@ -39,7 +39,10 @@ Device::Device()
     set_items(setting("CTI_ITEMS", 4));
 }
 
-Device::Device(const Device& other) : Times(), wanted_(other.wanted_), group_size_(other.group_size_), items_(other.items_) {}
+Device::Device(const Device& other)
+    : Times(), wanted_(other.wanted_), group_size_(other.group_size_), items_(other.items_)
+{
+}
 
 Device::~Device() = default;
 
@@ -55,14 +58,16 @@ std::string Device::name() { return queue().properties().deviceName; }
 void Device::set_group_size(uint32_t threads)
 {
     if (threads < 32 || threads & (threads - 1))
-        throw std::invalid_argument("The group size is " + std::to_string(threads) + ". Make it a power of two from 32.");
+        throw std::invalid_argument("The group size is " + std::to_string(threads) +
+                                    ". Make it a power of two from 32.");
     group_size_ = threads;
 }
 
 void Device::set_items(uint32_t iterations)
 {
     if (iterations < 1 || iterations > 64)
-        throw std::invalid_argument("A thread cannot run " + std::to_string(iterations) + " iterations at once. Choose 1 to 64.");
+        throw std::invalid_argument("A thread cannot run " + std::to_string(iterations) +
+                                    " iterations at once. Choose 1 to 64.");
     items_ = iterations;
 }
 
@@ -85,7 +90,8 @@ bool Device::find_array(Extent& extent) const
                 if (!overlap(array, extent))
                     continue;
                 const char* start = first_of(array) < first_of(extent) ? array.start : extent.start;
-                const size_t bytes = std::max(end_of(array), end_of(extent)) - reinterpret_cast<uintptr_t>(start);
+                const size_t bytes =
+                    std::max(end_of(array), end_of(extent)) - reinterpret_cast<uintptr_t>(start);
                 has_grown |= bytes > extent.bytes;
                 extent = {start, bytes};
                 is_found = true;
@@ -106,10 +112,13 @@ Device::Place Device::place(Extent extent, bool writes, size_t filled_bytes)
     Extent array = extent;
     if (!find_array(array)) {
         // Nothing is reached through a null pointer, or one to an array's end.
-        const auto ends_there = [&](const Source& source) { return end_of(source()) == first_of(extent); };
+        const auto ends_there = [&](const Source& source) {
+            return end_of(source()) == first_of(extent);
+        };
         if (extent.start && std::none_of(shared_.begin(), shared_.end(), ends_there))
-            throw std::runtime_error("A kernel was given a pointer into an array whose size is not known. Use a "
-                                     "std::vector, or a parameter of the control function with [[size(\"n\")]].");
+            throw std::runtime_error(
+                "A kernel was given a pointer into an array whose size is not known. Use a "
+                "std::vector, or a parameter of the control function with [[size(\"n\")]].");
     }
     if (array.bytes == 0)
         return {nullptr, 0};
@@ -163,7 +172,8 @@ void Device::end_call(bool has_failed)
         return;
     std::vector<Extent> leaving;
     for (const Copy& copy : copies_) {
-        if (std::any_of(kept_.begin(), kept_.end(), [&](const Source& kept) { return overlap(copy.host, kept()); }))
+        if (std::any_of(kept_.begin(), kept_.end(),
+                        [&](const Source& kept) { return overlap(copy.host, kept()); }))
             continue;
         leaving.push_back(copy.host);
         if (copy.is_newer && !has_failed)
@@ -195,12 +205,14 @@ uint32_t Device::shrink(Extent vector, size_t item_bytes, const Buffer* counter)
     return count;
 }
 
-void Device::run(const Shader& shader, uint32_t stage, const Arguments& arguments, const Shape& shape)
+void Device::run(const Shader& shader, uint32_t stage, const Arguments& arguments,
+                 const Shape& shape)
 {
     const VkPhysicalDeviceLimits& limits = queue().properties().limits;
     if (group_size_ > limits.maxComputeWorkGroupInvocations)
-        throw std::runtime_error("The group size is " + std::to_string(group_size_) + ", and " + name() +
-                                 " takes at most " + std::to_string(limits.maxComputeWorkGroupInvocations) + ".");
+        throw std::runtime_error("The group size is " + std::to_string(group_size_) + ", and " +
+                                 name() + " takes at most " +
+                                 std::to_string(limits.maxComputeWorkGroupInvocations) + ".");
     const uint32_t threads = shape.depth ? group_size_ : 1, width = shape.depth > 1 ? 32 : threads;
     // A reduction stores nothing, so it takes more loads to keep the memory busy.
     const uint32_t items = !shape.is_batched ? 1 : shape.is_reducing ? 4 * items_ : items_;
@@ -209,8 +221,10 @@ void Device::run(const Shader& shader, uint32_t stage, const Arguments& argument
     for (int axis = 0; axis < 3; ++axis) {
         const int64_t each = constants.group[axis] * (axis == 0 ? constants.items : 1);
         const int64_t guess = shape.depth == 1 ? 1024 : 16, count = shape.counts[axis];
-        const int64_t wanted = count == unknown_count ? guess : std::max<int64_t>((count - 1) / each + 1, 1);
-        groups[axis] = uint32_t(std::min<int64_t>({wanted, room, limits.maxComputeWorkGroupCount[axis], (1 << 28) / each}));
+        const int64_t wanted =
+            count == unknown_count ? guess : std::max<int64_t>((count - 1) / each + 1, 1);
+        groups[axis] = uint32_t(std::min<int64_t>(
+            {wanted, room, limits.maxComputeWorkGroupCount[axis], (1 << 28) / each}));
         room /= groups[axis];
     }
     queue().dispatch(shader, constants, arguments.bytes_, groups);
@@ -282,8 +296,8 @@ bool Device::sort_items(const Shader& shader, void* first, size_t count, size_t 
     return true;
 }
 
-bool Device::scan_items(const Shader& shader, const void* from, void* to, size_t count, const void* initial,
-                        size_t item_bytes, bool is_inclusive)
+bool Device::scan_items(const Shader& shader, const void* from, void* to, size_t count,
+                        const void* initial, size_t item_bytes, bool is_inclusive)
 {
     if (count == 0 || !is_known(from) || !is_known(to))
         return false;
@@ -320,11 +334,14 @@ const Buffer* Arguments::scratch(size_t bytes, const void* initial)
     return buffers_.back();
 }
 
-void Arguments::partial_results(size_t bytes_each) { scratch(8 + most_reducing_groups * bytes_each); }
+void Arguments::partial_results(size_t bytes_each)
+{
+    scratch(8 + most_reducing_groups * bytes_each);
+}
 
 Call::Call(Device& device, const char* name)
-    : device_(device), name_(name), shared_before_(device.shared_.size()), exceptions_(std::uncaught_exceptions()),
-      before_(device.queue().spent)
+    : device_(device), name_(name), shared_before_(device.shared_.size()),
+      exceptions_(std::uncaught_exceptions()), before_(device.queue().spent)
 {
     ++device.depth_;
 }

@@ -22,16 +22,14 @@ class Queue;
 
 Address address_of(const Buffer* buffer);
 
-struct Shader
-{
+struct Shader {
     const char* name;
     const uint32_t* code;
     size_t bytes;
 };
 
 // How many iterations a dispatch has, the innermost loop first. A wrong count only costs time.
-struct Shape
-{
+struct Shape {
     int64_t counts[3];
     int depth;
     bool is_batched = false, is_reducing = false;
@@ -39,7 +37,8 @@ struct Shape
     // `idle` threads come before the first iteration.
     Shape batched(int idle = 0) const
     {
-        return {{counts[0] + idle * (counts[0] > 0), counts[1], counts[2]}, depth, true, is_reducing};
+        return {
+            {counts[0] + idle * (counts[0] > 0), counts[1], counts[2]}, depth, true, is_reducing};
     }
 
     Shape reducing() const { return {{counts[0], counts[1], counts[2]}, depth, is_batched, true}; }
@@ -52,21 +51,18 @@ inline Shape loops(int64_t y, int64_t x) { return {{x, y, 1}, 2}; }
 inline Shape loops(int64_t z, int64_t y, int64_t x) { return {{x, y, z}, 3}; }
 
 // Some of the host's memory. That of a pointer has no length: it stands for the array around it.
-struct Extent
-{
+struct Extent {
     const char* start;
     size_t bytes;
     bool is_pointer = false;
 };
 
-template <class T, class = void>
-struct is_iterator : std::is_pointer<T> {};
-template <class T>
-struct is_iterator<T, std::void_t<typename T::iterator_category, decltype(std::declval<T>().base() + 0)>>
+template <class T, class = void> struct is_iterator : std::is_pointer<T> {};
+template <class T> struct is_iterator<
+    T, std::void_t<typename T::iterator_category, decltype(std::declval<T>().base() + 0)>>
     : std::is_pointer<std::decay_t<decltype(std::declval<T>().base())>> {};
 
-template <class T>
-Extent extent_of(const T& data)
+template <class T> Extent extent_of(const T& data)
 {
     if constexpr (std::is_pointer_v<T>)
         return {reinterpret_cast<const char*>(data), 0, true};
@@ -99,41 +95,56 @@ public:
     void set_items(uint32_t iterations);
 
     // Leaves an array on the device between calls. The host must then go through read() or write().
-    template <class T> void keep(const T* first, size_t count) { kept_.push_back(fixed(first, count)); }
+    template <class T> void keep(const T* first, size_t count)
+    {
+        kept_.push_back(fixed(first, count));
+    }
     template <class T> void keep(const std::vector<T>& data) { kept_.push_back(following(data)); }
 
     // Tells the size of an array, until the control function returns.
-    template <class T> void share(const T* first, size_t count) { shared_.push_back(fixed(first, count)); }
+    template <class T> void share(const T* first, size_t count)
+    {
+        shared_.push_back(fixed(first, count));
+    }
     template <class T> void share(const T& data) { shared_.push_back(following(data)); }
 
     // The data, up to date on the host. After write(), the device will take them anew.
-    template <class T> T&& read(T&& data) { return fetch(extent_of(data), false), std::forward<T>(data); }
-    template <class T> T&& write(T&& data) { return fetch(extent_of(data), true), std::forward<T>(data); }
+    template <class T> T&& read(T&& data)
+    {
+        return fetch(extent_of(data), false), std::forward<T>(data);
+    }
+    template <class T> T&& write(T&& data)
+    {
+        return fetch(extent_of(data), true), std::forward<T>(data);
+    }
     void read_all() { fetch({nullptr, SIZE_MAX}, false); }
     void write_all() { fetch({nullptr, SIZE_MAX}, true); }
 
     void run(const Shader& shader, uint32_t stage, const Arguments& arguments, const Shape& shape);
 
-    // These mean what they do in the standard library, and run on the device if the arrays may be there.
+    // These mean what they do in the standard library, and run on the device if the arrays may be
+    // there.
     void* memcpy(void* to, const void* from, size_t bytes) { return memmove(to, from, bytes); }
     void* memmove(void* to, const void* from, size_t bytes);
     void* memset(void* to, int byte, size_t bytes);
 
-    template <class In, class Out>
-    Out copy(In first, In last, Out to) { return copy_n(first, last - first, to); }
+    template <class In, class Out> Out copy(In first, In last, Out to)
+    {
+        return copy_n(first, last - first, to);
+    }
 
-    template <class In, class Count, class Out>
-    Out copy_n(In first, Count count, Out to)
+    template <class In, class Count, class Out> Out copy_n(In first, Count count, Out to)
     {
         memmove(start(to), start(first), size_t(count) * sizeof *first);
         return to + count;
     }
 
-    template <class Out, class T>
-    void fill(Out first, Out last, const T& value) { fill_n(first, last - first, value); }
+    template <class Out, class T> void fill(Out first, Out last, const T& value)
+    {
+        fill_n(first, last - first, value);
+    }
 
-    template <class Out, class Count, class T>
-    Out fill_n(Out first, Count count, const T& value)
+    template <class Out, class Count, class T> Out fill_n(Out first, Count count, const T& value)
     {
         const std::decay_t<decltype(*first)> item = value;
         if (!fill_words(start(first), size_t(count) * sizeof item, &item, sizeof item))
@@ -148,8 +159,10 @@ public:
             std::stable_sort(write(first), last, order...);
     }
 
-    template <class... All>
-    void stable_sort(const Shader& shader, All... all) { sort(shader, all...); }
+    template <class... All> void stable_sort(const Shader& shader, All... all)
+    {
+        sort(shader, all...);
+    }
 
     template <class In, class Out, class T, class... Plus>
     Out exclusive_scan(const Shader& shader, In first, In last, Out to, T initial, Plus...)
@@ -163,8 +176,10 @@ public:
         return scan(shader, first, last, to, initial, true);
     }
 
-    template <class... All>
-    auto partial_sum(const Shader& shader, All... all) { return inclusive_scan(shader, all...); }
+    template <class... All> auto partial_sum(const Shader& shader, All... all)
+    {
+        return inclusive_scan(shader, all...);
+    }
 
 private:
     friend class Arguments;
@@ -173,22 +188,29 @@ private:
     template <class T> friend class Growth;
 
     using Source = std::function<Extent()>;
-    struct Copy { Extent host; const Buffer* buffer; bool is_newer; };
-    struct Place { const Buffer* buffer; size_t offset; };
+    struct Copy {
+        Extent host;
+        const Buffer* buffer;
+        bool is_newer;
+    };
+    struct Place {
+        const Buffer* buffer;
+        size_t offset;
+    };
 
-    template <class T>
-    static Source fixed(const T* first, size_t count)
+    template <class T> static Source fixed(const T* first, size_t count)
     {
         const Extent extent{reinterpret_cast<const char*>(first), first ? count * sizeof(T) : 0};
         return [extent] { return extent; };
     }
 
     // A vector may move or grow.
-    template <class T>
-    static Source following(const T& data) { return [&data] { return extent_of(data); }; }
+    template <class T> static Source following(const T& data)
+    {
+        return [&data] { return extent_of(data); };
+    }
 
-    template <class At>
-    static char* start(At at) { return const_cast<char*>(extent_of(at).start); }
+    template <class At> static char* start(At at) { return const_cast<char*>(extent_of(at).start); }
 
     template <class In, class Out, class T>
     Out scan(const Shader& shader, In first, In last, Out to, T initial, bool is_inclusive)
@@ -216,8 +238,8 @@ private:
     uint32_t shrink(Extent vector, size_t item_bytes, const Buffer* counter);
     bool fill_words(void* to, size_t bytes, const void* item, size_t item_bytes);
     bool sort_items(const Shader& shader, void* first, size_t count, size_t item_bytes);
-    bool scan_items(const Shader& shader, const void* from, void* to, size_t count, const void* initial,
-                    size_t item_bytes, bool is_inclusive);
+    bool scan_items(const Shader& shader, const void* from, void* to, size_t count,
+                    const void* initial, size_t item_bytes, bool is_inclusive);
 
     std::string wanted_;
     uint32_t group_size_, items_;
@@ -238,7 +260,10 @@ public:
     template <class T> void value(const T& data) { append(&data, sizeof data); }
     // The address of a pointer's, a vector's or a variable's data.
     template <class T> void read(const T& data) { value(device_.address(extent_of(data), false)); }
-    template <class T> void written(const T& data) { value(device_.address(extent_of(data), true)); }
+    template <class T> void written(const T& data)
+    {
+        value(device_.address(extent_of(data), true));
+    }
     // The address of memory that lasts as long as these arguments.
     template <class T> void copy(const T& data) { scratch(sizeof data, &device_.read(data)); }
     const Buffer* scratch(size_t bytes, const void* initial = nullptr);
@@ -273,8 +298,11 @@ private:
 class Local
 {
 public:
-    template <class T>
-    Local(Device& device, const T& data) : device_(device), place_(device.shared_.size()) { device.share(data); }
+    template <class T> Local(Device& device, const T& data)
+        : device_(device), place_(device.shared_.size())
+    {
+        device.share(data);
+    }
 
     ~Local()
     {
@@ -288,8 +316,7 @@ private:
 };
 
 // A kernel cannot allocate, so a vector gets room before it, and its true size after it.
-template <class T>
-class Growth
+template <class T> class Growth
 {
 public:
     Growth(Device& device, std::vector<T>& vector, size_t expected)

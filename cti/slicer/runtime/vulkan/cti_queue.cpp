@@ -14,7 +14,8 @@ void barrier(VkCommandBuffer commands)
     memory.srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT;
     memory.dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
     const VkFlags stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
-    vkCmdPipelineBarrier(commands, stages, stages | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &memory, 0, nullptr, 0, nullptr);
+    vkCmdPipelineBarrier(commands, stages, stages | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &memory, 0,
+                         nullptr, 0, nullptr);
 }
 
 }  // namespace
@@ -24,7 +25,8 @@ Queue::Queue(const std::string& device) : context_(Context::open(device)), devic
     auto pool = tagged<VkCommandPoolCreateInfo>(VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO);
     pool.queueFamilyIndex = context_->family;
     check(vkCreateCommandPool(device_, &pool, nullptr, &commands_), "create a command pool");
-    auto buffer = tagged<VkCommandBufferAllocateInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO);
+    auto buffer =
+        tagged<VkCommandBufferAllocateInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO);
     buffer.commandPool = commands_;
     buffer.commandBufferCount = 1;
     check(vkAllocateCommandBuffers(device_, &buffer, &recording_), "allocate a command buffer");
@@ -40,10 +42,12 @@ Queue::Queue(const std::string& device) : context_(Context::open(device)), devic
     // The one descriptor is a window on the staging buffer, for arguments too long to push.
     const VkDescriptorType kind = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC;
     const VkDescriptorSetLayoutBinding binding{0, kind, 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr};
-    auto bindings = tagged<VkDescriptorSetLayoutCreateInfo>(VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO);
+    auto bindings = tagged<VkDescriptorSetLayoutCreateInfo>(
+        VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO);
     bindings.bindingCount = 1;
     bindings.pBindings = &binding;
-    check(vkCreateDescriptorSetLayout(device_, &bindings, nullptr, &set_layout_), "lay out a descriptor");
+    check(vkCreateDescriptorSetLayout(device_, &bindings, nullptr, &set_layout_),
+          "lay out a descriptor");
     const VkDescriptorPoolSize size{kind, 1};
     auto sets = tagged<VkDescriptorPoolCreateInfo>(VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO);
     sets.maxSets = sets.poolSizeCount = 1;
@@ -101,8 +105,9 @@ const Buffer* Queue::acquire(size_t bytes)
         made = context_->allocate(bytes, false);
     }
     if (!made.handle)
-        throw std::runtime_error(std::string(properties().deviceName) + " has no room for an array of " +
-                                 std::to_string(bytes) + " bytes. Check the [[size]]s, or work in parts.");
+        throw std::runtime_error(std::string(properties().deviceName) +
+                                 " has no room for an array of " + std::to_string(bytes) +
+                                 " bytes. Check the [[size]]s, or work in parts.");
     pool_.push_back(std::make_unique<Pooled>(Pooled{made, true, true}));
     return pool_.back().get();
 }
@@ -131,14 +136,16 @@ void Queue::trim()
 VkCommandBuffer Queue::record(Activity activity)
 {
     if (activities_.empty()) {
-        const auto begin = tagged<VkCommandBufferBeginInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO);
+        const auto begin =
+            tagged<VkCommandBufferBeginInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO);
         check(vkBeginCommandBuffer(recording_, &begin), "record commands");
         vkCmdResetQueryPool(recording_, timestamps_, 0, most_timestamps + 1);
     }
     barrier(recording_);
     if (activities_.empty() || activities_.back() != activity) {
         if (context_->has_timestamps)
-            vkCmdWriteTimestamp(recording_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_, uint32_t(activities_.size()));
+            vkCmdWriteTimestamp(recording_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_,
+                                uint32_t(activities_.size()));
         activities_.push_back(activity);
     }
     ++recorded_;
@@ -148,7 +155,8 @@ VkCommandBuffer Queue::record(Activity activity)
 // Room for one more command, and where its bytes go in the staging buffer.
 size_t Queue::stage(size_t bytes)
 {
-    if (staged_bytes_ + bytes > staging_bytes || activities_.size() == most_timestamps || recorded_ == most_commands)
+    if (staged_bytes_ + bytes > staging_bytes || activities_.size() == most_timestamps ||
+        recorded_ == most_commands)
         finish();
     const size_t offset = staged_bytes_;
     staged_bytes_ += (bytes + 255) / 256 * 256;
@@ -161,7 +169,8 @@ void Queue::upload(const Buffer& to, size_t offset, const void* from, size_t byt
         const size_t part = std::min(bytes - done, staging_bytes);
         const VkBufferCopy region{stage(part), offset + done, part};
         const double started = now_milliseconds();
-        std::memcpy(staging_.mapped + region.srcOffset, static_cast<const char*>(from) + done, part);
+        std::memcpy(staging_.mapped + region.srcOffset, static_cast<const char*>(from) + done,
+                    part);
         spent[to_device] += now_milliseconds() - started;
         vkCmdCopyBuffer(record(to_device), staging_.handle, to.handle, 1, &region);
     }
@@ -177,7 +186,8 @@ void Queue::download(void* to, const Buffer& from, size_t offset, size_t bytes)
     }
 }
 
-void Queue::copy(const Buffer& to, size_t to_offset, const Buffer& from, size_t from_offset, size_t bytes)
+void Queue::copy(const Buffer& to, size_t to_offset, const Buffer& from, size_t from_offset,
+                 size_t bytes)
 {
     stage(0);
     const VkBufferCopy region{from_offset, to_offset, bytes};
@@ -190,8 +200,8 @@ void Queue::fill(const Buffer& to, size_t offset, size_t bytes, uint32_t word)
     vkCmdFillBuffer(record(in_kernels), to.handle, offset, bytes, word);
 }
 
-void Queue::dispatch(const Shader& shader, const Constants& constants, const std::vector<char>& arguments,
-                     const uint32_t groups[3])
+void Queue::dispatch(const Shader& shader, const Constants& constants,
+                     const std::vector<char>& arguments, const uint32_t groups[3])
 {
     const VkPipeline chosen = pipeline(shader, constants);
     const bool is_pushed = arguments.size() <= push_constant_bytes;
@@ -200,9 +210,11 @@ void Queue::dispatch(const Shader& shader, const Constants& constants, const std
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, chosen);
     if (!is_pushed) {
         std::memcpy(staging_.mapped + offset, arguments.data(), arguments.size());
-        vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout_, 0, 1, &set_, 1, &offset);
+        vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout_, 0, 1, &set_, 1,
+                                &offset);
     } else if (!arguments.empty()) {
-        vkCmdPushConstants(commands, layout_, VK_SHADER_STAGE_COMPUTE_BIT, 0, uint32_t(arguments.size()), arguments.data());
+        vkCmdPushConstants(commands, layout_, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                           uint32_t(arguments.size()), arguments.data());
     }
     vkCmdDispatch(commands, groups[0], groups[1], groups[2]);
 }
@@ -222,14 +234,16 @@ VkPipeline Queue::pipeline(const Shader& shader, const Constants& constants)
     for (uint32_t id = 0; id < 6; ++id)
         entries[id] = {id, 4 * id, 4};
     const VkSpecializationInfo specialization{6, entries, sizeof values, values.data()};
-    auto create = tagged<VkComputePipelineCreateInfo>(VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO);
+    auto create =
+        tagged<VkComputePipelineCreateInfo>(VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO);
     create.stage.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO;
     create.stage.stage = VK_SHADER_STAGE_COMPUTE_BIT;
     create.stage.pName = "main";
     create.stage.pSpecializationInfo = &specialization;
     create.layout = layout_;
     check(vkCreateShaderModule(device_, &code, nullptr, &create.stage.module), "load a shader");
-    const VkResult result = vkCreateComputePipelines(device_, VK_NULL_HANDLE, 1, &create, nullptr, &made);
+    const VkResult result =
+        vkCreateComputePipelines(device_, VK_NULL_HANDLE, 1, &create, nullptr, &made);
     vkDestroyShaderModule(device_, create.stage.module, nullptr);
     check(result, (std::string("compile the kernel ") + shader.name).c_str());
     return made;
@@ -259,7 +273,8 @@ void Queue::finish()
         vkGetQueryPoolResults(device_, timestamps_, 0, count + 1, sizeof ticks, ticks, 8,
                               VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
     for (uint32_t k = 0; k < count; ++k)
-        spent[activities_[k]] += double(ticks[k + 1] - ticks[k]) * properties().limits.timestampPeriod * 1e-6;
+        spent[activities_[k]] +=
+            double(ticks[k + 1] - ticks[k]) * properties().limits.timestampPeriod * 1e-6;
     const double started = now_milliseconds();
     for (const Arrival& arrival : arrivals_)
         std::memcpy(arrival.to, staging_.mapped + arrival.offset, arrival.bytes);

@@ -7,8 +7,7 @@
 namespace cti {
 
 // The values of a shader's specialization constants, in the order of their ids.
-struct Constants
-{
+struct Constants {
     uint32_t group[3], stage, items, most_subgroups;
 };
 
@@ -27,10 +26,11 @@ public:
     void upload(const Buffer& to, size_t offset, const void* from, size_t bytes);
     // The data are there after finish().
     void download(void* to, const Buffer& from, size_t offset, size_t bytes);
-    void copy(const Buffer& to, size_t to_offset, const Buffer& from, size_t from_offset, size_t bytes);
+    void copy(const Buffer& to, size_t to_offset, const Buffer& from, size_t from_offset,
+              size_t bytes);
     void fill(const Buffer& to, size_t offset, size_t bytes, uint32_t word);
-    void dispatch(const Shader& shader, const Constants& constants, const std::vector<char>& arguments,
-                  const uint32_t groups[3]);
+    void dispatch(const Shader& shader, const Constants& constants,
+                  const std::vector<char>& arguments, const uint32_t groups[3]);
     void finish();
     // Forgets what has not run yet.
     void abandon();
@@ -40,8 +40,13 @@ public:
     Milliseconds spent{};
 
 private:
-    struct Pooled : Buffer { bool is_taken = false, was_taken = false; };
-    struct Arrival { void* to; size_t offset, bytes; };
+    struct Pooled : Buffer {
+        bool is_taken = false, was_taken = false;
+    };
+    struct Arrival {
+        void* to;
+        size_t offset, bytes;
+    };
 
     VkCommandBuffer record(Activity activity);
     size_t stage(size_t bytes);

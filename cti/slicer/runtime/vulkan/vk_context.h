@@ -7,14 +7,12 @@
 
 namespace vk_utils {
 
-struct VulkanContext
-{
+struct VulkanContext {
     std::string device;  // As for cti::Device::choose.
 };
 
 // The runtime turns on all that a device has, so there is nothing to list.
-struct VulkanDeviceFeatures
-{
+struct VulkanDeviceFeatures {
     std::vector<const char*> extensionNames;
     int features2 = 0;
 };
@@ -24,7 +22,8 @@ inline VulkanContext globalContextGet(bool /* validates */ = false, unsigned dev
     return {device ? std::to_string(device) : ""};
 }
 
-inline VulkanContext globalContextInit(VulkanDeviceFeatures, bool validates = false, unsigned device = 0)
+inline VulkanContext globalContextInit(VulkanDeviceFeatures, bool validates = false,
+                                       unsigned device = 0)
 {
     return globalContextGet(validates, device);
 }
