@@ -24,7 +24,7 @@ SQLITE, POSTGRESQL = "sqlite", "postgresql"
 ABOUT_COMPILERS = (
     *("tests/extraction/", "tests/backends/", "tests/cli/test_threads.py"),
     "tests/cli/test_hints.py::test_the_demo",
-    "tests/sparse/",
+    *("tests/sparse/", "tests/slicer/"),
 )
 """These take minutes, and store nothing that others do not."""
 ON_ANY_DATABASE = (

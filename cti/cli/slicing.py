@@ -60,7 +60,7 @@ def slice_(
 
         chosen = tuning.Options(stop=Stop(budget), settings=settings)
         ported = porting.port(subject, target, output, chosen, progress)
-    for warning in ported.warnings:
+    for warning in (*ported.warnings, *(ported.notes if as_json else ())):
         console.warn(warning)
     if as_json:
         console.print_json(reports.ported(ported))

@@ -28,6 +28,7 @@ from cti.tuning.technique import (
 )
 
 CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
+LEAST_PORT_PROMISE = 1.2
 STARTS_THREADS = "starts threads"
 """A trait, so that a gain from threads is no evidence for a recipe without them."""
 
@@ -210,13 +211,14 @@ class Cookbook:
     def ports(
         self, codelet: Codelet, device: Device, targets: Collection[object]
     ) -> Iterator[Candidate]:
-        """Those to these targets that apply, and that this machine can build."""
+        """Those to these targets that this machine can build, and that take enough of the work."""
         for target, (name, technique) in self.porters.items():
             with contextlib.suppress(InputError):
                 choices = (
                     technique.port_choices(codelet, device, target) if target in targets else ()
                 )
-                yield from (self.cook(codelet, self.recipe(name, choice)) for choice in choices)
+                cooked = (self.cook(codelet, self.recipe(name, choice)) for choice in choices)
+                yield from (one for one in cooked if one.advice[0].promise >= LEAST_PORT_PROMISE)
 
     def offered(
         self, codelet: Codelet, device: Device, threads: bool, key: str

@@ -1,5 +1,6 @@
 """`cti slice` on a codelet, and its ports among the hints."""
 
+import itertools
 import os
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 from tests.driver import ROOT, THOROUGH, array, scalar, write_codelet
 from tests.slicer.needs import require_target
 
+STARTERS = sorted({file.parent.name for file in ROOT.glob("codelets/*/*.c")} - {"demo"})
 ESCAPE = """
 void kernel(int n, int most, const float *start, int *count)
 {
@@ -173,14 +175,13 @@ def test_what_cannot_be_ported_is_refused_and_nothing_is_stored_or_written(cti, 
     assert not (tmp_path / "output").exists()
 
 
-@pytest.mark.skipif(not THOROUGH, reason="It takes half an hour")
-@pytest.mark.parametrize("target", ["ispc", "vulkan"])
 @pytest.mark.parametrize(
-    "name", sorted({f.parent.name for f in ROOT.glob("codelets/*/*.c")} - {"demo"})
+    ("name", "target"),
+    itertools.product(STARTERS, ["ispc", "vulkan"]) if THOROUGH else [("terrain-gradient", "ispc")],
 )
 def test_a_starter_is_ported_correctly_or_refused(cti, tmp_path, name, target):
     require_target(target)
-    words = ("--target", target, "--output", tmp_path / "output", "--budget", 2)
+    words = ("--target", target, "--output", tmp_path / "output", "--budget", 1 + THOROUGH)
     with cti.start("slice", ROOT / "codelets" / name, *words) as process:
         output, log = process.communicate()
     assert process.returncode == 0 or "no loop can be ported" in log, output + log

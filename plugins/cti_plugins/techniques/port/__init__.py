@@ -18,6 +18,7 @@ LANGUAGES = ("c", "c++")
 FITS = "Every loop's count and every index is below 2³¹."
 ONE_CALLER = "One thread at a time calls it."
 PLACES_SHOWN = 2
+USUAL_GAIN = 2.0
 
 
 class Port:
@@ -103,7 +104,7 @@ class Port:
             how.reason,
             exact=outcome.keeps_rounding and not _rounds_freely(codelet),
             assumes=(results.NO_OVERLAP, *outcome.assumes, FITS, ONE_CALLER, how.needs),
-            promise=2.0,
+            promise=1 / (1 - outcome.share + outcome.share / USUAL_GAIN),
             edits_source=True,
             parameters={"loops": choice["loops"], how.setting: choice[how.setting]},
             sites=tuple(outcome.sites),

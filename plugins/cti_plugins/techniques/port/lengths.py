@@ -11,11 +11,10 @@ from cti.source import model as m
 from cti.source import tree
 from cti.source.analysis import layout
 from cti.source.edits import Edit
-from cti.source.loops.building import as_written
 from cti.source.loops.scope import written_name
 from cti.source.loops.written import Text
 from cti_plugins.techniques.port import spelling
-from cti_plugins.techniques.port.selection import Selection, kernels_of
+from cti_plugins.techniques.port.selection import Selection, kernels_of, typed
 
 ARITHMETIC = (ast.BinOp, ast.Name, ast.Load, ast.Constant, ast.Add, ast.Sub, ast.Mult, ast.FloorDiv)
 PLAIN = (m.Name, m.Constant, m.Binary, m.Cast, m.Field, m.Element)
@@ -34,8 +33,8 @@ def edits(codelet: Codelet, chosen: Selection) -> Iterator[Edit]:
         lasting = (h.name for h in hosts if isinstance(h, m.Name) and h.is_global and _is_whole(h))
         known |= {one: f"sizeof {one}" for one in lasting}
         opening = text.code.index("{", function.span.start) + 1
-        yield from _told(text, opening, function.body[0].span, known)
-        for span, parts in as_written(function.body):
+        yield from _told(text, opening, function.body[-1].span, known)
+        for span, parts in typed(function.body):
             if not isinstance(parts[-1], m.For | m.While) and (made := dict(_made(parts))):
                 yield from _told(text, text.code.index(";", span.end - 1) + 1, span, made)
 
@@ -52,7 +51,7 @@ def unknown(codelet: Codelet, chosen: Selection) -> list[str]:
 
 
 def _told(text: Text, at: int, like: m.Span, lengths: Mapping[str, str]) -> Iterator[Edit]:
-    start = ("\r\n" if "\r\n" in text.text else "\n") + " " * text.column(like.start)
+    start = ("\r\n" if "\r\n" in text.text else "\n") + " " * (text.column(like.start) or 4)
     if lengths:
         calls = (f"{start}port_array({name}, {size});" for name, size in lengths.items())
         yield Edit(text.file, at, at, "".join(calls))

@@ -23,6 +23,8 @@ class Outcome:
     notes: Sequence[str] = ()
     assumes: Sequence[str] = ()
     keeps_rounding: bool = False
+    share: float = 0.0
+    """Of the work, roughly, that it takes."""
 
     @property
     def fingerprint(self) -> str:

@@ -10,7 +10,7 @@ from cti.plugin.api import Codelet, Site
 from cti.source import build, reading, tree
 from cti.source import model as m
 from cti.source.loops import aliasing, c_text, finding, nest, sizes
-from cti.source.loops.building import as_written, counter_range
+from cti.source.loops.building import Groups, as_written, counter_range
 from cti.source.loops.c_text import CText
 from cti.source.loops.indexing import Indexing
 from cti.source.loops.nest import Loop, Path
@@ -82,6 +82,12 @@ def kernels_of(body: Sequence[Launch]) -> Iterator[Kernel]:
         yield from (one,) if isinstance(one, Kernel) else kernels_of(one.body)
 
 
+def typed(body: m.Body) -> Groups:
+    """Without the front end's temporaries, as for a switch, which span their whole function."""
+    own = (s for s in body if not (isinstance(s, m.Declare) and "held__" in s.variable.name))
+    return as_written(tuple(own))
+
+
 def select(codelet: Codelet, policy: Policy, barred: Mapping[m.Span, str]) -> Selection:
     """`barred` are loops that are known not to translate, with why."""
     program, chosen = reading.read(codelet), Selection()
@@ -108,6 +114,7 @@ def select(codelet: Codelet, policy: Policy, barred: Mapping[m.Span, str]) -> Se
         except OutOfReachError as error:
             chosen.left[text.file, function.span.line] = str(error)
         on_the_host += [one for one in dict.fromkeys(search.calls) if one not in on_the_host]
+    chosen.regions.sort(key=lambda one: (one.function.span.file, one.body[0].loop.span.start))
     return chosen
 
 
@@ -143,7 +150,7 @@ class _Search:
 
     def launches(self, body: m.Body, outside: Path) -> list[Launch | None]:
         found: list[Launch | None] = []
-        for _, (*before, last) in as_written(body):
+        for _, (*before, last) in typed(body):
             if isinstance(last, m.For) and all(_only_declares(one) for one in before):
                 found.append(self._loop(last, outside))
                 continue

@@ -10,7 +10,7 @@ from cti.slicer.slicing import Sliced, slice_class
 from cti.source import builtins, tree
 from cti.source import model as m
 from cti.source.edits import ENCODING
-from cti_plugins.techniques.port import lengths, outlining, selection, spelling
+from cti_plugins.techniques.port import lengths, outlining, selection, shares, spelling
 from cti_plugins.techniques.port.closures import Closure
 from cti_plugins.techniques.port.outcomes import Outcome
 from cti_plugins.techniques.port.outlining import FOLDER, Outline
@@ -86,6 +86,7 @@ def _outcome(
         notes,
         list(dict.fromkeys(words for kernel in kernels for words in kernel.assumes)),
         all(_keeps_rounding(kernel.closure, on_the_cpu=not copies) for kernel in kernels),
+        shares.ported(chosen),
     )
 
 
