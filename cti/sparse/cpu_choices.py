@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cti.sparse.choices import Choices, Lists
+from cti.sparse.choices import Choices, Lists, within
 from cti.sparse.layout import Layout
 from cti.tuner.problem import Settings
 
@@ -28,9 +28,9 @@ class CpuChoices(Choices):
     optional = ("INDEX_BITS", "MIRRORED")
 
     def lists(self, format: str) -> Lists:
-        common = {"THREADS": self._threads, "PREFETCH": (0, 512, 2048), "STREAM": (0, 1)}
+        common = {"THREADS": self._threads, "PREFETCH": (0, 256, 2048), "STREAM": (0, 1)}
         if format == "dia":
-            return common | {"ROWS": (32, 64, 256, 1024), "UNROLL": self._unrollings}
+            return common | {"ROWS": (16, 64, 256, 1024, 4096), "UNROLL": self._unrollings}
         return common | ({"UNROLL": (1, 2, 4)} if format in ("csr", "merge") else {"ROWS": (8, 16)})
 
     def allows(self, one: Settings) -> bool:
@@ -39,7 +39,9 @@ class CpuChoices(Choices):
     def guesses(self, format: str) -> Sequence[Settings]:
         if format == "dia":
             own = {"UNROLL": self._unrollings[-1]}
-            found = [own | {"ROWS": 1024}, own | {"ROWS": 64, "PREFETCH": 512}]
+            # Few diagonals are best read side by side, and many in long stretches.
+            rows = within(self.survey.rows / 64, (64, 256, 1024, 4096))
+            found = [own | {"ROWS": rows}, own | {"ROWS": 16, "PREFETCH": 256}]
         elif format in ("csr", "merge"):
             found = [{"UNROLL": 1 if self.survey.mean_row < SHORT_ROW else 4}]
         else:
