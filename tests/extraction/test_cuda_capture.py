@@ -123,6 +123,8 @@ def test_templates_structs_inner_pointers_and_constants_replay(cti, cuda, tmp_pa
 
     assert cti.json("profile", "swarm-push")["features"]["flops"] == 5 * 65536
     for one in found.values():
+        cti("export", one["name"], tmp_path / one["name"])
+        folders.shell("make", tmp_path / one["name"])  # It checks its outputs.
         hints = cti.json("hints", one["name"], "--try", "1")["hints"]
         assert [hint["status"] for hint in hints if hint["status"]] == ["ok"]
     hints = cti.json("hints", found[BLUR]["name"])["hints"]

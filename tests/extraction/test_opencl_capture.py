@@ -103,7 +103,11 @@ def test_a_captured_kernel_is_profiled_and_gets_hints(captured):
     assert any("main.c:" in line or "filters.cl:" in line for line in tried["in_program"])
 
 
-def test_a_buffer_that_is_passed_twice_is_never_declared_restrict(captured):
+def test_a_buffer_that_is_passed_twice_stays_one_and_is_not_restrict(captured, tmp_path):
+    amplify = exported(captured[0], "filters-amplify", tmp_path)
+    assert {array.block for array in amplify.arrays[:2]} == {("from_block", 0)}
+    assert amplify.manifest.launch.offset == (64,)
+    folders.shell("make", tmp_path / "filters-amplify")  # It checks its outputs.
     found = captured[0].json("hints", "filters-amplify", "--explain")
     assert found["hints"]
     assert not any("restrict" in hint["title"] for hint in found["hints"])

@@ -52,7 +52,8 @@ class CudaBackend:
         accelerator.require_one_plain_launch(codelet)
         (launch,) = (one for one in schedule.of(codelet) if isinstance(one, schedule.Launch))
         grid = [items // block for items, block in zip(launch.total, launch.group, strict=True)]
-        call = wrappers.render("call.cu", codelet=codelet, grid=grid, launch=launch)
+        blocks = accelerator.block_places(codelet)
+        call = wrappers.render("call.cu", codelet=codelet, grid=grid, launch=launch, blocks=blocks)
         chosen = codelet.manifest.compiler
         compiler = shlex.split(chosen) if chosen and chosen != "nvrtc" else ["nvcc"]
         flags = ["-arch=native", *accelerator.options(codelet)]

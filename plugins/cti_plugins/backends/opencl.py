@@ -58,6 +58,7 @@ class OpenCLBackend:
             options=" ".join(accelerator.options(codelet)),
             total=total,
             group=group,
+            blocks=accelerator.block_places(codelet),
             is_local=[p.is_local for p in signature.parameters] if signature else [],
         )
         compiler = toolchain.c_compiler().words
