@@ -197,7 +197,7 @@ def test_an_interrupted_search_resumes(cti, tmp_path):
             (["--param", "TILE=2,4", "--minimize", "joules"], 2, 'no number for "joules"'),
             (["--param", "TILE=2,4", "--build", "exit 3"], 1, "exited with status 3"),
         ],
-        3,
+        2,
     ),
 )
 def test_what_cannot_be_tuned_stores_nothing(cti, tmp_path, options, code, words):

@@ -34,7 +34,7 @@ def written(parent, before, **keys):
                 marks=needs_program("g++"),
             ),
         ],
-        3,
+        2,
     ),
 )
 def test_its_own_value_is_the_baseline_and_the_others_reach_it(cti, tmp_path, before, keys):
