@@ -23,7 +23,8 @@ public:
         for (VkBuffer& buffer : m_buffers)
             allocate(buffer, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
         const auto shared = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
-                            VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+                            VK_MEMORY_PROPERTY_HOST_COHERENT_BIT |
+                            VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
         check(vkMapMemory(m_device, allocate(m_staging, shared), 0, bytes, 0, &m_mapped));
         describe();
     }
@@ -102,7 +103,8 @@ private:
     {
         VkApplicationInfo application{VK_STRUCTURE_TYPE_APPLICATION_INFO};
         application.apiVersion = VK_API_VERSION_1_2;
-        VkInstanceCreateInfo wanted{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, nullptr, 0, &application};
+        VkInstanceCreateInfo wanted{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, nullptr, 0,
+                                    &application};
         VkInstance instance;
         check(vkCreateInstance(&wanted, nullptr, &instance));
         VkPhysicalDevice found[16];
@@ -117,7 +119,8 @@ private:
         const float priority = 1;
         const VkDeviceQueueCreateInfo queue{VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0,
                                             family, 1, &priority};
-        const VkDeviceCreateInfo device{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, nullptr, 0, 1, &queue};
+        const VkDeviceCreateInfo device{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, nullptr, 0, 1,
+                                        &queue};
         check(vkCreateDevice(m_physical, &device, nullptr, &m_device));
         vkGetDeviceQueue(m_device, family, 0, &m_queue);
 
@@ -144,7 +147,8 @@ private:
         vkGetBufferMemoryRequirements(m_device, buffer, &needs);
         vkGetPhysicalDeviceMemoryProperties(m_physical, &kinds);
         for (uint32_t kind = 0; kind < kinds.memoryTypeCount; kind++) {
-            if (!(needs.memoryTypeBits >> kind & 1) || ~kinds.memoryTypes[kind].propertyFlags & flags)
+            const bool lacks = ~kinds.memoryTypes[kind].propertyFlags & flags;
+            if (lacks || !(needs.memoryTypeBits >> kind & 1))
                 continue;
             const VkMemoryAllocateInfo amount{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr,
                                               needs.size, kind};

@@ -72,8 +72,10 @@ int main(int count, char** words)
                 };
                 const VkPipeline pipeline = direct.pipeline(code, group, items);
                 written[setting] = [=, &direct] {
-                    auto all = [&] { for (int i = 0; i < repeats; i++) record(pipeline, group, items); };
-                    return direct.submit(all) / repeats;
+                    return direct.submit([&] {
+                        for (int i = 0; i < repeats; i++)
+                            record(pipeline, group, items);
+                    }) / repeats;
                 };
             }
         const Timer tuned = fastest(made, "generated"), peer = fastest(written, "direct");
@@ -82,14 +84,17 @@ int main(int count, char** words)
         for (int round = 0; round < ROUNDS; round++) // Its clocks come up again.
             tuned();
         compare((name + ", tuned").c_str(), ROUNDS, tuned, peer);
-        compare((name + ", as generated").c_str(), ROUNDS, [&] { return kernel_seconds(untuned); }, peer);
-        const float* got = name == "Reduce" ? &generated.m_sum : generated.device().read(out.data());
+        compare((name + ", as generated").c_str(), ROUNDS,
+                [&] { return kernel_seconds(untuned); }, peer);
+        const float* got =
+            name == "Reduce" ? &generated.m_sum : generated.device().read(out.data());
         require(is_right(got) && is_right(direct.results()), name.c_str());
     };
     auto has_outputs = [&](const float* got) { return are_close(got, wanted); };
 
     original.Stencil(1, side, side, x.data(), wanted.data());
-    both("Stencil", STENCIL, [&](Kernels& k) { k.Stencil(repeats, side, side, x.data(), out.data()); },
+    both("Stencil", STENCIL,
+         [&](Kernels& k) { k.Stencil(repeats, side, side, x.data(), out.data()); },
          [&](VkPipeline pipeline, int group, int items) {
              direct.dispatch(pipeline, {side, side, 0}, up(side, group), up(side - 2, items));
          }, has_outputs);

@@ -57,7 +57,7 @@ inline double median(std::vector<double> values)
     return values[values.size() / 2];
 }
 
-// Prints both medians, and the median and quartiles of first / second. Each round's order is random.
+// Prints both medians, and the median and quartiles of first / second. A round's order is random.
 inline void compare(const char* what, int rounds, Timer first, Timer second)
 {
     std::vector<double> a, b, ratios;

@@ -1,7 +1,7 @@
 """Which loops of a codelet become kernels. One that is taken by mistake would be a race."""
 
 import pytest
-from cti_plugins.techniques.port import selection
+from cti_plugins.techniques.port import regions, selection
 from cti_plugins.techniques.port.selection import Policy
 
 from cti.codelet import folder
@@ -29,7 +29,7 @@ def select(tmp_path):
 
 
 def kernels(chosen):
-    return [list(selection.kernels_of(region.body)) for region in chosen.regions]
+    return [list(regions.kernels_of(region.body)) for region in chosen.regions]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 // Runs generated classes beside their originals: all of them, or those that are named.
-// cases.h includes the generated headers, and defines CASES as CASE(original, derived, (arguments)).
+// cases.h includes their headers, and defines CASES as CASE(original, derived, (arguments)).
 #include "exercises.h"
 
 #include "cases.h"

@@ -1,4 +1,4 @@
-// Structs that C++, GLSL and ISPC each lay out in their own way: as arguments, members and elements.
+// Structs that C++, GLSL and ISPC lay out differently: as arguments, members and elements.
 #pragma once
 
 #include <vector>

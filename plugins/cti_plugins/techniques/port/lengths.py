@@ -14,7 +14,8 @@ from cti.source.edits import Edit
 from cti.source.loops.scope import written_name
 from cti.source.loops.written import Text
 from cti_plugins.techniques.port import spelling
-from cti_plugins.techniques.port.selection import Selection, kernels_of, typed
+from cti_plugins.techniques.port.regions import Selection, kernels_of
+from cti_plugins.techniques.port.selection import typed
 
 ARITHMETIC = (ast.BinOp, ast.Name, ast.Load, ast.Constant, ast.Add, ast.Sub, ast.Mult, ast.FloorDiv)
 PLAIN = (m.Name, m.Constant, m.Binary, m.Cast, m.Field, m.Element)

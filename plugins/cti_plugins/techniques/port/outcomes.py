@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import cti
+import cti.slicer
 from cti.plugin.api import Codelet, Site
 from cti.source import edits
 from cti.source.edits import Edit
@@ -49,6 +49,6 @@ def of(codelet: Codelet, target: str, loops: str) -> Outcome:
 @functools.cache
 def _version() -> str:
     """Of the slicer, and of the templates here."""
-    folders = (Path(cti.__file__).with_name("slicer"), Path(__file__).with_name("templates"))
+    folders = (Path(cti.slicer.__file__).parent, Path(__file__).with_name("templates"))
     files = sorted(file for folder in folders for file in folder.rglob("*") if file.is_file())
     return hashlib.sha256(b"".join(f.read_bytes() for f in files if f.suffix != ".pyc")).hexdigest()

@@ -15,7 +15,7 @@ from cti.source.edits import Edit
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.port import spelling
 from cti_plugins.techniques.port.closures import Given
-from cti_plugins.techniques.port.selection import (
+from cti_plugins.techniques.port.regions import (
     Kernel,
     Launch,
     Region,

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cti.plugin.api import Codelet, Site
@@ -16,8 +16,15 @@ from cti.source.loops.indexing import Indexing
 from cti.source.loops.nest import Loop, Path
 from cti.source.loops.scope import OutOfReachError, Scope
 from cti_plugins.techniques.port import closures, independence
-from cti_plugins.techniques.port.closures import Closure
 from cti_plugins.techniques.port.independence import Independent
+from cti_plugins.techniques.port.regions import (
+    Kernel,
+    Launch,
+    Region,
+    Repeat,
+    Selection,
+    kernels_of,
+)
 
 FEWEST_TRIPS = 8
 """A shorter loop fills no gang. It is taken only if it runs once, and holds none that is better."""
@@ -34,52 +41,6 @@ class Policy:
     most_launches: float = math.inf
     copies: bool = False
     """Whether arrays go to a device. Kernels that follow one another then share their transfers."""
-
-
-@dataclass(frozen=True)
-class Kernel:
-    loop: m.For
-    """The outermost, as it was written."""
-    closure: Closure
-    site: Site
-    assumes: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Repeat:
-    """A serial loop that does nothing but start kernels."""
-
-    loop: m.For
-    body: tuple["Kernel | Repeat", ...]
-
-
-Launch = Kernel | Repeat
-
-
-@dataclass(frozen=True)
-class Region:
-    """Statements that one call of a control function replaces."""
-
-    function: m.Function
-    body: tuple[Launch, ...]
-
-
-@dataclass
-class Selection:
-    scopes: dict[str, Scope] = field(default_factory=dict)
-    texts: Mapping[str, CText] = field(default_factory=dict)
-    regions: list[Region] = field(default_factory=list)
-    left: dict[tuple[str, int], str] = field(default_factory=dict)
-    """Why each other loop stays, by its file and line."""
-
-    @property
-    def notes(self) -> list[str]:
-        return [f"{file}:{line}: {why}." for (file, line), why in sorted(self.left.items())]
-
-
-def kernels_of(body: Sequence[Launch]) -> Iterator[Kernel]:
-    for one in body:
-        yield from (one,) if isinstance(one, Kernel) else kernels_of(one.body)
 
 
 def typed(body: m.Body) -> Groups:

@@ -6,7 +6,7 @@ from cti.source import build, tree
 from cti.source import model as m
 from cti.source.loops import sizes
 from cti.source.loops.nest import UNKNOWN_TRIPS
-from cti_plugins.techniques.port.selection import Selection, kernels_of
+from cti_plugins.techniques.port.regions import Selection, kernels_of
 
 
 def ported(chosen: Selection) -> float:

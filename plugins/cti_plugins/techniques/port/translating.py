@@ -14,7 +14,8 @@ from cti_plugins.techniques.port import lengths, outlining, selection, shares, s
 from cti_plugins.techniques.port.closures import Closure
 from cti_plugins.techniques.port.outcomes import Outcome
 from cti_plugins.techniques.port.outlining import FOLDER, Outline
-from cti_plugins.techniques.port.selection import Policy, Selection
+from cti_plugins.techniques.port.regions import Selection
+from cti_plugins.techniques.port.selection import Policy
 
 CLASS_FILE = "loops.h"
 MOST_LAUNCHES = 5000
