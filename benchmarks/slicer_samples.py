@@ -104,7 +104,7 @@ def main() -> None:
             except InputError as error:
                 verdict, detail = (
                     "refused",
-                    str(error).splitlines()[0].rpartition(f"{sample.name}/")[2],
+                    str(error).splitlines()[0].replace(f"{sample}/", ""),
                 )
             except SampleError as error:
                 verdict, detail = "fails", str(error)

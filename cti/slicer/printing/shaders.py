@@ -1,22 +1,19 @@
 """A kernel as a compute shader: a function for each stage, and how threads share out its loops."""
 
-import dataclasses
 from dataclasses import dataclass
 
 from cti.slicer.kernels import Argument, Kernel, Stage
-from cti.slicer.lowering import combining, effects
+from cti.slicer.lowering import combining
 from cti.slicer.lowering.effects import Effects
+from cti.slicer.printing import batches
 from cti.slicer.printing.code import Lines, indented, joined
 from cti.slicer.printing.glsl import Glsl
 from cti.slicer.printing.types import Layouts
 from cti.slicer.text import Texts
 from cti.source import model as m
-from cti.source import tree
 
 PUSH_CONSTANT_BYTES = 128
 """What every device has. More arguments go into a uniform buffer."""
-LIGHT = 400
-"""A body with fewer nodes, and no loop, spends its time waiting for memory."""
 SUBGROUP = {"+": "Add", "*": "Mul", "min": "Min", "max": "Max", "&": "And", "|": "Or", "^": "Xor"}
 
 
@@ -82,16 +79,13 @@ class Shader:
             stage.depth
         )
         name = glsl.scopes.declare(("stage", place), stage.name)
-        reached = list(self._known.reached(stage.loops[-1].body)) if stage.depth else []
-        is_light = 0 < len(reached) < LIGHT and not any(
-            isinstance(n, m.For | m.While) for n in reached
-        )
-        before = []
-        if is_light:
-            stage, iteration = self._outlined(stage)
-            before = [glsl.function(iteration), ""]
+        key, before = f"{stage.name} iteration", []
+        iteration = batches.outlined(stage.loops[-1], key, self._known) if stage.depth else None
+        if iteration:
+            glsl.scopes.declare(("function", key), "iteration")
+            before = [glsl.function(iteration.function), ""]
         with glsl.inside(stage.body):
-            body = list(indented(self._nest(stage.body, stage.depth, is_light)))
+            body = list(indented(self._nest(stage.body, stage.depth, iteration)))
         parts = tuple(
             Part(
                 glsl(one.name),
@@ -104,32 +98,9 @@ class Shader:
             for one in stage.accumulators
         )
         code = "\n".join([*before, joined([f"void {name}()", "{", *body[body[:1] == [""] :], "}"])])
-        return Dispatch(stage, number, name, is_light, parts, code)
+        return Dispatch(stage, number, name, iteration is not None, parts, code)
 
-    def _outlined(self, stage: Stage) -> tuple[Stage, m.Function]:
-        """The innermost body as a function, so that a thread can run several side by side."""
-        loop = stage.loops[-1]
-        own = {declare.variable.name for declare in tree.find(loop.body, m.Declare)}
-        outer = dict.fromkeys(
-            n for n in tree.find(loop.body, m.Name) if not n.is_global and n.name not in own
-        )
-        given = [name for name in outer if effects.reads_first(loop.body, name)]
-        private = (
-            m.Declare(m.Variable(name.name, name.type)) for name in outer if name not in given
-        )
-        body = tree.transform(
-            loop.body, lambda n: m.Return(span=n.span) if isinstance(n, m.Continue) else n
-        )
-        key = f"{stage.name} iteration"
-        self.glsl.scopes.declare(("function", key), "iteration")
-        parameters = tuple(m.Variable(name.name, name.type) for name in given)
-        call = dataclasses.replace(loop, body=(m.Call(key, tuple(given), m.VOID),))
-        shell = tree.transform(stage.body, lambda node: call if node == loop else node)
-        return dataclasses.replace(stage, body=shell), m.Function(
-            key, parameters, m.VOID, (*private, *body)
-        )
-
-    def _nest(self, body: m.Body, depth: int, is_batched: bool) -> Lines:
+    def _nest(self, body: m.Body, depth: int, iteration: batches.Iteration | None) -> Lines:
         glsl = self.glsl
         if not depth:
             yield from glsl.statements(body)
@@ -141,12 +112,15 @@ class Shader:
             of, axis = glsl.type(loop.variable.type), "xyz"[depth - 1]
             bounds = f"{glsl(loop.start)}, {glsl(loop.stop)}"
             counter = glsl.declare(loop.variable.name)
-            if depth == 1 and is_batched:
-                (call,) = loop.body
-                assert isinstance(call, m.Call)
-                lines = [f"CTI_FOR_BATCHED({of}, {counter}, {bounds}, {glsl(call)})"]
+            if depth == 1 and iteration:
+                step, head = iteration.statement, f"({of}, {counter}, {bounds}"
+                if isinstance(step, m.Assign):
+                    store = f"{glsl.type(step.type)}, {glsl(step.target)}, {glsl(step.value)}"
+                    lines = [f"CTI_FOR_STORING{head}, {store})"]
+                else:
+                    lines = [f"CTI_FOR_BATCHED{head}, {glsl(step)})"]
             else:
-                inner = list(indented(self._nest(loop.body, depth - 1, is_batched)))
+                inner = list(indented(self._nest(loop.body, depth - 1, iteration)))
                 lines = [
                     f"CTI_FOR({axis}, {of}, {counter}, {bounds}) {{",
                     *inner[inner[:1] == [""] :],

@@ -210,8 +210,17 @@ void Corners::kernel2D_Triangle(int n, double* output)
 
 void Base::kernel1D_Scale(int n, float* data, float by)
 {
-    for (int i = 0; i < n; ++i)
-        data[i] = data[i] * by * Gain() - 1;
+    for (int i = 3; i < n; ++i) {
+        const int at = n - 1 - i;
+        if (i % 7 == 0) {
+            data[at] = 5;
+            continue;
+        }
+        if (data[at] > 40)
+            data[at] -= by;
+        else
+            data[at] = data[at] * by * Gain() - 1;
+    }
     ++m_steps;
 }
 

@@ -38,24 +38,33 @@ layout(constant_id = 5) const uint CTI_MOST_SUBGROUPS = 1;
 
 // The same along x, ITEMS iterations at a time, so that a thread has several loads under way.
 // The threads start at a multiple of 32, where a line of memory is likely to.
-#define CTI_FOR_BATCHED(T, I, START, STOP, ITERATION) \
+#define CTI_BATCHES(T, I, START, STOP, WHOLE_BATCH, ITERATION) \
     for (T cti_first = ((START) & ~T(31)) + \
                        T(gl_WorkGroupID.x * gl_WorkGroupSize.x * ITEMS + gl_LocalInvocationID.x); \
          cti_first < (STOP); cti_first += T(gl_NumWorkGroups.x * gl_WorkGroupSize.x * ITEMS)) { \
         if (cti_first >= (START) && cti_first + T((ITEMS - 1) * gl_WorkGroupSize.x) < (STOP)) { \
-            [[unroll]] for (uint cti_item = 0; cti_item < ITEMS; ++cti_item) { \
-                const T I = cti_first + T(cti_item * gl_WorkGroupSize.x); \
-                ITERATION; \
-            } \
+            WHOLE_BATCH \
         } else { \
-            for (uint cti_item = 0; cti_item < ITEMS; ++cti_item) { \
-                const T I = cti_first + T(cti_item * gl_WorkGroupSize.x); \
-                if (I >= (START) && I < (STOP)) { \
-                    ITERATION; \
-                } \
-            } \
+            CTI_EACH_ITEM(T, I, if (I >= (START) && I < (STOP)) ITERATION) \
         } \
     }
+
+#define CTI_EACH_ITEM(T, I, STATEMENT) \
+    for (uint cti_item = 0; cti_item < ITEMS; ++cti_item) { \
+        const T I = cti_first + T(cti_item * gl_WorkGroupSize.x); \
+        STATEMENT; \
+    }
+
+#define CTI_FOR_BATCHED(T, I, START, STOP, ITERATION) \
+    CTI_BATCHES(T, I, START, STOP, [[unroll]] CTI_EACH_ITEM(T, I, ITERATION), ITERATION)
+
+// `PLACE = VALUE` in each iteration. A batch stores last, since no load would pass a store.
+#define CTI_FOR_STORING(T, I, START, STOP, TYPE, PLACE, VALUE) \
+    CTI_BATCHES(T, I, START, STOP, \
+                TYPE cti_values[ITEMS]; \
+                [[unroll]] CTI_EACH_ITEM(T, I, cti_values[cti_item] = VALUE) \
+                [[unroll]] CTI_EACH_ITEM(T, I, PLACE = cti_values[cti_item]), \
+                PLACE = VALUE)
 
 // The atomic updates that Vulkan lacks try until no other thread has come between.
 layout(buffer_reference, buffer_reference_align = 4) coherent buffer cti_word { uint bits; };
