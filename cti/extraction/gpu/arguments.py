@@ -47,7 +47,7 @@ class _Piece:
     memory: Memory
     address: int
     dtype: np.dtype[Any]
-    is_const: bool = False
+    parameter: Parameter | None = None
 
 
 def tables(record: Record, program: Program, language: str, folder: Path) -> list[Table]:
@@ -141,8 +141,7 @@ class _Writer:
                 f'The data behind "{name}" hold further pointers, which CTI follows only in '
                 "arguments and constant memory. Pass the struct by value, or use indices."
             )
-        is_const = bool(parameter and parameter.is_const)
-        return self._piece({"name": name}, given.address, held, is_const=is_const)
+        return self._piece({"name": name}, given.address, held, parameter)
 
     def _value(
         self, name: str, given: bytes | float, dtype: np.dtype[Any] | None, of: m.Type | None
@@ -196,6 +195,8 @@ class _Writer:
         if size % dtype.itemsize and (dtype.names or "memory" in table or size < dtype.itemsize):
             dtype = UNKNOWN
         size -= size % dtype.itemsize
+        if dtype.names is None and not _fills_rows(size // dtype.itemsize, piece.parameter):
+            dtype = np.dtype([("value", dtype)])  # A struct's shape is not held against it.
         before, after = (
             np.memmap(f, BYTE, "r", start, size) for f in (piece.memory.before, piece.memory.after)
         )
@@ -205,7 +206,8 @@ class _Writer:
         )
         table |= _shaped(dtype, size)
         # What changes behind a pointer to const is checked by way of the pointer that wrote it.
-        table["role"] = "in" if not has_changed else "scratch" if piece.is_const else "inout"
+        is_const = piece.parameter and piece.parameter.is_const
+        table["role"] = "in" if not has_changed else "scratch" if is_const else "inout"
         table["file"] = self._save(table["name"], before, table)
         if table["role"] == "inout":
             table["expected"] = self._save(f"{table['name']}.expected", after, table)
@@ -245,11 +247,11 @@ class _Writer:
         return table["name"], address - start
 
     def _piece(
-        self, table: Table, address: int, dtype: np.dtype[Any], is_const: bool = False
+        self, table: Table, address: int, dtype: np.dtype[Any], parameter: Parameter | None = None
     ) -> Table:
         memory = self._around(address)
         assert memory is not None
-        self._pieces.append(_Piece(table, memory, address, dtype, is_const))
+        self._pieces.append(_Piece(table, memory, address, dtype, parameter))
         return table
 
     def _around(self, address: int) -> Memory | None:
@@ -263,6 +265,14 @@ class _Writer:
             content.view(table["type"]).reshape(table["shape"]),
         )
         return path
+
+
+def _fills_rows(count: int, parameter: Parameter | None) -> bool:
+    """An allocation may be larger than a parameter such as `a[][16]` or `a[100]` declares."""
+    extents = parameter.extents if parameter else ()
+    known = [int(extent) for extent in extents if extent and extent.isdigit()]
+    is_closed = known and len(known) == len(extents)
+    return count == math.prod(known) if is_closed else count % max(math.prod(known), 1) == 0
 
 
 def _shaped(dtype: np.dtype[Any], size_bytes: int) -> Table:

@@ -85,6 +85,8 @@ class Cutter:
         if replayed.status is Status.WRONG_OUTPUT and any(a.role == "out" for a in codelet.arrays):
             raise UnchangedError(arguments.UNCHANGED)
         message = replayed.message.partition(" Give the kernel")[0].rstrip(".") + "."
+        if "prove nothing" in message:
+            raise DataError(f"{message} Give the program input that keeps its numbers finite.")
         kind = DataError if replayed.status is Status.WRONG_OUTPUT else ReplayError
         raise kind(ADVICE.get(replayed.status, FAILS).format(message))
 

@@ -48,7 +48,7 @@ __kernel void sample(__read_only image2d_t image, __global float *to)
 }
 
 /* It writes what is there already. */
-__kernel void copy(__global float *from, __global float *to)
+__kernel void copy(__global float (*from)[3], __global float *to)
 {
-    to[get_global_id(0)] = from[get_global_id(0)];
+    to[get_global_id(0)] = from[get_global_id(0) / 3][get_global_id(0) % 3];
 }
