@@ -12,6 +12,7 @@ from cti.codelet.expressions import Value
 from cti.codelet.files import File
 from cti.codelet.manifest import Launch
 from cti.errors import InputError, did_you_mean
+from cti.source import brackets
 from cti.tuning import definitions
 from cti.tuning.definitions import Edit, Kind
 
@@ -171,15 +172,8 @@ def _with_template_argument(
     return entry, None
 
 
-def _split(listed: str) -> list[str]:
-    """At the commas outside brackets."""
-    parts, depth = [""], 0
-    for character in listed:
-        depth += (character in "<(") - (character in ">)")
-        if character == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += character
+def _split(template_list: str) -> list[str]:
+    parts = brackets.split(template_list, opening="<(", closing=">)")
     return [part.strip() for part in parts if part.strip()]
 
 

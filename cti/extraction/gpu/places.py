@@ -9,6 +9,7 @@ from typing import Any
 
 from cti.codelet import includes
 from cti.extraction.results import Place
+from cti.source import brackets
 from cti.source.edits import ENCODING
 from cti.source.loops.written import blanked
 
@@ -93,7 +94,7 @@ class Files:
                 end = code.find(";", found.end())
                 first = _number(code, found.start())
                 if first - 1 <= line.number <= _number(code, end):
-                    given = _split(code[found.end() : end].partition(">>>")[0])
+                    given = brackets.split(code[found.end() : end].partition(">>>")[0])
                     launch = self._shown(Line(line.path, first))
                     total, local = (
                         self._setting(
@@ -154,14 +155,3 @@ def _closing(text: str, start: int, opening: str, closing: str) -> int:
         if not depth:
             return place
     return start
-
-
-def _split(arguments: str) -> list[str]:
-    parts, depth = [""], 0
-    for character in arguments:
-        depth += (character in "([{") - (character in ")]}")
-        if character == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return parts

@@ -7,6 +7,8 @@ one spelling wherever it stands.
 import re
 from collections.abc import Collection
 
+from cti.source import brackets
+
 COMMENT = "//"
 DOTTED = re.compile(r" *(\.(?:and|or|not|n?eqv|eq|ne|[lg][te])\.) *")
 NAME = re.compile(r"(?<!\w)[a-z]\w*", re.IGNORECASE)
@@ -56,14 +58,7 @@ def outline(code: str) -> str:
 
 
 def arguments(code: str) -> list[str]:
-    parts, depth = [""], 0
-    for character in code:
-        depth += (character in "([") - (character in ")]")
-        if character == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return [part.strip() for part in parts]
+    return [part.strip() for part in brackets.split(code)]
 
 
 def closing(code: str, start: int) -> int:

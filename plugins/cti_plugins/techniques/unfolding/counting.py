@@ -4,7 +4,7 @@ import dataclasses
 import re
 from dataclasses import dataclass
 
-from cti.source import build, tree
+from cti.source import brackets, build, tree
 from cti.source import model as m
 from cti.source.loops.building import as_written
 from cti.source.loops.scope import written_name
@@ -52,7 +52,7 @@ def _header(nest: Nest, loop: m.While) -> Header | None:
     if not found or not loop.body or effects.jumps(loop.body):
         return None
     span = dataclasses.replace(loop.span, end=source.closing(found.end() - 1) + 1)
-    parts = [text.one_line(p) for p in text.split(source.code[found.end() : span.end - 1], ";")]
+    parts = [text.one_line(p) for p in brackets.split(source.code[found.end() : span.end - 1], ";")]
     if source.has_comments(span.start, span.end):
         return None
     first, test, advance = parts if len(parts) == 3 else ("", parts[0], "")
@@ -177,7 +177,7 @@ def _by_pointer(nest: Nest, header: Header, before: m.Body) -> bool:
     during = header.loop if limit is end else _lifetime(nest, end)
     if not of or not nest.is_steady(limit, during) or not nest.is_steady(pointer, header.loop.body):
         return False
-    if len(text.split(header.first)) > 1 or not _is_in_reach(nest, count, header.span):
+    if len(brackets.split(header.first)) > 1 or not _is_in_reach(nest, count, header.span):
         return False
     index, code = nest.new_name(*COUNTERS), text.one_line(nest.code(count))
     test = f"{of} {index} = 0; {index} < {text.addend(code)}; {index}++"
@@ -188,8 +188,8 @@ def _by_pointer(nest: Nest, header: Header, before: m.Body) -> bool:
 
 def _with_extras(nest: Nest, header: Header) -> bool:
     """`for (j = 0, p = a; j < n; j++, p++)`."""
-    steps = [one.strip() for one in text.split(header.advance)]
-    firsts = [one.strip() for one in text.split(header.first)]
+    steps = [one.strip() for one in brackets.split(header.advance)]
+    firsts = [one.strip() for one in brackets.split(header.first)]
     tested = effects.names(header.loop.condition)
     if len(steps) < 2 or len(steps) != len(header.loop.advance):
         return False

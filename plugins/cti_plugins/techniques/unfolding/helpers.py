@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from cti.source import brackets, tree
 from cti.source import model as m
-from cti.source import tree
 from cti.source.loops import written
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.statements.source import Source
@@ -52,7 +52,7 @@ class Helper:
     @property
     def parameters(self) -> list[str]:
         """Their declarations, less `restrict`, which would promise more in the caller."""
-        listed = (text.split(one, "=")[0] for one in text.arguments(self.source, self.opening))
+        listed = (brackets.split(one, "=")[0] for one in text.arguments(self.source, self.opening))
         return [RESTRICT.sub("", one).strip() for one in listed if one.strip() != "void"]
 
     @cached_property

@@ -5,8 +5,8 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from cti.source import brackets, tree
 from cti.source import model as m
-from cti.source import tree
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.statements.hot import Loop
 from cti_plugins.techniques.unfolding import effects, helpers, layout, text
@@ -168,7 +168,7 @@ def _statements(
     result = text.one_line(text.renamed(result, names))
     lines += _lines(helper.source.text[returns[0].span.end : function.span.end - 1])
     is_local = isinstance(value, m.Name) and written_name(value.name) in own
-    is_listed = len(text.split(result)) > 1
+    is_listed = len(brackets.split(result)) > 1
     is_plain = is_whole and not is_listed and not isinstance(value, m.Cast | m.Constant)
     if is_local or (is_plain and not effects.has_effects(value, nest.program)):
         return lines, result

@@ -4,8 +4,8 @@ import dataclasses
 import re
 from collections.abc import Callable
 
+from cti.source import brackets, tree
 from cti.source import model as m
-from cti.source import tree
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.unfolding import effects, layout, text
 from cti_plugins.techniques.unfolding.nests import Nest
@@ -82,7 +82,7 @@ def _expanded(nest: Nest, name: str, span: m.Span) -> str | None:
         or "{" in macro.body
     ):
         return None
-    if ";" in text.outline(macro.body) or len(text.split(text.outline(macro.body))) > 1:
+    if ";" in text.outline(macro.body) or len(brackets.split(text.outline(macro.body))) > 1:
         return None
     parameters = macro.parameters or ()
     typed = text.arguments(source, source.code.index("(", span.start)) if parameters else []
@@ -104,7 +104,7 @@ def _expanded(nest: Nest, name: str, span: m.Span) -> str | None:
 
     code = re.sub(r"\(([A-Za-z_]\w*)\)|\b([A-Za-z_]\w*)", put, macro.body)
     before, after = source.code[: span.start], source.code[span.end :]
-    if text.outline(code) == "()" and len(text.split(code[1:-1])) == 1:
+    if text.outline(code) == "()" and len(brackets.split(code[1:-1])) == 1:
         is_alone = re.search(r"(\s=|\[)\s*$", before[-40:]) and re.match(r"\s*[;,\]]", after)
         if is_alone or (text.is_postfix(code[1:-1]) and code[1:-1].endswith("]")):
             code = code[1:-1].strip()

@@ -3,12 +3,12 @@
 import dataclasses
 import re
 
-from cti.source import build, tree
+from cti.source import brackets, build, tree
 from cti.source import model as m
 from cti.source.loops.building import as_written
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.statements.hot import Loop
-from cti_plugins.techniques.unfolding import effects, layout, text
+from cti_plugins.techniques.unfolding import effects, layout
 from cti_plugins.techniques.unfolding.nests import Nest
 
 DECLARATION = re.compile(
@@ -62,7 +62,7 @@ def _declare(nest: Nest, name: m.Name, span: m.Span, loop: Loop) -> None:
     if variable in nest.function.parameters or not found or depth != 1:
         return
     declarators = (
-        re.fullmatch(rf"([\s*]*){own}\s*(=.*)?", one, re.S) for one in text.split(found[2])
+        re.fullmatch(rf"([\s*]*){own}\s*(=.*)?", one, re.S) for one in brackets.split(found[2])
     )
     stars = next((one[1].strip() for one in declarators if one), None)
     if stars is None or "auto" in found[1] or not layout.can_grow(nest, span):

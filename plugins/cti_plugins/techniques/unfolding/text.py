@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from cti.source import brackets
 from cti.source.loops import written
 from cti_plugins.techniques.statements.source import DIRECTIVE, Source
 
@@ -74,21 +75,9 @@ def one_line(text: str) -> str:
     return re.sub(r"\s*\n\s*", " ", text.strip())
 
 
-def split(code: str, separator: str = ",") -> list[str]:
-    """At the separators outside brackets. The pieces keep their spaces."""
-    pieces, depth = [""], 0
-    for character in code:
-        depth += (character in "([{") - (character in ")]}")
-        if character == separator and not depth:
-            pieces.append("")
-        else:
-            pieces[-1] += character
-    return pieces
-
-
 def arguments(source: Source, opening: int) -> list[str]:
     inside = source.code[opening + 1 : source.closing(opening)]
-    return [one_line(piece) for piece in split(inside)] if inside.strip() else []
+    return [one_line(piece) for piece in brackets.split(inside)] if inside.strip() else []
 
 
 def outline(code: str) -> str:
@@ -119,7 +108,7 @@ def addend(code: str) -> str:
 def element(pointer: str, index: str) -> str:
     if (found := re.fullmatch(r"&\s*([\w.>-]+)\[([^\[\]]*)\]", pointer)) and is_postfix(found[1]):
         return f"{found[1]}[{addend(found[2])} + {index}]"
-    first, *others = (piece.strip() for piece in split(pointer, "+"))
+    first, *others = (piece.strip() for piece in brackets.split(pointer, "+"))
     if len(others) == 1 and is_postfix(first) and " - " not in outline(others[0]):
         return f"{first}[{others[0]} + {index}]"
     return f"{operand(pointer)}[{index}]"

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from cti.source import brackets
 from cti.source.edits import Edit
 from cti_plugins.techniques import scanning
 from cti_plugins.techniques.statements.source import Source
-from cti_plugins.techniques.unfolding import layout, text
+from cti_plugins.techniques.unfolding import layout
 from cti_plugins.techniques.unfolding.progress import Progress
 
 TYPE = r"(?:(?!return\b|else\b|do\b|delete\b|throw\b)[A-Za-z_][\w:]*\s+)+"
@@ -49,7 +50,7 @@ def _without_variable(source: Source, function: str, name: str) -> Iterator[Edit
     pattern = re.compile(rf"(?<=[;{{}}])\s*({TYPE})([^;{{}}()]*\b{name}\b[^;{{}}()]*);")
     for _, start, end in _bodies(source, function):
         for found in pattern.finditer(source.code, start, end):
-            declarators = text.split(found[2])
+            declarators = brackets.split(found[2])
             own = re.compile(rf"[\s*]*{name}\s*(=(?!.*(\+\+|--|=)).*)?", re.DOTALL)
             kept = [one for one in declarators if not own.fullmatch(one)]
             if len(kept) == len(declarators) or source.has_comments(found.start(1), found.end()):
