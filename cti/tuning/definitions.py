@@ -1,5 +1,6 @@
 """The lines that give a name its value, in sources and build files. No compiler is asked."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ LITERAL = r"[-+]?\.?\d[\w.]*(?:(?<=[eE])[-+]\d+[fF]?)?|true|false"
 WORD = r"[\w.+-]+(?![\w.+%$(-])"
 DIRECTIVE = r"(?:^|(?<=\ufeff))[ \t]*#[ \t]*"
 NUMBER = re.compile(r"\(*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[uUlLfF]*\)*")
+STRING = re.compile(r'"(?:\\.|[^"\\])*"')
 TRUTHS = {"true": "1", "ON": "1", "false": "0", "OFF": "0"}
 
 
@@ -46,6 +48,16 @@ class Definition:
     @property
     def is_directive(self) -> bool:
         return self.kind in (Kind.MACRO, Kind.DEFAULT)
+
+    @property
+    def is_string(self) -> bool:
+        return self.is_directive and bool(STRING.fullmatch(self.value))
+
+    def fitted(self, value: Value) -> Value:
+        """In the place of a string, a value is one too."""
+        text = spelled(value)
+        is_bare = self.is_string and not STRING.fullmatch(text)
+        return json.dumps(text, ensure_ascii=False) if is_bare else value
 
 
 @dataclass(frozen=True)
@@ -79,6 +91,13 @@ def bare(file: str, text: str, *, strings: bool = False) -> str:
 
 def mentions(name: str, text: str) -> bool:
     return bool(re.search(rf"(?:\b|(?<=-D)){name}\b", text))
+
+
+def is_switch(name: str, code: str, listed: Sequence[Value]) -> bool:
+    """Whether the code asks only if it is defined, and the values are yes and no."""
+    asked = rf"(?:ifn?def|defined)[\s(]+{name}\b"
+    rest = re.sub(rf"{asked}|(?:define|undef)\s+{name}\b", "", code)
+    return set(listed) <= {0, 1} and bool(re.search(asked, code)) and not mentions(name, rest)
 
 
 def in_source(name: str, file: str, text: str) -> list[Definition]:
@@ -142,7 +161,10 @@ def deciding(found: Iterable[Definition]) -> list[Definition]:
 
 def present_value(found: Iterable[Definition], listed: Sequence[Value]) -> Value | None:
     """None if the definitions disagree, or hold another kind of value than the list does."""
-    written = {one.value for one in deciding(found)}
+    is_quoted = any(STRING.fullmatch(spelled(value)) for value in listed)
+    written = {
+        one.value[1:-1] if one.is_string and not is_quoted else one.value for one in deciding(found)
+    }
     return as_listed(written.pop(), listed) if len(written) == 1 else None
 
 
@@ -161,6 +183,10 @@ def as_listed(written: str, listed: Sequence[Value]) -> Value | None:
 
 def spelled(value: Value) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def as_macro(value: Value) -> str:
+    return str(int(value) if isinstance(value, bool) else value)
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:

@@ -20,8 +20,8 @@ from cti.tuning.results import spelled
 from cti.tuning.technique import Traits
 from cti.workflows.progress import Progress
 
-PROGRAM, OBJECTIVE = "program", "objective"
-"""In a trial's provenance: which state of the program it ran, and what its search looked for."""
+PROGRAM, OBJECTIVE, CHECK = STATE = "program", "objective", "check"
+"""In a trial's provenance: the program as it ran, its search's aim, and how outputs were judged."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,7 @@ class Trying:
         provenance = {
             PROGRAM: self._knobs.digest,
             OBJECTIVE: json.dumps([aim.expression.text, aim.is_maximized]),
+            CHECK: self._bench.check_digest,
         }
         measurement = dataclasses.replace(measurement, provenance=provenance)
         return trials.record(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from cti.errors import InputError
 from cti.program import workspace
 from cti.program.commands import Commands
 from cti.program.running import Run
@@ -109,6 +110,40 @@ def test_a_value_reaches_the_program_wherever_it_was_defined(tmp_path, way):
     found, advice = outputs(folder, build, "./app")
     assert found == [480, 120]
     assert [sentence[: len(change)] for sentence in advice] == [change]
+
+
+def test_a_value_in_the_place_of_a_string_is_a_string(tmp_path):
+    folder = program(tmp_path, '#define MODE "slow"\n')
+    with workspace.copied(Commands(folder, GCC, ("./app",))) as own:
+        knobs = Knobs(own, {"MODE": ["fast", "slow"]})
+    assert knobs.baseline == {"MODE": "slow"}
+    assert knobs.files({"MODE": "fast"}) == {"config.h": '#define MODE "fast"\n'}
+    assert [*knobs.advice({"MODE": "fast"})] == ['config.h:1: change MODE from "slow" to "fast".']
+
+
+def test_a_value_that_would_not_be_written_is_refused(tmp_path):
+    commands = Commands(program(tmp_path), "make OPT=-O2", ("./app",))
+    with workspace.copied(commands) as own, pytest.raises(InputError, match="make OPT={OPT}"):
+        Knobs(own, {"OPT": ["-O2", "-O3 -funroll-loops"]})
+
+
+def test_a_header_follows_the_latest_check_and_the_greatest_gain(cti, tmp_path):
+    folder = program(tmp_path, **{"app.sh": "echo cost $((96 / TILE)); echo $((8 / TILE)) blocks"})
+
+    def search(values, *more, code=0):
+        options = ["--param", f"TILE={values}", "--minimize", "cost", "--name", "p", *more]
+        return tune(cti, folder, "true", *options, run=("sh", "app.sh"), code=code)
+
+    def shipped():
+        (entry, _) = cti.json("export", "p", tmp_path, "--header")["entries"]
+        return [one["TILE"] for one in entry["candidates"]]
+
+    assert search("4,8", code=1)["trials"][1]["status"] == "wrong-output"
+    search("4,8", "--ignore", "blocks")
+    search("3", "--ignore", "blocks")
+    assert shipped()[0] == 8
+    search("3", "--ignore", "blocks", "--constraint", "TILE < 8")
+    assert sorted(shipped()) == [2, 3, 4]
 
 
 def test_a_configured_build_that_names_its_folder_in_options_writes_to_the_copy(tmp_path):
@@ -220,6 +255,8 @@ def printing(folder, text):
         ("time", "step time 3\nTime (ms): 1.5e-2\nsometimes 9", 0.015),
         ("GPU Time in seconds", "GPU Time in seconds:\n0.25\n", 0.25),
         ("elapsed", "elapsed wall clock was 4 s", 4),
+        ("GFLOP/s", "3.2 ms 41.5 GFLOP/s 9 GB/s\n", 41.5),
+        ("GFLOP/s", "ms 3.2 GFLOP/s 41.5 GB/s 9\n", 41.5),
         (r"time=(\S+)", "size=3 time=0.5s sum=2", 0.5),
         (r"rate=at ([\d.]+)", "ran 4 at 2.5", 2.5),
     ],
@@ -248,3 +285,12 @@ def test_only_an_echo_of_a_parameter_may_differ(tmp_path, line, old, new, is_ech
     reader.scrub(first, {"OMP_NUM_THREADS": "2"}, is_reference=True)
     reader.scrub(second, {"OMP_NUM_THREADS": str(new)}, is_reference=False)
     assert (first.output.read_text() == second.output.read_text()) == is_echo
+
+
+def test_a_time_in_another_unit_is_converted_and_is_no_wrong_output(tmp_path):
+    reader = Reader([Metric.typed("took")])
+    runs = [printing(tmp_path / n, f"took {t}") for n, t in [("a", "1.5 ms"), ("b", "750 us")]]
+    assert [reader.read(run)["took"] for run in runs] == [1.5, pytest.approx(0.75)]
+    for run in runs:
+        reader.scrub(run, {}, is_reference=run is runs[0])
+    assert [run.output.read_text() for run in runs] == ["took #", "took #"]

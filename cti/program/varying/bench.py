@@ -1,6 +1,7 @@
 """Measuring a program's configurations, each checked against the program as it stands."""
 
 import contextlib
+import hashlib
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -52,6 +53,14 @@ class Bench(contextlib.ExitStack):
         self.reference: Values = {n: v for n, v in knobs.baseline.items() if knobs.all[n].is_routed}
         """The values that the program gets in the runs that set the standard."""
         self.baseline: Values = knobs.baseline
+
+    @property
+    def check_digest(self) -> str:
+        """Of all that decides whether an output is right."""
+        masks = (pattern for metric in self._reader.metrics for pattern in metric.patterns)
+        patterns = [[one.pattern for one in own] for own in (self._reader.ignored, masks)]
+        parts = [self._rules.tolerance, self._rules.check, patterns]
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
     def start(self) -> None:
         """Builds and runs the program as it stands or, if it needs values, with the baseline's."""

@@ -53,20 +53,30 @@ class Knob:
     def macro(self, value: Value) -> str:
         if self.is_switch and not value:
             return f"#undef {self.name}"
-        return f"#define {self.name} {int(value) if isinstance(value, bool) else value}"
+        return f"#define {self.name} {definitions.as_macro(value)}"
 
     def edit(self, place: Definition, value: Value) -> Edit | None:
-        """None where a shell or make would take the value for more than text."""
+        """None where make or CMake would take the value for more than text."""
+        value = place.fitted(value)
         if place.is_directive:
             return Edit(
                 place.start, place.span[1], self.macro(value) + "\n" * place.value.count("\n")
             )
-        text = (
-            str(int(value)) if isinstance(value, bool) and place.value.isdigit() else spelled(value)
-        )
+        text = definitions.as_macro(value) if place.value.isdigit() else spelled(value)
+        if place.kind is Kind.CONSTANT or PLAIN.fullmatch(text):
+            return Edit(*place.span, text)
         is_make = place.kind is Kind.VARIABLE and not place.file.endswith((".sh", ".txt", ".cmake"))
-        is_safe = place.kind is Kind.CONSTANT or (PLAIN_WORDS if is_make else PLAIN).fullmatch(text)
-        return Edit(*place.span, text) if is_safe else None
+        return Edit(*place.span, text) if is_make and PLAIN_WORDS.fullmatch(text) else None
+
+    def require_writable(self, listed: Sequence[Value]) -> None:
+        """Otherwise the program would be measured with its own value, under another's name."""
+        for place in () if self.is_given else definitions.deciding(self.definitions):
+            if odd := [value for value in listed if not self.edit(place, value)]:
+                where = "the build command" if place.file == COMMAND else place.file
+                raise InputError(
+                    f'--param: "{odd[0]}" needs quoting to stand for {self.name} in {where}. Pass '
+                    f"it in the build command instead, as in: make {self.name}={{{self.name}}}"
+                )
 
 
 class Knobs:
@@ -82,6 +92,9 @@ class Knobs:
         self._commands, self._sizes, self._variables = workspace.commands, sizes, variables
         self._sources, self._scripts = texts.of(workspace)
         self.all = {name: self._knob(name, listed, workspace) for name, listed in lists.items()}
+        for name, knob in self.all.items():
+            if not knob.is_routed:
+                knob.require_writable(lists[name])
         self.baseline = {
             name: lists[name][0] if knob.present is None else knob.present
             for name, knob in self.all.items()
@@ -164,7 +177,7 @@ class Knobs:
             elif knob.is_switch and not value:
                 yield f"Compile without -D{name}."
             elif knob.is_given:
-                option = f"-D{name}={int(value) if isinstance(value, bool) else value}"
+                option = f"-D{name}={definitions.as_macro(value)}"
                 yield f"Compile with {shlex.quote(option)}."
             else:
                 verb = "Build and run" if knob.is_built else "Run"
@@ -178,7 +191,8 @@ class Knobs:
         where = f"{place.file}:{place.line}"
         if knob.is_switch and not value:
             return f"{where}: remove the definition of {knob.name}."
-        return f"{where}: change {knob.name} from {place.value or 'nothing'} to {spelled(value)}."
+        new = spelled(place.fitted(value))
+        return f"{where}: change {knob.name} from {place.value or 'nothing'} to {new}."
 
     def _edits(self, values: Values) -> dict[str, list[Edit]]:
         edits: dict[str, list[Edit]] = defaultdict(list)
@@ -224,7 +238,7 @@ class Knobs:
         is_given = _is_given(name, found, used, "\n".join([*flags, *sources.values()]))
         is_hidden = is_given and all(one.kind is Kind.DEFAULT for one in found)
         is_cached = bool(found) and all(one.value in ("ON", "OFF") for one in found)
-        is_switch = _is_switch(name, used) and set(listed) <= {0, 1}
+        is_switch = definitions.is_switch(name, used, listed)
         present = definitions.present_value(found, listed) if found else inherited
         if is_switch and not found and not any(definitions.mentions(name, text) for text in flags):
             present = definitions.as_listed("0", listed)
@@ -257,12 +271,6 @@ def _is_given(name: str, found: Sequence[Definition], code: str, flags: str) -> 
     if re.search(rf"-D ?{name}\b|(?i:definitions)[^()]*(\([^()]*?)?\b{name}\b", flags):
         return True
     return not found and bool(re.search(rf"(?m)^[ \t]*#[ \t]*(el)?if.*\b{name}\b", code))
-
-
-def _is_switch(name: str, code: str) -> bool:
-    asked = rf"(?:ifn?def|defined)[\s(]+{name}\b"
-    rest = re.sub(rf"{asked}|(?:define|undef)\s+{name}\b", "", code)
-    return bool(re.search(asked, code)) and not definitions.mentions(name, rest)
 
 
 def _is_read(name: str, sources: Mapping[str, str], commands: Commands) -> bool:

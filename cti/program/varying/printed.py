@@ -15,6 +15,17 @@ MOST_BYTES = 32 << 20
 UNTELLING = {"omp", "num", "max", "min", "per", "use"}
 """Parts of a parameter's name that do not say which it is."""
 RESULT = re.compile("err|sum|result|fail|mismatch|wrong")
+SECONDS = {
+    unit: seconds
+    for seconds, units in [
+        (1e-9, "ns nsec"),
+        (1e-6, "us µs μs usec"),
+        (1e-3, "ms msec"),
+        (1.0, "s sec secs seconds"),
+    ]
+    for unit in units.split()
+}
+UNIT = re.compile(rf"[ \t]*({'|'.join(SECONDS)})(?![\w/])")
 SWITCHES = ("0", "1", "true", "false")
 
 
@@ -28,7 +39,11 @@ class Metric:
     @classmethod
     def labelled(cls, name: str, label: str) -> Self:
         words = r"(?<![A-Za-z_])" + r"\s+".join(map(re.escape, label.split())) + r"(?![A-Za-z_])"
+        # In "3.2 ms 41.5 GFLOP/s 9 GB/s", a unit belongs to the number before it.
+        among_units = rf"{NUMBER}[ \t]*{words}(?=[ \t]+[\d.][^\n]*[^\d\s.][ \t\r.]*(?:\n|\Z))"
+        is_unit = "/" in label or label in SECONDS or label.lower().endswith("flops")
         forms = (
+            *[among_units] * is_unit,
             rf"{words}[ \t]*(?:[(\[][^\d\n]*?[)\]])?[ \t]*(?:[:=]\s*)?{NUMBER}",
             rf"{NUMBER}[ \t]*{words}",
             rf"{words}[^\d\n,;]{{0,40}}?(?::\s*)?{NUMBER}",
@@ -62,6 +77,8 @@ class Reader:
     ignored: Sequence[re.Pattern[str]] = ()
     lines: dict[str, str] = field(default_factory=dict)
     """Where each metric stood in the first run."""
+    _units: dict[str, str | None] = field(default_factory=dict)
+    """The unit of time that each had there. A program may choose it by the number's size."""
     _own: Mapping[str, str] = field(default_factory=dict)
     _first: dict[str, list[str]] = field(default_factory=dict)
 
@@ -71,7 +88,10 @@ class Reader:
         for metric in self.metrics:
             if matches := next(filter(None, map(metric.matches, streams)), None):
                 last = matches[-1]
-                found[metric.name] = _number(last[1]) or 0.0
+                unit = after[1] if (after := UNIT.match(last.string, last.end(1))) else None
+                first = self._units.setdefault(metric.name, unit)
+                scale = SECONDS[unit] / SECONDS[first] if unit and first else 1
+                found[metric.name] = (_number(last[1]) or 0.0) * scale
                 start = last.string.rfind("\n", 0, last.start()) + 1
                 line = last.string[start : last.end()] + last.string[last.end() :].split("\n")[0]
                 self.lines.setdefault(metric.name, " ".join(line.split())[:100])
@@ -99,9 +119,13 @@ class Reader:
 
     def _masked(self, text: str) -> str:
         for metric in self.metrics:
-            edits = (definitions.Edit(*found.span(1), "#") for found in metric.matches(text))
-            text = definitions.edited(text, edits)
+            text = definitions.edited(text, map(_mask, metric.matches(text)))
         return text
+
+
+def _mask(number: re.Match[str]) -> definitions.Edit:
+    unit = UNIT.match(number.string, number.end(1))
+    return definitions.Edit(number.start(1), unit.end() if unit else number.end(1), "#")
 
 
 def compiled(option: str, pattern: str) -> re.Pattern[str]:

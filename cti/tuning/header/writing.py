@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cti.codelet.expressions import Value
-from cti.tuning.definitions import spelled
+from cti.tuning.definitions import as_macro, spelled
 from cti.tuning.header.table import Configuration, Table
 
 MARK = "// Written by `cti export --header`"
@@ -95,7 +95,7 @@ def _identifiers(names: Iterable[str], taken: Collection[str] = RESERVED) -> lis
 
 def _macros(configuration: Configuration) -> Iterable[tuple[str, str]]:
     return (
-        (name, str(int(value) if isinstance(value, bool) else value))
+        (name, as_macro(value))
         for name, value in configuration.values.items()
         if name.isidentifier() and configuration.values == configuration.parameters
     )

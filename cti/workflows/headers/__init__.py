@@ -84,6 +84,7 @@ class _Chooser:
         self.groups: dict[tuple[str, Sequence[int]], list[Standing]] = {}
         for one in sorted(self.standings, key=lambda one: (one.name, one.sizes)):
             self.groups.setdefault((one.name, one.sizes), []).append(one)
+        self.groups = {place: _leader_first(own) for place, own in self.groups.items()}
         self.rankings = {
             (name, sizes): self._kept(
                 key for one in own for key in one.ranking() if (name, key) not in self._failed
@@ -177,6 +178,19 @@ class _Chooser:
         if one.device.runtime == IMPORTED:
             return f"{seconds}, imported"
         return seconds + ", the baseline" * (key == one.baseline)
+
+
+def _leader_first(newest_first: Sequence[Standing]) -> list[Standing]:
+    """A later search over other lists does not displace a greater gain that it never tried."""
+    newest = newest_first[0]
+    rivals = (
+        one
+        for one in newest_first
+        if newest.baseline and one.baseline == newest.baseline
+        if newest.last.keys().isdisjoint(one.ranking()[:1])
+    )
+    leader = max([newest, *rivals], key=lambda one: one.gain)
+    return [leader, *(one for one in newest_first if one is not leader)]
 
 
 def _merged(group: Sequence[Standing]) -> Mapping[str, Result]:

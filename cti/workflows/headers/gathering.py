@@ -13,8 +13,9 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Q
 
+from cti.codelet import expressions
 from cti.codelet.codelet import Codelet
-from cti.codelet.expressions import Value
+from cti.codelet.expressions import ExpressionError, Value
 from cti.errors import InputError, UnavailableError
 from cti.execution.measurement import Status
 from cti.plugin import discovery
@@ -114,6 +115,10 @@ class Standing:
         first = self.baseline if self.compared else None
         return sorted(costs, key=lambda key: (-gains.get(key, key == first), costs[key]))
 
+    @property
+    def gain(self) -> float:
+        return max((one.speedup for one in self.compared.values() if one.is_gain), default=1)
+
     def results(self) -> dict[str, Result]:
         """With the objective in the place of seconds. Only ratios between them mean anything."""
         costs = self.costs()
@@ -150,6 +155,7 @@ class Gathered:
         self.cookbook = Cookbook(discovery.techniques.working)
         self.sizes = list(self.current.sizes) or self._imported_sizes()
         self.has_faster_edit = False
+        self._constraints = [*map(expressions.parse, self.current.constraints)]
 
     def standings(self) -> list[Standing]:
         """The newest first. Of a whole program, only those of its latest state at each size."""
@@ -177,11 +183,20 @@ class Gathered:
         constants = {name: own[0] for name, own in lists.items() if len(own) == 1}
         for trial in rows.iterator():
             if lists and (given := constants | trial.parameters).keys() >= lists.keys():
-                yield trial, {name: given[name] for name in lists}
+                if self._allows(given):
+                    yield trial, {name: given[name] for name in lists}
             elif not lists and (values := launch(version.revision.id, trial.recipe)):
                 yield trial, values
             else:
                 self.has_faster_edit |= trial.is_gain and not lists
+
+    def _allows(self, values: Values) -> bool:
+        """A constraint may be newer than a trial. Those on sizes are the header's to test."""
+        known = (one for one in self._constraints if one.names <= values.keys())
+        try:
+            return all(constraint(values) for constraint in known)
+        except ExpressionError:
+            return False
 
     def _launch(self, revision: int, recipe: str) -> Values | None:
         before = next(one.codelet for one in self.versions if one.revision.id == revision)
@@ -209,8 +224,7 @@ def _version(revision: models.Revision) -> Version:
 
 
 def _state(trial: models.Trial) -> tuple[str, ...]:
-    keys = (program_trying.PROGRAM, program_trying.OBJECTIVE)
-    return tuple(trial.provenance[key] for key in keys if key in trial.provenance)
+    return tuple(trial.provenance[key] for key in program_trying.STATE if key in trial.provenance)
 
 
 def _stated(trial: models.Trial) -> tuple[int, ...]:
