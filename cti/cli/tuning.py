@@ -195,6 +195,9 @@ def export_results(
     file: Annotated[Path, Argument(help="The file to write.")],
     format_name: Annotated[str, Option("--format", help="t4, cache or csv.")] = "csv",
     device: Annotated[str | None, Option(metavar="NAME", help="Only this one's trials.")] = None,
+    size: Annotated[
+        Text, Option(metavar="N,M…", help="Only those that were imported with this problem size.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Write a codelet's trials to a file."""
@@ -203,7 +206,7 @@ def export_results(
 
         with exporting.replacing(file) as draft:
             row = subject.row_named(codelet, owner, progress)
-            count = result_files.export_results(row, draft, format_name, device)
+            count = result_files.export_results(row, draft, format_name, device, size)
     if as_json:
         console.print_json({"exported": count})
         return

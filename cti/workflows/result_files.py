@@ -63,25 +63,29 @@ def import_results(path: Path, name: str, device: str | None, owner: User) -> Im
     return Imported(row, device, count, len(fitted) - count, notes)
 
 
-def export_results(row: models.Codelet, target: Path, format_name: str, device: str | None) -> int:
+def export_results(
+    row: models.Codelet, target: Path, format_name: str, device: str | None, size: str | None = None
+) -> int:
+    """`size` is one that imported files state, as in "4096,4096"."""
     file_format = discovery.formats.named(format_name)
     found = trials.of(row.revision)
     if format_name != "csv":  # Another tuner would take a hint's trial for a configuration's.
         found = found.filter(results.CONFIGURATIONS)
     if device is not None:
         found = found.filter(device=results.device_named(row.revision, device, "--device"))
+    chosen = _at_one_size([*found], size, may_mix=format_name == "csv")
     written = [
         Result(
             *(t.parameters, t.status, t.seconds, t.metrics, t.samples, t.message, t.speedup),
             title=t.title,
             device=str(t.device),
         )
-        for t in found.iterator()
+        for t in chosen
     ]
-    kernel, size = _kernel_and_size(row.revision, found.first())
+    kernel, problem_size = _kernel_and_size(row.revision, chosen)
     try:
         return file_format.write(
-            Results(written, "", kernel, size, row.revision.parameters), target
+            Results(written, "", kernel, problem_size, row.revision.parameters), target
         )
     except ValueError as error:
         raise InputError(f"--format {format_name}: {error}") from None
@@ -163,10 +167,32 @@ def _difference(given: Mapping[str, Value], lists: Mapping[str, object], codelet
     return f"{problem} Give --codelet another name."
 
 
+def _size_of(trial: models.Trial) -> str:
+    """Empty unless it came from a file that states one."""
+    return ",".join(map(str, json.loads(trial.provenance.get("size", "[]"))))
+
+
+def _at_one_size(
+    found: Sequence[models.Trial], wanted: str | None, *, may_mix: bool
+) -> Sequence[models.Trial]:
+    stated = sorted({*map(_size_of, found)} - {""})
+    choices = f"Choose with --size among: {'; '.join(stated)}." if stated else "Leave it out."
+    if wanted is None:
+        if len(stated) > 1 and not may_mix:
+            raise InputError(
+                f"Its trials have several problem sizes, and a file has one. {choices}"
+            )
+        return found
+    if (wanted := wanted.replace(" ", "")) not in stated:
+        raise InputError(f'--size: no imported trial has the size "{wanted}". {choices}')
+    return [trial for trial in found if _size_of(trial) == wanted]
+
+
 def _kernel_and_size(
-    revision: models.Revision, first: models.Trial | None
+    revision: models.Revision, found: Sequence[models.Trial]
 ) -> tuple[str, Sequence[int]]:
     """Kernel Tuner compares both with its own."""
+    first = next(filter(_size_of, found), found[0] if found else None)
     provenance = first.provenance if first else {}
     entry = codelets.load(revision).manifest.entry if revision.has_source else revision.codelet.name
     return provenance.get("kernel") or entry, json.loads(provenance.get("size", "[]"))

@@ -215,3 +215,18 @@ def test_a_time_in_quotes_is_a_time_and_an_unknown_status_is_refused():
     assert t4.read({"results": [entry | {"invalidity": " Correct "}]}).results[0].seconds == 2
     with pytest.raises(ValueError, match="result 1: the status 'fine' is not known"):
         t4.read({"results": [entry | {"invalidity": "fine"}]})
+
+
+def test_a_file_of_results_holds_one_problem_size(cti, tmp_path):
+    small, large = cache(tmp_path / "a.json", "A"), cache(tmp_path / "b.json", "A", 4)
+    large.write_text(large.read_text().replace("[\n8,\n8\n]", "[8, 32]"))
+    for path in (small, large):
+        cti("results", "import", path, "--codelet", "k")
+    export = ["results", "export", "k", out := tmp_path / "out.json", "--format", "cache"]
+    assert "--size among: 8,32; 8,8" in cti.refuses(*export)
+    cti(*export, "--size", "8,32")
+    written = json.loads(out.read_text())
+    assert (written["problem_size"], written["cache"]["64,0"]["time"]) == (
+        [8, 32],
+        pytest.approx(4),
+    )
