@@ -124,9 +124,11 @@ def repository() -> Iterator[tuple["User", Progress]]:
 
 
 @contextlib.contextmanager
-def subject(reference: str) -> Iterator[tuple["Subject", "User", Progress]]:
+def subject(
+    reference: str, *, as_tuned: bool = False
+) -> Iterator[tuple["Subject", "User", Progress]]:
     with repository() as (owner, bar):
         from cti.workflows.subject import named
 
-        with named(reference, owner, bar) as found:
+        with named(reference, owner, bar, as_tuned=as_tuned) as found:
             yield found, owner, bar

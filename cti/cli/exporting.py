@@ -29,13 +29,18 @@ def patch(
     if hint is not None:
         _patch_of_hint(codelet, hint, device, exact, threads, source_only, as_json)
         return
-    with console.subject(codelet) as (subject, _, _):
+    with console.subject(codelet, as_tuned=True) as (subject, owner, _):
         from cti.tuning import diffs
         from cti.workflows import exporting, reports
+        from cti.workflows.subject import holds_options
 
         best = exporting.best(subject, device, exact=exact, threads=threads)
         edits = diffs.of_source(subject.codelet, best.codelet)
         diff = edits if source_only else exporting.patch(subject.codelet, best.codelet)
+        original = subject.before_options(owner)
+        is_revised = original is not subject.codelet and not holds_options(codelet)
+        if is_revised and best.trial and not source_only:
+            diff = exporting.patch_with_options(original, best.codelet)
     for note in best.notes:
         console.warn(note)
     if as_json:
@@ -125,7 +130,7 @@ def export(
         return
     if target is None or top or sources:
         raise InputError("Name a folder, as in `cti export gemm out`; or give --header.")
-    with console.subject(codelet) as (subject, _, progress):
+    with console.subject(codelet, as_tuned=best) as (subject, _, progress):
         from cti.workflows import exporting, reports
 
         exporting.check_target(target)

@@ -35,6 +35,10 @@ def promoted(codelet: Codelet, name: str, listed: Sequence[Value]) -> Promoted:
     found = [place for place in found if place.kind is not Kind.OPTION]
     flags, given = _without_option(name, codelet.manifest.flags or ())
     entry, argument = _with_template_argument(name, codelet.manifest.entry, texts)
+    code = "\n".join(definitions.bare(path, text) for path, text in texts.items())
+    is_switch = definitions.is_switch(name, code, listed) and not any(
+        one.kind is Kind.DEFAULT for one in found
+    )
     written, place = given, f"the flag -D{name}"
     if deciding := definitions.deciding(found):
         if given is None or deciding[0].kind is not Kind.DEFAULT:
@@ -45,13 +49,19 @@ def promoted(codelet: Codelet, name: str, listed: Sequence[Value]) -> Promoted:
     elif argument is not None and given is None:
         written, place = argument, f"a template argument of {codelet.manifest.entry}"
     elif given is None:
-        _require_macro(name, codelet, texts)
-        place = "a macro that nothing defined"
+        if not is_switch:
+            _require_macro(name, codelet, code, texts)
+        is_tested = re.search(rf"(?m)^[ \t]*#[ \t]*(?:el)?if\b.*\b{name}\b", code)
+        is_zero = is_tested and not re.search(rf"(?:ifn?def|defined)[\s(]+{name}\b", code)
+        written, place = "0" if is_zero else None, "a macro that nothing defined"
+    if is_switch:
+        written = "1" if found or given is not None else "0"
     own = listed[0] if written is None else definitions.as_listed(written, listed)
     files = dict(codelet.files)
     is_declared = argument is not None or any(one.kind is Kind.CONSTANT for one in found)
     for path, text in texts.items():
         edits = [_released(name, one) for one in found if one.file == path]
+        edits += _asking_for_its_value(name, definitions.bare(path, text)) if is_switch else []
         if is_declared:  # The macro of this name would take its place.
             uses = re.finditer(
                 rf"\b{name}\b", definitions.bare(path, text), re.I * definitions.is_fortran(path)
@@ -136,6 +146,18 @@ def _released(name: str, place: definitions.Definition) -> Edit:
     )
 
 
+def _asking_for_its_value(name: str, code: str) -> list[Edit]:
+    """A parameter is always defined, so `#ifdef` would hold for 0 too."""
+    forms = {
+        rf"ifdef\s+{name}\b": f"if {name}",
+        rf"ifndef\s+{name}\b": f"if !{name}",
+        rf"\bdefined(?:\s*\(\s*{name}\s*\)|\s+{name}\b)": name,
+    }
+    return [
+        Edit(*found.span(), new) for old, new in forms.items() for found in re.finditer(old, code)
+    ]
+
+
 def _listing(codelet: Codelet, name: str, own: Value, listed: Sequence[Value]) -> Codelet:
     tuning = codelet.manifest.tuning
     values = (own, *(value for value in listed if repr(value) != repr(own)))
@@ -177,8 +199,7 @@ def _split(template_list: str) -> list[str]:
     return [part.strip() for part in parts if part.strip()]
 
 
-def _require_macro(name: str, codelet: Codelet, texts: Mapping[str, str]) -> None:
-    code = "\n".join(definitions.bare(path, text) for path, text in texts.items())
+def _require_macro(name: str, codelet: Codelet, code: str, texts: Mapping[str, str]) -> None:
     if not re.search(rf"(?m)^[ \t]*#[ \t]*(?:(?:el)?if|pragma)\b.*\b{name}\b", code):
         advice = did_you_mean(name, set(definitions.identifiers(texts)) - {name})
         raise InputError(

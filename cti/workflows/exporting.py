@@ -1,6 +1,7 @@
 """Taking results out of CTI: a patch, or a folder that stands alone."""
 
 import contextlib
+import dataclasses
 import gzip
 import os
 import shutil
@@ -56,6 +57,12 @@ def applied(subject: Subject, trial: models.Trial) -> Codelet:
 
 def patch(before: Codelet, after: Codelet) -> bytes:
     return diffs.whole(before, after)
+
+
+def patch_with_options(original: Codelet, after: Codelet) -> bytes:
+    """It also adds the parameters that `cti tune` made. The folder keeps its sizes."""
+    own = after.with_keys(name=original.name, sizes=original.manifest.sizes)
+    return patch(original, dataclasses.replace(own, written=original.written))
 
 
 def check_target(target: Path) -> None:

@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import dataclasses
 import os
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +39,7 @@ class Subject:
         self.lease: Lease | None = None
         """Of the job that works on it."""
         self.name = row.name if row else codelet.name
+        self._unstored: list[Codelet] = []
 
     @classmethod
     def stored(cls, row: models.Codelet) -> "Subject":
@@ -52,12 +54,23 @@ class Subject:
         """It becomes the owner's next revision, which remembers what it was made from."""
         mark = b"" if MADE_FROM in codelet.written else _mark(self.codelet)
         written = codelet.written.removeprefix(codecs.BOM_UTF8)
+        self._unstored = [self.codelet.with_keys(name=codelet.name)] if mark else []
         self.codelet = dataclasses.replace(codelet, written=mark + written)
         self._owner, self._row = owner, None
 
     @cached_property
     def row(self) -> models.Codelet:
-        return self._row or codelets.store([self.codelet], self._owner)[0][0]
+        return self._row or codelets.store([*self._unstored, self.codelet], self._owner)[-1][0]
+
+    def before_options(self, viewer: User) -> Codelet:
+        """As the person's folder has it, before `cti tune` gave it parameters or sizes."""
+        if mark := re.search(re.escape(MADE_FROM) + rb"(\w+)", self.codelet.written):
+            made_from = codelets.revisions(viewer, self.row).filter(
+                digest__startswith=mark[1].decode()
+            )
+            if revision := made_from.first():
+                return codelets.load(revision)
+        return self.codelet
 
     @property
     def revision(self) -> models.Revision:
@@ -138,6 +151,12 @@ def row_named(
         return codelets.find(viewer, reference)
     with named(reference, viewer, progress, as_tuned=as_tuned) as subject:
         return subject.row
+
+
+def holds_options(reference: str) -> bool:
+    """Whether it is a folder that was exported with what `cti tune` added."""
+    manifest = Path(reference, "codelet.toml")
+    return os.path.isfile(manifest) and MADE_FROM in manifest.read_bytes()  # noqa: PTH113
 
 
 def _surroundings(revision: models.Revision | None) -> contextlib.AbstractContextManager[None]:

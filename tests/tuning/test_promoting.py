@@ -6,6 +6,7 @@ from cti.codelet import folder, schedule
 from cti.errors import InputError
 from cti.tuning import promoting
 from tests.driver import array, needs_program, sample, scalar, write_codelet
+from tests.extraction.folders import shell
 
 ARGUMENTS = [scalar("n", "n"), array("x", "in"), array("y", "out")]
 KERNEL = """
@@ -71,3 +72,37 @@ def test_a_name_that_cannot_be_a_parameter_is_refused(tmp_path, name, words):
     before = "#if A\n#define STEP 1\n#else\n#define STEP 2\n#endif"
     with pytest.raises(InputError, match=words):
         promoting.promoted(folder.read(written(tmp_path, before)), name, [1])
+
+
+@pytest.mark.parametrize(
+    ("before", "listed", "values", "text"),
+    [
+        ("#ifdef STEP\n#endif", [1, 0], (0, 1), "#if STEP\n"),
+        ("#define STEP\n#if !defined(STEP)\n#endif", [0], (1, 0), "#if !STEP\n"),
+        ("#if STEP > 1\n#endif", [2, 4], (0, 2, 4), "#if STEP > 1\n"),
+    ],
+)
+def test_the_baseline_of_a_condition_is_the_source_as_it_stands(
+    tmp_path, before, listed, values, text
+):
+    source = f"{before}\nvoid kernel(int n, const double *x, double *y) {{}}"
+    path = write_codelet(tmp_path / "k", source, sizes={"n": 8}, arguments=ARGUMENTS)
+    codelet = promoting.promoted(folder.read(path), "STEP", listed).codelet
+    assert codelet.manifest.tuning.parameters["STEP"] == values
+    assert text in codelet.files["kernel.c"].read().decode()
+
+
+def test_the_patch_applies_to_the_folder_that_had_no_parameter(cti, tmp_path):
+    source = """#define ROUNDS 200000
+    void kernel(int n, const double *x, double *y)
+    {
+        for (volatile int round = 0; round < ROUNDS; round++) {}
+        y[0] = x[0];
+    }"""
+    path = write_codelet(tmp_path / "k", source, sizes={"n": 8}, arguments=ARGUMENTS)
+    cti("tune", path, "--param", "ROUNDS=1", "--size", "n=16")
+    (tmp_path / "won.patch").write_text(cti("patch", path).stdout)
+    shell("patch -p1 < ../won.patch", path)
+    patched = folder.read(path)
+    assert (patched.parameters, patched.manifest.sizes) == ({"ROUNDS": 1}, {"n": 8})
+    assert "#define" not in (path / "kernel.c").read_text()
