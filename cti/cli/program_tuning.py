@@ -64,7 +64,7 @@ def tune(
         if outcome.changes:
             command = f"cti export {shlex.quote(outcome.name)} --header"
             console.say(f"To choose by device and size instead: {command}", "dim")
-    return 0 if any(trial.ok for trial in outcome.tuned.trials) else 1
+    return 0 if any(trial.seconds is not None for trial in outcome.tuned.trials) else 1
 
 
 def _request(commands: "Commands", wishes: Wishes) -> "Request":

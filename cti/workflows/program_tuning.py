@@ -79,7 +79,7 @@ def tune(
             revision = codelets.store([stored], owner)[0][0].revision
             budget, rules = options.most_trials(space.size), request.rules
             course = [options.strategy, budget, knobs.digest, knobs.baseline, repr(rules)]
-            course += [bench.check_digest, [*request.variables]]
+            course += [bench.check_digest, repr(request.variables)]
             with tuning.open_search(revision, device, options, course) as row:
                 trying = Trying(bench, knobs, goal, row, device, progress)
                 tuned, baseline = _search(trying, space, budget, options, owner)

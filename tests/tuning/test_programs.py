@@ -123,7 +123,7 @@ def test_a_value_in_the_place_of_a_string_is_a_string(tmp_path):
 
 def test_a_value_that_would_not_be_written_is_refused(tmp_path):
     commands = Commands(program(tmp_path), "make OPT=-O2", ("./app",))
-    with workspace.copied(commands) as own, pytest.raises(InputError, match="make OPT={OPT}"):
+    with workspace.copied(commands) as own, pytest.raises(InputError, match="needs quoting"):
         Knobs(own, {"OPT": ["-O2", "-O3 -funroll-loops"]})
 
 

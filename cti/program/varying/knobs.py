@@ -28,7 +28,7 @@ READ_BY_RUNTIMES = re.compile(
     r"|ONEAPI|ZE|OCL|POCL|MKL|OPENBLAS|BLIS|TBB|MALLOC|GLIBC|LD|OMPI|MPICH|I_MPI|UCX|GFORTRAN)_"
 )
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
-PLAIN, PLAIN_WORDS = re.compile(r"[\w.+=/:-]+"), re.compile(r"[\w.+=/:, -]+")
+PLAIN, PLAIN_WORDS = re.compile(r"[\w.+=/:,-]+"), re.compile(r"[\w.+=/:, -]+")
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Knob:
                 where = "the build command" if place.file == COMMAND else place.file
                 raise InputError(
                     f'--param: "{odd[0]}" needs quoting to stand for {self.name} in {where}. Pass '
-                    f"it in the build command instead, as in: make {self.name}={{{self.name}}}"
+                    f"it through a command instead, as in: make {self.name}={{{self.name}}}"
                 )
 
 
