@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from cti import cache
 from cti.codelet import data_files
+from cti.codelet.argument import Argument
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
-from cti.codelet.manifest import Argument
 
 CHUNK_ELEMENTS = 1 << 18
 PERTURBATION = 0.02

@@ -15,10 +15,12 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from cti.codelet import expressions
+from cti.codelet.argument import Argument
 from cti.codelet.expressions import ExpressionError, Value
 from cti.codelet.files import File
 from cti.codelet.includes import HEADER_SUFFIXES, INCLUDE, outside_stamps
-from cti.codelet.manifest import Argument, Launch, Manifest, separate_flags
+from cti.codelet.launch import Launch
+from cti.codelet.manifest import Manifest, separate_flags
 from cti.codelet.space import Configuration, Space
 
 DEFAULT_COMPILERS = {"c": "gcc", "c++": "g++", "fortran": "gfortran"}

@@ -8,7 +8,10 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from cti.codelet.manifest import Argument, Launch, Manifest, Origin, Step, Table, Tuning
+from cti.codelet.argument import Argument
+from cti.codelet.launch import Launch, Step
+from cti.codelet.manifest import Manifest, Origin, Tuning
+from cti.codelet.schema import Table
 from cti.errors import InputError, did_you_mean
 
 MAX_BYTES = 1 << 20

@@ -10,7 +10,7 @@ import numpy as np
 
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError, Scope, Value
-from cti.codelet.manifest import Step
+from cti.codelet.launch import Step
 from cti.errors import did_you_mean
 
 MOST_ROUNDS = 50_000

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from cti import host
 from cti.codelet import arrays, data_files, expressions, schedule
+from cti.codelet.argument import Argument
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
-from cti.codelet.manifest import Argument
 from cti.errors import InputError
 
 POINTER_BYTES = 8

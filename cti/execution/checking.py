@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cti.codelet import arrays
-from cti.codelet.manifest import Argument
+from cti.codelet.argument import Argument
 from cti.execution import poison
 from cti.execution.inputs import Buffer
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from cti.codelet import arrays
+from cti.codelet.argument import Argument
 from cti.codelet.codelet import Codelet
-from cti.codelet.manifest import Argument
 from cti.execution import poison
 from cti.execution.backend import Program
 

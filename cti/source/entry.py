@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from cti.codelet import expressions, schedule
+from cti.codelet.argument import Argument
 from cti.codelet.codelet import Codelet
-from cti.codelet.manifest import Argument
 from cti.errors import InputError, did_you_mean
 from cti.source import matching, reading
 from cti.source.program import Program

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from cti.codelet import structs
+from cti.codelet.argument import Argument
 from cti.codelet.files import File
-from cti.codelet.manifest import Argument
 from cti.errors import InputError
 from cti.source.signature import Parameter
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cti.codelet import arrays as codelet_arrays
-from cti.codelet.manifest import Argument
+from cti.codelet.argument import Argument
 from cti.execution import checking, poison
 from cti.execution.in_place import Call, Place
 from cti.execution.measurement import Status, TrialError

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import Value
 from cti.codelet.files import File
-from cti.codelet.manifest import Launch
+from cti.codelet.launch import Launch
 from cti.errors import InputError, did_you_mean
 from cti.source import brackets
 from cti.tuning import definitions

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cti.codelet import folder, manifest_text
-from cti.codelet.manifest import Argument, Manifest
+from cti.codelet.argument import Argument
+from cti.codelet.manifest import Manifest
 from cti.errors import InputError
 from tests.driver import EXAMPLES, ROOT
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from cti import host
 from cti.codelet import columns, expressions
+from cti.codelet.argument import C_TYPES
 from cti.codelet.expressions import ExpressionError, Scope, Value
-from cti.codelet.manifest import C_TYPES
 from cti.codelet.t1 import values
 
 Table = dict[str, Any]

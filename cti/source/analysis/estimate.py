@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
+from cti.codelet.argument import Argument
 from cti.codelet.codelet import Codelet
-from cti.codelet.manifest import Argument
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.analysis import changes, layout, typical

@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from cti.codelet.argument import Argument
 from cti.codelet.codelet import Codelet
-from cti.codelet.manifest import Argument
 from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
 from cti.plugin import profilers

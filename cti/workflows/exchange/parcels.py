@@ -14,7 +14,8 @@ from pydantic import AfterValidator, Field, TypeAdapter
 from cti.codelet import bundle, folder
 from cti.codelet.codelet import Codelet
 from cti.codelet.files import File
-from cti.codelet.manifest import FILE_NAME, Description, InnerPath, Line, Tags, checked_name
+from cti.codelet.manifest import FILE_NAME, Description, Tags, checked_name
+from cti.codelet.schema import InnerPath, Line
 from cti.codelet.sourceless import Sourceless
 from cti.errors import InputError, TooLargeError
 from cti.repository import blobs, codelets, models, sharing, variants

@@ -3,8 +3,8 @@
 import functools
 from dataclasses import dataclass, field
 
+from cti.codelet.argument import Argument
 from cti.codelet.codelet import Codelet
-from cti.codelet.manifest import Argument
 from cti.source import entry
 from cti.source.signature import Parameter, Signature
 from cti_plugins.backends import wrappers

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 
 from cti.codelet import expressions, space, validation
+from cti.codelet.argument import Argument
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
-from cti.codelet.manifest import Argument
 from cti.errors import InputError
 
 SMALL = 32

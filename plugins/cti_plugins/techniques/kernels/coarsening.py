@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from cti.codelet.manifest import Launch
+from cti.codelet.launch import Launch
 from cti.plugin.api import Advice, Choice, Codelet, Traits
 from cti.source import model as m
 from cti.source.loops.scope import written_name

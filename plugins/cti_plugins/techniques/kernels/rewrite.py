@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cti.codelet import manifest_text
-from cti.codelet.manifest import Launch
+from cti.codelet.launch import Launch
 from cti.plugin.api import Advice, Choice, Codelet, Device, UnavailableError
 from cti.source import edits
 from cti.source.edits import Edit

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from cti.codelet import expressions
-from cti.codelet.manifest import Argument
+from cti.codelet.argument import Argument
 from cti.plugin.api import Codelet
 from cti.source import model as m
 from cti.source import tree
