@@ -21,6 +21,7 @@ from cti.codelet.schema import (
     Line,
     Table,
     lower_case,
+    printable,
 )
 from cti.errors import did_you_mean
 
@@ -57,7 +58,7 @@ def _parameter_values(values: object) -> object:
     for value in values:
         if not isinstance(value, Value) or (isinstance(value, float) and not math.isfinite(value)):
             raise ValueError(f"{value!r} is not a finite number, a string or a boolean.")
-        _line(str(value))
+        printable(str(value))
     return list({repr(value): value for value in values}.values())
 
 

@@ -28,14 +28,14 @@ def _entry(name: str) -> str:
     return name
 
 
-def _line(text: str) -> str:
+def printable(text: str) -> str:
     if not text.isprintable():
         raise ValueError(f"{text!r} holds a control character. Remove it.")
     return text
 
 
 def _path(written: str) -> str:
-    return posixpath.normpath(_line(written).replace("\\", "/"))
+    return posixpath.normpath(printable(written).replace("\\", "/"))
 
 
 def _inner_path(written: str) -> str:
@@ -54,7 +54,7 @@ def _quantity(value: object) -> object:
 
 
 Identifier = Annotated[str, AfterValidator(_identifier)]
-Line = Annotated[str, AfterValidator(_line)]
+Line = Annotated[str, AfterValidator(printable)]
 InnerPath = Annotated[str, AfterValidator(_inner_path)]
 Quantity = Annotated[Value, BeforeValidator(_quantity)]
 Offset = Annotated[int, Field(ge=0, lt=1 << 62)]
