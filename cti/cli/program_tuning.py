@@ -52,6 +52,10 @@ def tune(
         names = [metric.name for metric in request.metrics]
         aims = wishes.aims or [(name, False) for name in names[:1]]
         objectives = [program_trying.objective(text, names, is_maximized=m) for text, m in aims]
+        if "time" in dict(aims) and "time" not in names:
+            progress.say(
+                '"time" is the wall time. For one that the program prints, add --metric time.'
+            )
         outcome = program_tuning.tune(request, options(objectives), owner, progress)
     for note in outcome.notes:
         console.warn(note)

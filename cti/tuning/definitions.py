@@ -178,6 +178,8 @@ def as_listed(written: str, listed: Sequence[Value]) -> Value | None:
         return written if written.isprintable() and "$" not in written else None
     if not number or abs(float(number[1])) > 2**63:
         return None
+    if written in TRUTHS and all(isinstance(value, bool) for value in listed):
+        return TRUTHS[written] == "1"
     return int(number[1]) if number[1].lstrip("+-").isdigit() else float(number[1])
 
 

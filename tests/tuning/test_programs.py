@@ -257,6 +257,8 @@ def printing(folder, text):
         ("elapsed", "elapsed wall clock was 4 s", 4),
         ("GFLOP/s", "3.2 ms 41.5 GFLOP/s 9 GB/s\n", 41.5),
         ("GFLOP/s", "ms 3.2 GFLOP/s 41.5 GB/s 9\n", 41.5),
+        ("MB/s", "Throughput: 1,250.5 MB/s", 1250.5),
+        ("ms", "run,64,128.5 ms", 128.5),
         (r"time=(\S+)", "size=3 time=0.5s sum=2", 0.5),
         (r"rate=at ([\d.]+)", "ran 4 at 2.5", 2.5),
     ],

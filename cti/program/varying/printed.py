@@ -10,7 +10,9 @@ from cti.errors import InputError
 from cti.program.running import Run
 from cti.tuning import definitions
 
-NUMBER = r"(?<![\w.])([-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)"
+GROUPED = r"(?<!,)[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?(?!,?\d|\.\d)"
+"""As in 1,250.5, unless it is part of a longer list."""
+NUMBER = rf"(?<![\w.])([-+]?(?:{GROUPED}|\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)"
 MOST_BYTES = 32 << 20
 UNTELLING = {"omp", "num", "max", "min", "per", "use"}
 """Parts of a parameter's name that do not say which it is."""
@@ -205,5 +207,5 @@ def _text(path: Path, *, tail: bool = False) -> str | None:
 
 def _number(written: str | None) -> float | None:
     found = re.match(NUMBER, (written or "").strip())
-    value = float(found[1].lower().replace("d", "e")) if found else None
+    value = float(found[1].lower().replace("d", "e").replace(",", "")) if found else None
     return value if value is None or abs(value) < 1e300 else None
