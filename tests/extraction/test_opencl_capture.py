@@ -123,14 +123,38 @@ def test_one_kernel_can_be_named_and_a_large_one_is_left_out(captured):
     assert "--max-capture" in left_out["reason"]
 
 
+def test_rewritten_outputs_and_overlapping_buffers_are_kept(captured, tmp_path):
+    cti, folder = type(captured[0])(tmp_path / "home"), folders.copy_of("repeats", tmp_path)
+    cti("init", "--empty")
+    folders.run_in(folder, cti, "extract", "cc main.c -o app -lOpenCL", "./app")
+    pairs, gather = (exported(cti, f"app-{name}", tmp_path) for name in ("pairs", "gather"))
+    assert [array.role for array in pairs.arrays] == ["in", "out", "scratch"]
+    assert [(array.role, array.block) for array in gather.arrays] == [
+        ("in", ("all_block", 0)),
+        ("inout", ("all_block", 16384)),
+        ("inout", None),
+    ]
+    origin = gather.manifest.origin
+    assert origin.build.startswith("main.c:38: clBuildProgram(second")
+    assert origin.local == ("main.c:55: run(gather, COUNT / 2, 32);",)
+
+    *passed, part = pairs.manifest.arguments
+    larger = pairs.with_keys(arguments=(*passed, part.model_copy(update={"shape": (128,)})))
+    (said,) = changes.sentences(pairs, larger)
+    assert said.startswith("Give the __local argument part 512 bytes in place of 256.")
+
+
 def test_a_block_of_python_gives_pyopencls_kernels(cti, opencl, tmp_path):
     command = [sys.executable, "pyopencl_script.py"]
     done = subprocess.run(command, env=cti.environment, cwd=folders.PROGRAMS, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     found = json.loads(done.stdout)
-    assert (found["codelets"], found["last"]) == (["script-scale"], -(4095 * 3 + 2 + 1))
+    assert sorted(found["codelets"]) == ["script-add", "script-scale"]
+    assert found["last"] == -(4095 * 3 + 2 + 1)
+    add = exported(cti, "script-add", tmp_path)
+    assert [array.block for array in add.arrays] == [("all_block", 0), ("all_block", 8192)]
     assert "before the capture began" in found["left_out"]["negate"]
     scale = exported(cti, "script-scale", tmp_path)
     assert (scale.flags, scale.launch()) == (("-DSHIFT=2",), ((4096,), (32,)))
     assert [argument.value for argument in scale.manifest.arguments] == [None, 3.0, 4096]
-    assert scale.manifest.origin.launch.startswith("pyopencl_script.py:33: scale(queue, (128,)")
+    assert scale.manifest.origin.launch.startswith("pyopencl_script.py:35: scale(queue, (128,)")

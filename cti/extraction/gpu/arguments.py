@@ -76,19 +76,27 @@ def tables(record: Record, program: Program, language: str, folder: Path) -> lis
         for symbol, memory in record.variables.items()
     ]
     found = [*passed, *constants, *writer.cut()]
-    if not any(table.get("role") == "inout" for table in found):
-        # It may write what it finds there, as when a program repeats a computation.
-        assigned = _assigned(program)
-        outputs = [table for table in passed if table["name"] in assigned and "fields" not in table]
-        if not outputs:
-            raise UnchangedError(UNCHANGED)
-        for table in outputs:
-            table |= {"role": "out", "expected": table.pop("file")}
+    _add_rewritten(found, _assigned(program))
     for table in (table for table in found if "file" in table and "pointers" not in table):
         if not np.load(folder / table["file"], mmap_mode="r").view(BYTE).any():
-            (folder / table.pop("file")).unlink()
+            if (file := table.pop("file")) != table.get("expected"):
+                (folder / file).unlink()
             table["fill"] = 0
     return found
+
+
+def _add_rewritten(found: Sequence[Table], assigned: set[str]) -> None:
+    """Makes outputs of arrays that got what they held, as when a program repeats a computation."""
+    unchanged = (table for table in found if table.get("role") == "in" and "memory" not in table)
+    rewritten = [table for table in unchanged if table["name"] in assigned]
+    if any(table.get("role") == "inout" for table in found):
+        for table in rewritten:
+            table |= {"role": "inout", "expected": table["file"]}
+    elif poisoned := [table for table in rewritten if "fields" not in table]:
+        for table in poisoned:
+            table |= {"role": "out", "expected": table.pop("file")}
+    else:
+        raise UnchangedError(UNCHANGED)
 
 
 def _assigned(program: Program) -> set[str]:
@@ -105,11 +113,8 @@ def is_named(symbol: str, name: str) -> bool:
 
 class _Writer:
     def __init__(self, record: Record, language: str, folder: Path) -> None:
-        self._memories, self._has_addresses, self._folder = (
-            record.memories,
-            language == "cuda",
-            folder,
-        )
+        self._memories, self._folder = record.memories, folder
+        self._has_addresses = language == "cuda"
         self._pieces: list[_Piece] = []
         self.names = Names()
 

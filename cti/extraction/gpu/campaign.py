@@ -42,12 +42,8 @@ class Campaign:
         most_bytes: int,
         working: Callable[[str], None],
     ) -> None:
-        self._prober, self._build, self._most_bytes, self._working = (
-            prober,
-            build,
-            most_bytes,
-            working,
-        )
+        self._prober, self._build = prober, build
+        self._most_bytes, self._working = most_bytes, working
         self._workspace = workspace = prober.workspace
         files = Files(
             workspace.root,
@@ -130,24 +126,21 @@ class Campaign:
 
     def _cut(self, kernel: Kernel, number: int, record: Record) -> HotSpot:
         entry, files = self._entries[kernel.key], self._cutter.files
-        own = [
-            frame
-            for frame in record.frames
-            if frame[0].is_relative_to(self._workspace.mirror) or frame[0] in self._outputs
-        ]
-        frames = sampling.lines_of(own)
-        callers = [
-            Line(f.file, f.line)
-            for at in own
-            for f in reversed(frames.get(at, []))
-            if f.file and f.line
-        ]
+        callers, builders = self._lines(record.frames), self._lines(record.build_frames)
         if by_file := self._codes.get(kernel.key):
             near = (by_file[line.path] for line in callers if line.path in by_file)
             codes = next(near, next(iter(by_file.values())))
         else:
             codes = [code.as_given(record, kernel.language, entry, files)]
-        return self._cutter.cut(Launch(kernel, entry, number, record, callers), codes)
+        return self._cutter.cut(Launch(kernel, entry, number, record, callers, builders), codes)
+
+    def _lines(self, frames: Sequence[sampling.Address]) -> list[Line]:
+        """Those in what the build made."""
+        mirror = self._workspace.mirror
+        own = [at for at in frames if at[0].is_relative_to(mirror) or at[0] in self._outputs]
+        found = sampling.lines_of(own)
+        inlined = (frame for at in own for frame in reversed(found.get(at, [])))
+        return [Line(frame.file, frame.line) for frame in inlined if frame.file and frame.line]
 
     def _run(self, task: str, **settings: object) -> tuple[Run, Path]:
         shared = [probing.RUNTIME / "common.c", probing.RUNTIME / "runtime.h"]

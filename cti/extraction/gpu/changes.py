@@ -16,6 +16,7 @@ def sentences(original: Codelet, changed: Codelet) -> list[str]:
         *_parameters(original, changed, origin),
         *_source(original, changed, origin),
         *_launch(original, changed, origin),
+        *_local_memory(original, changed, origin),
         *_flags(original, changed, origin),
     ]
 
@@ -40,9 +41,9 @@ def _launch(original: Codelet, changed: Codelet, origin: Origin) -> Iterator[str
     (old_total, old_group), (total, group) = original.launch(), changed.launch()
     is_cuda = original.language == "cuda"
     if group != old_group:
-        old = _shape(old_group) if old_group else "the driver's choice"
+        old, new = (_shape(one) if one else "the driver's choice" for one in (old_group, group))
         yield (
-            f"Launch {'blocks' if is_cuda else 'groups'} of {_shape(group or ())} in place of "
+            f"Launch {'blocks' if is_cuda else 'groups'} of {new} in place of "
             f"{old}.{_change(origin.local or [origin.launch])}"
         )
     if is_cuda and old_group and group:
@@ -59,6 +60,23 @@ def _launch(original: Codelet, changed: Codelet, origin: Origin) -> Iterator[str
         ]
         where = _change(own or [origin.launch], "See")
         yield f"At this size, launch {what} in place of {_shape(old_total)}.{where}"
+
+
+def _local_memory(original: Codelet, changed: Codelet, origin: Origin) -> Iterator[str]:
+    """A program that misses this overruns that memory, with no error."""
+    before = _local_bytes(original)
+    for what, size in _local_bytes(changed).items():
+        if size != (old := before.get(what, size)):
+            where = _change([origin.launch], "See")
+            yield f"Give {what} {size:,} bytes in place of {old:,}.{where}"
+
+
+def _local_bytes(codelet: Codelet) -> dict[str, int]:
+    launch = codelet.manifest.launch
+    if launch and codelet.language == "cuda":
+        return {"the dynamic shared memory": int(codelet.evaluate(launch.shared_bytes))}
+    own = (one for one in codelet.arrays if one.role == "scratch" and not one.has_data)
+    return {f"the __local argument {one.name}": codelet.size_bytes(one) for one in own}
 
 
 def _flags(original: Codelet, changed: Codelet, origin: Origin) -> Iterator[str]:

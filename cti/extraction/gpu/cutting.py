@@ -47,6 +47,8 @@ class Launch:
     """Counted from 1."""
     record: Record
     callers: Sequence[Line]
+    builders: Sequence[Line] = ()
+    """The calls that compiled it. In both, the innermost comes first."""
 
     @property
     def seconds(self) -> float:
@@ -152,6 +154,8 @@ class Cutter:
             record = dataclasses.replace(record, variables=used)
         manifest["arguments"] = arguments.tables(record, reading.read(bare), home.language, folder)
         callers = [line for line in launch.callers if not self._is_in(line, place)]
+        kernel_files = list(own.values())
+        build = self.files.build(launch.builders, near) if record.source else None
         manifest["origin"] = {
             "program": self.program,
             "file": place.file,
@@ -159,8 +163,11 @@ class Cutter:
             "function": launch.entry,
             "share": 0.0,
             "call_seconds": float(f"{launch.seconds:.4g}"),
-            **self.files.origin(callers, _macros(bare), list(own.values()), bool(record.source)),
+            **self.files.launch(callers, len(record.total), has_group=bool(record.group)),
+            "build": build,
+            "macros": self.files.macros(_macros(bare), kernel_files, near, build),
         }
+        manifest["origin"] = {k: v for k, v in manifest["origin"].items() if v not in (None, {})}
         codelet = packing.read(manifest, folder)
         entries.check(codelet, FILE_NAME)
         return codelet, place, {name: self.files.name(path) for name, path in own.items()}

@@ -20,7 +20,9 @@ LAUNCHES = {
     r"\bcudaLaunchKernel\s*\(": (1, 2),
     r"<<<": (0, 1),
 }
-BUILDS = r"\bclBuildProgram\s*\(|\.build\s*\(|\bRaw(Kernel|Module)\s*\("
+FUNCTOR = r"\bEnqueueArgs(?:\s+\w+)?\s*\("
+"""Its sizes come last."""
+BUILDS = r"\bclBuildProgram\s*\(|\.build\s*\(|\bRaw(?:Kernel|Module)\s*\("
 NAME = re.compile(r"(?<![.\w])[A-Za-z_]\w*+(?!\s*\()")
 MACRO = r"#[ \t]*define[ \t]+({})[ \t]+\S"
 MOST_FILE_BYTES, MOST_SHOWN = 1 << 20, 160
@@ -53,30 +55,36 @@ class Files:
         head = rf"\b(?:(?:__)?kernel|__global__)\b[^;{{}}]{{0,300}}?\b{plain}\s*\([^;{{}}]*\{{"
         for path, found in self._search(head, first):
             text = self.texts[path]
-            end = _closing(text, found.end(), "{", "}")
+            end = _closing(text, found.end(), "{", "}") or found.end()
             return Place(
                 function, self.name(path), _number(text, found.start()), _number(text, end)
             )
         return Place(function, "", 0, 0)
 
-    def origin(
-        self,
-        callers: Sequence[Line],
-        macros: Iterable[str],
-        first: Sequence[Path],
-        is_built_there: bool,
-    ) -> dict[str, Any]:
-        """A manifest's keys. The innermost caller comes first. `first` are the kernel's files."""
+    def launch(self, callers: Sequence[Line], rank: int, *, has_group: bool) -> dict[str, Any]:
+        """The keys of `[origin]` for a launch and its sizes. The innermost caller comes first."""
         own = [line for line in callers if line.path in self.texts]
-        launch = next(filter(None, map(self._launch, own)), None)
-        keys = launch or ({"launch": self._shown(own[0])} if own else {})
-        near = [*first, *(line.path for line in own)]
-        found = {name: self._macro(name, first, near) for name in macros}
-        keys |= {
-            "build": is_built_there and self._first(BUILDS, near),
-            "macros": {n: at for n, at in found.items() if at},
-        }
-        return {key: value for key, value in keys.items() if value}
+        for depth, line in enumerate(own):
+            if keys := self._launch(line, own[depth + 1 : depth + 2], rank, has_group):
+                return keys
+        return {"launch": self._shown(own[0])} if own else {}
+
+    def build(self, builders: Sequence[Line], near: Sequence[Path]) -> str | None:
+        """Where a kernel was compiled. If that was not seen, only a file's one build will do."""
+        if line := next((line for line in builders if line.path in self.texts), None):
+            return self._shown(line)
+        for path, _ in self._search(BUILDS, near):
+            is_alone = len(re.findall(BUILDS, self.texts[path])) == 1
+            return self._first(BUILDS, [path]) if is_alone else None
+        return None
+
+    def macros(
+        self, names: Iterable[str], kernels: Sequence[Path], near: Sequence[Path], build: str | None
+    ) -> dict[str, str]:
+        """Where each gets its value. `kernels` are the kernel's own files."""
+        given = re.findall(r"-D\s*(\w+)=[\w.-]", build or "")
+        found = {n: build if n in given else self._macro(n, kernels, near) for n in names}
+        return {name: at for name, at in found.items() if at}
 
     def _macro(self, name: str, kernels: Sequence[Path], near: Sequence[Path]) -> str | None:
         """An option that the host puts together often takes its value from a macro of the host."""
@@ -87,36 +95,39 @@ class Files:
         literal = self._first(rf"{option}=[\w.-]", near)
         return literal or self._first(definition, hosts, only=True) or built
 
-    def _launch(self, line: Line) -> dict[str, Any] | None:
+    def _launch(
+        self, line: Line, outer: Sequence[Line], rank: int, has_group: bool
+    ) -> dict[str, Any] | None:
         code = blanked(self.texts[line.path])
-        for opening, places in LAUNCHES.items():
+        for opening, places in (LAUNCHES | {FUNCTOR: (-2, -1) if has_group else (-1,)}).items():
             for found in re.finditer(opening, code):
-                end = code.find(";", found.end())
                 first = _number(code, found.start())
-                if first - 1 <= line.number <= _number(code, end):
-                    given = brackets.split(code[found.end() : end].partition(">>>")[0])
-                    launch = self._shown(Line(line.path, first))
-                    total, local = (
-                        self._setting(
-                            "".join(given[n : n + 1]), line.path, code[: found.start()], launch
-                        )
-                        for n in places
-                    )
-                    return {"launch": launch, "local": local, "total": total}
+                if first - 1 <= line.number <= _number(code, code.find(";", found.end())):
+                    given = _arguments(code, found)
+                    launch, before = Line(line.path, first), code[: found.start()]
+                    sizes = {
+                        key: self._setting(given[n], launch, outer, before, rank)
+                        for key, n in zip(("total", "local"), places, strict=False)
+                        if -len(given) <= n < len(given)
+                    }
+                    return {"launch": self._shown(launch), **sizes}
         return None
 
-    def _setting(self, expression: str, path: Path, before: str, launch: str) -> list[str]:
-        """The last statements that set its variables, and then the constants that those name."""
-        statements: dict[tuple[str, str], re.Match[str]] = {}
+    def _setting(
+        self, expression: str, launch: Line, outer: Sequence[Line], before: str, rank: int
+    ) -> list[str]:
+        """The last statements that set its variables, and then the constants that those name.
+
+        `outer` has the call of the function that launches, which sets that one's parameters.
+        """
+        path, passing, statements = launch.path, list[Line](), list[re.Match[str]]()
         for name in NAME.findall(expression):
-            setting = rf"(?<![.\w]){name}\s*(\[[^\]]*\]|\.[xyz])?\s*(?:=(?!=)|[({{])([^;]*);"
-            for found in re.finditer(setting, before):
-                if not found[1] or found[2].lstrip().startswith("{"):  # It sets all of its parts.
-                    statements = {key: old for key, old in statements.items() if key[0] != name}
-                statements[name, found[1] or ""] = found
-        starts = sorted(found.start() for found in statements.values())
-        lines = [self._shown(Line(path, _number(before, start))) for start in starts]
-        named = NAME.findall(" ".join([expression, *(found[2] for found in statements.values())]))
+            if body := _body_with_parameter(before, name):
+                passing = list(outer)
+            statements += _last_settings(name, before, body, rank)
+        starts = sorted(found.start() for found in statements)
+        lines = [*(Line(path, _number(before, start)) for start in starts), *passing] or [launch]
+        named = NAME.findall(" ".join([expression, *(found[2] for found in statements)]))
         included = includes.closure(self.root, [self.name(path)], [])
         near = [path, *(self.root / name for name in included)]
         constants = (
@@ -125,7 +136,7 @@ class Files:
             )
             for name in named
         )
-        return list(dict.fromkeys([*(lines or [launch]), *filter(None, constants)]))
+        return list(dict.fromkeys([*map(self._shown, lines), *filter(None, constants)]))
 
     def _first(self, pattern: str, first: Sequence[Path], *, only: bool = False) -> str | None:
         for path, found in self._search(pattern, first):
@@ -144,14 +155,41 @@ class Files:
         return "".join(filter(str.isprintable, f"{self.name(line.path)}:{line.number}: {text}"))
 
 
+def _arguments(code: str, opening: re.Match[str]) -> list[str]:
+    start = opening.end()
+    end = code.find(">>>", start) if opening[0] == "<<<" else _closing(code, start, "(", ")")
+    return brackets.split(code[start:end])
+
+
+def _last_settings(name: str, code: str, start: int, rank: int) -> list[re.Match[str]]:
+    """Each has the value as its second group. None was wholly overwritten by a later one."""
+    setting = rf"(?<![.\w]){name}\s*(\[[^\]]*\]|\.[xyz])?\s*(?:=(?!=)|[({{])(?=([^;]*);)"
+    by_part: dict[str, re.Match[str]] = {}
+    for found in re.compile(setting).finditer(code, start):
+        if not found[1] or found[2].lstrip().startswith("{"):
+            by_part = {"": found}
+        else:
+            by_part[found[1]] = found
+    if all(by_part.keys() & {f"[{axis}]", f".{'xyz'[axis]}"} for axis in range(rank)):
+        by_part.pop("", None)
+    return list(by_part.values())
+
+
+def _body_with_parameter(before: str, name: str) -> int:
+    """Where the function that is open at the end begins, if it has such a parameter; or else 0."""
+    heading = rf"[(,][\w\s:<>]*\w[\s*&]+{name}\s*(?=[\[,)=])[^;{{}}]*\)[\w\s]*\{{"
+    starts = (found.end() for found in re.finditer(heading, before))
+    return next((at for at in starts if _closing(before, at, "{", "}") is None), 0)
+
+
 def _number(text: str, place: int) -> int:
     return text.count("\n", 0, place) + 1
 
 
-def _closing(text: str, start: int, opening: str, closing: str) -> int:
+def _closing(text: str, start: int, opening: str, closing: str) -> int | None:
     depth = 1
     for place in range(start, len(text)):
         depth += (text[place] == opening) - (text[place] == closing)
         if not depth:
             return place
-    return start
+    return None

@@ -89,6 +89,8 @@ class Record:
     variables: Mapping[str, Memory] = field(default_factory=dict)
     frames: Sequence[Address] = ()
     """The innermost first."""
+    build_frames: Sequence[Address] = ()
+    """Those of the call that compiled it."""
 
 
 def kernels(folder: Path) -> list[Kernel]:
@@ -142,4 +144,5 @@ def read(folder: Path, key: str) -> Record:
         os.fsdecode(bytes.fromhex("".join(facts["options"]))),
         {name: memories[at] for at, name in numbered("variable")},
         [(Path(module), at) for at, module in numbered("frame")],
+        [(Path(module), at) for at, module in numbered("builder")],
     )

@@ -40,6 +40,7 @@ class _Watcher:
     def __init__(self, watch: Watch) -> None:
         self._watch = watch
         self._values: dict[int, dict[int, Any]] = defaultdict(dict)
+        self._queues: dict[tuple[Any, Any], Any] = {}
 
     def setting(self, original: Any) -> Callable[..., None]:
         def set_arg(kernel: Any, place: int, value: Any) -> None:
@@ -57,25 +58,30 @@ class _Watcher:
 
     def calling(self, original: Any) -> Callable[..., Any]:
         def call(kernel: Any, queue: Any, total: Any, group: Any, *values: Any, **more: Any) -> Any:
-            launch = functools.partial(original, kernel, queue, total, group, *values, **more)
+            def launch(on: Any) -> Any:
+                return original(kernel, on, total, group, *values, **more)
+
             if not callers():
-                return launch()
+                return launch(queue)
             self._values[kernel.int_ptr] = dict(enumerate(map(_held, values)))
-            offset = more.pop("global_offset", None)
-            return self._launch(launch, queue, kernel, total, group, offset, **more)
+            rest = dict(more)
+            offset = rest.pop("global_offset", None)
+            return self._launch(launch, queue, kernel, total, group, offset, **rest)
 
         return call
 
     def enqueueing(self, original: Any) -> Callable[..., Any]:
-        def enqueue(*given: Any, **more: Any) -> Any:
-            launch = functools.partial(original, *given, **more)
-            return self._launch(launch, *given, **more) if callers() else launch()
+        def enqueue(queue: Any, *given: Any, **more: Any) -> Any:
+            def launch(on: Any) -> Any:
+                return original(on, *given, **more)
+
+            return self._launch(launch, queue, *given, **more) if callers() else launch(queue)
 
         return enqueue
 
     def _launch(
         self,
-        launch: Callable[[], Any],
+        launch: Callable[[Any], Any],
         queue: Any,
         kernel: Any,
         global_work_size: Sequence[int],
@@ -94,7 +100,7 @@ class _Watcher:
             total, group = ([*sizes, 1, 1][:rank] for sizes in (total, group))
             total = [groups * items for groups, items in zip(total, group, strict=True)]
         if not math.prod(total):
-            return launch()
+            return launch(queue)
         program = kernel.get_info(cl.kernel_info.PROGRAM)
         source = program.get_info(cl.program_info.SOURCE)
         options = program.get_build_info(queue.device, cl.program_build_info.OPTIONS)
@@ -111,13 +117,19 @@ class _Watcher:
 
         def timed() -> tuple[Any, float]:
             started = time.perf_counter()
-            (event := launch()).wait()
+            (event := launch(self._with_times(queue))).wait()
             waited = time.perf_counter() - started
-            has_times = queue.properties & cl.command_queue_properties.PROFILING_ENABLE
-            return event, 1e-9 * (event.profile.end - event.profile.start) if has_times else waited
+            return event, 1e-9 * (event.profile.end - event.profile.start) or waited
 
         identity = ("opencl", kernel.function_name, source, options)
         return self._watch.launch(identity, math.prod(total), describe, timed)
+
+    def _with_times(self, queue: Any) -> Any:
+        """The host's clock would count the compiling that a driver leaves to a first launch."""
+        key, profiling = (queue.context, queue.device), cl.command_queue_properties.PROFILING_ENABLE
+        if key not in self._queues:
+            self._queues[key] = cl.CommandQueue(*key, properties=profiling)
+        return self._queues[key]
 
     def _arguments(self, queue: Any, kernel: Any) -> tuple[list[Given], list[Allocation]]:
         values, arguments = self._values[kernel.int_ptr], list[Given]()
@@ -125,10 +137,11 @@ class _Watcher:
         if len(values) < kernel.num_args:
             raise ReplayError(UNSET)
         for _, value in sorted(values.items()):
-            if isinstance(value, cl.MemoryObjectHolder) and value.type == cl.mem_object_type.BUFFER:
-                fetch = functools.partial(_content, queue, value)
-                new = Allocation((len(buffers) + 1) << ADDRESS_SHIFT, value.size, fetch)
-                arguments.append(Buffer(buffers.setdefault(value.int_ptr, new).address))
+            if _is_buffer(value):
+                saved, start = _saved_for(value, list(filter(_is_buffer, values.values())))
+                fetch = functools.partial(_content, queue, saved)
+                new = Allocation((len(buffers) + 1) << ADDRESS_SHIFT, saved.size, fetch)
+                arguments.append(Buffer(buffers.setdefault(saved.int_ptr, new).address + start))
             elif isinstance(value, cl.LocalMemory):
                 arguments.append(Local(value.size))
             elif isinstance(value, bytes | int | float):
@@ -141,6 +154,21 @@ class _Watcher:
                     "numbers, structs and buffers."
                 )
         return arguments, list(buffers.values())
+
+
+def _is_buffer(value: Any) -> bool:
+    return isinstance(value, cl.MemoryObjectHolder) and value.type == cl.mem_object_type.BUFFER
+
+
+def _saved_for(own: Any, buffers: Sequence[Any]) -> tuple[Any, int]:
+    """The buffer to save, and where `own` starts in it. It is the parent if two overlap there."""
+    parent = own.associated_memobject
+    overlaps = parent is not None and any(
+        other.offset < own.offset + own.size and own.offset < other.offset + other.size
+        for other in buffers
+        if other != own and parent in (other, other.associated_memobject)
+    )
+    return (parent, own.offset) if overlaps else (own, 0)
 
 
 def _held(value: Any) -> Any:

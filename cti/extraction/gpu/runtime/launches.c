@@ -18,7 +18,7 @@
 
 #include "../../runtime/runtime.h"
 
-enum { MOST_FRAMES = 16, MOST_MEMORIES = 1024, PIECE_BYTES = 16 << 20 };
+enum { MOST_MEMORIES = 1024, PIECE_BYTES = 16 << 20 };
 
 struct tally {
     uint64_t key, launches;
@@ -132,16 +132,23 @@ void keep_memory(uint64_t address, size_t bytes, fetcher *fetch, void *handle)
     save(&memories[memory_count++], "before");
 }
 
-static void note_callers(void)
+void note_trace(const char *word, const struct trace *trace)
 {
-    void *frames[MOST_FRAMES];
     char path[PATH_MAX];
     struct link_map *module;
     Dl_info unused;
-    for (int i = 0, count = backtrace(frames, MOST_FRAMES); i < count; i++)
-        if (dladdr1(frames[i], &unused, (void **)&module, RTLD_DL_LINKMAP) &&
+    for (int i = 0; i < trace->count; i++)
+        if (dladdr1(trace->frames[i], &unused, (void **)&module, RTLD_DL_LINKMAP) &&
             realpath(*module->l_name ? module->l_name : "/proc/self/exe", path))
-            note("frame %zu %s", (size_t)frames[i] - module->l_addr - 1, path);
+            note("%s %zu %s", word, (size_t)trace->frames[i] - module->l_addr - 1, path);
+}
+
+static void note_callers(void)
+{
+    char path[PATH_MAX];
+    struct trace trace;
+    trace.count = backtrace(trace.frames, MOST_FRAMES);
+    note_trace("frame", &trace);
     if (getcwd(path, sizeof path))
         note("folder %s", path);
 }

@@ -12,6 +12,13 @@ struct kernel {
     const char *language, *name;
 };
 
+/* The calls that led somewhere. */
+enum { MOST_FRAMES = 16 };
+struct trace {
+    void *frames[MOST_FRAMES];
+    int count;
+};
+
 /* The runtime's own function of that name, with the type of the stand-in or declaration here. */
 #define REAL(name) \
     ({ static void *found; (__typeof__(name) *)(found ? found : (found = real(#name))); })
@@ -30,6 +37,7 @@ void refuse_launch(struct kernel kernel, const char *obstacle);
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 void note_sizes(const char *word, const size_t *sizes, unsigned count);
 void note_bytes(const char *word, const void *bytes, size_t count);
+void note_trace(const char *word, const struct trace *trace);
 
 /* Saves memory now, and again in `end_launch`. `fetch` gives 0 on success. */
 typedef int fetcher(void *handle, size_t offset, size_t bytes, void *target);

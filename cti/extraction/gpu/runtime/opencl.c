@@ -1,5 +1,6 @@
 /* Stands in for some of OpenCL's functions. It declares what it needs, to build without headers. */
 #define _GNU_SOURCE
+#include <execinfo.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,8 @@
 
 enum {
     QUEUE_DEVICE = 0x1091, QUEUE_PROPERTIES = 0x1093, QUEUE_PROFILING = 1 << 1,
-    MEM_SIZE = 0x1102, MEM_HOST_LIMITS = 1 << 7 | 1 << 9,
+    MEM_TYPE = 0x1100, MEM_SIZE = 0x1102, MEM_PARENT = 0x1107, MEM_OFFSET = 0x1108,
+    MEM_TYPE_BUFFER = 0x10F0, MEM_HOST_LIMITS = 1 << 7 | 1 << 9,
     PROGRAM_SOURCE = 0x1164, PROGRAM_BUILD_OPTIONS = 0x1182,
     KERNEL_NAME = 0x1190, KERNEL_ARGUMENTS = 0x1191, KERNEL_PROGRAM = 0x1194,
     COMMAND_START = 0x1282, COMMAND_END = 0x1283,
@@ -34,10 +36,20 @@ struct known {
     void *handle;
     struct kernel kernel;
     char *source, *options;
+    struct trace build;
     struct argument arguments[MOST_ARGUMENTS];
 };
+struct program {
+    void *handle;
+    struct trace build;
+};
+/* Where a buffer lies in the one that it is a part of, or in itself. */
+struct span {
+    void *buffer, *whole;
+    size_t start, end;
+};
 
-static void *kernels, *buffers, *current_queue;
+static void *kernels, *buffers, *programs, *current_queue;
 static int trees, open_user_events;
 
 static int by_handle(const void *one, const void *other)
@@ -93,6 +105,13 @@ void *clCreateBufferWithProperties(void *context, void *list, uint64_t flags, si
 void *clCreateSubBuffer(void *whole, uint64_t flags, unsigned kind, void *region, int *status)
 {
     return new_buffer(REAL(clCreateSubBuffer)(whole, flags & ~MEM_HOST_LIMITS, kind, region, status));
+}
+
+int clBuildProgram(void *program, unsigned count, void *devices, const char *options, void *notify, void *data)
+{
+    struct program *known = entry(&programs, program, sizeof *known);
+    known->build.count = backtrace(known->build.frames, MOST_FRAMES);
+    return REAL(clBuildProgram)(program, count, devices, options, notify, data);
 }
 
 void *clCreateKernel(void *program, const char *name, int *status)
@@ -190,6 +209,7 @@ static struct known *identified(void *kernel)
         const char *name = text_of(REAL(clGetKernelInfo), kernel, KERNEL_NAME);
         known->source = text_of(REAL(clGetProgramInfo), program, PROGRAM_SOURCE);
         known->options = text_of(ask_of_build, program, PROGRAM_BUILD_OPTIONS);
+        known->build = ((struct program *)entry(&programs, program, sizeof(struct program)))->build;
         uint64_t key = hashed(hashed(hashed(1, name), known->source), known->options);
         known->kernel = (struct kernel){key, "opencl", name};
     }
@@ -201,29 +221,59 @@ static int fetch(void *buffer, size_t offset, size_t bytes, void *target)
     return REAL(clEnqueueReadBuffer)(current_queue, buffer, 1, offset, bytes, target, 0, NULL, NULL);
 }
 
-static void *buffer_in(const struct argument *argument)
+/* All zeros for anything but a buffer. An image may have the address of one that was released. */
+static struct span span_of(void *buffer)
 {
-    int could_be = argument->kind == VALUE && argument->bytes == sizeof(void *);
-    return could_be && entry(&buffers, *(void **)argument->value, 0) ? *(void **)argument->value : NULL;
+    struct span span = {.buffer = buffer};
+    unsigned type = 0;
+    if (entry(&buffers, buffer, 0))
+        REAL(clGetMemObjectInfo)(buffer, MEM_TYPE, sizeof type, &type, NULL);
+    if (type != MEM_TYPE_BUFFER)
+        return (struct span){0};
+    REAL(clGetMemObjectInfo)(buffer, MEM_PARENT, sizeof span.whole, &span.whole, NULL);
+    REAL(clGetMemObjectInfo)(buffer, MEM_OFFSET, sizeof span.start, &span.start, NULL);
+    REAL(clGetMemObjectInfo)(buffer, MEM_SIZE, sizeof span.end, &span.end, NULL);
+    span.whole = span.whole ? span.whole : buffer;
+    span.end += span.start;
+    return span;
+}
+
+/* A sub-buffer is saved alone, unless it overlaps another of the launch's buffers. */
+static void *saved_for(struct span own, const struct span *all, unsigned count)
+{
+    for (const struct span *other = all; other < all + count; other++)
+        if (other->buffer != own.buffer && other->whole == own.whole && other->start < own.end &&
+            own.start < other->end)
+            return own.whole;
+    return own.buffer;
+}
+
+static void note_buffer(struct span own, const struct span *all, unsigned count)
+{
+    void *saved = saved_for(own, all, count);
+    uint64_t first = 0;
+    while (saved_for(all[first], all, count) != saved)
+        first++;
+    uint64_t address = (first + 1) << ADDRESS_SHIFT;
+    struct span kept = span_of(saved);
+    keep_memory(address, kept.end - kept.start, fetch, saved);
+    note("buffer %zu", (size_t)address + own.start - kept.start);
 }
 
 static void note_arguments(const struct known *known)
 {
     unsigned count = 0;
     REAL(clGetKernelInfo)(known->handle, KERNEL_ARGUMENTS, sizeof count, &count, NULL);
-    for (unsigned i = 0; i < count && i < MOST_ARGUMENTS; i++) {
+    count = count < MOST_ARGUMENTS ? count : MOST_ARGUMENTS;
+    struct span spans[MOST_ARGUMENTS] = {0};
+    for (unsigned i = 0; i < count; i++)
+        if (known->arguments[i].kind == VALUE && known->arguments[i].bytes == sizeof(void *))
+            spans[i] = span_of(*(void **)known->arguments[i].value);
+    for (unsigned i = 0; i < count; i++) {
         const struct argument *argument = &known->arguments[i];
-        void *buffer = buffer_in(argument);
-        if (buffer) {
-            uint64_t first = 0;
-            size_t bytes = 0;
-            while (buffer_in(&known->arguments[first]) != buffer)
-                first++;
-            uint64_t address = (first + 1) << ADDRESS_SHIFT;
-            REAL(clGetMemObjectInfo)(buffer, MEM_SIZE, sizeof bytes, &bytes, NULL);
-            keep_memory(address, bytes, fetch, buffer);
-            note("buffer %zu", (size_t)address);
-        } else if (argument->kind == VALUE)
+        if (spans[i].buffer)
+            note_buffer(spans[i], spans, count);
+        else if (argument->kind == VALUE)
             note_bytes("value", argument->value, argument->bytes);
         else if (argument->kind == LOCAL)
             note("local %zu", argument->bytes);
@@ -256,6 +306,7 @@ int clEnqueueNDRangeKernel(void *queue, void *kernel, unsigned rank, const size_
         REAL(clFinish)(queue);
         note_bytes("source", known->source, strlen(known->source));
         note_bytes("options", known->options, strlen(known->options));
+        note_trace("builder", &known->build);
         note_sizes("total", total, rank), note_sizes("group", group, rank), note_sizes("offset", offset, rank);
         note_arguments(known);
     }
