@@ -40,6 +40,7 @@ def read_edited(tmp_path, old, new):
         ("rows = 2000", "rows = 3_000_000_000", ['argument "rows"', "does not fit in int32"]),
         ("[sizes]", '[tuning]\nconstraints = ["1 > 2"]\n[sizes]', ["no configuration"]),
         ('language = "c"', 'language = "opencl"', ["[launch]"]),
+        ("[sizes]", '[tuning.parameters]\nP = ["\\t"]\n[sizes]', ["control character"]),
     ],
 )
 def test_a_fault_is_told_with_its_file_and_place(tmp_path, old, new, words):

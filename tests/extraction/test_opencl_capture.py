@@ -135,8 +135,9 @@ def test_rewritten_outputs_and_overlapping_buffers_are_kept(captured, tmp_path):
         ("inout", None),
     ]
     origin = gather.manifest.origin
-    assert origin.build.startswith("main.c:38: clBuildProgram(second")
-    assert origin.local == ("main.c:55: run(gather, COUNT / 2, 32);",)
+    assert origin.build.startswith("main.c:40: if (chdir(")
+    assert "kernels/factor.h" in gather.code
+    assert origin.local == ("main.c:58: run(gather, COUNT / 2, 32);",)
 
     *passed, part = pairs.manifest.arguments
     larger = pairs.with_keys(arguments=(*passed, part.model_copy(update={"shape": (128,)})))

@@ -80,7 +80,7 @@ class Record:
     arguments: Sequence[Given]
     memories: Sequence[Memory]
     folder: Path
-    """Where the program ran."""
+    """Where the program was as it compiled the kernel, or else as it launched it."""
     offset: Sequence[int] = ()
     shared_bytes: int = 0
     source: bytes = b""
@@ -137,7 +137,7 @@ def read(folder: Path, key: str) -> Record:
         numbers("group"),
         arguments,
         list(memories.values()),
-        Path(facts["folder"][0]),
+        Path(facts["folder"][-1]),
         numbers("offset"),
         sum(numbers("shared")),
         bytes.fromhex("".join(facts["source"])),

@@ -141,16 +141,15 @@ void note_trace(const char *word, const struct trace *trace)
         if (dladdr1(trace->frames[i], &unused, (void **)&module, RTLD_DL_LINKMAP) &&
             realpath(*module->l_name ? module->l_name : "/proc/self/exe", path))
             note("%s %zu %s", word, (size_t)trace->frames[i] - module->l_addr - 1, path);
+    if (*trace->folder)
+        note("folder %s", trace->folder);
 }
 
-static void note_callers(void)
+void take_trace(struct trace *trace)
 {
-    char path[PATH_MAX];
-    struct trace trace;
-    trace.count = backtrace(trace.frames, MOST_FRAMES);
-    note_trace("frame", &trace);
-    if (getcwd(path, sizeof path))
-        note("folder %s", path);
+    trace->count = backtrace(trace->frames, MOST_FRAMES);
+    if (!getcwd(trace->folder, sizeof trace->folder))
+        *trace->folder = 0;
 }
 
 static int by_key(const void *one, const void *other)
@@ -173,7 +172,9 @@ int begin_launch(struct kernel kernel)
     if (!has_task("kernels") || !strstr(getenv("CTI_WANTED"), word) || !(record = created("record")))
         return 0;
     memory_count = kept_bytes = 0;
-    note_callers();
+    static struct trace callers;
+    take_trace(&callers);
+    note_trace("frame", &callers);
     return 1;
 }
 

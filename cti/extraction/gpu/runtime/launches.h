@@ -2,6 +2,7 @@
 #ifndef CTI_LAUNCHES_H
 #define CTI_LAUNCHES_H
 
+#include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,12 +13,14 @@ struct kernel {
     const char *language, *name;
 };
 
-/* The calls that led somewhere. */
+/* The calls that led somewhere, and the working folder there. */
 enum { MOST_FRAMES = 16 };
 struct trace {
     void *frames[MOST_FRAMES];
     int count;
+    char folder[PATH_MAX];
 };
+void take_trace(struct trace *trace);
 
 /* The runtime's own function of that name, with the type of the stand-in or declaration here. */
 #define REAL(name) \

@@ -1,6 +1,5 @@
 /* Stands in for some of OpenCL's functions. It declares what it needs, to build without headers. */
 #define _GNU_SOURCE
-#include <execinfo.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,7 +109,7 @@ void *clCreateSubBuffer(void *whole, uint64_t flags, unsigned kind, void *region
 int clBuildProgram(void *program, unsigned count, void *devices, const char *options, void *notify, void *data)
 {
     struct program *known = entry(&programs, program, sizeof *known);
-    known->build.count = backtrace(known->build.frames, MOST_FRAMES);
+    take_trace(&known->build);
     return REAL(clBuildProgram)(program, count, devices, options, notify, data);
 }
 

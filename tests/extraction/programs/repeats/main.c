@@ -1,6 +1,7 @@
 /* Its outputs hold the results already, as when a benchmark repeats a launch. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <unistd.h>
 
 enum { COUNT = 8192 };
 
@@ -11,9 +12,10 @@ static const char *pairing =
     "    sums[get_global_id(0)] = part[get_local_id(0)] + part[get_local_id(0) ^ 1];\n"
     "}\n";
 static const char *gathering =
+    "#include <factor.h>\n"
     "kernel void gather(global const float *all, global float *part, global float *twice) {\n"
     "    part[get_global_id(0)] += all[get_global_id(0)];\n"
-    "    twice[get_global_id(0)] = 2 * all[get_global_id(0)];\n"
+    "    twice[get_global_id(0)] = FACTOR * all[get_global_id(0)];\n"
     "}\n";
 
 static cl_command_queue queue;
@@ -35,7 +37,8 @@ int main(void)
     cl_program first = clCreateProgramWithSource(context, 1, &pairing, NULL, NULL);
     cl_program second = clCreateProgramWithSource(context, 1, &gathering, NULL, NULL);
     clBuildProgram(first, 1, devices, NULL, NULL, NULL);
-    clBuildProgram(second, 1, devices, NULL, NULL, NULL);
+    if (chdir("kernels") || clBuildProgram(second, 1, devices, "-I.", NULL, NULL) || chdir(".."))
+        return 1;
 
     cl_mem all = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof data, data, NULL);
     cl_mem sums = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof data, paired, NULL);
