@@ -26,7 +26,9 @@ def extraction(found: "Extraction") -> None:
             (
                 [
                     spot.codelet.name,
-                    f"{spot.place.file}:{spot.place.first_line}-{spot.place.last_line}",
+                    f"{spot.place.file}:{spot.place.first_line}-{spot.place.last_line}"
+                    if spot.place.file
+                    else "unknown",
                     f"{spot.share:.1%}",
                     *(units.duration(spot.device_seconds or 0) for _ in on_device),
                     f"{spot.calls:,}",
