@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -152,6 +153,11 @@ def relative(paths: Sequence[Path], folder: Path) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
+def _quoted(text: str) -> str:
+    """As one argument in CMake, in which nothing is expanded or split."""
+    return '"' + re.sub(r'[\\"$;]', r"\\\g<0>", text) + '"'
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -162,6 +168,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters["basename"] = lambda path: Path(path).name
+    environment.filters["quoted"] = _quoted
     environment.filters["apply"] = lambda value, function: function(value)
     environment.globals["stored"] = types.stored
     environment.globals["wrapped"] = lambda line: code.joined([line])

@@ -55,23 +55,21 @@ def _write(
     if before.library not in ("", library):
         raise InputError(f"{folder} holds {before.library}. Give {library} an --output of its own.")
     after = Record(library, kernels={name: one.fingerprint for name, one in originals.items()})
-    warnings = []
+    _check_inside(folder, files)
+    warnings, edited = [], []
     for name, text in files.items():
         path, content = folder / name, text.encode()
-        beside = path.with_name(f"{path.name}.new")
         after.files[name] = _digest(content)
         if not path.exists() or _digest(path.read_bytes()) in (
             before.files.get(name),
             after.files[name],
         ):
             _put(path, content)
-            if before.files.get(f"{name}.new") == (
-                beside.is_file() and _digest(beside.read_bytes())
-            ):
-                beside.unlink()
             continue
+        beside = _free_beside(folder, name, before, content)
         _put(beside, content)
-        after.files[f"{name}.new"] = after.files[name]
+        after.files[beside.relative_to(folder).as_posix()] = after.files[name]
+        edited.append(path)
         advice = (
             f"move it to {OVERRIDES}/"
             if path.name in originals
@@ -88,18 +86,35 @@ def _write(
         ):
             path.unlink()
     (folder / OVERRIDES).mkdir(exist_ok=True)
-    warnings += _check_overrides(folder, before, after, originals)
+    warnings += _check_overrides(folder, edited, before, after, originals)
     _put(folder / RECORD, json.dumps(dataclasses.asdict(after), indent=1).encode())
     overrides = [folder / name for name in after.overrides if name not in files]
     return [*(folder / name for name in files), *overrides], warnings
 
 
+def _check_inside(folder: Path, files: Mapping[str, str]) -> None:
+    for parent in dict.fromkeys((folder / name).parent for name in files):
+        if not parent.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"{parent} leads out of {folder}. Remove that link.")
+
+
+def _free_beside(folder: Path, name: str, before: Record, content: bytes) -> Path:
+    """A person may have begun to merge their changes into an earlier `NAME.new`."""
+    while (path := folder / (name := f"{name}.new")).exists():
+        if _digest(path.read_bytes()) in (before.files.get(name), _digest(content)):
+            break
+    return path
+
+
 def _check_overrides(
-    folder: Path, before: Record, after: Record, originals: Mapping[str, Original]
+    folder: Path,
+    edited: list[Path],
+    before: Record,
+    after: Record,
+    originals: Mapping[str, Original],
 ) -> list[str]:
     """The warning lasts until the override is edited, which is taken as the answer to it."""
     warnings, extensions = [], {Path(name).suffix for name in originals}
-    edited = [folder / name.removesuffix(".new") for name in after.files if name.endswith(".new")]
     for path in (*sorted((folder / OVERRIDES).iterdir()), *edited):
         if path.suffix not in extensions or not path.is_file():
             continue
@@ -132,7 +147,7 @@ def _read(folder: Path) -> Record:
         return Record()
     is_sound = all(
         isinstance(table, dict) for table in (record.files, record.kernels, record.overrides)
-    )
+    ) and all(isinstance(pair, list) and len(pair) == 2 for pair in record.overrides.values())
     return record if is_sound else Record()
 
 
@@ -146,5 +161,6 @@ def _put(path: Path, content: bytes) -> None:
     if not path.is_file() or path.read_bytes() != content:
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f".{path.name}.partial")
+        partial.unlink(missing_ok=True)
         partial.write_bytes(content)
         partial.replace(path)

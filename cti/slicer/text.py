@@ -85,6 +85,7 @@ def _lines(gap: str) -> list[str]:
             lines.append("")
         if comment:
             done = comment.end()
-            parts = (line.strip().rstrip("\\") for line in comment[0].splitlines())
+            # A backslash would draw the next line in. Only a line feed ends a line in C++.
+            parts = (re.sub(r"[\s\\]+$", "", line).lstrip() for line in comment[0].split("\n"))
             lines += [f" {part}" if part.startswith("*") else part for part in parts]
     return lines

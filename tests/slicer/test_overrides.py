@@ -94,6 +94,29 @@ def test_a_file_that_was_edited_in_place_or_was_there_before_is_kept(tmp_path):
     assert [sum(part in one for one in warnings) for part in ("is kept", "has changed")] == [2, 1]
     with pytest.raises(InputError, match="holds Sample_ispc"):
         slice_body(tmp_path, EACH + "a[i] = 5;", "vulkan")
+    merged = kernel.with_name("Step.ispc.new")
+    merged.write_text("// Half merged.\n")
+    assert "Step.ispc.new.new" in slice_body(tmp_path, EACH + "a[i] = 6;").warnings[0]
+    assert merged.read_text() == "// Half merged.\n"
+    kernel.unlink()
+    slice_body(tmp_path, EACH + "a[i] = 6;")
+    assert [path.name for path in kernel.parent.glob("*.new")] == [merged.name]
+
+
+def test_nothing_is_written_through_a_link_that_leaves_the_output(tmp_path):
+    for name in ("output", "elsewhere"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "output" / "kernels").symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(InputError, match="kernels leads out of"):
+        slice_body(tmp_path, EACH + "a[i] = 3;")
+    assert not any((tmp_path / "elsewhere").iterdir())
+
+
+def test_a_comment_and_a_macros_value_stay_text(tmp_path):
+    path = write_class(tmp_path, f"{EACH}{{\n// One\x85two\x0cthree\na[i] = 3; }}")
+    slice_class(path, "ispc", tmp_path / "output", defines=['X=a[b[0]] "${c}"'])
+    assert "// One\x85two\x0cthree\n" in (tmp_path / "output/kernels/Step.ispc").read_text()
+    assert r'PUBLIC "X=a[b[0]] \"\${c}\"")' in (tmp_path / "output/CMakeLists.txt").read_text()
 
 
 @pytest.mark.parametrize("target", EXTENSIONS)
