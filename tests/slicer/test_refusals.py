@@ -19,6 +19,7 @@ REFUSED = [
     (EACH + "if (in[i] > m_x) { m_x = in[i]; m_i = i; }", "depends on their order"),
     ("float last = 0; " + EACH + "{ a[i] = last; last = in[i]; }", "write last"),
     ("for (int i = 2; i < n; i += 2) a[i] = a[i - 2];", "carries a dependence"),
+    ("for (int i = -1; i < unsigned(n); i++) a[i + 1] = 0;", "starts below zero"),
     (EACH + "*a++ = in[i];", "the address in a changes"),
     (EACH + "if (in[i] < 0) break;", "`break` would cancel"),
     (EACH + "if (in[i] < 0) return;", "`return` would cancel"),
@@ -123,6 +124,23 @@ def test_a_control_function_is_checked(tmp_path, old, new, reason):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(RefusalError, match=rf"sample\.h:{reason}"):
         slice_class(path, "vulkan", tmp_path / "output")
+
+
+def test_a_reduction_may_not_decide_whether_a_helper_stores(tmp_path):
+    parts = {"before": "bool mark(float* p) { return *p = 1; }", "members": "bool m_any;"}
+    with pytest.raises(RefusalError, match="write m_any"):
+        slice_body(tmp_path, EACH + "m_any = m_any || mark(a + i);", **parts)
+
+
+def test_data_under_a_second_name_in_the_control_function_are_noticed(tmp_path):
+    path = write_class(tmp_path, "m_i = 1; " + EACH + "a[i] = in[i + 1] + w;")
+    text, call = path.read_text(), "kernel1D_Step(n, w, in, a);"
+    path.write_text(text.replace(call, "float* same = a; kernel1D_Step(n, w, same, a);"))
+    assert slice_class(path, "ispc", tmp_path / "output").unproven
+    text = text.replace("Step(int n, int w", "Step(int n, const int& w")
+    path.write_text(text.replace(call, call.replace("w,", "m_i,")))
+    with pytest.raises(RefusalError, match="w refers to m_i, which the kernel changes"):
+        slice_class(path, "ispc", tmp_path / "output")
 
 
 def test_a_mistyped_class_or_file_gets_a_suggestion(tmp_path):

@@ -36,7 +36,7 @@ class Tracer:
 
     def _run(self, body: m.Body) -> None:
         for statement in body:
-            if (update := updates.of(statement)) and (places := self._places(update.target)):
+            if (update := self._update(statement)) and (places := self._places(update.target)):
                 for term in update.terms:
                     self._evaluate(term)
                 self._touch(places, update.target, writes=True, update=update)
@@ -59,6 +59,11 @@ class Tracer:
                     self._ways = ()
                 case _ if isinstance(statement, m.Expression):
                     self._evaluate(statement)
+
+    def _update(self, statement: m.Statement) -> updates.Update | None:
+        update = updates.of(statement)
+        is_ordered = update and update.may_skip_terms and self._known.has_effects(update.terms)
+        return None if is_ordered else update
 
     def _branch(self, condition: m.Expression, then: m.Body, otherwise: m.Body) -> None:
         outer, start, ends, is_cut = self._ways, self._locals, [], False

@@ -17,6 +17,16 @@ class Update:
     terms: tuple[m.Expression, ...]
     statement: m.Node
 
+    @property
+    def may_skip_terms(self) -> bool:
+        """Whether the value so far decides what is evaluated, as in `any = any || f(i)`."""
+        return any(
+            self.target in tree.walk(node)
+            for node in tree.walk(self.statement)
+            if isinstance(node, m.If | m.Select)
+            or (isinstance(node, m.Binary) and node.operator in LOGICAL)
+        )
+
 
 def of(statement: m.Node) -> Update | None:
     found = reductions.of(statement) or _on_bits(statement)

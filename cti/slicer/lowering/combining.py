@@ -63,6 +63,11 @@ def folded(target: m.Expression, operator: str, term: m.Expression) -> m.Assign:
     return m.Assign(target, term, target.type, operator)
 
 
+def has_terms(operator: str, part: m.Expression) -> m.Expression:
+    """A part without any is not folded: its target may be behind a null pointer, or not exist."""
+    return m.Binary("!=", part, identity(operator, part.type), m.BOOL)
+
+
 def lanes(value: m.Expression) -> list[m.Expression]:
     of = value.type
     if not isinstance(of, m.Number) or of.lanes == 1:

@@ -19,6 +19,11 @@ class Effects:
         places = (place for node in tree.walk(code) for place in self._places(node))
         return {name for place in places if (name := kernels.owner(place))}
 
+    def has_effects(self, code: m.Node | tuple[m.Node, ...]) -> bool:
+        """Whether it may change a variable, or store through a pointer."""
+        stores = (node for node in self.reached(code) if isinstance(node, m.Assign | m.Atomic))
+        return bool(self.changed(code)) or any(not kernels.owner(one.target) for one in stores)
+
     def changed_by(self, key: str) -> set[m.Name]:
         if key not in self._changed_by:
             self._changed_by[key] = set()  # Recursion is refused later.

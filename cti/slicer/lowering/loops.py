@@ -22,12 +22,18 @@ def normalized(body: m.Body, depth: int) -> m.Body:
     ]
     of = counter.type
     assert isinstance(of, m.Number)
-    if build.whole(loop.step) == 1 and size_bytes(of) >= 4:
+    _check_start(loop)
+    start = build.whole(loop.start)
+    fits_an_int = of == m.INT32 or (start is not None and abs(start) < 1 << 30)
+    if build.whole(loop.step) == 1 and size_bytes(of) >= 4 and fits_an_int:
         stop = (
             m.Binary("+", loop.stop, build.cast(build.ONE, loop.stop.type), loop.stop.type)
             if loop.inclusive
             else loop.stop
         )
+        if _is_unsigned(of) and not _is_unsigned(stop.type) and (build.whole(stop) or -1) < 0:
+            # The limit of `i + 1 < size` is -1 for no elements, and would wrap around.
+            stop = m.Builtin("max", (stop, m.Constant(0, stop.type)), stop.type)
         made = dataclasses.replace(
             loop, stop=simplifying.cast(stop, of), body=inner, inclusive=False
         )
@@ -42,6 +48,16 @@ def normalized(body: m.Body, depth: int) -> m.Body:
     first = m.Declare(m.Variable(counter.name, of, is_const=True), value)
     made = m.For(trip, build.ZERO, _trips(loop), build.ONE, (first, *inner), span=loop.span)
     return (*before, simplifying.simplified(made))
+
+
+def _is_unsigned(of: m.Type) -> bool:
+    return isinstance(of, m.Number) and of.name.startswith("uint")
+
+
+def _check_start(loop: m.For) -> None:
+    if (build.whole(loop.start) or 0) < 0 and _is_unsigned(loop.stop.type):
+        reason = "the counter starts below zero, which C++ takes for huge beside an unsigned limit"
+        raise refusal(loop.span, f"{reason}. Convert the limit to int")
 
 
 def _trips(loop: m.For) -> m.Expression:

@@ -66,7 +66,13 @@ class _Draft:
         self._names = build.Names()
         for name in (*fixed, *(member.name for member in source.members)):
             self._names.unique(name)
-        self.staged = staging.split(kernel, function, known, self._names)
+        self._members = {one.spelling: m.Name(one.name, one.type, True) for one in source.members}
+        self._launches = [
+            one for control in source.controls for one in control.launches if one.key == kernel.key
+        ]
+        roots = {operand.root for launch in self._launches for operand in launch.operands}
+        lent = {name for spelling, name in self._members.items() if spelling in roots}
+        self.staged = staging.split(kernel, function, known, self._names, lent)
         self.written: set[m.Name] = set()
         self.warnings: list[Remark] = []
         self._grown: dict[m.Name, Counter[int]] = {}
@@ -89,6 +95,7 @@ class _Draft:
                 self._checked(dataclasses.replace(stage, body=body), specializer.helpers, fixed)
             )
         self._check_pointers()
+        self._check_references()
 
     def _checked(self, stage: Stage, helpers: dict[str, m.Function], fixed: set[str]) -> Stage:
         known, traced = Effects(helpers), Tracer(helpers, fixed, stage)
@@ -137,13 +144,9 @@ class _Draft:
 
     def _aliases(self) -> Iterator[independence.Aliases]:
         """For each launch, which of its pointers lead into the same array."""
-        members = {one.spelling: m.Name(one.name, one.type, True) for one in self._source.members}
-        launches = (
-            one for c in self._source.controls for one in c.launches if one.key == self._kernel.key
-        )
         seen = []
-        for launch in launches:
-            first = {root: (name, f"{root}.data()") for root, name in members.items()}
+        for launch in self._launches:
+            first = {root: (name, f"{root}.data()") for root, name in self._members.items()}
             aliases = {}
             for name, operand in zip(self.staged.parameters, launch.operands, strict=False):
                 other, text = first.setdefault(operand.root, (name, operand.text))
@@ -153,6 +156,15 @@ class _Draft:
             if aliases not in seen:
                 seen.append(aliases)
                 yield aliases
+
+    def _check_references(self) -> None:
+        """What a constant reference leads to is copied at the launch."""
+        for launch in self._launches:
+            for one, operand in zip(self._kernel.parameters, launch.operands, strict=False):
+                is_copied = one.kind == "reference" and not operand.root
+                if is_copied and self._members.get(operand.text) in self.written:
+                    reason = f"{one.name} refers to {operand.text}, which the kernel changes"
+                    raise refusal(launch.span, f"{reason}. Pass it by value, or use the member")
 
     def _check_pointers(self) -> None:
         code = (

@@ -75,6 +75,10 @@ def _node(node: m.Node) -> m.Node:
             return m.Lanes(vector, (lane,), of, span=node.span)
         case m.Builtin("pow", (base, m.Constant(2)), of):
             return m.Builtin("square", (base,), of, span=node.span)
+        case m.Assign(target, count, m.Number(_, 1) as of, "<<" | ">>" as shift):
+            if size_bytes(of) < 4:  # C++ shifts an int, and so allows a longer shift.
+                wide = m.Binary(shift, cast(target, m.INT32), cast(count, m.INT32), m.INT32)
+                return dataclasses.replace(node, value=cast(wide, of), operator=None)
         case m.Assign(
             target, m.Cast(m.Binary("+" | "-" | "*" as symbol, m.Cast(same), term)), _, None
         ):

@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Iterator, Mapping
 
 from cti.slicer import kernels
-from cti.slicer.lowering import addresses, jumps, subset
+from cti.slicer.lowering import addresses, jumps, sharing, subset
 from cti.slicer.lowering.addresses import Local
 from cti.slicer.lowering.effects import Effects
 from cti.slicer.refusal import RefusalError, refusal
@@ -20,6 +20,7 @@ from cti.source import model as m
 from cti.source.loops.scope import written_name
 
 FALSE = m.Constant(0, m.BOOL)
+EFFECTS = (m.Assign, m.Call)
 
 
 class Specializer:
@@ -68,7 +69,6 @@ class _Scope:
         self._shared, self.is_void = shared, is_void
         self._changed = shared.known.changed(body)
         self._counters = {loop.variable for loop in tree.find(body, m.For)}
-        self._stored_to = {tree.root_name(store.target) for store in tree.find(body, m.Assign)}
         self._numbers = itertools.count(1)
         self.places: dict[str, m.Expression] = {}
         self.pointers: dict[str, Local] = {}
@@ -118,8 +118,6 @@ class _Scope:
         self, variable: m.Variable, value: m.Expression | None, span: m.Span
     ) -> Iterator[m.Statement]:
         plain = dataclasses.replace(variable, by_reference=False)
-        may_change = value is not None and tree.root_name(value) in self._stored_to
-        is_alias = _shares(variable) or (variable.by_reference and may_change)
         if value is None:
             yield m.Declare(plain)
         elif isinstance(variable.type, m.Pointer):
@@ -135,7 +133,7 @@ class _Scope:
                     self._fixed(target.base, variable.name, held), index
                 )
                 yield from held
-        elif is_alias and kernels.is_place(place := self.value(value)):
+        elif variable.by_reference and kernels.is_place(place := self.value(value)):
             held = []
             self.places[variable.name] = self._fixed(place, variable.name, held)
             yield from held
@@ -242,8 +240,11 @@ class _Scope:
     def _inlined(self, call: m.Call) -> m.Expression | None:
         """An accessor stands for the place that it returns."""
         source = self._shared.sources[call.function]
+        given = tuple(
+            part for one in call.arguments for part in tree.walk(one) if isinstance(part, EFFECTS)
+        )
         match source.body:
-            case (m.Return(m.Address() as place),) if not tree.find(call, m.Assign):
+            case (m.Return(m.Address() as place),) if not self._shared.known.has_effects(given):
                 names = map(kernels.name_of, source.parameters)
                 if call.function not in {inner.function for inner in tree.find(place, m.Call)}:
                     return kernels.replaced(place, dict(zip(names, call.arguments, strict=True)))
@@ -252,20 +253,50 @@ class _Scope:
     def _call(self, call: m.Call, is_void: bool = False) -> m.Expression:
         self._shared.check_not_active(call)
         source = self._shared.sources[call.function]
-        inner, parameters, arguments = _Scope(self._shared, source.body, is_void), [], []
-        for parameter, given in zip(source.parameters, call.arguments, strict=True):
+        inner = _Scope(self._shared, source.body, is_void)
+        pairs = list(zip(source.parameters, call.arguments, strict=True))
+        for parameter, given in pairs:
             subset.check(given)
             subset.check_type(parameter.type, parameter.span or call.span)
-            for variable, argument in self._passed(parameter, given, inner):
-                parameters.append(variable)
-                arguments.append(argument)
-        name = self._shared.version(call, inner, parameters)
-        return m.Call(name, tuple(arguments), m.VOID if is_void else call.type, span=call.span)
+        indirect = [(p, a) for p, a in pairs if p.by_reference or isinstance(p.type, m.Pointer)]
+        written = [given for parameter, given in indirect if not parameter.is_const]
+        bundle = sharing.Bundle(list(self._targets(indirect)) if written and indirect[1:] else [])
+        passed, changed = bundle.passed, self._shared.known.changed(call)
+        for parameter, given in pairs:
+            if target := bundle.targets.get(parameter.name):
+                inner._bind(parameter, target)
+            else:
+                is_live = parameter.by_reference and sharing.may_change(given, changed, written)
+                passed += self._passed(parameter, given, inner, is_live)
+        inner._changed |= set(bundle.wholes.values())
+        name = self._shared.version(call, inner, [variable for variable, _ in passed])
+        arguments = tuple(argument for _, argument in passed)
+        return m.Call(name, arguments, m.VOID if is_void else call.type, span=call.span)
+
+    def _targets(
+        self, pairs: list[tuple[m.Variable, m.Expression]]
+    ) -> Iterator[tuple[m.Variable, Local]]:
+        for parameter, given in pairs:
+            if not isinstance(parameter.type, m.Pointer):
+                yield parameter, Local(self.value(given))
+            elif isinstance(target := self.pointer(given), Local):
+                yield parameter, target
+
+    def _bind(self, parameter: m.Variable, target: Local) -> None:
+        if not isinstance(parameter.type, m.Pointer):
+            self.places[parameter.name] = target.base
+        elif kernels.name_of(parameter) in self._changed:
+            raise addresses.stray(parameter.span)
+        else:
+            self.pointers[parameter.name] = target
 
     def _passed(
-        self, parameter: m.Variable, given: m.Expression, inner: _Scope
+        self, parameter: m.Variable, given: m.Expression, inner: _Scope, is_live: bool
     ) -> Iterator[tuple[m.Variable, m.Expression]]:
-        """What takes a parameter's place, of which `inner` is told."""
+        """What takes a parameter's place, of which `inner` is told.
+
+        `is_live` says that the call may change what it refers to, so that no copy will do.
+        """
         name, plain = parameter.name, dataclasses.replace(parameter, by_reference=False)
         is_pointer = isinstance(parameter.type, m.Pointer)
         is_changed = kernels.name_of(parameter) in inner._changed
@@ -279,7 +310,7 @@ class _Scope:
         ):
             fix = "Pass an index by reference, or the array by reference"
             raise refusal(parameter.span, f"{written_name(name)} cannot be changed here. {fix}")
-        if not is_pointer and not _shares(parameter) and not isinstance(plain.type, m.Array):
+        if not (is_pointer or is_live or _shares(parameter) or isinstance(plain.type, m.Array)):
             yield plain, self.value(given)
             return
         target = self.pointer(given) if is_pointer else self._address(self.value(given))

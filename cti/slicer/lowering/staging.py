@@ -35,13 +35,18 @@ class Staged:
 
 
 def split(
-    kernel: description.Kernel, function: m.Function, known: Effects, names: build.Names
+    kernel: description.Kernel,
+    function: m.Function,
+    known: Effects,
+    names: build.Names,
+    lent: set[m.Name],
 ) -> Staged:
+    """`lent` are the members that a launch also passes, and so may change under another name."""
     if function.returns != m.VOID:
         raise refusal(function.span, "a kernel cannot return a value. Keep it in a member")
     body, parameters = _with_global_parameters(function, known, names)
     body = _unguarded(body)
-    repeated = _repeatable(body, known)
+    repeated = _repeatable(body, known, lent)
     preparations = tuple(_preparations(body, known))
     set_aside = {id(statement) for statement in (*repeated, *preparations)}
     rest = tuple(statement for statement in body if id(statement) not in set_aside)
@@ -83,9 +88,9 @@ def _loops(body: m.Body) -> list[m.For]:
     return [statement for statement in body if isinstance(statement, m.For)]
 
 
-def _repeatable(body: m.Body, known: Effects) -> list[m.Declare]:
+def _repeatable(body: m.Body, known: Effects, lent: set[m.Name]) -> list[m.Declare]:
     """Declarations that are cheap, and give the same value whenever they run."""
-    changed, found = known.changed(body), list[m.Declare]()
+    changed, found = known.changed(body) | lent, list[m.Declare]()
     resized = {n.arguments[0] for n in known.reached(body) if _is_call(n, "push_back")}
 
     def is_steady(node: m.Node, only_place: bool = False) -> bool:

@@ -106,7 +106,9 @@ class Gang:
             for one in stage.accumulators:
                 for target, part in zip(*map(combining.lanes, (one.target, one.name)), strict=True):
                     term = m.Builtin("extract", (part, LANE), part.type)
-                    yield f"    {ispc(combining.folded(target, one.operator, term))};"
+                    yield f"    if ({ispc(combining.has_terms(one.operator, term))}) {{"
+                    yield f"        {ispc(combining.folded(target, one.operator, term))};"
+                    yield "    }"
             yield "}"
             ispc.is_uniform, ispc.is_alone = is_uniform, False
 

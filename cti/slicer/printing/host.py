@@ -17,6 +17,10 @@ from cti.source.classes.description import Algorithm, Class, Control, Declared, 
 Edit = tuple[int, int, str]
 BREAK = "\0"
 """In an edit, goes on at the margin of the line that it is in."""
+OPENMP = re.compile(r"\n[ \t]*#[ \t]*pragma[ \t]+omp\b(?:\\\n|.)*")
+"""It is left out, since launches must come from one thread."""
+HAS_OWN_MARGINS = re.compile(r'\\\n|R"\S*\(')
+"""A string may go on in the next line, whose spaces then belong to it."""
 
 
 class Cpp(Expressions):
@@ -30,6 +34,11 @@ class Cpp(Expressions):
 
     def name(self, node: m.Name) -> Text:
         return Text(node.name)
+
+    def constant(self, node: m.Constant) -> Text:
+        if node.type in (m.INT64, m.Number("uint64")) and abs(node.value) >= 1 << 31:
+            return Text(f"{self.type(node.type)}({node.value}{'u' * (node.value > 0)}ll)")
+        return super().constant(node)
 
     def not_finite(self, node: m.Constant) -> Text:
         return Text(f"{self.type(node.type)}({str(node.value).upper().replace('INF', 'INFINITY')})")
@@ -159,8 +168,11 @@ class Controls:
                 reason = "a macro hides this call, so it cannot be redirected"
                 raise refusal(launch.span, f"{reason}. Write it out")
             edits.append((launch.span.start, launch.span.end, name))
-        first, *rest = self._texts.edited(control.body, edits)[1:-1].rstrip().split("\n")
-        inside = [first.strip(), *textwrap.dedent("\n".join(_code(rest))).split("\n")]
+        text = OPENMP.sub("", self._texts.edited(control.body, edits)[1:-1].rstrip())
+        if HAS_OWN_MARGINS.search(text):
+            return "\n".join(["{", *code.indented(first_lines), text.replace(BREAK, " "), "}"])
+        first, *rest = text.split("\n")
+        inside = [first.strip(), *textwrap.dedent("\n".join(rest)).split("\n")]
         lines = [
             *first_lines,
             *(part for line in inside[not inside[0] :] for part in _broken(line)),
@@ -220,11 +232,6 @@ def _sharing(control: Control) -> Iterator[str]:
 
 def _local(name: str) -> str:
     return f"const cti::Local cti_{name}(cti_device, {name});"
-
-
-def _code(lines: list[str]) -> Iterator[str]:
-    """Without OpenMP, since launches must come from one thread."""
-    return (line for line in lines if not re.match(r"\s*#\s*pragma\s+omp", line))
 
 
 def _broken(line: str) -> list[str]:

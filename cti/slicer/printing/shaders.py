@@ -26,6 +26,7 @@ class Part:
     identity: str
     subgroup: str
     operator: str
+    has_terms: str
     finish: str
 
 
@@ -93,6 +94,7 @@ class Shader:
                 glsl(combining.identity(one.operator, one.name.type)),
                 f"subgroup{SUBGROUP[one.operator]}",
                 {"&": "&&", "|": "||"}[one.operator] if one.name.type == m.BOOL else one.operator,
+                glsl(combining.has_terms(one.operator, one.name)),
                 glsl(combining.folded(one.target, one.operator, one.name)),
             )
             for one in stage.accumulators

@@ -44,6 +44,8 @@ class Host:
         self.refusals: list[Remark] = []
         self._declared: dict[int, Span] = {}
         self._roots: list[str] = []
+        self._origins: dict[str, str] = {}
+        """For a local pointer or reference, the variable that it starts out in."""
         self._passing: set[int] = set()
         """Variables that stand for data which the host has just fetched."""
 
@@ -59,13 +61,11 @@ class Host:
                 for variable in cursor.children:
                     self._declared[variable.key] = text.with_semicolon(cursor.span)
                     if variable.kind == "VAR_DECL" and variable.initializer:
-                        is_alias = (
-                            _is_pointer(variable.type) or variable.type.kind in types.REFERENCES
-                        )
-                        self.visit(variable.initializer, "address" if is_alias else "read")
+                        self._initialized(variable, variable.initializer)
             case "CXX_FOR_RANGE_STMT":
                 item, whole, body = cursor.children[-3:]
-                self._passing.add(item.key)
+                if item.type.kind not in types.REFERENCES:
+                    self._passing.add(item.key)
                 self.visit(whole, _need_of(item.type))
                 self.visit(body)
             case "DECL_REF_EXPR" | "MEMBER_REF_EXPR":
@@ -105,6 +105,15 @@ class Host:
                 for part in cursor.children:
                     self.visit(part, "nothing" if is_test else inner)
 
+    def _initialized(self, variable: Cursor, value: Cursor) -> None:
+        is_alias = _is_pointer(variable.type) or variable.type.kind in types.REFERENCES
+        count = len(self._roots)
+        self.visit(value, "address" if is_alias else "read")
+        self._origins.pop(variable.name, None)
+        is_chosen = any(part.kind == "CONDITIONAL_OPERATOR" for part in written.walk(value))
+        if is_alias and self._roots[count:] and not is_chosen:
+            self._origins[variable.name] = self._roots[count]
+
     def _binary(self, cursor: Cursor, need: Need) -> None:
         left, right = cursor.operands
         if cursor.operator.endswith("=") and cursor.operator not in ("==", "!=", "<=", ">="):
@@ -136,17 +145,19 @@ class Host:
         self._functions.needs_private |= declaration.is_private
         is_member = declaration.kind == "FIELD_DECL"
         name = self._path(cursor) if is_member else cursor.name
+        is_indirect = _is_pointer(declaration.type) or declaration.type.kind in types.REFERENCES
+        writes = need == "write" and not types.is_const(declaration.type)
         if not name:
+            if is_indirect and need in ("read", "write"):  # A struct's pointer may lead anywhere.
+                self.uses[Use(cursor.name, writes, _as_written(cursor), "indirect")] = None
             self.visit(cursor.operands[0], need)
             return
-        self._roots.append(name)
-        is_indirect = _is_pointer(declaration.type) or declaration.type.kind in types.REFERENCES
+        self._roots.append(self._origins.get(name, name))
         if need == "address" and not is_indirect:
             self.shared[Shared(name, self._declared.get(declaration.key))] = None
         if need in ("read", "write"):
             kind: Literal["indirect", "member", "local"]
             kind = "indirect" if is_indirect else "member" if is_member else "local"
-            writes = need == "write" and not types.is_const(declaration.type)
             self.uses[Use(name, writes, _as_written(cursor), kind)] = None
 
     def _path(self, member: Cursor) -> str:

@@ -46,6 +46,14 @@ void split(int value, int& high, int* low = nullptr)
 
 void bump(double& value) { value += 1; }
 
+void stir(int* first, int* second) { *first += 1, *second *= 2; }
+
+double overwrite(const double& seen, double* place) { *place = 7; return seen; }
+
+int advance(int& count) { return count++; }
+
+const int& twice_at(const int* values, int k) { return values[k - k]; }
+
 int classify(int value)
 {
     int result = 0;
@@ -151,6 +159,17 @@ void Corners::kernel1D_Language(int n, const int* input, double* output)
         const float& front = pairs[0];
         pairs[next++] += 0.5 * x;
         out[24] = front + next;
+        int both[2] = {x, 1}, calls = 0;
+        const int& watched = calls;
+        stir(both + i % 2, both);
+        pair.absorb(pair);
+        out[25] = both[0] * 1000 + both[1] + pair.place;
+        out[26] = 0;
+        out[27] = overwrite(out[26], out + 26) + twice_at(input + i, advance(calls));
+        out[28] = watched;
+        int8_t small = int8_t(x);
+        small <<= i % 12, byte >>= i % 12;
+        out[29] = small * 1000 + byte;
         out[20] = out[21] = countdown + 1e-7 + Gain();
     }
 }
@@ -238,6 +257,25 @@ void Corners::kernel1D_Count(size_t n, const float* data, int* count)
         *count += data[i] > 0;
 }
 
+void Corners::kernel1D_Limits(int n, double* output)
+{
+    for (size_t i = 0; i + 1 < size_t(n); ++i)
+        output[i + 8] += 1;
+    for (int64_t i = int64_t(1) << 33; i < (int64_t(1) << 33) + n; ++i)
+        output[i - (int64_t(1) << 33)] += double(i >> 30);
+    for (int i = 0; i < n; ++i)
+        if (output[i + 8] > 1e30)
+            output[-100000000] += i;
+}
+
+void Corners::kernel1D_Lent(int n, float* sums)
+{
+    const float before = m_sums[0];
+    for (int i = 0; i < n; ++i)
+        sums[i] += 1;
+    m_bins[0] += before;
+}
+
 void Corners::Language(int n, const int* input, double* output) { kernel1D_Language(n, input, output); }
 void Corners::Functions(int n, float* narrow, double* wide) { kernel1D_Functions(n, narrow, wide); }
 
@@ -247,7 +285,9 @@ float Corners::Stages(int n, const int* input, double* output)
     std::fill(output, output + n + 8, 0.0);
     kernel1D_Stages(n, input, output, mean);
     this->kernel2D_Triangle(n, output);
-    return mean + m_range.low;
+    kernel1D_Limits(n, output);
+    const struct { const double* values; } view = {output};
+    return mean + m_range.low + view.values[0];
 }
 
 void Base::Host(int n, float* data) { kernel1D_Scale(n, data); }
@@ -269,6 +309,11 @@ void Corners::Host(int n, float* data)
     m_sums.resize(n + 1);
     std::partial_sum(back.begin(), back.end(), m_sums.begin() + 1);
     std::copy(front.begin(), front.end(), data);
+    for (float& bin : m_bins) {
+        kernel1D_Lent(n, m_sums.data());
+        bin += sizeof R"(a
+    b)";
+    }
     std::sort(data, data + n, [](const float& a, const float& b) { return a > b; });
     if (n > 1) {
         std::memset(data + 1, 0, sizeof(float));

@@ -34,6 +34,7 @@ struct Pair {
     int key, place;
     bool operator<(const Pair& other) const { return key < other.key; }
     Pair operator+(const Pair& other) const { return {key + other.key, place - other.place}; }
+    void absorb(const Pair& other) { key += other.key, place += other.key; }
     Pair& operator*=(int factor) { key *= factor; return *this; }
 };
 
@@ -74,6 +75,8 @@ private:
     void kernel1D_Functions(int n, float* narrow, double* wide);
     void kernel1D_Stages(int n, const int* input, double* output, float& mean);
     void kernel2D_Triangle(int n, double* output);
+    void kernel1D_Limits(int n, double* output);
+    void kernel1D_Lent(int n, float* sums);
     void kernel1D_Pairs(const std::vector<float>& from);
     void kernel1D_Count(size_t n, const float* data, int* count);
 
