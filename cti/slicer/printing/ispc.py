@@ -10,7 +10,7 @@ from cti.slicer.printing import types
 from cti.slicer.printing.code import Lines, Printer, indented
 from cti.slicer.printing.expressions import ATOM, PREFIX, Text
 from cti.slicer.text import Texts
-from cti.source import build
+from cti.source import build, tree
 from cti.source import model as m
 
 SCALARS = {"int32": "int", "uint32": "uint", "float32": "float", "float64": "double"}
@@ -40,6 +40,7 @@ class Ispc(Printer):
         self.is_alone = False
         """Whether the statement in hand surely runs, and for one lane."""
         self._is_argument = False
+        self._masked: set[m.Expression] = set()
         self.globals_of: dict[str, tuple[m.Name, ...]] = {}
         """ISPC has no globals that belong to one call, so a helper is passed those that it uses."""
         self.made: dict[m.Type, None] = {}
@@ -123,9 +124,26 @@ class Ispc(Printer):
                 return self.binary(m.Binary("+", pointer, simplifying.index(index), pointer.type))
             case m.Address(place):
                 return Text(f"&{self.place(place).text}", PREFIX)
+            case m.Binary("&&" | "||", _, right):
+                return self._choice(node, (right,))
+            case m.Select(_, then, otherwise):
+                return self._choice(node, (then, otherwise))
         return super().text(node)
 
+    def _choice(self, node: m.Expression, optional: tuple[m.Expression, ...]) -> Text:
+        """`optional` are the operands that only some lanes evaluate."""
+        outer = self._masked
+        targets = (one.target for one in tree.find(optional, m.Assign))
+        self._masked = outer | {target for target in targets if kernels.owner(target)}
+        made = super().text(node)
+        self._masked = outer
+        return made
+
     def place(self, place: m.Expression) -> Text:
+        plain = self._place(place)
+        return Text(f"CTI_MASKED({plain.text})") if place in self._masked else plain
+
+    def _place(self, place: m.Expression) -> Text:
         is_computed = isinstance(place, m.Element) and not isinstance(place.array, m.Name)
         if isinstance(place, m.Element) and is_computed and isinstance(place.array.type, m.Pointer):
             at, (first, *rest) = place.array, place.indices

@@ -57,14 +57,17 @@ struct Extent {
     bool is_pointer = false;
 };
 
-template <class T, class = void> struct is_iterator : std::is_pointer<T> {};
+template <class T> struct is_pointer : std::is_pointer<T> {};
+template <class T> struct is_pointer<T* __restrict> : std::true_type {};
+
+template <class T, class = void> struct is_iterator : is_pointer<T> {};
 template <class T> struct is_iterator<
     T, std::void_t<typename T::iterator_category, decltype(std::declval<T>().base() + 0)>>
     : std::is_pointer<std::decay_t<decltype(std::declval<T>().base())>> {};
 
 template <class T> Extent extent_of(const T& data)
 {
-    if constexpr (std::is_pointer_v<T>)
+    if constexpr (is_pointer<T>::value)
         return {reinterpret_cast<const char*>(data), 0, true};
     else if constexpr (is_iterator<T>::value)
         return extent_of(data.base());
