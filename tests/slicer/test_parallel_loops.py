@@ -64,6 +64,7 @@ def test_a_loop_stays_with_its_line_and_why(select, code, why):
         (f"{FOR} {{ for (j = 0; j < 9; j++) if (b[j] > a[i]) break; a[i] = j; }}", 0),
         (f"{FOR} for (j = 0; j < index[i]; j++) a[i] += b[j];", 0),
         (f"{FOR} {{ t += a[i]; b[0] = fmax(b[0], a[i]); }} b[1] = t;", 2),
+        (f"{FOR} a[i] = b[i] > 0.5 ? b[i] : -INFINITY;", 0),
     ],
 )
 def test_inner_jumps_and_reductions_do_not_hold_a_loop_back(select, code, sums):

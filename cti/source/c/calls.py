@@ -35,6 +35,7 @@ ATOMIC = re.compile(r"atom(?:ic)?_?(?:fetch_)?(add|sub|min|max|and|or|xor|xchg|e
 EXCHANGES = {"xchg": "exchange", "exch": "exchange"} | dict.fromkeys(
     ("cmpxchg", "cas"), "compare_exchange"
 )
+INFINITE = ("__builtin_inf", "__builtin_huge_val")
 TRANSPARENT = ("expect", "assume_aligned", "move", "half2float", "float2half")
 
 
@@ -51,7 +52,8 @@ def translate(read: Expressions, cursor: Cursor, of: m.Type) -> m.Expression:
         if _returns_place(callee):
             return build.dereference(m.Call(function, tuple(arguments), m.Pointer(of)))
         return m.Call(function, tuple(arguments), of)
-    if "numeric_limits" in callee.qualified_name and (limit := cursor.value) is not None:
+    is_limit = "numeric_limits" in callee.qualified_name or callee.name.startswith(INFINITE)
+    if is_limit and (limit := cursor.value) is not None:
         return m.Constant(limit, of)
     is_standard = callee.kind == "FUNCTION_DECL" and callee.qualified_name.startswith("std::")
     if is_standard and (expanded := algorithms.expand(callee.name, arguments, cursor.span)):
