@@ -31,6 +31,9 @@ REFUSED = [
     (EACH + "{ float row[w]; row[0] = 1; a[i] = row[0]; }", "not a constant"),
     (EACH + "{ long double x = in[i]; a[i] = x; }", "long double"),
     (EACH + "{ float x = in[i]; a[i] = *(int*)&x; }", "as another type"),
+    (EACH + "{ auto keep = [&] { m_x = in[i]; }; keep(); }", "depends on their order"),
+    ("int k = 0; auto f = [k]() mutable { return ++k; }; " + EACH + "a[i] = f();", "write k"),
+    (EACH + "{ auto f = [k = i] { return k; }; a[i] = f(); }", "plain captures"),
     (EACH + "a[i] = undeclared;", "undeclared identifier"),
 ]
 
@@ -93,6 +96,13 @@ def test_both_loops_of_a_2d_kernel_must_be_parallel(tmp_path, body, reason):
 )
 def test_a_parallel_loop_passes_without_a_word(tmp_path, body, depth):
     assert slice_body(tmp_path, body, depth=depth).warnings == ()
+
+
+def test_emplace_back_calls_the_constructor(tmp_path):
+    before = "#include <vector>\nstruct Hit { float at; Hit(int k, float x) : at(k * x) {} };"
+    body = EACH + "m_hits.emplace_back(i, in[i]);"
+    slice_body(tmp_path, body, before=before, members="std::vector<Hit> m_hits;")
+    assert "new_Hit(i, " in (tmp_path / "output/kernels/Step.ispc").read_text()
 
 
 def test_a_loop_over_a_vector_may_write_to_it_and_not_append_to_it(tmp_path):

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from typing import TYPE_CHECKING
 
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.c import calls, text, types
+from cti.source.c import text, types
 from cti.source.c.expressions import CASTS, Expressions
 from cti.source.c.libclang import Cursor
-from cti.source.classes import library, records, written
+from cti.source.classes import lambdas, library, records, written
 
 if TYPE_CHECKING:
     from cti.source.classes.functions import Functions
@@ -22,7 +23,7 @@ FOREIGN = {
     "CXX_DELETE_EXPR": "a kernel cannot free memory. Do that in the control function",
     "CXX_THROW_EXPR": "a kernel cannot throw. Set a member as a flag, and throw after the kernel",
     "STRING_LITERAL": "a device has no strings. Use an enum",
-    "LAMBDA_EXPR": "only a named lambda of one `return` translates. Make it a function",
+    "LAMBDA_EXPR": "only a named lambda with plain captures translates. Make it a function",
 }
 
 
@@ -33,6 +34,7 @@ class DeviceExpressions(Expressions):
 
     def __init__(self, linker: Functions) -> None:
         super().__init__(linker)
+        self.closures: dict[int, lambdas.Closure] = {}
         self.this = m.Unknown("a kernel cannot pass `this` on. Pass the members that are needed")
 
     def type_of(self, cursor: Cursor) -> m.Type:
@@ -97,8 +99,13 @@ class DeviceExpressions(Expressions):
             return build.placed(self.bound[target.key], cursor.span)
         if isinstance(of, m.Number) and of.lanes == 1 and cursor.value is not None:
             return m.Constant(cursor.value, of, cursor.name)
+        if target is not None and target.key in self.closures:
+            return m.Unknown(f"the lambda {cursor.name} is used as a value. Call it directly", of)
         if target is not None and target.kind == "VAR_DECL":
             return self.linker.global_variable(target)
+        if target is not None and target.kind not in CALLABLE:
+            fix = "Declare a plain variable"
+            return m.Unknown(f"the declaration of {cursor.name} is not C++11. {fix}", of)
         return m.Unknown(f"{cursor.name} is used as a value. Call it directly", of)
 
     def _implied(self, cursor: Cursor, inner: m.Expression, of: m.Type) -> m.Expression:
@@ -194,13 +201,13 @@ class DeviceExpressions(Expressions):
             return self(cursor.arguments[0])  # A copy that the compiler may leave out.
         if callee is None or callee.kind not in CALLABLE:
             return m.Unknown("a device cannot call through a pointer. Choose with an `if`", of)
-        if callee.name == "operator()" and (inlined := calls.lambda_value(self, cursor)):
-            given = tuple(map(self, cursor.arguments[1:]))
-            if any(build.is_integer(one.type) and tree.find(one, m.Call) for one in given):
-                return m.Unknown(
-                    "a lambda would repeat this call. Keep its result in a variable", of
-                )
-            return inlined
+        called = (
+            written.bare(cursor.arguments[0]).referenced if callee.name == "operator()" else None
+        )
+        if called and (closure := self.closures.get(called.key)):
+            name = self.linker.closure(closure, callee, self)
+            given = (*self._arguments(cursor, callee)[1:], *closure.captured)
+            return _result(callee, m.Call(name, given, of, span=cursor.span))
         if entry := library.matrix_entry(self, cursor):
             return entry
         arguments = self._arguments(cursor, callee)
@@ -212,15 +219,27 @@ class DeviceExpressions(Expressions):
             reason = f"{callee.qualified_name} is virtual, and a device has no such objects"
             fix = "Keep the data in a std::vector of plain structs, and choose with an enum"
             return m.Unknown(f"{reason}. {fix}", of)
+        if callee.name == "emplace_back" and callee.is_library:
+            arguments = self._emplaced(arguments)
         if known := library.call(self, cursor, callee, arguments, of):
             return known
         is_qualified = b"::" in text.of(cursor.operands[0].span) if cursor.operands else False
         callee = callee if is_qualified else self.linker.overrider(callee)
         if (key := self.linker.function(callee)) is None:
             return self.linker.missing(callee, of)
-        if returns_place(callee):
-            return build.dereference(m.Call(key, tuple(arguments), m.Pointer(of), span=cursor.span))
-        return m.Call(key, tuple(arguments), of)
+        return _result(callee, m.Call(key, tuple(arguments), of, span=cursor.span))
+
+    def _emplaced(self, arguments: list[m.Expression]) -> list[m.Expression]:
+        """The vector and the new item, where it is clear how that is made."""
+        vector, *given = arguments
+        of = vector.type.element if isinstance(vector.type, m.Array) else m.VOID
+        if isinstance(of, m.Number) and len(given) == of.lanes > 1:
+            return [vector, library.vector(given, of)]
+        fitting = [one for one in self.linker.constructors(of) if len(one.arguments) == len(given)]
+        if len(fitting) != 1 or [one.type for one in given] == [of]:
+            return arguments
+        values = list(map(converted, given, map(self.type_of, fitting[0].arguments)))
+        return [vector, self._constructed(fitting[0], values, of)]
 
     def _arguments(self, cursor: Cursor, callee: Cursor) -> list[m.Expression]:
         """With the defaults filled in, and the object first unless it is the class's own."""
@@ -257,6 +276,12 @@ class DeviceExpressions(Expressions):
             return library.vector(arguments, of)
         key = self.linker.function(callee)
         return m.Call(key, tuple(arguments), of) if key else self.linker.missing(callee, of)
+
+
+def _result(callee: Cursor, call: m.Call) -> m.Expression:
+    if not returns_place(callee):
+        return call
+    return build.dereference(dataclasses.replace(call, type=m.Pointer(call.type)))
 
 
 def returns_place(function: Cursor) -> bool:

@@ -10,7 +10,7 @@ from cti.source import model as m
 from cti.source.c import text, types
 from cti.source.c.libclang import Cursor
 from cti.source.c.statements import Statements
-from cti.source.classes import expressions, written
+from cti.source.classes import expressions, lambdas, written
 from cti.source.classes.description import Member
 from cti.source.classes.expressions import DeviceExpressions
 from cti.source.classes.records import Records
@@ -85,6 +85,24 @@ class Functions:
         body = _DeviceStatements(read, self.functions, False)(block)
         body = build.placed((*read.temporaries, *body), block.span)
         return self.add(m.Function(name, tuple(parameters), of, body, span=block.span))
+
+    def closure(self, closure: lambdas.Closure, callee: Cursor, outer: DeviceExpressions) -> str:
+        """`callee` is the lambda's `operator()`."""
+        read = DeviceExpressions(self)
+        read.names, read.this, read.closures = outer.names, outer.this, dict(outer.closures)
+        read.bound.update(closure.bound)
+        parameters, gives_place = (
+            _parameters(read, callee.arguments),
+            expressions.returns_place(callee),
+        )
+        block = written.body(callee)
+        assert block is not None
+        body = _DeviceStatements(read, self.functions, gives_place)(block)
+        body = build.placed((*read.temporaries, *body), block.span)
+        parameters += (lambdas.parameter(name, body, self.functions) for name in closure.captured)
+        returns = self.records.convert(callee.result_type)
+        returns = m.Pointer(returns) if gives_place else returns
+        return self.add(m.Function(closure.name, tuple(parameters), returns, body, span=block.span))
 
     def missing(self, callee: Cursor, of: m.Type) -> m.Unknown:
         name = re.sub(r"__\w+::", "", callee.qualified_name)
@@ -200,7 +218,7 @@ class _DeviceStatements(Statements):
     def declare(self, cursor: Cursor) -> m.Body:
         read, given = self._read, cursor.initializer
         if given and written.bare(given).kind == "LAMBDA_EXPR":
-            return super().declare(cursor)
+            return self._close(cursor, written.bare(given))
         variable, value = read.variable(cursor), read(given) if given else None
         read.bound[cursor.key] = m.Name(variable.name, variable.type)
         if value and cursor.type.kind in types.REFERENCES:
@@ -209,6 +227,30 @@ class _DeviceStatements(Statements):
         if value and is_bare and not expressions.is_set(value):
             value = value if isinstance(tree.element_type(value.type), m.Number) else None
         return (m.Declare(variable, value),)
+
+    def _close(self, variable: Cursor, closure: Cursor) -> m.Body:
+        """What a lambda captures by value is copied where it is declared."""
+        read, bound, copies = self._read, dict(self._read.bound), []
+        if not lambdas.is_plain(closure):
+            return (read.unknown(closure, ""),)
+        captured = [read.this] if isinstance(read.this, m.Name) else []
+        uses = (part for part in written.walk(closure) if part.kind == "DECL_REF_EXPR")
+        for key, name in {use.referenced.key: use.name for use in uses if use.referenced}.items():
+            if key in read.closures:
+                if lambdas.copies(closure, name) and read.closures[key].is_mutable:
+                    return (read.unknown(closure, ""),)
+                captured += read.closures[key].captured
+            elif isinstance(value := bound.get(key), m.Name):
+                if lambdas.copies(closure, name):
+                    copy = m.Variable(read.names.unique(name), value.type)
+                    copies.append(m.Declare(copy, value))
+                    bound[key] = value = m.Name(copy.name, copy.type)
+                captured.append(value)
+        head = dataclasses.replace(closure.span, end=closure.children[-1].span.start)
+        read.closures[variable.key] = lambdas.Closure(
+            variable.name, bound, tuple(dict.fromkeys(captured)), b"mutable" in text.of(head)
+        )
+        return tuple(copies)
 
     def _translate(self, cursor: Cursor) -> Iterable[m.Statement]:
         if re.match(rb"assert\s*\(", text.of(cursor.span)):
@@ -224,7 +266,8 @@ class _DeviceStatements(Statements):
         is_reference = item.type.kind in types.REFERENCES
         variable = dataclasses.replace(read.variable(item), by_reference=is_reference)
         read.bound[item.key] = m.Name(variable.name, variable.type)
-        first = m.Declare(variable, build.cast(build.element(array, at), variable.type))
+        element = tree.at(build.element(array, at), whole.span)
+        first = m.Declare(variable, build.cast(element, variable.type))
         inside = (first, *self._inside(m.Break(), body))
         loop = m.For(at, build.ZERO, build.cast(size, m.INT32), build.ONE, inside)
         return m.Declare(m.Variable(at.name, at.type)), loop

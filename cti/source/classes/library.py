@@ -105,6 +105,11 @@ def _container(name: str, arguments: list[m.Expression], of: m.Type) -> m.Expres
         case "push_back" | "emplace_back", [item]:
             if item.type == first.type or isinstance(first.type, m.Number):
                 return m.Builtin("push_back", (owner, build.cast(item, first.type)), m.VOID)
+        case "fill", [value] if not tree.find((owner, value), m.Assign):
+            parts = build.parts_of(owner.type)
+            if not tree.find((owner, value), m.Call):
+                whole = m.Aggregate(tuple(build.cast(value, part) for part in parts), owner.type)
+                return m.Assign(owner, whole, owner.type)
         case "resize" | "reserve" | "clear" | "assign", _:
             return m.Builtin(name, tuple(arguments), m.VOID)
     return None
@@ -115,9 +120,7 @@ def _standard(
 ) -> m.Expression | None:
     match name, arguments:
         case "swap", [a, b] if isinstance(a.type, m.Number | m.Record):
-            held = read.temporary(a.type)
-            steps = ((held, a), (a, b), (b, held))
-            return build.joined(",", (m.Assign(to, value, a.type) for to, value in steps))
+            return _swapped(read, a, b)
         case "memcpy", [to, source, count]:
             return _reinterpreted(_pointee(to), _pointee(source), build.whole(count))
         case "min" | "max", [m.Aggregate() as listed]:
@@ -135,8 +138,25 @@ def _standard(
     return build.cast(m.Builtin(known.name, same, common), of)
 
 
+def _swapped(read: DeviceExpressions, a: m.Expression, b: m.Expression) -> m.Expression:
+    """By a helper, if a second mention could do more or mean another: `a[i++]`, `a[a[i]]`."""
+
+    def steps(a: m.Expression, b: m.Expression, held: m.Name) -> list[m.Assign]:
+        return [m.Assign(to, value, a.type) for to, value in ((held, a), (a, b), (b, held))]
+
+    indices = tuple(index for part in tree.find(b, m.Element) for index in part.indices)
+    is_loaded = any(isinstance(node, m.Element | m.Field) for node in tree.walk(indices))
+    may_move = is_loaded or (bool(indices) and not isinstance(a, m.Element))
+    if not may_move and not any(isinstance(node, m.Assign | m.Call) for node in tree.walk((a, b))):
+        return build.joined(",", steps(a, b, read.temporary(a.type)))
+    first, second, held = (m.Name(name, a.type) for name in ("a", "b", "held"))
+    pair = tuple(m.Variable(one.name, a.type, by_reference=True) for one in (first, second))
+    body: m.Body = (m.Declare(m.Variable(held.name, a.type)), *steps(first, second, held))
+    return m.Call(read.linker.add(m.Function("swap", pair, m.VOID, body)), (a, b), m.VOID)
+
+
 def _pointee(pointer: m.Expression) -> m.Expression:
-    return build.dereference(tree.uncast(pointer))
+    return tree.at(build.dereference(tree.uncast(pointer)), pointer.span)
 
 
 def _reinterpreted(

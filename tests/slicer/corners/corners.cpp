@@ -170,6 +170,25 @@ void Corners::kernel1D_Language(int n, const int* input, double* output)
         int8_t small = int8_t(x);
         small <<= i % 12, byte >>= i % 12;
         out[29] = small * 1000 + byte;
+        int chosen = 0, marks[3] = {2, 0, 1};
+        const bool is_early = x > 0 && chosen++ < 3;
+        chosen += x > 9 || (marks[i % 3] += 3) > 4 ? 2 : 4;
+        out[30] = (x & 1 ? next++ : next--) + is_early;
+        out[31] = chosen + 10 * next + 100 * marks[i % 3];
+        int order[4] = {3, 2, 0, 1}, left = x & 1, right = 3;
+        std::swap(order[left++], order[right--]);
+        std::swap(order[0], order[order[0]]);
+        out[32] = order[0] + 4 * order[1] + 16 * order[2] + 64 * left + 256 * right;
+        const auto early = [=](float scale) { return scale * left; };
+        const auto fetch = [&](int at) {
+            ++left;
+            return at < n ? input[at] + early(0.5f) : 0;
+        };
+        left += 5;
+        out[33] = fetch(i + 1) + early(x);
+        std::array<int, 3> filled;
+        filled.fill(left);
+        out[34] = filled[i % 3];
         out[20] = out[21] = countdown + 1e-7 + Gain();
     }
 }
@@ -276,7 +295,7 @@ void Corners::kernel1D_Lent(int n, float* sums)
     m_bins[0] += before;
 }
 
-void Corners::Language(int n, const int* input, double* output) { kernel1D_Language(n, input, output); }
+void Corners::Language(int n, const int* __restrict input, double* output) { kernel1D_Language(n, input, output); }
 void Corners::Functions(int n, float* narrow, double* wide) { kernel1D_Functions(n, narrow, wide); }
 
 float Corners::Stages(int n, const int* input, double* output)
