@@ -46,6 +46,8 @@ class Host:
         self._roots: list[str] = []
         self._origins: dict[str, str] = {}
         """For a local pointer or reference, the variable that it starts out in."""
+        self._through_fields: set[bool] = set()
+        """Whether each use of data behind a pointer that is a field writes to them."""
         self._passing: set[int] = set()
         """Variables that stand for data which the host has just fetched."""
 
@@ -147,6 +149,8 @@ class Host:
         name = self._path(cursor) if is_member else cursor.name
         is_indirect = _is_pointer(declaration.type) or declaration.type.kind in types.REFERENCES
         writes = need == "write" and not types.is_const(declaration.type)
+        if is_member and is_indirect and need in ("read", "write"):
+            self._through_fields.add(writes)
         if not name:
             if is_indirect and need in ("read", "write"):  # A struct's pointer may lead anywhere.
                 self.uses[Use(cursor.name, writes, _as_written(cursor), "indirect")] = None
@@ -239,7 +243,10 @@ class Host:
         if body:
             inner.visit(body)
         self._functions.needs_private = needs_private
-        touched = [(use.variable, use.writes) for use in inner.uses if use.kind == "member"]
+        is_lent = need == "write" and _need_of(method.result_type) == "write"
+        members = (use for use in inner.uses if use.kind == "member")
+        touched = [(use.variable, use.writes or is_lent) for use in members]
+        touched += [("*", writes or is_lent) for writes in sorted(inner._through_fields)]
         touched += [(shared.variable, True) for shared in inner.shared if not shared.declared]
         if need == "address":
             self.shared.update(
