@@ -14,6 +14,7 @@ from cti.source.classes import expressions, lambdas, written
 from cti.source.classes.description import Member
 from cti.source.classes.expressions import DeviceExpressions
 from cti.source.classes.records import Records
+from cti.source.loops import reductions
 
 WORDS = {
     "+": "plus",
@@ -255,7 +256,7 @@ class _DeviceStatements(Statements):
     def _translate(self, cursor: Cursor) -> Iterable[m.Statement]:
         if re.match(rb"assert\s*\(", text.of(cursor.span)):
             return ()
-        return [_explained(statement) for statement in super()._translate(cursor)]
+        return [_unguarded(_explained(statement)) for statement in super()._translate(cursor)]
 
     def _each(self, item: Cursor, whole: Cursor, body: Cursor) -> m.Body:
         read, array = self._read, self._read(whole)
@@ -271,6 +272,16 @@ class _DeviceStatements(Statements):
         inside = (first, *self._inside(m.Break(), body))
         loop = m.For(at, build.ZERO, build.cast(size, m.INT32), build.ONE, inside)
         return m.Declare(m.Variable(at.name, at.type)), loop
+
+
+def _unguarded(statement: m.Statement) -> m.Statement:
+    """`if (ok && x > m) m = x;` as two `if`s, so that the inner one is seen to be a maximum."""
+    match statement:
+        case m.If(m.Binary("&&", guard, test), then, ()):
+            inner = m.If(test, then, span=test.span)
+            if reductions.of(inner):
+                return m.If(guard, (inner,), span=statement.span)
+    return statement
 
 
 def _explained(statement: m.Statement) -> m.Statement:
