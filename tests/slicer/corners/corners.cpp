@@ -220,7 +220,7 @@ void Corners::kernel1D_Stages(int n, const int* input, double* output, float& me
         output[i + 8] = table[i % 3] * doubled;
         sum = sum + 0.5 * doubled;
         Note(doubled);
-        if (doubled > m_range.high)
+        if (i % 3 && doubled > m_range.high)
             m_range.high = doubled;
         m_any = m_any || doubled > 90;
         m_all &= doubled > -500;
@@ -270,10 +270,14 @@ void Corners::kernel1D_Pairs(const std::vector<float>& from)
             m_pairs.push_back({int(i * 7919 % 100003), int(from[i])});
 }
 
-void Corners::kernel1D_Count(size_t n, const float* data, int* count)
+void Corners::kernel1D_Count(const float* data, const float* end, int* count)
 {
-    for (size_t i = 0; i < n; ++i)
-        *count += data[i] > 0;
+    for (int i = 0; i < end - data; ++i) {
+        int k = 0;
+        while (k < std::min(int(end - data), 9) && data[k] <= end[-1 - i])
+            ++k;
+        *count += k + (data[i] > 0);
+    }
 }
 
 void Corners::kernel1D_Limits(int n, double* output)
@@ -304,6 +308,8 @@ float Corners::Stages(int n, const int* input, double* output)
     std::fill(output, output + n + 8, 0.0);
     kernel1D_Stages(n, input, output, mean);
     this->kernel2D_Triangle(n, output);
+    m_watched = output;
+    mean += Watched();
     kernel1D_Limits(n, output);
     const struct { const double* values; } view = {output};
     return mean + m_range.low + view.values[0];
@@ -322,7 +328,7 @@ void Corners::Host(int n, float* data)
             front[0] += total(PRIMES[0], 2);
     }
     int count = 0;
-    kernel1D_Count(front.size(), &front[0], &count);
+    kernel1D_Count(&front[0], front.data() + n, &count);
     kernel1D_Pairs(back);
     std::sort(m_pairs.begin(), m_pairs.end());
     m_sums.resize(n + 1);
@@ -330,6 +336,7 @@ void Corners::Host(int n, float* data)
     std::copy(front.begin(), front.end(), data);
     for (float& bin : m_bins) {
         kernel1D_Lent(n, m_sums.data());
+        FirstSum() = bin;
         bin += sizeof R"(a
     b)";
     }

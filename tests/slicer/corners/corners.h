@@ -70,6 +70,8 @@ public:
 private:
     float Gain() const override { return 2; }
     void Note(int value) { m_range.low = std::min(m_range.low, value); }
+    float& FirstSum() { return m_sums[0]; }
+    double Watched() const { return m_watched[1]; }
     int Steps() const { return m_steps; }
     void kernel1D_Language(int n, const int* input, double* output);
     void kernel1D_Functions(int n, float* narrow, double* wide);
@@ -78,9 +80,10 @@ private:
     void kernel1D_Limits(int n, double* output);
     void kernel1D_Lent(int n, float* sums);
     void kernel1D_Pairs(const std::vector<float>& from);
-    void kernel1D_Count(size_t n, const float* data, int* count);
+    void kernel1D_Count(const float* data, const float* end, int* count);
 
     int m_seed;
+    const double* m_watched = nullptr;
     Pair m_chosen = {0, 0};
     std::array<float, 3> m_weights = {{0.25f, 0.5f, 0.25f}};
 };

@@ -111,14 +111,16 @@ Device::Place Device::place(Extent extent, bool writes, size_t filled_bytes)
 {
     Extent array = extent;
     if (!find_array(array)) {
-        // Nothing is reached through a null pointer, or one to an array's end.
         const auto ends_there = [&](const Source& source) {
             return end_of(source()) == first_of(extent);
         };
-        if (extent.start && std::none_of(shared_.begin(), shared_.end(), ends_there))
+        const auto before = std::find_if(shared_.begin(), shared_.end(), ends_there);
+        if (extent.start && before == shared_.end())
             throw std::runtime_error(
                 "A kernel was given a pointer into an array whose size is not known. Use a "
                 "std::vector, or a parameter of the control function with [[size(\"n\")]].");
+        if (extent.start)
+            find_array(array = (*before)());
     }
     if (array.bytes == 0)
         return {nullptr, 0};
@@ -137,7 +139,14 @@ Device::Place Device::place(Extent extent, bool writes, size_t filled_bytes)
 Address Device::address(Extent extent, bool writes)
 {
     const Place found = place(extent, writes);
-    return found.buffer ? found.buffer->address + found.offset : 0;
+    if (found.buffer)
+        return found.buffer->address + found.offset;
+    if (extent.is_pointer && !extent.start)
+        return 0;
+    // An empty array needs an address too: lavapipe loads from it in a loop that no thread enters.
+    if (!nothing_)
+        nothing_ = queue().acquire(1);
+    return nothing_->address;
 }
 
 void Device::fetch(Extent extent, bool drops)

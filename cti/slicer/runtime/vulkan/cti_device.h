@@ -249,6 +249,7 @@ private:
     std::unique_ptr<Queue> queue_;
     std::vector<Source> shared_, kept_;
     std::vector<Copy> copies_;
+    const Buffer* nothing_ = nullptr;
     unsigned depth_ = 0, calls_ = 0;
 };
 

@@ -32,7 +32,9 @@ layout(constant_id = 5) const uint CTI_MOST_SUBGROUPS = 1;
     }
 
 // `for (T i = start; i < stop; ++i)`, shared out among the threads along an axis, however many.
+// Without the `if`, lavapipe loads through the null pointer of an empty array.
 #define CTI_FOR(AXIS, T, I, START, STOP) \
+    if (T(START) < (STOP)) \
     for (T I = (START) + T(gl_GlobalInvocationID.AXIS); I < (STOP); \
          I += T(gl_NumWorkGroups.AXIS * gl_WorkGroupSize.AXIS))
 
