@@ -71,5 +71,5 @@ def slice_class(
         generator.library,
         tuple(kernel.name for kernel in lowered.kernels),
         tuple(written),
-        (*map(located, remarks), *notes),
+        (*dict.fromkeys(map(located, remarks)), *notes),
     )

@@ -105,6 +105,12 @@ def test_emplace_back_calls_the_constructor(tmp_path):
     assert "new_Hit(i, " in (tmp_path / "output/kernels/Step.ispc").read_text()
 
 
+def test_a_warning_is_given_once_for_a_line(tmp_path):
+    body = EACH + "{ m_v.push_back(1); m_v.push_back(2); }"
+    sliced = slice_body(tmp_path, body, before="#include <vector>", members="std::vector<int> m_v;")
+    assert len(sliced.warnings) == 1
+
+
 def test_a_loop_over_a_vector_may_write_to_it_and_not_append_to_it(tmp_path):
     parts = {"before": "#include <vector>", "members": "std::vector<float> m_v;"}
     loop = "for (std::size_t i = 0; i < m_v.size(); i++) "
