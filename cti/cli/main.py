@@ -144,7 +144,8 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
         context = getattr(error, "ctx", None)
         advice = f"See `{context.command_path if context else 'cti'} --help`."
         problem = error.format_message()
-        if words[0] in ("extract", "optimize") and problem.startswith("No such option"):
+        is_of_a_program = words[0] in ("extract", "optimize") or "--build" in words
+        if is_of_a_program and problem.startswith("No such option"):
             advice = f"Quote the build command, and put `--` before the program. {advice}"
         _fail(f"{problem}{'' if problem.endswith(('.', '?')) else '.'} {advice}", 2, as_json)
     except (KeyboardInterrupt, typer.Abort):
