@@ -191,6 +191,7 @@ def _borrowed(hint: Borrowed) -> Json:
         "exact": False,
         "threads": there.starts_threads,
         "applicable": False,
+        "in_program": [],
         "assumes": [CARRIES_OVER],
         "evidence": [evidence],
         **dict.fromkeys(("recipe", "key", "predicted", "timed_seconds")),
