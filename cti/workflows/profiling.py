@@ -170,13 +170,16 @@ def catalogue() -> list[Feature]:
 def ensure_profiled(subject: Subject, patience_seconds: float | None = None) -> list[str]:
     """Runs the static profilers whose results are missing or outdated. Returns why any gave none.
 
-    With a patience, slower profilers are left behind as long as there is some profile.
+    With a patience, slower profilers are left behind as long as some feature is known.
     """
-    stored = set(subject.revision.profiles.filter(device=None).values_list("profiler", "version"))
+    rows = subject.revision.profiles.filter(device=None)
+    stored = {(n, v): found for n, v, found in rows.values_list("profiler", "version", "features")}
     due = {n: p for n, p in profilers.static().items() if (n, p.version) not in stored}
     started = {name: _start(profiler, subject.codelet) for name, profiler in due.items()}
-    if not (futures.wait(started.values(), patience_seconds).done or stored):
-        futures.wait(started.values(), return_when=futures.FIRST_COMPLETED)
+    futures.wait(started.values(), patience_seconds)
+    for future in () if any(stored.values()) else futures.as_completed(started.values()):
+        if isinstance(result := future.result(), Profile) and result.features:
+            break
     problems = []
     for name, future in started.items():
         if not future.done():

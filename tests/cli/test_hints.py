@@ -39,7 +39,7 @@ def taught(new_cti, tmp_path_factory):
 
 def test_without_history_hints_are_offered_and_say_so(taught):
     _, _, before, _ = taught
-    assert "no evidence" in before["notes"][0]
+    assert any("no evidence" in note for note in before["notes"])
     assert len(before["hints"]) >= 4
     for hint in before["hints"]:
         assert hint["evidence"] == []
