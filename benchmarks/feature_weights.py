@@ -24,7 +24,7 @@ GROUPS = {
 
 def main() -> None:
     owner = open_repository()
-    from cti.workflows import evaluating, hinting, mining
+    from cti.workflows.hints import evaluating, hinting, mining
 
     found = evaluating.gather(owner, sys.argv[1:], SILENT)
     known, ranker = mining.whole_history(owner), discovery.rankers.named(hinting.DEFAULT_RANKER)

@@ -1,4 +1,8 @@
-"""CTI, the Codelet Tuning Infrastructure. See python, spmv, mining and capturing in docs/."""
+"""CTI, the Codelet Tuning Infrastructure.
+
+The names here and in `cti.plugin.api` are the public Python API, which later releases keep. Every
+other module may change.
+"""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -8,18 +12,29 @@ if TYPE_CHECKING:
     from cti.frames import clusters, columns, query
     from cti.sparse import SparseOperator
     from cti.tuner import DynamicKernel, Kernel, Local, Step, Tuned
-    from cti.workflows.capturing import capture
+    from cti.workflows.programs.capturing import capture
 
 __all__ = [
     "CtiError", "DynamicKernel", "InputError", "Kernel", "Local", "SparseOperator", "Step", "Tuned",
     "capture", "clusters", "columns", "query",
 ]  # fmt: skip
 
+_HOMES = {
+    "cti.errors": ("CtiError", "InputError"),
+    "cti.frames": ("clusters", "columns", "query"),
+    "cti.sparse": ("SparseOperator",),
+    "cti.tuner": ("DynamicKernel", "Kernel", "Local", "Step", "Tuned"),
+    "cti.workflows.programs.capturing": ("capture",),
+}
+
 
 def __getattr__(name: str) -> object:
     """On first use, since the command line must start without NumPy."""
-    if name not in __all__:
-        raise AttributeError(f"module 'cti' has no attribute {name!r}")
-    module = "errors" if "Error" in name else "frames" if name.islower() else "tuner"
-    module = {"SparseOperator": "sparse", "capture": "workflows.capturing"}.get(name, module)
-    return getattr(importlib.import_module(f"cti.{module}"), name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(module), name)
+    raise AttributeError(f"module 'cti' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -65,7 +65,7 @@ def clusters(
     """As `cti clusters`, a row for each. The scores and the dendrogram are in its `attrs`."""
 
     def read(owner: "User") -> pd.DataFrame:
-        from cti.workflows import clustering
+        from cti.workflows.hints import clustering
 
         choice = clustering.Choice(_listed(features), algorithm, count, device, nests)
         found = clustering.group(owner, choice).as_json()
@@ -93,7 +93,7 @@ def _in_the_repository(read: Callable[["User"], pd.DataFrame]) -> pd.DataFrame:
         owner = open_repository()
         from django.db import connections
 
-        from cti.workflows import mining
+        from cti.workflows.hints import mining
 
         try:
             mining.profile_the_rest(owner, SILENT)

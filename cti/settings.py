@@ -1,4 +1,4 @@
-"""Django's settings. docs/server.md lists the variables that change them."""
+"""Django's settings. docs/reference/server.md lists the variables that change them."""
 
 import hashlib
 import os

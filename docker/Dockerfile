@@ -1,4 +1,4 @@
-# CTI with every CPU tool that it can use. docs/docker.md has the commands.
+# CTI with every CPU tool that it can use. docs/reference/docker.md has the commands.
 FROM python:3.12-slim-bookworm
 
 # An older clang's OpenMP runtime needs /dev/shm, which confined code may not write to.

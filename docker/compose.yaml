@@ -1,4 +1,4 @@
-# A lab's server. docs/docker.md has the commands, and .env.example the settings.
+# A lab's server. docs/reference/docker.md has the commands, and .env.example the settings.
 name: cti
 
 x-contained: &contained

@@ -26,8 +26,8 @@ READ_AT_START = ("PYTHON", "LD_", "LC_", "LANG")
 COMMAND, PARSER = "cti", "cti.source.child"
 PRELOADED = {
     COMMAND: """
-        cti.execution.runner cti.extraction.pipeline cti.plugin.api cti.porting.build_files
-        cti.porting.guards cti.porting.options cti.source.draft cti.tuning.recipe
+        cti.execution.runner cti.extraction.pipeline cti.plugin.api cti.patching.build_files
+        cti.patching.guards cti.patching.options cti.source.draft cti.tuning.recipe
         django.contrib.auth.checks django.contrib.auth.hashers django.core.management
         django.db.backends.sqlite3.base django.db.migrations.executor django.db.models django.urls
         django.utils.log filelock islpy jinja2 pandas rich.progress rich.syntax rich.table tomlkit

@@ -45,7 +45,8 @@ def import_(
     """Store codelets. For a source file, the manifest is drafted from the signature."""
     with console.repository() as (owner, progress):
         from cti.repository.sharing import Audience
-        from cti.workflows import importing, reports, typed_options
+        from cti.workflows import reports, typed_options
+        from cti.workflows.codelets import importing
 
         audience = Audience.chosen(owner, public=public, group=team)
         files = typed_options.assignments("--data", data or ())

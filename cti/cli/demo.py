@@ -11,7 +11,9 @@ def demo(as_json: options.Json = False) -> None:
     """Take a slow program to a checked, measured patch."""
     with console.repository() as (owner, progress):
         from cti.program.commands import Commands
-        from cti.workflows import optimizing, program_reports, starters
+        from cti.workflows.codelets import starters
+        from cti.workflows.programs import optimizing
+        from cti.workflows.programs import reports as program_reports
 
         command = f"$ cd {starters.demo()}\n$ cti optimize --build {BUILD} -- {RUN}"
         (console.err if as_json else console.out).print(command, style="bold cyan")

@@ -10,7 +10,7 @@ from cti.cli import console, options
 
 if TYPE_CHECKING:
     from cti.mining.evaluation import Shares, Summary
-    from cti.workflows.evaluating import Evaluation
+    from cti.workflows.hints.evaluating import Evaluation
 
 WORST_SHOWN = 5
 TITLE_WIDTH = 70
@@ -21,7 +21,7 @@ def evaluate(
 ) -> None:
     """Score the hints on each family of codelets, with that family's trials hidden."""
     with console.repository() as (owner, progress):
-        from cti.workflows import evaluating, hinting
+        from cti.workflows.hints import evaluating, hinting
 
         found = evaluating.evaluate(owner, ranker or hinting.DEFAULT_RANKER, device or (), progress)
     if as_json:

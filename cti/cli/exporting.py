@@ -31,7 +31,8 @@ def patch(
         return
     with console.subject(codelet, as_tuned=True) as (subject, owner, _):
         from cti.tuning import diffs
-        from cti.workflows import exporting, reports
+        from cti.workflows import reports
+        from cti.workflows.codelets import exporting
         from cti.workflows.subject import holds_options
 
         best = exporting.best(subject, device, exact=exact, threads=threads)
@@ -70,7 +71,8 @@ def _patch_of_hint(
     as_json: bool,
 ) -> None:
     with console.subject(codelet) as (subject, owner, progress):
-        from cti.workflows import hinting, previews, reports
+        from cti.workflows import reports
+        from cti.workflows.hints import hinting, previews
 
         chosen = hinting.Options(device, exact, threads=threads)
         found = previews.of_hint(
@@ -131,7 +133,8 @@ def export(
     if target is None or top or sources:
         raise InputError("Name a folder, as in `cti export gemm out`; or give --header.")
     with console.subject(codelet, as_tuned=best) as (subject, _, progress):
-        from cti.workflows import exporting, reports
+        from cti.workflows import reports
+        from cti.workflows.codelets import exporting
 
         exporting.check_target(target)
         baseline = exporting.Best(subject.codelet, None)
@@ -155,7 +158,8 @@ def _header(
     with console.repository() as (owner, progress):
         from cti.tuning.header import writing
         from cti.tuning.results import spelled
-        from cti.workflows import headers, subject
+        from cti.workflows import subject
+        from cti.workflows.searches import headers
 
         row = subject.row_named(codelet, owner, progress, as_tuned=True)
         target = headers.target_of(given, row.name)

@@ -10,8 +10,8 @@ from cti.cli.console import say, text
 
 if TYPE_CHECKING:
     from cti.repository.models import Trial
-    from cti.workflows.borrowing import Borrowed
-    from cti.workflows.hinting import Hint, Hints
+    from cti.workflows.hints.borrowing import Borrowed
+    from cti.workflows.hints.hinting import Hint, Hints
 
 EVIDENCE_SHOWN = 3
 SHORT_TITLE = 50
@@ -22,7 +22,7 @@ DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 def hints(name: str, found: "Hints", *, untried: int, everything: bool = False) -> None:
     """A hint keeps its number when others are hidden, since `cti patch --hint` takes it."""
-    from cti.workflows.borrowing import Borrowed
+    from cti.workflows.hints.borrowing import Borrowed
 
     here = found.device.name if found.device else ""
     say(f"Hints for {name}" + (f" on {here}" if here else ""), "bold")

@@ -15,7 +15,7 @@ from cti.workflows.exchange import remotes
 
 if TYPE_CHECKING:
     from cti.mining.similarity import Neighbour
-    from cti.workflows.clustering import Grouping
+    from cti.workflows.hints.clustering import Grouping
 
 TECHNIQUES_SHOWN = 5
 
@@ -44,7 +44,8 @@ def hints(
     settings = options.settings(timeout, cache)
     server = None if remote is None else remotes.named(remote)
     with console.subject(codelet) as (subject, owner, progress):
-        from cti.workflows import hinting, reports
+        from cti.workflows import reports
+        from cti.workflows.hints import hinting
 
         chosen = hinting.Options(device, exact, ranker or hinting.DEFAULT_RANKER, settings, threads)
         if server:
@@ -89,7 +90,8 @@ def similar(
 ) -> None:
     """List the codelets that are most like this one, and why."""
     with console.subject(codelet) as (subject, owner, progress):
-        from cti.workflows import mining, profiling
+        from cti.workflows.hints import mining
+        from cti.workflows.profiles import profiling
 
         for problem in profiling.ensure_profiled(subject):
             progress.say(problem)
@@ -131,7 +133,8 @@ def clusters(
     if dendrogram and dendrogram.suffix.lower() != ".svg":
         raise InputError(f"--dendrogram: {dendrogram} would hold SVG. End its name in .svg.")
     with console.repository() as (owner, progress):
-        from cti.workflows import clustering, exporting, mining
+        from cti.workflows.codelets import exporting
+        from cti.workflows.hints import clustering, mining
 
         mining.profile_the_rest(owner, progress)
         progress.working("Clustering")

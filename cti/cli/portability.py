@@ -15,7 +15,7 @@ from cti.errors import InputError
 
 if TYPE_CHECKING:
     from cti.mining.portability import Cell
-    from cti.workflows.portability import Study
+    from cti.workflows.searches.portability import Study
 
 
 def portability(
@@ -48,8 +48,10 @@ def portability(
         from cti.plugin import devices
         from cti.tuning.searching import DEFAULT_BUDGET
         from cti.web.plots.cascade import cascade
-        from cti.workflows import exporting, gaps, subject
-        from cti.workflows import portability as studying
+        from cti.workflows import subject
+        from cti.workflows.codelets import exporting
+        from cti.workflows.searches import gaps
+        from cti.workflows.searches import portability as studying
 
         draft = plot and stack.enter_context(exporting.replacing(plot))
         row = subject.row_named(codelet, owner, progress)

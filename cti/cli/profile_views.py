@@ -10,7 +10,7 @@ from cti.mining.exhibits import Assembly, Roofline, Series
 
 if TYPE_CHECKING:
     from cti.repository.models import Trial
-    from cti.workflows.profiling import Characterization
+    from cti.workflows.profiles.profiling import Characterization
 
 
 def profile(name: str, found: "Characterization", best: "Trial | None", *, assembly: bool) -> None:
@@ -37,7 +37,7 @@ def profile(name: str, found: "Characterization", best: "Trial | None", *, assem
 
 
 def features(values: Mapping[str, float | None]) -> None:
-    from cti.workflows import profiling
+    from cti.workflows.profiles import profiling
 
     meanings = {feature.name: feature.description for feature in profiling.catalogue()}
     if known := {name: value for name, value in values.items() if value is not None}:

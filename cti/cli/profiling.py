@@ -43,7 +43,7 @@ def profile(
     named = [name for typed in named or () for name in typed.replace(",", " ").split()]
     if everything:
         with console.repository() as (owner, progress):
-            from cti.workflows import surveying
+            from cti.workflows.profiles import surveying
 
             asked = surveying.Survey(" ".join(words), named, device, settings, again)
             done = surveying.survey(owner, asked, progress)
@@ -55,7 +55,9 @@ def profile(
         _print_report(words[0], report, as_json)
         return
     with console.subject(words[0]) as (subject, _, progress):
-        from cti.workflows import exporting, profiling, reports
+        from cti.workflows import reports
+        from cti.workflows.codelets import exporting
+        from cti.workflows.profiles import profiling
 
         found = profiling.profile(subject, device, settings, progress, named)
         best = found.trial and exporting.winner(subject, device, threads=False)
@@ -79,7 +81,8 @@ def attach(
 ) -> None:
     """Store a profiler's report that was made elsewhere, and read features from it."""
     with console.repository() as (owner, progress):
-        from cti.workflows import attaching, reports, subject
+        from cti.workflows import reports, subject
+        from cti.workflows.profiles import attaching
 
         if remove:
             attaching.detach(owner, subject.row_named(codelet, owner, progress), file.name)

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from cti.codelet.expressions import Value
     from cti.program.commands import Commands
     from cti.tuning.goals import Objective
-    from cti.workflows.program_tuning import Request
-    from cti.workflows.tuning import Options
+    from cti.workflows.programs.tuning import Request
+    from cti.workflows.searches.tuning import Options
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,9 @@ def tune(
         programs.commands_here(build, run, input_file) as commands,
         console.repository() as (owner, progress),
     ):
-        from cti.workflows import program_trying, program_tuning, reports
+        from cti.workflows import reports
+        from cti.workflows.programs import trying as program_trying
+        from cti.workflows.programs import tuning as program_tuning
 
         request = _request(commands, wishes)
         names = [metric.name for metric in request.metrics]
@@ -75,7 +77,8 @@ def _request(commands: "Commands", wishes: Wishes) -> "Request":
     from cti.program.judging import DEFAULT_TOLERANCE
     from cti.program.varying import printed
     from cti.program.varying.bench import Rules
-    from cti.workflows import program_tuning, typed_options
+    from cti.workflows import typed_options
+    from cti.workflows.programs import tuning as program_tuning
 
     variables = typed_options.value_lists("--env", wishes.variables)
     if both := sorted(variables.keys() & wishes.lists.keys()):

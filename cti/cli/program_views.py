@@ -9,7 +9,7 @@ from cti.cli import console
 
 if TYPE_CHECKING:
     from cti.extraction.results import Extraction
-    from cti.workflows.optimizing import Outcome
+    from cti.workflows.programs.optimizing import Outcome
 
 
 def extraction(found: "Extraction") -> None:

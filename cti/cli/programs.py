@@ -60,7 +60,8 @@ def extract(
         commands_here(build, run, input_file) as commands,
         console.repository() as (owner, progress),
     ):
-        from cti.workflows import extracting, program_reports
+        from cti.workflows.programs import extracting
+        from cti.workflows.programs import reports as program_reports
 
         with extracting.extracted(commands, chosen, owner, progress) as found:
             report = program_reports.extraction(found.extraction)
@@ -109,7 +110,8 @@ def optimize(
         commands_here(build, run, input_file) as commands,
         console.repository() as (owner, progress),
     ):
-        from cti.workflows import optimizing, program_reports
+        from cti.workflows.programs import optimizing
+        from cti.workflows.programs import reports as program_reports
 
         wishes = optimizing.Wishes(tries, exact, target)
         chosen = optimizing.Options(extraction, wishes, tolerance, check)

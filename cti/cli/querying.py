@@ -49,7 +49,9 @@ def query(
     with console.repository() as (owner, progress):
         import pandas as pd
 
-        from cti.workflows import exporting, mining, querying
+        from cti.workflows import querying
+        from cti.workflows.codelets import exporting
+        from cti.workflows.hints import mining
 
         mining.profile_the_rest(owner, progress)
         progress.working("Reading")
@@ -92,7 +94,9 @@ def report(
     """Write one HTML file that stands alone, to mail or to print."""
     with console.repository() as (owner, progress):
         from cti.web import report as pages
-        from cti.workflows import exporting, mining, subject
+        from cti.workflows import subject
+        from cti.workflows.codelets import exporting
+        from cti.workflows.hints import mining
 
         with exporting.replacing(output) as draft:
             rows = [subject.row_named(name, owner, progress) for name in codelets or ()]

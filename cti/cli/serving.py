@@ -27,7 +27,7 @@ def serve(
     """Serve the web UI and the API, with a worker."""
     with console.repository():
         from cti.web.server import Server
-        from cti.workflows import fleet
+        from cti.workflows.jobs import fleet
         from cti.workflows.jobs.worker import Worker
 
         server = Server(host, port)

@@ -13,7 +13,7 @@ from cti.cli import console, options, views
 from cti.errors import InputError
 
 if TYPE_CHECKING:
-    from cti.workflows.porting import Ported
+    from cti.workflows.ports.porting import Ported
 
 Target = Literal["ispc", "vulkan"]
 
@@ -56,7 +56,9 @@ def slice_(
     settings = options.settings(timeout, "warm")
     with console.subject(path) as (subject, _, progress):
         from cti.tuning.goals import Stop
-        from cti.workflows import porting, reports, tuning
+        from cti.workflows import reports
+        from cti.workflows.ports import porting
+        from cti.workflows.searches import tuning
 
         chosen = tuning.Options(stop=Stop(budget), settings=settings)
         ported = porting.port(subject, target, output, chosen, progress)

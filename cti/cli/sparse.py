@@ -46,7 +46,7 @@ def spmv(
     as_json: options.Json = False,
 ) -> None:
     """Find the fastest format and kernel for a sparse matrix times a vector."""
-    from cti.workflows import multiplying
+    from cti.workflows.searches import multiplying
 
     request = multiplying.Request(
         file, x, y, device, budget, format, threads, precision, history, save

@@ -13,7 +13,7 @@ from cti.cli import console, options, program_tuning, tuning_views
 from cti.errors import InputError
 
 if TYPE_CHECKING:
-    from cti.workflows.tuning import Options
+    from cti.workflows.searches.tuning import Options
 
 Text = str | None
 Texts = list[str] | None
@@ -110,7 +110,7 @@ def tune(
     sized = typed_options.sizes(sizes or ())
 
     def chosen(objectives: list[Objective]) -> "Options":
-        from cti.workflows.tuning import Options
+        from cti.workflows.searches.tuning import Options
 
         return Options(
             device, strategy, stop, objectives or [TIME], seed, settings, threads, not no_history
@@ -135,7 +135,8 @@ def tune(
         raise InputError(f"Name one codelet. `{shlex.join(words)}` {NEEDS_BUILD}")
     objectives = [Objective.parse(text, is_maximized=is_maximized) for text, is_maximized in aims]
     with console.repository() as (owner, progress):
-        from cti.workflows import promoting, replaying, reports, subject, tuning
+        from cti.workflows import reports, subject
+        from cti.workflows.searches import promoting, replaying, tuning
 
         extents = map(typed_options.extents, (local, total))
         added = promoting.Additions(varied, constraints or (), sized, *extents)
@@ -174,7 +175,7 @@ def import_results(
 ) -> None:
     """Store another tuner's results, to learn from and to replay."""
     with console.repository() as (owner, progress):
-        from cti.workflows import result_files
+        from cti.workflows.searches import result_files
 
         progress.working(f"Reading {file}")
         done = result_files.import_results(file, codelet, device, owner)
@@ -202,7 +203,9 @@ def export_results(
 ) -> None:
     """Write a codelet's trials to a file."""
     with console.repository() as (owner, progress):
-        from cti.workflows import exporting, result_files, subject
+        from cti.workflows import subject
+        from cti.workflows.codelets import exporting
+        from cti.workflows.searches import result_files
 
         with exporting.replacing(file) as draft:
             row = subject.row_named(codelet, owner, progress)

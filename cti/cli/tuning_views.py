@@ -12,7 +12,7 @@ from cti.cli.console import say, text
 
 if TYPE_CHECKING:
     from cti.tuning.results import Tried
-    from cti.workflows.tuning import Tuned
+    from cti.workflows.searches.tuning import Tuned
 
 SHOWN = 10
 NO_GAIN = "No gain was confirmed in paired runs: keep the baseline."

@@ -115,7 +115,8 @@ def record(
 ) -> None:
     """Try every recipe on every starter, and save that as their history. It resumes."""
     with console.repository() as (_, progress):
-        from cti.workflows import recording, starters
+        from cti.workflows.codelets import starters
+        from cti.workflows.hints import recording
 
         count = recording.record(names or (), device or (), progress)
     if as_json:

@@ -26,7 +26,8 @@ def add(
     """Check and time your own rewrite. If it wins, similar codelets get it as a hint."""
     settings = options.settings(timeout, cache)
     with console.subject(codelet) as (subject, owner, progress):
-        from cti.workflows import reports, typed_options, variant_input, variants
+        from cti.workflows import reports, typed_options
+        from cti.workflows.hints import variant_input, variants
 
         given, added = variant_input.read(file), typed_options.flag_list(flags)
         variant = variant_input.variant(
@@ -52,7 +53,8 @@ def add(
 def list_(codelet: options.Codelet, as_json: options.Json = False) -> None:
     """List a codelet's variants, and what became of each."""
     with console.subject(codelet) as (subject, _, _):
-        from cti.workflows import reports, variants
+        from cti.workflows import reports
+        from cti.workflows.hints import variants
 
         found = variants.of(subject)
     if as_json:

@@ -12,7 +12,7 @@ from cti.cli.console import say, text
 if TYPE_CHECKING:
     from cti.mining.similarity import Neighbour
     from cti.repository.models import Trial
-    from cti.workflows.profiling import Characterization
+    from cti.workflows.profiles.profiling import Characterization
 
 
 def trial(name: str, row: "Trial") -> None:

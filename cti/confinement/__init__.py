@@ -1,1 +1,4 @@
-"""Keeping other people's code from the machine that runs it. docs/confinement.md has the model."""
+"""Keeping other people's code from the machine that runs it.
+
+docs/reference/confinement.md has the model.
+"""

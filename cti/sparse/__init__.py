@@ -1,4 +1,4 @@
-"""Sparse matrices whose product tunes itself. See docs/spmv.md."""
+"""Sparse matrices whose product tunes itself. See docs/reference/spmv.md."""
 
 from cti.sparse.operator import SparseOperator
 

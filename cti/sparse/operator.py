@@ -39,7 +39,7 @@ TWIN = (
 
 
 class SparseOperator(StandingIn):
-    """A copy of a sparse matrix, whose product gets faster as it is used. See docs/spmv.md."""
+    """A copy of a sparse matrix, whose product gets faster as it is used."""
 
     ndim = 2
     __array_ufunc__ = None

@@ -29,7 +29,7 @@ SIGNS = {
 
 
 class Kernel:
-    """A CUDA, OpenCL, C or C++ kernel, and the choices that it leaves open. See docs/python.md."""
+    """A CUDA, OpenCL, C or C++ kernel, and the choices that it leaves open."""
 
     def __init__(
         self,

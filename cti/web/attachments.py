@@ -2,7 +2,7 @@
 
 from django.http import FileResponse
 
-from cti.workflows.downloads import Download
+from cti.workflows.codelets.downloads import Download
 
 
 def attached(download: Download) -> FileResponse:

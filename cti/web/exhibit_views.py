@@ -9,7 +9,7 @@ from cti.mining.exhibits import Assembly, Remarks, Roofline, Series
 from cti.repository import models
 from cti.web.plots.axes import Axis
 from cti.web.plots.plot import Dot, Line, Plot, Words
-from cti.workflows.profiling import Characterization
+from cti.workflows.profiles.profiling import Characterization
 
 WIDTH = 500
 BEYOND_THE_RIDGE = 6

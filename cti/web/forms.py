@@ -12,7 +12,8 @@ from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 from cti.errors import CtiError
 from cti.repository import models
 from cti.repository.sharing import Audience
-from cti.workflows import submitting, typed_options
+from cti.workflows import typed_options
+from cti.workflows.codelets import submitting
 
 MOST_NAME_BYTES = 200
 SUFFIXES = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cti.codelet.codelet import Codelet
 from cti.tuning import diffs
 from cti.web import listings
-from cti.workflows.hinting import Hint, Hints
+from cti.workflows.hints.hinting import Hint, Hints
 
 HINTS_OPEN = 5
 UNTRIED_OPEN = 2

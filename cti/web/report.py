@@ -15,7 +15,10 @@ from cti.web import exhibit_views, listings, scatter
 from cti.web.filters import feature_value
 from cti.web.plots.plot import style_sheet
 from cti.web.plots.tree import Tree
-from cti.workflows import clustering, exporting, mining, profiling, querying, subject
+from cti.workflows import querying, subject
+from cti.workflows.codelets import exporting
+from cti.workflows.hints import clustering, mining
+from cti.workflows.profiles import profiling
 from cti.workflows.querying import codelet_table
 
 STYLES = ("base", "controls", "plots", "map", "listing", "characterization", "report")

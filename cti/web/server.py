@@ -17,7 +17,7 @@ from waitress.task import ErrorTask
 
 from cti.errors import InputError
 from cti.web import access, wsgi
-from cti.workflows import recall
+from cti.workflows.hints import recall
 
 LOOPBACK = "127.0.0.1"
 THREADS = 8

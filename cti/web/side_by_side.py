@@ -8,7 +8,8 @@ from cti import units
 from cti.repository import models
 from cti.web import listings
 from cti.web.filters import feature_value
-from cti.workflows import comparing, profiling
+from cti.workflows.codelets import comparing
+from cti.workflows.profiles import profiling
 
 MOST_DOTS = 200
 LANES = 5

@@ -6,8 +6,9 @@ from django import forms
 
 from cti.codelet.codelet import Codelet
 from cti.tuning.variant import Variant
-from cti.workflows import typed_options, variant_input
-from cti.workflows.variant_input import Given
+from cti.workflows import typed_options
+from cti.workflows.hints import variant_input
+from cti.workflows.hints.variant_input import Given
 
 IN_FORM_TERMS = {
     "--replaces:": "“Replaces”:",

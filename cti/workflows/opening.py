@@ -61,7 +61,7 @@ def _create(empty: bool, progress: Progress) -> "User":
     from django.db import transaction
 
     from cti.repository import blobs, models, schema
-    from cti.workflows import starters
+    from cti.workflows.codelets import starters
 
     with schema.locked():
         progress.working(f"Setting up the repository in {settings.HOME}")

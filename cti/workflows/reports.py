@@ -8,13 +8,13 @@ from cti.execution.measurement import TRANSFERS
 from cti.mining.evidence import Evidence
 from cti.repository import models
 from cti.tuning.results import Tried
-from cti.workflows import variants
-from cti.workflows.borrowing import CARRIES_OVER, Borrowed
-from cti.workflows.comparing import Changes
-from cti.workflows.hinting import Hint, Hints
-from cti.workflows.porting import Ported
-from cti.workflows.profiling import Characterization
-from cti.workflows.tuning import Tuned
+from cti.workflows.codelets.comparing import Changes
+from cti.workflows.hints import variants
+from cti.workflows.hints.borrowing import CARRIES_OVER, Borrowed
+from cti.workflows.hints.hinting import Hint, Hints
+from cti.workflows.ports.porting import Ported
+from cti.workflows.profiles.profiling import Characterization
+from cti.workflows.searches.tuning import Tuned
 
 Json = dict[str, Any]
 

@@ -22,7 +22,7 @@ from cti.repository import codelets, models, variants
 from cti.repository.jobs import Lease
 from cti.tuning import variant
 from cti.tuning.recipe import Cookbook
-from cti.workflows import importing
+from cti.workflows.codelets import importing
 from cti.workflows.progress import SILENT, Progress
 
 MADE_FROM = b"# Made by the options of `cti tune`, from the revision "

@@ -97,7 +97,7 @@ def test_any_value_under_any_key_is_taken_or_refused_with_a_message(key, value, 
 
 
 def test_every_key_is_in_the_manual():
-    manual = (ROOT / "docs" / "codelets.md").read_text()
+    manual = (ROOT / "docs/reference/codelets.md").read_text()
     keys = {*Manifest.model_fields, *Argument.model_fields}
     assert [key for key in keys if f"`{key}`" not in manual and f"[{key}]" not in manual] == []
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cti.porting import NotPortableError, merging
+from cti.patching import NotPortableError, merging
 from cti.program.tokens import Standard, Text
 
 RUNS = (

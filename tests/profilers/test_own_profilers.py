@@ -1,4 +1,4 @@
-"""The very examples of docs/own-profiler.md, and what goes wrong with such profilers."""
+"""The very examples of docs/reference/own-profiler.md, and what goes wrong with such profilers."""
 
 import re
 import subprocess
@@ -11,7 +11,7 @@ from tests.driver import ROOT, needs_program
 from tests.web.client import SCALE, codelet
 
 BLOCKS = re.findall(
-    r"```(?:toml|python)\n(.*?)```", (ROOT / "docs/own-profiler.md").read_text(), re.S
+    r"```(?:toml|python)\n(.*?)```", (ROOT / "docs/reference/own-profiler.md").read_text(), re.S
 )
 HEAP, PLUGIN, PROJECT, ITS_TEST = BLOCKS
 LINES = "command = 'wc -l {sources}'\nfeatures.lines = '^ *(\\d+) '\n"

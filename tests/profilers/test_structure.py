@@ -100,5 +100,7 @@ def test_starters_of_one_kind_are_neighbours_across_languages():
 
 
 def test_every_feature_is_in_the_manual():
-    rows = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs" / "features.md").read_text(), re.MULTILINE)
+    rows = re.findall(
+        r"^\| `(\w+)` \|", (ROOT / "docs/reference/features.md").read_text(), re.MULTILINE
+    )
     assert {feature.name for feature in CATALOGUE} <= set(rows)

@@ -41,7 +41,7 @@ def test_a_rewrite_keeps_comments_tabs_line_ends_and_other_bytes(tmp_path):
 
 def test_the_manual_shows_what_is_really_written():
     text = text_of(rewrites(column_sum())["swap"])
-    diff = (ROOT / "docs" / "rewrites.md").read_text().split("```diff\n")[1].split("```")[0]
+    diff = (ROOT / "docs/reference/rewrites.md").read_text().split("```diff\n")[1].split("```")[0]
     assert "".join(line[1:] for line in diff.splitlines(keepends=True) if line[0] != "-") in text
 
 

@@ -10,7 +10,7 @@ from cti.codelet import folder
 from cti.errors import UnavailableError
 from cti.plugin import devices
 from tests.driver import array, needs_program, scalar, write_codelet
-from tests.porting.guards_kit import cooked
+from tests.patching.guards_kit import cooked
 
 pytestmark = needs_program("gcc")
 

@@ -51,7 +51,9 @@ def test_the_libraries_solvers_take_it_while_it_tunes(solver, device):
 
 
 def test_the_manuals_example_runs_without_django():
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "spmv.md").read_text(), re.S)[1]
+    example = re.search(
+        r"```python\n(.*?)```", (ROOT / "docs/reference/spmv.md").read_text(), re.S
+    )[1]
     ending = "import sys\nassert info == 0 and 'django' not in sys.modules\n"
     output = subprocess.check_output([sys.executable, "-c", example + ending], text=True)
     assert "Converting and tuning took" in output

@@ -23,7 +23,9 @@ X = np.linspace(1, 2, 5000, dtype=np.float32)
 
 
 def test_the_manuals_example_runs_without_django_and_is_saved(tmp_path, cti):
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.S)[1]
+    example = re.search(
+        r"```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.S
+    )[1]
     ending = "import sys\nresult.save('sums')\nassert 'django' not in sys.modules\n"
     subprocess.run([sys.executable, "-c", example + ending], env=cti.environment, check=True)
     assert len(cti.json("show", "sums")["trials"]) == 4

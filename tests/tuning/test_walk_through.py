@@ -1,4 +1,4 @@
-"""docs/walk-through.md, with a smaller space: from capture to a program that tunes itself."""
+"""docs/tasks/walk-through.md, with a smaller space: from capture to a program that tunes itself."""
 
 import json
 import re

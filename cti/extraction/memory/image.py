@@ -24,7 +24,9 @@ from cti.program.units import Unit
 MOST_NAMED = 160
 MARGIN_BYTES, REGION_GAP_BYTES = 64, 1 << 20
 WORD, BYTE = np.dtype("u8"), np.dtype("u1")
-HEADING = "# Where the arguments of codelet.toml lay in the program. See docs/extracting.md.\n"
+HEADING = (
+    "# Where the arguments of codelet.toml lay in the program. See docs/reference/extracting.md.\n"
+)
 
 
 @dataclass(frozen=True)

@@ -22,16 +22,11 @@ from cti.web.api.common import (
     require_known,
 )
 from cti.web.variant_form import VariantForm
-from cti.workflows import (
-    comparing,
-    profiling,
-    reports,
-    subject,
-    submitting,
-    typed_options,
-    variants,
-)
+from cti.workflows import reports, subject, typed_options
+from cti.workflows.codelets import comparing, submitting
+from cti.workflows.hints import variants
 from cti.workflows.jobs import queueing
+from cti.workflows.profiles import profiling
 from cti.workflows.reports import Json
 
 router = Router(auth=TOKEN_OR_NONE)

@@ -10,7 +10,7 @@ from cti.web import access
 from cti.web.api.common import TOKEN_OR_NONE, answers
 from cti.web.api.mining import Wishes
 from cti.web.attachments import attached
-from cti.workflows import downloads
+from cti.workflows.codelets import downloads
 
 router = Router(auth=TOKEN_OR_NONE)
 

@@ -15,7 +15,7 @@ from cti.web import access
 from cti.web.api.common import TOKEN, TOKEN_OR_NONE, answers, member
 from cti.web.api.downloads import A_FILE
 from cti.web.attachments import attached
-from cti.workflows.downloads import Download
+from cti.workflows.codelets.downloads import Download
 from cti.workflows.exchange import memory, transfers
 from cti.workflows.exchange.parcels import Digest, Parcel
 from cti.workflows.reports import Json

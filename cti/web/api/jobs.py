@@ -9,8 +9,7 @@ from cti.repository import jobs, models
 from cti.web import access
 from cti.web.api import schemas
 from cti.web.api.common import TOKEN, TOKEN_OR_NONE, Page, Paging, answers, member
-from cti.workflows import queue_report
-from cti.workflows.jobs import queueing
+from cti.workflows.jobs import queue_report, queueing
 from cti.workflows.reports import Json
 
 router = Router(auth=TOKEN)

@@ -11,7 +11,10 @@ from cti.repository import codelets
 from cti.web import access
 from cti.web.api import schemas
 from cti.web.api.common import TOKEN_OR_NONE, answers
-from cti.workflows import comparing, fleet, hinting, mining, reports, subject
+from cti.workflows import reports, subject
+from cti.workflows.codelets import comparing
+from cti.workflows.hints import hinting, mining
+from cti.workflows.jobs import fleet
 from cti.workflows.reports import Json
 
 router = Router(auth=TOKEN_OR_NONE)
@@ -68,7 +71,7 @@ def similar(request: HttpRequest, name: str, nearest: Query[Nearest]) -> Json:
 @router.get("/clusters", response=answers(dict[str, Any]))
 def clusters(request: HttpRequest, wanted: Query[Clustered]) -> Json:
     """As `cti clusters --json`."""
-    from cti.workflows import clustering
+    from cti.workflows.hints import clustering
 
     choice = clustering.Choice(**wanted.model_dump())
     return clustering.group(access.viewer(request), choice).as_json()

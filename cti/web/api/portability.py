@@ -8,8 +8,8 @@ from ninja import Field, Query, Router, Schema
 from cti.repository import codelets
 from cti.web import access
 from cti.web.api.common import TOKEN_OR_NONE, answers
-from cti.workflows import portability
 from cti.workflows.reports import Json
+from cti.workflows.searches import portability
 
 router = Router(auth=TOKEN_OR_NONE)
 

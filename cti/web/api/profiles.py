@@ -12,8 +12,10 @@ from cti.web.api import schemas
 from cti.web.api.common import TOKEN, TOKEN_OR_NONE, Page, Paging, answers, member, require_known
 from cti.web.api.downloads import A_FILE
 from cti.web.attachments import attached
-from cti.workflows import attaching, reports, submitting
-from cti.workflows.downloads import Download
+from cti.workflows import reports
+from cti.workflows.codelets import submitting
+from cti.workflows.codelets.downloads import Download
+from cti.workflows.profiles import attaching
 from cti.workflows.reports import Json
 
 router = Router(auth=TOKEN_OR_NONE)

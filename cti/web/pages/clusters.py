@@ -10,14 +10,15 @@ from cti.repository import browsing
 from cti.web import access, cluster_map
 from cti.web.pages.explore import codelet_address
 from cti.web.plots.tree import Tree
-from cti.workflows import mining
+from cti.workflows.hints import mining
 
 MOST_CLUSTERS = 100
 
 
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
-    from cti.workflows import clustering, querying
+    from cti.workflows import querying
+    from cti.workflows.hints import clustering
     from cti.workflows.querying import columns
 
     viewer, asked = access.viewer(request), request.GET

@@ -19,7 +19,10 @@ from cti.web import access, device_cards, exhibit_views, hint_cards, listings, s
 from cti.web.filters import feature_value
 from cti.web.pages.downloads import wants_threads
 from cti.web.variant_form import VariantForm
-from cti.workflows import exporting, fleet, hinting, profiling, recall, variants
+from cti.workflows.codelets import exporting
+from cti.workflows.hints import hinting, recall, variants
+from cti.workflows.jobs import fleet
+from cti.workflows.profiles import profiling
 from cti.workflows.subject import Subject, opened
 
 SIMILAR_SHOWN = 6

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 from cti.repository import codelets, models
 from cti.web import access
 from cti.web.attachments import attached
-from cti.workflows import downloads
+from cti.workflows.codelets import downloads
 
 
 @require_safe

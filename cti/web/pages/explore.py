@@ -46,7 +46,8 @@ def _fill(
     """Step by step, so that the form has its choices whichever step fails."""
     from cti.mining.filters import Filter
     from cti.web import scatter
-    from cti.workflows import clustering, querying
+    from cti.workflows import querying
+    from cti.workflows.hints import clustering
     from cti.workflows.querying import codelet_table, columns
 
     context["columns"] = columns.features(()).values()

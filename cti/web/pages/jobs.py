@@ -11,8 +11,7 @@ from pydantic import ValidationError
 from cti.errors import InputError
 from cti.repository import jobs, models, naming
 from cti.web import access, filters
-from cti.workflows import queue_report
-from cti.workflows.jobs import queueing
+from cti.workflows.jobs import queue_report, queueing
 
 PER_PAGE = 25
 

@@ -12,7 +12,9 @@ from cti.execution.backend import Device
 from cti.repository import codelets, models
 from cti.web import access
 from cti.web.plots.cascade import cascade
-from cti.workflows import fleet, gaps, portability, subject
+from cti.workflows import subject
+from cti.workflows.jobs import fleet
+from cti.workflows.searches import gaps, portability
 
 
 @require_safe

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 
 from cti.repository import codelets
 from cti.web import access, listings, side_by_side
-from cti.workflows import comparing
+from cti.workflows.codelets import comparing
 
 PER_PAGE = 15
 

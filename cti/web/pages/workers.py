@@ -6,7 +6,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from cti.web import access
-from cti.workflows import queue_report
+from cti.workflows.jobs import queue_report
 
 
 @require_safe

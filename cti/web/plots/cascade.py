@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from cti.web.plots.axes import Axis
 from cti.web.plots.plot import Dot, Line, Plot
-from cti.workflows.portability import Row, Study
+from cti.workflows.searches.portability import Row, Study
 
 COLOURS, MOST_MARKS, LABEL_CHARACTERS = 12, 12, 78
 

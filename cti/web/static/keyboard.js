@@ -1,4 +1,4 @@
-// The shortcuts. templates/parts/shortcuts.html and docs/web.md list them.
+// The shortcuts. templates/parts/shortcuts.html and docs/reference/web.md list them.
 
 const SECOND_KEY_MILLISECONDS = 1500;
 const TYPED_IN = "textarea, select, input:not([type=checkbox], [type=radio])";

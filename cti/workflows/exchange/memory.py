@@ -13,9 +13,9 @@ from cti.mining.history import History, Outcome
 from cti.mining.similarity import Member, Population
 from cti.repository import codelets, naming
 from cti.repository.records import Name, Number, Record, Traits
-from cti.workflows import mining, recall
 from cti.workflows.exchange.client import Client
 from cti.workflows.exchange.remotes import Remote
+from cti.workflows.hints import mining, recall
 
 Features = Annotated[dict[Name, Number], Field(max_length=1000)]
 MOST_NESTS = 100

@@ -22,7 +22,8 @@ from cti.repository import blobs, codelets, models, sharing, variants
 from cti.repository.records import Name, Record, Value
 from cti.repository.sharing import Audience
 from cti.tuning.variant import Variant
-from cti.workflows import importing, variant_input
+from cti.workflows.codelets import importing
+from cti.workflows.hints import variant_input
 
 Digest = Annotated[str, Field(pattern=rf"^{blobs.DIGEST.pattern}$")]
 MOST_VARIANTS = 1000

@@ -17,7 +17,7 @@ from cti.repository import blobs, codelets, models, records, trials, uploads
 from cti.repository.records import TrialRecord
 from cti.repository.sharing import Audience
 from cti.repository.throttle import Rate
-from cti.workflows import submitting
+from cti.workflows.codelets import submitting
 from cti.workflows.exchange import parcels
 from cti.workflows.exchange.client import Client
 from cti.workflows.exchange.parcels import Parcel

@@ -13,20 +13,13 @@ from cti.repository import variants as stored_variants
 from cti.repository.jobs import Lease
 from cti.repository.workers import Offer
 from cti.tuning.goals import Stop
-from cti.workflows import (
-    gaps,
-    hinting,
-    mining,
-    portability,
-    profiling,
-    running,
-    subject,
-    tuning,
-    variants,
-)
+from cti.workflows import running, subject
 from cti.workflows.experiment import BaselineError, Experiment
+from cti.workflows.hints import hinting, mining, variants
 from cti.workflows.jobs import spreading
+from cti.workflows.profiles import profiling
 from cti.workflows.progress import Progress
+from cti.workflows.searches import gaps, portability, tuning
 from cti.workflows.subject import Subject
 
 HINTS_LOGGED = 3

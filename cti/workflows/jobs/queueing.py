@@ -15,8 +15,10 @@ from cti.repository import codelets, models
 from cti.repository import jobs as queue
 from cti.tuning.searching import DEFAULT_BUDGET
 from cti.tuning.variant import Variant
-from cti.workflows import fleet, gaps, portability, subject, variants
-from cti.workflows.jobs import broker
+from cti.workflows import subject
+from cti.workflows.hints import variants
+from cti.workflows.jobs import broker, fleet
+from cti.workflows.searches import gaps, portability
 from cti.workflows.subject import Subject
 
 MOST_TRIES = 50

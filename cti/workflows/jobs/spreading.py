@@ -15,7 +15,7 @@ from cti.repository.jobs import Lease
 from cti.workflows.experiment import BaselineError, Experiment
 from cti.workflows.jobs import queueing
 from cti.workflows.progress import Progress
-from cti.workflows.trying import Trying, recipe_of
+from cti.workflows.searches.trying import Trying, recipe_of
 
 POLL_SECONDS, IDLE_SECONDS = 0.05, 5
 MOST_FAILED_HELPERS = 3

@@ -15,8 +15,7 @@ from cti.execution import process
 from cti.repository import jobs as queue
 from cti.repository import workers
 from cti.repository.jobs import Lease, State
-from cti.workflows import fleet
-from cti.workflows.jobs import broker, kinds
+from cti.workflows.jobs import broker, fleet, kinds
 from cti.workflows.progress import SILENT, Progress
 
 POLL_SECONDS, RECONNECT_SECONDS = 0.25, 1

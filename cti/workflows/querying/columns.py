@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from cti.workflows import profiling
+from cti.workflows.profiles import profiling
 
 
 @dataclass(frozen=True)

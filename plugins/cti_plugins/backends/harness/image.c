@@ -1,4 +1,4 @@
-/* Lays a captured call's memory out again, as image.txt describes it (docs/extracting.md). */
+/* Lays a captured call's memory out again, as image.txt describes it (docs/reference/extracting.md). */
 #define _GNU_SOURCE
 #include "harness.h"
 

@@ -1,0 +1,1 @@
+"""Codelets on their way into the repository, and out of it."""

@@ -1,0 +1,1 @@
+"""Learning from other codelets: neighbours, clusters, hints, and people's own variants."""

@@ -1,0 +1,1 @@
+"""Ports of a codelet's loops to ISPC and Vulkan."""

@@ -1,0 +1,1 @@
+"""Characterizing codelets, one or many."""

@@ -1,0 +1,1 @@
+"""What is done to a whole program: extracting, optimizing and tuning it."""

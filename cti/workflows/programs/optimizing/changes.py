@@ -1,0 +1,294 @@
+"""Finding recipes for one hot spot, in the form that they would take in the program's files."""
+
+import contextlib
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from django.contrib.auth.models import User
+
+from cti import units
+from cti.codelet.codelet import Codelet
+from cti.execution import runner as runners
+from cti.execution.comparison import MIN_GAIN
+from cti.execution.measurement import Measurement, TrialError
+from cti.execution.runner import Runner
+from cti.extraction.results import HotSpot
+from cti.patching import NotPortableError, build_files, guards, merging, options
+from cti.plugin import devices
+from cti.program import units as program_units
+from cti.program.commands import Commands
+from cti.tuning.recipe import Candidate
+from cti.workflows.experiment import Experiment
+from cti.workflows.hints import hinting, mining
+from cti.workflows.profiles import profiling
+from cti.workflows.programs import extracting
+from cti.workflows.progress import Progress
+from cti.workflows.subject import Subject
+
+SLOW_SECONDS = 0.25
+"""Longer calls are timed once here, and in pairs only inside the program."""
+KEPT_OF_A_KIND = 2
+WORTH_PAIRS = 1.0
+MOST_REFUSED = 6
+SLICE_LINES = re.compile(r" (at|in|on) (\S+\.\w+:\d+(-\d+)?( and \d+ more)?|lines? \d+( and \d+)?)")
+
+
+@dataclass(frozen=True)
+class Wishes:
+    tries: int = 3
+    """For each hot spot: so many recipes that rewrite it, and so many with flags alone."""
+    exact: bool = False
+    target: Literal["portable", "native"] = "portable"
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    spot: HotSpot
+    candidate: Candidate
+    codelet: Codelet
+    """Guarded, and with its options in the source."""
+    files: Mapping[str, bytes]
+    build_flags: Mapping[str, Sequence[str]]
+    notes: Sequence[str]
+    is_native: bool
+    speedup: float = 1.0
+    is_identical: bool = False
+    is_of_program: bool = False
+    """Whether it and its speedup concern the whole run. Its hot spot then only lends it a file."""
+
+    @property
+    def rewrites(self) -> bool:
+        return _rewrites(self.candidate)
+
+    @property
+    def is_exact(self) -> bool:
+        """Equal bits on one input promise nothing, if the recipe is free in its rounding."""
+        return self.is_identical and self.candidate.exact
+
+    @property
+    def title(self) -> str:
+        title = self.in_program(self.candidate.title)
+        return title if self.is_native else title.replace("-march=native", "and newer instructions")
+
+    @property
+    def assumes(self) -> list[str]:
+        """What the patch neither proves nor tests."""
+        untested = (a for a in self.candidate.advice if not (a.premises or "march" in a.title))
+        found = list(dict.fromkeys(words for advice in untested for words in advice.assumes))
+        return found or ["Rounding may change."] * (not self.candidate.exact)
+
+    def in_program(self, words: str) -> str:
+        """Without the slice's line numbers, which are not the program's."""
+        return SLICE_LINES.sub("", words)
+
+    @property
+    def merit(self) -> float:
+        """A rewrite, and freedom in rounding, must each earn their place."""
+        return self.speedup / math.pow(MIN_GAIN, self.rewrites + (not self.candidate.exact))
+
+    @property
+    def saving(self) -> float:
+        """As a share of the run."""
+        return (1 if self.is_of_program else self.spot.whole_share) * (1 - 1 / self.speedup)
+
+    @property
+    def place(self) -> str:
+        return "The whole program" if self.is_of_program else str(self.spot.place)
+
+
+@dataclass
+class Finder:
+    commands: Commands
+    wishes: Wishes
+    owner: User
+    progress: Progress
+
+    def changes(self, spot: HotSpot, subject: Subject) -> list[Change]:
+        """Those that are right and faster on the codelet, the best first."""
+        self.progress.working(f"Profiling {subject.name}")
+        profiling.ensure_profiled(subject, None)
+        mining.profile_the_rest(self.owner, self.progress, only_tried=True)
+        adviser = hinting.Adviser(
+            subject, self.owner, hinting.Options(exact=self.wishes.exact, ports=False)
+        )
+        offered = [c for c in adviser.ranking() if c.codelet.compiler == subject.codelet.compiler]
+        settings = extracting.settings_for(spot.seconds)
+        with contextlib.ExitStack() as stack:
+            experiment = stack.enter_context(Experiment.start(subject, adviser.device, settings))
+            runner = experiment.runner
+            self.progress.working(f"Running {subject.name}")
+            if not runner.baseline.ok:
+                return []
+            if not self.wishes.exact and (lenient := _without_noise(runner, offered)):
+                backend = devices.backend_for(lenient)
+                started = stack.enter_context(
+                    runners.start(lenient, backend, runner.device, settings)
+                )
+                runner = started if started.baseline.ok else runner
+            found = [
+                *self._best(spot, [c for c in offered if _rewrites(c)], runner),
+                *self._best(spot, [c for c in offered if not _rewrites(c)], runner),
+            ]
+            found.sort(key=lambda change: -change.merit)
+            recipes = [candidate.advice for candidate in offered]
+            whole = next((c.candidate for c in found if c.candidate.advice in recipes), None)
+            if whole and spot.seconds < SLOW_SECONDS and runner is experiment.runner:
+                experiment.attempt(whole)  # Other codelets learn from this trial.
+        return found
+
+    def _best(self, spot: HotSpot, ranked: Sequence[Candidate], runner: Runner) -> list[Change]:
+        """The fastest and, to fall back on, the fastest exact one or else its edits alone."""
+        timed = sorted(self._timed(spot, _varied(ranked), runner), key=lambda pair: -pair[0].merit)
+        kept: list[Change] = []
+        for change, measurement in timed:
+            is_wanted = not kept or (change.is_identical and not kept[-1].is_identical)
+            least = WORTH_PAIRS if spot.seconds < SLOW_SECONDS else MIN_GAIN
+            if is_wanted and change.speedup >= least and len(kept) < KEPT_OF_A_KIND:
+                kept += filter(None, [self._confirmed(change, measurement, runner)])
+        if kept and kept[-1].rewrites and not kept[-1].is_identical:
+            bare = self._timed(spot, [_edits_alone(kept[-1].candidate, runner.codelet)], runner)
+            kept += filter(None, (self._confirmed(*pair, runner) for pair in bare))
+        return kept
+
+    def _timed(
+        self, spot: HotSpot, ranked: Sequence[Candidate], runner: Runner
+    ) -> Iterator[tuple[Change, Measurement]]:
+        seen = {runner.codelet.digest}
+        for candidate in ranked[: self.wishes.tries + MOST_REFUSED]:
+            if len(seen) > self.wishes.tries:
+                break
+            label = f"{runner.codelet.name}: {SLICE_LINES.sub('', candidate.title)}"
+            self.progress.working(label)
+            try:
+                change = self._ported(spot, runner.codelet, candidate)
+            except NotPortableError as error:
+                self.progress.say(f"{label}: left out. {error}")
+                continue
+            if change.codelet.digest not in seen:
+                seen.add(change.codelet.digest)
+                measured = runner.measure(change.codelet)
+                speedup = min(runner.baseline.samples) / min(measured.samples) if measured.ok else 0
+                outcome = f"about {units.ratio(speedup)}" if measured.ok else measured.status
+                self.progress.say(f"{label}: {outcome}")
+                if measured.ok and (measured.identical or not self.wishes.exact):
+                    yield (
+                        replace(change, speedup=speedup, is_identical=bool(measured.identical)),
+                        measured,
+                    )
+
+    def _confirmed(self, change: Change, measurement: Measurement, runner: Runner) -> Change | None:
+        if change.spot.seconds < SLOW_SECONDS:
+            measurement, pairs = runner.confirm(change.codelet, measurement)
+            if pairs is None or not pairs.is_gain:
+                return None
+            change = replace(change, speedup=pairs.speedup)
+        elif change.rewrites:
+            measurement = runner.recheck(change.codelet, measurement)
+        is_right = measurement.ok and (measurement.identical or not self.wishes.exact)
+        return replace(change, is_identical=bool(measurement.identical)) if is_right else None
+
+    def _ported(self, spot: HotSpot, before: Codelet, candidate: Candidate) -> Change:
+        folder = self.commands.folder
+        edited = replace(candidate.codelet, files={**before.files, **candidate.codelet.code})
+        candidate = replace(
+            candidate, codelet=edited.with_keys(arguments=before.manifest.arguments)
+        )
+        guarded = guards.guarded(before, candidate)
+        sources = [spot.files[name] for name in before.units if name in spot.files]
+        carried = options.carried(
+            before,
+            guarded.codelet,
+            target=self.wishes.target,
+            exact=self.wishes.exact or candidate.exact,
+            has_build_file=_uses_build_file(self.commands)
+            and all(build_files.can_take_flags(folder, source) for source in sources),
+        )
+        files = dict(spot.outlined)
+        for name, file in before.code.items():
+            if (new := carried.codelet.files[name]) != file:
+                if not (path := spot.files.get(name)) or not (folder / path).is_file():
+                    raise NotPortableError(
+                        f"It edits {name}, which is not in the program's folder."
+                    )
+                whole = files.get(path) or (folder / path).read_bytes()
+                files[path] = merging.carried_over(file.read(), new.read(), whole)
+        flags = dict.fromkeys(sources, carried.build_flags) if carried.build_flags else {}
+        notes = (*guarded.notes, *carried.notes)
+        return Change(
+            spot, candidate, carried.codelet, files, flags, notes, self.wishes.target == "native"
+        )
+
+
+def files_with(changes: Sequence[Change], folder: Path) -> dict[str, bytes]:
+    """The new content of the program's files."""
+    flags: dict[str, list[str]] = {}
+    for source, own in (pair for change in changes for pair in change.build_flags.items()):
+        flags[source] = list(dict.fromkeys([*flags.get(source, ()), *own]))
+    sources = {
+        path: merging.merged(
+            (folder / path).read_bytes(), [c.files[path] for c in changes if path in c.files]
+        )
+        for path in sorted({path for change in changes for path in change.files})
+    }
+    scripts = build_files.with_flags(folder, flags) if flags else {}
+    return {_without_links(folder, path): content for path, content in (sources | scripts).items()}
+
+
+def _without_links(folder: Path, path: str) -> str:
+    """`patch` refuses to follow one."""
+    if not (real := (folder / path).resolve()).is_relative_to(folder.resolve()):
+        raise NotPortableError(f"It edits {path}, which is a link to outside the folder.")
+    return real.relative_to(folder.resolve()).as_posix()
+
+
+def _varied(ranked: Sequence[Candidate]) -> list[Candidate]:
+    """An exact one comes early, for a program whose output shows every rounding."""
+    exact = [candidate for candidate in ranked[1:] if candidate.exact][:1]
+    return [*ranked[:1], *exact, *(c for c in ranked[1:] if c not in exact)]
+
+
+def _edits_alone(candidate: Candidate, before: Codelet) -> Candidate:
+    """A swap may reorder only one sum, where the options that allowed it change every array."""
+    needed = (f for f in candidate.codelet.flags if "openmp" in f and f not in before.flags)
+    return replace(
+        candidate,
+        codelet=candidate.codelet.with_keys(flags=(*before.flags, *needed)),
+        advice=tuple(advice for advice in candidate.advice if advice.edits_source),
+    )
+
+
+def _without_noise(runner: Runner, offered: Sequence[Candidate]) -> Codelet | None:
+    """Without the outputs that other rounding alone changes, as it does a converged residual.
+
+    The program's own results then decide whether that matters.
+    """
+    flags = next((c for c in offered if not (c.exact or _rewrites(c))), None)
+    try:
+        noisy = runner.differing_outputs(flags.codelet) if flags else []
+    except TrialError:
+        return None
+    return unchecked(runner.codelet, noisy) if noisy else None
+
+
+def unchecked(codelet: Codelet, names: Sequence[str]) -> Codelet:
+    arguments = tuple(
+        a.model_copy(update={"role": "scratch", "expected": None}) if a.name in names else a
+        for a in codelet.manifest.arguments
+    )
+    unused = {a.expected for a in codelet.arrays if a.name in names}
+    files = {path: file for path, file in codelet.files.items() if path not in unused}
+    return replace(codelet, files=files).with_keys(arguments=arguments)
+
+
+def _rewrites(candidate: Candidate) -> bool:
+    return any(advice.edits_source for advice in candidate.advice)
+
+
+def _uses_build_file(commands: Commands) -> bool:
+    """A command that names the sources itself reads no Makefile that lies beside them."""
+    words = re.split(r"[\s;&|]+", commands.build)
+    return not any(program_units.language_of(word) or word.endswith(".json") for word in words)

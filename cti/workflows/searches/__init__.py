@@ -1,0 +1,1 @@
+"""Searches over a codelet's parameters, and what is made of their trials."""
