@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from cti import decoding
+
 
 @dataclass(frozen=True)
 class File:
@@ -37,7 +39,7 @@ class File:
 
     def text(self) -> str:
         """The content for showing or searching. Edits work on the bytes."""
-        return self.read().decode("utf-8-sig", errors="replace")
+        return decoding.text(self.read())
 
     def copy_to(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
