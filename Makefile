@@ -31,11 +31,20 @@ lint: .venv/installed-lint
 	CTI_HOME=.venv/lint-home .venv/bin/mypy
 	.venv/bin/lint-imports
 
-.venv/installed: pyproject.toml constraints.txt
+# Debian's python3 comes without pip. Its package can be fetched and unpacked without root.
+DEBIANS_PIP = $(PYTHON) -m venv --without-pip .venv && cd .venv && \
+	apt-get download -qq python3-pip-whl && dpkg-deb --extract python3-pip-whl*.deb debian && \
+	wheel=$$(echo debian/usr/share/python-wheels/pip-*.whl) && \
+	bin/python $$wheel/pip install --quiet --no-index $$wheel
+
+.venv/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "CTI needs Python 3.11 or newer. Name one: make PYTHON=python3.12"; exit 1; }
+	@$(PYTHON) -m venv .venv >/dev/null 2>&1 || ($(DEBIANS_PIP)) >/dev/null 2>&1 || \
+		{ echo "$(PYTHON) cannot make a venv with pip (on Debian: apt install python3-venv)."; exit 1; }
+
+.venv/installed: pyproject.toml constraints.txt | .venv/bin/pip
 	@echo "Installing CTI into .venv, which takes about a minute."
-	@test -x .venv/bin/pip || $(PYTHON) -m venv .venv
 	@$(INSTALL) --editable .
 	@$(COMPILE)
 	@touch $@
