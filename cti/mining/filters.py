@@ -59,6 +59,23 @@ class IsUnknown:
 
 
 @dataclass(frozen=True)
+class IsTrue:
+    """A column by itself. As with Python's None, an unknown value is not true, so `not` holds."""
+
+    name: str
+
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset([self.name])
+
+    def on(self, rows: pd.DataFrame) -> "pd.Series[Any]":
+        values = rows[self.name]
+        return (
+            values.dropna().astype(bool).reindex(values.index, fill_value=False).astype("boolean")
+        )
+
+
+@dataclass(frozen=True)
 class Logic:
     word: type[ast.And | ast.Or | ast.Not]
     parts: tuple["Condition", ...]
@@ -75,7 +92,7 @@ class Logic:
         return functools.reduce(operator.or_ if self.word is ast.Or else operator.and_, found)
 
 
-Condition = Test | IsUnknown | Logic
+Condition = Test | IsUnknown | IsTrue | Logic
 
 
 @dataclass(frozen=True)
@@ -128,6 +145,8 @@ def _condition(node: ast.expr, depth: int) -> Condition:
             return Logic(type(word), tuple(_condition(part, depth + 1) for part in node.values))
         case ast.UnaryOp(op=ast.Not()):
             return Logic(ast.Not, (_condition(node.operand, depth + 1),))
+        case ast.Name(id=name):
+            return IsTrue(name)
         case ast.Compare(ast.Name(id=name), [ast.Is() | ast.Eq()], [ast.Constant(value=None)]):
             return IsUnknown(name)
         case ast.Compare(ast.Name(id=name), [ast.IsNot() | ast.NotEq()], [ast.Constant(None)]):
