@@ -14,7 +14,7 @@ from cti.codelet.expressions import Value
 from cti.errors import InputError
 from cti.execution.measurement import Status
 from cti.repository import codelets, device_names, models
-from cti.repository.models.fields import checksum, storable
+from cti.repository.models.fields import checksum, has_item, has_key, storable
 from cti.repository.models.trials import IMPORTED
 from cti.repository.trials import HURRIED, PORTED_AWAY, THREADED, WRONG
 from cti.tuning import parameters
@@ -31,6 +31,9 @@ CONFIGURATIONS = (
     | (Q(recipe__contains=f'"technique":"{parameters.NAME}"') & ~Q(recipe__contains='},{"choice":'))
 )
 """Where a codelet has parameters, the trials that changed nothing else, as a hint's flags do."""
+EVERY_TRIAL = Q()
+NO_SIZE = "[]"
+"""In the provenance of imported results whose file states no problem size."""
 
 
 def store(
@@ -45,12 +48,12 @@ def store(
     `recipes` are those of `recipes_by_parameters`, for a codelet without parameters of its own.
     """
     row, _ = models.Device.objects.get_or_create(runtime=IMPORTED, name=device)
-    size = provenance.get("size", "[]")
+    size = _size(provenance)
     stored = revision.trials.filter(device=row).values_list(
         "provenance", "recipe", "status", "seconds"
     )
     known = Counter(
-        one[1:] for one in stored if size == "[]" or one[0].get("size", "[]") in ("[]", size)
+        one[1:] for one in stored if size == NO_SIZE or _size(one[0]) in (NO_SIZE, size)
     )
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     same = {
@@ -112,14 +115,18 @@ def of(trials: QuerySet[models.Trial]) -> list[Result]:
     return [Result(**dict(zip(columns, row, strict=True))) for row in latest.values()]
 
 
-def by_device(revision: models.Revision, *, cold: bool) -> dict[str, dict[str, Result]]:
+def by_device(
+    revision: models.Revision, *, cold: bool, only: Q = EVERY_TRIAL
+) -> dict[str, dict[str, Result]]:
     """Each configuration's last word on each device, by the key of a recipe that gives it.
 
     A wrong output stands, whatever came later. Results that were exported and imported again
     join those of the device that they name.
     """
     names = {device.id: str(device) for device in devices(revision)}
-    rows = revision.trials.filter(CONFIGURATIONS, Q(cold=cold) | WRONG).order_by("created", "id")
+    rows = revision.trials.filter(CONFIGURATIONS, only, Q(cold=cold) | WRONG).order_by(
+        "created", "id"
+    )
     rows = rows.exclude(HURRIED).exclude(PORTED_AWAY)
     if not revision.parameters:
         rows = rows.exclude(THREADED)
@@ -144,7 +151,12 @@ def imported_sizes(revision: models.Revision) -> set[str]:
     """The problem sizes that its imported files state."""
     imported = revision.trials.filter(device__runtime=IMPORTED)
     found = imported.values_list("provenance", flat=True).distinct()
-    return {one.get("size", "[]") for one in found} - {"[]"}
+    return set(map(_size, found)) - {NO_SIZE}
+
+
+def of_size(size: str) -> Q:
+    stated = has_item("provenance", "size", size)
+    return stated | ~has_key("provenance", "size") if size == NO_SIZE else stated
 
 
 def devices(revision: models.Revision) -> list[models.Device]:
@@ -197,14 +209,22 @@ def history(
 
 
 def _sources(trials: QuerySet[models.Trial], revisions: Sequence[int]) -> list[list[Result]]:
-    """Of the first revisions, the devices with the most trials."""
-    pairs = trials.filter(CONFIGURATIONS, revision__in=revisions).values_list("revision", "device")
-    counted = pairs.annotate(count=Count("id")).filter(count__gte=FEWEST_TRIALS)
-    chosen = sorted(counted, key=lambda row: (revisions.index(row[0]), -row[2], row[1]))
+    """Of the first revisions, the devices and problem sizes with the most trials."""
+    found = trials.filter(CONFIGURATIONS, revision__in=revisions)
+    groups = found.values_list("revision", "device", "provenance").annotate(Count("id"))
+    counts = Counter[tuple[int, int, str]]()
+    for revision, device, provenance, count in groups:
+        counts[revision, device, _size(provenance)] += count
+    enough = (source for source, count in counts.items() if count >= FEWEST_TRIALS)
+    chosen = sorted(enough, key=lambda one: (revisions.index(one[0]), -counts[one], one))
     return [
-        of(trials.filter(revision=revision, device=device))
-        for revision, device, _ in chosen[:MOST_SOURCES]
+        of(trials.filter(of_size(size), revision=revision, device=device))
+        for revision, device, size in chosen[:MOST_SOURCES]
     ]
+
+
+def _size(provenance: Mapping[str, str]) -> str:
+    return provenance.get("size", NO_SIZE)
 
 
 def _as_listed(

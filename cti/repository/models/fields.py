@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from django.db import models
 from django.db.models.expressions import RawSQL
 
-__all__ = ["Json", "RecipeChecksum", "Text", "among", "checksum", "has_key", "storable"]
+__all__ = ["Json", "RecipeChecksum", "Text", "among", "checksum", "has_item", "has_key", "storable"]
 
 
 def storable(text: str) -> str:
@@ -23,6 +23,10 @@ def checksum(text: str) -> int:
 def has_key(column: str, key: str) -> models.Q:
     """For a flat object. In a value, the quotes would be escaped."""
     return models.Q((f"{column}__contains", f"{json.dumps(key)}: "))
+
+
+def has_item(column: str, key: str, text: str) -> models.Q:
+    return models.Q((f"{column}__contains", f"{json.dumps(key)}: {json.dumps(text)}"))
 
 
 def among(column: str, keys: Iterable[int]) -> models.Q:
