@@ -117,7 +117,9 @@ def record(
     with console.repository() as (_, progress):
         from cti.workflows.codelets import starters
         from cti.workflows.hints import recording
+        from cti.workflows.jobs import fleet
 
+        fleet.devices_here(device or ())  # Refuses one that is not here, before any file changes.
         count = recording.record(names or (), device or (), progress)
     if as_json:
         console.print_json({"recorded": count})

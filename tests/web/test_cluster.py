@@ -142,8 +142,11 @@ def test_a_job_waits_for_its_device_and_one_request_reaches_every_device(cluster
 
 def test_a_job_is_taken_although_redis_was_down_when_it_was_queued(cluster, tmp_path):
     cluster.worker("--device", "native")
+    assert cluster.owner.get("/health/").json == {"ok": True, "database": True, "broker": True}
     cluster.broker.stop()
     try:
+        health = cluster.owner.get("/health/")
+        assert (health.status, health.json["ok"], health.json["broker"]) == (200, False, False)
         key = cluster.owner.submit(codelet(tmp_path / "patient"))
     finally:
         cluster.broker.start()

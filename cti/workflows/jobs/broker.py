@@ -42,13 +42,22 @@ def require_welcome() -> None:
     """A Redis that is down may come back, but a wrong password stays wrong."""
     import redis
 
-    url = str(settings.BROKER_URL).replace("redis+socket://", "unix://")
     try:
-        redis.Redis.from_url(url, socket_connect_timeout=CONNECT_SECONDS).ping()
+        _ping()
     except redis.AuthenticationError:
         raise InputError("Redis refuses the password in CTI_BROKER_URL. Correct it.") from None
     except (redis.RedisError, ValueError) as error:
         logger.error("Redis (CTI_BROKER_URL) does not answer, so jobs start late: %s", error)
+
+
+def is_up() -> bool:
+    import redis
+
+    try:
+        _ping()
+    except (redis.RedisError, ValueError):
+        return False
+    return True
 
 
 def consume(worker: models.Worker, wake: Callable[[], None]) -> None:
@@ -70,6 +79,15 @@ def consume(worker: models.Worker, wake: Callable[[], None]) -> None:
             without_mingle=True,
             without_heartbeat=True,
         ).start()
+
+
+def _ping() -> None:
+    import redis
+
+    url = str(settings.BROKER_URL).replace("redis+socket://", "unix://")
+    patience = {"socket_connect_timeout": CONNECT_SECONDS, "socket_timeout": CONNECT_SECONDS}
+    with redis.Redis.from_url(url, **patience) as client:
+        client.ping()
 
 
 def _queue_name(route: str) -> str:

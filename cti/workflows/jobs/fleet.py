@@ -11,26 +11,28 @@ from cti.errors import InputError, UnavailableError, UnconfinedError
 from cti.execution.backend import Device
 from cti.plugin import devices as here
 from cti.plugin import discovery
-from cti.repository import accounts, blobs, models, trials, workers
+from cti.repository import accounts, trials, workers
 from cti.repository.workers import Offer
 from cti.workflows import diagnosis
 from cti.workflows.subject import Subject
 
 
-def offers_here(wanted: Sequence[str] = ()) -> list[Offer]:
+def devices_here(wanted: Sequence[str] = ()) -> list[Device]:
+    """Those that answer to any of the words of `--device`, or else all."""
     with cell.inside(None):
         found, _ = diagnosis.devices(refresh=False)
     for word in wanted:
         if not any(device.answers_to(word) for device in found):
             known = ", ".join(device.id for device in found)
             raise InputError(f'--device: there is no "{word}" here. Choose from {known}.')
-    return [
-        Offer(
-            device, list(filter(_has_compiler, discovery.backends.named(device.runtime).languages))
-        )
-        for device in found
-        if not wanted or any(map(device.answers_to, wanted))
-    ]
+    return [device for device in found if not wanted or any(map(device.answers_to, wanted))]
+
+
+def offers_here(wanted: Sequence[str] = ()) -> list[Offer]:
+    def languages(device: Device) -> list[str]:
+        return list(filter(_has_compiler, discovery.backends.named(device.runtime).languages))
+
+    return [Offer(device, languages(device)) for device in devices_here(wanted)]
 
 
 def devices(codelet: Codelet) -> Sequence[Device]:
@@ -69,15 +71,6 @@ def confines_arrivals() -> bool:
     if accounts.is_shared() or settings.ADDRESS:
         raise UnconfinedError(f"This server is shared, so it runs no submitted code. {problem}")
     return False
-
-
-def require_fit_to_work() -> None:
-    confines_arrivals()
-    if not blobs.belong_to(models.Installation.objects.get().identity):
-        raise InputError(
-            f"{settings.HOME} does not hold the files of this database. Mount the server's "
-            "CTI_HOME on this machine, and set CTI_HOME to it."
-        )
 
 
 def _has_compiler(language: str) -> bool:

@@ -46,7 +46,7 @@ class Worker:
 
     def __init__(self, wanted: Sequence[str] = (), progress: Progress = SILENT) -> None:
         """With `wanted`, it offers only those devices."""
-        fleet.require_fit_to_work()
+        fleet.confines_arrivals()  # A shared server's worker does not start where it cannot.
         if settings.BROKER_URL:
             broker.require_welcome()
         self.offers = fleet.offers_here(wanted)
