@@ -92,7 +92,7 @@ def _copy_profiles(old: "models.Revision", new: "models.Revision", chance: rando
     def near(features: Mapping[str, float]) -> dict[str, float]:
         return {name: v * chance.uniform(1 - SPREAD, 1 + SPREAD) for name, v in features.items()}
 
-    for profile in old.profiles.all():
+    for profile in old.profiles.filter(device=None, attachment=""):
         nests = [{**nest, "features": near(nest["features"])} for nest in profile.nests]
         same = {"profiler": profile.profiler, "version": profile.version}
         new.profiles.create(**same, features=near(profile.features), nests=nests)

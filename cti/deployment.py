@@ -1,14 +1,13 @@
 """The few environment variables that turn one person's repository into a lab's server."""
 
-import importlib.util
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from cti import host
-from cti.errors import InputError, UnavailableError
+from cti import host, installation
+from cti.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def database(home: Path) -> dict[str, Any]:
     advice = "CTI_DATABASE_URL must be like postgresql://USER:PASSWORD@HOST/NAME, percent-encoded."
     if not url.startswith(("postgres://", "postgresql://")):
         raise InputError(f"{advice} Without it, CTI uses SQLite.")
-    _require("CTI_DATABASE_URL", "psycopg", "dj_database_url")
+    installation.require("postgres", "psycopg", "dj_database_url", needed_by="CTI_DATABASE_URL")
     import dj_database_url
 
     try:
@@ -61,7 +60,7 @@ def broker() -> str | None:
         return None
     if not url.startswith(("redis://", "rediss://", "redis+socket://")):
         raise InputError("CTI_BROKER_URL must be like redis://:PASSWORD@HOST:6379/0.")
-    _require("CTI_BROKER_URL", "celery", "redis")
+    installation.require("celery", "celery", "redis", needed_by="CTI_BROKER_URL")
     return url
 
 
@@ -78,11 +77,3 @@ def _sqlite(file: Path) -> dict[str, Any]:
             "init_command": f"PRAGMA journal_mode={journal}",
         },
     }
-
-
-def _require(setting: str, *packages: str) -> None:
-    for package in packages:
-        if importlib.util.find_spec(package) is None:
-            raise UnavailableError(
-                f"{setting} needs {package}. In CTI's folder, run: pip install '.[server]'"
-            )

@@ -76,14 +76,13 @@ def join(user: User, group: str) -> None:
 
 @transaction.atomic
 def leave(users: list[User], name: str) -> None:
+    """All that they ever shared with the group becomes private."""
     for user in users:
         user.groups.remove(group := group_of(user, name))
-        private = models.Codelet.Visibility.PRIVATE
-        models.Revision.objects.filter(current_of__owner=user, current_of__group=group).update(
-            audience=private
-        )
-        user.codelets.filter(group=group).update(visibility=private, group=None)
-    Group.objects.filter(user=None).delete()
+        private = {"visibility": models.Visibility.PRIVATE, "group": None}
+        group.revisions.filter(codelet__owner=user).update(**private)
+        group.codelets.filter(owner=user).update(**private)
+    Group.objects.filter(user=None, codelets=None, revisions=None).delete()
 
 
 def groups() -> dict[str, list[str]]:

@@ -2,25 +2,25 @@
 
 import dataclasses
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q, QuerySet, TextField, Value
-from django.db.models.functions import Cast, Concat
+from django.db.models import F, Q, QuerySet
 
 from cti.codelet import folder, manifest_text
 from cti.codelet.codelet import Codelet
+from cti.codelet.files import File
 from cti.codelet.manifest import FILE_NAME
 from cti.codelet.sourceless import Sourceless
 from cti.errors import InputError, NotFoundError, did_you_mean
-from cti.repository import blobs, models, sharing
+from cti.repository import blobs, models, quota, sharing
+from cti.repository.models import Visibility
 from cti.repository.models.fields import storable
 from cti.repository.sharing import Audience
 
 LIST_THEM = " `cti list` shows them all."
-Visibility = models.Codelet.Visibility
 
 
 def visible(viewer: User | None) -> QuerySet[models.Codelet]:
@@ -31,13 +31,10 @@ def visible(viewer: User | None) -> QuerySet[models.Codelet]:
 
 def visible_revisions(viewer: User | None) -> QuerySet[models.Revision]:
     """Of another person's codelet, those that its present audience was given."""
-    allowed = Q(codelet__visibility=Visibility.PUBLIC, audience=Visibility.PUBLIC)
+    allowed = Q(codelet__visibility=Visibility.PUBLIC, visibility=Visibility.PUBLIC)
     if viewer:
-        of_the_group = Concat(
-            Value("group "), Cast("codelet__group", TextField()), output_field=TextField()
-        )
         allowed |= Q(codelet__owner=viewer)
-        allowed |= Q(codelet__group__in=viewer.groups.all(), audience=of_the_group)
+        allowed |= Q(codelet__group__in=viewer.groups.all(), group=F("codelet__group"))
     return models.Revision.objects.filter(allowed)
 
 
@@ -90,9 +87,14 @@ def store(
 
     `foreign` is for what the person at this machine did not choose to run.
     """
+    quota.require_room(owner, (file for one in codelets for file in files_of(one)))
     codelets = list(map(with_stored_files, codelets))
     with transaction.atomic():
         return [_store(codelet, owner, audience, foreign) for codelet in codelets]
+
+
+def files_of(codelet: Codelet | Sourceless) -> Iterable[File]:
+    return () if isinstance(codelet, Sourceless) else codelet.files.values()
 
 
 def with_stored_files(codelet: Codelet | Sourceless) -> Codelet | Sourceless:
@@ -157,7 +159,10 @@ def _store(
     revision, _ = models.Revision.objects.update_or_create(
         codelet=row, digest=codelet.digest, defaults={**_content(codelet), "is_foreign": foreign}
     )
-    uses = (models.BlobUse(revision=revision, digest=blob[0]) for blob in revision.files.values())
+    uses = (
+        models.BlobUse(revision=revision, digest=digest, size=size)
+        for digest, size in revision.files.values()
+    )
     models.BlobUse.objects.bulk_create(uses, ignore_conflicts=True)
     is_new, earlier = row.current_id != revision.id, row.current
     # A whole program has searches of its own, whose trials belong to their sizes.

@@ -4,13 +4,14 @@ import contextlib
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from django.apps import apps
 from django.apps.registry import Apps
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 
-from cti.errors import CtiError
+from cti.errors import InputError
 
 Migrations = Collection[tuple[str, str]]
 """Each one's app and name."""
@@ -23,14 +24,18 @@ def exists() -> bool:
 
 def is_current() -> bool:
     """A quick look for every command; Django's own would load every migration."""
-    recorder = MigrationRecorder(connection)
-    if not recorder.has_table():
-        return False
-    applied = set(recorder.migration_qs.filter(app="repository").values_list("name", flat=True))
-    known = {file.stem for file in Path(__file__).with_name("migrations").glob("0*.py")}
-    if applied - known:
-        raise CtiError("The repository was written by a newer CTI. Upgrade CTI to open it.")
-    return applied == known and recorder.migration_qs.filter(app="sessions").exists()
+    applied = set(MigrationRecorder(connection).applied_migrations())
+    known = {
+        (app.label, file.stem)
+        for app in apps.get_app_configs()
+        for file in Path(app.path, "migrations").glob("0*.py")
+    }
+    if any(app == "repository" for app, _ in applied - known):
+        raise InputError(
+            f"The repository in {settings.HOME} was written by a newer CTI, and is left as it is. "
+            "Upgrade CTI to open it."
+        )
+    return known <= applied
 
 
 def is_shared() -> bool:

@@ -12,8 +12,7 @@ from cti.codelet import manifest_text
 from cti.codelet.manifest import FILE_NAME, Description, Tags
 from cti.errors import ForbiddenError, InputError
 from cti.repository import accounts, models
-
-Visibility = models.Codelet.Visibility
+from cti.repository.models import Visibility
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def edit(
     require_owner(user, row)
     describe(row, description, tags)
     if audience == PRIVATE:  # Taking it back takes back the earlier revisions too.
-        row.revisions.update(audience=Visibility.PRIVATE)
+        row.revisions.update(visibility=Visibility.PRIVATE, group=None)
     if audience:
         share(row, audience)
 
@@ -67,10 +66,9 @@ def edit(
 @transaction.atomic
 def share(row: models.Codelet, audience: Audience) -> None:
     """Its current revision, and those that the same audience was shown before."""
-    row.visibility, row.group = audience.visibility, audience.group
-    row.save(update_fields=["visibility", "group"])
-    row.revision.audience = row.audience
-    row.revision.save(update_fields=["audience"])
+    for shared in (row, row.revision):
+        shared.visibility, shared.group = audience.visibility, audience.group
+        shared.save(update_fields=["visibility", "group"])
 
 
 @transaction.atomic

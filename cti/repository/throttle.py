@@ -1,10 +1,14 @@
 """Limits on how often something may happen. They are kept in the database, for all servers."""
 
+import contextlib
 import hashlib
 import math
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
+from django.db.models import Min, Sum
 from django.utils import timezone
 
 from cti.errors import TooOftenError
@@ -14,7 +18,7 @@ from cti.repository import models
 @dataclass(frozen=True)
 class Rate:
     what: str
-    most: int
+    most: float
     minutes: int
 
     def count(self, who: object) -> models.Tally:
@@ -24,13 +28,22 @@ class Rate:
         tallies.filter(expires__lte=now).delete()
         # Written before it is counted, so that requests at the same moment see each other.
         own = tallies.create(key=key, expires=now + timedelta(minutes=self.minutes))
-        if tallies.filter(key=key).count() <= self.most:
+        counted = tallies.filter(key=key).aggregate(amount=Sum("amount"), end=Min("expires"))
+        if counted["amount"] <= self.most:
             return own
-        oldest = tallies.filter(key=key).earliest("expires")
         own.delete()
-        seconds = math.ceil((oldest.expires - now).total_seconds())
+        seconds = math.ceil((counted["end"] - now).total_seconds())
         raise TooOftenError(
-            f"Too many {self.what}: the limit is {self.most:,} in {self.minutes} minutes. "
+            f"Too many {self.what}: the limit is {self.most:,.0f} in {self.minutes} minutes. "
             f"Try again in {math.ceil(seconds / 60)} min.",
             seconds,
         )
+
+    @contextlib.contextmanager
+    def timing(self, who: object) -> Iterator[None]:
+        """Counts the seconds that the block takes; one, until it has ended."""
+        tally, start = self.count(who), time.monotonic()
+        try:
+            yield
+        finally:
+            models.Tally.objects.filter(id=tally.id).update(amount=time.monotonic() - start)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from cti.codelet import bundle
 from cti.codelet.files import File
 from cti.errors import InputError, NotFoundError, TooLargeError
-from cti.repository import blobs, codelets, models
+from cti.repository import blobs, codelets, models, quota
 
 KEPT = timedelta(days=1)
 """How long one waits for its codelet."""
@@ -41,10 +41,11 @@ def receive(user: User, digest: str, size: int, chunks: Iterable[bytes]) -> None
             f"The blobs that wait for their codelet may hold {most_bytes // 10**6:,} MB in "
             f"{bundle.MAX_FILES:,} files. Push that codelet, or wait a day."
         )
+    quota.require_bytes(user, held["size"] + size)
     if not blobs.receive(digest, chunks, "The blob"):
         raise InputError(f"What was sent does not have the digest {digest}. Send it again.")
     user.uploads.update_or_create(digest=digest, defaults={"size": size})
 
 
 def waiting() -> QuerySet[models.Upload]:
-    return models.Upload.objects.filter(created__gte=timezone.now() - KEPT)
+    return models.Upload.objects.filter(sent__gte=timezone.now() - KEPT)

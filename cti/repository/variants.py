@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 
 from cti.confinement import flags
 from cti.errors import UnavailableError
-from cti.repository import accounts, blobs, codelets, models, trials
+from cti.repository import accounts, blobs, codelets, models, quota, trials
 from cti.repository.models.fields import has_key
 from cti.tuning.variant import NAME, Variant
 
@@ -21,8 +21,9 @@ def store(revision: models.Revision, variant: Variant, author: User, *, foreign:
     """The same code again only changes the note."""
     if foreign:
         flags.check(variant.flags, "The variant")
+    quota.require_room(revision.codelet.owner, [variant.file])
     blobs.put(variant.file, f"{revision.codelet.name}: the variant of {variant.path}")
-    revision.blob_uses.get_or_create(digest=variant.file.digest)
+    revision.blob_uses.get_or_create(digest=variant.file.digest, size=variant.file.size)
     revision.variants.update_or_create(
         digest=variant.digest,
         defaults={

@@ -1,10 +1,11 @@
 """Who is asking, and the three ways to sign in: a password, a token, and the owner's link."""
 
 import functools
+import math
 import secrets
 import unicodedata
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec
+from typing import Concatenate, ParamSpec, TypeVar
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -21,12 +22,17 @@ from cti.repository.models.fields import storable
 from cti.repository.throttle import Rate
 
 P = ParamSpec("P")
+T = TypeVar("T")
 
 OWNER_KEY = secrets.token_urlsafe(24)
 """The secret in the sign-in link. It is kept nowhere, so the link dies with the server."""
 BAD_TOKEN = "That is not a token of this repository. `cti token` makes one."
 FAILURES_FOR_A_NAME = Rate("failed sign-ins for that name", 10, minutes=15)
 FAILURES_FROM_AN_ADDRESS = Rate("failed sign-ins from your address", 30, minutes=15)
+MEMBERS_QUERIES = Rate("seconds spent on your queries", settings.QUERY_SECONDS, minutes=10)
+STRANGERS_QUERIES = Rate(
+    "seconds spent on queries without signing in", math.ceil(settings.QUERY_SECONDS / 5), minutes=10
+)
 SESSIONS_TOKEN = "token"
 MOST_ADDRESS_CHARACTERS = 2000
 
@@ -109,6 +115,20 @@ def signed_in(
         return ask_to_sign_in(request)
 
     return guarded
+
+
+def rationed(
+    view: Callable[Concatenate[HttpRequest, P], T],
+) -> Callable[Concatenate[HttpRequest, P], T]:
+    """For a view that reads the whole repository. Its time counts against whoever asks."""
+
+    @functools.wraps(view)
+    def timed(request: HttpRequest, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        user, address = viewer(request), request.META.get("REMOTE_ADDR")
+        with MEMBERS_QUERIES.timing(user.id) if user else STRANGERS_QUERIES.timing(address):
+            return view(request, *args, **kwargs)
+
+    return timed
 
 
 def way_back(request: HttpRequest) -> str:

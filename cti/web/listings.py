@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString, mark_safe
 from pygments import lexers
 from pygments.formatters import HtmlFormatter
 
+from cti import decoding
 from cti.codelet import folder
 from cti.codelet.codelet import Codelet
 from cti.codelet.files import File
@@ -50,7 +51,7 @@ class Diff:
 
 
 def diff(content: bytes, most_bytes: int = DIFF_BYTES) -> Diff:
-    text = content.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n")
+    text = decoding.text(content).replace("\r\n", "\n").removesuffix("\n")
     kinds = [
         "place" if FILE_HEADER.match(line) else CHANGES.get(line[:1], "")
         for line in text.split("\n")
@@ -80,11 +81,12 @@ def of_codelet(
 
 
 def listing(path: str, file: File, lexer: str, most_bytes: int = SHOWN_BYTES) -> Listing:
-    with file.open() as stream:
-        text = stream.read(most_bytes).decode("utf-8-sig", errors="replace")
+    text = file.text()
     html = pygments.highlight(
-        text, lexers.get_lexer_by_name(lexer, stripnl=False), HtmlFormatter(nowrap=True)
+        text[:most_bytes],
+        lexers.get_lexer_by_name(lexer, stripnl=False),
+        HtmlFormatter(nowrap=True),
     )
     # Pygments escapes the text, and closes its spans at the end of each line.
     lines = [mark_safe(line) for line in html.removesuffix("\n").split("\n")]
-    return Listing(path, lines, file.size > most_bytes)
+    return Listing(path, lines, len(text) > most_bytes)

@@ -6,7 +6,8 @@ from django import forms
 
 from cti.errors import InputError
 from cti.repository import models, sharing
-from cti.repository.sharing import Audience, Visibility
+from cti.repository.models import Visibility
+from cti.repository.sharing import Audience
 
 REPLACED = "It has a new revision since you opened this page. Save again to apply this to that one."
 

@@ -251,7 +251,7 @@ def test_collecting_spares_what_is_used_awaited_or_recent(cti, tmp_path):
         "for name in 'bc':\n"
         "    owner.uploads.create(digest=BlobUse.objects.get(revision__codelet__name=name).digest,"
         " size=1)\n"
-        "owner.uploads.filter(id=2).update(created='2001-01-01 00:00Z')\n"
+        "owner.uploads.filter(id=2).update(sent='2001-01-01 00:00Z')\n"
         "Codelet.objects.exclude(name='a').delete()",
     )
     for blob in stored(cti):

@@ -100,6 +100,17 @@ def test_others_see_only_the_revisions_that_were_shared(ada, bob, tmp_path):
     assert bob.get(f"{route}/archive", revision=hers[2]["digest"]).status == 404
 
 
+def test_leaving_a_group_takes_back_the_earlier_revisions_too(server, bob, tmp_path):
+    cleo, route = server.member("cleo", "solvers"), "/api/v1/codelets/cleo/lent/revisions"
+    for word in ("First", "Second"):
+        cleo.submit(codelet(tmp_path / "lent", f"/* {word} */{SCALE}"), group="solvers")
+    assert bob.get(route).json["count"] == 2
+    server.cti("group", "remove", "solvers", "cleo")
+    server.cti("group", "add", "solvers", "cleo")
+    cleo.send("PATCH", "/api/v1/codelets/lent", {"group": "solvers"})
+    assert bob.get(route).json["count"] == 1
+
+
 def test_only_the_owner_edits_and_deletes(server, ada, bob, tmp_path):
     route = "/api/v1/codelets/ada/edited"
     key = ada.submit(codelet(tmp_path / "edited"), public="true")

@@ -1,12 +1,15 @@
-"""Uploads past a stated limit."""
+"""Uploads and queries past a stated limit."""
 
+import hashlib
 import http.client
 import json
 import os
 import zipfile
 
+import numpy as np
 import pytest
 
+from tests.driver import array, scalar
 from tests.web.client import codelet, pack, serving
 
 UPLOADS, JOBS = 4, 2
@@ -16,6 +19,7 @@ UPLOADS, JOBS = 4, 2
 def server(new_cti):
     cti = new_cti()
     limits = {"UPLOAD_LIMIT_MB": 1, "UPLOADS_AN_HOUR": UPLOADS, "WAITING_JOBS": JOBS}
+    limits |= {"QUOTA_MB": 1, "QUERY_SECONDS": 5}
     cti.environment |= {f"CTI_{name}": str(value) for name, value in limits.items()}
     with serving(cti, "--no-worker") as started:
         yield started
@@ -63,3 +67,33 @@ def test_unfinished_jobs_are_limited_and_a_refused_codelet_is_not_stored(member,
     assert member.get("/api/v1/codelets/surplus").status == 404
     member.post(f"/api/v1/jobs/{keys[0]}/cancel")
     assert member.post("/api/v1/codelets", bundle=bundle).status == 201
+
+
+def test_a_members_files_are_limited_and_each_counts_once(server, member, tmp_path):
+    def submit(client, name, values):
+        arguments = [scalar("n", "n"), array("x", "in", file="x.npy"), array("y", "out")]
+        folder = codelet(tmp_path / name, arguments=arguments, sizes={"n": len(values)})
+        np.save(folder / "x.npy", values)
+        answer = client.post("/api/v1/codelets", bundle=pack(folder))
+        client.post(f"/api/v1/jobs/{answer.json.get('job')}/cancel")
+        return answer
+
+    ones, twos = np.full(75_000, 1.0), np.full(75_000, 2.0)
+    assert [submit(member, name, ones).status for name in ("first", "twin")] == [201, 201]
+    refusal = submit(member, "other", twos)
+    assert (refusal.status, "Yours hold 0.6 MB" in refusal.json["error"]) == (413, True)
+    assert member.get("/api/v1/codelets/other").status == 404
+    route = f"/api/v1/blobs/{hashlib.sha256(twos).hexdigest()}"
+    assert member.send("PUT", route, twos.tobytes()).status == 413
+    for name in ("first", "twin"):
+        member.send("DELETE", f"/api/v1/codelets/{name}")
+    assert member.send("PUT", route, twos.tobytes()).status == 201
+
+
+def test_a_strangers_queries_use_up_their_time_and_no_members(server, member):
+    stranger = server.stranger()  # It has one second, which a query holds until it has ended.
+    assert [stranger.get("/api/v1/query").status for _ in range(2)] == [200, 429]
+    for path in ("/clusters/", "/plot/", "/api/v1/clusters", "/api/v1/query/columns"):
+        assert 0 < int(stranger.get(path).headers["Retry-After"]) <= 600
+    assert stranger.get("/api/v1/codelets").status == 200
+    assert member.get("/api/v1/query").status == 200

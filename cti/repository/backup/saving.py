@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
-from importlib import metadata
 from pathlib import Path
 
 from django.apps import apps
@@ -11,6 +10,7 @@ from django.db import connections
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
+from cti import installation
 from cti.errors import CtiError, InputError
 from cti.repository import blobs, collecting, models, snapshot
 from cti.repository.backup import archive, rows
@@ -41,7 +41,7 @@ def save(file: Path, report: Report, *, skip_damaged: bool) -> tuple[archive.Man
             if (path := settings.HOME / name).exists():
                 writer.add(name, [path.read_bytes()])
         manifest = archive.Manifest(
-            release=metadata.version("codelet-tuning"),
+            release=installation.version(),
             created=created,
             identity=identity,
             migrations=migrations,

@@ -52,9 +52,6 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("name", cti.repository.models.fields.Text()),
-                ("description", cti.repository.models.fields.Text(blank=True)),
-                ("tags", cti.repository.models.fields.Json(default=list)),
                 (
                     "visibility",
                     cti.repository.models.fields.Text(
@@ -62,6 +59,9 @@ class Migration(migrations.Migration):
                         default="private",
                     ),
                 ),
+                ("name", cti.repository.models.fields.Text()),
+                ("description", cti.repository.models.fields.Text(blank=True)),
+                ("tags", cti.repository.models.fields.Json(default=list)),
                 (
                     "words",
                     cti.repository.models.fields.Text(
@@ -73,8 +73,8 @@ class Migration(migrations.Migration):
                     "group",
                     models.ForeignKey(
                         null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="codelets",
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
                         to="auth.group",
                     ),
                 ),
@@ -99,7 +99,12 @@ class Migration(migrations.Migration):
                 ),
                 ("runtime", cti.repository.models.fields.Text()),
                 ("name", cti.repository.models.fields.Text()),
-                ("kind", cti.repository.models.fields.Text()),
+                (
+                    "kind",
+                    cti.repository.models.fields.Text(
+                        blank=True, help_text="cpu or gpu; empty if it is not known"
+                    ),
+                ),
             ],
             options={
                 "constraints": [
@@ -121,7 +126,7 @@ class Migration(migrations.Migration):
                 (
                     "identity",
                     cti.repository.models.fields.Text(
-                        default=cti.repository.models.accounts._new_identity,
+                        default=cti.repository.models.accounts.new_identity,
                         help_text="Also written beside its blobs",
                     ),
                 ),
@@ -181,6 +186,13 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                (
+                    "visibility",
+                    cti.repository.models.fields.Text(
+                        choices=[("private", "Private"), ("group", "Group"), ("public", "Public")],
+                        default="private",
+                    ),
+                ),
                 ("digest", cti.repository.models.fields.Text()),
                 (
                     "language",
@@ -198,13 +210,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "audience",
-                    cti.repository.models.fields.Text(
-                        default="private",
-                        help_text="Its codelet's, when it was last the current one",
-                    ),
-                ),
-                (
                     "is_foreign",
                     models.BooleanField(
                         default=False, help_text="Submitted or pulled, so confined"
@@ -219,49 +224,13 @@ class Migration(migrations.Migration):
                         to="repository.codelet",
                     ),
                 ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Profile",
-            fields=[
                 (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("profiler", cti.repository.models.fields.Text()),
-                ("version", models.PositiveIntegerField()),
-                (
-                    "attachment",
-                    cti.repository.models.fields.Text(
-                        blank=True, help_text="The file's name, for a report made elsewhere"
-                    ),
-                ),
-                ("features", cti.repository.models.fields.Json()),
-                ("nests", cti.repository.models.fields.Json(default=list)),
-                ("notes", cti.repository.models.fields.Json(default=list)),
-                ("report", cti.repository.models.fields.Text(blank=True)),
-                ("has_report", models.BooleanField(default=False)),
-                ("exhibits", cti.repository.models.fields.Json(default=list)),
-                ("bound", cti.repository.models.fields.Text(blank=True)),
-                ("verdict", cti.repository.models.fields.Text(blank=True)),
-                ("created", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "device",
+                    "group",
                     models.ForeignKey(
-                        help_text="None if static",
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
-                        to="repository.device",
-                    ),
-                ),
-                (
-                    "revision",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="profiles",
-                        to="repository.revision",
+                        related_name="%(class)ss",
+                        to="auth.group",
                     ),
                 ),
             ],
@@ -424,6 +393,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("digest", cti.repository.models.fields.Text()),
+                ("size", models.PositiveBigIntegerField(help_text="In bytes")),
                 (
                     "revision",
                     models.ForeignKey(
@@ -443,7 +413,12 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("options", cti.repository.models.fields.Text()),
+                (
+                    "options",
+                    cti.repository.models.fields.Text(
+                        help_text="Only ever compared, to find the search that a command left unfinished"
+                    ),
+                ),
                 ("seed", models.BigIntegerField()),
                 ("finished", models.BooleanField(default=False)),
                 (
@@ -500,7 +475,16 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("key", cti.repository.models.fields.Text()),
+                (
+                    "key",
+                    cti.repository.models.fields.Text(
+                        help_text="A digest of the kind and of who is counted"
+                    ),
+                ),
+                (
+                    "amount",
+                    models.FloatField(default=1, help_text="How much of the limit it takes"),
+                ),
                 ("expires", models.DateTimeField(db_index=True)),
             ],
             options={
@@ -550,11 +534,24 @@ class Migration(migrations.Migration):
                 ("recipe_checksum", cti.repository.models.fields.RecipeChecksum()),
                 ("title", cti.repository.models.fields.Text()),
                 ("parameters", cti.repository.models.fields.Json()),
-                ("traits", cti.repository.models.fields.Json()),
-                ("cold", models.BooleanField(default=False)),
+                (
+                    "traits",
+                    cti.repository.models.fields.Json(
+                        help_text="What makes it like the recipes of other codelets"
+                    ),
+                ),
+                (
+                    "cold",
+                    models.BooleanField(
+                        default=False, help_text="Caches were flushed before each call"
+                    ),
+                ),
                 ("status", cti.repository.models.fields.Text()),
-                ("seconds", models.FloatField(null=True)),
-                ("samples", cti.repository.models.fields.Json(default=list)),
+                ("seconds", models.FloatField(help_text="Of one call", null=True)),
+                (
+                    "samples",
+                    cti.repository.models.fields.Json(default=list, help_text="In seconds"),
+                ),
                 (
                     "metrics",
                     cti.repository.models.fields.Json(
@@ -650,8 +647,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("digest", cti.repository.models.fields.Text()),
-                ("size", models.PositiveBigIntegerField()),
-                ("created", models.DateTimeField(auto_now=True)),
+                ("size", models.PositiveBigIntegerField(help_text="In bytes")),
+                ("sent", models.DateTimeField(auto_now=True)),
                 (
                     "user",
                     models.ForeignKey(
@@ -707,9 +704,82 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Profile",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("profiler", cti.repository.models.fields.Text()),
+                ("version", models.PositiveIntegerField()),
+                (
+                    "attachment",
+                    cti.repository.models.fields.Text(
+                        blank=True, help_text="The file's name, for a report made elsewhere"
+                    ),
+                ),
+                ("features", cti.repository.models.fields.Json()),
+                ("nests", cti.repository.models.fields.Json(default=list)),
+                ("notes", cti.repository.models.fields.Json(default=list)),
+                ("report", cti.repository.models.fields.Text(blank=True)),
+                (
+                    "has_report",
+                    models.BooleanField(default=False, help_text="So that a list need not read it"),
+                ),
+                ("exhibits", cti.repository.models.fields.Json(default=list)),
+                ("bound", cti.repository.models.fields.Text(blank=True)),
+                ("verdict", cti.repository.models.fields.Text(blank=True)),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "device",
+                    models.ForeignKey(
+                        help_text="None if static",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="repository.device",
+                    ),
+                ),
+                (
+                    "revision",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="profiles",
+                        to="repository.revision",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("attachment", ""), ("device", None)),
+                        fields=("revision", "profiler"),
+                        name="static_profile_once",
+                    ),
+                    models.UniqueConstraint(
+                        condition=models.Q(("attachment", "")),
+                        fields=("revision", "profiler", "device"),
+                        name="measured_profile_once",
+                    ),
+                ],
+            },
+        ),
         migrations.AddIndex(
             model_name="codelet",
             index=models.Index(models.F("name"), name="codelets_by_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="codelet",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("group__isnull", False), ("visibility", "group")),
+                    models.Q(("group", None), ("visibility__in", ["private", "public"])),
+                    _connector="OR",
+                ),
+                name="codelet_audience",
+            ),
         ),
         migrations.AddConstraint(
             model_name="codelet",
@@ -739,6 +809,17 @@ class Migration(migrations.Migration):
                 models.F("recipe_checksum"),
                 condition=models.Q(("status", "wrong-output")),
                 name="wrong_recipe",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="revision",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("group__isnull", False), ("visibility", "group")),
+                    models.Q(("group", None), ("visibility__in", ["private", "public"])),
+                    _connector="OR",
+                ),
+                name="revision_audience",
             ),
         ),
         migrations.AddConstraint(

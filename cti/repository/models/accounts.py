@@ -9,7 +9,7 @@ from django.db import models
 from cti.repository.models.fields import Text
 
 
-def _new_identity() -> str:
+def new_identity() -> str:
     return secrets.token_hex(16)
 
 
@@ -17,7 +17,7 @@ class Installation(models.Model):
     """One row, written last when a repository is made."""
 
     owner = models.OneToOneField(User, models.PROTECT)
-    identity = Text(default=_new_identity, help_text="Also written beside its blobs")
+    identity = Text(default=new_identity, help_text="Also written beside its blobs")
     created = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -40,7 +40,8 @@ class Token(models.Model):
 class Tally(models.Model):
     """One event of a kind whose rate is limited."""
 
-    key = Text()
+    key = Text(help_text="A digest of the kind and of who is counted")
+    amount = models.FloatField(default=1, help_text="How much of the limit it takes")
     expires = models.DateTimeField(db_index=True)
 
     class Meta:

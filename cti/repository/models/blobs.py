@@ -14,6 +14,7 @@ class BlobUse(models.Model):
 
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="blob_uses")
     digest = Text()
+    size = models.PositiveBigIntegerField(help_text="In bytes")
 
     class Meta:
         constraints: ClassVar = [models.UniqueConstraint("digest", "revision", name="use_once")]
@@ -27,8 +28,8 @@ class Upload(models.Model):
 
     user = models.ForeignKey(User, models.CASCADE, related_name="uploads")
     digest = Text()
-    size = models.PositiveBigIntegerField()
-    created = models.DateTimeField(auto_now=True)
+    size = models.PositiveBigIntegerField(help_text="In bytes")
+    sent = models.DateTimeField(auto_now=True)
 
     class Meta:
         constraints: ClassVar = [models.UniqueConstraint("user", "digest", name="upload_once")]

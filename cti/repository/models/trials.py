@@ -20,7 +20,7 @@ class Device(models.Model):
 
     runtime = Text()
     name = Text()
-    kind = Text()
+    kind = Text(blank=True, help_text="cpu or gpu; empty if it is not known")
 
     class Meta:
         constraints: ClassVar = [models.UniqueConstraint("runtime", "name", name="device_once")]
@@ -36,7 +36,9 @@ class Search(models.Model):
 
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="searches")
     device = models.ForeignKey(Device, models.PROTECT)
-    options = Text()
+    options = Text(
+        help_text="Only ever compared, to find the search that a command left unfinished"
+    )
     seed = models.BigIntegerField()
     finished = models.BooleanField(default=False)
 
@@ -51,12 +53,12 @@ class Trial(models.Model):
     recipe_checksum = RecipeChecksum()
     title = Text()
     parameters = Json()
-    traits = Json()
-    cold = models.BooleanField(default=False)
+    traits = Json(help_text="What makes it like the recipes of other codelets")
+    cold = models.BooleanField(default=False, help_text="Caches were flushed before each call")
 
     status = Text()
-    seconds = models.FloatField(null=True)
-    samples = Json(default=list)
+    seconds = models.FloatField(null=True, help_text="Of one call")
+    samples = Json(default=list, help_text="In seconds")
     metrics = Json(default=dict, help_text="Named numbers, such as registers")
     exact = models.BooleanField(default=False)
     checks = Json(default=list)

@@ -100,6 +100,7 @@ def send_records(request: HttpRequest, name: str, sent: NewRecords, revision: st
 
 
 @router.post("/precedents", response=answers(memory.Memory))
+@access.rationed
 def precedents(request: HttpRequest, likeness: memory.Likeness) -> memory.Memory:
     """The nearest codelets to one with these features, and what helped them. Nothing is stored."""
     return memory.consult(access.viewer(request), likeness)

@@ -69,6 +69,7 @@ def similar(request: HttpRequest, name: str, nearest: Query[Nearest]) -> Json:
 
 
 @router.get("/clusters", response=answers(dict[str, Any]))
+@access.rationed
 def clusters(request: HttpRequest, wanted: Query[Clustered]) -> Json:
     """As `cti clusters --json`."""
     from cti.workflows.hints import clustering

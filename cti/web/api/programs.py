@@ -5,6 +5,7 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import Query, Router
 
+from cti import decoding
 from cti.repository import models, programs
 from cti.web.api.common import TOKEN, Page, Paging, answers, member
 from cti.workflows.reports import Json
@@ -21,7 +22,7 @@ def list_programs(request: HttpRequest, paging: Query[Paging]) -> Json:
 def show_program(request: HttpRequest, key: int) -> Json:
     """With what `cti optimize` reported, and its patch."""
     row = programs.find(member(request), key)
-    patch = bytes(row.patch).decode(errors="replace")
+    patch = decoding.text(bytes(row.patch))
     return _program(row) | {"left_out": row.left_out, "outcome": row.outcome, "patch": patch}
 
 

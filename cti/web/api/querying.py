@@ -29,6 +29,7 @@ class Asked(Source, Paging):
 
 
 @router.get("/query", response=answers(Page[dict[str, Any]]))
+@access.rationed
 def query(request: HttpRequest, asked: Query[Asked]) -> dict[str, object]:
     """The rows of `cti query --json`, a page at a time."""
     from cti.workflows import querying
@@ -39,6 +40,7 @@ def query(request: HttpRequest, asked: Query[Asked]) -> dict[str, object]:
 
 
 @router.get("/query/columns", response=answers(dict[str, list[dict[str, str]]]))
+@access.rationed
 def columns(request: HttpRequest, source: Query[Source]) -> dict[str, object]:
     """As `cti query --columns`."""
     from cti.workflows import querying

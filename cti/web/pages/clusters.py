@@ -16,6 +16,7 @@ MOST_CLUSTERS = 100
 
 
 @require_safe
+@access.rationed
 def page(request: HttpRequest) -> HttpResponse:
     from cti.workflows import querying
     from cti.workflows.hints import clustering

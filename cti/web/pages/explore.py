@@ -26,6 +26,7 @@ USUAL = {
 
 
 @require_safe
+@access.rationed
 def page(request: HttpRequest) -> HttpResponse:
     chosen = {key: request.GET.get(key) or usual for key, usual in USUAL.items()}
     context: dict[str, object] = {"chosen": chosen, "colours": COLOURS, "scales": SCALES}
