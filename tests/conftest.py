@@ -62,6 +62,11 @@ def pytest_configure(config):
         os.environ[SERVER] = stack.enter_context(services.postgresql()).url
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on the names of tests, and an archive's bytes hold the time."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_generate_tests(metafunc):
     option, name = metafunc.config.option, metafunc.definition.nodeid
     if "database_kind" in metafunc.fixturenames and (option.postgresql or option.both_databases):
