@@ -2,25 +2,24 @@
 
 import io
 import json
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bs4 import UnicodeDammit
 
-ENCODINGS = ("utf-8", "windows-1252", "latin-1")
-"""Tried in this order where no byte order mark says which. The last takes any bytes."""
+WINDOWS = "windows-1252"
 
 
-def text(content: bytes) -> str:
-    """Without a byte order mark. Line ends stay as they are."""
+def text(content: bytes, older: str = WINDOWS) -> str:
+    """Without a byte order mark. Line ends stay. What is not Unicode is in the `older` encoding."""
     if content.isascii():  # Most files are, and the library takes 60 ms to import.
         return content.decode()
-    return _decoded(content).unicode_markup or ""
+    return _decoded(content, older).unicode_markup or ""
 
 
 def stream(binary: IO[bytes]) -> IO[str]:
     """For tables of numbers too large to hold. All line ends become \\n, and Latin-1 is lost."""
-    buffered = io.BufferedReader(binary)  # type: ignore[type-var]
+    buffered: Any = io.BufferedReader(binary) if isinstance(binary, io.BytesIO) else binary
     return io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)), errors="replace")
 
 
@@ -28,7 +27,7 @@ def encoded_like(original: bytes, edited: str) -> bytes:
     """An edit of `text(original)`, with the original's encoding and byte order mark."""
     if original.isascii():
         return edited.encode()
-    decoded = _decoded(original)
+    decoded = _decoded(original, WINDOWS)
     mark = original.removesuffix(decoded.markup)
     try:
         return mark + edited.encode(str(decoded.original_encoding))
@@ -36,7 +35,7 @@ def encoded_like(original: bytes, edited: str) -> bytes:
         return edited.encode()
 
 
-def _decoded(content: bytes) -> "UnicodeDammit":
+def _decoded(content: bytes, older: str) -> "UnicodeDammit":
     from bs4 import UnicodeDammit
 
-    return UnicodeDammit(content, user_encodings=ENCODINGS)
+    return UnicodeDammit(content, user_encodings=["utf-8", older, "latin-1"])

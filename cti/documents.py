@@ -1,14 +1,13 @@
-"""JSON files as other tools leave them: gzipped or not, large, and perhaps cut short."""
+"""JSON files as other tools leave them: compressed or not, large, and perhaps cut short."""
 
 import array
 import contextlib
-import gzip
 import json
 import re
-import zlib
 from pathlib import Path
 from typing import Any
 
+from cti import compression, decoding
 from cti.errors import InputError
 
 MOST_BYTES, CHUNK_BYTES = 1 << 30, 4 << 20
@@ -19,16 +18,54 @@ SAMPLES = ("times", "runtimes")
 
 def read(path: Path) -> tuple[dict[str, Any], bool]:
     """Also tells whether it is a Kernel Tuner cache that was left open."""
-    text = _text(path)
+    return parse(text_of(path), path)
+
+
+def text_of(path: Path) -> str:
+    """Without the lines' indentation, which is half of some files."""
+    chunks, size = [], 0
+    try:
+        with path.open("rb") as file:
+            stream = compression.unpacked(file)
+            while chunk := stream.read(CHUNK_BYTES):
+                if (size := size + len(chunk)) > MOST_BYTES:
+                    raise InputError(f"{path}: it holds over {MOST_BYTES >> 30} GiB. Split it.")
+                chunks.append(INDENT.sub(b"\n", chunk))
+    except compression.DAMAGE as damage:
+        raise InputError(f"{path}: cannot read it: {compression.reason(damage)}.") from None
+    content = b"".join(chunks)
+    del chunks
+    return decoding.text(content)
+
+
+def parse(text: str, path: Path) -> tuple[dict[str, Any], bool]:
     try:
         return _parsed(text, path), False
     except json.JSONDecodeError as error:
-        problem = f"{error.msg} in line {error.lineno}"
+        problem = _explained(error)
     if '"tune_params_keys"' in text[:10_000]:  # Each result is a line, which ends in a comma.
         for end in (len(text), text.rstrip().rfind("\n")):
             with contextlib.suppress(json.JSONDecodeError):
                 return _parsed(text[:end].rstrip().rstrip(",") + "}}", path), True
-    raise InputError(f"{path}: not valid JSON: {problem}. Mend it, or give another file.")
+    raise InputError(f"{path}: not valid JSON: {problem}")
+
+
+def _explained(error: json.JSONDecodeError) -> str:
+    before = error.doc[max(error.pos - 100, 0) : error.pos].rstrip()
+    after = error.doc[error.pos : error.pos + 100].lstrip()
+    if not after:
+        return "it is empty or cut off. Copy it again."
+    if after.startswith(("//", "/*", "#")):
+        fix = "Remove the comment."
+    elif re.search(r",\s*[]}]", before[-1:] + after[:20]):
+        fix = "Remove the comma before the closing bracket."
+    elif re.search(r"\d,\d", before[-2:] + after[:2]):
+        fix = "Write numbers with a decimal point."
+    elif error.msg.startswith("Invalid \\"):
+        fix = "Write paths with /, since \\ starts an escape."
+    else:
+        fix = "Mend it, or give another file."
+    return f"{error.msg} in line {error.lineno}, at {after.splitlines()[0]!r:.40}. {fix}"
 
 
 def _parsed(text: str, path: Path) -> dict[str, Any]:
@@ -50,22 +87,3 @@ def _compact(table: dict[str, Any]) -> dict[str, Any]:
             with contextlib.suppress(TypeError, OverflowError):
                 table[key] = array.array("d", table[key])
     return table
-
-
-def _text(path: Path) -> str:
-    content, size = bytearray(), 0
-    try:
-        with path.open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-            encoding = json.detect_encoding(stream.peek(4)[:4])
-            while chunk := stream.read(CHUNK_BYTES):
-                if (size := size + len(chunk)) > MOST_BYTES:
-                    raise InputError(f"{path}: it holds over 1 GiB of JSON. Split it.")
-                content += INDENT.sub(b"\n", chunk) if encoding.startswith("utf-8") else chunk
-    except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or "its gzip data are damaged or cut short"
-        raise InputError(f"{path}: cannot read it: {reason}.") from None
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError:
-        return content.decode("latin-1")

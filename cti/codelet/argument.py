@@ -6,53 +6,27 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from cti.codelet import type_names
 from cti.codelet.expressions import Value
-from cti.codelet.schema import (
-    Identifier,
-    InnerPath,
-    Offset,
-    Quantity,
-    Table,
-    lower_case,
-)
-from cti.errors import did_you_mean
+from cti.codelet.schema import Identifier, InnerPath, Listed, Offset, Quantity, Table, lower_case
 
-TYPES = (
-    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
-    *("float16", "float32", "float64", "complex64", "complex128"),
-)
-# C's names mean what they do in C; NumPy would take "float" and "int" for 64 bits.
-C_TYPES = {
-    "char": "int8",
-    "unsigned char": "uint8",
-    "short": "int16",
-    "unsigned short": "uint16",
-    "int": "int32",
-    "unsigned": "uint32",
-    "unsigned int": "uint32",
-    "uint": "uint32",
-    "long": "int64",
-    "long long": "int64",
-    "unsigned long": "uint64",
-    "size_t": "uint64",
-    "half": "float16",
-    "float": "float32",
-    "double": "float64",
-}
-
-
-def _type_name(written: str) -> str:
-    name = written.strip().lower()
-    name = C_TYPES.get(name, name.removesuffix("_t"))
-    if name not in TYPES:
-        advice = did_you_mean(name, TYPES) or f" Use one of {', '.join(TYPES)}."
-        raise ValueError(f'"{written}" is not a type.{advice}')
-    return name
+MAX_DIMENSIONS = 8
+TYPES = type_names.TYPES
+FIELD_TYPE = re.compile(r"(?P<type>.*?)(?P<count>\[[1-9]\d{0,5}\])?", re.DOTALL)
+ROLES = {"input": "in", "output": "out", "inputoutput": "inout"}
 
 
 def _field_type(written: str) -> str:
-    name, count = re.fullmatch(r"(.*?)(\[[1-9]\d{0,5}\])?", written.strip(), re.S).groups("")  # type: ignore[union-attr]
-    return _type_name(name) + count
+    found = FIELD_TYPE.fullmatch(written.strip())
+    assert found is not None
+    return type_names.canonical(found["type"]) + (found["count"] or "")
+
+
+def _role(written: object) -> object:
+    if not isinstance(written, str):
+        return written
+    word = re.sub(r"[\s/_-]", "", written.lower())
+    return ROLES.get(word, word)
 
 
 def _fill(value: object) -> object:
@@ -70,10 +44,10 @@ class Argument(Table):
     """A scalar, which has a `value`, or an array, which has a `shape`."""
 
     name: Identifier
-    type: Annotated[str, AfterValidator(_type_name)]
+    type: Annotated[str, AfterValidator(type_names.canonical)]
     value: Quantity | None = None
-    shape: Annotated[tuple[Quantity, ...], Field(min_length=1, max_length=8)] | None = None
-    role: Annotated[Role, BeforeValidator(lower_case)] | None = None
+    shape: Annotated[Listed[Quantity], Field(min_length=1, max_length=MAX_DIMENSIONS)] | None = None
+    role: Annotated[Role, BeforeValidator(_role)] | None = None
     file: InnerPath | None = None
     fill: Annotated[Value, BeforeValidator(_fill)] | None = None
     range: tuple[Quantity, Quantity] | None = None
@@ -116,35 +90,46 @@ class Argument(Table):
     def _check_keys_agree(self) -> Self:
         if (self.value is None) == (self.shape is None):
             raise ValueError("give either a value, for a scalar, or a shape, for an array.")
-        if not self.is_array:
-            keys = self.model_fields_set - {"name", "type", "value"}
-            if extra := sorted(keys - {"role"} if self.role == "in" else keys):
-                raise ValueError(
-                    f'"{extra[0]}" is for arrays. Remove it, or give shape = [1] and no value.'
-                )
-        elif self.role is None:
+        if self.shape is None:
+            self._check_scalar()
+        else:
+            self._check_data()
+            self._check_memory(self.shape)
+        return self
+
+    def _check_scalar(self) -> None:
+        keys = self.model_fields_set - {"name", "type", "value"}
+        if extra := sorted(keys - {"role"} if self.role == "in" else keys):
+            raise ValueError(
+                f'"{extra[0]}" is for arrays. Remove it, or give shape = [1] and no value.'
+            )
+
+    def _check_data(self) -> None:
+        if self.role is None:
             raise ValueError('an array needs a role. Add role = "in", "out" or "inout".')
-        elif self.file is not None and self.fill is not None:
+        if self.file is not None and self.fill is not None:
             raise ValueError("it has both a file and a fill. Keep one.")
-        elif self.role in ("in", "inout") and not self.has_data:
+        if self.role in ("in", "inout") and not self.has_data:
             raise ValueError(f'an "{self.role}" array needs data. Add a file, or fill = "random".')
-        elif self.expected is not None and not self.is_output:
+        if self.expected is not None and not self.is_output:
             raise ValueError('only outputs have "expected". Set role = "out" or "inout".')
-        elif self.range is not None and self.fill not in ("random", "ramp"):
+        if self.range is not None and self.fill not in ("random", "ramp"):
             raise ValueError('"range" goes with fill = "random" or "ramp".')
-        elif self.range is None and self.fill == "ramp":
+        if self.range is None and self.fill == "ramp":
             raise ValueError("a ramp needs its ends. Add range = [first, last].")
-        elif self.pointers and self.memory not in ("constant", "value"):
+
+    def _check_memory(self, shape: tuple[Value, ...]) -> None:
+        is_copied = self.memory in ("constant", "value")
+        if self.pointers and not is_copied:
             raise ValueError('"pointers" goes with memory = "value" or "constant".')
-        elif self.block and self.memory in ("constant", "value"):
+        if self.block and is_copied:
             raise ValueError(f'memory = "{self.memory}" lies in no block. Remove one of the keys.')
-        elif self.memory in ("constant", "value") and self.role != "in":
+        if is_copied and self.role != "in":
             raise ValueError(f'memory = "{self.memory}" is for inputs. Set role = "in".')
-        elif self.record is not None and (
-            self.type != "uint8" or self.role == "out" or self.shape[-1] != self.record.itemsize  # type: ignore[index]
+        if (record := self.record) is not None and (
+            self.type != "uint8" or self.role == "out" or shape[-1] != record.itemsize
         ):
             raise ValueError(
                 f'structs are given as their bytes. Set type = "uint8", end the shape with '
-                f'{self.record.itemsize}, and give an output data and role = "inout".'
+                f'{record.itemsize}, and give an output data and role = "inout".'
             )
-        return self

@@ -1,30 +1,31 @@
 """Codelet folders in .zip and .tar.gz archives."""
 
 import contextlib
-import gzip
+import io
+import os
 import shutil
 import stat
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO
 
+from cti import compression, decoding
 from cti.errors import InputError
 
 MAX_FILES = 20_000
 MAX_BYTES = 64 << 30
-SUFFIXES = (".zip", ".tar.gz", ".tgz", ".tar")
-DAMAGE = (
-    zipfile.BadZipFile,
-    tarfile.TarError,
-    gzip.BadGzipFile,
-    zlib.error,
-    EOFError,
-    UnicodeError,
-)
+MAX_DEPTH = 100
+SUFFIXES = (".zip", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar")
+ZIP_STARTS = (b"PK\3\4", b"PK\5\6")
+ZIP_NAME_IS_UTF8, ZIP_HAS_PASSWORD = 0x800, 0x1
+LITTER = ("__MACOSX", "._", ".DS_Store", ".#")
+"""How the names start of what macOS and Emacs leave beside a person's files."""
+
+Check = Callable[[int, int], None]
+"""Takes a count of files, and their bytes in all."""
 
 
 @dataclass(frozen=True)
@@ -51,39 +52,51 @@ def unpack(archive: Path, folder: Path, where: str, most_bytes: int = MAX_BYTES)
         with contextlib.closing(_members(archive, require_within_limits)) as members:
             for member in members:
                 _write(member, folder, where)
-    except DAMAGE as error:
-        raise InputError(
-            f"{where}: not a whole .zip or .tar.gz archive ({error}). Pack the folder again."
-        ) from None
-    except (OSError, RuntimeError, ValueError) as error:  # RuntimeError: a password, for one.
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"{where}: cannot unpack it: {reason}. Pack the folder again.") from None
+    except (*compression.DAMAGE, zipfile.BadZipFile, tarfile.TarError, ValueError) as error:
+        if reason := getattr(error, "strerror", None):
+            problem = f"cannot unpack it: {reason}"
+        else:
+            problem = f"not a whole .zip or .tar.gz archive ({error})"
+        raise InputError(f"{where}: {problem}. Pack the folder again.") from None
+    except RuntimeError as error:  # A password, or a method that Python lacks.
+        raise InputError(f"{where}: cannot unpack it: {error}. Pack the folder again.") from None
 
 
-def _members(archive: Path, check: Callable[[int, int], None]) -> Generator[Member, None, None]:
-    with archive.open("rb") as stream:
-        start = stream.read(2)
-        stream.seek(0)
-        if start == b"PK":
-            listed = (zipped := zipfile.ZipFile(stream)).infolist()
-            check(len(listed), sum(info.file_size for info in listed))
-            yield from _zip_members(zipped)
-            return
-        plain: Any = gzip.GzipFile(fileobj=stream) if start == b"\x1f\x8b" else stream
-        with tarfile.open(fileobj=plain, mode="r|") as tar:
-            total_bytes = 0
-            for count, info in enumerate(tar, start=1):
-                check(count, total_bytes := total_bytes + info.size)
-                if not info.isdir():
-                    yield Member(info.name, tar.extractfile(info) if info.isreg() else None)
-        plain.read(1 << 24)  # gzip tests its checksum only at the very end.
+def _members(archive: Path, check: Check) -> Generator[Member, None, None]:
+    with archive.open("rb") as file:
+        is_zip = file.peek().startswith(ZIP_STARTS)
+        yield from _zip_members(file, check) if is_zip else _tar_members(file, check)
 
 
-def _zip_members(archive: zipfile.ZipFile) -> Iterator[Member]:
-    for info in archive.infolist():
-        if not info.is_dir():
-            is_link = stat.S_ISLNK(info.external_attr >> 16)
-            yield Member(info.filename, None if is_link else archive.open(info))
+def _tar_members(file: io.BufferedReader, check: Check) -> Iterator[Member]:
+    plain, total_bytes = compression.unpacked(file), 0
+    with tarfile.open(fileobj=plain, mode="r|") as tar:
+        for count, info in enumerate(tar, start=1):
+            total_bytes += info.size
+            check(count, total_bytes)
+            if not info.isdir():
+                name = decoding.text(os.fsencode(info.name))
+                yield Member(name, tar.extractfile(info) if info.isreg() else None)
+    plain.read(1 << 24)  # gzip tests its checksum only at the very end.
+
+
+def _zip_members(file: io.BufferedReader, check: Check) -> Iterator[Member]:
+    with zipfile.ZipFile(file) as archive:
+        listed = archive.infolist()
+        check(len(listed), sum(info.file_size for info in listed))
+        for info in listed:
+            if info.flag_bits & ZIP_HAS_PASSWORD:
+                raise RuntimeError("it has a password")
+            if not info.filename.endswith(("/", "\\")):
+                is_link = stat.S_ISLNK(info.external_attr >> 16)
+                yield Member(_zip_name(info), None if is_link else archive.open(info))
+
+
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """Unmarked names are in DOS's code page if Windows wrote them, but in UTF-8 if macOS did."""
+    if info.flag_bits & ZIP_NAME_IS_UTF8:
+        return info.filename
+    return decoding.text(info.orig_filename.encode("cp437"), older="cp850")
 
 
 def _write(member: Member, folder: Path, where: str) -> None:
@@ -93,6 +106,10 @@ def _write(member: Member, folder: Path, where: str) -> None:
             f'{where}: "{member.name}" would leave the archive\'s folder. '
             "Pack the codelet's folder from inside it or from just above it."
         )
+    if len(path.parts) > MAX_DEPTH:
+        raise InputError(f"{where}: its folders nest over {MAX_DEPTH} deep. Flatten them.")
+    if any(part.startswith(LITTER) for part in path.parts):
+        return
     if member.stream is None:
         raise InputError(f'{where}: "{member.name}" is a link or a device. Pack the file itself.')
     target = folder / path

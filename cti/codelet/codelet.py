@@ -14,7 +14,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from cti.codelet import expressions
+from cti import decoding
+from cti.codelet import expressions, fortran_modules
 from cti.codelet.argument import Argument
 from cti.codelet.expressions import ExpressionError, Value
 from cti.codelet.files import File
@@ -103,17 +104,18 @@ class Codelet:
 
     @property
     def units(self) -> list[str]:
-        """The sources to compile. A header listed among them is only ever included."""
+        """The sources to compile, in order. A header listed among them is only ever included."""
         sources = self.manifest.sources
-        return [path for path in sources if Path(path).suffix not in HEADER_SUFFIXES] or [*sources]
+        units = [path for path in sources if Path(path).suffix.lower() not in HEADER_SUFFIXES]
+        if self.language == "fortran" and len(units) > 1:
+            return fortran_modules.in_order({path: self.files[path] for path in units})
+        return units or [*sources]
 
     @property
     def units_beside_wrapper(self) -> list[str]:
         """A wrapper may include a source, to reach a static entry. That is not compiled twice."""
         wrapper = str(self.manifest.wrapper)
-        names = (
-            name.decode(errors="replace") for name in INCLUDE.findall(self.files[wrapper].read())
-        )
+        names = map(decoding.text, INCLUDE.findall(self.files[wrapper].read()))
         included = {
             posixpath.normpath(posixpath.join(posixpath.dirname(wrapper), n)) for n in names
         }

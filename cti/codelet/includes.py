@@ -7,9 +7,11 @@ import posixpath
 import re
 import stat
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from cti import decoding
+from cti.codelet import file_names
 from cti.codelet.manifest import Manifest
 from cti.confinement import cell
 
@@ -45,34 +47,35 @@ def forced_headers(manifest: Manifest) -> list[str]:
     return _values_of(list(manifest.flags or ()), ("-include",))
 
 
-def closure(root: Path, start: Iterable[str], folders: Sequence[str]) -> list[str]:
+def closure(
+    root: Path,
+    start: Iterable[str],
+    folders: Sequence[str],
+    find: Callable[[Path, str], Path | None] = file_names.exactly,
+) -> list[str]:
     """The `start` files and all that they include from inside `root`, as paths from there."""
-    found: dict[str, None] = {}
-    pending = list(start)
+    found, seen, pending = [], set(), list(start)
     while pending:
         path = posixpath.normpath(pending.pop())
-        if path in found or path.startswith(("/", "../")) or not _is_file(root / path):
-            continue
-        found[path] = None
-        text = (root / path).read_bytes()
-        for name in INCLUDE.findall(text):
-            places = (posixpath.dirname(path), ".", *folders)
-            pending += [posixpath.join(place, name.decode(errors="replace")) for place in places]
-        if COMPUTED_INCLUDE.search(text):
-            headers = (file for file in root.rglob("*") if file.suffix in HEADER_SUFFIXES)
-            pending += [header.relative_to(root).as_posix() for header in headers]
-    return list(found)
+        if path not in seen and not path.startswith(("/", "../")) and (file := find(root, path)):
+            found.append(path)
+            pending += _candidates(root, path, file.read_bytes(), folders)
+        seen.add(path)
+    return found
+
+
+def _candidates(root: Path, path: str, code: bytes, folders: Sequence[str]) -> Iterator[str]:
+    """Where a compiler may look for what the file at `path` includes."""
+    for name in map(decoding.text, INCLUDE.findall(code)):
+        for place in (posixpath.dirname(path), ".", *folders):
+            yield posixpath.join(place, name)
+    if COMPUTED_INCLUDE.search(code):
+        headers = (file for file in root.rglob("[!.]*") if file.suffix in HEADER_SUFFIXES)
+        yield from (header.relative_to(root).as_posix() for header in headers)
 
 
 def _values_of(flags: list[str], options: tuple[str, ...]) -> list[str]:
     return [value for option, value in itertools.pairwise(flags) if option in options]
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # A name too long for the file system.
-        return False
 
 
 def outside_stamps(manifest: Manifest) -> list[tuple[str, int, int]]:

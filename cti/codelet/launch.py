@@ -5,16 +5,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from cti.codelet.schema import (
-    Entry,
-    Expression,
-    Identifier,
-    Offset,
-    Quantity,
-    Table,
-)
+from cti.codelet.schema import Entry, Expression, Identifier, Listed, Offset, Quantity, Table
 
-Extents = Annotated[tuple[Quantity, ...], Field(min_length=1, max_length=3)]
+Extents = Annotated[Listed[Quantity], Field(min_length=1, max_length=3)]
 
 
 class Launch(Table):
@@ -51,7 +44,10 @@ class Step(Table):
     @property
     def launching(self) -> Iterator["Step"]:
         """Itself, or the launches in it."""
-        yield from [self] if self.entry else (one for s in self.steps for one in s.launching)
+        if self.entry:
+            yield self
+        for step in self.steps:
+            yield from step.launching
 
     @model_validator(mode="after")
     def _check_keys_agree(self) -> Self:

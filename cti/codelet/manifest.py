@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+import shlex
 import unicodedata
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
@@ -19,13 +20,15 @@ from cti.codelet.schema import (
     Identifier,
     InnerPath,
     Line,
+    Listed,
     Table,
-    lower_case,
     printable,
 )
 from cti.errors import did_you_mean
 
 FILE_NAME = "codelet.toml"
+MAX_ARGUMENTS, MAX_PARAMETERS, MAX_STEPS = 250, 200, 100
+LANGUAGE_SPELLINGS = {"cpp": "c++", "cxx": "c++", "cl": "opencl", "cu": "cuda"}
 NATIVE_LANGUAGES = ("c", "c++", "fortran")
 PART_SUFFIXES = (".ispc", ".comp", ".cpp")
 
@@ -52,6 +55,19 @@ def separate_flags(flags: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(part for parts in lists for part in parts)
 
 
+def _flag_list(flags: object) -> object:
+    return shlex.split(flags) if isinstance(flags, str) else flags
+
+
+def _language(written: object) -> object:
+    """Also takes "OpenCL C", "cpp" and "F90". A version, as in "C++17", belongs in the flags."""
+    if not isinstance(written, str):
+        return written
+    word = re.sub(r"(?<=cl)c$|(?<=cuda)c(\+\+)?$", "", "".join(written.lower().split()))
+    word = re.sub(r"^f(ortran)?\d+$", "fortran", word)
+    return LANGUAGE_SPELLINGS.get(word, word)
+
+
 def _parameter_values(values: object) -> object:
     if not isinstance(values, list | tuple) or not values:
         raise ValueError("give a list of values, such as [16, 32, 64].")
@@ -63,15 +79,16 @@ def _parameter_values(values: object) -> object:
 
 
 Language = Literal["c", "c++", "fortran", "opencl", "cuda"]
+Flags = Annotated[tuple[Line, ...], BeforeValidator(_flag_list), AfterValidator(separate_flags)]
 Description = Annotated[str, Field(max_length=10_000)]
-Tags = Annotated[tuple[Annotated[Line, Field(max_length=100)], ...], Field(max_length=100)]
+Tags = Annotated[Listed[Annotated[Line, Field(max_length=100)]], Field(max_length=100)]
 
 
 class Tuning(Table):
     constraints: tuple[Expression, ...] = ()
     parameters: dict[
         Identifier, Annotated[tuple[Value, ...], BeforeValidator(_parameter_values)]
-    ] = Field(default_factory=dict, max_length=200)
+    ] = Field(default_factory=dict, max_length=MAX_PARAMETERS)
     groups: tuple[tuple[str, ...], ...] = ()
 
     @model_validator(mode="after")
@@ -96,6 +113,8 @@ class Origin(Table):
     """Of the program's run time."""
     call_seconds: Annotated[float, Field(ge=0)]
     """What the captured call took there."""
+    line_numbers: dict[Line, tuple[tuple[int, int], ...]] = Field(default_factory=dict)
+    """For each file, where lines were taken out: a line here, and its number in the program."""
     launch: Line | None = None
     """For a kernel. Like the places below, it reads "FILE:LINE: text"."""
     local: tuple[Line, ...] = ()
@@ -110,24 +129,24 @@ class Manifest(Table):
     name: Annotated[str, AfterValidator(checked_name)]
     description: Description = ""
     tags: Tags = ()
-    language: Annotated[Language, BeforeValidator(lower_case)]
-    sources: Annotated[tuple[InnerPath, ...], Field(min_length=1)]
+    language: Annotated[Language, BeforeValidator(_language)]
+    sources: Annotated[Listed[InnerPath], Field(min_length=1)]
     entry: Entry
     wrapper: InnerPath | None = None
     image: InnerPath | None = None
     returned: InnerPath | None = None
     threads: Annotated[int, Field(ge=1, le=4096)] | None = None
     compiler: Annotated[Line, Field(min_length=1)] | None = None
-    flags: Annotated[tuple[Line, ...], AfterValidator(separate_flags)] | None = None
-    includes: tuple[AnyPath, ...] = ()
-    libraries: tuple[Line, ...] = ()
+    flags: Flags | None = None
+    includes: Listed[AnyPath] = ()
+    libraries: Listed[Line] = ()
     parts: dict[Annotated[InnerPath, AfterValidator(_part)], tuple[Line, ...]] = Field(
         default_factory=dict, max_length=100
     )
     sizes: dict[Identifier, int] = Field(default_factory=dict)
-    arguments: Annotated[tuple[Argument, ...], Field(max_length=250)] = ()
+    arguments: Annotated[tuple[Argument, ...], Field(max_length=MAX_ARGUMENTS)] = ()
     launch: Launch | None = None
-    steps: Annotated[tuple[Step, ...], Field(max_length=100)] = ()
+    steps: Annotated[tuple[Step, ...], Field(max_length=MAX_STEPS)] = ()
     tuning: Tuning = Field(default_factory=Tuning)
     origin: Origin | None = None
 
@@ -163,42 +182,49 @@ class Manifest(Table):
 
     @model_validator(mode="after")
     def _check_keys_agree(self) -> Self:
-        if twice := [
-            n for n, count in Counter(a.name for a in self.arguments).items() if count > 1
-        ]:
+        self._check_names()
+        self._check_language()
+        self._check_launches()
+        self._check_memory()
+        return self
+
+    def _check_names(self) -> None:
+        counts = Counter(argument.name for argument in self.arguments)
+        if twice := [name for name, count in counts.items() if count > 1]:
             raise ValueError(f'two arguments are named "{twice[0]}". Rename one.')
         if both := sorted(self.sizes.keys() & self.tuning.parameters.keys()):
             raise ValueError(f'"{both[0]}" is both a size and a parameter. Rename one.')
+
+    def _check_language(self) -> None:
         if self.language == "fortran" and "::" in self.entry:
             raise ValueError("entry: CTI finds the module itself. Give the procedure's name alone.")
-        if self.language == "c" and (
-            cpp := [s for s in self.sources if s.endswith((".cpp", ".cc"))]
-        ):
-            raise ValueError(f'sources: {cpp[0]} is C++. Set language = "c++".')
+        in_cpp = [path for path in self.sources if path.lower().endswith((".cpp", ".cc", ".cxx"))]
+        if self.language == "c" and in_cpp:
+            raise ValueError(f'sources: {in_cpp[0]} is C++. Set language = "c++".')
+        if not self.is_native and self.wrapper is not None:
+            raise ValueError('"wrapper" is for C, C++ and Fortran. Remove it.')
+        if not self.is_native and self.parts:
+            raise ValueError("[parts] is for C, C++ and Fortran. Remove it.")
+        if self.image is not None and self.wrapper is None:
+            raise ValueError('an "image" needs a "wrapper", which passes the entry its parameters.')
+
+    def _check_launches(self) -> None:
         if self.is_native and self.launches:
             raise ValueError("[launch] and steps are for OpenCL and CUDA kernels. Remove them.")
+        if not self.is_native and not self.launches:
+            raise ValueError('a kernel needs a [launch] table, with global = ["n"], for example.')
         if self.steps and self.launch:
             raise ValueError("each of the steps has its own launch. Remove the table [launch].")
-        if self.language != "cuda" and any(a.memory == "constant" for a in self.arguments):
-            raise ValueError('memory = "constant" is for CUDA. Remove it, and pass the array.')
         if self.language != "cuda" and any(launch.shared_bytes for launch in self.launches):
             raise ValueError('shared_bytes is for CUDA. Pass a "scratch" array as local memory.')
         if self.language != "opencl" and any(launch.offset for launch in self.launches):
             raise ValueError("[launch]: offset is for OpenCL. Pass it as an argument.")
-        self._check_memory()
-        if not self.is_native and not self.launches:
-            raise ValueError('a kernel needs a [launch] table, with global = ["n"], for example.')
-        if not self.is_native and self.wrapper is not None:
-            raise ValueError('"wrapper" is for C, C++ and Fortran. Remove it.')
-        if self.parts and not self.is_native:
-            raise ValueError("[parts] is for C, C++ and Fortran. Remove it.")
-        if self.image is not None and self.wrapper is None:
-            raise ValueError('an "image" needs a "wrapper", which passes the entry its parameters.')
         if self.language == "cuda" and any(launch.local is None for launch in self.launches):
             raise ValueError("[launch]: CUDA needs a block size. Add local = [256], for example.")
-        return self
 
     def _check_memory(self) -> None:
+        if self.language != "cuda" and any(a.memory == "constant" for a in self.arguments):
+            raise ValueError('memory = "constant" is for CUDA. Remove it, and pass the array.')
         on_device = {
             a.name for a in self.arguments if a.is_array and a.memory in (None, "indirect")
         }

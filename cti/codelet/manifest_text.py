@@ -8,14 +8,27 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from cti import decoding
 from cti.codelet.argument import Argument
 from cti.codelet.launch import Launch, Step
-from cti.codelet.manifest import Manifest, Origin, Tuning
+from cti.codelet.manifest import FILE_NAME, Manifest, Origin, Tuning
 from cti.codelet.schema import Table
 from cti.errors import InputError, did_you_mean
 
 MAX_BYTES = 1 << 20
+LINE_END = re.compile(r"\r\n?")
+"""Where it is not a plain \\n."""
 MOVE_UP = " Move it above the first [table] of the file."
+SLIPS = {
+    r"[=\[,] *(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"[\u2018\u2019\u201c-\u201e]": 'Write its quotes straight, as in "name".',
+    r"\xa0": "It holds a no-break space. Type a plain one.",
+    r'"[^"]*\\': "Write paths with /, since \\ starts an escape.",
+    r"= *[+-]?\d+,\d": "Write numbers with a decimal point, and thousands with _ or nothing.",
+    r"= *[+-]?(\.\d|\d+\.(?!\d))": "Write a digit on both sides of the point.",
+    r"= *(\[ *)?[A-Za-z]": "Put text and expressions in double quotes.",
+}
+"""What a line that is not TOML may hold, and the fix."""
 TABLES: dict[object, type[Table]] = {
     "arguments": Argument,
     "launch": Launch,
@@ -28,12 +41,15 @@ TABLES: dict[object, type[Table]] = {
 def parse(content: bytes, where: str) -> Manifest:
     if len(content) > MAX_BYTES:
         raise InputError(f"{where}: a manifest may have 1 MiB at most. Put data in data files.")
+    text = _text(content)
     try:
-        data = tomllib.loads(content.decode("utf-8-sig", errors="replace"))
-    except (ValueError, RecursionError) as error:
-        capitals = re.search(rb"[=\[,] *(True|False)\b", content)
-        fix = "Write true and false in lower case." if capitals else "Mend the syntax there."
-        raise InputError(f"{where}: not valid TOML: {error}. {fix}") from None
+        data = tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"{where}: its lists or tables nest too deeply. Flatten them.") from None
+    except ValueError as error:
+        raise InputError(
+            f"{where}: not valid TOML: {error}. {_advice_on_syntax(text, error)}"
+        ) from None
     return validate(data, where)
 
 
@@ -41,27 +57,26 @@ def validate(data: Mapping[str, Any], where: str) -> Manifest:
     try:
         return Manifest.model_validate(data)
     except ValidationError as invalid:
-        # A misspelt key also shows as a missing one, and the misspelling is the cause.
-        error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        raise InputError(f"{where}: {_explain(error, data)}") from None
+        raise InputError(f"{where}: {_explain(_cause(invalid.errors()), data)}") from None
 
 
 def render(manifest: Manifest, written: bytes = b"") -> bytes:
     """The manifest as TOML, changing no more of the `written` text than it must."""
     import tomlkit
 
-    before = _plain(parse(written, "codelet.toml")) if written else {}
+    before = _plain(parse(written, FILE_NAME)) if written else {}
     after = _plain(manifest)
     if before == after and repr(before) == repr(after):  # repr tells 1 from 1.0 and True
         return written
-    text = written.decode(errors="surrogateescape")
-    mark = "\ufeff" if text.startswith("\ufeff") else ""
-    document = tomlkit.parse(text.removeprefix(mark))
+    document = tomlkit.parse(_text(written))
     _update(document, before, after)
-    rendered = tomlkit.dumps(document)
-    if "\r\n" in text:
-        rendered = re.sub(r"\r?\n", "\r\n", rendered)
-    return (mark + rendered).encode(errors="surrogateescape")
+    found = LINE_END.search(decoding.text(written))
+    rendered = tomlkit.dumps(document).replace("\n", found[0] if found else "\n")
+    return decoding.encoded_like(written, rendered)
+
+
+def _text(content: bytes) -> str:
+    return LINE_END.sub("\n", decoding.text(content))
 
 
 def _plain(manifest: Manifest) -> dict[str, Any]:
@@ -78,6 +93,18 @@ def _update(table: Any, before: dict[str, Any], after: dict[str, Any]) -> None:
             table[key] = value
 
 
+def _advice_on_syntax(text: str, error: ValueError) -> str:
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1 if place else -1][:1000]
+    fixes = (fix for slip, fix in SLIPS.items() if re.search(slip, line))
+    return next(fixes, "Mend the syntax there.")
+
+
+def _cause(errors: list[ErrorDetails]) -> ErrorDetails:
+    """A later format has keys that are unknown here, and a misspelt key also shows as missing."""
+    return min(errors, key=lambda e: (e["loc"] != ("format",), e["type"] != "extra_forbidden"))
+
+
 def _explain(error: ErrorDetails, data: Mapping[str, Any]) -> str:
     location = [part for part in error["loc"] if part != "[key]"]
     if error["type"] == "extra_forbidden":
@@ -91,7 +118,7 @@ def _explain(error: ErrorDetails, data: Mapping[str, Any]) -> str:
     elif location[0] in ("sizes", "tuning") and location[-1] in Manifest.model_fields:
         problem = f"this key does not belong here.{MOVE_UP}"
     elif location == ["format"]:
-        problem = f"this CTI reads format 1, not {error['input']!r}. Upgrade CTI, or set it to 1."
+        problem = f"this CTI reads format 1, not {error['input']!r:.40}. Upgrade CTI, or write 1."
     else:
         rule = error["msg"].replace("Input should", "it should").replace("valid tuple", "list")
         rule = re.sub(r"valid dictionary.*", "table", rule).replace("Tuple", "the list")

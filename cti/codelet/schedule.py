@@ -36,6 +36,7 @@ class Exit:
 
     array: str
     skipped: int
+    """What is left of the loop. 0 marks its last round."""
 
 
 Schedule = Sequence[Launch | Exit]
@@ -75,9 +76,9 @@ class _Writer:
 
     def _loop(self, step: Step, counters: Scope) -> Iterator[Launch | Exit]:
         count = _count(self._codelet, step.repeat, counters)
-        if (rounds := self._rounds + count) > MOST_ROUNDS:
+        self._rounds += count
+        if self._rounds > MOST_ROUNDS:
             raise ExpressionError(f"a call may have {MOST_ROUNDS:,} rounds of steps at most.")
-        self._rounds = rounds
         if step.while_ and not self._declared[self._name(step.while_)].is_array:
             raise ExpressionError(f'while: "{step.while_}" is a scalar. Name an array.')
         scopes = ({**counters, step.counter: n} if step.counter else counters for n in range(count))
@@ -86,8 +87,8 @@ class _Writer:
         for body in bodies:
             yield from body
             left -= len(body) + 1
-            if step.while_ and left:
-                yield Exit(step.while_, left - 1)
+            if step.while_:
+                yield Exit(step.while_, left)
 
     def _body(self, step: Step, counters: Scope) -> list[Launch | Exit]:
         if step.steps:

@@ -2,16 +2,22 @@
 
 import posixpath
 import re
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from cti.codelet import expressions
 from cti.codelet.expressions import Value
 
+T = TypeVar("T")
+
 
 def lower_case(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _identifier(name: str) -> str:
@@ -35,12 +41,14 @@ def printable(text: str) -> str:
 
 
 def _path(written: str) -> str:
+    if re.search(r"[\b\t\n\f\r]", written):
+        raise ValueError(f"{written!r}: in double quotes, \\ starts an escape. Write paths with /.")
     return posixpath.normpath(printable(written).replace("\\", "/"))
 
 
 def _inner_path(written: str) -> str:
     path = _path(written)
-    if path.startswith("/") or path.split("/")[0] == "..":
+    if re.match(r"/|[A-Za-z]:/|\.\.(/|$)", path):
         raise ValueError(f'"{written}" is outside the folder. Copy the file into it.')
     return path
 
@@ -53,6 +61,8 @@ def _quantity(value: object) -> object:
     return value
 
 
+Listed = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+"""A list, whose brackets may be left out if it has one item."""
 Identifier = Annotated[str, AfterValidator(_identifier)]
 Line = Annotated[str, AfterValidator(printable)]
 InnerPath = Annotated[str, AfterValidator(_inner_path)]

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from cti import numerals
 from cti.errors import InputError, did_you_mean
 from cti.sparse import csr
 
@@ -23,15 +24,16 @@ WORDS = (
     ("general", "symmetric", "skew-symmetric", "hermitian"),
 )
 BLOCK_CHARACTERS, LONGEST_LINE = 4 << 20, 1 << 20
-FORTRAN_LETTERS = str.maketrans("dDqQ", "eeee")
-BARE_EXPONENT = re.compile(r"(?<=[\d.])(?=[+-]\d{3}\b)")
-"""Fortran leaves out the letter before three digits: 1.0-100."""
+MAX_TITLE_LINES = 100
+BANNER = re.compile(r'[\s"]*%+\s*matrixmarket\b(.*)', re.IGNORECASE)
+COMMENT = re.compile(r"[%#].*")
+BETWEEN_WORDS = re.compile(r'[\s,;"]+')
 
 
 @dataclass(frozen=True)
 class Header:
     is_dense: bool
-    is_pattern: bool
+    field: str
     symmetry: str
     rows: int
     columns: int
@@ -39,13 +41,23 @@ class Header:
     """Of the lines with entries."""
 
     @property
+    def is_pattern(self) -> bool:
+        return self.field == "pattern"
+
+    @property
     def record(self) -> np.dtype[Any]:
-        places = [] if self.is_dense else [("row", "i8"), ("column", "i8")]
-        return np.dtype(places + [("value", "f8")] * (not self.is_pattern))
+        """Indices are floats too, since MATLAB and NumPy write 1e+05."""
+        places = [] if self.is_dense else ["row", "column"]
+        values = [] if self.is_pattern else ["value"]
+        return np.dtype([(name, "f8") for name in places + values])
 
 
 class _LineError(Exception):
     """Takes the line's number, and a sentence."""
+
+
+class _OutsideError(ValueError):
+    """An entry's row or column is none of the matrix's."""
 
 
 def read(text: IO[str], label: str) -> Any:
@@ -60,13 +72,7 @@ def read(text: IO[str], label: str) -> Any:
 def _header(text: IO[str], label: str) -> tuple[Header, int]:
     """With the number of its last line."""
     lines = _filled_lines(text)
-    number, banner = next(lines)
-    mark, *words = banner.lower().lstrip("% \t").split() or [""]
-    if mark != "matrixmarket" or not banner.startswith("%") or len(words) < len(WORDS):
-        advice = 'A Matrix Market file starts like "%%MatrixMarket matrix coordinate real general".'
-        advice += " The other kind that CTI reads is SciPy's sparse .npz."
-        is_archive = "ustar" in banner[:512]
-        raise _LineError(number, "this is a tar archive. Unpack it." if is_archive else advice)
+    number, words = _banner(lines)
     for word, known in zip(words, WORDS, strict=False):
         if word not in known:
             advice = did_you_mean(word, known) or f" Use {' or '.join(known)}."
@@ -77,9 +83,11 @@ def _header(text: IO[str], label: str) -> tuple[Header, int]:
     if (is_dense := layout == "array") and field == "pattern":
         raise _LineError(number, 'an array has values. Write "real" in place of "pattern".')
 
-    number, line = next(one for one in lines if not one[1].startswith("%"))
-    sizes = line.partition("%")[0].split()
-    if len(sizes) != 3 - is_dense or not all(re.fullmatch(r"\+?[0-9]{1,30}", n) for n in sizes):
+    number, line = next(one for one in lines if not one[1] or _words(one[1]))
+    sizes = _words(line)
+    if len(sizes) != (2 if is_dense else 3) or not all(
+        re.fullmatch(r"\+?[0-9]{1,30}", n) for n in sizes
+    ):
         wanted = "rows and columns" if is_dense else "rows, columns and entries"
         found = f'"{line[:60]}" is not' if line else "the file ends before"
         raise _LineError(number, f"{found} the numbers of {wanted}.")
@@ -92,7 +100,19 @@ def _header(text: IO[str], label: str) -> tuple[Header, int]:
     if is_dense and symmetry != "general":
         count = rows * (rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2
     csr.require_within_limit(f"{label}, line {number}: the matrix", rows, columns, count)
-    return Header(is_dense, field == "pattern", symmetry, rows, columns, count), number
+    return Header(is_dense, field, symmetry, rows, columns, count), number
+
+
+def _banner(lines: Iterator[tuple[int, str]]) -> tuple[int, list[str]]:
+    """Its line, which may stand below a title, and its words."""
+    for number, line in itertools.islice(lines, MAX_TITLE_LINES):
+        if (found := BANNER.match(line)) and len(words := _words(found[1].lower())) >= len(WORDS):
+            return number, words
+    raise _LineError(
+        1,
+        'A Matrix Market file starts like "%%MatrixMarket matrix coordinate real general". '
+        "The other kind that CTI reads is SciPy's sparse .npz.",
+    )
 
 
 def _filled_lines(text: IO[str]) -> Iterator[tuple[int, str]]:
@@ -114,7 +134,7 @@ def _entries(text: IO[str], header: Header, done: int) -> Iterator[NDArray[Any]]
     while block := _block(text, done):
         lines = block.removesuffix("\n").split("\n")
         try:
-            entries = _parsed(_plain(block).split("\n"), header)
+            entries = _parsed(block.translate(numerals.LETTERS).split("\n"), header)
             if len(entries) > left:
                 raise ValueError
         except ValueError:
@@ -145,8 +165,18 @@ def _block(text: IO[str], done: int) -> str:
     return block
 
 
-def _plain(text: str) -> str:
-    return text.translate(FORTRAN_LETTERS) if any(letter in text for letter in "dDqQ") else text
+def _words(line: str) -> list[str]:
+    return BETWEEN_WORDS.sub(" ", COMMENT.sub("", line)).split()
+
+
+def _mended(line: str, header: Header) -> str:
+    """Where blanks or semicolons part all of an entry's numbers, a comma is a decimal one."""
+    words = [word.strip('",') for word in COMMENT.sub("", line).replace(";", " ").split()]
+    if len(words) == len(header.record) and header.field in ("real", "double"):
+        words[-1] = words[-1].replace(",", ".")
+    else:
+        words = _words(line)
+    return numerals.without_fortran(" ".join(words))
 
 
 def _parsed(lines: Sequence[str], header: Header) -> NDArray[Any]:
@@ -154,22 +184,25 @@ def _parsed(lines: Sequence[str], header: Header) -> NDArray[Any]:
         return np.zeros(0, header.record)
     entries = np.loadtxt(lines, header.record, comments="%", ndmin=1)
     for name, size in () if header.is_dense else (("row", header.rows), ("column", header.columns)):
-        if (outside := (entries[name] < 1) | (entries[name] > size)).any():
+        indices = entries[name]
+        if (indices != np.floor(indices)).any():
+            raise ValueError
+        if len(outside := indices[(indices < 1) | (indices > size)]):
             raise _OutsideError(
-                f"{name} {entries[name][outside][0]} is outside the matrix, whose {name}s count "
-                f"from 1 to {size:,}. {_remedy(entries[name][outside][0])}"
+                f"{name} {outside[0]:.0f} is outside the matrix, whose {name}s count "
+                f"from 1 to {size:,}. {_remedy(outside[0])}"
             )
     return entries
 
 
-def _remedy(index: int) -> str:
+def _remedy(index: float) -> str:
     return (
         "Correct the entry, or the size." if index else "If it counts from 0, add 1 to each index."
     )
 
 
 def _fault(line: str, header: Header) -> str:
-    words, names = line.partition("%")[0].split(), header.record.names or ()
+    words, names = _mended(line, header).split(), header.record.names or ()
     if "," in line:
         return "Write numbers with a point, and put spaces between them."
     if len(words) > len(names):
@@ -179,14 +212,10 @@ def _fault(line: str, header: Header) -> str:
     return "Mend it or, if the file is cut off here, copy it again."
 
 
-class _OutsideError(ValueError):
-    pass
-
-
 def _parsed_with_care(lines: Sequence[str], header: Header, done: int, left: int) -> NDArray[Any]:
-    """Mends what Fortran wrote, or else finds the first bad line by halving."""
+    """Mends what Fortran or a spreadsheet wrote, or else finds the first bad line by halving."""
     try:
-        entries = _parsed([BARE_EXPONENT.sub("e", _plain(line)) for line in lines], header)
+        entries = _parsed([_mended(line, header) for line in lines], header)
         if len(entries) <= left:
             return entries
         problem = f"an entry more than the {header.count:,} that the size line gives. Correct that."

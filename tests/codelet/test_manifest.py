@@ -27,7 +27,14 @@ def read_edited(tmp_path, old, new):
         ("[sizes]", "[sizes", ["not valid TOML", "line 9"]),
         ("entry =", "entri =", ['unknown key "entri"', 'Did you mean "entry"']),
         ('role = "in"', 'roll = "in"', ['argument "table"', 'Did you mean "role"']),
-        ("format = 1", "format = 2", ["reads format 1"]),
+        ("format = 1", "novelty = 1\nformat = 2", ["reads format 1, not 2", "Upgrade CTI"]),
+        ('"kernel.c"', '"src\\kernel.c"', ["line 6", "Write paths with /"]),
+        ('"kernel.c"', '"src\\test.c"', ["sources", "Write paths with /"]),
+        ('"kernel.c"', "'C:\\kernel.c'", ["outside the folder"]),
+        ('"c"', "“c”", ["quotes straight"]),
+        ('"c"', "c", ["in double quotes"]),
+        ('fill = "random"', "fill = 0,5", ["decimal point"]),
+        ('"float32"', '"long double"', ["widest float is float64"]),
         ('"float32"', '"flaot32"', ['argument "table"', 'Did you mean "float32"']),
         ('["kernel.c"]', '["kernle.c"]', ["sources", 'Did you mean "kernel.c"']),
         ('["kernel.c"]', '["../kernel.c"]', ["outside the folder"]),
@@ -56,8 +63,11 @@ def test_a_fault_is_told_with_its_file_and_place(tmp_path, old, new, words):
         ("format", "\ufeffformat"),
         ("\n", "\r\n"),
         ('"c"', '"C"'),
-        ('"float32"', '"float"'),
+        ('"float32"', '"Float"'),
         ('"int32"', '"int"'),
+        ('"in"', '"Input"'),
+        ('"random"', '"RANDOM"'),
+        ('["kernel.c"]', "'.\\kernel.c'"),
         ('["kernel.c"]', '["./kernel.c"]'),
         ('"column-sum"', '"another name"'),
     ],
@@ -66,16 +76,48 @@ def test_the_digest_ignores_names_and_spellings(tmp_path, old, new):
     assert read_edited(tmp_path, old, new).digest == folder.read(EXAMPLES / "column-sum").digest
 
 
+def test_the_digest_of_a_stored_codelet_never_changes():
+    assert folder.read(EXAMPLES / "saxpy-cuda").digest[:16] == "c74d1e88cf1954a8"
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        *[("double", "float64"), ("long", "int64"), ("unsigned", "uint32"), ("size_t", "uint64")],
+        *[("std::int32_t", "int32"), ("long unsigned long int", "uint64"), ("uchar", "uint8")],
+        *[("const float *", "float32"), ("std::complex<float>", "complex64"), ("_Bool", "bool")],
+        *[("REAL(kind=8)", "float64"), ("integer", "int32"), ("np.float16", "float16")],
+    ],
+)
+def test_a_type_means_what_it_does_in_its_language(written, meant):
+    assert Argument(name="x", type=written, value=1).type == meant
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [("C++", "c++"), ("cpp", "c++"), ("Fortran 90", "fortran"), ("OpenCL C", "opencl")],
+)
+def test_a_language_has_several_spellings(written, meant):
+    launch = {"launch": {"global": 1}} if meant == "opencl" else {}
+    keys = {"name": "k", "language": written, "sources": "k", "entry": "k", **launch}
+    assert manifest_text.validate(keys, "").language == meant
+
+
 def test_the_digest_follows_the_sizes(tmp_path):
     edited = read_edited(tmp_path, "rows = 2000", "rows = 2001")
     assert edited.digest != folder.read(EXAMPLES / "column-sum").digest
 
 
-def test_writing_a_changed_manifest_keeps_comments_and_line_ends():
-    written = ("# From the ocean model.\n" + COLUMN_SUM).replace("\n", "\r\n").encode()
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_changed_manifest_is_written_as_it_was_saved(encoding, line_end):
+    text = "# Müller's.\n" + COLUMN_SUM.replace("column-sum", "größe")
+    written = text.replace("\n", line_end).encode(encoding)
     changed = manifest_text.parse(written, "").model_copy(update={"flags": ("-O3",)})
+    assert changed.name == "größe"
     rendered = manifest_text.render(changed, written)
-    assert rendered.replace(b'flags = ["-O3"]\r\n', b"") == written
+    added = f'flags = ["-O3"]{line_end}'
+    assert rendered.decode(encoding).replace(added, "").encode(encoding) == written
     assert manifest_text.parse(rendered, "").flags == ("-O3",)
 
 
@@ -105,3 +147,4 @@ def test_every_key_is_in_the_manual():
 def test_flags_in_one_string_are_taken_apart(tmp_path):
     edited = read_edited(tmp_path, "[sizes]", 'flags = ["-O3 -g", "-DSTEP=n -1"]\n[sizes]')
     assert edited.flags == ("-O3", "-g", "-DSTEP=n -1")
+    assert read_edited(tmp_path, "[sizes]", 'flags = "-DN=1 -g"\n[sizes]').flags == ("-DN=1", "-g")

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -39,12 +40,36 @@ def read(text):
         CLEAN.replace("\n", "\n\n% Müller, dated\n \t\n").encode("latin-1"),
         CLEAN.replace(" ", "\t ").replace("-0.25", "-.25 % a remark").encode(),
         CLEAN.replace("1500", "+1.5D+03").replace("1e-100", "0.1-099").encode(),
+        CLEAN.replace(".", ",").encode(),
+        CLEAN.replace(" ", ",").encode(),
+        (
+            "Run 7;;\n;;\n" + CLEAN.replace(" ", ";").replace(".", ",").replace("\n", ";\n;;\n")
+        ).encode(),
+        CLEAN.replace("1 1 1500", "1.0e+00 1.0e+00 1500 # from savetxt").encode(),
         (BANNER + "2 3 4\n2 3 -0.25\n1 1 1000\n1 2 1e-100\n1 1 500\n").encode(),
     ],
 )
 def test_a_file_as_people_save_it_gives_the_same_matrix(content, tmp_path):
     (tmp_path / "a matrix").write_bytes(content)
     assert files.read(tmp_path / "a matrix").toarray().tolist() == DENSE
+
+
+@pytest.mark.parametrize("kind", ["gztar", "zip"])
+def test_the_matrix_is_found_in_an_archive_as_suitesparse_packs_it(tmp_path, kind):
+    (folder := tmp_path / "plate").mkdir()
+    for name, text in {"plate.mtx": CLEAN, "plate_b.mtx": "", "._plate.mtx": ""}.items():
+        (folder / name).write_text(text)
+    archive = Path(shutil.make_archive(tmp_path / "a", kind, tmp_path, "plate"))
+    assert files.read(archive).toarray().tolist() == DENSE
+
+
+def test_a_vector_may_be_in_any_order_of_bytes_or_a_table(tmp_path):
+    np.save(tmp_path / "x.npy", np.asfortranarray([[1.5], [2], [3]], ">f4"))
+    (tmp_path / "x.CSV").write_text("x\n1,5\n2\n3\n")
+    for name in ("x.npy", "x.CSV"):
+        assert files.vector(tmp_path / name, 3).tolist() == [1.5, 2, 3]
+        with pytest.raises(InputError, match="the matrix"):
+            files.vector(tmp_path / name, 4)
 
 
 @settings(max_examples=80)
@@ -88,7 +113,8 @@ def test_damage_gives_a_matrix_or_a_message_with_a_line(place, length, noise):
         (CLEAN.replace("2 3 3", "2 3 3000000000"), "line 2: .* 3,000,000,000 stored entries"),
         (CLEAN.replace("2 3 -", "3 3 -"), "line 4: row 3 is outside the matrix"),
         (CLEAN.replace("1 2 1", "\n%\n1 0 1"), "line 7: column 0 is outside .* from 1 to 3"),
-        (CLEAN.replace("-0.25", "-0,25"), "line 4: .* with a point"),
+        (CLEAN.replace("-0.25", "-1,000.25"), "line 4: .* with a point"),
+        (CLEAN.replace("real", "integer").replace("1500", "1,500"), "line 3: .* with a point"),
         (CLEAN.replace("1 1 1500", "1.5 1 1500"), "line 3: .* is not an entry"),
         (CLEAN[:-8], 'line 5: "1 2" is not an entry .* cut off'),
         (CLEAN[:-11], "line 4: the file ends after 2 of its 3 entries"),

@@ -1,7 +1,10 @@
 """Other tools' results and problems."""
 
+import contextlib
+import copy
 import csv
 import gzip
+import itertools
 import json
 import os
 from pathlib import Path
@@ -13,11 +16,66 @@ from cti import documents
 from cti.codelet import t1
 from cti.codelet.manifest import Tuning
 from cti.codelet.space import Space
+from cti.errors import InputError
 from cti.plugin import discovery
-from tests.driver import array, write_codelet
+from cti.workflows.searches import result_reading
+from tests.driver import array, sample, write_codelet
 from tests.web.client import serving
 
 TIMES = {(x, y): 1 + abs(x - 64) / 32 + y for x in (16, 32, 64, 128) for y in (0, 1, 2)}
+
+VECTOR = {"Type": "float", "Size": "ProblemSize[0]", "MemoryType": "Vector"}
+PROBLEM = {
+    "ConfigurationSpace": {"TuningParameters": [
+        {"Name": "GROUP", "Type": "uint", "Values": "[2**i for i in range(3, 5)]", "Default": 16}
+    ]},
+    "KernelSpecification": {
+        "Language": "OpenCL", "KernelName": "twice", "KernelFile": "k.cl", "ProblemSize": [256],
+        "GlobalSize": {"X": "1"}, "LocalSize": {"X": "GROUP"}, "GridDivX": ["GROUP"],
+        "Arguments": [
+            VECTOR | {"Name": "x", "FillType": "Generator", "DataSource": "i + 1"},
+            VECTOR | {"Name": "y", "AccessType": "WriteOnly", "FillValue": 0},
+        ],
+        "ReferenceArguments": [{"TargetName": "y", "FillType": "Generator", "DataSource": "2*i+2"}],
+    },
+}  # fmt: skip
+T4 = {"metadata": {"timeunit": "ms"}, "results": [
+    {"configuration": {"x": 16, "mode": "fast"}, "times": {"runtimes": [1.5]},
+     "measurements": [{"name": "Time", "value": "1,5"}]},
+    {"configuration": {"x": "32", "mode": "safe"}, "invalidity": "Runtime"},
+]}  # fmt: skip
+KTT = {"Metadata": {"TimeUnit": "Microseconds"}, "Results": [
+    {"Configuration": [{"Name": "x", "Value": x}, {"Name": "mode", "Value": mode}],
+     "Status": status, "TotalDuration": 1500, "ComputationResults": [{"ProfilingData": {}}]}
+    for x, mode, status in [(16, "fast", "Ok"), (32, "safe", "ComputationFailed")]
+]}  # fmt: skip
+ODD_VALUES = [None, True, -1, 0, 10**400, float("nan"), "", "\0", "9**99", [], [[]], [None], {}]
+
+
+def places(value):
+    """The keys that lead to each value inside it."""
+    keys = value if isinstance(value, dict) else range(len(value)) if type(value) is list else ()
+    return [[key, *inner] for key in keys for inner in [[], *places(value[key])]]
+
+
+def edited(document, keys, value):
+    table = document = copy.deepcopy(document)
+    for key in keys[:-1]:
+        table = table[int(key) if isinstance(table, list) else key]
+    table[keys[-1]] = value
+    return document
+
+
+def read_problem(folder, problem):
+    (folder / "k.cl").touch()
+    (folder / "problem.json").write_text(json.dumps(problem))
+    (folder / "converted").mkdir(exist_ok=True)
+    return t1.read(folder / "problem.json", folder / "converted")
+
+
+def results_in(path):
+    [(found, _)] = result_reading.by_device(path, None)
+    return [(result.parameters, result.status, result.seconds) for result in found.results]
 
 
 @pytest.fixture
@@ -81,7 +139,8 @@ def test_a_bad_file_gets_its_reason_and_stores_nothing(cti, tmp_path):
     }
     for text, name, words in [
         ('{"a": 1}', "new", "known format"),
-        ("x,time\n1,2", "new", "not valid JSON"),
+        ("x,time\n1,2", "new", 'Name it "seconds"'),
+        ('{"results": [1,]}', "new", "Remove the comma"),
         (json.dumps({"results": [result]}), "new", 'unit of time "d"'),
         (cache(tmp_path / "other", "B", names=("x", "z")).read_text(), "k", 'parameter "z"'),
     ]:
@@ -146,21 +205,7 @@ def test_public_problems_load_as_spaces(data, tmp_path, name, size):
 
 
 def test_a_problem_with_its_kernel_is_tuned_against_its_reference(cti, tmp_path, opencl):
-    vector = {"Type": "float", "Size": "ProblemSize[0]", "MemoryType": "Vector"}
-    kernel = {
-        "Language": "OpenCL", "KernelName": "twice", "KernelFile": "k.cl", "ProblemSize": [256],
-        "GlobalSize": {"X": "1"}, "LocalSize": {"X": "GROUP"}, "GridDivX": ["GROUP"],
-        "Arguments": [
-            vector | {"Name": "x", "FillType": "Generator", "DataSource": "i + 1"},
-            vector | {"Name": "y", "AccessType": "WriteOnly", "FillValue": 0},
-        ],
-        "ReferenceArguments": [{"TargetName": "y", "FillType": "Generator", "DataSource": "2*i+2"}],
-    }  # fmt: skip
-    space = [
-        {"Name": "GROUP", "Type": "uint", "Values": "[2**i for i in range(3, 5)]", "Default": 16}
-    ]
-    problem = {"ConfigurationSpace": {"TuningParameters": space}, "KernelSpecification": kernel}
-    (path := tmp_path / "twice.json").write_text(json.dumps(problem))
+    (path := tmp_path / "twice.json").write_text(json.dumps(PROBLEM))
     assert "a space alone" in cti("import", path).stdout
     (tmp_path / "k.cl").write_text(
         "__kernel void twice(__global const float *x, __global float *y)\n"
@@ -170,6 +215,63 @@ def test_a_problem_with_its_kernel_is_tuned_against_its_reference(cti, tmp_path,
     assert [(t["parameters"]["GROUP"], t["status"]) for t in trials] == [
         (16, "wrong-output"),
         (8, "ok"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("keys", "value", "words"),
+    [
+        (
+            "ConfigurationSpace TuningParameters 0 Name",
+            None,
+            r"TuningParameters\[0\].Name: .* missing",
+        ),
+        ("ConfigurationSpace TuningParameters 0 Values", 4, r"\[0\].Values, of GROUP: give a list"),
+        ("ConfigurationSpace Conditions", [{"Expression": "a &&"}], r"Conditions\[0\].Expression"),
+        ("KernelSpecification LocalSize X", "GROUP[", "KernelSpecification.LocalSize.X: "),
+        ("KernelSpecification Arguments 1 Type", "custom", r"Arguments\[1\].Type: "),
+        ("KernelSpecification Arguments 0 FillType", "Script", r"Arguments\[0\].FillType: "),
+        ("KernelSpecification Arguments 0 DataSource", "j", r"Arguments\[0\].DataSource: "),
+    ],
+)
+def test_a_fault_in_a_problem_names_its_key(tmp_path, keys, value, words):
+    with pytest.raises(InputError, match=words):
+        read_problem(tmp_path, edited(PROBLEM, keys.split(), value))
+
+
+def test_any_value_under_any_key_is_taken_or_refused_with_a_message(tmp_path):
+    """In a problem, and in each kind of results."""
+    cached = json.loads(cache(tmp_path / "a.json", "A").read_text())
+    cached["cache"] = {"16,0": cached["cache"]["16,0"] | {"times": [1, 2]}}
+    for document in (PROBLEM, cached, T4, KTT):
+        for keys, value in sample(itertools.product(places(document), ODD_VALUES), 150):
+            (path := tmp_path / "odd.json").write_text(json.dumps(edited(document, keys, value)))
+            with contextlib.suppress(InputError):
+                if document is PROBLEM:
+                    read_problem(tmp_path, json.loads(path.read_text()))
+                else:
+                    json.dumps(results_in(path), allow_nan=False)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"x,mode,seconds\n16,fast,0.0015\n32,safe,\n",
+        "Größen;;\r\n;;\r\nx;mode;Time (ms);\r\n16;fast;1,5;\r\n32;safe;failed;".encode("cp1252"),
+        'sep=\t\nx\tmode\tStatus\ttime_us\n16\t"fast"\tOK\t1500\n32\tsafe\tcrashed\n'.encode(
+            "utf-16"
+        ),
+        b',x,mode,seconds\n0,16,fast,"0,0015"\n1,32,safe,\n',
+        gzip.compress(json.dumps(T4, indent=2).replace("\n", "\r\n").encode("utf-16")),
+        json.dumps(KTT | {"Note": "Größen"}, ensure_ascii=False).encode("latin-1"),
+    ],
+    ids=["plain", "spreadsheet", "tabs", "pandas", "T4", "KTT"],
+)
+def test_results_as_people_save_them_are_the_same(tmp_path, content):
+    (tmp_path / "results").write_bytes(content)
+    assert results_in(tmp_path / "results") == [
+        ({"x": 16, "mode": "fast"}, "ok", 0.0015),
+        ({"x": 32, "mode": "safe"}, "crashed", None),
     ]
 
 
@@ -206,10 +308,19 @@ def test_results_go_with_their_kernel_and_hints_do_not_pass_for_configurations(c
     baselines = [trial for trial in own if trial["title"] == "Baseline"]
     assert len(json.loads(out.read_text())["results"]) == len(baselines) < len(own)
 
+    cti("results", "export", "k", table := tmp_path / "out.csv", "--device", "cpu")
+    for path in (out, table):
+        assert cti.json("results", "import", path, "--codelet", "k")["imported"] == 0
+    assert "left out" in cti("results", "import", table, "--codelet", "other").stderr
+    assert len(cti.json("show", "other")["trials"]) == len(baselines)
+
 
 def test_a_time_in_quotes_is_a_time_and_an_unknown_status_is_refused():
     cached = {"tune_params_keys": ["x"], "cache": {"1": {"x": 1, "time": "2.5"}}}
     assert discovery.formats.named("cache").read(cached).results[0].seconds == 0.0025
+    for time, words in [("2,500", "ambiguous"), ("2.5 ms", "without a unit")]:
+        with pytest.raises(ValueError, match=words):
+            discovery.formats.named("cache").read(edited(cached, ["cache", "1", "time"], time))
     entry = {"configuration": {"x": 1}, "measurements": [{"name": "time", "value": 2, "unit": "s"}]}
     t4 = discovery.formats.named("t4")
     assert t4.read({"results": [entry | {"invalidity": " Correct "}]}).results[0].seconds == 2

@@ -2,15 +2,16 @@
 
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+import unicodedata
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
 from cti import documents
+from cti.codelet import file_names, includes
 from cti.codelet import folder as codelet_folder
-from cti.codelet import includes
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError, Value
 from cti.codelet.manifest import FILE_NAME, Tuning
@@ -18,6 +19,8 @@ from cti.codelet.sourceless import Sourceless
 from cti.codelet.space import NONE_ALLOWED, Space
 from cti.codelet.t1 import values
 from cti.codelet.t1.arguments import Arguments, inside
+from cti.codelet.t1.schema import Kernel, Parameter, Problem, ProblemError, at
+from cti.codelet.t1.values import Lists
 from cti.errors import InputError
 
 OPTIONS = {
@@ -26,110 +29,146 @@ OPTIONS = {
     "TuningDuration": "--seconds",
 }
 
-Json = Mapping[str, Any]
-
 
 def read(path: Path, folder: Path) -> tuple[Codelet | Sourceless, list[str]]:
     """Also gives notes for the person. The codelet's files are written to `folder`."""
-    problem, _ = documents.read(path)
-    if "ConfigurationSpace" not in problem:
+    document, _ = documents.read(path)
+    if "ConfigurationSpace" not in document:
         raise InputError(
             f"{path} is no T1 problem. For results: cti results import {path} --codelet NAME"
         )
     try:
-        return _converted(problem, path, folder)
-    except KeyError as error:
-        raise InputError(f"{path}: the key {error} is missing. Add it.") from None
+        return _converted(document, path, folder)
+    except ProblemError as error:
+        raise InputError(f"{path}: {error}") from None
     except OSError as error:
         raise InputError(f"{path}: cannot read {error.filename}: {error.strerror}.") from None
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        details = getattr(error, "errors", None)
-        raise InputError(f"{path}: {details()[0]['msg'] if details else error}") from None
 
 
-def _converted(problem: Json, path: Path, folder: Path) -> tuple[Codelet | Sourceless, list[str]]:
-    kernel, given = problem.get("KernelSpecification", {}), problem["ConfigurationSpace"]
-    parameters = {one["Name"]: _values(one) for one in given["TuningParameters"]}
-    problem_size = kernel.get("ProblemSize", [])
-    lists = parameters | {
-        "ProblemSize": problem_size if type(problem_size) is list else [problem_size]
-    }
-    constraints = [str(values.scalar(c["Expression"], lists)) for c in given.get("Conditions", ())]
-    settings = problem.get("BenchmarkConfig", {}).items()
-    sizes = {
-        n: v for n, v in settings if type(v) is int and n.isidentifier() and n not in parameters
-    }
-    tuning = {"constraints": constraints, "parameters": parameters}
-    space = Space.of(Tuning.model_validate(tuning), sizes)
-    if not space.size:
-        raise ExpressionError(NONE_ALLOWED)
-    notes = [f"Its space has {'about ' * (not space.is_counted)}{space.size:,} configurations."]
-    name = re.sub(r"[^\w.+-]+", "-", path.name.partition(".json")[0]).strip("-.+")[:100]
-    source = kernel.get("KernelFile", "")
-    if not (path.parent / source).is_file():
+def _converted(
+    document: Mapping[str, Any], path: Path, folder: Path
+) -> tuple[Codelet | Sourceless, list[str]]:
+    with at(""):
+        problem = Problem.model_validate(document)
+    with at("ConfigurationSpace"):
+        bare, size = _space(problem, _name(path))
+    notes = [f"Its space has {size} configurations."]
+    source = problem.kernel_specification.kernel_file.replace("\\", "/")
+    if file_names.find(path.parent, source) is None:
         missing = f"Its kernel file {source} is not beside it, so it is a space alone."
-        return Sourceless(name, space.values, constraints, sizes), [missing, *notes]
-
-    source = inside(path.parent, source).relative_to(path.parent.resolve()).as_posix()
-    for file in includes.closure(path.parent, [source], ["."]):
-        (folder / file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(inside(path.parent, file), folder / file)
-    used = (folder / source).read_text(errors="replace")
-    manifest = {
-        "format": 1,
-        "name": name,
-        "language": kernel["Language"],
-        "sources": [source],
-        "entry": kernel["KernelName"],
-        "flags": [*_flags(kernel), *["-Dkernel_tuner=1"] * ("kernel_tuner" in used)],
-        "sizes": sizes,
-        "arguments": list(Arguments(kernel, lists, sizes, path.parent, folder)),
-        "launch": _launch(kernel, lists),
-        "tuning": tuning,
-    }
-    (folder / FILE_NAME).write_text(tomlkit.dumps(manifest))
+        return bare, [missing, *notes]
+    with at("KernelSpecification"):
+        kernel = Kernel.model_validate(document["KernelSpecification"])
+        with at("KernelFile"):
+            source = _copy_code(path.parent, source, folder)
+        manifest = _manifest(kernel, bare, source, path.parent, folder)
+        (folder / FILE_NAME).write_bytes(tomlkit.dumps(manifest).encode())
     return codelet_folder.read(folder, str(path)), [*notes, *_budget(problem)]
 
 
-def _values(parameter: Json) -> list[Value]:
+def _name(path: Path) -> str:
+    stem = re.split(r"\.json", unicodedata.normalize("NFC", path.name), flags=re.IGNORECASE)[0]
+    return re.sub(r"[^\w.+-]+", "-", stem).strip("-.+")[:100] or "problem"
+
+
+def _space(problem: Problem, name: str) -> tuple[Sourceless, str]:
+    """With its size, in words."""
+    parameters, constraints = {}, []
+    for place, parameter in enumerate(problem.configuration_space.tuning_parameters):
+        with at(f"TuningParameters[{place}].Values, of {parameter.name}"):
+            parameters[parameter.name] = _values(parameter)
+    lists = {**parameters, "ProblemSize": problem.kernel_specification.problem_size}
+    for place, condition in enumerate(problem.configuration_space.conditions):
+        with at(f"Conditions[{place}].Expression"):
+            constraints.append(str(values.scalar(condition.expression, lists)))
+    sizes = {
+        key: value
+        for key, value in problem.benchmark_config.items()
+        if type(value) is int and key.isidentifier() and key not in parameters
+    }
+    with at("TuningParameters"):
+        tuning = Tuning.model_validate({"constraints": constraints, "parameters": parameters})
+    with at("Conditions"):
+        if not (space := Space.of(tuning, sizes)).size:
+            raise ExpressionError(NONE_ALLOWED)
+    size = f"{space.size:,}" if space.is_counted else f"about {space.size:,}"
+    return Sourceless(name, space.values, constraints, sizes), size
+
+
+def _values(parameter: Parameter) -> list[Value]:
     """The default comes first, as the baseline."""
-    written, default = parameter["Values"], parameter.get("Default")
-    try:
-        found: list[Value] = values.listed(written) if isinstance(written, str) else list(written)
-    except ExpressionError as error:
-        raise ExpressionError(f"the values of {parameter['Name']}: {error}") from None
+    written, default = parameter.values, parameter.default
+    found = values.listed(written) if isinstance(written, str) else written
+    if not (isinstance(found, list) and found and all(isinstance(one, Value) for one in found)):
+        raise ValueError('give a list of numbers or strings, such as "[16, 32, 64]".')
     default = default[0] if isinstance(default, list) and default else default
-    if parameter.get("Type") in ("float", "double"):
+    if parameter.type in ("float", "double"):
         found = [float(value) for value in found]
     return sorted(found, key=lambda value: value != default)
 
 
-def _flags(kernel: Json) -> list[str]:
-    """Kernel Tuner's problems name a C++ standard for OpenCL too, where drivers refuse it."""
-    is_cuda = kernel["Language"].lower() == "cuda"
-    return [f for f in kernel.get("CompilerOptions", ()) if is_cuda or not f.startswith("-std=c++")]
+def _copy_code(origin: Path, source: str, folder: Path) -> str:
+    """Gives the source's path inside `folder`."""
+    source = inside(origin, source).relative_to(origin.resolve()).as_posix()
+    for path in includes.closure(origin, [source], ["."]):
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(inside(origin, path), folder / path)
+    return source
 
 
-def _launch(kernel: Json, lists: Mapping[str, Sequence[Value]]) -> dict[str, Any]:
-    is_cuda = kernel["Language"].lower() == "cuda"
-    counts_groups = kernel.get("GlobalSizeType", "CUDA" if is_cuda else "OpenCL") != "OpenCL"
-    total: list[Value] = []
-    group = [values.scalar(kernel["LocalSize"].get(axis, 1), lists) for axis in "XYZ"]
-    for place, (axis, local) in enumerate(zip("XYZ", group, strict=True)):
-        if divisors := lists["ProblemSize"][place:] and kernel.get(f"GridDiv{axis}"):
-            size, each = lists["ProblemSize"][place], " * ".join(f"({d})" for d in divisors)
-            total.append(f"ceil({size} / ({each})) * ({local})")
-        else:
-            extent = values.scalar(kernel["GlobalSize"].get(axis, 1), lists)
-            total.append(values.scalar(f"({extent}) * ({local})", {}) if counts_groups else extent)
+def _manifest(
+    kernel: Kernel, bare: Sourceless, source: str, origin: Path, folder: Path
+) -> dict[str, Any]:
+    lists = {**bare.values, "ProblemSize": kernel.problem_size}
+    # Kernel Tuner's problems name a C++ standard for OpenCL too, where drivers refuse it.
+    flags = [
+        flag
+        for flag in kernel.compiler_options
+        if kernel.language == "cuda" or not flag.startswith("-std=c++")
+    ]
+    if b"kernel_tuner" in (folder / source).read_bytes():
+        flags.append("-Dkernel_tuner=1")
+    return {
+        "format": 1,
+        "name": bare.name,
+        "language": kernel.language,
+        "sources": [source],
+        "entry": kernel.kernel_name,
+        "flags": flags,
+        "sizes": bare.sizes,
+        "arguments": list(Arguments(kernel, lists, bare.sizes, origin, folder)),
+        "launch": _launch(kernel, lists),
+        "tuning": {"constraints": bare.constraints, "parameters": bare.values},
+    }
+
+
+def _launch(kernel: Kernel, lists: Lists) -> dict[str, Any]:
+    total, group = [], []
+    for axis in "xyz":
+        with at(f"LocalSize.{axis.upper()}"):
+            group.append(values.scalar(getattr(kernel.local_size, axis), lists))
+        with at(f"GlobalSize.{axis.upper()}"):
+            total.append(_work_items(kernel, axis, group[-1], lists))
     while len(total) > 1 and total[-1] == group[-1] == 1:
         del total[-1], group[-1]
-    shared = {"shared_bytes": values.scalar(n, lists)} if (n := kernel.get("SharedMemory")) else {}
-    return {"global": total, "local": group, **shared}
+    launch: dict[str, Any] = {"global": total, "local": group}
+    if kernel.shared_memory:
+        with at("SharedMemory"):
+            launch["shared_bytes"] = values.scalar(kernel.shared_memory, lists)
+    return launch
 
 
-def _budget(problem: Json) -> Iterator[str]:
-    given = problem.get("Budget", [])
-    for limit in given if isinstance(given, list) else [given]:
-        if option := OPTIONS.get(limit.get("Type")):
-            yield f"To keep to its budget, give `cti tune` {option} {limit['BudgetValue']:g}."
+def _work_items(kernel: Kernel, axis: str, local: Value, lists: Lists) -> Value:
+    """Kernel Tuner divides the problem's size by GridDiv, and passes over GlobalSize."""
+    size = dict(zip("xyz", kernel.problem_size, strict=False)).get(axis)
+    if size and (divisors := getattr(kernel, f"grid_div_{axis}")):
+        return f"ceil({size} / ({' * '.join(f'({one})' for one in divisors)})) * ({local})"
+    extent = values.scalar(getattr(kernel.global_size, axis), lists)
+    counts_groups = (kernel.global_size_type or kernel.language) != "opencl"
+    return values.scalar(f"({extent}) * ({local})", {}) if counts_groups else extent
+
+
+def _budget(problem: Problem) -> Iterator[str]:
+    for limit in problem.budget:
+        if option := OPTIONS.get(limit.type):
+            yield f"To keep to its budget, give `cti tune` {option} {limit.budget_value:g}."

@@ -9,6 +9,9 @@ from cti.codelet.expressions import ExpressionError, Scope, Value
 MOST_VALUES, MOST_CHARACTERS = 10_000, 100_000
 WORDS = {"true": True, "false": False}
 
+Lists = Mapping[str, Sequence[Value]]
+"""Each parameter's values, and the ProblemSize."""
+
 
 def listed(text: str) -> list[Value]:
     """Of literals, `range`, `list`, `+` and comprehensions."""
@@ -18,7 +21,7 @@ def listed(text: str) -> list[Value]:
         raise ExpressionError(f'"{text:.80}" makes no list: {error}.') from None
 
 
-def scalar(written: object, lists: Mapping[str, Sequence[Value]]) -> Value:
+def scalar(written: object, lists: Lists) -> Value:
     """In the manifest's syntax, with `ProblemSize[0]` and `max(PARAMETER)` worked out."""
 
     class Resolver(ast.NodeTransformer):

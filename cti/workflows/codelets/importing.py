@@ -24,7 +24,7 @@ from cti.workflows.progress import SILENT, Progress
 if TYPE_CHECKING:
     from cti.source.draft import DraftOptions
 
-MAX_DEPTH = 4
+MAX_DEPTH = 8
 PARALLEL = re.compile(r"(pragma +|\$)omp +parallel", re.IGNORECASE)
 
 
@@ -104,7 +104,7 @@ def read(
         raise InputError(
             f"{where} {problem}. Give a codelet's folder, an archive or a source file."
         )
-    if path.name == manifest.FILE_NAME:
+    if path.name.lower() == manifest.FILE_NAME:
         path, where = path.parent, str(path.parent)
     if path.is_dir():
         yield _read_folders(path, where, options, progress)
@@ -142,8 +142,8 @@ def _read_folders(
     folders = list(_codelet_folders(root, MAX_DEPTH))
     if not folders:
         raise InputError(
-            f"{where} holds no {manifest.FILE_NAME}. Add one, or import the kernel's source file "
-            "and CTI drafts it."
+            f"{where} holds no {manifest.FILE_NAME}.{_near_miss(root)} Add one, or import the "
+            "kernel's source file and CTI drafts it."
         )
     found = []
     for done, path in enumerate(folders):
@@ -156,12 +156,19 @@ def _read_folders(
 
 
 def _codelet_folders(root: Path, depth: int) -> Iterator[Path]:
-    if (root / manifest.FILE_NAME).is_file():
+    if folder.manifest_in(root):
         yield root
     elif depth:
         for child in sorted(root.glob("*/")):
             if not child.name.startswith((".", "__MACOSX")):
                 yield from _codelet_folders(child, depth - 1)
+
+
+def _near_miss(root: Path) -> str:
+    """Notepad saves codelet.toml.txt, and a browser codelet (1).toml."""
+    files = (file for pattern in ("[!.]*", "*/[!.]*") for file in root.glob(pattern))
+    near = (file.name for file in files if re.fullmatch(r"codelet.*\.toml.*", file.name, re.I))
+    return f" If {name} is it, rename that." if (name := next(near, None)) else ""
 
 
 def _sizes(options: "DraftOptions | None", where: str) -> dict[str, int]:

@@ -14,7 +14,7 @@ from cti import cache, documents
 from cti.codelet.codelet import Codelet
 from cti.errors import InputError, TooLargeError
 from cti.execution import bench
-from cti.repository import codelets, models
+from cti.repository import codelets, models, quota
 from cti.repository.sharing import Audience
 from cti.repository.throttle import Rate
 from cti.workflows.codelets import importing
@@ -58,6 +58,7 @@ def submit(
         if len(found) > 1:
             raise InputError(f"{shown} holds {len(found)} codelets. Submit one at a time.")
         require_modest(found, shown)
+        quota.require_room(owner, codelets.files_of(found[0].codelet))
         name, foreign = options.name if options else None, fleet.confines_arrivals()
         found = [replace(one, codelet=codelets.with_stored_files(one.codelet)) for one in found]
         with transaction.atomic():

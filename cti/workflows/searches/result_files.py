@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,18 +10,19 @@ from pathlib import Path
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from cti import documents
 from cti.codelet import manifest
 from cti.codelet.expressions import Value
 from cti.codelet.sourceless import Sourceless
 from cti.errors import InputError, did_you_mean
 from cti.plugin import discovery
-from cti.plugin.protocols import Reading
 from cti.repository import codelets, models, results, trials
+from cti.repository.models.trials import IMPORTED
 from cti.tuning import parameters
 from cti.tuning.results import Result, Results
+from cti.workflows.searches import result_reading
 
-MOST_PARAMETERS = 200
+SETS_PARAMETERS = re.compile(r"|Baseline|Set \w+=(?:(?!, ).|, \w+=)*")
+"""The title of a trial that changed nothing else. Other tools' results have none."""
 
 
 @dataclass(frozen=True)
@@ -33,34 +35,22 @@ class Imported:
     notes: Sequence[str]
 
 
-def import_results(path: Path, name: str, device: str | None, owner: User) -> Imported:
-    """Stores all or nothing."""
-    found, was_open = _read(path)
-    notes = ["The search that wrote it was interrupted. Its whole results were read."] * was_open
-    if not (device := " ".join((device or found.device).split())):
-        device = path.name.partition(".json")[0]
-        notes.append(f'The file names no device, so it is "{device}". --device gives another name.')
-    if failures := sum(result.seconds is None for result in found.results):
-        notes.append(f"Of its {len(found.results):,} results, {failures:,} failed.")
-    if len(device) > 200 or not device.isprintable():
-        raise InputError("--device: a name has up to 200 printable characters. Give another.")
+def import_all(paths: Sequence[Path], name: str, device: str | None, owner: User) -> list[Imported]:
+    """One for each file and device. Stores all or nothing."""
     try:
         name = manifest.checked_name(name)
     except ValueError as error:
         raise InputError(f"--codelet: {error}") from None
-    provenance = {"file": path.name, "kernel": found.kernel, "size": json.dumps(found.problem_size)}
     with transaction.atomic():
-        row = codelets.visible(owner).filter(owner=owner, name=name).first()
-        if row is None and (public := codelets.visible(owner).filter(name=name).first()):
-            row = _own_copy(public, owner)
-        if row is None:
-            ((row, _),) = codelets.store([Sourceless(name, found.all_values())], owner)
-        recipes = {} if row.revision.parameters else results.recipes_by_parameters(row)
-        are_tried = all(parameters.recipe(r.parameters).key in recipes for r in found.results)
-        fitted = found.results if are_tried else _fitted(found, row, path)
-        notes += _strays(fitted, row) if row.revision.has_source else []
-        count = results.store(row.revision, device, fitted, provenance, recipes)
-    return Imported(row, device, count, len(fitted) - count, notes)
+        return [
+            _store(found, notes, path, name, owner)
+            for path in paths
+            for found, notes in result_reading.by_device(path, device)
+        ]
+
+
+def import_results(path: Path, name: str, device: str | None, owner: User) -> Imported:
+    return import_all([path], name, device, owner)[0]
 
 
 def export_results(
@@ -91,38 +81,55 @@ def export_results(
         raise InputError(f"--format {format_name}: {error}") from None
 
 
-def _read(path: Path) -> tuple[Results, bool]:
-    document, was_open = documents.read(path)
-    readers = [f for f in discovery.formats.working.values() if isinstance(f, Reading)]
-    try:
-        found = next(filter(None, (reader.read(document) for reader in readers)), None)
-    except KeyError as error:
-        raise InputError(f"{path}: the key {error} is missing. Add it.") from None
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"{path}: {error}") from None
-    except (TypeError, AttributeError) as error:
-        raise InputError(f"{path}: a value is not what its format has there ({error}).") from None
-    if found is None:
-        advice = (
-            f"It is a T1 problem: cti import {path}"
-            if "ConfigurationSpace" in document
-            else "CTI reads Kernel Tuner's caches, KTT's JSON results and T4."
-        )
-        raise InputError(f"{path} holds no results in a known format. {advice}")
-    if not found.results:
-        raise InputError(f"{path} holds no result yet. Import it once the tuner has tried some.")
-    if not 0 < len(names := found.results[0].parameters) <= MOST_PARAMETERS:
-        raise InputError(f"{path}: it has {len(names)} parameters. Use 1 to {MOST_PARAMETERS}.")
-    return found, was_open
+def _store(found: Results, notes: list[str], path: Path, name: str, owner: User) -> Imported:
+    row = codelets.visible(owner).filter(owner=owner, name=name).first()
+    strange = _not_run_here(found, row.revision) if row else found.results
+    known = len(found.results) - len(strange)
+    if row and not strange:
+        return Imported(row, found.device, 0, known, [])
+    found = dataclasses.replace(found, results=[*filter(_is_configuration, strange)])
+    if left_out := len(strange) - len(found.results):
+        notes.append(f"{left_out:,} results are left out: they are not of parameters alone.")
+    if not found.results or len(found.results[0].parameters) > manifest.MAX_PARAMETERS:
+        raise InputError(f"{path}: a result needs 1 to {manifest.MAX_PARAMETERS} parameters.")
+    row = row or _new_codelet(name, found, owner)
+    recipes = {} if row.revision.parameters else results.recipes_by_parameters(row)
+    are_tried = all(parameters.recipe(r.parameters).key in recipes for r in found.results)
+    fitted = found.results if are_tried else _fitted(found, row, path)
+    notes += _strays(fitted, row) if row.revision.has_source else []
+    provenance = {"file": path.name, "kernel": found.kernel, "size": json.dumps(found.problem_size)}
+    count = results.store(row.revision, found.device, fitted, provenance, recipes)
+    return Imported(row, found.device, count, known + len(fitted) - count, notes)
 
 
-def _own_copy(public: models.Codelet, owner: User) -> models.Codelet | None:
-    """Results are private, so they are not added to someone else's codelet."""
-    if not public.revision.has_source:
-        return None
-    return codelets.store(
-        [codelets.load(public.revision)], owner, foreign=public.revision.is_foreign
-    )[0][0]
+def _not_run_here(found: Results, revision: models.Revision) -> Sequence[Result]:
+    """Without the codelet's own trials, which its export brings back."""
+
+    def identity(values: Mapping[str, Value], status: str, seconds: float | None) -> str:
+        return f"{sorted((n, str(v)) for n, v in values.items())} {status} {seconds or 0:.9g}"
+
+    devices = [d for d in results.devices(revision) if str(d) == found.device]
+    run = revision.trials.filter(device__in=devices).exclude(device__runtime=IMPORTED)
+    own = {identity(*row) for row in run.values_list("parameters", "status", "seconds")}
+    if not own:
+        return found.results
+    return [r for r in found.results if identity(r.parameters, r.status, r.seconds) not in own]
+
+
+def _is_configuration(result: Result) -> bool:
+    """A CSV file also has the trials of hints, which changed flags or the source."""
+    return bool(result.parameters and SETS_PARAMETERS.fullmatch(result.title))
+
+
+def _new_codelet(name: str, found: Results, owner: User) -> models.Codelet:
+    """Results are private, so for someone else's codelet they go to a copy of it."""
+    public = codelets.visible(owner).filter(name=name).first()
+    if public and public.revision.has_source:
+        copy = codelets.load(public.revision)
+        [(row, _)] = codelets.store([copy], owner, foreign=public.revision.is_foreign)
+    else:
+        [(row, _)] = codelets.store([Sourceless(name, found.all_values())], owner)
+    return row
 
 
 def _fitted(found: Results, row: models.Codelet, path: Path) -> list[Result]:

@@ -7,7 +7,10 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from cti.codelet.expressions import Value
+from cti.numerals import Notation, NotationError
 from cti.plugin.api import Result, Results, Status
 
 SECONDS = {
@@ -37,7 +40,7 @@ def each(entries: Iterable[Any], read: Callable[[Any], Result]) -> list[Result]:
                 found.append(result)
     except KeyError as error:
         raise ValueError(f"result {len(found) + 1}: the key {error} is missing. Add it.") from None
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise ValueError(f"result {len(found) + 1}: {error}") from None
     except (TypeError, AttributeError) as error:
         raise ValueError(f"result {len(found) + 1}: a value has a wrong type ({error}).") from None
@@ -57,6 +60,19 @@ def unquoted(written: Any) -> Any:
     return json.loads(written) if is_number else written
 
 
+def time_or_word(written: Any, notation: Notation | None = None) -> Any:
+    """A time may stand in quotes, and a word in its place tells of a failure."""
+    if not isinstance(written, str):
+        return written
+    try:
+        plain = (notation or Notation.of([written])).plain(written)
+    except NotationError as error:
+        raise ValueError(f'the time "{written}" {error}') from None
+    if plain is None and written.strip()[:1].isdigit():
+        raise ValueError(f"the time {written!r:.40} is no number. Write it without a unit.")
+    return written if plain is None else float(plain)
+
+
 def unit_seconds(unit: object) -> float:
     name = str(unit).strip().lower()
     if found := SECONDS.get(name) or SECONDS.get(name.removesuffix("s")):
@@ -65,16 +81,17 @@ def unit_seconds(unit: object) -> float:
 
 
 def seconds(written: Any, unit: float) -> float:
+    """Rounded, so that it comes back the same from a file with another unit."""
     if isinstance(written, bool) or not isinstance(written, int | float) or written < 0:
         raise ValueError(f"the time {written!r:.40} is no number of 0 or more.")
-    return written * unit
+    return float(f"{written * unit:.12g}")
 
 
 def samples(written: object, unit: float) -> Sequence[float]:
     if not isinstance(written, array.array):
         return ()
-    for place, sample in enumerate(written):  # In place, since they are most of the memory.
-        written[place] = sample * unit
+    scaled = np.frombuffer(written)  # In place, since they are most of the memory.
+    scaled *= unit
     return written if math.isfinite(sum(written)) else ()
 
 

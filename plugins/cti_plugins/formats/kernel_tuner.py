@@ -24,6 +24,8 @@ class CacheFormat:
         if not {"tune_params_keys", "cache"} <= document.keys():
             return None
         names, lists = document["tune_params_keys"], document.get("tune_params", {})
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            raise ValueError("tune_params_keys: give a list of the parameters' names.")
         known = {"time", *OVERHEADS, *names}
         size = document.get("problem_size")
         return Results(
@@ -58,7 +60,7 @@ def _result(entry: Mapping[str, Any], names: Sequence[str], known: set[str]) -> 
     parameters = {name: fields.value(entry[name]) for name in names}
     words = (word for word in entry.values() if type(word) is str)
     failure = next(filter(KERNEL_TUNER_FAILURES.get, words), None) or entry.get("__error__")
-    time = None if failure else fields.unquoted(entry["time"])
+    time = None if failure else fields.time_or_word(entry["time"])
     if failure or isinstance(time, str) or (isinstance(time, float) and not math.isfinite(time)):
         status = KERNEL_TUNER_FAILURES.get(str(failure), Status.CRASHED)
         own = Status(entry["cti_status"]) if "cti_status" in entry else status

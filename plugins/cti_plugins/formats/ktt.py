@@ -44,5 +44,5 @@ def _result(entry: Mapping[str, Any], unit: float) -> Result:
         ("registers", first.get("CompilationData", {}).get("RegistersCount")),
         *((counter["Name"], counter["Value"]) for counter in counters),
     ]
-    seconds = fields.seconds(entry["TotalDuration"], unit)
+    seconds = fields.seconds(fields.time_or_word(entry["TotalDuration"]), unit)
     return Result(parameters, status, seconds, fields.metrics(metrics))

@@ -56,7 +56,7 @@ def _result(entry: Mapping[str, Any], usual_unit: object) -> Result:
     name = next((name for name in measured if name.lower() in TIMES), "")
     time = measured.get(name, {})
     status = _status(entry.get("invalidity", "correct"))
-    written = fields.unquoted(time.get("value"))
+    written = fields.time_or_word(time.get("value"))
     if isinstance(written, str):  # It tells more than the invalidity, which may say "correct".
         usual = Status.CRASHED if status is Status.OK else status
         return Result(parameters, fields.KERNEL_TUNER_FAILURES.get(written, usual), message=written)
