@@ -1,6 +1,7 @@
 """Things that can be made again (builds, generated data, parses), and folders for work in hand."""
 
 import contextlib
+import errno
 import functools
 import hashlib
 import json
@@ -19,7 +20,7 @@ import psutil
 
 from cti import host
 from cti.confinement import cell
-from cti.errors import InputError
+from cti.errors import CtiError, InputError
 
 MAX_BYTES = 10 << 30
 DAY_SECONDS = 24 * 3600
@@ -68,7 +69,19 @@ def confined(key: object = None) -> Iterator[None]:
 
 
 def location() -> Path:
-    return _prepare(os.environ.get("CTI_CACHE", ""))
+    chosen = os.environ.get("CTI_CACHE", "")
+    if not (_prepare(chosen) / "work").is_dir():  # It may be deleted while a server runs.
+        _prepare.cache_clear()
+    return _prepare(chosen)
+
+
+def require_room(log: str) -> None:
+    """Given a failed child's log. A full disk says nothing of the codelet, so it is no trial."""
+    for reason in map(os.strerror, (errno.ENOSPC, errno.EDQUOT)):
+        if reason in log:
+            raise CtiError(
+                f"{location()}: {reason}. Make room, or set CTI_CACHE to another folder."
+            )
 
 
 def forget(kind: str, key: object) -> None:
@@ -154,18 +167,26 @@ def _prepare(chosen: str) -> Path:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         if root.stat().st_uid != os.getuid():
             raise PermissionError(0, "it belongs to another user")
+        if obstacle := _obstacle(root):
+            raise PermissionError(0, obstacle)
         _furnish(root := root.resolve())
+        prune(root)
     except OSError as error:
         raise InputError(
             f"{root}: cannot keep builds here: {error.strerror}. Set CTI_CACHE to another folder."
         ) from None
-    prune(root)
     return root
 
 
 def _default_root() -> Path:
     usual = platformdirs.user_cache_path("cti")
     existing = next(folder for folder in (usual, *usual.parents) if os.access(folder, os.F_OK))
-    if host.is_on_network(usual) or not os.access(existing, os.W_OK):
+    if host.is_on_network(usual) or _obstacle(existing):
         return Path(tempfile.gettempdir()) / f"cti-cache-{os.getuid()}"
     return usual
+
+
+def _obstacle(folder: Path) -> str:
+    if not os.access(folder, os.W_OK):
+        return "it is not writable"
+    return "" if host.may_run_programs_in(folder) else "its file system is mounted noexec"

@@ -67,9 +67,7 @@ def data_caches() -> tuple[Cache, ...]:
 
 
 def last_level_cache_bytes() -> int:
-    sizes = CPUS.glob("cpu0/cache/index*/size")
-    kibibytes = [_read(size).strip().removesuffix("K") for size in sizes]
-    return max((int(k) << 10 for k in kibibytes if k.isdigit()), default=UNKNOWN_CACHE_BYTES)
+    return max((cache.size_bytes for cache in data_caches()), default=UNKNOWN_CACHE_BYTES)
 
 
 @functools.cache
@@ -86,6 +84,10 @@ def is_on_network(path: Path) -> bool:
     mounts = [m for m in psutil.disk_partitions(all=True) if resolved.is_relative_to(m.mountpoint)]
     nearest = max(mounts, key=lambda mount: len(mount.mountpoint), default=None)
     return nearest is not None and nearest.fstype.startswith(NETWORK_FILE_SYSTEMS)
+
+
+def may_run_programs_in(folder: Path) -> bool:
+    return not os.statvfs(folder).f_flag & getattr(os, "ST_NOEXEC", 0)
 
 
 @functools.cache

@@ -1,6 +1,7 @@
-"""How CTI is installed here: its version, and the command that adds an extra."""
+"""How CTI is installed here: its version, its platform, and the command that adds an extra."""
 
 import importlib.util
+import os
 import shlex
 import sys
 from importlib import metadata
@@ -14,22 +15,27 @@ def version() -> str:
     return metadata.version(DISTRIBUTION)
 
 
-def command(extra: str) -> str:
-    """The shell command that adds an extra of pyproject.toml to this very Python.
+def require_posix() -> None:
+    """Before the imports that would fail: children need process groups, and timing needs flock."""
+    if os.name != "posix":
+        raise UnavailableError("CTI does not run on Windows itself. Install it under WSL 2.")
 
-    It names the extra's packages and not CTI, which is in no index, and whose wheel, clone or URL
-    may be gone.
-    """
-    distribution = metadata.distribution(DISTRIBUTION)
-    entries = (entry.partition(";") for entry in distribution.requires or ())
-    packages = [package.strip() for package, _, marker in entries if f"'{extra}'" in marker]
+
+def pip_install(*packages: str) -> str:
+    """The shell command that adds them to this very Python, which need not have pip."""
     if importlib.util.find_spec("pip"):
         installer = [sys.executable, "-m", "pip", "install"]
-    elif (distribution.read_text("INSTALLER") or "").strip() == "uv":
+    elif (metadata.distribution(DISTRIBUTION).read_text("INSTALLER") or "").strip() == "uv":
         installer = ["uv", "pip", "install", "--python", sys.executable]
     else:
         installer = ["pip", "--python", sys.executable, "install"]
     return shlex.join([*installer, *packages])
+
+
+def command(extra: str) -> str:
+    """It names the extra's packages, since CTI is in no index and its wheel may be gone."""
+    entries = (entry.partition(";") for entry in metadata.requires(DISTRIBUTION) or ())
+    return pip_install(*(name.strip() for name, _, marker in entries if f"'{extra}'" in marker))
 
 
 def advice(extra: str) -> str:

@@ -1,8 +1,8 @@
 """Where a built codelet meets its data: a device, its slot, a work folder and the children."""
 
 import contextlib
+import functools
 import itertools
-import json
 import shlex
 import shutil
 from collections.abc import Collection, Iterator, Sequence
@@ -21,7 +21,6 @@ from cti.execution.session import Session, script
 
 DEFAULT_TIMEOUT_SECONDS = 60.0
 FIRST_CALL_SECONDS = 5.0
-METRIC = "metric "
 HARMLESS = (Status.COMPILE_ERROR, Status.INVALID)
 
 
@@ -78,24 +77,8 @@ class Bench:
         if getattr(self.backend, "compiles_many", False):
             self._compile_together(codelets)
             return
-        for _ in range(len(self._helpers), compiling_ahead.worker_count(len(codelets)) - 1):
-            helper = Bench(self.backend, self.device, self.settings, self.folder)
-            helper._numbers, helper._holds_slot = self._numbers, True
-            self._helpers.append(helper)
-
-        def compile_on(bench: Bench, codelet: Codelet) -> None:
-            try:
-                program = bench._compile(codelet)
-            except TrialError as error:
-                self._refused[codelet.digest] = error
-                return
-            if may_call and program.first_call_seconds and self.device.kind == "cpu":
-                with contextlib.suppress(TrialError), bench.load(codelet) as loaded:
-                    loaded.session.call(1, min(FIRST_CALL_SECONDS, self.settings.timeout_seconds))
-                    if bench is not self:
-                        self._holders[codelet.digest] = bench
-
-        benches = [self, *self._helpers][: len(codelets)]
+        benches = self._with_helpers(len(codelets))
+        compile_on = functools.partial(self._compile_ahead, may_call=may_call)
         joins = getattr(self.backend, "joins_builds", False) and self.device.kind == "cpu"
         with self.reserved():
             if joins and len(codelets) > len(benches):
@@ -144,11 +127,9 @@ class Bench:
         with self.temporary() as data:
             inputs = _lay_out(codelet, program, data, perturbed, scratch)
             with self.reserved(), self._session(program, thread_count) as session:
-                facts = session.load(program, data, self.settings.timeout_seconds)
+                facts, metrics = session.load(program, data, self.settings.timeout_seconds)
                 if threads.is_threaded(codelet):
                     facts["threads"] = str(thread_count or threads.count())
-                named = [key for key in facts if key.startswith(METRIC)]
-                metrics = {key.removeprefix(METRIC): json.loads(facts.pop(key)) for key in named}
                 yield Loaded(session, program, inputs, {**program.provenance, **facts}, metrics)
 
     def run_under(self, tool: Sequence[str], codelet: Codelet, calls: int) -> process.Finished:
@@ -205,6 +186,26 @@ class Bench:
             return self.backend.build(codelet, self.device, self.settings.timeout_seconds)
         except ExpressionError as error:
             raise TrialError(Status.INVALID, str(error)) from None
+
+    def _with_helpers(self, jobs: int) -> list["Bench"]:
+        """This bench and others like it, which work under its hold on the device."""
+        for _ in range(len(self._helpers), compiling_ahead.worker_count(jobs) - 1):
+            helper = Bench(self.backend, self.device, self.settings, self.folder)
+            helper._numbers, helper._holds_slot = self._numbers, True
+            self._helpers.append(helper)
+        return [self, *self._helpers][:jobs]
+
+    def _compile_ahead(self, bench: "Bench", codelet: Codelet, *, may_call: bool) -> None:
+        try:
+            program = bench._compile(codelet)
+        except TrialError as error:
+            self._refused[codelet.digest] = error
+            return
+        if may_call and program.first_call_seconds and self.device.kind == "cpu":
+            with contextlib.suppress(TrialError), bench.load(codelet) as loaded:
+                loaded.session.call(1, min(FIRST_CALL_SECONDS, self.settings.timeout_seconds))
+                if bench is not self:
+                    self._holders[codelet.digest] = bench
 
     def _compile_together(self, codelets: Sequence[Codelet]) -> None:
         """Which of them failed, and why, shows when each is loaded."""

@@ -19,6 +19,8 @@ class Oracle:
     """The folder of the baseline's outputs, if it ran."""
     scratch: tuple[str, ...] = ()
     """The inputs that the baseline writes to, and so a recipe may."""
+    capped: tuple[str, ...] = ()
+    """The arrays whose `while` loop the baseline did not finish."""
 
     @classmethod
     def from_baseline(
@@ -31,7 +33,7 @@ class Oracle:
                 values = own.with_suffix(".expected")
                 checking.keep_unwritten(buffer, expected, own, values)
             references.append(Reference(buffer, values, inputs.codelet.order))
-        return cls(references, saved, damage.modified)
+        return cls(references, saved, damage.modified, damage.capped)
 
     @classmethod
     def from_expected(cls, inputs: Inputs) -> "Oracle | None":

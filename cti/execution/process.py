@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 POLL_SECONDS, SLOWEST_POLL_SECONDS = 0.05, 0.5
 LOG_BYTES = 1 << 20
 OUTPUT_BYTES = 256 << 20
+IN_ENGLISH = {"LC_MESSAGES": "C", "LANGUAGE": "C"}
+"""Compilers' messages are read. LC_ALL overrides the first of these, but not the second."""
 
 # Leads the child's process group, and kills it when its input closes. The kernel closes that pipe
 # however CTI ends, so not even `kill -9` leaves a compiler's grandchild or a spinning kernel.
@@ -104,18 +106,15 @@ class Child:
         self._warden: Warden | None = None
         self._ending = contextlib.ExitStack()
         try:
-            self._process = self._start(
-                command, folder, {"LC_MESSAGES": "C", **(environment or {})}
-            )
+            self._process = self._start(command, folder, {**IN_ENGLISH, **(environment or {})})
         except BaseException as error:
             self._ending.close()
             if isinstance(error, OSError):
                 raise ChildError(f"could not start {command[0]}: {error.strerror}") from None
             raise
         self._input = cast(IO[bytes], self._process.stdin)
-        os.set_blocking(
-            self._input.fileno(), False
-        )  # A child that does not read has its limit too.
+        # A child that does not read has its limit too.
+        os.set_blocking(self._input.fileno(), False)
         self._output, self._log = bytearray(), bytearray()
         self._streams = selectors.DefaultSelector()
         for stream, buffer in (
@@ -240,7 +239,8 @@ def _holds_more(pid: int, most_bytes: int) -> bool:
         process = psutil.Process(pid)
         family = (process, *process.children(recursive=True))
         resident_bytes = sum(member.memory_info().rss for member in family)
-        if resident_bytes > most_bytes and len(family) > 1:  # Forks share their pages.
+        if resident_bytes > most_bytes and len(family) > 1 and psutil.LINUX:
+            # Forks share their pages.
             resident_bytes = sum(member.memory_full_info().pss for member in family)
     return resident_bytes > most_bytes
 

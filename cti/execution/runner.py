@@ -21,6 +21,8 @@ from cti.execution.oracle import Oracle
 
 # A call is cut short at this many times the best so far, but never before the floor.
 CUTOFF_FACTOR, CUTOFF_FLOOR_SECONDS = 100, 2.0
+# At this many times the best so far, more samples would change nothing.
+HOPELESS_FACTOR = 1.25
 TOO_SHORT_SECONDS, QUICK_SECONDS = 1e-6, 0.02
 
 
@@ -175,16 +177,19 @@ class Runner:
         )
 
     def _timed(self, loaded: Loaded, first_seconds: float, identical: bool) -> Measurement:
-        samples = [first_seconds]
-        if first_seconds < comparison.SLOW_CALL_SECONDS:
-            limit, how_long = self.settings.timeout_seconds, self.settings.watch_seconds
-            samples = loaded.session.watch(first_seconds, limit, how_long)
+        session, limit = loaded.session, self.settings.timeout_seconds
+        if first_seconds >= comparison.SLOW_CALL_SECONDS:
+            samples = [first_seconds]
+        elif self.settings.watch_seconds:
+            samples = session.watch(first_seconds, limit, self.settings.watch_seconds)
+        else:
+            samples = session.sample(first_seconds, limit, HOPELESS_FACTOR * self._best_seconds)
         self._best_seconds = min(self._best_seconds, *samples)
         metrics = dict(loaded.metrics)
-        if loaded.session.transfer_seconds:
-            metrics[TRANSFERS] = min(loaded.session.transfer_seconds)
+        if session.transfer_seconds:
+            metrics[TRANSFERS] = min(session.transfer_seconds)
         if self.settings.energy:
-            metrics["energy"] = min(samples) * loaded.session.watts(self.settings.timeout_seconds)
+            metrics["energy"] = min(samples) * session.watts(limit)
         return Measurement(
             Status.OK,
             tuple(samples),
@@ -246,6 +251,11 @@ def _warnings(baseline: Measurement, oracle: Oracle, census: Census) -> tuple[st
     warnings = [
         f'The kernel writes to the input {name}. Set role = "inout" to have that checked.'
         for name in oracle.scratch
+    ]
+    warnings += [
+        f'The loop over "{name}" ended at its limit of rounds, with {name}[0] not zero. '
+        "Raise its repeat, or check that it converges."
+        for name in oracle.capped
     ]
     if census.nans:
         warnings.append(f"{census.nans:,} of the values written are NaN; they prove nothing.")

@@ -6,26 +6,38 @@ import os
 import threading
 from collections.abc import Iterator
 
+from cti.errors import InputError
 from cti.execution import process
 
 
 @contextlib.contextmanager
 def hold(slot: str) -> Iterator[None]:
-    # Not under $TMPDIR, which batch systems set for each job. Opened for reading, and made only
-    # if absent, because that is all that /tmp allows with another user's file.
-    # Containers on one host name a folder that they share.
-    folder = os.environ.get("CTI_LOCKS") or "/tmp"
-    path, flags = f"{folder}/cti-slot-{slot}.lock", os.O_RDONLY | os.O_NOFOLLOW
+    # Not under $TMPDIR, which batch systems set for each job. Containers on one host name a
+    # folder that they share.
+    path = f"{os.environ.get('CTI_LOCKS') or '/tmp'}/cti-slot-{slot}.lock"
     try:
-        descriptor = os.open(path, flags | os.O_CREAT | os.O_EXCL)
-        os.fchmod(descriptor, 0o644)
-    except FileExistsError:
-        descriptor = os.open(path, flags)
+        descriptor = _open(path)
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot keep a lock here: {error.strerror}. Set CTI_LOCKS to a folder that "
+            "all who use this machine can write to."
+        ) from None
     try:
         _wait_for(descriptor)
         yield
     finally:
         os.close(descriptor)
+
+
+def _open(path: str) -> int:
+    """For reading, and made only if absent: /tmp allows no more with another user's file."""
+    flags = os.O_RDONLY | os.O_NOFOLLOW
+    try:
+        descriptor = os.open(path, flags | os.O_CREAT | os.O_EXCL)
+    except FileExistsError:
+        return os.open(path, flags)
+    os.fchmod(descriptor, 0o644)
+    return descriptor
 
 
 def _wait_for(descriptor: int) -> None:

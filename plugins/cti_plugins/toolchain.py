@@ -81,9 +81,9 @@ def probed(compiler: Compiler, kind: str, key: object, probe: Callable[[Path], o
 
 def diagnose(subject: str, family: Family, language: str) -> Finding:
     compiler, driver = find(family, language), DRIVERS[family, language]
-    detail = (
-        compiler.version if compiler else f"Install {driver} (on Debian: apt install {driver})."
-    )
+    if compiler is None and family == "gcc" and shutil.which(driver):
+        compiler = identify(driver)  # On macOS, it is clang.
+    detail = compiler.version if compiler else f"{_how_to_install(driver)}."
     return Finding(subject, bool(compiler), detail, is_essential=driver == "gcc")
 
 
@@ -102,8 +102,7 @@ def _identify(command: str, search_path: str) -> Compiler:
     except ValueError:
         words = []
     if not words or shutil.which(words[0], path=search_path) is None:
-        package = command.replace("clang++", "clang") if command in DRIVERS.values() else None
-        install = f"Install it (on Debian: apt install {package})" if package else "Load its module"
+        install = _how_to_install(command) if USUAL.fullmatch(command) else "Load its module"
         raise UnavailableError(
             f'The compiler "{command}" is not on the PATH. {install}, '
             'or set "compiler" in codelet.toml.'
@@ -116,6 +115,10 @@ def _identify(command: str, search_path: str) -> Compiler:
     is_gcc = "Free Software Foundation" in text
     family: Family = "gcc" if is_gcc else "clang" if "clang version" in text else "other"
     return Compiler(command, family, text.partition("\n")[0][:200])
+
+
+def _how_to_install(driver: str) -> str:
+    return f"Install {driver} (on Debian: apt install {driver.replace('clang++', 'clang')})"
 
 
 @functools.cache

@@ -3,7 +3,6 @@ import subprocess
 import pytest
 from cti_plugins.backends import accelerator
 from cti_plugins.backends import cuda as cuda_backend
-from cti_plugins.backends import opencl as opencl_backend
 
 from cti.codelet import folder
 from cti.execution import bench, runner
@@ -80,7 +79,7 @@ def test_after_a_kernel_that_hangs_the_next_one_runs(tmp_path, monkeypatch, lang
         assert started.baseline.ok
         started.prepare([hanging, sound])
         with monkeypatch.context() as patch:
-            patch.setattr(opencl_backend, "FIRST_CALL_SECONDS", 0)
+            patch.setattr(backend, "first_call_seconds", 0)
             assert started.measure(hanging).status == "timeout"
         assert started.measure(sound).ok
 
@@ -148,6 +147,14 @@ def test_nvrtc_compiles_a_plain_kernel():
     binary = compile_cuda(EXAMPLES / "saxpy-cuda")
     assert binary.compiler.startswith("NVRTC")
     assert all(name.encode() in binary.path.read_bytes() for name in binary.symbols.values())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1"])
+def test_nvrtc_takes_a_source_as_an_editor_saved_it(tmp_path, encoding):
+    source = faulty(tmp_path, "cuda") / "k.cu"
+    warned = "__device__ void f() { int unused; /* café */ }"
+    source.write_text(warned + source.read_text(), encoding, newline="\r\n")
+    assert compile_cuda(source.parent).compiler.startswith("NVRTC")
 
 
 @needs_program("nvcc")

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from cti_plugins.backends import accelerator, joining, opencl
+from cti_plugins.backends import accelerator, opencl
+from cti_plugins.backends.opencl import joining
 
 import cti as api
 

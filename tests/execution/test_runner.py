@@ -145,6 +145,11 @@ def test_a_far_slower_recipe_is_cut_short_long_before_the_timeout(start):
     assert "after 2 s" in measurement.message
 
 
+def test_a_hopeless_recipe_gets_only_a_few_samples(start):
+    slow = "for (volatile int k = 0; k < VARIANT * 100000; k++) {}"
+    assert len(variant(start(f"{slow} {LOOP} y[i] = x[i];")).samples) <= 6
+
+
 def test_a_kernel_that_keeps_state_is_compared_call_by_call(start):
     assert variant(start(f"static int calls; calls++; {LOOP} y[i] = x[i] * calls;")).identical
 

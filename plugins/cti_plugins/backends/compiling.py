@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from cti import cache
 from cti.execution import process
 from cti.execution.measurement import Status, TrialError
 
@@ -20,6 +21,7 @@ def compile_in(folder: Path, command: Sequence[str], seconds: float) -> str:
     except process.ChildError as error:
         raise TrialError(Status.COMPILE_ERROR, f"The compiler {error}.", error.log) from None
     if finished.code != 0:
+        cache.require_room(finished.log)
         # Wrappers include the kernel from their own folder; people know it by its plain name.
         raise TrialError.from_compiler((finished.log + finished.output).replace("wrapper/../", ""))
     return finished.log

@@ -18,7 +18,7 @@ from cupy.cuda import get_cuda_path, nvrtc
 from cti import cache
 from cti.execution import compiling_ahead, process
 from cti.execution.measurement import Status, TrialError
-from cti_plugins.backends.accelerator import Kernel
+from cti_plugins.backends.accelerator.kernel import Kernel
 from cti_plugins.backends.compiling import compile_in
 
 TELL_SPILLS = "--ptxas-options=-v"

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <locale.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -124,8 +125,15 @@ static void set_limits(void)
     }
 }
 
+/* A kernel may take on the person's locale, and with it a decimal comma. */
+static void use_decimal_points(void)
+{
+    setlocale(LC_NUMERIC, "C");
+}
+
 void cti_load(const char *folder)
 {
+    use_decimal_points();
     set_limits();
     has_image = cti_load_image(folder);
     FILE *table = fdopen(cti_open(folder, "arguments.txt", O_RDONLY), "r");
@@ -159,6 +167,7 @@ double cti_timed_call(void)
     clock_gettime(CLOCK_MONOTONIC, &start);
     cti_call(argument);
     clock_gettime(CLOCK_MONOTONIC, &end);
+    use_decimal_points();
     if (reported_seconds >= 0)
         return reported_seconds;
     double seconds =

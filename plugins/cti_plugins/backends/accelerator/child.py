@@ -15,13 +15,29 @@ import numpy as np
 from cti.codelet import schedule
 from cti.execution.backend import Device
 from cti.execution.measurement import Status, TrialError
-from cti_plugins.backends import launching
-from cti_plugins.backends.accelerator import Kernel
-from cti_plugins.backends.launching import Octets, Runtime
+from cti_plugins.backends.accelerator import launching
+from cti_plugins.backends.accelerator.kernel import Kernel
+from cti_plugins.backends.accelerator.launching import Octets, Runtime
 
 MARGIN_BYTES = 1 << 14
 CHUNK_BYTES = 32 << 20
 ENERGY_SECONDS = 0.4
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of arguments.txt."""
+
+    name: str
+    dtype: np.dtype[Any]
+    role: str
+    data: str
+    """A scalar's value, or an array's file."""
+
+    @classmethod
+    def all_in(cls, folder: Path) -> list["Row"]:
+        _, *lines = map(str.split, (folder / "arguments.txt").read_text().splitlines())
+        return [cls(name, np.dtype(type_), role, data) for name, type_, role, _, data, *_ in lines]
 
 
 @dataclass(frozen=True)
@@ -60,32 +76,32 @@ class Server:
         return []
 
     def load(self, program: str, data: str) -> list[str]:
-        rows = [line.split() for line in Path(data, "arguments.txt").read_text().splitlines()[1:]]
-        kernel = Kernel.read(Path(program))
-        self._roles = {name: role for name, _, role, *_ in rows}
-        self._file_names = {row[0]: row[4] for row in rows if row[2] != "value"}
-        on_device = self._lay_out(kernel, Path(data))
-        constants, values, types, scratch = {}, [], {}, dict[str, int]()
-        for name, type_name, role, _, written, *_ in rows:
-            memory = kernel.memories.get(name)
-            if memory == "constant":
-                constants[name] = self._content(Path(data, written), name, kernel, on_device)
-            if memory in ("constant", "indirect"):
-                continue
-            types[name] = dtype = np.dtype(type_name)
-            if role == "value":
-                values.append(dtype.type(float(written) if type_name[0] in "fc" else int(written)))
-            elif memory == "value":
-                content = self._content(Path(data, written), name, kernel, on_device)
-                values.append(content.view(f"V{content.size}"))
-            else:
-                values.append(on_device[name])
-            scratch |= {name: Path(data, written).stat().st_size} if role == "scratch" else {}
+        kernel, folder = Kernel.read(Path(program)), Path(data)
+        rows = Row.all_in(folder)
+        self._roles = {row.name: row.role for row in rows}
+        self._file_names = {row.name: row.data for row in rows if row.role != "value"}
+        on_device = self._lay_out(kernel, folder)
+
+        def content(row: Row) -> Octets:
+            return self._content(folder / row.data, row.name, kernel, on_device)
+
+        def value(row: Row) -> Any:
+            if row.role == "value":
+                return row.dtype.type(float(row.data) if row.dtype.kind in "fc" else int(row.data))
+            if kernel.memories.get(row.name) == "value":
+                record = content(row)
+                return record.view(f"V{record.size}")
+            return on_device[row.name]
+
+        constants = {r.name: content(r) for r in rows if kernel.memories.get(r.name) == "constant"}
+        passed = [r for r in rows if kernel.memories.get(r.name) not in ("constant", "indirect")]
+        types = {row.name: row.dtype for row in passed}
+        scratch = {r.name: (folder / r.data).stat().st_size for r in passed if r.role == "scratch"}
+        launches = schedule.loads((folder / "launches.json").read_text())
         loaded = self._runtime.load(Path(program), constants)
-        launches = schedule.loads(Path(data, "launches.json").read_text())
         self._call = launching.bound(self._runtime, loaded, launches, types, scratch)
-        self._values = values
-        metrics = (f"metric {name}={value}" for name, value in loaded.metrics.items())
+        self._values, self._capped = [*map(value, passed)], loaded.capped
+        metrics = (f"metric {name}={number}" for name, number in loaded.metrics.items())
         return [f"compiler={loaded.compiler}", *metrics]
 
     def call(self, count: str, cache: str, sweep_bytes: str) -> list[str]:
@@ -105,7 +121,7 @@ class Server:
         return [repr(self._runtime.watts(work, ENERGY_SECONDS))]
 
     def save(self, folder: str) -> list[str]:
-        damage = []
+        damage = [f"capped={name}" for name in sorted(self._capped)]
         for block in self._blocks.values():
             margin = self._runtime.download(block.working, block.size, MARGIN_BYTES)
             if not np.array_equal(margin, block.margin):
@@ -189,8 +205,8 @@ def main(devices: Callable[[], Sequence[Device]], open_device: Callable[[str], R
         return
     runtime = open_device(sys.argv[1])
     server = Server(runtime)
-    for line in sys.stdin:
-        request, *fields = line.rstrip("\n").split("\t")
+    for line in sys.stdin.buffer:
+        request, *fields = os.fsdecode(line).rstrip("\n").split("\t")
         try:
             answer = [Status.OK, *getattr(server, request)(*fields)]
         except TrialError as error:

@@ -23,6 +23,8 @@ class Loaded:
     compiler: str
     metrics: dict[str, float] = field(default_factory=dict)
     """Of the kernels bound so far, the worst."""
+    capped: set[str] = field(default_factory=set)
+    """The arrays that still asked for another round when their loop had had its last."""
 
 
 class Runtime(Protocol):
@@ -71,23 +73,25 @@ def bound(
             [values[place] if given is None else given for place, given in sources], queue
         )
 
-    def leaving(way: Exit) -> Call:
-        place, size = places[way.array], types[way.array].itemsize
-        return lambda values, queue: runtime.download(values[place], 0, size, queue).any()
+    def goes_on(way: Exit, values: Sequence[Any], queue: Any) -> bool:
+        first = runtime.download(values[places[way.array]], 0, types[way.array].itemsize, queue)
+        return bool(first.any())
 
-    distinct = {repr(one): one for one in schedule}
-    made = {k: leaving(v) if isinstance(v, Exit) else launching(v) for k, v in distinct.items()}
-    steps = [(made[repr(one)], one.skipped if isinstance(one, Exit) else None) for one in schedule]
+    distinct = {repr(one): one for one in schedule if isinstance(one, Launch)}
+    launchers = {key: launching(launch) for key, launch in distinct.items()}
+    steps = [one if isinstance(one, Exit) else launchers[repr(one)] for one in schedule]
 
     def call(values: Sequence[Any], queue: Any) -> Any:
         place, last = 0, None
         while place < len(steps):
-            step, skipped = steps[place]
-            if skipped is None:
+            step = steps[place]
+            if not isinstance(step, Exit):
                 last = step(values, queue)
-            elif not step(values, queue):
-                place += skipped
+            elif not goes_on(step, values, queue):
+                place += step.skipped
+            elif not step.skipped:
+                loaded.capped.add(step.array)
             place += 1
         return last
 
-    return steps[0][0] if len(steps) == 1 else call
+    return steps[0] if len(steps) == 1 and callable(steps[0]) else call

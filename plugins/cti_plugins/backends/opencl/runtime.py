@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import sys
 import threading
 import time
@@ -17,9 +18,10 @@ from cti.codelet.schedule import Launch
 from cti.execution.backend import Device
 from cti.execution.in_place import Call
 from cti.execution.measurement import Status, TrialError
-from cti_plugins.backends import accelerator_child, joining, wrappers
-from cti_plugins.backends.accelerator import Kernel
-from cti_plugins.backends.launching import Loaded, Octets
+from cti_plugins.backends.accelerator import child
+from cti_plugins.backends.accelerator.kernel import Kernel
+from cti_plugins.backends.accelerator.launching import Loaded, Octets
+from cti_plugins.backends.opencl import joining
 
 MIN_SWEEP_BYTES = 256 << 20
 POCL = "Portable Computing Language"
@@ -84,10 +86,12 @@ class OpenCLRuntime:
         kernel = Kernel.read(program)
         # The folder's name identifies the included files, which a driver's own cache may not see.
         source = f"/* {program.name} */\n{unit}"
-        options = kernel.options if self._owns_process else kernel.options_in(program)
-        options = [*options, "-cl-kernel-arg-info"]
-        try:  # Drivers split their options at spaces, in paths too.
-            with contextlib.chdir(program) if self._owns_process else contextlib.nullcontext():
+        try:
+            with contextlib.ExitStack() as stack:
+                if self._owns_process:
+                    stack.enter_context(contextlib.chdir(program))
+                given = kernel.options if self._owns_process else kernel.options_in(program)
+                options = [*(_as_one_word(flag, stack) for flag in given), "-cl-kernel-arg-info"]
                 unbuilt = cl.Program(self._queue.context, source)
                 return unbuilt.build(options, [self._device], cache_dir=False)
         except cl.Error as error:
@@ -106,11 +110,7 @@ class OpenCLRuntime:
             kernel = cl.Kernel(built, launch.entry + suffix)
         except cl.Error as error:
             raise TrialError.from_compiler(f"error: {launch.entry}: {error}") from None
-        qualifier, local = (
-            cl.kernel_arg_info.ADDRESS_QUALIFIER,
-            cl.kernel_arg_address_qualifier.LOCAL,
-        )
-        own = [n for n in local_bytes if kernel.get_arg_info(n, qualifier) == local]
+        own = [place for place in local_bytes if _is_local(kernel, place)]
         for place in own:
             kernel.set_arg(place, cl.LocalMemory(local_bytes[place]))
         self._check_limits(kernel, launch, loaded)
@@ -161,6 +161,20 @@ class OpenCLRuntime:
         loaded.metrics["shared_bytes"] = max(needed, loaded.metrics.get("shared_bytes", 0))
 
 
+def _as_one_word(flag: str, stack: contextlib.ExitStack) -> str:
+    """Drivers split options at spaces, and not all know quotes. A descriptor's path has none."""
+    if not (flag.startswith("-I") and " " in flag and Path(flag[2:]).is_dir()):
+        return flag
+    descriptor = os.open(flag[2:], os.O_RDONLY)
+    stack.callback(os.close, descriptor)
+    return f"-I/proc/{os.getpid()}/fd/{descriptor}"
+
+
+def _is_local(kernel: Any, place: int) -> bool:
+    qualifier = kernel.get_arg_info(place, cl.kernel_arg_info.ADDRESS_QUALIFIER)
+    return bool(qualifier == cl.kernel_arg_address_qualifier.LOCAL)
+
+
 def _buffer(memory: Any) -> Any:
     return memory.data if hasattr(memory, "base_data") else memory
 
@@ -172,7 +186,7 @@ def _in_child(device_id: str) -> OpenCLRuntime:
 
 def working_devices() -> list[Device]:
     """Those that build a kernel: some drivers list a device that they cannot compile for."""
-    probe, found = (wrappers.HARNESS / "probe.cl").read_text(), []
+    probe, found = Path(__file__).with_name("probe.cl").read_text(), []
     problem = "No OpenCL driver lists a device"
     for device_id, device in _all_devices():
         try:
@@ -206,4 +220,4 @@ def _describe(device_id: str, device: Any) -> Device:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", cl.CompilerWarning)
-    accelerator_child.main(working_devices, _in_child)
+    child.main(working_devices, _in_child)

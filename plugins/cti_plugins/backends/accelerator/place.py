@@ -12,8 +12,8 @@ from cti.codelet import arrays, schedule
 from cti.codelet.codelet import Codelet
 from cti.execution.in_place import Call
 from cti.execution.measurement import TrialError
-from cti_plugins.backends import accelerator, launching
-from cti_plugins.backends.launching import Runtime
+from cti_plugins.backends.accelerator import kernel, launching
+from cti_plugins.backends.accelerator.launching import Runtime
 
 
 class AcceleratorPlace:
@@ -23,7 +23,7 @@ class AcceleratorPlace:
         self.runtime, self.name, self._unit = runtime, name, unit
 
     def program(self, codelet: Codelet) -> Path:
-        return accelerator.lay_out(codelet, self._unit)
+        return kernel.lay_out(codelet, self._unit)
 
     def compile(self, codelet: Codelet, seconds: float) -> None:
         with self._as_trial_error():

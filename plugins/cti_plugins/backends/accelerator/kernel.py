@@ -1,11 +1,7 @@
-"""What the OpenCL and CUDA back ends share: finding devices, and laying a kernel out."""
+"""A kernel laid out in a folder, from which a runtime compiles it."""
 
 import dataclasses
-import importlib.util
 import json
-import os
-import platform
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,15 +9,9 @@ from cti import cache
 from cti.codelet import includes, schedule
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import Value
+from cti.codelet.files import File
 from cti.codelet.manifest import Tuning
-from cti.confinement import cell
-from cti.errors import InputError, UnavailableError
-from cti.execution import process
-from cti.execution.backend import Device
 from cti_plugins.backends import wrappers
-
-DISCOVERY_SECONDS, RETRY_SECONDS = 120, 60
-DRIVER_SETTINGS = ("OCL_", "POCL_", "OPENCL_", "RUSTICL_", "CUDA_", "LD_LIBRARY_PATH")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,64 +38,8 @@ class Kernel:
         ]
 
 
-def discover(child: str, package: str, advice: str, *, refresh: bool) -> Sequence[Device]:
-    """Asks a child for the devices that work, since a broken driver can take a process down.
-
-    That takes a second or two, so devices are remembered for the day, and their lack for a minute.
-    """
-    if importlib.util.find_spec(package) is None:
-        raise UnavailableError(f"{package} is not installed. {advice}")
-
-    def ask(folder: Path) -> None:
-        try:
-            answer = process.run(process.python_module(child), seconds=DISCOVERY_SECONDS)
-        except process.ChildError as error:
-            answer = process.Finished(1, "", f"The search for devices {error}")
-        if answer.code == 0:
-            (folder / "devices.json").write_text(answer.output)
-        else:
-            reason = answer.log.strip().rpartition("\n")[2] or process.describe_ending(answer.code)
-            (folder / "reason.txt").write_text(reason.rstrip("."))
-
-    settings = {
-        name: value for name, value in os.environ.items() if name.startswith(DRIVER_SETTINGS)
-    }
-    drivers = sorted(map(str, Path("/etc/OpenCL/vendors").glob("*")))
-    key = [child, platform.node(), settings, drivers, time.strftime("%F")]
-    with cell.inside(None):
-        if refresh:
-            cache.forget("devices", key)
-        folder = cache.entry("devices", key, ask)
-    if (reason := folder / "reason.txt").exists():
-        if not refresh and time.time() > reason.stat().st_mtime + RETRY_SECONDS:
-            return discover(child, package, advice, refresh=True)
-        raise UnavailableError(f"{reason.read_text()}. {advice}")
-    return [Device(**fields) for fields in json.loads((folder / "devices.json").read_text())]
-
-
 def options(codelet: Codelet) -> list[str]:
     return [*codelet.flags, "-I.", *(f"-I{folder}" for folder in codelet.manifest.includes)]
-
-
-def require_one_plain_launch(codelet: Codelet) -> None:
-    is_mangled = (a.memory == "constant" and a.name.startswith("_Z") for a in codelet.arrays)
-    if codelet.manifest.steps or any(is_mangled):
-        raise InputError(
-            f"{codelet.name}: a wrapper that stands alone cannot have steps, or constant memory "
-            "in a namespace. `cti patch` gives the winning values."
-        )
-
-
-def block_places(codelet: Codelet) -> dict[int, tuple[int, int, int]]:
-    """By the place of each array in a block: that of the block's first, its start, and the size."""
-    shared = [(n, a, *a.block) for n, a in enumerate(codelet.manifest.arguments) if a.block]
-    places = {}
-    for place, _, block, start in shared:
-        own = [
-            (n, at + codelet.size_bytes(array)) for n, array, name, at in shared if name == block
-        ]
-        places[place] = own[0][0], start, max(end for _, end in own)
-    return places
 
 
 def unit_text(codelet: Codelet) -> str:
@@ -130,7 +64,9 @@ def lay_out(codelet: Codelet, unit: str) -> Path:
     codelet = _as_compiled(codelet)
 
     def make(folder: Path) -> None:
-        codelet.write_code(folder)
+        for path, file in codelet.code.items():
+            # NVRTC refuses a byte order mark, and CuPy a log that quotes Latin-1.
+            File.of(file.text().encode()).copy_to(folder / path)
         (folder / "wrapper").mkdir(exist_ok=True)
         (folder / unit).write_text(unit_text(codelet))
         (folder / "wrapper" / "kernel.json").write_text(json.dumps(dataclasses.asdict(kernel)))

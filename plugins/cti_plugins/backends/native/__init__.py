@@ -8,14 +8,16 @@ from typing import Any
 from cti import cache, host
 from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import NATIVE_LANGUAGES
+from cti.errors import UnavailableError
 from cti.execution.backend import Device, Program
 from cti.execution.in_place import Place
+from cti.execution.measurement import TrialError
 from cti.plugin.protocols import Finding
 from cti_plugins import toolchain
 from cti_plugins.backends import parts, wrappers
 from cti_plugins.backends.compiling import compile_in
-from cti_plugins.backends.native_call import call_for
-from cti_plugins.backends.native_place import NativePlace
+from cti_plugins.backends.native.call import call_for
+from cti_plugins.backends.native.place import NativePlace
 
 HARNESS_SECONDS = 120
 PIPELINE_SECONDS = 30.0
@@ -121,9 +123,14 @@ def _harness(units: Sequence[str]) -> list[str]:
     sources = [str(wrappers.HARNESS / unit) for unit in units]
     texts = [file.read_text() for file in sorted(wrappers.HARNESS.glob("*.[ch]"))]
     command = [*compiler.words, "-O2", "-fPIC", "-c", *sources]
-    folder = cache.common_entry(
-        "harness",
-        [units, texts, compiler.version, host.cpu_identity()],
-        lambda folder: compile_in(folder, command, HARNESS_SECONDS),
-    )
+    key = [units, texts, compiler.version, host.cpu_identity()]
+    try:
+        folder = cache.common_entry(
+            "harness", key, lambda folder: compile_in(folder, command, HARNESS_SECONDS)
+        )
+    except TrialError as error:
+        raise UnavailableError(
+            f"{compiler.command} cannot compile plain C: {error}\n"
+            "It needs the C library's headers (on Debian: apt install libc6-dev)."
+        ) from None
     return [str(folder / Path(unit).with_suffix(".o")) for unit in units]

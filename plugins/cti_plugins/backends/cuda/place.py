@@ -15,8 +15,8 @@ from cti.execution.backend import Program
 from cti.execution.bench import HARMLESS
 from cti.execution.session import Session
 from cti_plugins.backends import cuda
-from cti_plugins.backends.accelerator_place import AcceleratorPlace
-from cti_plugins.backends.cuda_runtime import CudaRuntime
+from cti_plugins.backends.accelerator.place import AcceleratorPlace
+from cti_plugins.backends.cuda.runtime import CudaRuntime
 
 
 class CudaPlace(AcceleratorPlace):

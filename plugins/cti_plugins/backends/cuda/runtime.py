@@ -11,14 +11,16 @@ from typing import Any
 
 import cupy
 import numpy as np
-from cupy.cuda import driver, runtime
+from cupy.cuda import driver, nvrtc, runtime
 
+from cti import installation
 from cti.codelet.schedule import Launch
 from cti.execution.backend import Device
 from cti.execution.in_place import Call
 from cti.execution.measurement import Status, TrialError
-from cti_plugins.backends import accelerator_child, cuda_compiling, wrappers
-from cti_plugins.backends.launching import Loaded, Octets
+from cti_plugins.backends import cuda_compiling
+from cti_plugins.backends.accelerator import child
+from cti_plugins.backends.accelerator.launching import Loaded, Octets
 
 DELAY_CYCLES = 300_000
 REFUSALS = ("INVALID_VALUE", "OUT_OF_RESOURCES", "OUT_OF_MEMORY")
@@ -156,7 +158,7 @@ class CudaRuntime:
 
     @cached_property
     def _delay(self) -> Any:
-        return cupy.RawKernel((wrappers.HARNESS / "delay.cu").read_text(), "delay")
+        return cupy.RawKernel(Path(__file__).with_name("delay.cu").read_text(), "delay")
 
     @cached_property
     def _events(self) -> tuple[Any, Any]:
@@ -172,11 +174,20 @@ def _in_child(device_id: str) -> CudaRuntime:
     return CudaRuntime(cupy.cuda.Device(int(device_id.partition(":")[2])))
 
 
+def _require_nvrtc() -> None:
+    try:
+        nvrtc.getVersion()
+    except RuntimeError:
+        toolkit = f"cupy-cuda{driver.get_build_version() // 1000}x[ctk]"
+        sys.exit(f"CuPy finds no NVRTC (without a toolkit: {installation.pip_install(toolkit)})")
+
+
 def working_devices() -> list[Device]:
     try:
         found = [runtime.getDeviceProperties(index) for index in range(runtime.getDeviceCount())]
     except runtime.CUDARuntimeError as error:
         sys.exit(f"CUDA finds no GPU ({str(error).partition(':')[0]})")
+    _require_nvrtc()
     major, minor = divmod(runtime.driverGetVersion() // 10, 100)
     version = f"CUDA {major}.{minor}"
     return [
@@ -186,4 +197,4 @@ def working_devices() -> list[Device]:
 
 
 if __name__ == "__main__":
-    accelerator_child.main(working_devices, _in_child)
+    child.main(working_devices, _in_child)

@@ -8,8 +8,8 @@ import pyopencl.array
 
 from cti.errors import InputError
 from cti_plugins.backends import opencl
-from cti_plugins.backends.accelerator_place import AcceleratorPlace
-from cti_plugins.backends.opencl_runtime import OpenCLRuntime
+from cti_plugins.backends.accelerator.place import AcceleratorPlace
+from cti_plugins.backends.opencl.runtime import OpenCLRuntime
 
 OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
 

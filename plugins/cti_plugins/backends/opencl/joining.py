@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cti.codelet import includes
-from cti_plugins.backends.accelerator import Kernel
+from cti_plugins.backends.accelerator.kernel import Kernel
 
 COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\r?\n)*.*", re.MULTILINE)
