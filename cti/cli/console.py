@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from cti.workflows.opening import open_repository
+from cti.workflows.opening import database, open_repository
 from cti.workflows.progress import Progress
 
 if TYPE_CHECKING:
@@ -120,7 +120,9 @@ def working() -> Iterator[Progress]:
 def repository() -> Iterator[tuple["User", Progress]]:
     """Opens it, so that workflows may be imported. Print results after the block."""
     with working() as bar:
-        yield open_repository(progress=bar), bar
+        owner = open_repository(progress=bar)
+        with database("use the repository"):
+            yield owner, bar
 
 
 @contextlib.contextmanager

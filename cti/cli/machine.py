@@ -6,6 +6,8 @@ import typer
 
 from cti.cli import console, options
 
+MARKS = {True: ("yes", "green"), False: ("no", "yellow")}
+
 
 def devices(as_json: options.Json = False) -> None:
     """List the devices that can run codelets."""
@@ -58,6 +60,3 @@ def doctor(as_json: options.Json = False) -> None:
         rows = ([f.subject, console.text(*MARKS[f.works]), f.detail] for f in found)
         console.table(["What", "Here", "Detail"], rows)
     raise typer.Exit(0 if is_usable else 1)
-
-
-MARKS = {True: ("yes", "green"), False: ("no", "yellow")}

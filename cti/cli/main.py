@@ -1,16 +1,17 @@
 """The `cti` command. Its commands import what they need when they run, so that it starts fast."""
 
 import atexit
+import errno
 import gc
 import io
 import os
 import sys
 from collections.abc import Callable, Sequence
-from importlib import metadata
 from typing import Annotated, NoReturn
 
 import typer
 
+from cti import installation
 from cti.cli import (
     accounts,
     codelets,
@@ -37,6 +38,7 @@ from cti.errors import CtiError, InputError
 from cti.plugin import discovery
 
 INTERRUPTED = 130
+FULL, FORBIDDEN = (errno.ENOSPC, errno.EDQUOT), (errno.EROFS, errno.EACCES)
 PANELS: dict[str, dict[str, Callable[..., None]]] = {
     "Make a program faster": {"optimize": programs.optimize, "extract": programs.extract},
     "Make a kernel faster": {
@@ -130,32 +132,56 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # An ASCII terminal has no × or µ.
-    words = list(sys.argv[1:] if words is None else words) or ["--help"]
-    if words[0] == "--json" and len(words) > 1:
-        end = words.index("--") if "--" in words else len(words)
-        words = [*words[1:end], "--json", *words[end:]]
-    as_json = "--json" in words[: words.index("--") if "--" in words else None]
+    words = _with_json_last(list(sys.argv[1:] if words is None else words) or ["--help"])
+    as_json = "--json" in words[: _end_of_options(words)]
     try:
         code = _app()(mining.with_remote_named(words), prog_name="cti", standalone_mode=False)
         sys.stdout.flush()
     except CtiError as error:
         _fail(str(error), 2 if isinstance(error, InputError) else 1, as_json)
     except typer.TyperException as error:
-        context = getattr(error, "ctx", None)
-        advice = f"See `{context.command_path if context else 'cti'} --help`."
-        problem = error.format_message()
-        is_of_a_program = words[0] in ("extract", "optimize") or "--build" in words
-        if is_of_a_program and problem.startswith("No such option"):
-            advice = f"Quote the build command, and put `--` before the program. {advice}"
-        _fail(f"{problem}{'' if problem.endswith(('.', '?')) else '.'} {advice}", 2, as_json)
+        _fail(_about_usage(error, words), 2, as_json)
     except (KeyboardInterrupt, typer.Abort):
         code = INTERRUPTED
     except BrokenPipeError:  # As in `cti list | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         code = 1
+    except OSError as error:
+        if error.errno not in FULL + FORBIDDEN:
+            raise
+        _fail(_about_a_disk(error), 1, as_json)
     if code == INTERRUPTED:
         _fail("Interrupted. The trials that had finished are stored.", code, as_json)
     sys.exit(code or 0)
+
+
+def _end_of_options(words: list[str]) -> int:
+    return words.index("--") if "--" in words else len(words)
+
+
+def _with_json_last(words: list[str]) -> list[str]:
+    """So that `cti --json list` is `cti list --json`."""
+    if words[0] != "--json" or len(words) == 1:
+        return words
+    end = _end_of_options(words)
+    return [*words[1:end], "--json", *words[end:]]
+
+
+def _about_usage(error: typer.TyperException, words: list[str]) -> str:
+    context, problem = getattr(error, "ctx", None), error.format_message()
+    sentences = [problem if problem.endswith((".", "?")) else f"{problem}."]
+    is_of_a_program = words[0] in ("extract", "optimize") or "--build" in words
+    if is_of_a_program and problem.startswith("No such option"):
+        sentences.append("Quote the build command, and put `--` before the program.")
+    sentences.append(f"See `{context.command_path if context else 'cti'} --help`.")
+    return " ".join(sentences)
+
+
+def _about_a_disk(error: OSError) -> str:
+    problem = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if error.errno in FORBIDDEN:
+        return problem
+    return f"{problem} Make room, or move CTI's files with CTI_CACHE, CTI_HOME or TMPDIR."
 
 
 def _app() -> typer.Typer:
@@ -180,7 +206,7 @@ def _app() -> typer.Typer:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"cti {metadata.version('codelet-tuning')}")
+        print(f"cti {installation.version()}")
         raise typer.Exit
 
 
@@ -190,11 +216,20 @@ def _before_any_command(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    pass
+    installation.require_posix()
 
 
 def _fail(message: str, code: int, as_json: bool) -> NoReturn:
     console.warn(message, "red")
-    if as_json:
-        console.print_json({"error": message})
+    try:
+        if as_json:
+            console.print_json({"error": message})
+        sys.stdout.flush()
+    except OSError:
+        _discard_output()
     sys.exit(code)
+
+
+def _discard_output() -> None:
+    """Python would try to write it again at the exit, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
