@@ -6,13 +6,29 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 CTI = (sys.executable, "-m", "cti")
 SCALE = Path(__file__).with_name("scale")
 """A codelet that reads n doubles and writes n."""
+COMPILERS = ("cc1", "cc1plus", "f951", "lto1", "clang")
+POLL_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Watched:
+    status: int
+    output: str
+    """Its last megabyte."""
+    seconds: float
+    peak_bytes: int
+    """Of all its processes together, but for compilers."""
 
 
 @contextlib.contextmanager
@@ -29,3 +45,19 @@ def cti(*words: str | Path) -> dict[str, Any]:
     if done.returncode:
         raise RuntimeError(f"cti {' '.join(map(str, words))}: {done.stderr or done.stdout}")
     return dict(json.loads(done.stdout))
+
+
+def watched(command: Sequence[str | Path], folder: Path) -> Watched:
+    with tempfile.TemporaryFile() as output:
+        started, peak = time.perf_counter(), 0
+        quiet = subprocess.DEVNULL
+        child = psutil.Popen(command, cwd=folder, stdin=quiet, stdout=output, stderr=quiet)
+        while child.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                family = (child, *child.children(recursive=True))
+                held = (p.memory_info().rss for p in family if not p.name().startswith(COMPILERS))
+                peak = max(peak, sum(held))
+            time.sleep(POLL_SECONDS)
+        seconds = time.perf_counter() - started
+        output.seek(max(0, output.tell() - (1 << 20)))
+        return Watched(child.returncode, output.read().decode(errors="replace"), seconds, peak)
