@@ -48,7 +48,7 @@ def ours(recorded: Results, strategy: str, history: list[Sequence[Result]]) -> C
     """What `cti tune --replay` does."""
     space = Space.listing(result.parameters for result in recorded.results)
     by_point = {space.point(result.parameters): result for result in recorded.results}
-    searcher, stop = discovery.searchers.named(strategy), Stop(target=target_of(recorded))
+    searcher, stop = discovery.searchers.named(strategy), Stop(until=target_of(recorded))
 
     def count(seed: int) -> int:
         searching = Searching(

@@ -64,7 +64,7 @@ def measure(matrix: Any, sibling: Any, arrays: Any, threads: int | None, copy_ra
     """Prints a line, and gives the gain over the vendor."""
     x = arrays.random.RandomState(2).rand(matrix.shape[1]).astype(matrix.dtype)
     before, started = used_bytes(arrays), time.perf_counter()
-    cold = SparseOperator(matrix, threads=threads, remember=False)
+    cold = SparseOperator(matrix, threads=threads, history=False)
     cold_course = course(cold, x)
     tuning_seconds, held_bytes = time.perf_counter() - started, used_bytes(arrays) - before
     SparseOperator(sibling, threads=threads).tune()
@@ -82,7 +82,9 @@ def measure(matrix: Any, sibling: Any, arrays: Any, threads: int | None, copy_ra
             raise RuntimeError(f"The {name} kernel is off by {error:.2g}.")
     seconds = timed(works, arrays)
     is_vendors = cold.format == "vendor"
-    layout = Layout(problem.survey, "csr") if is_vendors else problem.choices.layout(cold.best)
+    layout = (
+        Layout(problem.survey, "csr") if is_vendors else problem.choices.layout(cold.parameters)
+    )
     fixed = f", {seconds['fixed'] / seconds['tuned']:.2f}× fixed" if "fixed" in seconds else ""
     print(
         f"{cold.format:6} {1e6 * seconds['tuned']:7.0f} µs, "
@@ -99,7 +101,7 @@ def measure(matrix: Any, sibling: Any, arrays: Any, threads: int | None, copy_ra
 
 def ell_over_fixed(matrix: Any, arrays: Any) -> float:
     x = arrays.random.RandomState(2).rand(matrix.shape[1]).astype(matrix.dtype)
-    (operator := SparseOperator(matrix, formats="ell", remember=False)).tune()
+    (operator := SparseOperator(matrix, formats="ell", history=False)).tune()
     fixed = fixed_kernel(operator._tuning.problem, operator.format, x)
     seconds = timed({"tuned": lambda: operator @ x, **fixed}, arrays)
     return seconds.get("fixed", np.nan) / seconds["tuned"]
@@ -110,7 +112,7 @@ def course(operator: SparseOperator, x: Any) -> list[Settings]:
     found: list[Settings] = []
     while not operator.is_settled:
         operator @ x
-        found.append(operator.best)
+        found.append(operator.parameters)
     return found
 
 

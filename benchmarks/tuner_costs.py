@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import math
 import os
 import random
 import shutil
@@ -192,7 +193,7 @@ def settled(language: str, calls: int = 2000) -> None:
         raw = cl.Program(queue.context, text).build().blur
         wait, direct = queue.finish, lambda: raw(queue, (64,), (64,), np.int32(64), x.data, y.data)
     parameters = {"block_size_x": [64, 32], "WORK": [1], "UNROLL": [1]}
-    tuned = kernel_in(language, parameters).dynamic(overhead=None, remember=False)
+    tuned = kernel_in(language, parameters).dynamic(overhead=math.inf, history=False)
     while not tuned.is_settled:
         tuned(64, x, y)
     launches = {"direct": direct, "dynamic": lambda: tuned(64, x, y)}

@@ -24,6 +24,9 @@ def portability(
         list[str] | None,
         Option(metavar="NAME", help="Only these: a part of a name, or an id from `cti devices`."),
     ] = None,
+    size: Annotated[
+        str | None, Option(metavar="N,M…", help="Of imported results, only this problem size.")
+    ] = None,
     run: Annotated[
         bool, Option("--run", help="First run what this machine's devices have not tried.")
     ] = False,
@@ -63,16 +66,17 @@ def portability(
                 if not (able := [d for d in able if not chosen or studying.name_of(d) in chosen]):
                     raise InputError("--run: none of those devices is here. See `cti devices`.")
                 gaps.fill(about, owner, able, budget or DEFAULT_BUDGET, settings, chosen, progress)
-        study = studying.study(row, chosen, cold=settings.cold)
+        study = studying.study(row, chosen, cold=settings.cold, size=size)
         due = [studying.name_of(one) for one in gaps.due(study, here)]
-        due = [name for name in due if name in (chosen or due)]
+        due = [name for name in due if not chosen or name in chosen]
         if draft:
             draft.write_text(cascade(study).file(), encoding="utf-8")
     if as_json:
         console.print_json({**studying.report(study), "can_run": due})
         return
     _show(study)
-    again = ["cti", "portability", row.name, "--run", *["--cache", "cold"] * settings.cold]
+    again = ["cti", "portability", row.name, "--run"]
+    again += ["--cache", "cold"] if settings.cold else []
     again += [word for one in device or () for word in ("--device", one)]
     _offer(study, due, shlex.join(again))
     if plot:

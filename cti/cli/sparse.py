@@ -34,12 +34,13 @@ def spmv(
     threads: Annotated[
         int | None, Option(metavar="N", min=1, help="The most on a CPU; all by default.")
     ] = None,
-    precision: Annotated[
+    dtype: Annotated[
         Literal["float32", "float64"], Option(help="Of the matrix and the product.")
     ] = "float64",
-    history: Annotated[
-        bool, Option(help="Start from the trials of this matrix, or of similar ones.")
-    ] = True,
+    no_history: Annotated[
+        bool,
+        Option("--no-history", help="Neither read nor write notes on this and other matrices."),
+    ] = False,
     save: Annotated[
         str | None, Option(metavar="NAME", help="Store the matrix with its kernel as a codelet.")
     ] = None,
@@ -49,7 +50,7 @@ def spmv(
     from cti.workflows.searches import multiplying
 
     request = multiplying.Request(
-        file, x, y, device, budget, format, threads, precision, history, save
+        file, x, y, device, budget, format, threads, dtype, not no_history, save
     )
     try:
         with console.working() as bar:

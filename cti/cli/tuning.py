@@ -13,7 +13,9 @@ from cti.cli import console, options, program_tuning, tuning_views
 from cti.errors import InputError
 
 if TYPE_CHECKING:
-    from cti.workflows.searches.tuning import Options
+    from cti.tuner.options import Options
+    from cti.tuning.promoting import Additions
+    from cti.workflows.searches.tuning import Tuned
 
 Text = str | None
 Texts = list[str] | None
@@ -54,7 +56,9 @@ def tune(
     constraints: Annotated[
         Texts, _varies("--constraint", "EXPRESSION", "What every configuration must satisfy.")
     ] = None,
-    sizes: Annotated[Texts, _varies("--size", "n=N", "The problem size to tune at.")] = None,
+    sizes: Annotated[
+        Texts, _varies("--size", "n=N", "The problem size; with --replay, an imported one: N,M…")
+    ] = None,
     local: Annotated[Text, _varies("--local", "X,Y…", "A kernel's group, as expressions.")] = None,
     total: Annotated[Text, _varies("--global", "X,Y…", "Its work-items in all.")] = None,
     build: Annotated[Text, _whole("--build", "CMD", "The shell command that builds it.")] = None,
@@ -81,7 +85,7 @@ def tune(
     budget: Annotated[int | None, _stops("N", "After N trials; 200 by default.", min=1)] = None,
     fraction: Annotated[float | None, _stops("F", "After this share of the space.")] = None,
     seconds: Annotated[float | None, _stops("S", "After searching for so long.")] = None,
-    target: Annotated[float | None, _stops("X", "Once the objective is this good.")] = None,
+    until: Annotated[float | None, _stops("X", "Once the objective is this good.")] = None,
     patience: Annotated[int | None, _stops("N", "After N trials without a new best.")] = None,
     minimize: Annotated[
         list[str] | None, _aims("seconds (the default), energy, a printed label or a formula.")
@@ -104,62 +108,90 @@ def tune(
     from cti.workflows import typed_options
 
     settings = options.settings(timeout, cache)
-    stop = Stop(budget, fraction, seconds, target, patience)
+    stop = Stop(budget, fraction, seconds, until, patience)
     aims = [*((text, True) for text in maximize or ()), *((text, False) for text in minimize or ())]
     varied = typed_options.value_lists("--param", lists or ())
-    sized = typed_options.sizes(sizes or ())
 
     def chosen(objectives: list[Objective]) -> "Options":
-        from cti.workflows.searches.tuning import Options
+        from cti.tuner.options import Options
 
         return Options(
-            device, strategy, stop, objectives or [TIME], seed, settings, threads, not no_history
+            device=device,
+            strategy=strategy,
+            stop=stop,
+            objectives=objectives or [TIME],
+            seed=seed,
+            settings=settings,
+            threads=threads,
+            uses_history=not no_history,
         )
 
     if build is not None:
-        unfit: dict[str, object] = {
-            "replay": replay,
-            "threads": threads,
-            "local": local,
-            "global": total,
-        }
-        _refuse(unfit | {"cache": cache == "cold"}, "is for a codelet. With --build, leave it out.")
+        unfit = {"replay": replay, "threads": threads, "local": local, "global": total}
+        _refuse(
+            {**unfit, "cache": cache == "cold"}, "is for a codelet. With --build, leave it out."
+        )
+        sized = typed_options.sizes(sizes or ())
         wishes = program_tuning.Wishes(
             *(varied, variables or (), constraints or (), sized, metrics or (), ignored or ()),
             *(aims, check, tolerance, timeout, name),
         )
         raise typer.Exit(program_tuning.tune(build, words, input_file, wishes, chosen, as_json))
-    unfit = {"env": variables, "metric": metrics, "check": check, "ignore": ignored, "name": name}
-    _refuse(unfit | {"tolerance": tolerance is not None, "input": input_file}, NEEDS_BUILD)
+    whole = {"env": variables, "metric": metrics, "check": check, "ignore": ignored, "name": name}
+    _refuse({**whole, "tolerance": tolerance is not None, "input": input_file}, NEEDS_BUILD)
     if len(words) > 1 or (os.path.isfile(words[0]) and os.access(words[0], os.X_OK) and varied):  # noqa: PTH113
         raise InputError(f"Name one codelet. `{shlex.join(words)}` {NEEDS_BUILD}")
-    objectives = [Objective.parse(text, is_maximized=is_maximized) for text, is_maximized in aims]
-    with console.repository() as (owner, progress):
-        from cti.workflows import reports, subject
-        from cti.workflows.searches import promoting, replaying, tuning
+    search = chosen([Objective.parse(text, is_maximized=maximized) for text, maximized in aims])
+    if replay is not None:
+        varying = {"param": varied, "constraint": constraints, "local": local, "global": total}
+        _refuse(varying, "would change the space, and --replay keeps to the recorded one.")
+        tuned = _replay(words[0], replay, ",".join(sizes) if sizes else None, search, as_json)
+    else:
+        from cti.tuning.promoting import Additions
 
         extents = map(typed_options.extents, (local, total))
-        added = promoting.Additions(varied, constraints or (), sized, *extents)
-        search, changes = chosen(objectives), list[str]()
-        if replay is not None:
-            _refuse({"replay": added}, "keeps to the recorded space. Leave out what would vary it.")
-            row = subject.row_named(words[0], owner, progress)
-            tuned = replaying.replay(row, replay, owner, search, progress)
-        else:
-            with subject.named(words[0], owner, progress) as found:
-                promoting.extend(found, added, owner, search, progress)
-                tuned = tuning.tune(found, owner, search, progress)
-                changes = tuning.program_changes(found, tuned)
+        added = Additions(varied, constraints or (), typed_options.sizes(sizes or ()), *extents)
+        tuned = _tune_codelet(words[0], added, search, as_json)
+    raise typer.Exit(0 if tuned.best else 1)
+
+
+def _tune_codelet(codelet: str, added: "Additions", search: "Options", as_json: bool) -> "Tuned":
+    with console.repository() as (owner, progress):
+        from cti.workflows import subject
+        from cti.workflows.searches import promoting, tuning
+
+        with subject.named(codelet, owner, progress) as found:
+            promoting.extend(found, added, owner, search, progress)
+            tuned = tuning.tune(found, owner, search, progress)
+            changes = tuning.program_changes(found, tuned)
+    _show(tuned, changes, as_json)
+    if tuned.best and tuned.best.is_gain and not as_json:
+        name = shlex.quote(found.name)
+        commands = [f"cti patch {name} --threads" if search.threads else f"cti patch {name}"]
+        if found.codelet.parameters or found.codelet.manifest.launch:
+            commands.append(f"cti export {name} --header")
+        console.say(f"Next: {', or '.join(commands)}", "dim")
+    return tuned
+
+
+def _replay(codelet: str, device: str, size: Text, search: "Options", as_json: bool) -> "Tuned":
+    with console.repository() as (owner, progress):
+        from cti.workflows import subject
+        from cti.workflows.searches import replaying
+
+        row = subject.row_named(codelet, owner, progress)
+        tuned = replaying.replay(row, device, owner, search, progress, size)
+    _show(tuned, [], as_json)
+    return tuned
+
+
+def _show(tuned: "Tuned", changes: list[str], as_json: bool) -> None:
     if as_json:
+        from cti.workflows import reports
+
         console.print_json(reports.tuned(tuned) | {"changes": changes})
     else:
         tuning_views.tuned(tuned, changes)
-        if tuned.best and tuned.best.is_gain:
-            own = shlex.quote(found.name)
-            patch = f"cti patch {own}{' --threads' * threads}"
-            ships = found.codelet.parameters or found.codelet.manifest.launch
-            console.say(f"Next: {patch}" + f", or cti export {own} --header" * bool(ships), "dim")
-    raise typer.Exit(0 if tuned.best else 1)
 
 
 def _refuse(given: Mapping[str, object], why: str) -> None:

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 SHOWN = 10
 NO_GAIN = "No gain was confirmed in paired runs: keep the baseline."
 ENDINGS = {
-    "target": "The target was reached.",
+    "until": "It had found one that is good enough.",
     "patience": "It had stopped finding better ones.",
-    "time": "The time was up.",
+    "seconds": "The time was up.",
 }
 
 
@@ -30,24 +30,24 @@ def tuned(found: "Tuned", changes: Sequence[str] = (), program: "Tried | None" =
     baseline = [row for row in ranked[SHOWN:] if getattr(row, "is_baseline", False)]
     failed = [row for row in found.trials if row.seconds is None]
     _table(found, [*ranked[:SHOWN], *baseline, *failed[:SHOWN]])
-    counts = ", ".join(
-        f"{n} {status}" for status, n in Counter(t.status for t in found.trials).items()
-    )
-    size = f"{found.space_size:,}" if found.is_counted else f"about {found.space_size:.2g}"
-    learned = f", with {found.history} earlier search{'es' * (found.history > 1)}" * (
-        bool(found.history) and found.strategy == "model"
-    )
-    ending = ENDINGS.get(found.ending, "")
-    say(
-        f"\n{'Replayed' if found.replayed else 'Tried'} {len(found.trials):,} of {size} "
-        f"configurations ({found.strategy}{learned}): {counts}. {ending}".rstrip()
-    )
+    say(f"\n{_summary(found)}")
     if len(found.goal.objectives) > 1:
         say("The Pareto front:", "bold")
         _table(found, found.goal.front(found.trials))
     say(_best_of_program(found) if program else _best(found))
     for sentence in changes:
         say(sentence, indent=2)
+
+
+def _summary(found: "Tuned") -> str:
+    statuses = Counter(trial.status for trial in found.trials)
+    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
+    size = f"{found.space_size:,}" if found.is_counted else f"about {found.space_size:.2g}"
+    manner = found.strategy
+    if found.history and found.strategy == "model":
+        manner += f", with {found.history} earlier {'searches' if found.history > 1 else 'search'}"
+    tried = f"{'Replayed' if found.replayed else 'Tried'} {len(found.trials):,} of {size}"
+    return f"{tried} configurations ({manner}): {counts}. {ENDINGS.get(found.ending, '')}".rstrip()
 
 
 def _best_of_program(found: "Tuned") -> Text:

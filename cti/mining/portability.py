@@ -11,6 +11,8 @@ from cti.tuning.results import Result
 UNTRIED = "untried"
 SPECIFIC_BELOW = 0.95
 """A smaller loss is within the noise of timing, as a smaller gain is."""
+LONE_FACTOR, FEWEST_FOR_LONE = 5, 20
+"""Among so many times, a best that is so far ahead of the fastest hundredth stands alone."""
 
 
 def pennycook(efficiencies: Sequence[float]) -> float:
@@ -130,6 +132,18 @@ class Portability:
             best = max(fastest, key=lambda one: (len(one.efficiencies), one.merit), default=None)
             ok, seconds = len(cells) - failed - untried, best.cells[n].seconds if best else None
             found.append(Coverage(device, ok, failed, untried, best, seconds))
+        return found
+
+    @property
+    def lone_bests(self) -> dict[str, tuple[float, float]]:
+        """By device, a best time that stands alone, and the time of the other fast ones."""
+        found = {}
+        for n, device in enumerate(self.devices):
+            times = sorted(s for one in self.configurations.values() if (s := one.cells[n].seconds))
+            if len(times) >= FEWEST_FOR_LONE:
+                best, usual = times[0], times[1 + len(times) // 100]
+                if best * LONE_FACTOR < usual:
+                    found[device] = best, usual
         return found
 
     def gaps(self, device: str, most: int) -> list[Configuration]:

@@ -1,5 +1,6 @@
 """From what a person gives to a checked matrix in CSR, on the machine that it will stay on."""
 
+import contextlib
 import functools
 import os
 import re
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
+from cti import installation
 from cti.errors import InputError, UnavailableError
 from cti.execution import threads as thread_counts
 from cti.sparse import csr, files, survey
@@ -44,17 +46,20 @@ def value_type(matrix: Any, wanted: DTypeLike | None) -> np.dtype[Any]:
     """Whole numbers become float64."""
     if wanted is None:
         wanted = matrix.dtype if matrix.dtype.kind == "f" else np.float64
-    if (dtype := np.dtype(wanted).newbyteorder("=")) not in (np.float32, np.float64):
-        raise InputError(f'The kernels have no {dtype}. Give dtype="float32" or dtype="float64".')
-    return dtype
+    with contextlib.suppress(TypeError):
+        if (wanted := np.dtype(wanted).newbyteorder("=")) in (np.float32, np.float64):
+            return wanted
+    raise InputError(f'The kernels have no {wanted}. Give dtype="float32" or dtype="float64".')
 
 
 def machine_for(matrix: Any, device: str | None, threads: int | None) -> Machine:
-    word = device.lower() if device is not None else "cuda" if is_on_gpu(matrix) else "cpu"
-    if threads is not None and not (type(threads) is int and 1 <= threads <= MOST_THREADS):
+    word = str(device).lower() if device is not None else "cuda" if is_on_gpu(matrix) else "cpu"
+    if threads is not None and not (
+        isinstance(threads, int | np.integer) and 1 <= threads <= MOST_THREADS
+    ):
         raise InputError(f"{threads!r} is no number of threads. Give 1 to {MOST_THREADS}.")
     if word in ("cpu", "native"):
-        return _cpu(threads or thread_counts.count())
+        return _cpu(int(threads or thread_counts.count()))
     if not (found := re.fullmatch(r"(?:cuda|gpu)(?::(\d{1,4}))?", word)):
         raise InputError(f'Sparse products do not run on "{device}". Use cpu, cuda or cuda:N.')
     try:
@@ -62,11 +67,10 @@ def machine_for(matrix: Any, device: str | None, threads: int | None) -> Machine
 
         own = matrix.data.device.id if is_on_gpu(matrix) else cupy.cuda.runtime.getDevice()
         return _gpu(int(found[1] or own))
-    except (ImportError, RuntimeError) as error:
-        raise UnavailableError(
-            f"{word} cannot be used: {error}. It needs an NVIDIA GPU, its driver, and CuPy: "
-            "pip install cupy-cuda13x, or cupy-cuda12x for CUDA 12."
-        ) from None
+    except ImportError as error:
+        raise UnavailableError(f"{word}: {error}. {installation.cuda_advice()}") from None
+    except RuntimeError as error:
+        raise UnavailableError(f"{word}: {error}. It needs an NVIDIA GPU and its driver.") from None
 
 
 def taken(matrix: Any, machine: Machine, dtype: np.dtype[Any]) -> tuple[Csr, Survey, bool]:

@@ -25,7 +25,7 @@ from cti.sparse.standing_in import StandingIn, plain
 from cti.sparse.survey import Survey
 from cti.sparse.tuning import BUDGET, Options, Tuning
 from cti.tuner import outcome
-from cti.tuner.definition import words
+from cti.tuner.arguments import words
 from cti.tuning.goals import Goal
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ TWIN = (
 class SparseOperator(StandingIn):
     """A copy of a sparse matrix, whose product gets faster as it is used."""
 
+    __module__ = "cti"  # A pickle then names only what every release keeps.
     ndim = 2
     __array_ufunc__ = None
 
@@ -55,12 +56,11 @@ class SparseOperator(StandingIn):
         budget: int = BUDGET,
         overhead: float | None = None,
         strategy: str = "model",
-        remember: bool = True,
+        history: bool = True,
     ) -> None:
-        self._options = Options(budget, overhead, strategy, remember, words(formats))
+        self._options = Options(budget, overhead, strategy, history, words(formats))
         matrix = intake.opened(plain(matrix))
         self._is_array = isinstance(matrix, sparse.sparray)
-        """Then `*` goes by elements. Of an spmatrix, and of CuPy's, it is the product."""
         started = time.perf_counter()
         self.dtype = intake.value_type(matrix, dtype)
         self._machine = intake.machine_for(matrix, device, threads)
@@ -74,9 +74,10 @@ class SparseOperator(StandingIn):
         self.shape, self.nnz = (found.rows, found.columns), found.nonzeros
         like = self._machine.arrays.ndarray, self.dtype, self.shape[1:], (self.dtype.itemsize,)
         self._usual = (*like, copy.values.device)
+        """The x that goes to the kernel as it is."""
         self._set_up_seconds = time.perf_counter() - started
 
-    def __matmul__(self, x: Array) -> Array:
+    def __matmul__(self, x: Array, /) -> Array:
         try:
             is_usual = (type(x), x.dtype, x.shape, x.strides, x.device) == self._usual
         except AttributeError:
@@ -91,14 +92,12 @@ class SparseOperator(StandingIn):
         return (self.T @ (x if is_on_gpu(x) else np.asarray(x)).T).T
 
     def __mul__(self, other: Any) -> Any:
-        return self.tocsr() * plain(other) if self._is_array or _is_scalar(other) else self @ other
+        return self.tocsr() * plain(other) if self._scales_by(other) else self @ other
 
     def __rmul__(self, other: Any) -> Any:
-        return (
-            other * self.tocsr() if self._is_array or _is_scalar(other) else self.__rmatmul__(other)
-        )
+        return other * self.tocsr() if self._scales_by(other) else self.__rmatmul__(other)
 
-    def rmatvec(self, x: Array) -> Array:
+    def rmatvec(self, x: Array, /) -> Array:
         return self.T @ x
 
     rmatmat = rmatvec
@@ -123,7 +122,8 @@ class SparseOperator(StandingIn):
         return str(self._tuning.best["FORMAT"])
 
     @property
-    def best(self) -> dict[str, Any]:
+    def parameters(self) -> dict[str, Any]:
+        """The configuration that does the work."""
         return dict(self._tuning.best)
 
     @property
@@ -145,7 +145,7 @@ class SparseOperator(StandingIn):
         with self._lock, self._machine.current:
             self._tuning.finish()
 
-    def update(self, new: Any) -> None:
+    def update(self, new: Any, /) -> None:
         """Other values: a matrix in the same pattern, or an array like the original's `data`."""
         is_matrix = hasattr(new, "tocsr") or isinstance(new, str | os.PathLike)
         if is_matrix and self._original:
@@ -177,6 +177,10 @@ class SparseOperator(StandingIn):
         state = "settled on" if self.is_settled else "tuning, for now in"
         size, where = _size(self._tuning.problem.survey), self._machine.place.name
         return f"<{self.dtype} operator, {size}, on {where}, {state} {self.format}>"
+
+    def _scales_by(self, other: Any) -> bool:
+        """Of a sparse array, `*` goes by elements. Of an spmatrix or CuPy's, it is the product."""
+        return self._is_array or np.isscalar(other) or getattr(other, "ndim", None) == 0
 
     def _start(self, matrix: Csr, found: Survey) -> None:
         problem = MatrixProblem(matrix, found, self._machine, self._options.formats)
@@ -220,8 +224,9 @@ class SparseOperator(StandingIn):
         y = (arrays if is_on_gpu(given) else np).empty(shape, np.result_type(real, given.dtype))
         if given.ndim == 1:
             y.real, y.imag = self @ given.real, self @ given.imag
-        for column in range(given.shape[1] if given.ndim == 2 else 0):
-            y[:, column] = self @ given[:, column]
+        else:
+            for column in range(given.shape[1]):
+                y[:, column] = self @ given[:, column]
         return y
 
     def _relative(self, is_transposed: bool, dtype: np.dtype[Any]) -> "SparseOperator":
@@ -273,10 +278,6 @@ class SparseOperator(StandingIn):
             )
         old, values = self._tuning.problem.matrix, self._machine.copy_of(values, self.dtype)
         return self._machine.matrix(dataclasses.replace(old, values=values))
-
-
-def _is_scalar(value: Any) -> bool:
-    return np.isscalar(value) or getattr(value, "ndim", None) == 0
 
 
 def _size(found: Survey) -> str:

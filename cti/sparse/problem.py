@@ -8,7 +8,7 @@ from typing import Any
 
 from cti.codelet.codelet import Codelet
 from cti.execution.in_place import Call
-from cti.sparse import memory, products
+from cti.sparse import neighbours, products
 from cti.sparse.choices import Choices
 from cti.sparse.cpu_choices import CpuChoices
 from cti.sparse.csr import Csr
@@ -18,7 +18,7 @@ from cti.sparse.layout import FORMATS, VENDOR, Layout
 from cti.sparse.machine import Machine
 from cti.sparse.storage import Storage
 from cti.sparse.survey import Survey
-from cti.tuner.notebook import Notebook, Page
+from cti.tuner.notebook import Notebook
 from cti.tuner.problem import Guidance, Settings
 from cti.tuning.results import Result
 
@@ -88,8 +88,8 @@ class MatrixProblem:
         return self._exam if self._has_numbers or not self.survey.nonzeros else None
 
     def guidance(self, notebook: Notebook) -> Guidance:
-        page = Page(notebook.code, self.place.name, self.shape)
-        return memory.guidance(notebook, page, self.choices)
+        page = notebook.page(self.place.name, self.shape)
+        return neighbours.guidance(notebook, page, self.choices)
 
     def is_solved(self, results: Sequence[Result], budget: int) -> bool:
         gains = [place for place, result in enumerate(results) if result.is_gain]
@@ -123,9 +123,7 @@ class MatrixProblem:
 
     def _codelet(self, configuration: Settings) -> Codelet:
         if (key := repr(configuration)) not in self._codelets:
-            layout, lists = (
-                self.choices.layout(configuration),
-                {n: [v] for n, v in configuration.items()},
-            )
+            layout = self.choices.layout(configuration)
+            lists = {name: [value] for name, value in configuration.items()}
             self._codelets[key] = products.codelet(layout, self.machine.language, lists)
         return self._codelets[key]

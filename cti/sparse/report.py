@@ -1,7 +1,7 @@
 """What tuning a matrix has gained, from timings in pairs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -19,7 +19,7 @@ from cti.tuning.results import Result, spelled
 TIMINGS = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FormatRow:
     format: str
     size_bytes: int
@@ -30,7 +30,7 @@ class FormatRow:
     note: str
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Report:
     """Its fields are those of `cti spmv --json`. A gain is None if there is nothing to compare."""
 
@@ -55,33 +55,7 @@ class Report:
     trials: Sequence[Result]
 
     def __repr__(self) -> str:
-        if self.format == VENDOR:
-            lines = [
-                f"{self.vendor}'s own kernel won, at {units.duration(self.seconds)} a product."
-            ]
-        else:
-            own = {name: value for name, value in self.parameters.items() if name != "FORMAT"}
-            fixed = f", and {units.ratio(self.over_fixed)} the fixed {self.format} kernel's"
-            lines = [
-                f"{self.format} won, at {units.duration(self.seconds)} a product: {spelled(own)}",
-                f"That is {units.ratio(self.over_vendor)} {self.vendor}'s speed"
-                f"{fixed if self.over_fixed else ''}.",
-            ]
-        if failures := [trial for trial in self.trials if trial.seconds is None]:
-            count = f"{len(failures)} of {len(self.trials)}"
-            lines.append(f"{count} trials failed. The last: {failures[-1].message}")
-        share = self.bandwidth_share
-        rate = (
-            f", {share:.0%} of what a copy does here" if share else "; the matrix fits in the cache"
-        )
-        lines.append(f"It moves {units.quantity(self.bytes_per_second, 'B/s')}{rate}.")
-        calls = self.pays_after_calls
-        repaid = f"which {calls:,} products repay" if calls else "and brought no clear gain"
-        recalled = f" An earlier run made {self.recalled_trials} of the trials." * bool(
-            self.recalled_trials
-        )
-        spent = units.duration(self.tuning_seconds)
-        return "\n".join([*lines, f"Converting and tuning took {spent}, {repaid}.{recalled}"])
+        return "\n".join(_sentences(self))
 
 
 def of(tuning: Tuning, set_up_seconds: float) -> Report:
@@ -113,12 +87,21 @@ def of(tuning: Tuning, set_up_seconds: float) -> Report:
         seconds = min((result.seconds for result in own if result.seconds), default=None)
         objection = None if name == VENDOR else choices.objection(choices.first(name))
         note = "won" if name == format else _note(own, objection)
-        rows.append(FormatRow(name, layout.size_bytes, len(own), seconds, fixed_seconds, note))
+        rows.append(
+            FormatRow(
+                format=name,
+                size_bytes=layout.size_bytes,
+                trials=len(own),
+                seconds=seconds,
+                fixed_seconds=fixed_seconds,
+                note=note,
+            )
+        )
 
     pairs = against(problem.bind(choices.fixed(VENDOR)))
     seconds, spent = median(map(min, pairs.recipe)), set_up_seconds + tuning.spent_seconds
     moved = (Layout(survey, "csr") if format == VENDOR else choices.layout(best)).moved_bytes
-    is_gain = format != VENDOR and pairs.is_gain
+    is_gain, is_cached = format != VENDOR and pairs.is_gain, moved <= machine.cache_bytes
     return Report(
         format=format,
         rows=survey.rows,
@@ -132,15 +115,38 @@ def of(tuning: Tuning, set_up_seconds: float) -> Report:
         over_vendor=1.0 if format == VENDOR else pairs.speedup,
         over_fixed=over_fixed,
         bytes_per_second=moved / seconds,
-        bandwidth_share=moved / seconds / machine.bytes_per_second
-        if moved > machine.cache_bytes
-        else None,
+        bandwidth_share=None if is_cached else moved / seconds / machine.bytes_per_second,
         tuning_seconds=spent,
         pays_after_calls=math.ceil(spent / (seconds * (pairs.speedup - 1))) if is_gain else None,
         recalled_trials=tuning.recalled,
         formats=rows,
         trials=list(tuning.results),
     )
+
+
+def _sentences(report: Report) -> Iterator[str]:
+    pace = f"at {units.duration(report.seconds)} a product"
+    if report.format == VENDOR:
+        yield f"{report.vendor}'s own kernel won, {pace}."
+    else:
+        own = {name: value for name, value in report.parameters.items() if name != "FORMAT"}
+        yield f"{report.format} won, {pace}: {spelled(own)}"
+        gains = f"{units.ratio(report.over_vendor)} {report.vendor}'s speed"
+        if report.over_fixed:
+            gains += f", and {units.ratio(report.over_fixed)} the fixed {report.format} kernel's"
+        yield f"That is {gains}."
+    if failures := [trial for trial in report.trials if trial.seconds is None]:
+        count = f"{len(failures)} of {len(report.trials)}"
+        yield f"{count} trials failed. The last: {failures[-1].message}"
+    rate = units.quantity(report.bytes_per_second, "B/s")
+    if report.bandwidth_share:
+        yield f"It moves {rate}, {report.bandwidth_share:.0%} of what a copy does here."
+    else:
+        yield f"It moves {rate}; the matrix fits in the cache."
+    calls, recalled = report.pays_after_calls, report.recalled_trials
+    repaid = f"which {calls:,} products repay" if calls else "and brought no clear gain"
+    earlier = f" An earlier run made {recalled} of the trials." if recalled else ""
+    yield f"Converting and tuning took {units.duration(report.tuning_seconds)}, {repaid}.{earlier}"
 
 
 def _note(trials: Sequence[Result], objection: str | None) -> str:

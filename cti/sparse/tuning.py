@@ -1,7 +1,6 @@
 """One matrix's course from the vendor's product to the winner's."""
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,30 +8,33 @@ from typing import Any
 from cti.errors import InputError, did_you_mean
 from cti.execution.in_place import Call
 from cti.plugin import discovery
-from cti.sparse import memory
+from cti.sparse import neighbours
 from cti.sparse.csr import Array
 from cti.sparse.layout import FORMATS
 from cti.sparse.problem import MatrixProblem
-from cti.tuner.learning import Allowance, Learning, Shared
+from cti.tuner.allowance import USUAL_OVERHEAD, Allowance, require_limits
+from cti.tuner.learning import Learning, Shared
 from cti.tuner.problem import Settings
 from cti.tuning.results import Result
 
 BUDGET = 24
-EAGER_NONZEROS, USUAL_OVERHEAD = 1_000_000, 0.1
+EAGER_NONZEROS = 1_000_000
 """A smaller matrix's product takes so much less than a compiler that its trials have to wait."""
 
 
 @dataclass(frozen=True)
 class Options:
+    """Keywords of SparseOperator, under their own names."""
+
     budget: int
     overhead: float | None
     strategy: str
-    remember: bool
+    history: bool
     formats: Sequence[str]
 
     def __post_init__(self) -> None:
-        if not self.budget >= 1 or not (self.overhead is None or self.overhead > 0):
-            raise InputError("The budget must be 1 or more, and the overhead above 0.")
+        require_limits(self.budget, USUAL_OVERHEAD if self.overhead is None else self.overhead)
+        discovery.searchers.named(self.strategy)
         for format in (one for one in self.formats if one not in FORMATS):
             advice = did_you_mean(str(format), FORMATS) or f" Choose from {', '.join(FORMATS)}."
             raise InputError(f'There is no format "{format}".{advice}')
@@ -44,9 +46,8 @@ class Tuning:
     def __init__(self, problem: MatrixProblem, options: Options) -> None:
         is_small = problem.survey.nonzeros < EAGER_NONZEROS
         self.problem = problem
-        share = options.overhead or (USUAL_OVERHEAD if is_small else math.inf)
-        self._allowance = Allowance(None if share == math.inf else share)
-        notebook = memory.notebook(problem.machine.language, is_kept=options.remember)
+        self._allowance = Allowance(options.overhead or (USUAL_OVERHEAD if is_small else math.inf))
+        notebook = neighbours.notebook(problem.machine.language, is_kept=options.history)
         searcher = discovery.searchers.named(options.strategy)
         shared = Shared(
             notebook, searcher, options.budget, self._allowance, ahead=1, recalls_failures=False
@@ -78,9 +79,8 @@ class Tuning:
     def finish(self) -> None:
         """Makes the remaining trials, whatever they cost."""
         while self._learning is not None and (exam := self.problem.rehearsal()):
-            started = time.perf_counter()
-            self._learning.try_next(exam)
-            self._allowance.charge(time.perf_counter() - started)
+            with self._allowance.charged():
+                self._learning.try_next(exam)
             self._follow()
 
     def _follow(self) -> None:

@@ -1,6 +1,7 @@
 """A Python call's values as a manifest's arguments."""
 
 import io
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,15 +26,33 @@ class Local:
     length: int | str
 
 
+def words(given: str | Sequence[str]) -> list[str]:
+    return given.replace(",", " ").split() if isinstance(given, str) else list(given)
+
+
+def plain(value: Any) -> Any:
+    """NumPy's numbers become Python's."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range | np.ndarray):
+        return [plain(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def is_array(value: Any) -> bool:
-    return bool(getattr(value, "shape", ())) or hasattr(value, "get")
+    return bool(getattr(value, "shape", ())) or _is_on_device(value)
 
 
 def on_host(value: Any) -> Any:
     """A copy of a CuPy or pyopencl array, in the same layout; anything else as it is."""
-    if hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
-        return value.get(order="A")
-    return value.get() if hasattr(value, "get") else value
+    if not _is_on_device(value):
+        return value
+    return value.get(order="A") if hasattr(value, "__cuda_array_interface__") else value.get()
+
+
+def _is_on_device(value: Any) -> bool:
+    """A dictionary has `get` too, and so has a table of pandas."""
+    return all(hasattr(value, name) for name in ("get", "strides", "dtype"))
 
 
 def scalar(name: str, value: Any, parameter: Parameter | None) -> Any:
@@ -62,6 +81,12 @@ def scalar(name: str, value: Any, parameter: Parameter | None) -> Any:
 
 def array_table(name: str, array: Any, role: str) -> Table:
     """Without its data."""
+    if not (isinstance(array, np.ndarray) or _is_on_device(array)):
+        raise InputError(
+            f"{name} is a {type(array).__name__}. Give an array of NumPy, CuPy or pyopencl."
+        )
+    if not array.dtype.isnative:
+        raise InputError(f"{name} has another machine's byte order. Convert it with astype.")
     offset = getattr(array, "offset", 0)
     if not (array.flags.c_contiguous or array.flags.f_contiguous) or offset:
         raise InputError(

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,44 +20,9 @@ from cti.codelet.space import Space
 from cti.errors import InputError, did_you_mean
 from cti.source import entry, reading
 from cti.source.signature import Parameter
-from cti.tuner import arguments
+from cti.tuner import arguments, notebook
 from cti.tuner.arguments import Local, Table
-
-Extents = int | str | Sequence[int | str]
-
-
-@dataclass(frozen=True)
-class Step:
-    """A launch of `entry` or, with `steps`, a block of others. Most fields take expressions."""
-
-    entry: str | None = None
-    arguments: Sequence[str] = ()
-    global_size: Extents | None = None
-    local_size: Extents | None = None
-    shared_bytes: int | str = 0
-    values: Mapping[str, Value] = field(default_factory=dict)
-    when: bool | str = True
-    repeat: int | str = 1
-    counter: str | None = None
-    while_: str | None = None
-    steps: Sequence["Step"] = ()
-
-    @property
-    def launch(self) -> Table | None:
-        given = {"global": self.global_size, "local": self.local_size}
-        table = {
-            k: np.ravel(np.array(v, object)).tolist() for k, v in given.items() if v is not None
-        }
-        return plain(table | {"shared_bytes": self.shared_bytes}) if table else None
-
-    @property
-    def table(self) -> Table:
-        own = {
-            name: getattr(self, name) for name in ("entry", "values", "when", "repeat", "counter")
-        }
-        own |= {"arguments": words(self.arguments), "launch": self.launch, "while": self.while_}
-        own |= {"steps": [step.table for step in self.steps]}
-        return {key: plain(value) for key, value in own.items() if value not in (None, [], {})}
+from cti.tuner.notebook import Notebook
 
 
 @dataclass(frozen=True)
@@ -97,25 +62,28 @@ class Definition:
         return str(self.keys["name"])
 
     @cached_property
+    def bare(self) -> Codelet:
+        """Without arguments."""
+        return Codelet(manifest_text.validate(self.keys, self.label), self.files)
+
+    @cached_property
     def tuning(self) -> Tuning:
-        return self._bare.manifest.tuning
+        return self.bare.manifest.tuning
 
     @cached_property
     def parameters(self) -> Mapping[str, Parameter | None]:
         """The entry's, by the names of the arguments. Steps take theirs from their kernels."""
-        if not self._bare.manifest.steps:
-            found = self._signature(self._bare.manifest.entry)
+        if not self.bare.manifest.steps:
+            found = self._signature(self.bare.manifest.entry)
             names = self.names or [parameter.name for parameter in found]
             return dict.fromkeys(names) | dict(zip(names, found, strict=False))
         known: dict[str, Parameter | None] = dict.fromkeys(self.names)
-        for step in (one for top in self._bare.manifest.steps for one in top.launching):
+        for step in (one for top in self.bare.manifest.steps for one in top.launching):
             pairs = zip(step.arguments, self._signature(str(step.entry)), strict=False)
-            for name, parameter in (
-                (n, p) for text, p in pairs for n in _names(text) if n in known
-            ):
-                known[name] = (
-                    parameter if known[name] is None or not parameter.is_const else known[name]
-                )
+            for written, parameter in pairs:
+                for name in _names(written) & known.keys():
+                    if known[name] is None or not parameter.is_const:  # One step's write counts.
+                        known[name] = parameter
         return known
 
     @cached_property
@@ -123,6 +91,15 @@ class Definition:
         """Every name that a launch or a constraint uses."""
         keys = [self.keys.get("launch"), *map(_without_arguments, self.keys.get("steps", ()))]
         return {*re.findall(r"\w+", repr(keys)), *(n for c in self.constraints for n in c.names)}
+
+    def notebook(self, *, is_kept: bool = True) -> Notebook:
+        """Versions of the kernel with the same parameters share a file, and learn from it."""
+        sources = {path: file.digest for path, file in self.files.items()}
+        constants = {name: array.tobytes().hex() for name, array in self.constants.items()}
+        checks = [self.names, self.roles, self.tolerances]
+        constraints = [constraint.text for constraint in self.constraints]
+        name = f"{self.label}-{notebook.digest(sorted(self.tuning.parameters))}"
+        return Notebook(name, [self.keys, sources, constants, checks, constraints], is_kept=is_kept)
 
     def bind(self, given: Sequence[Any]) -> Bound:
         parameters = self.parameters or dict.fromkeys(f"argument{n + 1}" for n in range(len(given)))
@@ -152,9 +129,8 @@ class Definition:
         if isinstance(value, Local):
             shape = {"type": np.dtype(value.dtype).name, "shape": [value.length]}
             return {"name": name, **shape, "role": "scratch"}, value
-        if arguments.is_array(value) and not (
-            parameter and parameter.passing == "value" and parameter.lanes > 1
-        ):
+        is_vector = parameter and parameter.passing == "value" and parameter.lanes > 1
+        if arguments.is_array(value) and not is_vector:
             role = self.roles.get(name, "in" if parameter and parameter.is_const else "inout")
             table = arguments.array_table(name, value, role)
             return table | (self.tolerances if role in ("out", "inout") else {}), value
@@ -168,27 +144,18 @@ class Definition:
         sizes = {name: value for name, value in scope.items() if type(value) is int}
         known = {*sizes, *self.tuning.parameters}
         texts = [c.text for c in self.constraints if c.tree is not None and c.names <= known]
-        tables = [
-            t | ({"value": t["name"]} if t["name"] in sizes else {})
-            if "value" in t
-            else t | ({"fill": 0} if t["role"] in ("in", "inout") else {})
-            for t in tables
-        ]
+        tables = [_declared(table, sizes) for table in tables]
         constant = [t["name"] for t in tables if t.get("memory") == "constant"]
         tuning = self.keys["tuning"] | {"constraints": texts}
         keys = self.keys | {"sizes": sizes, "arguments": tables, "tuning": tuning}
         codelet = Codelet(manifest_text.validate(keys, self.label), self.files)
         return with_data(codelet, dict(zip(constant, self.constants.values(), strict=True)))
 
-    @cached_property
-    def _bare(self) -> Codelet:
-        return Codelet(manifest_text.validate(self.keys, self.label), self.files)
-
     def _signature(self, written: str) -> Sequence[Parameter]:
         """Empty if the source does not parse: the compiler will tell why."""
-        codelet = self._bare.with_keys(entry=written, steps=())
+        codelet = self.bare.with_keys(entry=written, steps=())
         program = reading.read(codelet)
-        if program.entry is None and not program.problems and not self._bare.manifest.steps:
+        if program.entry is None and not program.problems and not self.bare.manifest.steps:
             entry.check(codelet, self.label)
         return program.signature.parameters if program.signature else ()
 
@@ -209,8 +176,11 @@ def with_data(
     return dataclasses.replace(codelet, files=files).with_keys(arguments=tuple(changed))
 
 
-def words(given: str | Sequence[str]) -> list[str]:
-    return given.replace(",", " ").split() if isinstance(given, str) else list(given)
+def _declared(table: Table, sizes: Mapping[str, int]) -> Table:
+    """A scalar that is a size follows it, and an input has zeros until it gets its data."""
+    if "value" in table:
+        return table | {"value": table["name"]} if table["name"] in sizes else table
+    return table | {"fill": 0} if table["role"] in ("in", "inout") else table
 
 
 def _names(written: Value) -> frozenset[str]:
@@ -219,23 +189,8 @@ def _names(written: Value) -> frozenset[str]:
 
 
 def _without_arguments(step: Table) -> Table:
-    inner = [_without_arguments(one) for one in step.get("steps", ())]
-    return {
-        **step,
-        "arguments": (),
-        "entry": "",
-        "values": [*step.get("values", {}).values()],
-        "steps": inner,
-    }
-
-
-def plain(value: Any) -> Any:
-    """NumPy's numbers become Python's."""
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range | np.ndarray):
-        return [plain(item) for item in value]
-    return value.item() if isinstance(value, np.generic) else value
+    values, inner = step.get("values", {}).values(), map(_without_arguments, step.get("steps", ()))
+    return {**step, "arguments": (), "entry": "", "values": [*values], "steps": [*inner]}
 
 
 @contextlib.contextmanager

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from cti.errors import InputError
 from cti.execution.in_place import InPlace, Place
-from cti.plugin import devices, discovery
+from cti.plugin import devices
 from cti.tuner import outcome
 from cti.tuner.arguments import Local
 from cti.tuner.call_problem import CallProblem
 from cti.tuner.definition import Definition
-from cti.tuner.learning import Allowance, Learning, Shared
-from cti.tuner.notebook import Notebook
+from cti.tuner.learning import Learning, Shared
 from cti.tuning.goals import Goal
 
 if TYPE_CHECKING:
@@ -24,25 +23,13 @@ MOST_SHAPES = 256
 class DynamicKernel:
     """Call it with the kernel's arguments. Each call does the work once, with a trusted choice."""
 
-    def __init__(
-        self,
-        definition: Definition,
-        overhead: float | None,
-        budget: int,
-        strategy: str,
-        remember: bool,
-    ) -> None:
-        if budget < 1 or not (overhead is None or overhead > 0):
-            raise InputError("The budget must be 1 or more, and the overhead above 0 or None.")
-        self._definition = definition
-        notebook, searcher = (
-            Notebook.of(definition, is_kept=remember),
-            discovery.searchers.named(strategy),
-        )
-        self._shared = Shared(notebook, searcher, budget, Allowance(overhead))
+    def __init__(self, definition: Definition, shared: Shared, /) -> None:
+        """Only `Kernel.dynamic` makes one."""
+        self._definition, self._shared = definition, shared
         self._places: dict[object, Place] = {}
         self._shapes: dict[tuple[Any, ...], tuple[Learning, CallProblem]] = {}
         self._last: Learning | None = None
+        # The places among the arguments of those that make a shape.
         self._arrays: Sequence[int] = ()
         self._records: Sequence[int] = ()
         self._sizes: Sequence[int] = ()
@@ -69,7 +56,7 @@ class DynamicKernel:
             self._lock.release()
 
     @property
-    def best(self) -> dict[str, Any] | None:
+    def parameters(self) -> dict[str, Any] | None:
         """The configuration that does the work, for the shape of the last call."""
         return dict(self._last.best) if self._last else None
 
@@ -96,19 +83,13 @@ class DynamicKernel:
     def _first_call(self, arguments: Sequence[Any], queue: Any) -> tuple[Learning, list[Any]]:
         """With this shape. Bad arguments come here too, to be told what is wrong."""
         bound = self._definition.bind(arguments)
-        tables = list(enumerate(bound.tables[: len(arguments)]))
+        tables = dict(enumerate(bound.tables[: len(arguments)]))
+        local = [n for n in tables if isinstance(arguments[n], Local)]
+        scalars = [n for n, table in tables.items() if "value" in table]
         with self._lock:
-            self._arrays = [
-                n
-                for n, t in tables
-                if "shape" in t and hasattr(bound.values[n], "strides") and "memory" not in t
-            ]
-            self._records = [n for n, t in tables if t.get("memory") == "value"]
-            self._sizes = [
-                n
-                for n, t in tables
-                if (t["name"] in bound.scope and "value" in t) or isinstance(arguments[n], Local)
-            ]
+            self._records = [n for n, table in tables.items() if table.get("memory") == "value"]
+            self._arrays = [n for n in tables if n not in (*local, *scalars, *self._records)]
+            self._sizes = [*local, *(n for n in scalars if tables[n]["name"] in bound.scope)]
             backend = devices.backend_for(bound.codelet)
             if not isinstance(backend, InPlace) or not self._arrays:
                 raise InputError(f"{self._definition.label} takes no array that could be checked.")

@@ -1,8 +1,10 @@
 """The class that a program starts from."""
 
+import math
+import numbers
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +12,22 @@ from cti.codelet import includes
 from cti.codelet.expressions import Value
 from cti.codelet.files import File
 from cti.errors import InputError
-from cti.execution.bench import DEFAULT_TIMEOUT_SECONDS
-from cti.tuner import arguments as given_arguments
-from cti.tuner import constraints as formulas
-from cti.tuner import offline
-from cti.tuner.constraints import Formula
-from cti.tuner.definition import Definition, Extents, Step, plain, words
+from cti.execution.bench import DEFAULT_TIMEOUT_SECONDS, Settings
+from cti.plugin import discovery
+from cti.tuner import formulas, offline, steps
+from cti.tuner.allowance import USUAL_OVERHEAD, Allowance, require_limits
+from cti.tuner.arguments import on_host, plain, words
+from cti.tuner.definition import Definition
 from cti.tuner.dynamic import DynamicKernel
+from cti.tuner.formulas import Formula
+from cti.tuner.learning import Shared
+from cti.tuner.options import Options
 from cti.tuner.outcome import Tuned
+from cti.tuner.steps import Extents, Step
 from cti.tuning.goals import Stop
 
 SUFFIXES = {"cuda": ".cu", "opencl": ".cl", "c++": ".cpp", "c": ".c"}
+LANGUAGES = {suffix: name for name, suffix in SUFFIXES.items()} | {".cc": "c++", ".cxx": "c++"}
 SIGNS = {
     "cuda": r"\b__global__\b",
     "opencl": r"\b__kernel\b|\bkernel\s+(void|__attribute__)\b",
@@ -35,10 +42,10 @@ class Kernel:
         self,
         entry: str | Sequence[Step],
         source: str | os.PathLike[str],
-        parameters: Mapping[str, Iterable[Value]] = {},
+        parameters: Mapping[str, Sequence[Value]] = {},
         *,
-        constraints: Sequence[Formula] = (),
-        groups: Sequence[Sequence[str]] = (),
+        constraints: Formula | Sequence[Formula] = (),
+        groups: Sequence[str | Sequence[str]] = (),
         global_size: Extents | None = None,
         local_size: Extents | None = None,
         shared_bytes: int | str = 0,
@@ -54,7 +61,7 @@ class Kernel:
         atol: float | None = None,
     ) -> None:
         files, language = _files(source, language and language.lower())
-        launch = Step(None, (), global_size, local_size, shared_bytes).launch
+        launch = steps.launch_table(global_size, local_size, shared_bytes)
         if isinstance(entry, str) and launch is None and language in ("cuda", "opencl"):
             raise InputError(
                 f'{entry} needs a launch. Give global_size="n" and local_size=256, say.'
@@ -63,7 +70,7 @@ class Kernel:
             raise InputError("Steps are for OpenCL and CUDA. In C, one function can call others.")
         if not isinstance(entry, str) and not (entry and arguments):
             raise InputError('Steps choose their arguments by name. Give arguments="n x y", say.')
-        first = entry if isinstance(entry, str) else next(_entries(entry), "steps")
+        first = entry if isinstance(entry, str) else next(steps.entries(entry), "steps")
         keys = {
             "name": re.sub(r"<.*|.*::", "", first),
             "language": language,
@@ -72,23 +79,23 @@ class Kernel:
             "compiler": compiler,
             "flags": [flags] if isinstance(flags, str) else flags,
             "launch": launch,
-            "steps": None if isinstance(entry, str) else [step.table for step in entry],
-            "tuning": plain({"parameters": parameters, "groups": [*map(words, groups)]}),
+            "steps": None if isinstance(entry, str) else [*map(steps.table, entry)],
+            "tuning": {"parameters": parameters, "groups": [*map(words, groups)]},
         }
-        constraints = (
-            [constraints] if isinstance(constraints, str) or callable(constraints) else constraints
-        )
         self._definition = Definition(
-            {key: value for key, value in keys.items() if value is not None},
-            files,
-            [formulas.parsed(one, parameters, whole=parameters) for one in constraints],
-            formulas.numbers_in_sight() | plain(sizes),
-            words(arguments),
-            dict.fromkeys(words(outputs), "out") | dict.fromkeys(words(scratch), "scratch"),
-            {name: given_arguments.on_host(array) for name, array in constants.items()},
-            {key: value for key, value in (("rtol", rtol), ("atol", atol)) if value is not None},
+            keys=_given(keys),
+            files=files,
+            constraints=[
+                formulas.parsed(one, parameters, whole=parameters)
+                for one in formulas.listed(constraints)
+            ],
+            numbers=formulas.numbers_in_sight() | plain(sizes),
+            names=words(arguments),
+            roles=dict.fromkeys(words(outputs), "out") | dict.fromkeys(words(scratch), "scratch"),
+            constants={name: on_host(array) for name, array in constants.items()},
+            tolerances=_given({"rtol": rtol, "atol": atol}),
         )
-        _ = self._definition.tuning
+        _ = self._definition.bare  # What is wrong with it shows now, and not at the first call.
 
     def tune(
         self,
@@ -99,7 +106,7 @@ class Kernel:
         budget: int | None = None,
         fraction: float | None = None,
         seconds: float | None = None,
-        target: float | None = None,
+        until: float | None = None,
         patience: int | None = None,
         minimize: Formula | Sequence[Formula] = (),
         maximize: Formula | Sequence[Formula] = (),
@@ -114,41 +121,53 @@ class Kernel:
                 f"The reference is a {type(reference).__name__}. Give a Kernel or a function, such "
                 'as lambda *_: {"y": expected}.'
             )
-        stop = Stop(budget, fraction, seconds, target, patience)
-        options = offline.Options(
-            strategy, seed, stop, minimize, maximize, device, timeout, history, quiet
+        if not (isinstance(timeout, numbers.Real) and 0 < timeout < math.inf):
+            raise InputError(f"The timeout is {timeout!r}. Give seconds, above 0.")
+        options = Options(
+            device=device,
+            strategy=strategy,
+            stop=Stop(*plain([budget, fraction, seconds, until, patience])),
+            seed=plain(seed),
+            settings=Settings(float(timeout)),
+            uses_history=history,
         )
+        aims = [(formula, True) for formula in formulas.listed(maximize)]
+        aims += [(formula, False) for formula in formulas.listed(minimize)]
         check = reference._definition if isinstance(reference, Kernel) else reference
-        return offline.tune(self._definition, arguments, check, options)
+        return offline.tune(self._definition, arguments, check, aims, options, is_quiet=quiet)
 
     def dynamic(
         self,
         *,
-        overhead: float | None = 0.1,
+        overhead: float = USUAL_OVERHEAD,
         budget: int = 50,
         strategy: str = "model",
-        remember: bool = True,
+        history: bool = True,
     ) -> DynamicKernel:
         """A function that does the application's work on its own arrays, and tunes as it goes."""
-        return DynamicKernel(self._definition, overhead, budget, strategy, remember)
+        require_limits(budget, overhead)
+        searcher = discovery.searchers.named(strategy)
+        notebook = self._definition.notebook(is_kept=history)
+        shared = Shared(notebook, searcher, budget, Allowance(overhead))
+        return DynamicKernel(self._definition, shared)
 
 
-def _entries(steps: Sequence[Step]) -> Iterator[str]:
-    return (
-        name for step in steps for name in ([step.entry] if step.entry else _entries(step.steps))
-    )
+def _given(keys: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: plain(value) for key, value in keys.items() if value is not None}
 
 
 def _files(source: str | os.PathLike[str], language: str | None) -> tuple[dict[str, File], str]:
     """The main source comes first."""
     if isinstance(source, str) and re.search(r"[\n{]", source):
-        language = language or next(
-            (n for n, sign in SIGNS.items() if re.search(sign, source)), "c"
-        )
+        language = language or _language_of(source)
         return {f"kernel{SUFFIXES.get(language, '')}": File.of(source.encode())}, language
-    if not (path := Path(source)).is_file():
-        raise InputError(f"{path} is no file. Give the kernel's text, or the path of its source.")
+    if not os.path.isfile(source):  # noqa: PTH113  Path's raises for a name that is too long.
+        raise InputError(f"{source} is no file. Give the kernel's text, or the path of its source.")
+    path = Path(source)
     names = dict.fromkeys([path.name, *includes.closure(path.parent, [path.name], ["."])])
     files = {name: File.of((path.parent / name).read_bytes()) for name in names}
-    by_suffix = next((n for n, suffix in SUFFIXES.items() if path.suffix == suffix), None)
-    return files, language or by_suffix or _files(files[path.name].text() + "\n", None)[1]
+    return files, language or LANGUAGES.get(path.suffix) or _language_of(files[path.name].text())
+
+
+def _language_of(text: str) -> str:
+    return next((language for language, sign in SIGNS.items() if re.search(sign, text)), "c")

@@ -2,11 +2,9 @@
 
 import contextlib
 import dataclasses
-import math
 import statistics
-import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from threading import Lock, Thread
@@ -14,39 +12,22 @@ from typing import Any
 
 import numpy as np
 
-from cti.codelet.expressions import ExpressionError, Value
+from cti.codelet.expressions import ExpressionError
 from cti.codelet.space import Point
 from cti.errors import CtiError
 from cti.execution.in_place import Call
 from cti.execution.measurement import Status, TrialError
-from cti.tuner.notebook import Notebook, Page
-from cti.tuner.problem import Guidance, Problem, Rehearsal
+from cti.tuner import recall
+from cti.tuner.allowance import Allowance
+from cti.tuner.notebook import Kind, Note, Notebook
+from cti.tuner.problem import Guidance, Problem, Rehearsal, Settings
+from cti.tuner.watch import Watch
 from cti.tuning.goals import Goal
 from cti.tuning.results import Result, spelled
 from cti.tuning.search import Experience, Search, Searcher, Task
 
 TIMINGS, PAIRS = 2, 5
 LEAST_GAIN = 1.03
-FREE_SECONDS = 0.1
-WATCH_SECONDS, MOST_UNWATCHED, WATCHED, DRIFT = 0.05, 500, 5, 2.0
-"""A settled kernel is timed this often. Its data have changed if so many times are so far off."""
-
-
-@dataclass
-class Allowance:
-    """Tuning may take a share of the time that the application has spent on anything else."""
-
-    share: float | None
-    _started: float | None = None
-    spent_seconds: float = 0.0
-
-    def is_left(self) -> bool:
-        self._started = self._started or time.perf_counter()
-        others = time.perf_counter() - self._started - self.spent_seconds
-        return self.share is None or self.spent_seconds < FREE_SECONDS + self.share * others
-
-    def charge(self, seconds: float) -> None:
-        self.spent_seconds += seconds
 
 
 @dataclass(frozen=True)
@@ -67,19 +48,20 @@ class Shared:
 class Learning:
     def __init__(self, shared: Shared, problem: Problem) -> None:
         self._shared, self._problem, self._place = shared, problem, problem.place
-        self._page = Page(shared.notebook.code, problem.place.name, problem.shape)
-        self._own = problem.space.configuration(problem.space.first)
+        self._page = shared.notebook.page(problem.place.name, problem.shape)
+        own = problem.space.configuration(problem.space.first)
+        past = recall.recalled(shared.notebook.notes(self._page), own)
+        self._failed = past.failed
+        self._first = self.best = own if own not in past.failed else self._stand_in(own, past)
+        self._baseline = self.call = self._compiled_now(self._first)
+        self.results = [r for r in past.results if r.seconds is not None or shared.recalls_failures]
+        winner = past.winner
+        if winner and winner not in (self._first, *past.failed) and self._point(winner):
+            with contextlib.suppress(CtiError):  # The compiler may be another by now.
+                self.call, self.best = self._compiled_now(winner), winner
         self.unwatched = 0
         """The calls to come that need no attention."""
-        self._first = self.best = self._first_that_worked()
-        self.results: list[Result] = []
-        self._baseline = self._compiled_now(self.best)
-        self.call = self._baseline
-        self._watched: deque[float] = deque(maxlen=WATCHED)
-        self._usual_seconds: float | None = None
-        self._search: Search | None = None
         self.is_settled = False
-        self._recall()
         self._begin(problem.guidance(shared.notebook))
 
     def attend(self, values: Sequence[Any], queue: Any) -> Any:
@@ -87,66 +69,55 @@ class Learning:
         if not self._place.may_wait(queue):
             return self.call(values, queue)
         if self.is_settled:
-            return self._watch(values, queue)
+            return self._watched_call(values, queue)
         allowance = self._shared.allowance
-        is_ready = allowance.share is None or not self._waiting or self._waiting[0][1].done()
+        is_ready = allowance.is_endless or not self._waiting or self._waiting[0][1].done()
         if allowance.is_left() and is_ready:
-            started = time.perf_counter()
-            try:
+            with allowance.charged():
                 if rehearsal := self._problem.rehearsal(values, queue):
                     self.try_next(rehearsal)
-            finally:
-                allowance.charge(time.perf_counter() - started)
         return self.call(values, queue)
 
-    def _notes(self) -> list[tuple[str, Result | None]]:
-        """Since `tune` last saw the baseline fail. What came before was judged by its outputs."""
-        notes: list[tuple[str, Result | None]] = []
-        for kind, result, _ in self._shared.notebook.entries(self._page):
-            is_failure = kind == "tried" and result and result.seconds is None
-            if is_failure and result and result.parameters == self._own:
-                notes.clear()
-            notes.append((kind, result))
-        return notes
+    def try_next(self, rehearsal: Rehearsal) -> None:
+        if not self._waiting:  # Ctrl-C came while the searcher was choosing.
+            self._ask_ahead()
+            return
+        point, compiled = self._waiting[0]
+        configuration = self._problem.space.configuration(point)
+        compiled.exception()  # An end during this wait is not the configuration's fault.
+        message = "The application ended during this trial."
+        result = Result(configuration, Status.CRASHED.value, message=message)
+        self._note(Kind.BEGAN, result)
+        try:
+            compiled.result()
+            result = self._rehearse(configuration, rehearsal)
+        except (TrialError, ExpressionError, MemoryError) as error:
+            status = error.status if isinstance(error, TrialError) else Status.INVALID
+            result = Result(configuration, status.value, message=str(error))
+        except BaseException:
+            self._note(Kind.ABANDONED, result)
+            raise
+        self._note(Kind.REHEARSED, result)
+        self.results.append(result)
+        self._waiting.popleft()
+        self._costs[point] = Goal().cost(result)
+        if self._search is not None:
+            self._search.tell(point, self._costs[point])
+        self._ask_ahead()
 
-    def _tried(self, *, worked: bool) -> list[Mapping[str, Value]]:
-        """By what `tune` last found of each configuration."""
-        latest = {repr(r.parameters): r for kind, r in self._notes() if r and kind == "tried"}
-        return [r.parameters for r in latest.values() if (r.seconds is not None) == worked]
-
-    def _first_that_worked(self) -> Mapping[str, Value]:
-        if (own := self._own) not in self._tried(worked=False):
-            return own
-        if (found := next(filter(self._point, self._tried(worked=True)), None)) is None:
+    def _stand_in(self, baseline: Settings, past: recall.Recalled) -> Settings:
+        if (found := next(filter(self._point, past.worked), None)) is None:
             raise CtiError(
-                f"{self._problem.name}: `tune` saw the baseline, {spelled(own)}, fail at "
+                f"{self._problem.name}: `tune` saw the baseline, {spelled(baseline)}, fail at "
                 "this shape, and nothing else work. Mend it, or put other values first."
             )
         return found
 
-    def _recall(self) -> None:
-        """A trial that began and has no end took the application down."""
-        in_flight, best = dict[str, Result](), self.best
-        for kind, result in self._notes():
-            if kind == "changed":
-                self.results, best = self._failures(), self._first
-            elif result and kind == "began":
-                in_flight[repr(result.parameters)] = result
-            elif result and kind in ("rehearsed", "abandoned"):
-                in_flight.pop(repr(result.parameters), None)
-                self.results += [result] * (kind == "rehearsed")
-                best = result.parameters if result.is_gain else best
-        self.results += in_flight.values()
-        if not self._shared.recalls_failures:
-            self.results = [result for result in self.results if result.seconds is not None]
-        if self._point(best) is not None and best not in (self.best, *self._tried(worked=False)):
-            with contextlib.suppress(CtiError):  # The compiler may be another by now.
-                self.call, self.best = self._compiled_now(best), best
-
     def _begin(self, guidance: Guidance) -> None:
-        self._history, self._search = guidance.history, None
+        self._history, self._watch = guidance.history, Watch()
+        self._search: Search | None = None
         self._waiting: deque[tuple[Point, Future[None]]] = deque()
-        failed = dict.fromkeys(map(self._point, self._tried(worked=False)))
+        failed = dict.fromkeys(map(self._point, self._failed))
         told = failed | {self._point(r.parameters): Goal().cost(r) for r in self.results}
         self._costs = {point: cost for point, cost in told.items() if point is not None}
         leads = map(self._point, [self._first, *guidance.leads])
@@ -165,7 +136,8 @@ class Learning:
             if (point := next(self._leads, None)) is None and (point := self._ask()) is None:
                 return
             if point not in self._costs and point not in dict(self._waiting):
-                self._queue(point)
+                configuration = self._problem.space.configuration(point)
+                self._waiting.append((point, self._compiled_later(configuration)))
 
     def _ask(self) -> Point | None:
         """The searcher starts when the leads run out, since that may take as long as a trial."""
@@ -178,50 +150,7 @@ class Learning:
                 self._search.tell(point, told)
         return self._search.ask()
 
-    def _queue(self, point: Point) -> None:
-        configuration, compile_ = self._problem.space.configuration(point), self._problem.compile
-        compiling = self._shared.compiling
-        done: Future[None] = Future()
-
-        def compile_it() -> None:
-            try:
-                with compiling:
-                    compile_(configuration)
-                done.set_result(None)
-            except Exception as error:
-                done.set_exception(error)
-
-        Thread(target=compile_it, daemon=self._problem.compiles_apart).start()
-        self._waiting.append((point, done))
-
-    def try_next(self, rehearsal: Rehearsal) -> None:
-        if not self._waiting:  # Ctrl-C came while the searcher was choosing.
-            self._ask_ahead()
-            return
-        point, compiled = self._waiting[0]
-        configuration, notebook = self._problem.space.configuration(point), self._shared.notebook
-        compiled.exception()
-        message = "The application ended during this trial."
-        result = Result(configuration, Status.CRASHED, message=message)
-        notebook.add(self._page, "began", result)
-        try:
-            compiled.result()
-            result = self._rehearse(configuration, rehearsal)
-        except (TrialError, ExpressionError, MemoryError) as error:
-            status = getattr(error, "status", Status.INVALID)
-            result = Result(configuration, status.value, message=str(error))
-        except BaseException:
-            notebook.add(self._page, "abandoned", result)
-            raise
-        notebook.add(self._page, "rehearsed", result)
-        self.results.append(result)
-        self._waiting.popleft()
-        self._costs[point] = Goal().cost(result)
-        if self._search is not None:
-            self._search.tell(point, self._costs[point])
-        self._ask_ahead()
-
-    def _rehearse(self, configuration: Mapping[str, Value], rehearsal: Rehearsal) -> Result:
+    def _rehearse(self, configuration: Settings, rehearsal: Rehearsal) -> Result:
         is_trusted = configuration == self.best
         call = self.call if is_trusted else self._problem.bind(configuration)
         trusted_seconds = rehearsal.check(call, self.call)
@@ -239,37 +168,45 @@ class Learning:
         self.call, self.best = call, configuration
         return dataclasses.replace(result, is_gain=True)
 
-    def _watch(self, values: Sequence[Any], queue: Any) -> Any:
+    def _watched_call(self, values: Sequence[Any], queue: Any) -> Any:
         answers = []
         seconds = self._place.timed(lambda *given: answers.append(self.call(*given)), values, queue)
-        self._watched.append(seconds)
-        if self._usual_seconds is None:
-            if len(self._watched) == WATCHED:
-                self._usual_seconds = statistics.median(self._watched)
-        elif 1 / DRIFT < seconds / self._usual_seconds < DRIFT:
-            self._watched.clear()
-            self.unwatched = min(math.ceil(WATCH_SECONDS / self._usual_seconds), MOST_UNWATCHED)
-        elif len(self._watched) == WATCHED:
+        self.unwatched = self._watch.add(seconds)
+        if self._watch.has_drifted:
             self._start_over()
         return answers[0]
 
     def _start_over(self) -> None:
         """The winner is checked anew like any other, and the old results put it first in line."""
         guidance = self._problem.guidance(self._shared.notebook)
-        self._shared.notebook.add(self._page, "changed")
+        self._note(Kind.CHANGED)
         self.call, self.best = self._baseline, self._first
-        self.results, self._usual_seconds = self._failures(), None
-        self._watched.clear()
+        self.results = recall.failures(self.results)
         self._begin(guidance)
 
-    def _failures(self) -> list[Result]:
-        return [result for result in self.results if result.seconds is None]
+    def _note(self, kind: Kind, result: Result | None = None) -> None:
+        self._shared.notebook.add(self._page, Note(kind, result))
 
-    def _point(self, configuration: Mapping[str, Value]) -> Point | None:
+    def _point(self, configuration: Settings) -> Point | None:
         point, space = self._problem.space.point(configuration), self._problem.space
         return point if point is not None and len(space.allowed(np.array([point]))) else None
 
-    def _compiled_now(self, configuration: Mapping[str, Value]) -> Call:
+    def _compiled_later(self, configuration: Settings) -> Future[None]:
+        compile_, compiling = self._problem.compile, self._shared.compiling
+        done: Future[None] = Future()
+
+        def compile_it() -> None:
+            try:
+                with compiling:
+                    compile_(configuration)
+                done.set_result(None)
+            except Exception as error:
+                done.set_exception(error)
+
+        Thread(target=compile_it, daemon=self._problem.compiles_apart).start()
+        return done
+
+    def _compiled_now(self, configuration: Settings) -> Call:
         try:
             with self._shared.compiling:
                 self._problem.compile(configuration)

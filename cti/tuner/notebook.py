@@ -2,25 +2,49 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
+import itertools
 import json
 import os
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import TypeAdapter, ValidationError
 
 from cti import home
 from cti.errors import InputError
 from cti.tuning.results import Result
 
-if TYPE_CHECKING:
-    from cti.tuner.definition import Definition
+FORMAT = 1
+"""Of a line. Several releases may share a file, and each skips the lines of other formats."""
+MOST_BYTES = 32 << 20
+MOST_SOURCES, FEWEST_RESULTS = 8, 3
 
-MOST_SOURCES, FEWEST_RESULTS, MOST_BYTES = 8, 3, 32 << 20
-ENDED = ("tried", "rehearsed")
-"""The kinds of line with a result: from `tune`, and from a dynamic kernel."""
+
+class Kind(StrEnum):
+    TRIED = "tried"
+    """By `tune`, in another process."""
+    FINISHED = "finished"
+    BEGAN = "began"
+    """A trial inside the application. One that has no end took the application down."""
+    REHEARSED = "rehearsed"
+    ABANDONED = "abandoned"
+    CHANGED = "changed"
+    """The application's data, so that the times before it no longer hold."""
+    MATRIX = "matrix"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    kind: Kind
+    result: Result | None = None
+    course: str = ""
+    """Which call of `tune` it belongs to."""
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    """A matrix's."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +54,13 @@ class Page:
     code: str
     device: str
     shape: str
+
+
+@dataclass(frozen=True)
+class _Line:
+    format: int
+    page: Page
+    note: Note
 
 
 class Notebook:
@@ -42,8 +73,8 @@ class Notebook:
 
         Only the last `most_bytes` of the file are read.
         """
-        self.code = _digest(code)
-        self._lines: dict[Page, list[dict[str, Any]]] = defaultdict(list)
+        self._code = digest(code)
+        self._notes: dict[Page, list[Note]] = {}
         self._path: Path | None = None
         with contextlib.suppress(OSError, InputError):  # An application runs without it too.
             if is_kept:
@@ -51,53 +82,51 @@ class Notebook:
                 self._path = folder / f"{name}.jsonl"
                 self._read(self._path, most_bytes)
 
-    @classmethod
-    def of(cls, definition: "Definition", *, is_kept: bool = True) -> Self:
-        sources = {path: file.digest for path, file in definition.files.items()}
-        constants = {name: array.tobytes().hex() for name, array in definition.constants.items()}
-        checks = [definition.names, definition.roles, definition.tolerances]
-        constraints = [constraint.text for constraint in definition.constraints]
-        name = f"{definition.label}-{_digest(sorted(definition.tuning.parameters))}"
-        code = [definition.keys, sources, constants, checks, constraints]
-        return cls(name, code, is_kept=is_kept)
+    def page(self, device: str, shape: str) -> Page:
+        return Page(self._code, device, shape)
 
     @property
     def pages(self) -> list[Page]:
         """The latest first."""
-        return [*reversed(self._lines)]
+        return [*reversed(self._notes)]
 
-    def add(self, page: Page, kind: str, result: Result | None = None, **more: object) -> None:
-        line = {"kind": kind, **more} | ({"result": dataclasses.asdict(result)} if result else {})
-        self._lines[page] = [*self._lines.pop(page, ()), line]
+    def add(self, page: Page, note: Note) -> None:
+        self._keep(page, note)
         if self._path is not None:
-            text = "\n" + json.dumps({"page": dataclasses.astuple(page), **line})
+            text = "\n" + json.dumps(dataclasses.asdict(_Line(FORMAT, page, note)))
             with contextlib.suppress(OSError), self._path.open("ab", buffering=0) as file:
                 file.write(text.encode())
 
-    def entries(self, page: Page) -> Iterator[tuple[str, Result | None, dict[str, Any]]]:
-        for line in self._lines.get(page, ()):
-            yield line["kind"], Result(**line["result"]) if "result" in line else None, line
-
-    def history(self, hidden: Page | None = None) -> list[list[Result]]:
-        """The latest pages."""
-        found = (self.results(page) for page in self.pages if page != hidden)
-        return [own for own in found if len(own) >= FEWEST_RESULTS][:MOST_SOURCES]
+    def notes(self, page: Page) -> Sequence[Note]:
+        return self._notes.get(page, ())
 
     def results(self, page: Page) -> list[Result]:
         """The latest of each configuration."""
-        ended = (result for kind, result, _ in self.entries(page) if result and kind in ENDED)
-        return [*{repr(result.parameters): result for result in ended}.values()]
+        ended = (n.result for n in self.notes(page) if n.kind in (Kind.TRIED, Kind.REHEARSED))
+        return [*{repr(result.parameters): result for result in ended if result}.values()]
+
+    def history(self, hidden: Page | None = None) -> list[list[Result]]:
+        """The results of the latest pages."""
+        found = (self.results(page) for page in self.pages if page != hidden)
+        return [*itertools.islice((r for r in found if len(r) >= FEWEST_RESULTS), MOST_SOURCES)]
+
+    def _keep(self, page: Page, note: Note) -> None:
+        self._notes[page] = self._notes.pop(page, [])
+        self._notes[page].append(note)
 
     def _read(self, path: Path, most_bytes: int) -> None:
         with path.open("rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - most_bytes))
             for text in file:
-                with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError):
-                    line = json.loads(text)
-                    page = Page(*line.pop("page"))
-                    self._lines[page] = self._lines.pop(page, [])
-                    self._lines[page].append(line)
+                with contextlib.suppress(ValidationError):
+                    if (line := _lines().validate_json(text)).format == FORMAT:
+                        self._keep(line.page, line.note)
 
 
-def _digest(value: object) -> str:
+def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+@functools.cache
+def _lines() -> TypeAdapter[_Line]:
+    return TypeAdapter(_Line)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cti import cache, units
@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 COMMAND_SECONDS = 3600
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False, match_args=False)
 class Tuned:
+    """Only `Kernel.tune` makes one."""
+
     best: Result
     """For time, the baseline unless a gain was confirmed in pairs."""
     trials: Sequence[Result]
@@ -31,7 +33,7 @@ class Tuned:
     """How many of the trials an interrupted call had made."""
     _goal: Goal
     _codelet: Codelet
-    _data: cache.Folder = field(compare=False)
+    _data: cache.Folder
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -50,7 +52,8 @@ class Tuned:
         return name
 
     def __repr__(self) -> str:
-        gain = f", {units.ratio(self.best.speedup)} the baseline's speed" * bool(self.best.speedup)
+        speedup = self.best.speedup
+        gain = f", {units.ratio(speedup)} the baseline's speed" if speedup else ""
         return (
             f"Best of {len(self.trials):,} trials on {self.device}: "
             f"{spelled(self.best.parameters)}, with {self._goal.shown(self.best)}{gain}"

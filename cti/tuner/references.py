@@ -11,6 +11,7 @@ from cti.errors import CtiError, InputError, did_you_mean
 from cti.execution import runner
 from cti.execution.bench import Settings
 from cti.plugin import devices
+from cti.tuner.arguments import on_host
 from cti.tuner.definition import Bound, Definition, with_data
 
 Reference = Callable[..., Any] | Definition
@@ -74,10 +75,7 @@ def _like(name: str, value: Any, outputs: Mapping[str, Any]) -> Any:
     if name not in outputs:
         advice = did_you_mean(name, outputs) or f" Those are {', '.join(outputs)}."
         raise InputError(f'The reference gives "{name}", which is none of the outputs.{advice}')
-    value, like = (
-        np.asarray(value.get() if hasattr(value, "get") else value),
-        outputs[name].copy("K"),
-    )
+    value, like = np.asarray(on_host(value)), outputs[name].copy("K")
     if value.size != like.size:
         raise InputError(f"The reference gives {name} {value.size:,} values; it has {like.size:,}.")
     like[...] = value.reshape(like.shape)

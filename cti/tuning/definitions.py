@@ -192,9 +192,11 @@ def as_macro(value: Value) -> str:
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
-    for edit in sorted(set(edits), key=lambda edit: (edit.start, edit.end), reverse=True):
-        text = text[: edit.start] + edit.text + text[edit.end :]
-    return text
+    parts, done = [], 0
+    for edit in sorted(set(edits), key=lambda edit: (edit.start, edit.end)):
+        parts += text[done : edit.start], edit.text
+        done = max(done, edit.end)
+    return "".join([*parts, text[done:]])
 
 
 def identifiers(texts: Mapping[str, str]) -> Iterator[str]:

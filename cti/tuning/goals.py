@@ -4,7 +4,7 @@ import contextlib
 import math
 import operator
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -113,7 +113,8 @@ class Goal:
         kept, lowest = list[T](), math.inf
         for trial in self.ranked(trials):
             if (second := self.cost(trial, 0)) is not None and second < lowest:
-                kept, lowest = [*kept, trial], second
+                kept.append(trial)
+                lowest = second
         return kept
 
     def reaches(self, trial: Tried, target: float) -> bool:
@@ -131,6 +132,16 @@ class Goal:
         return costs
 
 
+_COUNT = (lambda n: isinstance(n, int) and 0 < n < 2**63), "a whole number above 0"
+LIMITS: Mapping[str, tuple[Callable[[float], bool], str]] = {
+    "budget": _COUNT,
+    "fraction": (lambda share: 0 < share <= 1, "a number above 0 and at most 1"),
+    "seconds": (lambda seconds: 0 < seconds < 2**63, "a number above 0"),
+    "until": (math.isfinite, "a finite number"),
+    "patience": _COUNT,
+}
+
+
 @dataclass(frozen=True)
 class Stop:
     """A search ends at the first of these."""
@@ -139,25 +150,21 @@ class Stop:
     fraction: float | None = None
     """Of the space."""
     seconds: float | None = None
-    target: float | None = None
+    until: float | None = None
     """A value of the first objective."""
     patience: int | None = None
     """Trials in a row without a new best."""
 
     def __post_init__(self) -> None:
-        if self.target is not None and not math.isfinite(self.target):
-            raise InputError(f"The target is {self.target}. Give a finite number.")
-        most: Mapping[str, float] = {"fraction": 1}
-        for name in ("budget", "fraction", "seconds", "patience"):
+        for name, (is_valid, wanted) in LIMITS.items():
             value = getattr(self, name)
-            if value is not None and not 0 < value <= most.get(name, 2**63):
-                limit = " and at most 1" * (name in most)
-                raise InputError(f"The limit on {name} is {value}. Give a number above 0{limit}.")
+            if value is not None and not (isinstance(value, int | float) and is_valid(value)):
+                raise InputError(f'The limit "{name}" is {value!r}. Give {wanted}.')
 
     @property
     def is_early(self) -> bool:
         """Whether more than a count may end the search."""
-        return any(limit is not None for limit in (self.seconds, self.target, self.patience))
+        return any(limit is not None for limit in (self.seconds, self.until, self.patience))
 
     def most_trials(self, space_size: int, usual: int) -> int:
         """`usual` holds only if nothing else would end the search."""

@@ -28,12 +28,12 @@ def _renumbered(advice: Advice, path: str, origins: dict[int, int]) -> Advice:
 
     place = re.compile(rf"(?<={re.escape(path)}:)\d+(-\d+)?")
     reason = place.sub(numbers, advice.reason)
+    if all(site.file == path for site in advice.sites):
+        reason = IN_PROSE.sub(numbers, reason)
     return dataclasses.replace(
         advice,
         title=place.sub(numbers, advice.title),
-        reason=IN_PROSE.sub(numbers, reason)
-        if {s.file for s in advice.sites} <= {path}
-        else reason,
+        reason=reason,
         sites=tuple(
             Site(path, line(s.first_line), line(s.last_line)) if s.file == path else s
             for s in advice.sites

@@ -15,7 +15,8 @@ from cti.tuning.technique import Advice, Choice, Traits
 
 NAME = "parameters"
 SAME_ARITHMETIC = "These parameters leave the arithmetic alone. CTI can compare only the bits."
-MAX_OFFERED = 200
+DECLARED = "The codelet declares these values as alternatives."
+MOST_OFFERED = 200
 
 
 class Parameters:
@@ -31,8 +32,8 @@ class Parameters:
         found: list[Choice] = []
         with contextlib.suppress(ExpressionError):
             space, first = codelet.space, codelet.space.first
-            some = map(tuple, space.sample(np.random.default_rng(0), MAX_OFFERED).tolist())
-            points = dict.fromkeys(space if space.size <= MAX_OFFERED else some)
+            some = map(tuple, space.sample(np.random.default_rng(0), MOST_OFFERED).tolist())
+            points = dict.fromkeys(space if space.size <= MOST_OFFERED else some)
             found = [space.configuration(point) for point in points if point != first]
         return found
 
@@ -43,7 +44,7 @@ class Parameters:
         changes = spelled(
             {n: v for n, v in choice.items() if repr(v) != repr(codelet.parameters[n])}
         )
-        reason = _launch_change(codelet, self.apply(codelet, choice))
+        reason = launch_change(codelet, self.apply(codelet, choice)) or DECLARED
         return Advice(f"set {changes}", reason, exact=True, assumes=(SAME_ARITHMETIC,))
 
     def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
@@ -63,12 +64,12 @@ def recipe(choice: Choice) -> Recipe:
     return Recipe((Step(NAME, Parameters.version, choice),))
 
 
-def _launch_change(before: Codelet, after: Codelet) -> str:
+def launch_change(before: Codelet, after: Codelet) -> str | None:
     with contextlib.suppress(ExpressionError):
         if before.manifest.launch and before.launch() != after.launch():
             old, new = (_describe_launch(*codelet.launch()) for codelet in (before, after))
             return f"This launches {new}, where the baseline launches {old}."
-    return "The codelet declares these values as alternatives."
+    return None
 
 
 def _describe_launch(total: tuple[int, ...], group: tuple[int, ...] | None) -> str:

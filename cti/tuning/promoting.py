@@ -1,20 +1,34 @@
 """Turning a codelet's macros, constants and template arguments into tuning parameters."""
 
 import dataclasses
-import itertools
-import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import Value
 from cti.codelet.files import File
-from cti.codelet.launch import Launch
 from cti.errors import InputError, did_you_mean
 from cti.source import brackets
 from cti.tuning import definitions
 from cti.tuning.definitions import Edit, Kind
+
+RELEASED = "/* {} is tuned. */"
+"""What takes the place of a `#define`."""
+
+
+@dataclass(frozen=True)
+class Additions:
+    """What the options of `cti tune` add to a codelet."""
+
+    lists: Mapping[str, Sequence[Value]] = field(default_factory=dict)
+    constraints: Sequence[str] = ()
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    local: Sequence[Value] = ()
+    total: Sequence[Value] = ()
+
+    def __bool__(self) -> bool:
+        return any(dataclasses.astuple(self))
 
 
 @dataclass(frozen=True)
@@ -30,44 +44,41 @@ def promoted(codelet: Codelet, name: str, listed: Sequence[Value]) -> Promoted:
         raise InputError(f"--param: {name} is a size of {codelet.name}. Set it with --size.")
     if name in codelet.parameters:
         return Promoted(_listing(codelet, name, codelet.parameters[name], listed), "")
-    texts = {path: definitions.decoded(file.read()) for path, file in codelet.code.items()}
+    texts = _texts(codelet)
     found = [d for path, text in texts.items() for d in definitions.in_source(name, path, text)]
     found = [place for place in found if place.kind is not Kind.OPTION]
     flags, given = _without_option(name, codelet.manifest.flags or ())
     entry, argument = _with_template_argument(name, codelet.manifest.entry, texts)
     code = "\n".join(definitions.bare(path, text) for path, text in texts.items())
-    is_switch = definitions.is_switch(name, code, listed) and not any(
-        one.kind is Kind.DEFAULT for one in found
-    )
-    written, place = given, f"the flag -D{name}"
-    if deciding := definitions.deciding(found):
-        if given is None or deciding[0].kind is not Kind.DEFAULT:
-            if len({one.value for one in deciding}) > 1:
-                lines = " and ".join(f"{one.file}:{one.line}" for one in deciding[:2])
-                raise InputError(f"--param: {lines} give {name} different values. Keep one.")
-            written, place = deciding[0].value, f"{deciding[0].file}:{deciding[0].line}"
-    elif argument is not None and given is None:
+    kinds = {one.kind for one in found}
+    is_switch = Kind.DEFAULT not in kinds and definitions.is_switch(name, code, listed)
+
+    deciding = definitions.deciding(found)
+    written: str | None
+    if deciding and (given is None or deciding[0].kind is not Kind.DEFAULT):
+        written, place = _agreed(name, deciding), f"{deciding[0].file}:{deciding[0].line}"
+    elif given is not None:
+        written, place = given, f"the flag -D{name}"
+    elif argument is not None:
         written, place = argument, f"a template argument of {codelet.manifest.entry}"
-    elif given is None:
+    else:
         if not is_switch:
             _require_macro(name, codelet, code, texts)
-        is_tested = re.search(rf"(?m)^[ \t]*#[ \t]*(?:el)?if\b.*\b{name}\b", code)
-        is_zero = is_tested and not re.search(rf"(?:ifn?def|defined)[\s(]+{name}\b", code)
-        written, place = "0" if is_zero else None, "a macro that nothing defined"
+        written, place = (
+            "0" if _is_read_as_zero(name, code) else None,
+            "a macro that nothing defined",
+        )
     if is_switch:
         written = "1" if found or given is not None else "0"
     own = listed[0] if written is None else definitions.as_listed(written, listed)
+
     files = dict(codelet.files)
-    is_declared = argument is not None or any(one.kind is Kind.CONSTANT for one in found)
     for path, text in texts.items():
         edits = [_released(name, one) for one in found if one.file == path]
-        edits += _asking_for_its_value(name, definitions.bare(path, text)) if is_switch else []
-        if is_declared:  # The macro of this name would take its place.
-            uses = re.finditer(
-                rf"\b{name}\b", definitions.bare(path, text), re.I * definitions.is_fortran(path)
-            )
-            free = (u for u in uses if not any(e.start <= u.start() < e.end for e in edits))
-            edits += [Edit(*use.span(), f"{name}_") for use in free]
+        if is_switch:
+            edits += _asking_for_its_value(name, definitions.bare(path, text))
+        if argument is not None or Kind.CONSTANT in kinds:
+            edits += _renamed(name, path, text, edits)
         if edits:
             files[path] = File.of(definitions.encoded(definitions.edited(text, edits)))
     keys: dict[str, object] = {"entry": entry} | ({} if given is None else {"flags": flags})
@@ -75,75 +86,81 @@ def promoted(codelet: Codelet, name: str, listed: Sequence[Value]) -> Promoted:
     return Promoted(_listing(changed, name, str(written) if own is None else own, listed), place)
 
 
-def launches(codelet: Codelet, name: str) -> Iterator[Codelet]:
-    """The ways in which the launch may follow a parameter, the likeliest first.
+def standing_alone(original: Codelet, tuned: Codelet, *, stays_tunable: bool) -> Codelet:
+    """`tuned` with the values of its promoted parameters written back, for the person's own build.
 
-    A group may grow with it, or each work-item may do that much more. Only outputs can tell.
+    Where it stays tunable they are defaults, which a macro of the same name overrides.
     """
-    launch, own = codelet.manifest.launch, codelet.parameters[name]
-    if not (launch and type(own) is int and own > 0) or definitions.mentions(name, repr(launch)):
-        yield codelet
-        return
-    axes, group = range(len(launch.global_)), launch.local or ()
-    some = [set(c) for n in reversed(axes) for c in itertools.combinations(axes, n + 1)]
-
-    def changed(extents: Sequence[Value], chosen: set[int], form: str) -> tuple[Value, ...]:
-        return tuple(form.format(_term(n)) if a in chosen else n for a, n in enumerate(extents))
-
-    forms: dict[Value, str] = {own * own: f"{name} * {name}", own: name}
-    tied = {axis for axis, extent in enumerate(group) if extent in forms and own > 1}
-    for chosen in (one for one in some if one <= tied):
-        local = tuple(forms[n] if a in chosen else n for a, n in enumerate(group))
-        yield _launching(_with_memory(codelet, name, own, len(chosen)), local=local)
-    values = codelet.manifest.tuning.parameters[name]
-    has_larger = any(type(value) is int and value > own for value in values)
-    if not has_larger:  # Then dividing adds work-items, and spare ones seldom change an output.
-        yield codelet
-    divided = f"ceil({{}}{f' * {own}' * (own > 1)} / {name})"
-    for chosen in some:
-        fewer = _launching(codelet, global_=changed(launch.global_, chosen, divided))
-        yield fewer
-        if group:
-            yield _launching(fewer, local=changed(group, chosen, divided))
-    if has_larger:
-        yield codelet
-    for chosen in (one for one in some if group and not one <= tied):
-        local = changed(group, chosen, f"ceil({{}} * {name} / {own})")
-        yield _launching(_with_memory(codelet, name, own, len(chosen)), local=local)
+    before, after = _texts(original), _texts(tuned)
+    texts = dict(after)
+    for name in (name for name in tuned.parameters if name not in original.parameters):
+        value = tuned.macros[name]
+        is_renamed = _mention(f"{name}_", texts) and not _mention(f"{name}_", before)
+        has_place = any(RELEASED.format(name) in text for text in texts.values())
+        for path, text in texts.items():
+            if is_renamed and not stays_tunable:
+                text = _named_again(name, value, path, text)
+            elif not has_place and _mention(name, {path: text}):
+                start = int(text.startswith("\ufeff"))
+                text = text[:start] + RELEASED.format(name) + _line_end(text) + text[start:]
+            texts[path] = _defined_again(name, value, path, text, is_default=stays_tunable)
+    changed = {p: File.of(definitions.encoded(t)) for p, t in texts.items() if t != after[p]}
+    return dataclasses.replace(tuned, files={**tuned.files, **changed})
 
 
-def _with_memory(codelet: Codelet, name: str, own: int, axes: int) -> Codelet:
-    """Local memory that the launch provides grows with the group."""
-    launch = codelet.manifest.launch
-    assert launch is not None
-    growth = f"max({name} / {own}, 1) ** {axes}"
-    if type(launch.shared_bytes) is int and launch.shared_bytes:
-        codelet = _launching(codelet, shared_bytes=f"ceil({launch.shared_bytes} * {growth})")
-    arguments = tuple(
-        one.model_copy(update={"shape": (f"ceil({math.prod(codelet.shape(one))} * {growth})",)})
-        if one.role == "scratch" and not one.has_data and len(one.shape or ()) == 1
-        else one
-        for one in codelet.manifest.arguments
-    )
-    return codelet.with_keys(arguments=arguments) if codelet.language == "opencl" else codelet
+def _texts(codelet: Codelet) -> dict[str, str]:
+    return {path: definitions.decoded(file.read()) for path, file in codelet.code.items()}
 
 
-def _launching(codelet: Codelet, **changes: object) -> Codelet:
-    launch: Launch | None = codelet.manifest.launch
-    return codelet.with_keys(launch=launch and launch.model_copy(update=changes))
+def _mention(name: str, texts: Mapping[str, str]) -> bool:
+    return any(definitions.mentions(name, definitions.bare(*each)) for each in texts.items())
 
 
-def _term(extent: Value) -> str:
-    return str(extent) if re.fullmatch(r"\w+(\([^()]*\))?", str(extent)) else f"({extent})"
+def _line_end(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def _defined_again(name: str, value: str, path: str, text: str, *, is_default: bool) -> str:
+    place, directive = RELEASED.format(name), f"#define {name} {value}"
+    plain = text.replace(place, directive)
+    if is_default and any(d.kind is Kind.MACRO for d in definitions.in_source(name, path, plain)):
+        return text.replace(place, _line_end(text).join([f"#ifndef {name}", directive, "#endif"]))
+    return plain
+
+
+def _named_again(name: str, value: str, path: str, text: str) -> str:
+    uses = re.finditer(rf"\b{name}(_?)\b", definitions.bare(path, text))
+    return definitions.edited(text, (Edit(*use.span(), name if use[1] else value) for use in uses))
+
+
+def _agreed(name: str, deciding: Sequence[definitions.Definition]) -> str:
+    first = deciding[0]
+    if other := next((one for one in deciding if one.value != first.value), None):
+        lines = " and ".join(f"{one.file}:{one.line}" for one in (first, other))
+        raise InputError(f"--param: {lines} give {name} different values. Keep one.")
+    return first.value
+
+
+def _is_read_as_zero(name: str, code: str) -> bool:
+    """As `#if` reads a macro that nothing defines."""
+    is_tested = re.search(rf"(?m)^[ \t]*#[ \t]*(?:el)?if\b.*\b{name}\b", code)
+    return bool(is_tested) and not re.search(rf"(?:ifn?def|defined)[\s(]+{name}\b", code)
+
+
+def _renamed(name: str, path: str, text: str, others: Sequence[Edit]) -> list[Edit]:
+    """A constant or a template's parameter gets another name, or the macro would take its place."""
+    case = re.IGNORECASE if definitions.is_fortran(path) else re.NOFLAG
+    uses = re.finditer(rf"\b{name}\b", definitions.bare(path, text), case)
+    free = (use for use in uses if not any(e.start <= use.start() < e.end for e in others))
+    return [Edit(*use.span(), f"{name}_") for use in free]
 
 
 def _released(name: str, place: definitions.Definition) -> Edit:
     """Lines keep their numbers."""
     if not place.is_directive:
         return Edit(*place.span, name)
-    return Edit(
-        place.start, place.span[1], f"/* {name} is tuned. */" + "\n" * place.value.count("\n")
-    )
+    line_ends = "".join(re.findall(r"\r?\n", place.value))
+    return Edit(place.start, place.span[1], RELEASED.format(name) + line_ends)
 
 
 def _asking_for_its_value(name: str, code: str) -> list[Edit]:
@@ -179,7 +196,8 @@ def _with_template_argument(
     """The entry with the name in its argument's place, and that argument."""
     if not (written := re.fullmatch(r"(.*?)(\w+)(?:<(.*)>)?", entry)):
         return entry, None
-    heading = rf"\btemplate\s*<([^;{{}}]*?)>(?:[^;{{}}<>()]|\([^;{{}}]*?\))*?\b{written[2]}\s*\("
+    bracket = r"\((?:[^;{}()]|\((?:[^;{}()]|\([^;{}()]*\))*\))*\)"  # As in __launch_bounds__(…).
+    heading = rf"\btemplate\s*<([^;{{}}]{{0,999}}?)>(?:[^;{{}}<>()]|{bracket})*?\b{written[2]}\s*\("
     code = "\n".join(definitions.bare(path, text) for path, text in texts.items())
     for match in re.finditer(heading, code):
         declared = [part.partition("=") for part in _split(match[1])]

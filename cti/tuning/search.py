@@ -1,5 +1,6 @@
 """Searchers, which are asked and told and own no loop, and what they are given."""
 
+import bisect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -87,6 +88,10 @@ class Trail:
         self.costs: dict[Point, float] = {}
         """In the order told; infinite for a failure."""
         self.seen: set[Point] = set()
+        """Asked for, or told of."""
+        self.pending: set[Point] = set()
+        """Asked for, and not yet told of."""
+        self._ranking: list[Point] = []
         self._shuffled = shuffled(task.space, self.random)
 
     def choose(self) -> Point | None:
@@ -96,12 +101,22 @@ class Trail:
     def ask(self) -> Point | None:
         if (point := self.choose()) is None:
             point = next((point for point in self._shuffled if point not in self.seen), None)
-        self.seen.update([] if point is None else [point])
+        if point is not None:
+            self.seen.add(point)
+            self.pending.add(point)
         return point
 
     def tell(self, point: Point, cost: float | None) -> None:
         self.seen.add(point)
+        self.pending.discard(point)
+        if point in self.costs:
+            self._ranking.remove(point)
         self.costs[point] = np.inf if cost is None else cost
+        bisect.insort(self._ranking, point, key=self.costs.__getitem__)
+
+    def best(self, count: int) -> list[Point]:
+        """Of those told, the best first and failures last."""
+        return self._ranking[:count]
 
     def any_unseen(self, points: Points) -> Point | None:
         rows = map(tuple, self.random.permutation(points).tolist())

@@ -46,7 +46,7 @@ class Searching(Generic[T]):
     trials: list[T] = field(default_factory=list)
     """In the order tried."""
     ending: str | None = None
-    """Which of the stop conditions was met."""
+    """The field of `stop` that was met."""
     best: T | None = None
     _known: set[int] = field(default_factory=set)
     _best_at: int = 0
@@ -57,13 +57,13 @@ class Searching(Generic[T]):
             return
         self._known.add(id(trial))
         self.trials.append(trial)
-        if self.goal.ranked(filter(None, (self.best, trial)))[:1] == [trial]:
+        if next(iter(self.goal.ranked(filter(None, (self.best, trial)))), None) is trial:
             self.best, self._best_at = trial, len(self.trials)
         met = {
-            "target": self.stop.target is not None and self.goal.reaches(trial, self.stop.target),
+            "until": self.stop.until is not None and self.goal.reaches(trial, self.stop.until),
             "budget": len(self.trials) >= self.budget,
             "patience": len(self.trials) - self._best_at >= (self.stop.patience or math.inf),
-            "time": time.monotonic() - self._started >= (self.stop.seconds or math.inf),
+            "seconds": time.monotonic() - self._started >= (self.stop.seconds or math.inf),
         }
         self.ending = self.ending or next(filter(met.get, met), None)
 
@@ -74,12 +74,12 @@ class Searching(Generic[T]):
             return
         shared = [name for name in space.names if not any(name in group for group in groups)]
         turns = [*filter(None, [shared]), *groups]
-        for done, names in enumerate(turns):
+        for done in range(len(turns)):
             held = self.best.parameters if self.best else space.configuration(space.first)
             parts = [space.varying(own, held) for own in turns[done:]]
             share = math.log1p(parts[0].size) / sum(math.log1p(part.size) for part in parts)
             left, later = self.budget - len(self.trials), sum(part.size for part in parts[1:])
-            self.explore(space.varying(names, held), max(math.ceil(share * left), left - later))
+            self.explore(parts[0], max(math.ceil(share * left), left - later))
 
     def explore(self, space: Space, count: int) -> None:
         end = len(self.trials) + count

@@ -13,7 +13,7 @@ from tests.web.client import codelet, serving, wasteful
 FAULTY = EXAMPLES / "faulty-configurations"
 
 
-def bring(cti, folder, name, device, entries):
+def bring(cti, folder, name, device, entries, size=()):
     """Each entry is a configuration, and its milliseconds or how it failed, in T4's words."""
     results = [
         {"configuration": configuration, "invalidity": outcome}
@@ -22,7 +22,8 @@ def bring(cti, folder, name, device, entries):
         for configuration, outcome in entries
     ]
     file = folder / "results.json"
-    file.write_text(json.dumps({"metadata": {"timeunit": "ms"}, "results": results}))
+    metadata = {"timeunit": "ms", "problem_size": size}
+    file.write_text(json.dumps({"metadata": metadata, "results": results}))
     cti("results", "import", file, "--codelet", name, "--device", device)
 
 
@@ -44,6 +45,35 @@ def imported(new_cti, tmp_path_factory):
     narrow += [(16, 0, "correctness"), (16, 0, 1)]
     bring(cti, folder, "k", "narrow", [({"u": str(u), "w": float(w)}, t) for w, u, t in narrow])
     return cti
+
+
+def test_problem_sizes_are_never_mixed(imported, tmp_path):
+    for device, size, times in (
+        ("A", [8, 8], [1, 2, 3, 4]),
+        ("A", [64, 64], [40, 30, 20, 10]),
+        ("B", [8, 8], [1, 2, 3, 4]),
+    ):
+        bring(
+            imported, tmp_path, "sized", device, [({"w": w}, t) for w, t in enumerate(times)], size
+        )
+    study = imported.json("portability", "sized")
+    assert (study["best"]["parameters"], study["best"]["portability"]) == ({"w": 0}, 1)
+    assert "This takes 8,8 on A, B. Choose with --size among: 8,8; 64,64." in study["notes"][0]
+    study = imported.json("portability", "sized", "--size", "64, 64")
+    assert (study["best"]["parameters"], list(counts(study))) == ({"w": 3}, ["A"])
+    assert "among: 8,8; 64,64" in imported.refuses("portability", "sized", "--size", "9")
+    replayed = imported.json("tune", "sized", "--replay", "A", "--size", "8,8")
+    assert sorted(trial["seconds"] for trial in replayed["trials"]) == [0.001, 0.002, 0.003, 0.004]
+    assert imported.json("tune", "sized", "--replay", "B")["history"] == 2
+
+
+def test_implausible_times_get_a_warning(imported, tmp_path):
+    bring(imported, tmp_path, "odd", "A", [({"w": w}, 10 + w if w else 1) for w in range(20)])
+    bring(imported, tmp_path, "odd", "B", [({"w": w}, 0.001 + w / 1e4) for w in range(20)])
+    lone, apart = imported.json("portability", "odd")["notes"]
+    assert lone.startswith("The best time on A, 1")
+    assert "implausibly far apart" in apart
+    assert not imported.json("portability", "k")["notes"]
 
 
 def test_imported_results_give_the_metric_the_matrix_and_the_gaps(imported):

@@ -3,9 +3,6 @@
 import gc
 import importlib
 import pickle
-import re
-import subprocess
-import sys
 import tracemalloc
 
 import numpy as np
@@ -13,10 +10,10 @@ import pytest
 from scipy import sparse
 
 import cti as api
-from cti.sparse import memory, sources
+from cti.sparse import neighbours, sources
 from cti.sparse.machine import Cpu, on_host
+from cti.tuner.notebook import Kind, Note
 from cti.tuning.results import Result
-from tests.driver import ROOT
 from tests.sparse.matrices import KINDS, assert_is_product, banded, from_mask, scattered, symmetric
 
 VAST = np.broadcast_to(1.0, (3, 10**9))
@@ -48,15 +45,6 @@ def test_the_libraries_solvers_take_it_while_it_tunes(solver, device):
     assert operator.is_settled
     assert operator.table.status.tolist() == ["ok"] * 4
     assert operator.table.FORMAT[0] == "vendor"
-
-
-def test_the_manuals_example_runs_without_django():
-    example = re.search(
-        r"```python\n(.*?)```", (ROOT / "docs/reference/spmv.md").read_text(), re.S
-    )[1]
-    ending = "import sys\nassert info == 0 and 'django' not in sys.modules\n"
-    output = subprocess.check_output([sys.executable, "-c", example + ending], text=True)
-    assert "Converting and tuning took" in output
 
 
 def test_a_wrong_kernel_is_a_failed_trial_even_when_x_is_all_zeros(device, tmp_path, monkeypatch):
@@ -147,7 +135,7 @@ def test_once_settled_it_holds_the_winners_storage_only(device):
         arrays.get_default_memory_pool().free_all_blocks()
         return -arrays.cuda.runtime.memGetInfo()[0]
 
-    options = {"device": device, "remember": False, "budget": 3}
+    options = {"device": device, "history": False, "budget": 3}
     api.SparseOperator(matrix, **options).tune()  # Libraries are loaded by now.
     tracemalloc.start()
     try:
@@ -170,14 +158,14 @@ def test_a_matrix_starts_from_its_own_trials_or_from_the_winner_of_the_most_simi
     for operator in earlier:
         operator.tune()
     again = api.SparseOperator(earlier[1].tocsr(), device=device, **EAGER)
-    assert (again.is_settled, again.best) == (True, earlier[1].best)
+    assert (again.is_settled, again.parameters) == (True, earlier[1].parameters)
 
     problem = api.SparseOperator(symmetric(random), device=device, **EAGER)._tuning.problem
-    notes = memory.notebook(problem.machine.language, is_kept=True)
+    notes = neighbours.notebook(problem.machine.language, is_kept=True)
     assert [r.seconds for r in problem.guidance(notes).history[0]] == [*earlier[1].table.seconds]
     unusual = list(problem.choices.variations("dia"))[-1]
     (page,) = (page for page in notes.pages if page.shape == earlier[1]._tuning.problem.shape)
-    notes.add(page, "rehearsed", Result(unusual, "ok", 1e-9, is_gain=True))
+    notes.add(page, Note(Kind.REHEARSED, Result(unusual, "ok", 1e-9, is_gain=True)))
     assert problem.guidance(notes).leads[0] == unusual != problem.choices.leads[0]
 
 
@@ -190,6 +178,7 @@ def test_it_stands_in_for_the_matrix_in_the_rest_of_a_program():
         lambda a: a.diagonal(), lambda a: pickle.loads(pickle.dumps(a)) @ x,
     ):  # fmt: skip
         np.testing.assert_allclose(use(operator), use(matrix))
+    assert b"cti." not in pickle.dumps(operator)  # No module that a release may move.
     with pytest.raises(AttributeError, match="update"):
         operator.data[:] = 0
 
@@ -238,6 +227,7 @@ def damaged(**parts):
         (np.eye(3), {}, "is a ndarray"),
         (sparse.eye_array(3, dtype=complex), {}, "complex values"),
         (sparse.eye_array(3), {"dtype": "int32"}, "no int32"),
+        (sparse.eye_array(3), {"dtype": "real"}, "no real"),
         (sparse.eye_array(3), {"device": "opencl"}, "cpu, cuda or cuda:N"),
         (sparse.eye_array(3), {"budget": 0}, "1 or more"),
         (sparse.coo_array((3, 2**31)), {}, "2,147,483,648 columns"),

@@ -1,5 +1,6 @@
 """Tuning inside an application."""
 
+import math
 import subprocess
 import sys
 
@@ -42,20 +43,20 @@ def kernel_in(language, modes):
 def test_every_call_is_right_while_wrong_configurations_are_tried(language):
     require_runtime("native" if language == "c" else language)
     kernel, n = kernel_in(language, [0, 2, 3, 4, 1]), 4000
-    go = kernel.dynamic(overhead=None, strategy="exhaustive")
+    go = kernel.dynamic(overhead=math.inf, strategy="exhaustive")
     x, y, z = (on_device(language, np.full(n, start, "f4")) for start in (0, 0, 7))
     for call in range(1, 9):
         go(n, 1, x, y, z)
         assert (on_host(x) == call).all()
         assert (on_host(y) == 14).all()
     assert go.table.status.tolist() == ["ok", "wrong-output", "compile-error", "wrong-output", "ok"]
-    assert (go.is_settled, go.best) == (True, {"MODE": 1})
+    assert (go.is_settled, go.parameters) == (True, {"MODE": 1})
 
     next_run = kernel.dynamic()
     next_run(n, 1, x, y, z)
-    assert (next_run.is_settled, next_run.best) == (True, {"MODE": 1})
+    assert (next_run.is_settled, next_run.parameters) == (True, {"MODE": 1})
     next_run(32, 1, *(on_device(language, np.ones(32, "f4")) for _ in "xyz"))
-    assert (next_run.is_settled, next_run.best) == (False, {"MODE": 0})
+    assert (next_run.is_settled, next_run.parameters) == (False, {"MODE": 0})
 
 
 def test_it_starts_over_when_the_data_change():
@@ -64,14 +65,14 @@ def test_it_starts_over_when_the_data_change():
             wait++;
         y[0]++;
     }"""
-    go = api.Kernel("go", source, {"MODE": [0, 1]}).dynamic(overhead=None)
+    go = api.Kernel("go", source, {"MODE": [0, 1]}).dynamic(overhead=math.inf)
     size, y = np.zeros(1, "i4"), np.zeros(1)
     for size[0], calls, mode in ((0, 20, 0), (1, 560, 1)):
         for _ in range(calls):
             go(size, y)
-            if go.best["MODE"]:
+            if go.parameters["MODE"]:
                 break
-        assert go.best == {"MODE": mode}
+        assert go.parameters == {"MODE": mode}
 
 
 def test_trials_wait_for_their_share_of_the_time():
@@ -86,9 +87,9 @@ def test_trials_wait_for_their_share_of_the_time():
 
 def test_the_next_run_skips_a_configuration_that_took_the_application_down():
     program = """
-import numpy, cti
+import math, numpy, cti
 source = "#include <stdlib.h>\\nvoid go(double *y) { if (MODE == 1) abort(); y[0]++; }"
-go = cti.Kernel("go", source, {"MODE": [0, 1, 2]}).dynamic(overhead=None, strategy="exhaustive")
+go = cti.Kernel("go", source, {"MODE": [0, 1, 2]}).dynamic(overhead=math.inf, strategy="exhaustive")
 for _ in range(4):
     go(numpy.zeros(1))
 print(*go.table.status)
@@ -101,7 +102,7 @@ print(*go.table.status)
 def test_it_keeps_to_the_applications_stream_and_to_a_graph(cuda):
     import cupy
 
-    go, n = kernel_in("cuda", [0, 1]).dynamic(overhead=None), 1 << 22
+    go, n = kernel_in("cuda", [0, 1]).dynamic(overhead=math.inf), 1 << 22
     stream = cupy.cuda.Stream(non_blocking=True)
     with stream:
         x, y, z = (cupy.zeros(n, "f4") for _ in "xyz")
@@ -113,7 +114,7 @@ def test_it_keeps_to_the_applications_stream_and_to_a_graph(cuda):
         go(n, 1, x, y, z, stream=stream)
     stream.synchronize()
     assert (x == 6).all()
-    assert go.best == {"MODE": 1}
+    assert go.parameters == {"MODE": 1}
 
 
 SHIFT = """void go(int n, const float *x, float *y) {
@@ -126,7 +127,7 @@ SHIFT = """void go(int n, const float *x, float *y) {
 
 @pytest.mark.parametrize(("skip", "statuses"), [(0, ["ok", "wrong-output"]), (1, [])])
 def test_views_of_one_array_are_tried_as_they_overlap_or_not_at_all(skip, statuses):
-    go, n = api.Kernel("go", SHIFT, {"BACK": [0, 1]}).dynamic(overhead=None), 9000
+    go, n = api.Kernel("go", SHIFT, {"BACK": [0, 1]}).dynamic(overhead=math.inf), 9000
     for _ in range(3):
         data = np.arange(n + 1, dtype="f4")
         go(n, data[skip:][:n], data[:n])
@@ -140,7 +141,7 @@ def test_views_of_one_array_are_tried_as_they_overlap_or_not_at_all(skip, status
 def test_a_winner_under_loose_tolerances_is_not_recalled_under_tight_ones():
     source = "#include <unistd.h>\nvoid go(float *y) { if (!FAST) usleep(999); *y = 99 + FAST; }"
     for rtol, fast in ((0.1, 1), (1e-6, 0)):
-        go = api.Kernel("go", source, {"FAST": [0, 1]}, rtol=rtol).dynamic(overhead=None)
+        go = api.Kernel("go", source, {"FAST": [0, 1]}, rtol=rtol).dynamic(overhead=math.inf)
         for _ in range(3):
             go(y := np.zeros(1, "f4"))
         assert y[0] == 99 + fast
@@ -150,10 +151,23 @@ def test_it_skips_what_crashed_when_tuned_ahead():
     source = "#include <stdlib.h>\nvoid go(double *y) { if (MODE == 1) abort(); y[0]++; }"
     kernel, y = api.Kernel("go", source, {"MODE": [0, 1, 2]}), np.zeros(1)
     kernel.tune(y)
-    go = kernel.dynamic(overhead=None)
+    go = kernel.dynamic(overhead=math.inf)
     for _ in range(4):
         go(y)
     assert go.table.MODE.tolist() == [0, 2]
+
+
+def test_it_skips_a_winner_that_tuning_ahead_found_wrong_on_other_inputs():
+    source = """void go(const double *x, double *y) {
+        for (volatile int wait = 0; wait < (MODE ? 0 : 99999); wait++);
+        y[0] = MODE ? 3 : x[0];
+    }"""
+    kernel, given = api.Kernel("go", source, {"MODE": [0, 1]}), (np.full(1, 3.0), np.zeros(1))
+    assert kernel.tune(*given).table.status.tolist() == ["ok", "wrong-output"]
+    go = kernel.dynamic(overhead=math.inf)
+    for _ in range(3):
+        go(*given)
+    assert go.table.MODE.tolist() == [0]
 
 
 @pytest.mark.parametrize("fault", ["abort()", "y[0]++"])
@@ -161,10 +175,10 @@ def test_a_baseline_that_failed_when_tuned_ahead_never_does_the_work(fault):
     source = f"#include <stdlib.h>\nvoid go(double *y) {{ if (MODE) {fault}; y[0]++; }}"
     kernel, y = api.Kernel("go", source, {"MODE": [1, 0]}), np.zeros(1)
     kernel.tune(y, reference=lambda y: y + 1)
-    go = kernel.dynamic(overhead=None)
+    go = kernel.dynamic(overhead=math.inf)
     for _ in range(4):
         go(y)
-    assert (y[0], go.best) == (4, {"MODE": 0})
+    assert (y[0], go.parameters) == (4, {"MODE": 0})
 
 
 def test_what_only_agreed_with_a_wrong_baseline_is_not_trusted():
@@ -178,7 +192,7 @@ def test_what_only_agreed_with_a_wrong_baseline_is_not_trusted():
 
 def test_leaving_out_a_small_time_step_does_not_win():
     source = "void go(int n, float *x) { for (int i = 0; i < n / PART; i++) x[i] += 5e-5f; }"
-    go = api.Kernel("go", source, {"PART": [1, 2, 10**6]}).dynamic(overhead=None)
+    go = api.Kernel("go", source, {"PART": [1, 2, 10**6]}).dynamic(overhead=math.inf)
     x = np.full(1000, 1.5, "f4")
     for _ in range(4):
         go(x.size, x)

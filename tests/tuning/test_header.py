@@ -73,12 +73,8 @@ def asked(folder, *words):
     ("device", "size", "match", "tile"),
     [
         (A100, 1024, DEVICE, 16),
-        (
-            A100,
-            16384,
-            DEVICE,
-            64,
-        ),  # Nearer to 65,536 by ratio. There, 128 did best; but it has failed.
+        # Nearer to 65,536 by ratio. There, 128 did best; but it has failed.
+        (A100, 16384, DEVICE, 64),
         (A100, 65536 + 32, DEVICE, 32),
         ("nvidia a100 80GB PCIe", 1024, MODEL, 16),
         (HOSTILE, 65536, DEVICE, 8),

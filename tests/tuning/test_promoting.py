@@ -1,11 +1,16 @@
 """`cti tune CODELET --param`: a macro, constant or template argument becomes a parameter."""
 
+import contextlib
+import dataclasses
+import random
+
 import pytest
 
 from cti.codelet import folder, schedule
+from cti.codelet.files import File
 from cti.errors import InputError
-from cti.tuning import promoting
-from tests.driver import array, needs_program, sample, scalar, write_codelet
+from cti.tuning import definitions, following, promoting
+from tests.driver import THOROUGH, array, needs_program, sample, scalar, write_codelet
 from tests.extraction.folders import shell
 
 ARGUMENTS = [scalar("n", "n"), array("x", "in"), array("y", "out")]
@@ -59,7 +64,7 @@ def test_a_cuda_kernels_template_argument_may_be_a_default(tmp_path):
     codelet = promoting.promoted(
         folder.read(written(tmp_path, source, **keys)), "STEP", [8]
     ).codelet
-    (launch,) = schedule.of(next(promoting.launches(codelet, "STEP")).with_parameters({"STEP": 8}))
+    (launch,) = schedule.of(next(following.launches(codelet, "STEP")).with_parameters({"STEP": 8}))
     assert (launch.entry, launch.group) == ("kernel<float, 8>", (8,))
     assert b"unsigned STEP_ = 4" in codelet.files["kernel.c"].read()
 
@@ -90,6 +95,66 @@ def test_the_baseline_of_a_condition_is_the_source_as_it_stands(
     codelet = promoting.promoted(folder.read(path), "STEP", listed).codelet
     assert codelet.manifest.tuning.parameters["STEP"] == values
     assert text in codelet.files["kernel.c"].read().decode()
+
+
+@pytest.mark.parametrize(
+    ("before", "tunable", "alone"),
+    [
+        (
+            "#define STEP 2 /* é */",
+            "#ifndef STEP\n#define STEP 8\n#endif /* é */",
+            "#define STEP 8 /* é */",
+        ),
+        ("#ifndef STEP\n#define STEP 2\n#endif", *["#ifndef STEP\n#define STEP 8\n#endif"] * 2),
+        (
+            "enum { STEP = 2 };",
+            "#ifndef STEP\n#define STEP 8\n#endif\nenum { STEP_ = STEP };",
+            "enum { STEP = 8 };",
+        ),
+    ],
+)
+@pytest.mark.parametrize(("mark", "encoding"), [("\ufeff", "utf-8"), ("", "latin-1")])
+def test_the_winner_goes_back_into_the_source_as_it_was_saved(
+    tmp_path, before, tunable, alone, mark, encoding
+):
+    def saved(text):
+        return (mark + text).replace("\n", "\r\n").encode(encoding)
+
+    (written(tmp_path, "") / "kernel.c").write_bytes(saved(before + KERNEL))
+    original = folder.read(tmp_path / "k")
+    won = promoting.promoted(original, "STEP", [8]).codelet.with_parameters({"STEP": 8})
+    kept, plain = (
+        promoting.standing_alone(original, won, stays_tunable=stays).files["kernel.c"].read()
+        for stays in (True, False)
+    )
+    assert kept.startswith(saved(tunable + "\n"))
+    assert plain == saved(alone + KERNEL)
+
+
+def test_no_text_takes_long_to_search_for_a_name_or_ends_in_another_error(tmp_path):
+    """Each piece is also repeated, which is what makes a pattern backtrack."""
+    pieces = [
+        *(
+            "#define STEP ",
+            "#ifndef STEP",
+            "#if ",
+            "#endif",
+            "const int ",
+            "enum {",
+            "STEP",
+            " = 2",
+        ),
+        *("template <int STEP>", "template <", "kernel", "()", "using ", "-DSTEP=1e999", "\ufeff"),
+        *("/*", "*/", "//", "\\\n", "\r\n", "\n", "0x", "\udce9", *"(){}<>;,=\"' \t"),
+    ]
+    codelet, draw = folder.read(written(tmp_path, "")), random.Random(0)
+    for _ in range(1500 if THOROUGH else 150):
+        text = "".join(draw.choice(pieces) * draw.choice([1, 1, 1, 40]) for _ in range(12))
+        source = File.of(definitions.encoded(text))
+        original = dataclasses.replace(codelet, files={"kernel.c": source})
+        with contextlib.suppress(InputError):
+            won = promoting.promoted(original, "STEP", draw.choice([[0, 1], [4], ["a"]])).codelet
+            assert "STEP" in promoting.standing_alone(original, won, stays_tunable=True).parameters
 
 
 def test_the_patch_applies_to_the_folder_that_had_no_parameter(cti, tmp_path):

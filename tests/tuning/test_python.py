@@ -1,5 +1,6 @@
 """Tuning ahead of time, from Python."""
 
+import inspect
 import re
 import subprocess
 import sys
@@ -22,14 +23,16 @@ void scale(int n, float a, const float *x, float *y)
 X = np.linspace(1, 2, 5000, dtype=np.float32)
 
 
-def test_the_manuals_example_runs_without_django_and_is_saved(tmp_path, cti):
-    example = re.search(
-        r"```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.S
-    )[1]
-    ending = "import sys\nresult.save('sums')\nassert 'django' not in sys.modules\n"
-    subprocess.run([sys.executable, "-c", example + ending], env=cti.environment, check=True)
-    assert len(cti.json("show", "sums")["trials"]) == 4
-    assert cti.json("run", "sums")["status"] == "ok"
+def test_a_search_is_saved_without_django(cti):
+    program = f"""
+import sys, numpy, cti
+x = numpy.ones(64, "f4")
+cti.Kernel("scale", {SCALE!r}, {{"PASSES": [1, 3]}}).tune(64, 2, x, 0 * x).save("scaled")
+assert "django" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], env=cti.environment, check=True)
+    assert len(cti.json("show", "scaled")["trials"]) == 2
+    assert cti.json("run", "scaled")["status"] == "ok"
 
 
 def test_constraints_see_variables_and_a_reference_function_decides_what_is_right():
@@ -66,7 +69,7 @@ def test_an_interrupted_call_resumes():
         return seconds
 
     kernel = api.Kernel("scale", SCALE, {"PASSES": [1, 2, 4]})
-    options = {"minimize": interrupting, "strategy": "exhaustive"}
+    options = {"minimize": interrupting, "strategy": "exhaustive", "budget": np.int64(3)}
     with pytest.raises(KeyboardInterrupt):
         kernel.tune(len(X), 2, X, 0 * X, **options)
     assert kernel.tune(len(X), 2, X, 0 * X, **options).resumed == 2
@@ -81,11 +84,48 @@ def test_an_interrupted_call_resumes():
         ((5, 2, X.astype(float), X), "float64"),
         ((5, 2, X[::2], X), "view with gaps"),
         ((5, 2, [1.0], X), "x is a list"),
+        ((5, 2, {}, X), "x is a dict"),
+        ((5, 2, memoryview(X), X), "x is a memoryview"),
+        ((5, 2, X.astype(">f4"), X), "byte order"),
     ],
 )
 def test_bad_arguments_are_named(arguments, words):
     with pytest.raises(api.InputError, match=words):
         api.Kernel("scale", SCALE, {"PASSES": [1]}).tune(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "words"),
+    [
+        ("tune", {"budget": 2.5}, "a whole number"),
+        ("tune", {"until": "1 ms"}, "a finite number"),
+        ("tune", {"seed": -1}, "0 or more"),
+        ("tune", {"timeout": 0}, "above 0"),
+        ("dynamic", {"overhead": None}, "math.inf"),
+    ],
+)
+def test_bad_options_are_named(method, options, words):
+    with pytest.raises(api.InputError, match=words):
+        getattr(api.Kernel("scale", SCALE, {"PASSES": [1]}), method)(**options)
+
+
+@pytest.mark.parametrize(
+    ("name", "page"),
+    [
+        *((name, "python") for name in ("Kernel", "DynamicKernel", "Local", "Step", "Tuned")),
+        ("SparseOperator", "spmv"),
+    ],
+)
+def test_every_public_member_and_keyword_is_in_the_reference(name, page):
+    kind = getattr(api, name)
+    names = {*dir(kind), *inspect.get_annotations(kind)}
+    for member in (getattr(kind, one, None) for one in names if not one.startswith("_")):
+        names = names | set(inspect.signature(member).parameters if callable(member) else ())
+    if name not in ("DynamicKernel", "Tuned"):
+        names |= set(inspect.signature(kind).parameters)
+    code = re.findall(r"`([^`\n]+)`", (ROOT / f"docs/reference/{page}.md").read_text())
+    documented = {"self", *re.findall(r"\w+", " ".join(code))}
+    assert {one for one in names if not one.startswith("_")} <= documented
 
 
 def test_a_slow_configuration_and_an_endless_compile_are_cut_short():
@@ -141,7 +181,7 @@ def halving(language):
     inner = [
         api.Step("halve", pair, **size, when="not FUSED", repeat=2, counter="i"),
         api.Step("halve", "by a a more", **size, values={"by": 4}, when="FUSED"),
-        api.Step("clear", "more", 1, 1),
+        api.Step("clear", "more", global_size=1, local_size=1),
         api.Step("halve", "by a a more", **size, values={"by": 1}),
     ]
     return api.Kernel(

@@ -37,7 +37,7 @@ def searched(strategy, space=BOWL, measure=bowl, goal=None, seed=0, history=(), 
 
 
 def count(strategy, **options):
-    runs = (searched(strategy, seed=seed, target=1, **options) for seed in range(3))
+    runs = (searched(strategy, seed=seed, until=1, **options) for seed in range(3))
     return statistics.median(len(run.trials) for run in runs)
 
 
@@ -95,8 +95,8 @@ def test_a_few_results_of_a_codelet_with_fewer_parameters_still_help():
     [
         ({"budget": 3}, "budget", 3),
         ({"fraction": 0.5}, "budget", 5),
-        ({"seconds": 1e-9}, "time", 1),
-        ({"target": 2}, "target", 3),
+        ({"seconds": 1e-9}, "seconds", 1),
+        ({"until": 2}, "until", 3),
         ({"patience": 2}, "patience", 6),
     ],
 )

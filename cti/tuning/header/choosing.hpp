@@ -91,7 +91,7 @@ inline std::vector<Configuration> allowed_of(const Entry &entry, const std::vect
 inline Choice choose(const std::string &device, const Sizes &sizes = Sizes())
 {
     const std::vector<std::string> words = detail::words_of(device);
-    const std::vector<long long> wanted = sizes.list();
+    const std::vector<long long> wanted = detail::list_of(sizes);
     Choice best = {Match::none, "", {}, std::vector<Configuration>(1, configuration(0))};
     double most_alike = -1, nearest = 0;
     for (const detail::Entry &entry : detail::entries()) {

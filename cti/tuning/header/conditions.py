@@ -58,9 +58,9 @@ class _Writer:
                 return f"size[{self._sizes.index(name)}]"
             case ast.UnaryOp(op=ast.Not()):
                 return f"double({self.number(node.operand)} == 0)"
-            case ast.UnaryOp():
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
                 return f"({'-' * isinstance(node.op, ast.USub)}{self.number(node.operand)})"
-            case ast.BinOp():
+            case ast.BinOp() if type(node.op) in INFIX.keys() | FORMS.keys():
                 form = FORMS.get(type(node.op)) or f"({{}} {INFIX[type(node.op)]} {{}})"
                 return form.format(self.number(node.left), self.number(node.right))
             case ast.BoolOp():
@@ -90,8 +90,6 @@ class _Writer:
 
     def _nested(self, function: str, operands: Sequence[ast.expr]) -> str:
         first = self.number(operands[0])
-        return (
-            f"{function}({first}, {self._nested(function, operands[1:])})"
-            if operands[1:]
-            else first
-        )
+        if len(operands) == 1:
+            return first
+        return f"{function}({first}, {self._nested(function, operands[1:])})"

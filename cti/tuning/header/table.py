@@ -1,7 +1,7 @@
 """What a header holds: for each device and problem size, the configurations that did best."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cti.codelet.expressions import Value
 
@@ -38,3 +38,5 @@ class Table:
     entries: Sequence[Entry]
     top: int
     """The most candidates that the dynamic tuner tries."""
+    lists: Mapping[str, Sequence[Value]] = field(default_factory=dict)
+    """All of each parameter's values, so that a member's type does not change with the winners."""

@@ -26,10 +26,24 @@ class Tuner {
 public:
     // A candidate is timed `rounds` times, after a first call that may include its compiling.
     explicit Tuner(const std::string &device, const Sizes &sizes = Sizes(), int rounds = 7)
-        : device_(device), sizes_(sizes.list()), rounds_(rounds < 1 ? 1u : unsigned(rounds))
+        : device_(device), sizes_(detail::list_of(sizes)), rounds_(rounds < 1 ? 1u : unsigned(rounds))
     {
-        for (const Configuration &candidate : choose(device, sizes).candidates)
+        const Choice choice = choose(device, sizes);
+        for (const Configuration &candidate : choice.candidates)
             records_.push_back(Record{candidate, {}, false, false, nullptr});
+        match_ = choice.match;
+        review();
+    }
+
+    // Where the candidates come from, as `choose` tells it.
+    Match match() const { return match_; }
+
+    // False if the constraints allow none at these sizes, or all were rejected. What `next` gives
+    // must then not be run.
+    bool has_candidate() const
+    {
+        std::lock_guard<std::mutex> lock(mutex_);
+        return match_ != Match::none && !leader().failure;
     }
 
     // The configuration for the next call. Once settled, it is always the best.
@@ -86,12 +100,6 @@ public:
         return is_settled_;
     }
 
-    bool have_all_failed() const
-    {
-        std::lock_guard<std::mutex> lock(mutex_);
-        return leader().failure != nullptr;
-    }
-
     // So far.
     Configuration best() const
     {
@@ -107,7 +115,7 @@ public:
             record.seconds.clear();
             record.is_out = false;
         }
-        is_settled_ = false;
+        review();
     }
 
     // The results as T4, for `cti results import`.
@@ -188,7 +196,7 @@ private:
             left += !record.failure && !record.is_out;
             due += is_due(record);
         }
-        is_settled_ = due == 0 || (left == 1 && !best.seconds.empty());
+        is_settled_ = match_ == Match::none || due == 0 || (left == 1 && !best.seconds.empty());
     }
 
     static double median(const Record &record) { return detail::median_of(record.seconds); }
@@ -206,6 +214,7 @@ private:
         text << "]}";
     }
 
+    Match match_;
     std::string device_;
     std::vector<long long> sizes_;
     std::size_t rounds_, turn_ = 0;

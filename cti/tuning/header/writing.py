@@ -60,10 +60,11 @@ def namespace(name: str) -> str:
 def fields(table: Table) -> list[Field]:
     """In lower case, since a program may still have macros of the parameters' names."""
     names = list(table.configurations[0].values)
-    return [
-        Field(name, identifier, _type([one.values[name] for one in table.configurations]))
-        for name, identifier in zip(names, _identifiers(names), strict=True)
-    ]
+    found = []
+    for name, identifier in zip(names, _identifiers(names), strict=True):
+        values = [*table.lists.get(name, ()), *(one.values[name] for one in table.configurations)]
+        found.append(Field(name, identifier, _type(values)))
+    return found
 
 
 def string(words: str) -> str:

@@ -26,7 +26,7 @@ class Request:
     budget: int | None
     formats: Sequence[str] | None
     threads: int | None
-    precision: str
+    dtype: str
     uses_history: bool
     name: str | None
     """To store it under."""
@@ -48,11 +48,11 @@ def multiply(request: Request, progress: Progress) -> tuple[Report, str | None]:
         operator = SparseOperator(
             matrix,
             device=device.id,
-            dtype=request.precision,
+            dtype=request.dtype,
             formats=" ".join(request.formats or FORMATS),
             threads=request.threads,
             budget=request.budget or tuning.BUDGET,
-            remember=request.uses_history,
+            history=request.uses_history,
         )
         del matrix
         operator.tune()
@@ -74,7 +74,7 @@ def _device(wanted: str | None) -> Device:
         try:
             found[:0] = discovery.backends.named("cuda").devices()
         except UnavailableError as error:
-            reason = f" {error}" * (wanted or "").lower().startswith(("cuda", "gpu"))
+            reason = f" {error}" if (wanted or "").lower().startswith(("cuda", "gpu")) else ""
     if device := next((d for d in found if wanted is None or d.answers_to(wanted)), None):
         return device
     choices = " or ".join(f"{device.id} ({device.name})" for device in found)

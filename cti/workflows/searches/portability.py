@@ -1,17 +1,22 @@
 """A codelet's portability, from the trials that are stored."""
 
 import dataclasses
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cti import units
 from cti.execution.backend import Device
 from cti.mining.portability import Configuration, Fixing, Portability
 from cti.repository import models, results, trials
+from cti.repository.models.trials import IMPORTED
 from cti.tuning import parameters
 from cti.tuning.results import spelled
+from cti.workflows.searches import sizes
 
 MOST_RANKED = 10
+FAR_APART = 300
+"""Best times that differ by such a factor more likely differ in their unit than in their device."""
 
 
 @dataclass(frozen=True)
@@ -73,16 +78,25 @@ class Study:
         )
 
 
-def study(row: models.Codelet, chosen: Collection[str] = (), *, cold: bool = False) -> Study:
+def study(
+    row: models.Codelet,
+    chosen: Collection[str] = (),
+    *,
+    cold: bool = False,
+    size: str | None = None,
+) -> Study:
     """`row` is one that the viewer may see. By default, over every device that has trials."""
-    every = results.by_device(row.revision, cold=cold)
+    devices = [d for d in results.devices(row.revision) if not chosen or str(d) in chosen]
+    one_size = sizes.choose(row.revision, devices, size)
+    every = results.by_device(row.revision, cold=cold, only=one_size.trials)
     figures = Portability({name: own for name, own in every.items() if name in (chosen or every)})
     cache = "cold" if cold else "warm"
     ports = row.revision.trials.filter(trials.PORTED_AWAY).select_related("device")
     lacks = {str(one.device): "trials but a port's" for one in ports}
+    lacks |= dict.fromkeys(one_size.lacking, f"results of the size {size}")
     notes = [
         f"{name} has no {lacks.get(name, f'trials with {cache} caches')}, and is left out."
-        for name in chosen or dict.fromkeys(map(str, results.devices(row.revision)))
+        for name in chosen or dict.fromkeys(map(str, devices))
         if name not in every
     ]
     notes += [
@@ -90,12 +104,31 @@ def study(row: models.Codelet, chosen: Collection[str] = (), *, cold: bool = Fal
         for one in figures.coverage
         if not one.ok and len(figures.devices) > 1
     ]
-    if len(sizes := results.imported_sizes(row.revision)) > 1:
-        notes.append(
-            f"Its imported files have different problem sizes: {', '.join(sorted(sizes))}. "
-            "Import each size under its own name."
-        )
+    notes += one_size.notes
+    notes += _doubts(figures, {str(device) for device in devices if device.runtime == IMPORTED})
     return Study(row, figures, list(every), notes)
+
+
+def _doubts(figures: Portability, imported: Collection[str]) -> Iterator[str]:
+    """CTI checks the outputs and the clock of its own trials, and of no others."""
+    for device, (best, usual) in figures.lone_bests.items():
+        if device in imported:
+            yield (
+                f"The best time on {device}, {units.duration(best)}, is far below the other fast "
+                f"ones, at {units.duration(usual)}. If that kernel did not do its work, every "
+                "efficiency there is too low."
+            )
+    times = {one.device: one.best_seconds for one in figures.coverage if one.best_seconds}
+    longest = max(times.values(), default=0)
+    quick = [device for device, seconds in times.items() if seconds * FAR_APART < longest]
+    slowest = [device for device, seconds in times.items() if seconds == longest]
+    if quick and any(device in imported for device in (*quick, *slowest)):
+        shown = ", ".join(f"{units.duration(times[device])} on {device}" for device in quick)
+        yield (
+            f"The best times are implausibly far apart: {units.duration(longest)} on {slowest[0]}, "
+            f"and {shown}. Check the files' units and problem sizes. A wrong unit alone changes "
+            "no efficiency."
+        )
 
 
 def name_of(device: Device) -> str:

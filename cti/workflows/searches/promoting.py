@@ -1,35 +1,22 @@
 """Giving a codelet the parameters and sizes that a person names on the command line."""
 
 import contextlib
-import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from django.contrib.auth.models import User
 
 from cti.codelet import manifest_text, validation
 from cti.codelet.codelet import Codelet
-from cti.codelet.expressions import ExpressionError, Value
+from cti.codelet.expressions import ExpressionError
 from cti.confinement import cell
 from cti.errors import InputError, did_you_mean
 from cti.execution import runner
 from cti.plugin import devices
-from cti.tuning import promoting
+from cti.tuner.options import Options
+from cti.tuning import following, promoting
+from cti.tuning.promoting import Additions
 from cti.workflows.progress import Progress
-from cti.workflows.searches.tuning import Options
 from cti.workflows.subject import Subject
-
-
-@dataclass(frozen=True)
-class Additions:
-    lists: Mapping[str, Sequence[Value]] = field(default_factory=dict)
-    constraints: Sequence[str] = ()
-    sizes: Mapping[str, int] = field(default_factory=dict)
-    local: Sequence[Value] = ()
-    total: Sequence[Value] = ()
-
-    def __bool__(self) -> bool:
-        return any(dataclasses.astuple(self))
 
 
 def extend(
@@ -46,12 +33,13 @@ def extend(
     new: list[str] = []
     for name, listed in added.lists.items():
         done = promoting.promoted(codelet, name, listed)
-        codelet, new = done.codelet, [*new, *[name] * bool(done.place)]
+        codelet = done.codelet
         if done.place:
+            new.append(name)
             progress.say(f"{name} is now a parameter. It was {done.place}.")
     codelet = _checked(_launched(_constrained(codelet, added.constraints), added))
     for name in () if added.local or added.total else new:
-        codelet = _following(codelet, name, options, progress)
+        codelet = _with_fitting_launch(codelet, name, options, progress)
     if (codelet := _checked(codelet)).digest != subject.codelet.digest:
         subject.revise(codelet, owner)
 
@@ -88,9 +76,11 @@ def _checked(codelet: Codelet) -> Codelet:
     return codelet
 
 
-def _following(codelet: Codelet, name: str, options: Options, progress: Progress) -> Codelet:
+def _with_fitting_launch(
+    codelet: Codelet, name: str, options: Options, progress: Progress
+) -> Codelet:
     """With the launch under which most of a few other values give the right outputs."""
-    ways = list(promoting.launches(codelet, name))
+    ways = list(following.launches(codelet, name))
     own, *others = codelet.manifest.tuning.parameters[name]
     numbers = sorted(value for value in others if type(value) is int)
     if len(ways) == 1 or not numbers or type(own) is not int:

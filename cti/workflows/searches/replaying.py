@@ -1,30 +1,37 @@
 """A search that looks its results up in one device's recorded trials, and stores nothing."""
 
 import dataclasses
-import secrets
 
 from django.contrib.auth.models import User
 
 from cti.codelet.space import Configuration, Space
 from cti.errors import InputError
-from cti.plugin import discovery
 from cti.repository import codelets, models, results
+from cti.tuner.options import Options
 from cti.tuning.goals import Goal
 from cti.tuning.results import Result, spelled
-from cti.tuning.searching import Searching
 from cti.workflows.progress import SILENT, Progress
-from cti.workflows.searches.tuning import Options, Tuned, counting
+from cti.workflows.searches import sizes
+from cti.workflows.searches.tuning import Tuned, counting
 
 
 def replay(
-    row: models.Codelet, wanted: str, viewer: User, options: Options, progress: Progress = SILENT
+    row: models.Codelet,
+    wanted: str,
+    viewer: User,
+    options: Options,
+    progress: Progress = SILENT,
+    size: str | None = None,
 ) -> Tuned:
+    """`size` is one that imported files state, as in "4096,4096"."""
     if options.device:
         raise InputError("--replay names the device, and nothing runs. Leave --device out.")
-    revision, strategy = row.revision, options.strategy or "model"
-    searcher = discovery.searchers.named(strategy)
+    revision = row.revision
     device = results.device_named(revision, wanted, "--replay")
-    recorded = results.of(revision.trials.filter(device=device, cold=False))
+    one_size = sizes.choose(revision, [device], size)
+    for note in one_size.notes:
+        progress.say(note)
+    recorded = results.of(revision.trials.filter(one_size.trials, device=device, cold=False))
     if not recorded:
         raise InputError(f"--replay: no configuration of {row.name} was tried on {device}.")
     space = Space.listing(result.parameters for result in recorded)
@@ -38,13 +45,13 @@ def replay(
         progress.working(*counting(searching, spelled(configuration)))
         return by_point[space.point(configuration)]
 
-    seed = secrets.randbelow(10**6) if options.seed is None else options.seed
-    history = (
-        results.history(viewer, revision, hidden_device=device.name) if options.uses_history else []
-    )
-    budget = options.most_trials(space.size)
-    searching = Searching(searcher, seed, goal, options.stop, budget, look_up, history=history)
-    searching.run(space)
+    history = []
+    if options.uses_history:
+        history = results.history(viewer, revision, hidden_device=device.name)
+    # Nothing is compiled, so there is never a reason to go through the space in order.
+    options = dataclasses.replace(options, strategy=options.strategy or "model")
+    searching, strategy = options.searching(space.size, goal, look_up, history=history)
+    searching.run(space, codelet.manifest.tuning.groups if codelet else ())
     goal.require_value(searching.trials)
     own = by_point.get(space.point(codelet.parameters)) if codelet else None
     best, baseline = searching.best, (own or recorded[0]).seconds

@@ -1,12 +1,10 @@
 """Tuning: search with cheap timings, then confirm the winner against the baseline."""
 
 import contextlib
-import dataclasses
 import itertools
 import json
-import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,43 +16,21 @@ from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
 from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
-from cti.execution.bench import Settings
-from cti.extraction.gpu import changes
-from cti.plugin import devices, discovery
+from cti.plugin import devices
 from cti.repository import models, results, trials
 from cti.repository.jobs import Lease
-from cti.tuning.goals import ENERGY, TIME, Goal, Objective, Stop
+from cti.tuner.options import Options as Options
+from cti.tuning.goals import Goal
 from cti.tuning.plan import Plan
 from cti.tuning.recipe import Recipe
 from cti.tuning.results import Result, Tried
-from cti.tuning.searching import DEFAULT_BUDGET, Searching, usual_strategy
-from cti.workflows.experiment import NO_REFERENCE, USUAL, Experiment
-from cti.workflows.hints import mining
+from cti.tuning.searching import Searching
+from cti.workflows.experiment import NO_REFERENCE, Experiment
 from cti.workflows.progress import SILENT, Progress
 from cti.workflows.searches.trying import Trying
 from cti.workflows.subject import Subject
 
 NEIGHBOURS = 50
-
-
-@dataclass(frozen=True)
-class Options:
-    device: str | Device | None = None
-    strategy: str | None = None
-    stop: Stop = field(default_factory=Stop)
-    objectives: Sequence[Objective] = (TIME,)
-    seed: int | None = None
-    settings: Settings = USUAL
-    threads: bool = False
-    uses_history: bool = True
-
-    def __post_init__(self) -> None:
-        if self.strategy:
-            discovery.searchers.named(self.strategy)
-
-    def most_trials(self, space_size: int) -> int:
-        usual = space_size if self.strategy == "exhaustive" else DEFAULT_BUDGET
-        return self.stop.most_trials(space_size, usual)
 
 
 @dataclass(frozen=True)
@@ -78,17 +54,8 @@ class Tuned:
         cls, done: Searching[Any], best: Tried | None, size: int, strategy: str, **more: Any
     ) -> "Tuned":
         ending = "space" if len(done.trials) >= size else done.ending or "searcher"
-        return cls(
-            best,
-            done.trials,
-            size,
-            strategy,
-            done.seed,
-            done.goal,
-            ending,
-            len(done.history),
-            **more,
-        )
+        learned = len(done.history)
+        return cls(best, done.trials, size, strategy, done.seed, done.goal, ending, learned, **more)
 
 
 def tune(
@@ -102,39 +69,33 @@ def tune(
     device = devices.choose(codelet, options.device)
     goal = Goal(options.objectives, codelet.manifest.sizes)
     goal.require_names({"seconds", *codelet.parameters, *devices.metrics(codelet, device)})
-    settings = dataclasses.replace(options.settings, energy=ENERGY in goal.names)
     size = _space_size(codelet)
-    with Experiment.start(subject, device, settings) as experiment:
+    with Experiment.start(subject, device, options.settings_for(goal)) as experiment:
         plan = None if codelet.parameters else _plan(experiment, options)
         most = plan.most_trials if plan else size
-        budget = options.most_trials(most)
-        course = [options.strategy, budget, plan and plan.start and plan.start.key]
+        course = [options.most_trials(most), plan and plan.start and plan.start.key]
         with search_row(experiment, options, course) as row:
-            history = [] if plan else _history(experiment, viewer, options, row)
-            usual = usual_strategy(options.stop, budget >= most, bool(history))
-            strategy = options.strategy or usual
             trying = manner(experiment, row, progress, plan, options.threads)
             if resumed := len(trying.found):
                 progress.say(f"Resuming an interrupted search after {resumed} trials.")
-            searcher = discovery.searchers.named(strategy)
-            searching = Searching(
-                searcher,
-                row.seed,
+            searching, strategy = options.searching(
+                most,
                 goal,
-                options.stop,
-                budget,
                 trying.evaluate,
-                trying.prepare,
-                history,
-                trying.width,
+                seed=row.seed,
+                history=[] if plan else _history(experiment, viewer, options, row),
+                prepare=trying.prepare,
+                width=trying.width,
             )
             trying.announce = lambda title: progress.working(*counting(searching, title))
             baseline = trying.baseline()
+            for warning in experiment.runner.baseline.warnings:
+                progress.say(warning)
             for trial in list(trying.found.values()):
                 searching.add(trial)
             if experiment.runner.oracle is not None:
                 _search(searching, codelet, plan)
-            elif budget > 1 and codelet.parameters:
+            elif searching.budget > 1 and codelet.parameters:
                 progress.say(NO_REFERENCE)
             trying.close()
             best = searching.winner(baseline, trying.confirm)
@@ -147,6 +108,8 @@ def program_changes(subject: Subject, tuned: Tuned) -> list[str]:
     best, own = tuned.best, subject.codelet
     if not (own.manifest.origin and isinstance(best, models.Trial)) or best.is_baseline:
         return []
+    from cti.extraction.gpu import changes
+
     return changes.sentences(own, subject.cookbook.recall(own, best.recipe).codelet)
 
 
@@ -193,13 +156,19 @@ def _history(
     if not options.uses_history:
         return []
     subject = experiment.subject
+
+    def nearest_first() -> Sequence[int]:
+        from cti.workflows.hints import mining  # Most searches start without it.
+
+        return mining.nearest_ids(subject.row, viewer, NEIGHBOURS)
+
     hidden = [] if options.seed is None else [trials.device_row(experiment.runner.device).id]
     return results.history(
         viewer,
         subject.revision,
         hidden_own=hidden,
         hidden_search=row,
-        nearest_first=lambda: mining.nearest_ids(subject.row, viewer, NEIGHBOURS),
+        nearest_first=nearest_first,
     )
 
 
@@ -223,15 +192,12 @@ def open_search(
     lease: Lease | None = None,
 ) -> Iterator[models.Search]:
     """One that the same command left unfinished, unless a process is still at it; or a new one."""
-    objectives = [(o.expression.text, o.is_maximized) for o in options.objectives]
-    limits = astuple(options.stop), astuple(options.settings)
-    given = [options.seed, options.threads, objectives, *limits]
     same = {
         "revision": revision,
         "device": trials.device_row(device),
-        "options": json.dumps([*course, *given]),
+        "options": json.dumps([*course, *options.course]),
     }
-    seed = secrets.randbelow(10**6) if options.seed is None else options.seed
+    seed = options.drawn_seed()
     if lease:  # The lease is its lock, and a retry takes it up.
         first = f"job {lease.job.options.get('first_job', lease.job.id)}"
         yield models.Search.objects.get_or_create(

@@ -1,7 +1,5 @@
 """Genetic search."""
 
-import heapq
-
 import numpy as np
 
 from cti.plugin.api import Point, Search, Task, Trail
@@ -20,7 +18,7 @@ class _Breeding(Trail):
     def choose(self) -> Point | None:
         if len(self.costs) < POPULATION:
             return None
-        fittest = np.array(heapq.nsmallest(POPULATION, self.costs, key=self.costs.__getitem__))
+        fittest = np.array(self.best(POPULATION))
         winners = self.random.integers(POPULATION, size=(2, 2, LITTER)).min(axis=0)
         mothers, fathers = fittest[winners]
         children = np.where(self.random.random(mothers.shape) < 0.5, mothers, fathers)

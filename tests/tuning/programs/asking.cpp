@@ -31,6 +31,10 @@ int main(int count, char **words)
     if (count == 3) {
         const tuning::Choice choice = tuning::choose(words[1], sizes);
         const tuning::Configuration best = tuning::select(words[1], sizes);
+        const tuning::Tuner tuner(words[1], sizes);
+        const bool is_hopeless = choice.match == tuning::Match::none;
+        if (tuner.match() != choice.match || tuner.has_candidate() == is_hopeless || tuner.is_settled() != is_hopeless)
+            return 1;
         std::printf("%d %d %s", int(choice.match), tuning::dispatch(best, TileOf()), best.kind);
         return 0;
     }

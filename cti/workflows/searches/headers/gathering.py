@@ -13,6 +13,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Q
 
+from cti import decoding
 from cti.codelet import expressions
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError, Value
@@ -24,7 +25,7 @@ from cti.repository.models.trials import IMPORTED
 from cti.tuning.header import launching
 from cti.tuning.recipe import Cookbook
 from cti.tuning.results import Result
-from cti.workflows.programs import trying as program_trying
+from cti.workflows.programs.trying import STATE, goal_of
 
 Values = Mapping[str, Value]
 
@@ -38,7 +39,7 @@ class Version:
 
     @functools.cached_property
     def keys(self) -> dict[str, Any]:
-        return tomllib.loads(bytes(self.revision.manifest).decode("utf-8-sig", errors="replace"))
+        return tomllib.loads(decoding.text(bytes(self.revision.manifest)))
 
     @property
     def constraints(self) -> Sequence[str]:
@@ -59,13 +60,11 @@ class Version:
 
     @property
     def kernel(self) -> object:
-        own = self.codelet
-        code = own and (
-            own.language,
-            own.manifest.entry,
-            {p: f.digest for p, f in own.code.items()},
-        )
-        return sorted(self.revision.parameters), code
+        names, own = sorted(self.revision.parameters), self.codelet
+        if own is None:
+            return names
+        digests = {path: file.digest for path, file in own.code.items()}
+        return names, own.language, own.manifest.entry, digests
 
 
 @dataclass
@@ -105,7 +104,7 @@ class Standing:
         """By the objective that was searched for; None for a failure."""
         worked = [trial for trial in self.last.values() if trial.ok]
         sizes = self.version.sizes
-        cost = program_trying.goal_of(worked[-1], sizes).cost if worked else lambda _: None
+        cost = goal_of(worked[-1], sizes).cost if worked else lambda _: None
         return {key: cost(trial) for key, trial in self.last.items()}
 
     def ranking(self) -> list[str]:
@@ -224,7 +223,7 @@ def _version(revision: models.Revision) -> Version:
 
 
 def _state(trial: models.Trial) -> tuple[str, ...]:
-    return tuple(trial.provenance[key] for key in program_trying.STATE if key in trial.provenance)
+    return tuple(trial.provenance[key] for key in STATE if key in trial.provenance)
 
 
 def _stated(trial: models.Trial) -> tuple[int, ...]:

@@ -1,6 +1,6 @@
 """Choosing the next point: by history at first, and then by its expected improvement."""
 
-import heapq
+import itertools
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,7 @@ class Choosing(Trail):
     def choose(self) -> Point | None:
         # A library's idle threads spin, and would disturb the timing that follows.
         with self._threads.limit(limits=1):
-            works = any(np.isfinite(cost) for cost in self.costs.values())
+            works = any(map(self._may_work, self.best(1)))
             if self._memory and (len(self.seen) < BY_HISTORY or not works):
                 return self._top(self._coverage()) if len(self.seen) < TRUSTED else None
             if not works or len(self.costs) < (2 if self._memory else AT_RANDOM):
@@ -62,26 +62,27 @@ class Choosing(Trail):
 
     def _most_alike(self) -> int:
         """One of the earlier searches: the better it has foretold the results, the likelier."""
-        costs = np.array([*self.costs.values()])
-        errors = (
-            self._memory.merits(self._rows([*self.costs])) - np.exp(costs.min() - costs)[:, None]
-        )
+        told = list(dict.fromkeys([*reversed(self._latest(MOST_LEARNED)), *self.best(1)]))
+        costs = np.array([self.costs[point] for point in told])
+        errors = self._memory.merits(self._rows(told)) - np.exp(costs.min() - costs)[:, None]
         odds = (errors.var(axis=0) + 1e-6) ** -2.0
         return int(self.random.choice(len(odds), p=odds / odds.sum()))
+
+    def _latest(self, count: int) -> list[Point]:
+        return [*itertools.islice(reversed(self.costs), count)]
 
     def _may_work(self, point: Point) -> bool:
         return bool(np.isfinite(self.costs.get(point, 0)))
 
     def _improvement(self, *, informed: bool) -> Floats:
         """Points that are still being tried count as average, so that a batch spreads out."""
-        best = heapq.nsmallest(MOST_LEARNED // 2, self.costs, key=self.costs.__getitem__)
-        latest = [*reversed(self.costs)][: MOST_LEARNED // 2]
-        told = list(dict.fromkeys([*best, *latest]))
+        half = MOST_LEARNED // 2
+        told = list(dict.fromkeys([*self.best(half), *self._latest(half)]))
         costs = np.array([self.costs[point] for point in told])
         values = np.exp(costs.min() - costs)
         values[np.isinf(costs)] = np.quantile(values[np.isfinite(costs)], FAILED)
         values = (values - values.mean()) / (values.std() + 1e-9)
-        pending = sorted(self.seen - self.costs.keys())
+        pending = sorted(self.pending)
         points, values = self._rows([*told, *pending]), np.append(values, [0.0] * len(pending))
         clues, all_clues = (
             self._clues(merits)[:, : len(self._memory) + 1 if informed else 0]
@@ -110,8 +111,7 @@ class Choosing(Trail):
     def _renew(self) -> None:
         """Where not all points can be weighed: the promising ones, their neighbours, and others."""
         kept = self._points[np.argsort(-self._scores)[:KEPT]]
-        leaders = heapq.nsmallest(3, self.costs, key=self.costs.__getitem__)
-        centres = [*leaders, *map(tuple, kept[:3].tolist())]
+        centres = [*self.best(3), *map(tuple, kept[:3].tolist())]
         near = np.vstack([self.space.neighbours(centre) for centre in centres])
         self._weigh(np.vstack([kept, self.random.permutation(near)[:FRESH], self._some(FRESH)]))
 

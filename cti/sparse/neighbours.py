@@ -7,7 +7,7 @@ from cti.mining import matrices
 from cti.mining.similarity import Population
 from cti.sparse import sources
 from cti.sparse.choices import Choices
-from cti.tuner.notebook import Notebook, Page
+from cti.tuner.notebook import Kind, Note, Notebook, Page
 from cti.tuner.problem import Guidance, Settings
 from cti.tuning.results import Result
 
@@ -24,13 +24,10 @@ def notebook(language: str, *, is_kept: bool) -> Notebook:
 
 def guidance(notes: Notebook, own: Page, choices: Choices) -> Guidance:
     """The nearest matrices' winners take turns with the usual guesses. It notes this matrix too."""
-    if not any(kind == "matrix" for kind, _, _ in notes.entries(own)):
-        notes.add(own, "matrix", sizes=choices.survey.sizes)
+    if not any(note.kind == Kind.MATRIX for note in notes.notes(own)):
+        notes.add(own, Note(Kind.MATRIX, sizes=choices.survey.sizes))
     history = [*itertools.islice(_nearest(notes, own), NEIGHBOURS)]
-    winners = [
-        _adapted(next((r for r in reversed(results) if r.is_gain), results[0]).parameters, choices)
-        for results in history
-    ]
+    winners = [_adapted(_winner(results), choices) for results in history]
     turns = itertools.zip_longest(winners, choices.leads)
     return Guidance(history, [one for turn in turns for one in turn if one])
 
@@ -40,13 +37,18 @@ def _nearest(notes: Notebook, own: Page) -> Iterator[Sequence[Result]]:
     known = [page for page in notes.pages if page != own and len(notes.results(page)) > 1]
     pages = [own, *([page for page in known if page.device == own.device] or known)]
     features = {
-        str(place): matrices.features(line["sizes"])
+        str(place): matrices.features(note.sizes)
         for place, page in enumerate(pages)
-        for kind, _, line in notes.entries(page)
-        if kind == "matrix"
+        for note in notes.notes(page)
+        if note.kind == Kind.MATRIX
     }
     for place in Population.of(features, matrices.FEATURES).distances("0"):
         yield notes.results(pages[int(place)])
+
+
+def _winner(results: Sequence[Result]) -> Settings:
+    """The last gain, or else the baseline."""
+    return next((result for result in reversed(results) if result.is_gain), results[0]).parameters
 
 
 def _adapted(winner: Settings, choices: Choices) -> Settings | None:

@@ -1,7 +1,7 @@
 """Constraints and objectives as Python gives them: text, or functions of named values."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,10 @@ from cti.codelet.expressions import Expression, ExpressionError, Scope
 from cti.errors import InputError
 
 Formula = str | Callable[..., Any]
+
+
+def listed(given: Formula | Sequence[Formula]) -> list[Formula]:
+    return [given] if isinstance(given, str) or callable(given) else list(given)
 
 
 def parsed(formula: Formula, known: Collection[str], whole: Collection[str] = ()) -> Expression:
@@ -23,6 +27,8 @@ def parsed(formula: Formula, known: Collection[str], whole: Collection[str] = ()
             return expressions.parse(formula)
         except ExpressionError as error:
             raise InputError(str(error)) from None
+    if not callable(formula):
+        raise InputError(f"{formula!r} is no formula. Give an expression as text, or a function.")
     wanted = inspect.signature(formula).parameters.values()
     names = [one.name for one in wanted if one.default is one.empty or one.name in known]
     text = getattr(formula, "__name__", "objective").strip("<>")
