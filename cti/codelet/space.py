@@ -177,18 +177,25 @@ class Space:
             kept, tested = [np.zeros((0, len(axes)), np.int32)], 0
             while tested < len(pairs) and sum(map(len, kept)) <= most:
                 some = pairs[tested : tested + SAMPLED]
-                rows = np.column_stack([part.rows[some // length], some % length]).astype(np.int32)
+                rows = np.column_stack(
+                    [part.rows.take(some // length, 0), (some % length).astype(np.int32)]
+                )
                 for constraint in due:
                     rows = self._pruned(constraint, axes, rows)
                 kept.append(rows)
                 tested += len(some)
             return np.vstack(kept), tested
 
-        if part.is_whole and count <= MOST_TESTED:
-            rows, tested = survivors(np.arange(count), MOST_CELLS // len(axes))
+        random, most = np.random.default_rng(0), MOST_CELLS // len(axes)
+        may_fit = part.is_whole and count <= MOST_TESTED
+        if may_fit and count > most:  # A glance spares listing millions only to drop them.
+            rows, tested = survivors(random.integers(count, size=FEW), FEW)
+            may_fit = len(rows) / tested * count < 2 * most
+        if may_fit:
+            rows, tested = survivors(np.arange(count), most)
             if tested == count:
                 return _Part(axes, rows, len(rows))
-        drawn = np.random.default_rng(0).choice(count, min(count, MOST_DRAWN), replace=False)
+        drawn = random.choice(count, min(count, MOST_DRAWN), replace=False)
         rows, tested = survivors(drawn, SAMPLED // 2)
         size = max(len(rows) * part.size * length // max(tested, 1), len(rows))
         return _Part(axes, rows, size, is_whole=False)
@@ -198,7 +205,11 @@ class Space:
             self.names[axis]: (self.values[self.names[axis]], rows[:, axes.index(axis)])
             for axis in sorted(self._axes(constraint))
         }
-        return rows[columns.holds(constraint, self._sizes, own)] if own and len(rows) else rows
+        return (
+            rows.compress(columns.holds(constraint, self._sizes, own), 0)
+            if own and len(rows)
+            else rows
+        )
 
     def _axes(self, constraint: Expression) -> set[int]:
         return {axis for axis, name in enumerate(self.names) if name in constraint.names}
@@ -229,6 +240,11 @@ class _Listing(Space):
 
     def allowed(self, points: Points) -> Points:
         return points[[tuple(row) in self._points for row in points.tolist()]]
+
+    def varying(self, names: Collection[str], others: Mapping[str, Value]) -> Space:
+        held = {name: _key(others.get(name, "")) for name in self.names if name not in names}
+        every = map(self.configuration, self)
+        return _Listing([c for c in every if all(_key(c[n]) == key for n, key in held.items())])
 
 
 def broken_constraint(tuning: Tuning, scope: Scope) -> str | None:
