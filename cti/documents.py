@@ -3,6 +3,7 @@
 import array
 import contextlib
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,12 @@ SAMPLES = ("times", "runtimes")
 def read(path: Path) -> tuple[dict[str, Any], bool]:
     """Also tells whether it is a Kernel Tuner cache that was left open."""
     return parse(text_of(path), path)
+
+
+def stem(path: Path) -> str:
+    """Its name without `.json.gz` or the like."""
+    name = decoding.text(os.fsencode(path.name))
+    return re.sub(r"(?<=.)(\.(json|csv|tsv|txt|gz|bz2|xz))+$", "", name, flags=re.IGNORECASE)
 
 
 def text_of(path: Path) -> str:

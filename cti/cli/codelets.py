@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from cti import decoding
 from cti.cli import console, options, views
 
 
@@ -40,6 +41,7 @@ def import_(
     flags: Annotated[str | None, _for_source(metavar="TEXT", help="The baseline's flags.")] = None,
     compiler: Annotated[str | None, _for_source(metavar="CMD", help="Its compiler.")] = None,
     include: Annotated[Texts, _for_source("-I", metavar="DIR", help="An include folder.")] = None,
+    define: Annotated[Texts, _for_source("-D", metavar="NAME=VALUE", help="A macro.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Store codelets. For a source file, the manifest is drafted from the signature."""
@@ -62,6 +64,7 @@ def import_(
             total=total,
             group=group,
             flags=flags,
+            defines=define or (),
             compiler=compiler,
             include_folders=map(Path, include or ()),
         )
@@ -118,7 +121,7 @@ def show(codelet: options.Codelet, as_json: options.Json = False) -> None:
         written = bytes(row.revision.manifest)
         if row.revision.has_source:
             written = folder.contents(codelets.load(row.revision))["codelet.toml"].read()
-        manifest = written.decode("utf-8-sig", errors="replace")
+        manifest = decoding.text(written)
         found = trials.of(row.revision)
     if as_json:
         more = {"manifest": manifest, "trials": [reports.trial(trial) for trial in found]}

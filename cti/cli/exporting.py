@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from cti import decoding
 from cti.cli import console, options
 from cti.errors import InputError
 
@@ -46,9 +47,7 @@ def patch(
         console.warn(note)
     if as_json:
         trial = best.trial and reports.trial(best.trial)
-        console.print_json(
-            {"patch": diff.decode(errors="replace"), "trial": trial, "notes": best.notes}
-        )
+        console.print_json({"patch": decoding.text(diff), "trial": trial, "notes": best.notes})
         return
     none = f"No recipe has a confirmed gain yet. Try: cti hints {shlex.quote(subject.name)} --try 3"
     console.warn(best.trial.summary if best.trial else none, "dim")
@@ -84,7 +83,7 @@ def _patch_of_hint(
     console.warn(found.verdict, "dim" if found.is_checked else "yellow")
     if as_json:
         trial = found.trial and reports.trial(found.trial)
-        text = found.diff.decode(errors="replace")
+        text = decoding.text(found.diff)
         console.print_json({"patch": text, "trial": trial, "checked": found.is_checked})
         return
     _write(found.diff)
@@ -93,7 +92,7 @@ def _patch_of_hint(
 def _write(diff: bytes) -> None:
     """Byte for byte, but for a terminal, which would obey escapes in someone else's source."""
     if sys.stdout.isatty():
-        print(console.CONTROL.sub("?", diff.decode(errors="replace").replace("\r\n", "\n")), end="")
+        print(console.CONTROL.sub("?", decoding.text(diff).replace("\r\n", "\n")), end="")
     else:
         sys.stdout.buffer.write(diff)
 

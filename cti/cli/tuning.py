@@ -200,7 +200,9 @@ def _refuse(given: Mapping[str, object], why: str) -> None:
 
 
 def import_results(
-    file: Annotated[Path, Argument(help="From Kernel Tuner, KTT or T4.", readable=False)],
+    files: Annotated[
+        list[Path], Argument(help="From Kernel Tuner or KTT, in T4, or CSV.", readable=False)
+    ],
     codelet: Annotated[str, Option(metavar="NAME", help="It need not exist, nor have source.")],
     device: Annotated[str | None, Option(metavar="NAME", help="In place of the file's.")] = None,
     as_json: options.Json = False,
@@ -209,18 +211,24 @@ def import_results(
     with console.repository() as (owner, progress):
         from cti.workflows.searches import result_files
 
-        progress.working(f"Reading {file}")
-        done = result_files.import_results(file, codelet, device, owner)
-    for note in done.notes:
-        console.warn(note)
+        progress.working("Reading the results")
+        imported = result_files.import_all(files, codelet, device, owner)
+    name = imported[0].row.name
+    for one in imported:
+        for note in one.notes:
+            console.warn(f"{one.path}: {note}")
     if as_json:
-        names = {"codelet": done.row.name, "device": done.device}
-        console.print_json({"imported": done.count, "known": done.known, **names})
+        each = [
+            {"file": str(one.path), "device": one.device, "imported": one.count, "known": one.known}
+            for one in imported
+        ]
+        count, known = sum(one.count for one in imported), sum(one.known for one in imported)
+        console.print_json({"imported": count, "known": known, "codelet": name, "files": each})
         return
-    known = f" {done.known:,} more were stored already." * bool(done.known)
-    console.say(f"Imported {done.count:,} results of {done.row.name} on {done.device}.{known}")
-    command = shlex.join(["cti", "tune", done.row.name, "--replay", done.device])
-    console.say(f"Next: {command}", "dim")
+    for one in imported:
+        more = f" {one.known:,} more were stored already." if one.known else ""
+        console.say(f"Imported {one.count:,} results of {name} on {one.device}.{more}")
+    console.say(f"Next: {shlex.join(['cti', 'tune', name, '--replay', imported[0].device])}", "dim")
 
 
 def export_results(

@@ -43,6 +43,12 @@ def checked_name(written: str) -> str:
     return name
 
 
+def name_like(stem: str) -> str:
+    """A name for the codelet that comes from a file."""
+    composed = unicodedata.normalize("NFC", stem)
+    return re.sub(r"^\W+|[^\w .+()-]", "_", composed)[:100].strip() or "_"
+
+
 def _part(path: str) -> str:
     if not path.endswith(PART_SUFFIXES) or path.startswith("-"):
         raise ValueError(f'"{path}" cannot be a part. Name a {" or ".join(PART_SUFFIXES)} file.')

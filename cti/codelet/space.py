@@ -141,7 +141,9 @@ class Space:
         groups = [{axis} for axis in range(len(self.names))]
         for tied in map(self._axes, self._constraints):
             joined = set[int]().union(*(group for group in groups if group & tied))
-            groups = [group for group in groups if not group & tied] + [joined] * bool(joined)
+            groups = [group for group in groups if not group & tied]
+            if joined:
+                groups.append(joined)
         if not all(c(self._sizes) for c in self._constraints if not self._axes(c)):
             return [_Part([], np.zeros((0, 0), np.int32), 0)]
         return [self._part(group) for group in sorted(groups, key=min)]
@@ -205,11 +207,9 @@ class Space:
             self.names[axis]: (self.values[self.names[axis]], rows[:, axes.index(axis)])
             for axis in sorted(self._axes(constraint))
         }
-        return (
-            rows.compress(columns.holds(constraint, self._sizes, own), 0)
-            if own and len(rows)
-            else rows
-        )
+        if not own or not len(rows):
+            return rows
+        return rows.compress(columns.holds(constraint, self._sizes, own), 0)
 
     def _axes(self, constraint: Expression) -> set[int]:
         return {axis for axis, name in enumerate(self.names) if name in constraint.names}

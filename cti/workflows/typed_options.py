@@ -6,7 +6,7 @@ import math
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,6 +32,7 @@ def draft_options(
     total: str = "",
     group: str = "",
     flags: str | None = None,
+    defines: Iterable[str] = (),
     compiler: str | None = None,
     include_folders: Iterable[Path] = (),
 ) -> "DraftOptions":
@@ -53,6 +54,7 @@ def draft_options(
             for n, typed in assignments("--param", param).items()
         },
         flags=None if flags is None else flag_list(flags),
+        defines=tuple(defines),
         compiler=compiler,
         include_folders=tuple(include_folders),
     )
@@ -72,9 +74,10 @@ def parameter_value(typed: str) -> Value:
     """A number or a boolean if it reads as one, and otherwise the text."""
     try:
         value = json.loads(typed.lower())
-    except ValueError:
+    except (ValueError, RecursionError):
         return typed
-    return value if isinstance(value, int | float) and math.isfinite(value) else typed
+    is_finite = isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+    return value if is_finite else typed
 
 
 def sizes(typed: Iterable[str]) -> dict[str, int]:
@@ -100,8 +103,7 @@ def value_lists(option: str, typed: Iterable[str]) -> dict[str, list[Value]]:
 
 def extents(typed: str | None) -> list[Value]:
     """Numbers or expressions, with commas between them."""
-    parts = re.split(r",(?![^(]*\))", typed) if typed else []
-    return [parameter_value(part.strip()) for part in parts]
+    return [parameter_value(item) for item in _items(typed or "")]
 
 
 def _values(option: str, word: str) -> Sequence[Value]:
@@ -119,14 +121,15 @@ def _size(name: str, typed: str) -> int:
         number = Decimal(typed)  # Takes 1e6 and 1_000_000.
         if abs(number) < 2**63 and number == int(number):
             return int(number)
-    except InvalidOperation:
+    except ArithmeticError:
         pass
     fix = "Give each size its own --size." if "=" in typed else "Write it as 1000 or 1e6."
     raise InputError(f'--size {name}: "{typed}" is not a whole number. {fix}')
 
 
 def _items(typed: str) -> tuple[str, ...]:
-    return tuple(item.strip() for item in typed.split(",") if item.strip())
+    """A comma inside brackets, as in `min(n, 64)`, parts nothing."""
+    return tuple(filter(None, map(str.strip, re.split(r",(?![^(]*\))", typed))))
 
 
 def flag_list(typed: str) -> list[str]:

@@ -92,6 +92,25 @@ def test_a_size_sets_a_macro_that_the_source_leaves_open(tmp_path, heading):
     assert arrays_of(codelet) == {"a": ("out", 12, 12)}
 
 
+def test_a_macro_is_defined_beside_the_usual_flags(tmp_path):
+    source, name = "void f(REAL a[3]) { a[1] = 3; }", "cle\N{COMBINING ACUTE ACCENT} 2.c"
+    codelet = codelet_of(tmp_path, source, name, {"defines": ["REAL=float"]})
+    assert (codelet.name, codelet.arrays[0].type) == ("clé 2", "float32")
+    assert codelet.flags == ("-O2", "-DREAL=float")
+
+
+def test_the_modules_that_fortran_uses_are_found_beside_it(tmp_path):
+    (tmp_path / "types.f90").write_text("module kinds\ninteger, parameter :: wp = 8\nend module\n")
+    source = """subroutine f(a)
+        use kinds
+        real(wp), intent(out) :: a(3)
+        if (size(a) > 1) a(1:2) = 0
+        a(1) = a(2) + 1
+    end subroutine"""
+    codelet = codelet_of(tmp_path, source, "kernel.f90")
+    assert (codelet.units, codelet.arrays[0].type) == (["types.f90", "kernel.f90"], "float64")
+
+
 def test_a_size_cannot_change_a_macro_that_the_source_fixes(tmp_path):
     source = "#define N 64\nvoid f(float a[N]) { a[1] = 3; }"
     assert arrays_of(codelet_of(tmp_path, source, n=64)) == {"a": ("out", 64)}

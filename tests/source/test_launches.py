@@ -14,6 +14,15 @@ def test_a_guard_tells_the_number_of_work_items(tmp_path):
     assert arrays_of(codelet) == {"image": ("inout", 30, 50)}
 
 
+def test_a_count_that_is_rounded_up_to_groups_anyway_is_written_plainly(tmp_path):
+    source = """kernel void f(int n, global float *x) {
+        int i = get_group_id(0) * 4 + get_local_id(0);
+        if (i < n) x[i] = 1;
+    }"""
+    launch = codelet_of(tmp_path, source, "kernel.cl", n=10).manifest.launch
+    assert (launch.global_, launch.local) == (("n",), (4,))
+
+
 def test_without_a_guard_the_rows_and_the_size_left_over_tell_it(tmp_path):
     source = """__kernel void f(int rows, int cols, __global float *a) {
         a[get_global_id(1) * cols + get_global_id(0)] = 1;

@@ -32,6 +32,13 @@ KERNELS = {
         }""",
         {"u": ("in", N + 2, M + 2), "v": ("out", N, M)},
     ),
+    "unsigned arithmetic that wraps around": (
+        """void f(unsigned n, int m, const float *x, const float *table, float *y) {
+            for (unsigned i = 1; i < n; i++)
+                y[i] = x[i + 0xffffffffu] + table[(i * 2654435761u) >> 24];
+        }""",
+        {"x": ("in", N), "table": ("in", 256), "y": ("out", N)},
+    ),
     "row pointers": (
         """void f(int n, int m, double **a, double **b) {
             for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) b[j][i] = a[i][j];

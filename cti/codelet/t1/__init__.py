@@ -1,8 +1,6 @@
 """T1, the tuners' common format for a problem, as a codelet."""
 
-import re
 import shutil
-import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,7 @@ from cti.codelet import file_names, includes
 from cti.codelet import folder as codelet_folder
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError, Value
-from cti.codelet.manifest import FILE_NAME, Tuning
+from cti.codelet.manifest import FILE_NAME, Tuning, name_like
 from cti.codelet.sourceless import Sourceless
 from cti.codelet.space import NONE_ALLOWED, Space
 from cti.codelet.t1 import values
@@ -51,7 +49,7 @@ def _converted(
     with at(""):
         problem = Problem.model_validate(document)
     with at("ConfigurationSpace"):
-        bare, size = _space(problem, _name(path))
+        bare, size = _space(problem, name_like(documents.stem(path)))
     notes = [f"Its space has {size} configurations."]
     source = problem.kernel_specification.kernel_file.replace("\\", "/")
     if file_names.find(path.parent, source) is None:
@@ -64,11 +62,6 @@ def _converted(
         manifest = _manifest(kernel, bare, source, path.parent, folder)
         (folder / FILE_NAME).write_bytes(tomlkit.dumps(manifest).encode())
     return codelet_folder.read(folder, str(path)), [*notes, *_budget(problem)]
-
-
-def _name(path: Path) -> str:
-    stem = re.split(r"\.json", unicodedata.normalize("NFC", path.name), flags=re.IGNORECASE)[0]
-    return re.sub(r"[^\w.+-]+", "-", stem).strip("-.+")[:100] or "problem"
 
 
 def _space(problem: Problem, name: str) -> tuple[Sourceless, str]:

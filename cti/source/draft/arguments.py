@@ -6,6 +6,8 @@ import math
 import operator
 from typing import Any
 
+import numpy as np
+
 from cti.codelet import expressions
 from cti.source import matching, tree
 from cti.source import model as m
@@ -19,6 +21,8 @@ from cti.source.signature import Parameter
 # Each further one is larger, so that a width such as `high - low` is never zero.
 FLOAT_VALUE, FLOAT_STEP = 0.2, 0.01
 MAX_CONFIGURATIONS = 10_000
+OPEN_EXTENT = "__extent"
+"""In the name of the hidden parameter that has an assumed-shape array's extent."""
 
 
 class Arguments:
@@ -40,22 +44,14 @@ class Arguments:
     def _shape(self, array: Parameter) -> Shape:
         found = self._found
         stated, needed = found.stated_shape(array), found.needed_shape(array)
-        lacking = [
-            a.partition("__extent")[0]
-            for e in needed or ()
-            for a in given.names_in(str(e))
-            if "__extent" in a
-        ]
+        names = given.names_in(*map(str, needed or ()))
+        lacking = [name.partition(OPEN_EXTENT)[0] for name in names if OPEN_EXTENT in name]
         if stated and needed and not lacking:
             have, need = ([found.bounds.value(extent) for extent in s] for s in (stated, needed))
             if have == need and array.name not in found.shapes:
                 return needed
-        if (
-            not stated
-            and (data := found.data.get(array.name))
-            and data.dtype
-            and (not needed or lacking)
-        ):
+        data = found.data.get(array.name)
+        if not stated and data and data.dtype and (not needed or lacking):
             stated = [Polynomial.of(data.file.size // data.dtype.itemsize)]
         if not stated and needed is None and (needed := self._gathered_shape(array)):
             self._gathered.append(array.name)
@@ -115,11 +111,12 @@ class Arguments:
                 "Check the loop's bounds."
             )
         needed = [shapes.extent(reach, found.bounds) for reach in reaches]
-        if not any(extent is None or "__extent" in str(extent) for extent in needed):
+        if not any(extent is None or OPEN_EXTENT in str(extent) for extent in needed):
             count = math.prod(found.bounds.value(extent) for extent in needed if extent)
-            if count * array.lanes > math.prod(map(found.bounds.value, shape)) * (
-                2 if array.lanes == 2 else 1
-            ):
+            room = math.prod(map(found.bounds.value, shape))
+            if array.lanes == 2:  # Its type may be complex, with both numbers in one element.
+                room *= 2
+            if count * array.lanes > room:
                 self.notes.append(
                     f"The indices of {array.name} may run past its shape. Check the sizes."
                 )
@@ -131,11 +128,8 @@ class Arguments:
             shape, reaches = self._shapes[array.name], found.reaches(array)
             rooms = shape[::-1] if found.source.language == "fortran" else shape
             if len(reaches) == 1:
-                rooms = [
-                    found.bounds.floor(
-                        functools.reduce(operator.mul, shape), Polynomial.of(array.lanes)
-                    )
-                ]
+                count = functools.reduce(operator.mul, shape)
+                rooms = [found.bounds.floor(count, Polynomial.of(array.lanes))]
             for reach, room in zip(reaches, rooms, strict=False):
                 for name, largest in shapes.index_limits(reach, room, found.bounds):
                     limits.setdefault(name, []).append(largest)
@@ -157,22 +151,13 @@ class Arguments:
             return table | {"value": value}
         start = found.sizes.get(value, 0) if isinstance(value, str) else value
         role = self._roles.get(name, "inout" if is_changed else "in")
-        return (
-            table
-            | {"shape": [scalar.lanes], "role": role}
-            | {"fill": start if name in found.values or isinstance(value, str) else 0}
-        )
+        fill = start if name in found.values or isinstance(value, str) else 0
+        return table | {"shape": [scalar.lanes], "role": role, "fill": fill}
 
     def _array(self, array: Parameter) -> dict[str, Any]:
         found, name = self._found, array.name
         data = found.data.get(name)
-        role = (
-            "scratch"
-            if array.is_local
-            else "in"
-            if array.is_const
-            else roles.role(found.trace.of(name))
-        )
+        role = roles.role(array, found.trace.of(name))
         role = self._roles.get(name, "inout" if data and role == "out" else role)
         held = data.dtype.name if data and data.dtype else None
         fits = held and not matching.mismatch(array, held, len(self._shapes[name]))
@@ -191,13 +176,8 @@ class Arguments:
         if name in found.trace.offsets:
             first = int(found.source.language == "fortran")
             return table | {"fill": "ramp", "range": [first, self._written(self._limits[name])]}
-        end = self._limits[name] + 1
-        bits = (
-            int(table["type"].rpartition("t")[2]) - (table["type"][0] == "i")
-            if "int" in table["type"]
-            else 1
-        )
-        end = found.bounds.smallest([end, Polynomial.of(2**bits)])
+        largest = int(np.iinfo(table["type"]).max) if "int" in table["type"] else 1
+        end = found.bounds.smallest([self._limits[name] + 1, Polynomial.of(largest + 1)])
         return table | {"fill": "random", "range": [found.least_index(name), self._written(end)]}
 
     def _cast_to(self, untyped: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from cti.codelet import manifest_text, validation
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
+from cti.codelet.manifest import name_like
 from cti.errors import InputError, did_you_mean
 from cti.source import entry
 from cti.source import model as m
@@ -48,7 +49,9 @@ def _manifest(path: Path, found: Inference, arguments: Arguments) -> dict[str, A
         name.partition("<")[0].rpartition("::")[2] if path.stem.lower() == "kernel" else path.stem
     )
     defined = [f"-D{macro}={options.sizes[size]}" for size, macro in loaded.macros.items()]
-    usual = ["-O2"] if options.flags is None and defined and not found.is_kernel else []
+    flags = [*loaded.flags, *defined]
+    if options.flags is None and flags and not found.is_kernel:
+        flags.insert(0, "-O2")
     grid = {
         key: [_quantity(extent) for extent in extents]
         for key, extents in (("global", found.total), ("local", found.local))
@@ -57,12 +60,12 @@ def _manifest(path: Path, found: Inference, arguments: Arguments) -> dict[str, A
     used = set(given.names_in(*_expressions(arguments.tables, grid)))
     manifest = {
         "format": 1,
-        "name": options.name or re.sub(r"^\W+|[^\w .+()-]", "_", stem)[:100],
+        "name": options.name or name_like(stem),
         "language": loaded.language,
         "sources": loaded.gathered.sources,
         "entry": name,
         "compiler": options.compiler,
-        "flags": [*usual, *loaded.flags, *defined],
+        "flags": flags,
         "includes": loaded.gathered.includes,
         "sizes": {size: value for size, value in found.sizes.items() if size in used},
         "arguments": arguments.tables,
@@ -75,7 +78,9 @@ def _manifest(path: Path, found: Inference, arguments: Arguments) -> dict[str, A
 
 
 def _quantity(extent: Polynomial | None) -> int | str:
-    return 1 if extent is None else str(extent) if extent.constant is None else extent.constant
+    if extent is None:
+        return 1
+    return str(extent) if extent.constant is None else extent.constant
 
 
 def _expressions(tables: list[dict[str, Any]], grid: dict[str, list[int | str]]) -> list[str]:

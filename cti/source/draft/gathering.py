@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cti import decoding
+from cti.codelet import file_names
 from cti.codelet.files import File
-from cti.codelet.folder import MAX_SOURCE_BYTES
+from cti.codelet.folder import check_source
 from cti.codelet.includes import INCLUDE
 from cti.confinement import cell
 from cti.errors import InputError
@@ -38,13 +40,14 @@ def gather(sources: Sequence[Path], folders: Sequence[Path]) -> Gathered:
             continue
         origins[path], contents[path] = origin, _read(origin)
         for found in INCLUDE.finditer(contents[path]):
-            name, is_quoted = found[1].decode(errors="replace"), b"<" not in found[0]
-            beside = [(posixpath.dirname(path), origin.parent)] * is_quoted
+            name, is_quoted = decoding.text(found[1]), b"<" not in found[0]
+            beside = [(posixpath.dirname(path), origin.parent)] if is_quoted else []
             searched = [*((INCLUDE_FOLDER, folder) for folder in folders), (".", home)]
             for place, (inside, outside) in enumerate([*beside, *searched]):
-                if _is_file(outside / name):
-                    pending.append((posixpath.join(inside, name), outside / name))
-                    includes |= {inside: None} if place >= len(beside) else {}
+                if header := _header(outside, name):
+                    pending.append((posixpath.join(inside, name), header))
+                    if place >= len(beside):
+                        includes[inside] = None
                     break
     # `#include "../common.h"` needs the source to lie as deep as it did.
     depth = max(path.split("/").count("..") for path in origins)
@@ -63,15 +66,12 @@ def gather(sources: Sequence[Path], folders: Sequence[Path]) -> Gathered:
 
 def _read(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_SOURCE_BYTES:
-            raise InputError(f"{path}: it is over 16 MiB. Put data in data files.")
+        check_source(path, str(path))
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot read it: {error.strerror}. Check the path.") from None
 
 
-def _is_file(path: Path) -> bool:
-    try:
-        return cell.may_read(path) and path.is_file()
-    except OSError:  # A name too long for the file system.
-        return False
+def _header(folder: Path, name: str) -> Path | None:
+    found = file_names.find(folder, name, any_case=False)
+    return found if found and cell.may_read(found) else None

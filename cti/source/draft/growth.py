@@ -18,6 +18,9 @@ class Growth:
     is_exact: bool
     """Otherwise a pass moves it forward by anything up to the amount."""
 
+    def times(self, trips: "Growth") -> "Growth":
+        return Growth(self.amount * trips.amount, self.is_exact and trips.is_exact)
+
 
 def of(
     body: m.Body, heading: m.Body, values: Values, functions: Mapping[str, m.Function]
@@ -48,11 +51,7 @@ def _steps(
             case m.For() | m.While():
                 for step in _steps(inside, name, values, changed, sure):
                     trips = _trips(node, values, changed) if isinstance(node, m.For) else None
-                    yield (
-                        step
-                        and trips
-                        and Growth(step.amount * trips.amount, step.is_exact and trips.is_exact)
-                    )
+                    yield step.times(trips) if step and trips else None
             case m.If() | m.Select() | m.Binary("&&" | "||"):
                 yield from _steps(inside, name, values, changed, False)
             case _:

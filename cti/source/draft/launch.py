@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from cti.source import build, tree
 from cti.source import model as m
+from cti.source.draft import guesses
 from cti.source.draft.accesses import Trace, facts_of
 from cti.source.draft.bounds import Bounds, index_arrays, variables
 from cti.source.draft.inference import Inference
@@ -64,7 +65,11 @@ def _count(found: Inference, place: int) -> Polynomial | None:
     if "group_id" not in queries:
         return size
     groups = _guarded_count(found.outside.work_items["group_id", place], found.trace, found.bounds)
-    return groups * size if groups else None
+    if not groups:
+        return None
+    # The count is rounded up to whole groups anyway, so `n` will do for `4 * ((n - 1) // 4 + 1)`.
+    sizes = map(Polynomial.of, sorted(guesses.names([groups])))
+    return next((n for n in sizes if found.bounds.floor(n - 1, size) + 1 == groups), groups * size)
 
 
 def _shared_extent(found: Inference, array: str, place: int) -> Polynomial | None:

@@ -30,6 +30,8 @@ class DraftOptions:
     launch_local: Sequence[str] = ()
     parameters: Mapping[str, Sequence[Value]] = field(default_factory=dict)
     flags: Sequence[str] | None = None
+    defines: Sequence[str] = ()
+    """Each is NAME or NAME=VALUE, as after -D."""
     compiler: str | None = None
     include_folders: Sequence[Path] = ()
 

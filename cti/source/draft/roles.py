@@ -5,10 +5,15 @@ from collections.abc import Sequence
 from cti.source.draft.accesses import Access, Counter
 from cti.source.draft.bounds import variables
 from cti.source.polynomial import Polynomial
+from cti.source.signature import Parameter
 
 
-def role(accesses: Sequence[Access]) -> str:
-    """`out` only if every element that is read has surely been written before."""
+def role(array: Parameter, accesses: Sequence[Access]) -> str:
+    """Unless it is declared so, `out` only if all that is read has surely been written before."""
+    if array.is_local:
+        return "scratch"
+    if array.is_const:
+        return "in"
     writes: list[Access] = []
     needs_data = False
     for access in accesses:
@@ -16,7 +21,9 @@ def role(accesses: Sequence[Access]) -> str:
             writes.append(access)
         elif not any(_covers(write, access) for write in writes):
             needs_data = True
-    return "in" if not writes else "inout" if needs_data else "out"
+    if not writes:
+        return "in"
+    return "inout" if needs_data else "out"
 
 
 def _covers(write: Access, read: Access) -> bool:

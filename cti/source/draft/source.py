@@ -2,9 +2,14 @@
 
 import contextlib
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from cti import decoding
+from cti.codelet import fortran_modules
+from cti.codelet.files import File
+from cti.confinement import cell
 from cti.errors import InputError
 from cti.source import entry, matching, reading, tree
 from cti.source import model as m
@@ -36,15 +41,19 @@ class Source:
 
     def text(self, span: m.Span) -> str:
         file = self.gathered.files.get(span.file)
-        return file.read()[span.start : span.end].decode(errors="replace") if file else ""
+        return decoding.text(file.read()[span.start : span.end]) if file else ""
 
 
 def load(path: Path, options: DraftOptions, others: tuple[Path, ...] = ()) -> Source:
     language = "c++" if path.suffix == ".C" else LANGUAGES.get(path.suffix.lower())
     if language is None:
         raise InputError(f"{path}: CTI does not know this suffix. Use {', '.join(LANGUAGES)}.")
-    flags, folders = _without_folders(list(options.flags or ()))
+    flags, folders = _without_folders(
+        [*(options.flags or ()), *(f"-D{macro}" for macro in options.defines)]
+    )
     gathered = gathering.gather([path, *others], [*options.include_folders, *folders])
+    if language == "fortran" and (homes := _module_homes(path, gathered) - {path, *others}):
+        return load(path, options, (*others, *sorted(homes)))
     code = "\n".join(file.text() for file in gathered.files.values())
 
     def read(defined: dict[str, int], name: str | None = None) -> Program:
@@ -70,8 +79,10 @@ def load(path: Path, options: DraftOptions, others: tuple[Path, ...] = ()) -> So
         for name in lacking:
             size = next((size for size in options.sizes if size.upper() == name), None)
             defined[name] = options.sizes[size] if size else STAND_IN
-            macros |= {size: name} if size else {}
-            undefined += [name] * (size is None)
+            if size:
+                macros[size] = name
+            else:
+                undefined.append(name)
         program = read(defined)
     notes: list[str] = []
     name = options.entry or _choose(path, program, language, code, notes)
@@ -90,9 +101,7 @@ def load(path: Path, options: DraftOptions, others: tuple[Path, ...] = ()) -> So
         if not matching.can_pass(parameter):
             place = f"{signature.file}:{signature.line}"
             raise InputError(f"{path}: {entry.unpassable(parameter, place, language)}")
-    notes += [
-        f"{other.name} is compiled too, for the functions that it defines." for other in others
-    ]
+    notes += [f"{other.name} is compiled too, for what it defines." for other in others]
     notes += [f"The source may not compile: {_shown(problem)}." for problem in program.problems[:1]]
     return Source(
         language,
@@ -186,6 +195,20 @@ def _shown(problem: Problem) -> str:
     return f"{problem.file}:{problem.line}: {problem.message}" if problem.line else problem.message
 
 
+def _module_homes(path: Path, gathered: Gathered) -> set[Path]:
+    """For each module that is used and not defined, the one file beside `path` that defines it."""
+    files = gathered.files.values()
+    used = {name for file in files for name in fortran_modules.used(file)}
+    lacking = used.difference(*map(fortran_modules.defined, files))
+    homes: dict[str, list[Path]] = defaultdict(list)
+    for other in path.parent.glob("[!.]*") if lacking else ():
+        if LANGUAGES.get(other.suffix.lower()) == "fortran" and cell.may_read(other):
+            with contextlib.suppress(OSError):
+                for name in lacking & fortran_modules.defined(File.at(other)):
+                    homes[name].append(other)
+    return {found[0] for found in homes.values() if len(found) == 1}
+
+
 def _siblings(path: Path, program: Program, gathered: Gathered) -> set[Path]:
     """`limiter.c`, if it lies beside `limiter.h` and may define what is called."""
     unknown = tree.find(tuple(program.functions.values()), m.Unknown)
@@ -196,6 +219,7 @@ def _siblings(path: Path, program: Program, gathered: Gathered) -> set[Path]:
     for origin in gathered.origins.values():
         with contextlib.suppress(OSError):
             sibling = origin.with_suffix(path.suffix)
-            words = set(re.findall(r"\w+", sibling.read_text(errors="replace")))
-            found |= {sibling} if called & words and sibling.parent == path.parent else set()
+            words = set(re.findall(r"\w+", decoding.text(sibling.read_bytes())))
+            if called & words and sibling.parent == path.parent:
+                found.add(sibling)
     return found

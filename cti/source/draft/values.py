@@ -17,6 +17,8 @@ Known = Polynomial | Place | None
 """None for what is neither an integer nor an address in one of the arrays."""
 
 ZERO = Polynomial()
+LARGEST_STRIDE = 1 << 20
+"""A larger factor in unsigned arithmetic may be a hash's."""
 OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
@@ -46,11 +48,9 @@ class Values:
             return result if isinstance(result, Place) else None
         if isinstance(result, Polynomial):
             return result
-        return (
-            self.bounds.variable(0, 255)
-            if node.type == m.Number("uint8")
-            else self.bounds.variable()
-        )
+        if node.type == m.Number("uint8"):
+            return self.bounds.variable(0, 255)
+        return self.bounds.variable()
 
     def integer(self, node: m.Expression | None) -> Polynomial:
         result = self(node) if node else None
@@ -98,17 +98,19 @@ class Values:
         )
 
     def touch(self, place: Known, *, writes: bool) -> None:
-        for array in sorted(place.arrays) if isinstance(place, Place) else ():
-            assert isinstance(place, Place)
+        if not isinstance(place, Place):
+            return
+        for array in sorted(place.arrays):
             access = Access(array, place.indices, self.context, writes, len(place.arrays) == 1)
             self.trace.accesses.append(access)
-            self._written |= {array} if writes else set()
+        if writes:
+            self._written |= place.arrays
 
     def escape(self, place: Known) -> None:
         """Code that cannot be followed may read and write it anywhere."""
-        for writes in (False, True) if isinstance(place, Place) else ():
-            assert isinstance(place, Place)
-            self.touch(self.anywhere(place), writes=writes)
+        if isinstance(place, Place):
+            self.touch(self.anywhere(place), writes=False)
+            self.touch(self.anywhere(place), writes=True)
 
     def locate(self, node: m.Expression) -> Place | None:
         match node:
@@ -149,14 +151,15 @@ class Values:
             case m.Address(target):
                 return self.locate(target)
             case m.Cast(operand):
-                return self(operand)
+                return self._wrapped(self(operand), node.type)
             case m.Unary("-", operand):
                 return -value if isinstance(value := self(operand), Polynomial) else None
             case m.Binary(symbol) if symbol in (*OPPOSITES, "&&", "||"):
                 self.test(node)
                 return self.bounds.variable(0, 1)
             case m.Binary(symbol, left, right):
-                return self.binary(symbol, self(left), self(right), node.type)
+                exact = self.binary(symbol, self(left), self(right), node.type)
+                return self._wrapped(exact, node.type)
             case m.Select(condition, then, otherwise):
                 outer, arms = self.context, []
                 for frame, arm in zip(self.test(condition), (then, otherwise), strict=True):
@@ -167,9 +170,9 @@ class Values:
             case m.Assign(target, written, _, symbol):
                 new = self(written)
                 old = self(target) if symbol else None
-                self.store(
-                    target, new := self.binary(symbol, old, new, node.type) if symbol else new
-                )
+                if symbol:
+                    new = self._wrapped(self.binary(symbol, old, new, node.type), node.type)
+                self.store(target, new)
                 return old if node.yields_old else new
             case m.Atomic(_, target, operands):
                 for operand in (*operands, target):
@@ -191,6 +194,20 @@ class Values:
                         for mention in tree.find(handed, m.Name):
                             self.escape(self.known.get(mention.name))
         return None
+
+    def _wrapped(self, exact: Known, of: m.Type) -> Known:
+        """Unsigned arithmetic wraps around, which `i + -1u`, hashes and narrow casts rely on."""
+        if not (isinstance(of, m.Number) and of.name.startswith("uint")):
+            return exact
+        if not (isinstance(exact, Polynomial) and exact.atoms):
+            return exact
+        count = int(np.iinfo(of.name).max) + 1
+        factor = max(factor for atoms, factor in exact.terms if atoms)
+        if count <= LARGEST_STRIDE or factor > LARGEST_STRIDE:
+            high = self.bounds.upper(exact, facts_of(self.context))
+            if high is None or self.bounds.value(high) >= count:
+                return self.bounds.variable(0, count - 1)
+        return exact - count if exact.offset >= count // 2 > LARGEST_STRIDE else exact
 
     def _facts(self, symbol: str, gap: Polynomial, passes: Polynomial) -> list[Fact]:
         if symbol == "!=" and passes and (rate := gap.coefficient(*passes.atoms).constant):
@@ -237,15 +254,14 @@ class Values:
             if symbol == "%" and variables(a + b * b):
                 return self.bounds.variable(0, b - 1)
             return self.bounds.floor(a, b) if symbol == "/" else a - self.bounds.floor(a, b) * b
-        return self.bounds.at_most(*[a] * bool(variables(b)), b, low=0) if symbol == "&" else None
+        if symbol == "&":
+            return self.bounds.at_most(*([a, b] if variables(b) else [b]), low=0)
+        return None
 
     def _builtin(self, name: str, written: Sequence[m.Expression], found: list[Known]) -> Known:
         if name in ("memset", "memcpy", "memmove") and isinstance(found[2], Polynomial):
-            for place, node, writes in (
-                (found[1], written[1], False),
-                (found[0], written[0], True),
-            ):
-                self._sweep(place, tree.uncast(node).type, found[2], writes)
+            self._sweep(found[1], tree.uncast(written[1]).type, found[2], writes=False)
+            self._sweep(found[0], tree.uncast(written[0]).type, found[2], writes=True)
         numbers = [value for value in found if isinstance(value, Polynomial)]
         if len(numbers) != len(found):
             return None
@@ -274,18 +290,15 @@ class Values:
     def _sweep(self, place: Known, of: m.Type, size_bytes: Polynomial, writes: bool) -> None:
         element = tree.element_type(of)
         if not isinstance(place, Place) or not isinstance(element, m.Number):
-            return self.escape(place)
+            self.escape(place)
+            return
         each = Polynomial.of(np.dtype(element.name).itemsize * element.lanes)
-        last, at, outer = (
-            self.bounds.floor(size_bytes, each) - 1,
-            self.bounds.variable(),
-            self.context,
-        )
+        last = self.bounds.floor(size_bytes, each) - 1
+        at, outer = self.bounds.variable(), self.context
         self.context += (Frame((-at, at - last), Counter(at, ZERO, last, ZERO + 1)),)
         flat = self._moved(place, m.Pointer(element), [at])
         self.touch(flat if len(place.indices) == 1 else self.anywhere(place), writes=writes)
         self.context = outer
-        return None
 
     def _moved(self, base: Place, view: m.Type, steps: list[Polynomial]) -> Place:
         """`base[steps]`, for a pointer or array of the type `view`."""

@@ -27,6 +27,7 @@ SETS_PARAMETERS = re.compile(r"|Baseline|Set \w+=(?:(?!, ).|, \w+=)*")
 
 @dataclass(frozen=True)
 class Imported:
+    path: Path
     row: models.Codelet
     device: str
     count: int
@@ -47,10 +48,6 @@ def import_all(paths: Sequence[Path], name: str, device: str | None, owner: User
             for path in paths
             for found, notes in result_reading.by_device(path, device)
         ]
-
-
-def import_results(path: Path, name: str, device: str | None, owner: User) -> Imported:
-    return import_all([path], name, device, owner)[0]
 
 
 def export_results(
@@ -86,7 +83,7 @@ def _store(found: Results, notes: list[str], path: Path, name: str, owner: User)
     strange = _not_run_here(found, row.revision) if row else found.results
     known = len(found.results) - len(strange)
     if row and not strange:
-        return Imported(row, found.device, 0, known, [])
+        return Imported(path, row, found.device, 0, known, [])
     found = dataclasses.replace(found, results=[*filter(_is_configuration, strange)])
     if left_out := len(strange) - len(found.results):
         notes.append(f"{left_out:,} results are left out: they are not of parameters alone.")
@@ -99,7 +96,7 @@ def _store(found: Results, notes: list[str], path: Path, name: str, owner: User)
     notes += _strays(fitted, row) if row.revision.has_source else []
     provenance = {"file": path.name, "kernel": found.kernel, "size": json.dumps(found.problem_size)}
     count = results.store(row.revision, found.device, fitted, provenance, recipes)
-    return Imported(row, found.device, count, known + len(fitted) - count, notes)
+    return Imported(path, row, found.device, count, known + len(fitted) - count, notes)
 
 
 def _not_run_here(found: Results, revision: models.Revision) -> Sequence[Result]:

@@ -1,7 +1,6 @@
 """What a file of results holds, in whichever format knows it."""
 
 import dataclasses
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
@@ -32,7 +31,7 @@ def by_device(path: Path, chosen: str | None) -> Iterator[tuple[Results, list[st
     for stated, own in groups.items():
         notes = [INTERRUPTED] if was_open else []
         if not (device := " ".join((chosen or stated).split())):
-            device = re.split(r"\.(json|csv)", path.name, flags=re.IGNORECASE)[0]
+            device = documents.stem(path)
             notes.append(
                 f'The file names no device, so it is "{device}". --device gives another name.'
             )
