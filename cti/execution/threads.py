@@ -12,7 +12,8 @@ OPENMP_FLAG = re.compile(r"-(fopenmp|fiopenmp|qopenmp|mp)(=.*)?")
 AUTOMATIC_FLAG = re.compile(r"-ftree-parallelize-loops=.*|-polly-parallel|-parallel")
 # As a pragma, as an operator in a macro, and after Fortran's sentinels.
 DIRECTIVE = r"""(?:^[ \t]*\#[ \t]*pragma[ \t]+|_Pragma\s*\(\s*"\s*|^[ \t]*!\$|^[c*]\$)omp\b"""
-PARALLEL = re.compile(DIRECTIVE + r"(?:.|(?<=[\\&])\n|(?<=[\\&]\r)\n)*?\bparallel", re.M | re.I)
+IN_A_CONTINUED_LINE = r"(?:.|(?<=[\\&])\n|(?<=[\\&]\r)\n)"
+PARALLEL = re.compile(DIRECTIVE + IN_A_CONTINUED_LINE + r"{0,300}?\bparallel", re.M | re.I)
 IN_ANY_ORDER = re.compile(r"\b(reduction\s*\(|omp\s+(atomic|critical)|omp_set_lock)", re.I)
 OWN_THREADS = re.compile(r"\b(pthread_create|thrd_create|std::(j?thread|async|execution::par))\b")
 

@@ -96,6 +96,26 @@ def test_a_cold_run_gives_the_right_output(cti, tmp_path, language):
     assert cti.json("run", faulty(tmp_path, language), "--cache", "cold")["status"] == "ok"
 
 
+@pytest.mark.parametrize(("rounds", "is_warned"), [(3, False), (2, True)])
+def test_a_loop_that_runs_out_of_rounds_is_reported(tmp_path, opencl, rounds, is_warned):
+    step = {"entry": "go", "arguments": ["more"], "launch": {"global": [1]}}
+    write_codelet(
+        tmp_path,
+        "__kernel void go(__global int *more) { more[0]--; }",
+        file="k.cl",
+        language="opencl",
+        entry="go",
+        name="countdown",
+        arguments=[array("more", "inout", [1], "int32", fill=3)],
+        steps=[step | {"repeat": rounds, "while": "more"}],
+    )
+    codelet = folder.read(tmp_path)
+    backend, device = devices.backend_for(codelet), devices.choose(codelet)
+    with runner.start(codelet, backend, device, bench.Settings()) as started:
+        assert started.baseline.ok
+        assert any("limit of rounds" in w for w in started.baseline.warnings) == is_warned
+
+
 def test_the_transpose_is_tuned_within_its_constraint(cti, opencl):
     tuned = cti.json("tune", EXAMPLES / "transpose-opencl", "--budget", "4", "--seed", "1")
     assert tuned["space_size"] == 21
