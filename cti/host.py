@@ -78,6 +78,18 @@ def memory_bytes() -> int:
     return min(total, int(limit)) if limit.isdigit() else total
 
 
+def descendants(pid: int) -> list[int]:
+    """Linux can list a thread's children. Without that, all processes are read, in some 10 ms."""
+    if not Path("/proc/thread-self/children").exists():
+        return [child.pid for child in psutil.Process(pid).children(recursive=True)]
+    family = [pid]
+    for member in family:  # It grows meanwhile.
+        with contextlib.suppress(OSError):
+            for thread in Path(f"/proc/{member}/task").iterdir():
+                family += map(int, _read(thread / "children").split())
+    return family[1:]
+
+
 def is_on_network(path: Path) -> bool:
     """Whether `path` is on a file system where SQLite's WAL is unsafe and builds are slow."""
     resolved = path.resolve()

@@ -16,6 +16,7 @@ from typing import IO, TYPE_CHECKING, Any, Self, cast
 
 import psutil
 
+from cti import host
 from cti.confinement import cell, limits
 from cti.errors import CtiError
 
@@ -236,8 +237,7 @@ def _holds_more(pid: int, most_bytes: int) -> bool:
     """Watched, not set with RLIMIT_AS: GPU drivers and PoCL reserve far more than they touch."""
     resident_bytes = 0
     with contextlib.suppress(psutil.Error):
-        process = psutil.Process(pid)
-        family = (process, *process.children(recursive=True))
+        family = [psutil.Process(member) for member in (pid, *host.descendants(pid))]
         resident_bytes = sum(member.memory_info().rss for member in family)
         if resident_bytes > most_bytes and len(family) > 1 and psutil.LINUX:
             # Forks share their pages.

@@ -130,10 +130,11 @@ def test_a_kernel_that_exits_has_crashed(start):
     assert (baseline.status, baseline.log) == ("crashed", "no convergence")
 
 
-def test_a_kernel_is_stopped_at_the_memory_limit(start, monkeypatch):
+@pytest.mark.parametrize("before", ["", "int fork(void); if (fork()) for (;;) {}"])
+def test_a_kernel_is_stopped_at_the_memory_limit(start, monkeypatch, before):
     monkeypatch.setenv("CTI_MEMORY_LIMIT_MB", "400")
     body = "for (int i = 0; i < 200; i++) memset(malloc(1 << 22), 1, 1 << 22); for (;;) {}"
-    baseline = start(body).baseline
+    baseline = start(before + body).baseline
     assert baseline.status == "crashed"
     assert "400 MB" in baseline.message
 
