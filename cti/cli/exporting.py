@@ -31,33 +31,30 @@ def patch(
         _patch_of_hint(codelet, hint, device, exact, threads, source_only, as_json)
         return
     with console.subject(codelet, as_tuned=True) as (subject, owner, _):
-        from cti.tuning import diffs
         from cti.workflows import reports
-        from cti.workflows.codelets import exporting
+        from cti.workflows.codelets import exporting, patches
         from cti.workflows.subject import holds_options
 
         best = exporting.best(subject, device, exact=exact, threads=threads)
-        edits = diffs.of_source(subject.codelet, best.codelet)
-        diff = edits if source_only else exporting.patch(subject.codelet, best.codelet)
-        original = subject.before_options(owner)
-        is_revised = original is not subject.codelet and not holds_options(codelet)
-        if is_revised and best.trial and not source_only:
-            diff = exporting.patch_with_options(original, best.codelet)
+        found = patches.NONE
+        if best.trial:
+            tuned = subject.codelet
+            original = tuned if holds_options(codelet) else subject.before_options(owner)
+            found = patches.between(original, tuned, best.codelet, source_only=source_only)
     for note in best.notes:
         console.warn(note)
     if as_json:
         trial = best.trial and reports.trial(best.trial)
-        console.print_json({"patch": decoding.text(diff), "trial": trial, "notes": best.notes})
+        notes = [*best.notes, *found.instructions]
+        console.print_json({"patch": decoding.text(found.diff), "trial": trial, "notes": notes})
         return
     none = f"No recipe has a confirmed gain yet. Try: cti hints {shlex.quote(subject.name)} --try 3"
     console.warn(best.trial.summary if best.trial else none, "dim")
-    if best.trial and best.codelet.manifest.is_native:
-        build = shlex.join([*shlex.split(str(best.codelet.compiler)), *best.codelet.flags])
-        parts = ", and the [parts] that codelet.toml gains" * bool(best.codelet.manifest.parts)
-        console.warn(f"Build with: {build}{parts}", "dim")
-    if diff != edits and not Path(codelet).is_dir():
+    for instruction in found.instructions:
+        console.warn(instruction, "dim")
+    if found.changes_manifest and not Path(codelet).is_dir():
         console.warn("If you have no codelet.toml to patch, add --source-only.", "dim")
-    _write(diff)
+    _write(found.diff)
 
 
 def _patch_of_hint(
@@ -86,6 +83,8 @@ def _patch_of_hint(
         text = decoding.text(found.diff)
         console.print_json({"patch": text, "trial": trial, "checked": found.is_checked})
         return
+    if source_only and not found.diff:
+        console.warn("The hint changes no source. Leave out --source-only to see its settings.")
     _write(found.diff)
 
 
@@ -194,5 +193,5 @@ def _header(
         for entry, sizes, own in entries
     )
     console.table(["Device", "Sizes", "First choice", ">Candidates"], rows)
-    arguments = "device_name" + f", {{{', '.join(table.sizes)}}}" * bool(table.sizes)
+    arguments = f"device_name, {{{', '.join(table.sizes)}}}" if table.sizes else "device_name"
     console.say(f"\nWrote {target}. Call {namespace}::select({arguments}), or use its Tuner.")

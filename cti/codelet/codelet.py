@@ -150,14 +150,14 @@ class Codelet:
     def number(self, written: Value, dtype: np.dtype[Any]) -> int | float:
         """The value of `written`, which must fit in `dtype`."""
         value = self.evaluate(written)
-        shown = f'"{written}" is {value!r}, which' if isinstance(written, str) else f"{value!r}"
+        shown = f'"{written}" is {value!r}, which' if isinstance(written, str) else f"{value!r:.40}"
         if not isinstance(value, int | float):
             raise ExpressionError(f"{shown} is not a number.")
         if dtype.kind in "fc":
-            if math.isfinite(value) and abs(value) > float(np.finfo(dtype).max):
+            if float(np.finfo(dtype).max) < abs(value) < math.inf:
                 raise ExpressionError(f"{shown} does not fit in {dtype}. Use a wider type.")
             return float(value)
-        if not math.isfinite(value) or value != int(value):
+        if isinstance(value, float) and not value.is_integer():
             raise ExpressionError(f"{shown} is not a whole number. Divide with //.")
         low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         if not low <= value <= high:

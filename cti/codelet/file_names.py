@@ -24,7 +24,7 @@ def find(folder: Path, path: str, *, any_case: bool = True) -> Path | None:
     try:
         for name in PurePosixPath(path).parts:
             folder = _child(folder, name, any_case)
-    except OSError:
+    except (OSError, UnicodeError):
         return None
     return exactly(folder.parent, folder.name)
 

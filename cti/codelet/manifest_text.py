@@ -118,7 +118,9 @@ def _explain(error: ErrorDetails, data: Mapping[str, Any]) -> str:
     elif location[0] in ("sizes", "tuning") and location[-1] in Manifest.model_fields:
         problem = f"this key does not belong here.{MOVE_UP}"
     elif location == ["format"]:
-        problem = f"this CTI reads format 1, not {error['input']!r:.40}. Upgrade CTI, or write 1."
+        is_later = isinstance(error["input"], int) and error["input"] > 1
+        fix = "A later CTI wrote it. Upgrade CTI." if is_later else "Write format = 1."
+        problem = f"this CTI reads format 1, not {error['input']!r:.40}. {fix}"
     else:
         rule = error["msg"].replace("Input should", "it should").replace("valid tuple", "list")
         rule = re.sub(r"valid dictionary.*", "table", rule).replace("Tuple", "the list")

@@ -4,8 +4,9 @@ import subprocess
 import pytest
 
 from cti.codelet import folder
+from cti.workflows.codelets import patches
 from tests import toy
-from tests.driver import needs_program
+from tests.driver import needs_program, write_codelet
 
 pytestmark = needs_program("patch")
 
@@ -51,6 +52,19 @@ def test_source_only_leaves_the_manifest_out(cti, tmp_path):
     sources, manifest, _ = cti(*asked).stdout.partition("--- a/codelet.toml")
     assert manifest
     assert cti(*asked, "--source-only").stdout == sources
+
+
+def test_source_only_tells_the_values_of_a_winner_that_edits_no_source(tmp_path):
+    codelet = folder.read(write_codelet(tmp_path, "", tuning={"parameters": {"TILE": [4, 8]}}))
+    found = patches.between(
+        codelet, codelet, codelet.with_parameters({"TILE": 8}), source_only=True
+    )
+    assert found.diff == b""
+    assert found.instructions == [
+        "The recipe changes no source, so the patch is empty.",
+        "Build with: gcc -O2",
+        "Define its parameters: -DTILE=8",
+    ]
 
 
 def test_a_hints_patch_says_what_became_of_it(cti, tmp_path):

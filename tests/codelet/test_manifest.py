@@ -42,6 +42,7 @@ def read_edited(tmp_path, old, new):
         ('fill = "random"', "", ['argument "table"', "needs data"]),
         ('["rows", "columns"]', '["rows", "colums"]', ['Did you mean "columns"']),
         ("rows = 2000", 'flags = ["-O3"]', ["[sizes] flags", "Move it above"]),
+        ("rows = 2000", f"rows = {10**400}", ["does not fit in int32"]),
         ("rows = 2000", "rows = 0", ["1 or more"]),
         ("rows = 2000", "rows = 2_000_000_000", ['argument "table"', "GB of memory"]),
         ("rows = 2000", "rows = 3_000_000_000", ['argument "rows"', "does not fit in int32"]),
@@ -49,6 +50,7 @@ def read_edited(tmp_path, old, new):
         ('language = "c"', 'language = "opencl"', ["[launch]"]),
         ("[sizes]", '[tuning.parameters]\nP = ["\\t"]\n[sizes]', ["control character"]),
     ],
+    ids=lambda value: str(value)[:30],
 )
 def test_a_fault_is_told_with_its_file_and_place(tmp_path, old, new, words):
     with pytest.raises(InputError) as refusal:

@@ -166,8 +166,9 @@ def test_the_patch_applies_to_the_folder_that_had_no_parameter(cti, tmp_path):
     }"""
     path = write_codelet(tmp_path / "k", source, sizes={"n": 8}, arguments=ARGUMENTS)
     cti("tune", path, "--param", "ROUNDS=1", "--size", "n=16")
+    assert "+#define ROUNDS 1\n" in cti("patch", path, "--source-only").stdout
     (tmp_path / "won.patch").write_text(cti("patch", path).stdout)
     shell("patch -p1 < ../won.patch", path)
     patched = folder.read(path)
     assert (patched.parameters, patched.manifest.sizes) == ({"ROUNDS": 1}, {"n": 8})
-    assert "#define" not in (path / "kernel.c").read_text()
+    assert "#define ROUNDS 1" in (path / "kernel.c").read_text()

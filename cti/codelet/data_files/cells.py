@@ -48,7 +48,7 @@ def numbers(cells: Sequence[str], notation: Notation, dtype: np.dtype[Any]) -> N
 
 def _at_once(cells: Sequence[str], notation: Notation, dtype: np.dtype[Any]) -> NDArray[Any]:
     text = "\n".join(cells)
-    if notation.other_mark in text:
+    if numerals.other(notation.mark) in text:
         raise ValueError
     cells = text.replace(notation.mark, POINT).translate(numerals.LETTERS).split("\n")
     if dtype.kind in "fc":

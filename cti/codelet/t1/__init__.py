@@ -97,7 +97,7 @@ def _values(parameter: Parameter) -> list[Value]:
     default = default[0] if isinstance(default, list) and default else default
     if parameter.type in ("float", "double"):
         found = [float(value) for value in found]
-    return sorted(found, key=lambda value: value != default)
+    return sorted(found, key=lambda value: value != default and str(value) != default)
 
 
 def _copy_code(origin: Path, source: str, folder: Path) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_pascal
 
-from cti.codelet.schema import Listed, lower_case
+from cti.codelet.schema import Identifier, Listed, lower_case
 
 Written = Any
 """A number or an expression, which is checked where it is worked out."""
@@ -32,7 +32,7 @@ class Keys(BaseModel):
 
 
 class Parameter(Keys):
-    name: str
+    name: Identifier
     type: Word = ""
     values: Any
     default: Any = None

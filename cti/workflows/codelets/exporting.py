@@ -1,7 +1,6 @@
 """Taking results out of CTI: a patch, or a folder that stands alone."""
 
 import contextlib
-import dataclasses
 import gzip
 import os
 import shutil
@@ -59,12 +58,6 @@ def patch(before: Codelet, after: Codelet) -> bytes:
     return diffs.whole(before, after)
 
 
-def patch_with_options(original: Codelet, after: Codelet) -> bytes:
-    """It also adds the parameters that `cti tune` made. The folder keeps its sizes."""
-    own = after.with_keys(name=original.name, sizes=original.manifest.sizes)
-    return patch(original, dataclasses.replace(own, written=original.written))
-
-
 def check_target(target: Path) -> None:
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{target} exists already. Name a new or empty folder.")
@@ -98,7 +91,7 @@ def export(subject: Subject, codelet: Codelet, target: Path, device: str | None)
             folder.write(codelet.with_keys(name=subject.name), target)
             _write_data(Inputs.of(codelet, program), oracle, target / "wrapper" / "data")
             for path, text in wrapper.items():
-                (target / path).write_text(text)
+                (target / path).write_bytes(text.encode())
     return warnings
 
 

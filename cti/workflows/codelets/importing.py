@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from django.contrib.auth.models import User
 
-from cti import cache, documents
-from cti.codelet import bundle, folder, manifest
+from cti import cache, decoding, documents
+from cti.codelet import bundle, file_names, folder, manifest
 from cti.codelet.codelet import Codelet
 from cti.codelet.sourceless import Sourceless
 from cti.errors import InputError
@@ -34,7 +34,7 @@ class Found:
 
     codelet: Codelet | Sourceless
     assumptions: tuple[str, ...] = ()
-    """What was guessed, for one drafted from a source file."""
+    """What was guessed, above all for one drafted from a source file."""
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ def _read_folders(
         progress.working(f"Checking {shown}", done, len(folders))
         codelet = folder.read(path, shown, sizes=_sizes(options, shown))
         entry.check(codelet, shown)
-        found.append(Found(codelet))
+        found.append(Found(codelet, tuple(_respelled(codelet, path))))
     return found
 
 
@@ -162,6 +162,14 @@ def _codelet_folders(root: Path, depth: int) -> Iterator[Path]:
         for child in sorted(root.glob("*/")):
             if not child.name.startswith((".", "__MACOSX")):
                 yield from _codelet_folders(child, depth - 1)
+
+
+def _respelled(codelet: Codelet, root: Path) -> Iterator[str]:
+    for path in (manifest.FILE_NAME, *codelet.code):
+        found = file_names.find(root, path)
+        if found and (spelled := found.relative_to(root).as_posix()) != path:
+            shown = decoding.text(os.fsencode(spelled))
+            yield f"{shown} is taken for {path}. Rename it so, for patches to apply."
 
 
 def _near_miss(root: Path) -> str:
@@ -176,8 +184,8 @@ def _sizes(options: "DraftOptions | None", where: str) -> dict[str, int]:
         return {}
     if options != type(options)(name=options.name, sizes=options.sizes):
         raise InputError(
-            f"{where}: only --name, --size and --public apply to a codelet that has a manifest. "
-            "Edit the manifest instead."
+            f"{where}: only --name, --size, --public and --group apply to a codelet that has a "
+            "manifest. Edit the manifest instead."
         )
     return dict(options.sizes)
 

@@ -87,9 +87,18 @@ def _store(found: Results, notes: list[str], path: Path, name: str, owner: User)
     found = dataclasses.replace(found, results=[*filter(_is_configuration, strange)])
     if left_out := len(strange) - len(found.results):
         notes.append(f"{left_out:,} results are left out: they are not of parameters alone.")
-    if not found.results or len(found.results[0].parameters) > manifest.MAX_PARAMETERS:
-        raise InputError(f"{path}: a result needs 1 to {manifest.MAX_PARAMETERS} parameters.")
-    row = row or _new_codelet(name, found, owner)
+    names = set[str]().union(*(result.parameters for result in found.results))
+    if not 0 < len(names) <= manifest.MAX_PARAMETERS:
+        raise InputError(
+            f"{path}: it has {len(names)} parameters. Use 1 to {manifest.MAX_PARAMETERS}."
+        )
+    if odd := [name for name in names if not name.isprintable()]:
+        raise InputError(
+            f"{path}: the parameter {odd[0]!r:.40} has a control character. Remove it."
+        )
+    if row is None:
+        row = _new_codelet(name, found, owner)
+        notes.append(f"Its parameters are {', '.join(found.results[0].parameters)}.")
     recipes = {} if row.revision.parameters else results.recipes_by_parameters(row)
     are_tried = all(parameters.recipe(r.parameters).key in recipes for r in found.results)
     fitted = found.results if are_tried else _fitted(found, row, path)

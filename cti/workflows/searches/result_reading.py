@@ -48,7 +48,7 @@ def by_device(path: Path, chosen: str | None) -> Iterator[tuple[Results, list[st
 
 def _read(path: Path) -> tuple[Results, bool]:
     text = documents.text_of(path)
-    is_json = text[:1000].lstrip().startswith(("{", "[", "/"))
+    is_json = text[:1000].lstrip().startswith(("{", "[", "/", "`"))
     document, was_open = documents.parse(text, path) if is_json else ({"text": text}, False)
     del text  # It may take hundreds of megabytes.
     readers = [f for f in discovery.formats.working.values() if isinstance(f, Reading)]

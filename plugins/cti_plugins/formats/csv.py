@@ -17,6 +17,12 @@ from cti_plugins.formats import fields
 
 COLUMNS = ("device", "recipe", "status", "seconds", "speedup")
 STATUSES = {status.value: status for status in Status}
+FAILURES = {
+    **fields.KERNEL_TUNER_FAILURES,
+    **{word: status for word, status in STATUSES.items() if status is not Status.OK},
+    "failed": Status.CRASHED,
+}
+"""What may stand in place of a time."""
 TIME = re.compile(r"seconds|(?:run)?time(?:[ _]*[ _(\[/](\w{1,12})[)\]]?)?")
 """Such as `time (ms)`, in lower case."""
 MAX_TITLE_LINES = 100
@@ -84,12 +90,11 @@ class _Columns:
         parameters = {n: _value(cells[n], notation) for n in self.parameters if n in cells}
         metrics = [(n, _value(cells[n], notation)) for n in self.metrics if n in cells]
         time = fields.time_or_word(cells.get(self.names[self.time], ""), notation)
-        usual = (
-            fields.KERNEL_TUNER_FAILURES.get(time, Status.CRASHED)
-            if isinstance(time, str)
-            else Status.OK
-        )
-        status = fields.status(cells.get("status", usual), STATUSES)
+        if len(parameters) < len(self.parameters) and "recipe" not in cells:
+            raise ValueError(
+                "it lacks a parameter. Fill it in or, if it is no result, put # before it."
+            )
+        status = fields.status(cells["status"], STATUSES) if "status" in cells else _status(time)
         return Result(
             parameters,
             status,
@@ -108,6 +113,13 @@ def _header(lines: Sequence[str]) -> tuple[int, str] | None:
             if len(names) > 1 and any(map(TIME.fullmatch, names)):
                 return place, separator
     return None
+
+
+def _status(time: float | str) -> Status:
+    """Where no column states it."""
+    if not isinstance(time, str):
+        return Status.OK
+    return fields.status(time, FAILURES) if time else Status.CRASHED
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -98,21 +98,22 @@ def samples(written: object, unit: float) -> Sequence[float]:
 def value(written: Any) -> Value:
     if type(written) is int:
         return written
+    written = unquoted(written)
     if isinstance(written, list):
         return str(written)
-    if not isinstance(written, Value) or (
-        isinstance(written, float) and not math.isfinite(written)
-    ):
-        raise ValueError(f"the value {written!r:.40} is no finite number, string or boolean.")
+    is_finite = not isinstance(written, float) or math.isfinite(written)
+    if not (isinstance(written, Value) and is_finite and str(written).isprintable()):
+        raise ValueError(f"the value {written!r:.40} is no finite number, line of text or boolean.")
     return written
 
 
 def metrics(pairs: Iterable[tuple[str, Any]], but: Collection[str] = ()) -> Mapping[str, float]:
-    return {
-        name: number
-        for name, number in pairs
-        if type(number) in (int, float) and name not in but and math.isfinite(number)
-    }
+    numbers = (
+        (name, unquoted(written))
+        for name, written in pairs
+        if name not in but and name.isprintable()
+    )
+    return {name: n for name, n in numbers if type(n) in (int, float) and math.isfinite(n)}
 
 
 def only_device(results: Results) -> str:

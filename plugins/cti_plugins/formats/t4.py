@@ -51,7 +51,7 @@ class T4Format:
 
 
 def _result(entry: Mapping[str, Any], usual_unit: object) -> Result:
-    parameters = {n: fields.value(fields.unquoted(v)) for n, v in entry["configuration"].items()}
+    parameters = {n: fields.value(v) for n, v in entry["configuration"].items()}
     measured = {str(one["name"]): one for one in entry.get("measurements", ())}
     name = next((name for name in measured if name.lower() in TIMES), "")
     time = measured.get(name, {})
