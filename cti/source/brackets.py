@@ -3,11 +3,10 @@
 
 def split(code: str, separator: str = ",", opening: str = "([{", closing: str = ")]}") -> list[str]:
     """At the separators outside brackets. The pieces keep their spaces."""
-    pieces, depth = [""], 0
-    for character in code:
+    pieces, start, depth = [], 0, 0
+    for at, character in enumerate(code):
         depth += (character in opening) - (character in closing)
         if character == separator and not depth:
-            pieces.append("")
-        else:
-            pieces[-1] += character
-    return pieces
+            pieces.append(code[start:at])
+            start = at + 1
+    return [*pieces, code[start:]]

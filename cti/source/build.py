@@ -1,7 +1,7 @@
 """Making expressions that the source implies, with constants folded."""
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from cti.source import model as m
 from cti.source import tree
@@ -22,11 +22,13 @@ class Names:
 
     def __init__(self) -> None:
         self._taken: set[str] = set()
+        self._counts: dict[str, int] = {}
 
     def unique(self, wanted: str) -> str:
-        name, count = wanted, 1
+        name = wanted
         while name in self._taken:
-            name = f"{wanted}__{(count := count + 1)}"
+            self._counts[wanted] = count = self._counts.get(wanted, 1) + 1
+            name = f"{wanted}__{count}"
         self._taken.add(name)
         return name
 
@@ -93,6 +95,13 @@ def joined(symbol: str, parts: Iterable[m.Expression]) -> m.Expression:
     for part in rest:
         result = m.Binary(symbol, result, part, part.type if symbol == "," else m.BOOL)
     return result
+
+
+def chained(links: Sequence[m.If], last: m.Body) -> m.Body:
+    """`if … else if … else last`."""
+    for link in reversed(links):
+        last = (m.If(link.condition, link.then, last, span=link.span),)
+    return last
 
 
 def element(array: m.Expression, *indices: m.Expression) -> m.Expression:

@@ -9,6 +9,7 @@ from cti.codelet.argument import Argument
 from cti.codelet.codelet import Codelet
 from cti.errors import InputError, did_you_mean
 from cti.source import matching, reading
+from cti.source.fortran import lines
 from cti.source.program import Program
 from cti.source.signature import Parameter, Signature
 
@@ -26,6 +27,7 @@ def check(codelet: Codelet, where: str) -> None:
         for one in _each_launch(codelet):
             check(one, f"{where}: {one.manifest.entry}")
         return
+    _check_line_ends(codelet, where)
     program = reading.read(codelet)
     if problem := _entry_problem(codelet, program):
         raise InputError(f"{where}: entry: {problem}")
@@ -35,7 +37,7 @@ def check(codelet: Codelet, where: str) -> None:
     place = f"{found.file}:{found.line}"
     if codelet.language == "fortran" and found.returns in ("float128", "complex256"):
         raise InputError(f"{where}: entry: CTI cannot check the result at {place}. Return real(8).")
-    as_bytes = {place for place, a in enumerate(arguments) if a.fields or a.memory}
+    as_bytes = {number for number, a in enumerate(arguments) if a.fields or a.memory}
     for number, parameter in enumerate(found.parameters):
         if number not in as_bytes and not matching.can_pass(parameter):
             raise InputError(f"{where}: entry: {unpassable(parameter, place, codelet.language)}")
@@ -48,17 +50,22 @@ def check(codelet: Codelet, where: str) -> None:
     pairs = list(zip(found.parameters, arguments, strict=True))
     values = {p.name: codelet.value(a) for p, a in pairs if not a.is_array}
     for parameter, argument in pairs:
-        problem = (
-            _role_problem(parameter, argument)
-            if argument.fields or argument.memory
-            else (
-                matching.mismatch(parameter, argument.type, len(argument.shape or ()))
-                or _role_problem(parameter, argument)
-                or _shape_problem(codelet, parameter, argument, values)
-            )
-        )
-        if problem:
+        if problem := _argument_problem(codelet, parameter, argument, values):
             raise InputError(f'{where}: argument "{argument.name}" ({place}): {problem}')
+
+
+def _check_line_ends(codelet: Codelet, where: str) -> None:
+    """The preprocessor takes any, but gfortran itself reads such a file as one line."""
+    if codelet.language != "fortran" or codelet.macros:
+        return
+    for source in codelet.manifest.sources:
+        content = codelet.files[source].read().strip()
+        is_one_line = b"\r" in content and b"\n" not in content
+        if is_one_line and not lines.needs_preprocessor(source, codelet.flags):
+            raise InputError(
+                f"{where}: the lines of {source} end in CR alone, which gfortran cannot read. "
+                "Save it with LF or CRLF."
+            )
 
 
 def _each_launch(codelet: Codelet) -> Iterator[Codelet]:
@@ -97,7 +104,8 @@ def _entry_problem(codelet: Codelet, program: Program) -> str | None:
     entry, plain = manifest.entry, manifest.entry.partition("<")[0]
     if program.entry is None and (program.problems or manifest.wrapper):
         case = re.IGNORECASE if codelet.language == "fortran" else re.NOFLAG
-        word = re.compile(rf"\b{plain.rpartition('::')[2].removesuffix('()')}\b", case)
+        name = plain.rpartition("::")[2].removesuffix("()")
+        word = re.compile(rf"\b{re.escape(name)}\b", case)
         occurs = any(word.search(file.text()) for file in codelet.code.values())
         return None if occurs else absent(entry, program, manifest.sources)
     if program.entry is None:
@@ -113,6 +121,18 @@ def _entry_problem(codelet: Codelet, program: Program) -> str | None:
     if hidden and not manifest.wrapper:
         return f'"{entry}" is private to its module or host. Make it a public module procedure.'
     return None
+
+
+def _argument_problem(
+    codelet: Codelet, parameter: Parameter, argument: Argument, values: dict[str, int | float]
+) -> str | None:
+    if argument.fields or argument.memory:  # It is passed as bytes.
+        return _role_problem(parameter, argument)
+    return (
+        matching.mismatch(parameter, argument.type, len(argument.shape or ()))
+        or _role_problem(parameter, argument)
+        or _shape_problem(codelet, parameter, argument, values)
+    )
 
 
 def _role_problem(parameter: Parameter, argument: Argument) -> str | None:

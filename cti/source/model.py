@@ -19,6 +19,10 @@ class Span:
     start: int = 0
     end: int = 0
 
+    def last_line(self, content: bytes) -> int:
+        """Given its file's bytes, with any of the three kinds of line end."""
+        return self.line + max(len(content[self.start : self.end].rstrip().splitlines()) - 1, 0)
+
 
 @dataclass(frozen=True)
 class Node:

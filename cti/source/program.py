@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from cti.source.model import Declare, Function
 from cti.source.signature import Signature
 
+TOO_DEEP = "an expression or a nest is too deep to be read. Split it into several statements"
+
 
 @dataclass(frozen=True)
 class Definition:
@@ -27,6 +29,11 @@ class Problem:
     file: str = ""
     line: int = 0
     missing_header: str | None = None
+
+    @property
+    def text(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return f"{place}: {self.message}" if place else self.message
 
 
 @dataclass(frozen=True)

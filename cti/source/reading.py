@@ -3,9 +3,12 @@
 import functools
 import hashlib
 import re
+import threading
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cti import cache
 from cti.codelet import includes
@@ -13,18 +16,30 @@ from cti.codelet.codelet import Codelet
 from cti.codelet.files import File
 from cti.execution import process
 from cti.source import serial
-from cti.source.classes.description import Class
-from cti.source.program import Problem, Program
+from cti.source.program import TOO_DEEP, Problem, Program
 from cti.source.request import Request
+
+if TYPE_CHECKING:
+    from cti.source.classes.description import Class
 
 SECONDS = 120
 ASKS_FOR_INSTRUCTIONS = re.compile(r"__(AVX|SSE|FMA|ARM)|intrin")
 WITH_VALUE = ("-D", "-U", "-I", "-include", "-isystem", "-iquote")
 MEANINGFUL = re.compile(
     rf"({'|'.join(WITH_VALUE)}|--?std=|-cl-std=|-ffixed-line-length-).+"
-    r"|-fopenmp|-cpp|-f(un)?signed-char|-f(free|fixed)-form|-fdefault-(real|double|integer)-8"
+    r"|-fopenmp|-f(un)?signed-char"
+    r"|-cpp|-f(free|fixed)-form|-fdefault-(real|double|integer)-8|-fno-automatic"
     r"|-march=native|-m(avx|avx2|avx512f|fma|sse4\.[12])"
 )
+
+
+@dataclass
+class _Attempt:
+    """Profilers and techniques ask for one parse at the same time, and many times over."""
+
+    turn: threading.Lock = field(default_factory=threading.Lock)
+    overrun: Program | None = None
+    """The answer, once it has run past its time limit."""
 
 
 def read(codelet: Codelet) -> Program:
@@ -57,18 +72,32 @@ def answer(request: Request, files: Mapping[str, File], outside: object = ()) ->
             (folder / "program.json").write_text(_ask(asked, work))
 
     key = [version(), asked, {path: file.digest for path, file in files.items()}, outside]
-    try:
-        return _load(cache.entry("program", key, parse) / "program.json")
-    except process.ChildError as error:
-        return Program(problems=(_failure(error),))
+    with (attempt := _attempt(repr(key))).turn:
+        try:
+            return attempt.overrun or _load(cache.entry("program", key, parse) / "program.json")
+        except process.ChildTimeoutError:
+            reason = f"the parser takes over {SECONDS} s. Leave out the sources that are not needed"
+            attempt.overrun = Program(problems=(Problem(reason),))
+            return attempt.overrun
+        except process.ChildError as error:
+            return Program(problems=(_failure(error),))
 
 
-def read_class(request: Request) -> Class:
+def read_class(request: Request) -> "Class":
     """In place and never from the cache, since its sources may include any file."""
+    from cti.source.classes.description import Class
+
     try:
         return serial.loads(_ask(serial.dumps(request), Path.cwd()), Class)
     except process.ChildError as error:
         return Class(problems=(_failure(error),))
+    except RecursionError:
+        return Class(problems=(Problem(TOO_DEEP),))
+
+
+@functools.lru_cache(maxsize=64)
+def _attempt(key: str) -> _Attempt:
+    return _Attempt()
 
 
 def _ask(asked: str, folder: Path) -> str:
@@ -81,6 +110,8 @@ def _ask(asked: str, folder: Path) -> str:
 
 def _failure(error: process.ChildError) -> Problem:
     last_words = error.log.strip().splitlines()[-1:]
+    if "RecursionError" in "".join(last_words):
+        return Problem(TOO_DEEP)
     return Problem(": ".join([f"the parser {error}", *last_words]))
 
 
@@ -107,6 +138,7 @@ def _load(path: Path) -> Program:
 
 @functools.cache
 def version() -> str:
+    """Changes with the code that reads sources, so that no stale parse is used."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*")):
         if path.suffix in (".py", ".h") and path.parent.name != "draft":

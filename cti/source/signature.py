@@ -24,6 +24,8 @@ class Parameter:
     is_const: bool = False
     is_local: bool = False
     """Whether it points to OpenCL's local memory."""
+    is_write_only: bool = False
+    """Whether it is Fortran's `intent(out)`."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Walking the model, and changing it."""
 
-import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -8,6 +7,8 @@ from cti.source import model as m
 
 N = TypeVar("N", bound=m.Node)
 T = TypeVar("T")
+
+HOLDERS = (tuple, m.Node)
 
 
 def children(node: m.Node) -> Iterator[m.Node]:
@@ -38,15 +39,29 @@ def transform(root: T, change: Callable[[Any], Any]) -> T:
     """A copy with `change` applied to every node, innermost first."""
     result: Any = root
     if isinstance(root, tuple):
-        result = tuple(transform(item, change) for item in root)
+        result = tuple([transform(item, change) for item in root])
     elif isinstance(root, m.Node):
-        parts = {name: transform(value, change) for name, value in vars(root).items()}
-        result = change(dataclasses.replace(root, **parts))
+        parts = dict(vars(root))
+        for name, value in parts.items():
+            if isinstance(value, HOLDERS):
+                parts[name] = transform(value, change)
+        result = change(type(root)(**parts))
     return result  # type: ignore[no-any-return]
 
 
+def with_children(node: N, change: Callable[[Any], Any]) -> N:
+    """A copy with `change` applied to the nodes directly inside."""
+    parts = dict(vars(node))
+    for name, value in parts.items():
+        if isinstance(value, tuple):
+            parts[name] = tuple([change(x) if isinstance(x, m.Node) else x for x in value])
+        elif isinstance(value, m.Node):
+            parts[name] = change(value)
+    return type(node)(**parts)
+
+
 def at(node: N, span: m.Span) -> N:
-    return dataclasses.replace(node, span=span)
+    return type(node)(**{**vars(node), "span": span})
 
 
 def uncast(expression: m.Expression) -> m.Expression:

@@ -130,6 +130,18 @@ KERNELS = {
         "double step = 1; while (step > 0.1) step /= 2; y[0] = step * x[n - 1];",
         (5, 16),
     ),
+    "a record and an array with designated initializers": (
+        "struct { int skip, end, step; } s = {.step = 2, .end = n};"
+        "int at[4] = {[2] = 5, 7};"
+        "for (int i = 0; i < n; i++) if (i >= s.skip + at[0] + at[3] && i < s.end)"
+        "    y[i] = 2 * x[i];",
+        (N - 7, 16 * (N - 7)),
+    ),
+    "a record whose inner braces are left out": (
+        "struct { int ends[2], step; } s = {10, 30, 2};"
+        "for (int i = 0; i < n; i++) if (i >= s.ends[0] && i < s.ends[1]) y[i] = s.step * x[i];",
+        (20, 320),
+    ),
     "work space is not counted": (
         "double t[n]; for (int i = 0; i < n; i++) t[i] = x[i] * 2; y[0] = t[3];",
         (N, 8 * (N + 1)),
@@ -169,6 +181,19 @@ def test_fortran_array_syntax_and_intrinsics_are_counted(tmp_path):
           f = sqrt(dot_product(y, y))
         end"""
     assert counts(codelet_of(tmp_path, source, "f.f90", n=9)) == (2 * 81 + 18 + 1, 4 * (81 + 18))
+
+
+def test_a_forall_block_and_an_allocation_from_a_source_are_counted(tmp_path):
+    source = """
+        subroutine f(n, x, y)
+          real x(n), y(n)
+          real, allocatable :: copy(:)
+          allocate (copy, source=x)
+          forall (i = 1:n)
+            y(i) = 2 * copy(i)
+          end forall
+        end"""
+    assert counts(codelet_of(tmp_path, source, "f.f90", n=9)) == (9, 4 * 18)
 
 
 def test_the_standard_algorithms_are_counted(tmp_path):

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+
+MAX_TERMS = 200
+"""A longer sum is one symbol, so that a further term costs no more than the last did."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -11,12 +15,14 @@ class Symbol:
     """A loop's counter, an array's start, a loaded value, or the result of some operation."""
 
     bounds: tuple[float, float] | None = None
-    origins: frozenset[Symbol] = field(default=frozenset(), repr=False)
-    """The symbols that it was computed from, at any remove."""
+    inputs: tuple[Symbol, ...] = field(default=(), repr=False)
+    """The symbols that it was directly computed from."""
     is_data: bool = False
     """Whether it comes from memory or from an earlier iteration, and not from counters alone."""
     folds: tuple[Affine, ...] = field(default=(), repr=False)
-    """The operands, if it is their product, their extreme or a choice among them."""
+    """The operands, if it is their sum, their product, their extreme or a choice among them."""
+    birth: int = field(default_factory=itertools.count().__next__)
+    """Higher than that of its inputs."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,8 @@ class Affine:
         return Affine(0, frozenset({(symbol, 1)}))
 
     def __add__(self, other: Affine) -> Affine:
+        if len(self.terms) + len(other.terms) > MAX_TERMS:
+            return derived(folds=(self, other))
         factors = dict(self.terms)
         for symbol, factor in other.terms:
             factors[symbol] = factors.get(symbol, 0) + factor
@@ -45,10 +53,9 @@ class Affine:
     def factor(self, symbol: Symbol) -> float:
         return dict(self.terms).get(symbol, 0)
 
-    @cached_property
-    def symbols(self) -> frozenset[Symbol]:
-        """All that it depends on, linearly or not."""
-        return frozenset().union(*(symbol.origins | {symbol} for symbol, _ in self.terms))
+    def depends_on(self, origin: Symbol) -> bool:
+        """Linearly or not."""
+        return origin in ancestry([self], since=origin)
 
     @property
     def is_data(self) -> bool:
@@ -71,19 +78,43 @@ class Affine:
 
 def derived(*operands: Affine, is_data: bool = False, folds: tuple[Affine, ...] = ()) -> Affine:
     """A value of which nothing is known but what it depends on."""
-    operands += folds
-    origins = frozenset[Symbol]().union(*(operand.symbols for operand in operands))
-    is_data = is_data or any(operand.is_data for operand in operands)
-    return Affine.of(Symbol(None, origins, is_data, folds))
+    inputs = tuple(symbol for operand in (*operands, *folds) for symbol, _ in operand.terms)
+    is_data = is_data or any(symbol.is_data for symbol in inputs)
+    return Affine.of(Symbol(None, inputs, is_data, folds))
+
+
+def ancestry(values: Iterable[Affine], since: Symbol) -> set[Symbol]:
+    """The symbols that they depend on, at any remove, but none older than `since`."""
+    found: set[Symbol] = set()
+    pending = [symbol for value in values for symbol, _ in value.terms]
+    while pending:
+        if (symbol := pending.pop()).birth >= since.birth and symbol not in found:
+            found.add(symbol)
+            pending += symbol.inputs
+    return found
+
+
+def dependents(values: Iterable[Affine], origin: Symbol) -> set[Symbol]:
+    """`origin`, and those in their ancestry that were computed from it."""
+    found = {origin}
+    for symbol in sorted(ancestry(values, since=origin), key=lambda symbol: symbol.birth):
+        if not found.isdisjoint(symbol.inputs):
+            found.add(symbol)
+    return found
 
 
 def accumulates(value: Affine, earlier: Symbol) -> bool:
     """Whether `value` takes `earlier` in at most once, by a sum, a product or a choice."""
-    match [term for term in value.terms if term[0] is earlier or earlier in term[0].origins]:
-        case []:
-            return True
-        case [(symbol, 1)] if symbol is earlier:
-            return True
-        case [(symbol, 1)] if symbol.folds:
-            return all(accumulates(operand, earlier) for operand in symbol.folds)
-    return False
+    carriers, seen, pending = dependents([value], earlier), {earlier}, [value]
+    while pending:
+        match [term for term in pending.pop().terms if term[0] in carriers]:
+            case []:
+                pass
+            case [(symbol, 1)] if symbol in seen:
+                pass
+            case [(symbol, 1)] if symbol.folds:
+                seen.add(symbol)
+                pending += symbol.folds
+            case _:
+                return False
+    return True

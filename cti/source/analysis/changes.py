@@ -21,16 +21,8 @@ def assigned(body: m.Body, functions: Mapping[str, m.Function]) -> Changes:
             case m.Address(m.Name() as name) if not isinstance(name.type, m.Array):
                 found.setdefault(name, []).append(None)
             case m.Call(function, arguments):
-                callee = functions[function]
-                stored = {
-                    a.target.name
-                    for a in tree.find(callee, m.Assign)
-                    if isinstance(a.target, m.Name)
-                }
-                for parameter, argument in zip(callee.parameters, arguments, strict=False):
-                    is_stored = parameter.by_reference and parameter.name in stored
-                    if is_stored and isinstance(argument, m.Name):
-                        found.setdefault(argument, []).append(None)
+                for name in _stored_by(functions[function], arguments):
+                    found.setdefault(name, []).append(None)
             case m.Declare(variable) if not isinstance(variable.type, m.Array):
                 found.setdefault(m.Name(variable.name, variable.type), []).append(None)
     return found
@@ -39,8 +31,11 @@ def assigned(body: m.Body, functions: Mapping[str, m.Function]) -> Changes:
 def increments(
     body: m.Body, functions: Mapping[str, m.Function]
 ) -> dict[m.Name, list[m.Expression]]:
+    return steady(assigned(body, functions))
+
+
+def steady(changes: Changes) -> dict[m.Name, list[m.Expression]]:
     """The integers and pointers that change by nothing but amounts that the body leaves alone."""
-    changes = assigned(body, functions)
     return {
         name: [each for each in amounts if each]
         for name, amounts in changes.items()
@@ -58,6 +53,14 @@ def amount(assignment: m.Assign) -> m.Expression | None:
         case _:
             return None
     return step if sign == "+" else m.Unary("-", step, step.type)
+
+
+def _stored_by(callee: m.Function, arguments: tuple[m.Expression, ...]) -> list[m.Name]:
+    pairs = zip(callee.parameters, arguments, strict=False)
+    shared = [(p.name, given) for p, given in pairs if p.by_reference and isinstance(given, m.Name)]
+    targets = (assignment.target for assignment in tree.find(callee, m.Assign)) if shared else ()
+    stored = {target.name for target in targets if isinstance(target, m.Name)}
+    return [given for name, given in shared if name in stored]
 
 
 def is_fixed(value: m.Expression, changes: Changes) -> bool:

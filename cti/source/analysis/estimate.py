@@ -1,6 +1,7 @@
 """Walks once through a call, with its real scalar arguments, to make its trace."""
 
 import math
+from collections import ChainMap
 from collections.abc import Iterator
 
 from cti.codelet.argument import Argument
@@ -10,7 +11,7 @@ from cti.source import model as m
 from cti.source.analysis import changes, layout, typical
 from cti.source.analysis.affine import Affine, Symbol, accumulates, derived
 from cti.source.analysis.flops import is_float
-from cti.source.analysis.trace import Carried, Region, Trace
+from cti.source.analysis.trace import MAX_CYCLES, Carried, Region, Trace
 from cti.source.analysis.values import Evaluator, Values
 from cti.source.program import Program
 
@@ -19,7 +20,11 @@ ASSUMED_TRIPS = 16
 # Compilers unroll a loop over a few coordinates or neighbours, and work on the one around it.
 UNROLLED_TRIPS = 5
 UNROLLED_COPIES = 125
-MAX_CALLS = 2000
+MAX_REPEATED_CALLS, MAX_CALL_DEPTH = 2000, 40
+"""A function is walked through anew for each place that calls it."""
+
+Steps = dict[m.Name, tuple[Affine, Affine]]
+"""The start and the step of each variable that moves steadily."""
 
 
 def trace(codelet: Codelet, program: Program) -> Trace:
@@ -32,12 +37,12 @@ def trace(codelet: Codelet, program: Program) -> Trace:
         walker.locals = walker.globals
         for declared in program.globals:
             walker.declare(declared)
-    walker.locals = {}
+    walker.locals = Values()
     if codelet.manifest.wrapper is None:
         walker.pass_arguments(codelet, entry)
     else:
         known = {name: Affine(value) for name, value in codelet.named_integers.items()}
-        walker.locals = {p.name: known[p.name] for p in entry.parameters if p.name in known}
+        walker.locals |= {p.name: known[p.name] for p in entry.parameters if p.name in known}
         walker.globals |= {name: known[name] for name in walker.globals.keys() & known.keys()}
     walker.run(entry.body)
     return Trace(call, ids, sum(walker.shared_bytes.values()), tuple(walker.unknown))
@@ -49,7 +54,8 @@ class Walker(Evaluator):
         self.shared_bytes: dict[m.Variable, int] = {}
         self._program = program
         self._active = [program.entry]
-        self._calls = 0
+        self._called: set[str] = set()
+        self._repeats = 0
         self._returned: list[tuple[float, Affine]] = []
         self._copies = 1
 
@@ -82,13 +88,11 @@ class Walker(Evaluator):
                 number = codelet.value(argument)
                 self.locals[parameter.name] = Affine(number) if math.isfinite(number) else derived()
             elif argument and parameter.name in in_local_memory:
-                self.locals[parameter.name] = self._allocate(
-                    parameter, codelet.size_bytes(argument)
-                )
+                shared_bytes = codelet.size_bytes(argument)
+                self.locals[parameter.name] = self._allocate(parameter, shared_bytes)
             elif argument:
-                self.locals[parameter.name] = self._array(
-                    codelet.shape(argument), argument, parameter
-                )
+                shape = codelet.shape(argument)
+                self.locals[parameter.name] = self._array(shape, argument, parameter)
 
     def run(self, body: m.Body) -> None:
         for statement in body:
@@ -127,17 +131,14 @@ class Walker(Evaluator):
         self.locals[variable.name] = value
 
     def call(self, node: m.Call) -> Affine:
-        function, values = (
-            self._program.functions[node.function],
-            list(map(self.value, node.arguments)),
-        )
-        self._calls += 1
-        if node.function in self._active or self._calls > MAX_CALLS:
+        function = self._program.functions[node.function]
+        values = [self.value(argument) for argument in node.arguments]
+        if not self._follows(node.function):
             self.unknown.append(m.Unknown(f"a further call of {node.function}", span=node.span))
             return derived(*values)
         given = dict(zip((p.name for p in function.parameters), values, strict=False))
         caller = self.locals, self._returned
-        self.locals, self._returned = dict(given), []
+        self.locals, self._returned = Values(dict(given)), []
         self._active.append(node.function)
         with self.at_rate(self.runs):
             self.run(function.body)
@@ -151,6 +152,15 @@ class Walker(Evaluator):
         if len(results) > 1 and any(value.is_data for value in values):
             return derived(folds=results)
         return results[0] if results else Affine()
+
+    def _follows(self, function: str) -> bool:
+        if function in self._active or len(self._active) > MAX_CALL_DEPTH:
+            return False
+        if function not in self._called:
+            self._called.add(function)
+            return True
+        self._repeats += 1
+        return self._repeats <= MAX_REPEATED_CALLS
 
     def _allocate(self, variable: m.Variable, shared_bytes: int) -> Affine:
         start = Symbol()
@@ -173,30 +183,27 @@ class Walker(Evaluator):
         runs, before, memory = self.runs, self.locals, self.memory
         ends: list[tuple[float, Values]] = []
         for share, body in ((chance, statement.then), (1 - chance, statement.otherwise)):
-            self.runs, self.locals, self.memory = runs * share, dict(before), dict(memory)
+            self.runs, self.locals, self.memory = (
+                runs * share,
+                before.new_child(),
+                memory.new_child(),
+            )
             self.run(body)
             ends.append((self.runs, self.locals))
         (taken, then), (passed, otherwise) = ends
-        self.runs, self.memory = taken + passed, memory
+        self.runs, self.locals, self.memory = taken + passed, before, memory
         chance = taken / self.runs if self.runs else chance
-        self.locals = otherwise | then
-        for name in then.keys() & otherwise.keys():
-            self.locals[name] = typical.either(chance, then[name], otherwise[name], condition)
+        for name in {*then.maps[0], *otherwise.maps[0]}:
+            if name in then and name in otherwise:
+                before[name] = typical.either(chance, then[name], otherwise[name], condition)
+            else:
+                before[name] = then.get(name) or otherwise[name]
 
     def _for(self, loop: m.For) -> None:
         start, stop, step = map(self.index, (loop.start, loop.stop, loop.step))
         distance = stop - start + Affine(math.copysign(loop.inclusive, step.constant))
         trips = _trips(distance, step)
-        is_literal = all(build.whole(x) is not None for x in (loop.start, loop.stop, loop.step))
-        is_inner = self.region.parent is not None or bool(self.work_items)
-        copies = self._copies * (trips or 0)
-        if (
-            is_literal
-            and is_inner
-            and trips
-            and trips <= UNROLLED_TRIPS
-            and copies <= UNROLLED_COPIES
-        ):
+        if trips and self._is_unrolled(loop, trips):
             self._copies *= int(trips)
             for trip in range(int(trips)):
                 self.store(loop.variable, start + step * trip)
@@ -211,18 +218,25 @@ class Walker(Evaluator):
             start += Affine(moving.typical or 0) - moving
         self._iterate(region, loop.body, {loop.variable: (start, step)})
 
+    def _is_unrolled(self, loop: m.For, trips: float) -> bool:
+        is_literal = all(build.whole(x) is not None for x in (loop.start, loop.stop, loop.step))
+        is_inner = self.region.parent is not None or bool(self.work_items)
+        is_short = trips <= UNROLLED_TRIPS and self._copies * trips <= UNROLLED_COPIES
+        return is_literal and is_inner and is_short
+
     def _while(self, loop: m.While) -> None:
         body = (*loop.body, *loop.advance)
-        steps, trial = self._inductions(body), Symbol()
+        changed = changes.assigned(body, self._program.functions)
+        steps, trial = self._inductions(changed), Symbol()
         limits = []
         with self.at_rate(0):
-            before, self.locals = self.locals, dict(self.locals)
-            self._start_iteration(body, trial, steps)
+            before, self.locals = self.locals, self.locals.new_child()
+            self._start_iteration(changed, trial, steps)
             for gap in self._gaps(loop.condition):
-                if (closing := gap.factor(trial)) and trial not in (
-                    gap := gap - Affine.of(trial) * closing
-                ).symbols:
-                    limits.append((_trips(gap, Affine(-closing)), gap))
+                closing = gap.factor(trial)
+                at_first = gap - Affine.of(trial) * closing
+                if closing and not at_first.depends_on(trial):
+                    limits.append((_trips(at_first, Affine(-closing)), at_first))
             self.locals = before
         known = [(trips, gap) for trips, gap in limits if trips is not None]
         trips, distance = min(known, key=lambda limit: limit[0]) if known else (None, Affine())
@@ -234,10 +248,10 @@ class Walker(Evaluator):
             case m.Binary("&&", left, right):
                 yield from self._gaps(left)
                 yield from self._gaps(right)
-            case m.Binary("<" | "<=" | "!=" as operator, a, b) | m.Binary(
-                ">" | ">=" as operator, b, a
-            ):
-                yield self.index(b) - self.index(a) + Affine(operator in ("<=", ">="))
+            case m.Binary("<" | "<=" | "!=" as operator, low, high):
+                yield self.index(high) - self.index(low) + Affine(operator == "<=")
+            case m.Binary(">" | ">=" as operator, high, low):
+                yield self.index(high) - self.index(low) + Affine(operator == ">=")
             case other:
                 yield self.index(other)
 
@@ -247,51 +261,44 @@ class Walker(Evaluator):
         runs = self.runs * (ASSUMED_TRIPS if trips is None else trips)
         return Region(span, self.region, counter, trips, runs, is_triangular)
 
-    def _iterate(
-        self, region: Region, body: m.Body, steps: dict[m.Name, tuple[Affine, Affine]]
-    ) -> None:
-        outer, self.region, self.memory = self.region, region, {}
+    def _iterate(self, region: Region, body: m.Body, steps: Steps) -> None:
+        outer, self.region, self.memory = self.region, region, ChainMap()
         outer.loops.append(region)
-        steps |= self._inductions(body)
-        initial = {
-            name: self.held(name) for name in changes.assigned(body, self._program.functions)
-        }
-        carried = self._start_iteration(body, region.counter, steps)
+        changed = changes.assigned(body, self._program.functions)
+        steps |= self._inductions(changed)
+        initial = {name: self.held(name) for name in changed}
+        carried = self._start_iteration(changed, region.counter, steps)
         with self.at_rate(region.runs):
             self.run(body)
         for name, before in carried.items():
             after = self.held(name)
-            if before in self.used and before in after.symbols:
+            is_followed = before in self.used and len(region.carried) < MAX_CYCLES
+            if is_followed and after.depends_on(before):
                 region.carried.append(Carried(before, after, is_float(name.type)))
-                is_total = accumulates(after, before)
-                after = (
-                    initial[name] + derived(after) if is_total else derived(initial[name], after)
-                )
+                if accumulates(after, before):
+                    after = initial[name] + derived(after)
+                else:
+                    after = derived(initial[name], after)
             self.store(name, after)
         for name, (start, step) in steps.items():
             end = derived(start) if region.trips is None else start + step * region.trips
             self.store(name, end)
-        self.region, self.memory = outer, {}
+        self.region, self.memory = outer, ChainMap()
 
     def _start_iteration(
-        self, body: m.Body, counter: Symbol, steps: dict[m.Name, tuple[Affine, Affine]]
+        self, changed: changes.Changes, counter: Symbol, steps: Steps
     ) -> dict[m.Name, Symbol]:
         """Returns the symbols that stand for what the iteration before left in other variables."""
-        carried = {
-            name: Symbol(None, frozenset({counter}), True)
-            for name in changes.assigned(body, self._program.functions)
-            if name not in steps
-        }
+        carried = {name: Symbol(None, (counter,), True) for name in changed if name not in steps}
         for name, symbol in carried.items():
             self.store(name, Affine.of(symbol))
         for name, (start, step) in steps.items():
             self.store(name, start + typical.arithmetic("*", step, Affine.of(counter), False))
         return carried
 
-    def _inductions(self, body: m.Body) -> dict[m.Name, tuple[Affine, Affine]]:
-        """The start and the step of each variable that moves steadily."""
+    def _inductions(self, changed: changes.Changes) -> Steps:
         found = {}
-        for name, amounts in changes.increments(body, self._program.functions).items():
+        for name, amounts in changes.steady(changed).items():
             step = sum(map(self.index, amounts), Affine())
             if target := layout.pointee(name.type):
                 step = self.scaled(step, layout.size_bytes(target))

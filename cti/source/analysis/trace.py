@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from cti.source import model as m
@@ -11,6 +12,9 @@ from cti.source.analysis.affine import Affine, Symbol
 
 Kind = flops.Kind | Literal["integer", "branch", "barrier"]
 """Integer operations are those on data, not on indices. A branch is one that goes either way."""
+
+MAX_CYCLES = 100
+"""Of a loop's values that depend on themselves, so many speak for all."""
 
 
 @dataclass(frozen=True)
@@ -62,9 +66,9 @@ class Region:
     accesses: list[Access] = field(default_factory=list)
     carried: list[Carried] = field(default_factory=list)
 
-    @property
+    @cached_property
     def cost(self) -> float:
-        """Operations and accesses alike count 1 each time that they run."""
+        """Of a finished trace. Operations and accesses alike count 1 each time that they run."""
         return sum(o.runs for o in self.operations) + sum(a.runs for a in self.accesses)
 
     @property
@@ -85,7 +89,11 @@ class Trace:
     unknown: tuple[m.Unknown, ...] = ()
     """What was reached and could not be followed."""
 
-    @property
+    @cached_property
+    def cost(self) -> float:
+        return sum(region.cost for region in self.call.walk())
+
+    @cached_property
     def nests(self) -> dict[m.Span, list[Region]]:
         """The loops of each nest. A function's nest has them once for each place that calls it."""
         nests: dict[m.Span, list[Region]] = {}

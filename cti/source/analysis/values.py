@@ -2,6 +2,7 @@
 
 import contextlib
 from abc import ABC, abstractmethod
+from collections import ChainMap
 from collections.abc import Iterator
 from typing import Literal
 
@@ -12,7 +13,8 @@ from cti.source.analysis.affine import Affine, Symbol, derived
 from cti.source.analysis.flops import flops, is_float, lanes
 from cti.source.analysis.trace import Access, Kind, Operation, Region
 
-Values = dict[str, Affine]
+Values = ChainMap[str, Affine]
+"""By variable. A branch lays what it changes over what was before."""
 # A guard that hardly ever fails costs next to nothing.
 UNPREDICTABLE = 0.05
 
@@ -22,9 +24,8 @@ class Evaluator(ABC):
         self.region = region
         self.runs = 1.0
         """How often the point in hand is reached."""
-        self.locals: Values = {}
-        self.globals: Values = {}
-        self.memory: dict[Affine, Affine] = {}
+        self.locals, self.globals = Values(), Values()
+        self.memory = ChainMap[Affine, Affine]()
         """What this iteration has loaded or stored, by address."""
         self.storage: dict[Symbol, Literal["shared", "private"]] = {}
         self.rows: dict[Symbol, tuple[Affine, int]] = {}
@@ -48,8 +49,7 @@ class Evaluator(ABC):
             case m.Constant(number):
                 return Affine(number) if abs(number) < 2**64 else derived()
             case m.Name():
-                self.used |= self.held(node).symbols
-                return self.held(node)
+                return self._use(self.held(node))
             case m.Element(whole) | m.Field(whole) | m.Lanes(whole):
                 if (address := self.address(node)) is None:
                     return derived(self.value(whole))
@@ -121,7 +121,17 @@ class Evaluator(ABC):
             self._scope(root)[root.name] = derived(folds=(value, self.held(root)))
 
     def held(self, name: m.Name) -> Affine:
-        return self._scope(name).setdefault(name.name, derived())
+        if name.name not in (scope := self._scope(name)):
+            scope[name.name] = derived()
+        return scope[name.name]
+
+    def _use(self, value: Affine) -> Affine:
+        pending = [symbol for symbol, _ in value.terms]
+        while pending:
+            if (symbol := pending.pop()) not in self.used:
+                self.used.add(symbol)
+                pending += symbol.inputs
+        return value
 
     def _scope(self, name: m.Name) -> Values:
         return self.globals if name.is_global else self.locals
@@ -148,17 +158,17 @@ class Evaluator(ABC):
         match place:
             case m.Element():
                 base, steps = layout.subscript(place)
-                return sum(
-                    (self.scaled(self.index(i), step) for i, step in steps), self.index(base)
-                )
+                start = self.index(base)
+                return sum((self.scaled(self.index(i), step) for i, step in steps), start)
             case m.Field(record, name) if isinstance(record.type, m.Record):
                 start = self.address(record)
                 return start and start + Affine(layout.field_offset(record.type, name))
             case m.Lanes(vector, (lane, *_)) if isinstance(vector.type, m.Number):
-                start = self.address(vector)
-                return start and start + Affine(
-                    lane * layout.fixed_bytes(m.Number(vector.type.name))
+                start, lane_bytes = (
+                    self.address(vector),
+                    layout.fixed_bytes(m.Number(vector.type.name)),
                 )
+                return start and start + Affine(lane * lane_bytes)
             case m.Name(_, m.Array()):
                 return self.value(place)
         return None
@@ -229,9 +239,6 @@ class Evaluator(ABC):
 
     def _note_access(self, address: Affine, of: m.Type, value: Affine, is_write: bool) -> None:
         kinds = (self.storage[symbol] for symbol, _ in address.terms if symbol in self.storage)
-        size_bytes = layout.fixed_bytes(of)
-        self.region.accesses.append(
-            Access(
-                address, size_bytes, next(kinds, "global"), is_write, is_float(of), value, self.runs
-            )
-        )
+        size_bytes, storage = layout.fixed_bytes(of), next(kinds, "global")
+        access = Access(address, size_bytes, storage, is_write, is_float(of), value, self.runs)
+        self.region.accesses.append(access)

@@ -72,8 +72,8 @@ def translate(read: Expressions, cursor: Cursor, of: m.Type) -> m.Expression:
 def operation(symbol: str, left: m.Expression, right: m.Expression, of: m.Type) -> m.Expression:
     if symbol.endswith("=") and symbol not in build.COMPARISONS:
         return m.Assign(left, right, left.type, symbol[:-1] or None)
-    if symbol == "+" and (dimension := _global_id(left, right) or _global_id(right, left)):
-        return m.WorkItem("global_id", dimension[0], of)
+    if symbol == "+" and (found := _global_id(left, right, of) or _global_id(right, left, of)):
+        return found
     if isinstance(of, m.Pointer) and isinstance(left.type, m.Pointer) and symbol != ",":
         of = left.type  # Only that one has the extents of variable-length rows.
     return m.Binary(symbol, left, right, of)
@@ -83,13 +83,14 @@ def _returns_place(function: Cursor) -> bool:
     return function.result_type.kind in types.REFERENCES
 
 
-def _global_id(product: m.Expression, lane: m.Expression) -> tuple[int] | None:
+def _global_id(product: m.Expression, lane: m.Expression, of: m.Type) -> m.WorkItem | None:
+    """`blockIdx.x * blockDim.x + threadIdx.x`."""
     match tree.uncast(product), tree.uncast(lane):
         case m.Binary("*", a, b), m.WorkItem("local_id", dimension):
             factors = map(tree.uncast, (a, b))
             asked = {(f.query, f.dimension) for f in factors if isinstance(f, m.WorkItem)}
             if asked == {("group_id", dimension), ("local_size", dimension)}:
-                return (dimension,)
+                return m.WorkItem("global_id", dimension, of)
     return None
 
 
@@ -103,9 +104,8 @@ def arguments_of(read: Expressions, cursor: Cursor, callee: Cursor) -> list[m.Ex
     member = next((part for part in cursor.operands[:1] if part.kind == "MEMBER_REF_EXPR"), None)
     if callee.kind == "CXX_METHOD" and member and member.name == callee.name:
         owner = read(member.operands[0]) if member.operands else read.this
-        arguments.insert(
-            0, build.dereference(owner) if isinstance(owner.type, m.Pointer) else owner
-        )
+        is_pointer = isinstance(owner.type, m.Pointer)
+        arguments.insert(0, build.dereference(owner) if is_pointer else owner)
     return arguments
 
 
@@ -214,9 +214,9 @@ def _device(name: str, arguments: list[m.Expression], of: m.Type) -> m.Expressio
         return m.Aggregate(tuple(arguments), of)
     if re.fullmatch(r"convert_[a-z]+\d*", name):
         return build.cast(arguments[0], of)
-    if load := re.fullmatch(r"vload(\d+)", name):
+    if (load := re.fullmatch(r"vload(\d\d?)", name)) and len(arguments) == 2:
         return m.Aggregate(tuple(_packed(int(load[1]), *arguments)), of)
-    if name == "select" and isinstance(of, m.Number) and of.lanes == 1:
+    if name == "select" and len(arguments) == 3 and isinstance(of, m.Number) and of.lanes == 1:
         return m.Select(arguments[2], arguments[1], arguments[0], of)
     return build.dereference(arguments[0]) if name == "__ldg" else None
 
@@ -240,7 +240,7 @@ def _several_steps(
             steps = [(held, angle)]
             for function, place in (("sin", sine), ("cos", cosine)):
                 steps.append((build.dereference(place), m.Builtin(function, (held,), held.type)))
-        case _, [vector, offset, pointer] if store := re.fullmatch(r"vstore(\d+)", name):
+        case _, [vector, offset, pointer] if store := re.fullmatch(r"vstore(\d\d?)", name):
             held = read.temporary(vector.type)
             places = enumerate(_packed(int(store[1]), offset, pointer))
             steps = [(held, vector), *((p, m.Lanes(held, (lane,), p.type)) for lane, p in places)]

@@ -1,6 +1,7 @@
 """C's expressions in the model."""
 
 import re
+from collections import deque
 from typing import Protocol
 
 from cti.source import build, tree
@@ -37,8 +38,7 @@ class Expressions:
         self.this: m.Expression = m.Unknown("an object outside a method")
 
     def __call__(self, cursor: Cursor) -> m.Expression:
-        result = self._translate(cursor)
-        return tree.at(result, cursor.span) if cursor.span.file else result
+        return self._placed(cursor)
 
     def type_of(self, cursor: Cursor) -> m.Type:
         return types.convert(cursor.type)
@@ -65,6 +65,11 @@ class Expressions:
         parts = cursor.arguments if cursor.kind == "CALL_EXPR" else cursor.operands
         return m.Unknown(reason, types.convert(cursor.type), tuple(map(self, parts)))
 
+    def _placed(self, cursor: Cursor) -> m.Expression:
+        """A long sum recurses through this, since Python 3.12 allows few nested `__call__`s."""
+        result = self._translate(cursor)
+        return tree.at(result, cursor.span) if cursor.span.file else result
+
     def _translate(self, cursor: Cursor) -> m.Expression:
         of, operands = self.type_of(cursor), cursor.operands
         match cursor.kind, operands:
@@ -84,7 +89,7 @@ class Expressions:
             case "UNARY_OPERATOR", [operand]:
                 return self._unary(cursor.operator, self(operand), of)
             case "BINARY_OPERATOR" | "COMPOUND_ASSIGNMENT_OPERATOR", [left, right]:
-                return calls.operation(cursor.operator, self(left), self(right), of)
+                return calls.operation(cursor.operator, self._placed(left), self(right), of)
             case "CONDITIONAL_OPERATOR", [condition, then, otherwise]:
                 return m.Select(self(condition), self(then), self(otherwise), of)
             case "INIT_LIST_EXPR", _:
@@ -102,9 +107,8 @@ class Expressions:
             case "CXX_NULL_PTR_LITERAL_EXPR" | "GNU_NULL_EXPR", _:
                 return build.ZERO
             case "IMAGINARY_LITERAL", [part]:
-                return m.Builtin(
-                    "complex", (build.cast(build.ZERO, self(part).type), self(part)), of
-                )
+                imaginary = self(part)
+                return m.Builtin("complex", (build.cast(build.ZERO, imaginary.type), imaginary), of)
         if isinstance(of, m.Number) and (value := cursor.value) is not None:
             return m.Constant(value, of)
         return self.unknown(cursor, cursor.kind.lower().replace("_", " "))
@@ -112,7 +116,8 @@ class Expressions:
     def _reference(self, cursor: Cursor, of: m.Type) -> m.Expression:
         target = cursor.referenced
         if target is not None and target.key in self.bound:
-            return build.placed(self.bound[target.key], cursor.span)
+            meant = self.bound[target.key]
+            return meant if isinstance(meant, m.Name) else build.placed(meant, cursor.span)
         if build.is_integer(of) and (value := cursor.value) is not None:
             return m.Constant(value, of)
         if target is not None and target.kind == "VAR_DECL":
@@ -124,11 +129,12 @@ class Expressions:
         source = inner.type
         if not isinstance(source, m.Number) or not isinstance(of, m.Number):
             differ = tree.element_type(source) != tree.element_type(of)
-            return (
-                build.cast(inner, of) if differ and isinstance(of, m.Pointer | m.Number) else inner
-            )
+            converts = differ and isinstance(of, m.Pointer | m.Number)
+            return build.cast(inner, of) if converts else inner
+        if source.lanes == 1:
+            return build.cast(inner, of)
         chooses = cursor.last_word != cursor.operands[0].last_word or cursor.span != inner.span
-        if source.lanes > 1 and (chooses or of.lanes != source.lanes):
+        if chooses or of.lanes != source.lanes:
             lanes = _lanes(cursor.last_word, source.lanes)
             if len(lanes) != of.lanes:
                 return m.Unknown("lanes that a macro chooses", of, (inner,))
@@ -172,16 +178,60 @@ class Expressions:
         return m.Assign(operand, build.ONE, operand.type, symbol[-1], symbol.startswith("post"))
 
     def _aggregate(self, written: list[Cursor], of: m.Type) -> m.Expression:
-        items = [self(item) for item in written]
         if any(item.type.kind == "VOID" for item in written):
-            return m.Unknown("designated initializers", of)
+            return self._designated(written, of)
+        items = [self(item) for item in written]
         if len(items) == 1 and isinstance(items[0], m.Aggregate) and items[0].type == of:
             return items[0]
         if isinstance(of, m.Number) and of.name.startswith("complex") and len(items) == 2:
             return m.Builtin("complex", tuple(items), of)
         if isinstance(of, m.Number) and of.lanes == 1:
             return build.cast(items[0] if items else build.ZERO, of)
+        if isinstance(tree.element_type(of), m.Record) and build.parts_of(of):
+            return _braced(deque(items), of)
         return m.Aggregate(tuple(items), of)
+
+    def _designated(self, written: list[Cursor], of: m.Type) -> m.Expression:
+        """`{.count = n, [2] = x}`. An item without a designator follows the one before it."""
+        parts, items, place = build.parts_of(of), dict[int, m.Expression](), -1
+        for item in written:
+            *designators, given = item.children if item.type.kind == "VOID" else [item]
+            place, value = _place(designators, of) if designators else place + 1, self(given)
+            if not 0 <= place < len(parts) or not _fills(value, parts[place]):
+                return m.Unknown("designated initializers that reach into a part", of)
+            items[place] = value
+        filled = (items.get(at) or _zero(parts[at]) for at in range(max(items) + 1))
+        return m.Aggregate(tuple(filled), of)
+
+
+def _braced(items: deque[m.Expression], of: m.Type) -> m.Aggregate:
+    """Takes the items that `of` needs, since the braces of its parts may be left out."""
+    values: list[m.Expression] = []
+    for part in build.parts_of(of):
+        if not items:
+            break
+        is_elided = isinstance(items[0].type, m.Number) and isinstance(part, m.Array | m.Record)
+        values.append(_braced(items, part) if is_elided else items.popleft())
+    return m.Aggregate(tuple(values), of)
+
+
+def _place(designators: list[Cursor], of: m.Type) -> int:
+    """Among the parts of `of`; -1 for a part of a part, and for a range."""
+    match designators, of:
+        case [field], m.Record(_, fields) if field.name in dict(fields):
+            return list(dict(fields)).index(field.name)
+        case [index], m.Array() if isinstance(number := index.value, int):
+            return number
+    return -1
+
+
+def _fills(value: m.Expression, part: m.Type) -> bool:
+    """Without its braces, it would be only the part's first item."""
+    return value.type == part or isinstance(part, m.Number | m.Pointer)
+
+
+def _zero(of: m.Type) -> m.Expression:
+    return m.Aggregate((), of) if isinstance(of, m.Array | m.Record) else build.cast(build.ZERO, of)
 
 
 def _lanes(accessor: str, count: int) -> tuple[int, ...]:

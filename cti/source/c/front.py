@@ -1,6 +1,7 @@
 """Reads a request's sources, finds the entry, and follows its calls across them."""
 
 import dataclasses
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,6 +26,9 @@ LANGUAGE_FLAGS = {
     "cuda": (*CXX, "-include", str(HEADERS / "cuda_prelude.h")),
 }
 CUDA_HEADER = re.compile(r"cuda(_runtime(_api)?|_fp16)?\.h|device_\w+\.h|vector_types\.h")
+# They are two thirds of the prelude's cost, but bring such names as std::min along.
+WITHOUT_SPECIAL_FUNCTIONS = "-D_GLIBCXX_BITS_SPECFUN_H"
+MAY_USE_STD = re.compile(rb"\bstd\b|include\s*(?!\s|<(cuda\w*|math|std\w+|float|limits)\.h>)")
 FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD")
 PROBE = "cti_entry_probe"
 
@@ -58,11 +62,12 @@ class Linker:
             for top, source in self._tops
             if top.kind in (*FUNCTIONS, "FUNCTION_TEMPLATE") and top.is_definition
         ]
+        self._has_main = any(top.qualified_name == "main" for top, _ in self.defined)
         self._by_identity = {
             top.identity: top
             for top, _ in sorted(self._tops, key=lambda pair: pair[0].is_definition)
         }
-        self.problems = [p for unit in units for p in unit.problems if self._matters(p)]
+        self.problems = self._mattering([problem for unit in units for problem in unit.problems])
         self.functions: dict[str, m.Function] = {}
         self.globals: list[m.Declare] = []
         self._names = build.Names()
@@ -85,10 +90,8 @@ class Linker:
             return None
         if not any(child.kind == "COMPOUND_STMT" for child in cursor.children):
             return None
-        if cursor.name == "operator=" and cursor.span.end - cursor.span.start <= len(
-            cursor.parent.name if cursor.parent else ""
-        ):
-            return None  # The compiler wrote it, at the class's name.
+        if _is_implied_assignment(cursor):
+            return None
         if identity not in self._keys:
             self._keys[identity] = key = self._names.unique(re.sub(r"\W", "_", cursor.name))
             self.functions[key] = self._translate(key, cursor)
@@ -126,7 +129,7 @@ class Linker:
             function.line,
             tuple(map(types.parameter, written, variables)),
             returns.name if isinstance(returns, m.Number) and returns.lanes == 1 else None,
-            beside_main=any(cursor.qualified_name == "main" for cursor, _ in self.defined),
+            beside_main=self._has_main,
         )
 
     def definition(self, function: Cursor, source: str) -> Definition:
@@ -144,7 +147,7 @@ class Linker:
         blocks = [child for child in cursor.children if child.kind == "COMPOUND_STMT"]
         body = Statements(read, self.functions, returns_place)(*blocks)
         # clang silently drops a statement that has an error.
-        lost = [m.Unknown(f"line {p.line}: {p.message}") for p in self.problems if _in(p, cursor)]
+        lost = [m.Unknown(f"line {p.line}: {p.message}") for p in _within(self.problems, cursor)]
         return m.Function(
             key,
             tuple(parameters),
@@ -160,14 +163,19 @@ class Linker:
         wrong = sum(not matching.can_pass(p) or bool(matching.mismatch(p, *a)) for p, a in pairs)
         return abs(len(parameters) - len(given)), wrong
 
-    def _matters(self, problem: Problem) -> bool:
+    def _mattering(self, problems: list[Problem]) -> list[Problem]:
         """The prelude has only what device code needs, so CUDA's host code is bound to fail."""
         if self._request.language != "cuda":
-            return True
-        if problem.missing_header:
-            return not CUDA_HEADER.fullmatch(problem.missing_header)
+            return problems
         hosts = (f for f, _ in self.defined if not f.annotations & {"kernel", "device"})
-        return not any(_in(problem, host) for host in hosts)
+        of_hosts = {problem for host in hosts for problem in _within(problems, host)}
+
+        def matters(problem: Problem) -> bool:
+            if problem.missing_header:
+                return not CUDA_HEADER.fullmatch(problem.missing_header)
+            return problem not in of_hosts
+
+        return list(filter(matters, problems))
 
 
 def parse(request: Request, source: str, content: bytes | None = None) -> Unit:
@@ -179,6 +187,7 @@ def parse(request: Request, source: str, content: bytes | None = None) -> Unit:
     content = Path(source).read_bytes() if content is None else content
     if request.language == "cuda":
         content = text.without_launches(content)
+        flags += [] if MAY_USE_STD.search(content) else [WITHOUT_SPECIAL_FUNCTIONS]
     entry = request.entry or ""
     if "<" in entry and (len(request.sources) == 1 or _defines_template(content, entry)):
         content += f"\n\nauto {PROBE} = &{entry};\n".encode()
@@ -194,11 +203,9 @@ def parse(request: Request, source: str, content: bytes | None = None) -> Unit:
 
 def _defines_template(content: bytes, entry: str) -> bool:
     name = entry.partition("<")[0].rpartition("::")[2].encode()
-    included = (
-        Path(h.decode(errors="replace")) for h in re.findall(rb'include\s*"(.+?)"', content)
-    )
+    included = (Path(os.fsdecode(name)) for name in re.findall(rb'include\s*"(.+?)"', content))
     texts = [content, *(header.read_bytes() for header in included if header.is_file())]
-    return any(re.search(rb"\b%b\b" % name, written) for written in texts)
+    return any(re.search(rb"\b%b\b" % re.escape(name), written) for written in texts)
 
 
 def _declarations(cursors: list[Cursor]) -> Iterator[Cursor]:
@@ -237,10 +244,19 @@ def _is_offered(function: Cursor) -> bool:
     return function.name != "main" and function.kind != "CXX_METHOD"
 
 
+def _is_implied_assignment(function: Cursor) -> bool:
+    """One that the compiler wrote has the span of its class's name."""
+    if function.name != "operator=" or function.parent is None:
+        return False
+    return function.span.end - function.span.start <= len(function.parent.name)
+
+
 def _is_kernel(function: Cursor) -> bool:
     return "kernel" in function.annotations or "_kernel))" in function.type.spelling
 
 
-def _in(problem: Problem, function: Cursor) -> bool:
-    span = function.span
-    return problem.file == span.file and span.line <= problem.line <= text.last_line(span)
+def _within(problems: list[Problem], function: Cursor) -> list[Problem]:
+    if not problems:
+        return []
+    span, last_line = function.span, text.last_line(function.span)
+    return [p for p in problems if p.file == span.file and span.line <= p.line <= last_line]

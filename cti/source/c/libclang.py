@@ -43,15 +43,16 @@ class Cursor:
     def __init__(self, raw: Any) -> None:
         self._raw = raw
         try:
-            self.kind: str = raw.kind.name
+            self._kind = raw.kind
         except ValueError:  # The bindings lag behind the library.
-            self.kind = "UNLISTED"
+            self._kind = None
+        self.kind: str = self._kind.name if self._kind else "UNLISTED"
 
-    @property
+    @cached_property
     def name(self) -> str:
         return str(self._raw.spelling)
 
-    @property
+    @cached_property
     def qualified_name(self) -> str:
         parent = self.parent
         while parent and (parent.kind == "LINKAGE_SPEC" or not parent.name.isidentifier()):
@@ -73,6 +74,10 @@ class Cursor:
     def children(self) -> list["Cursor"]:
         return [Cursor(child) for child in self._raw.get_children()]
 
+    def release(self) -> None:
+        """Frees the cursors inside it, which take far more memory than their translation."""
+        vars(self).pop("children", None)
+
     @property
     def operands(self) -> list["Cursor"]:
         return [child for child in self.children if child.is_expression]
@@ -84,9 +89,9 @@ class Cursor:
 
     @property
     def is_expression(self) -> bool:
-        return self.kind != "UNLISTED" and bool(self._raw.kind.is_expression())
+        return self._kind is not None and _is_expression(self._kind)
 
-    @property
+    @cached_property
     def type(self) -> "CType":
         return CType(self._raw.type)
 
@@ -213,9 +218,8 @@ class Cursor:
     @property
     def operator(self) -> str:
         if self.kind == "UNARY_OPERATOR":
-            return str(
-                UNARY[_function("clang_getCursorUnaryOperatorKind", ctypes.c_int)(self._raw)]
-            )
+            number: int = _function("clang_getCursorUnaryOperatorKind", ctypes.c_int)(self._raw)
+            return UNARY[number]
         return str(BINARY[self._raw.binary_operator.value])
 
     @property
@@ -273,6 +277,16 @@ class CType:
             self.kind = "UNLISTED"
 
     @property
+    def key(self) -> int:
+        """Tells the types of one source apart."""
+        return int(self._raw.data[0] or 0)
+
+    @property
+    def unit(self) -> object:
+        """Stands for its source, and lives as long as anything of that."""
+        return self._raw.translation_unit
+
+    @property
     def spelling(self) -> str:
         return str(self._raw.spelling)
 
@@ -314,7 +328,12 @@ class CType:
 
 
 def _wrap(raw: Any) -> Cursor | None:
-    return None if raw is None or raw.is_null() else Cursor(raw)
+    return None if raw is None else Cursor(raw)
+
+
+@cache
+def _is_expression(kind: Any) -> bool:
+    return bool(kind.is_expression())
 
 
 @cache

@@ -35,11 +35,10 @@ class Statements:
         for cursor in cursors:
             span = text.with_semicolon(cursor.span)
             made = list(self._translate(cursor))
+            cursor.release()
             if cursor.is_expression and len(made) == 1:
                 made = [tree.at(made[0], span)]
-            body += (
-                statement if statement.span.file else tree.at(statement, span) for statement in made
-            )
+            body += (one if one.span.file else tree.at(one, span) for one in made)
         return tuple(body)
 
     def declare(self, cursor: Cursor) -> m.Body:
@@ -66,8 +65,8 @@ class Statements:
                 return self(*parts)
             case "DECL_STMT", _:
                 return [s for part in parts if part.kind == "VAR_DECL" for s in self.declare(part)]
-            case "IF_STMT", [condition, then, *otherwise] if condition.is_expression:
-                return [m.If(read(condition), self(then), self(*otherwise))]
+            case "IF_STMT", _ if _is_plain_if(cursor):
+                return self._if(cursor)
             case "FOR_STMT", _ if slots := _slots(cursor):
                 return self._for(cursor, *slots)
             case "CXX_FOR_RANGE_STMT", [item, whole, body] if each := self._each(item, whole, body):
@@ -116,6 +115,16 @@ class Statements:
         self._break = outer
         return translated
 
+    def _if(self, first: Cursor) -> m.Body:
+        """Not by recursion, since a chain of `else if` may be long."""
+        links, rest = [], [first]
+        while len(rest) == 1 and _is_plain_if(cursor := rest[0]):
+            condition, then, *rest = cursor.children
+            links.append(
+                m.If(self._read(condition), self(then), span=text.with_semicolon(cursor.span))
+            )
+        return build.chained(links, self(*rest))
+
     def _for(
         self, cursor: Cursor, first: list[Cursor], test: list[Cursor], advance: list[Cursor]
     ) -> m.Body:
@@ -157,14 +166,20 @@ class Statements:
         chain: m.Body = ()
         for test, first in sorted(cases, key=lambda case: (case[0] is not None, -case[1])):
             body: m.Body = ()
-            for statement in plain[first:]:
-                body += self._inside(m.Goto(end), statement)
+            for at in range(first, len(plain)):
+                body += self._inside(m.Goto(end), plain[at])
                 if body and isinstance(body[-1], m.Goto | m.Return | m.Continue):
                     break
             body = body[:-1] if body[-1:] == (m.Goto(end),) else body
             chain = (m.If(test, body, chain),) if test else body
         label_needed = m.Goto(end) in tree.find(chain, m.Goto)
         return (m.Assign(chosen, value, value.type), *chain, *[m.Label(end)] * label_needed)
+
+
+def _is_plain_if(cursor: Cursor) -> bool:
+    """One that declares no variable."""
+    parts = cursor.children
+    return cursor.kind == "IF_STMT" and len(parts) > 1 and parts[0].is_expression
 
 
 def _steps(expression: m.Expression) -> list[m.Statement]:

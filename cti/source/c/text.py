@@ -6,8 +6,17 @@ from pathlib import Path
 
 from cti.source.model import Span
 
-COMMENT = re.compile(rb"/\*.*?\*/|//[^\n]*|\"(?:\\.|[^\"\\\n])*\"|'(?:\\.|[^'\\\n])'", re.DOTALL)
+COMMENT = re.compile(
+    rb"/\*.*?\*/"
+    rb"|//[^\r\n]*"
+    rb'|"(?:\\\r\n|\\.|[^"\\\r\n])*"'
+    rb"|'(?:\\.|[^'\\\r\n])'",
+    re.DOTALL,
+)
+"""Comments, and the strings and characters in which none can begin."""
 LAUNCH = re.compile(rb"<<<[^;]*?>>>(?=\s*\()")
+CONTINUATION = re.compile(rb"\\[ \t]*(?:\r\n?|\n)")
+PRAGMA_REACH_BYTES = 4000
 
 
 @cache
@@ -25,7 +34,7 @@ def of(span: Span) -> bytes:
 
 
 def last_line(span: Span) -> int:
-    return span.line + of(span).count(b"\n")
+    return span.last_line(content(span.file))
 
 
 def without_launches(source: bytes) -> bytes:
@@ -48,16 +57,15 @@ def with_semicolon(span: Span) -> Span:
 
 
 def pragmas_above(span: Span) -> tuple[str, ...]:
-    before = content(span.file)[max(span.start - 4000, 0) : span.start]
-    lines = re.sub(rb"\\\r?\n", b" ", before).decode(errors="replace").splitlines()
+    before = content(span.file)[max(span.start - PRAGMA_REACH_BYTES, 0) : span.start]
     found: list[str] = []
-    for line in reversed([line.strip() for line in lines if line.strip()]):
-        if not line.startswith("#"):
+    for line in filter(bytes.strip, reversed(CONTINUATION.sub(b" ", before).splitlines())):
+        if not line.lstrip().startswith(b"#"):
             break
-        if pragma := re.fullmatch(r"#\s*pragma\s+(.+)", line):
-            found.insert(0, " ".join(pragma[1].split()))
+        if pragma := re.match(rb"\s*#\s*pragma\s+(\S.*)", line):
+            found.insert(0, " ".join(pragma[1].decode(errors="replace").split()))
     return tuple(found)
 
 
 def _blank(found: re.Match[bytes]) -> bytes:
-    return re.sub(rb"[^\n]", b" ", found[0])
+    return re.sub(rb"[^\r\n]", b" ", found[0])

@@ -1,6 +1,7 @@
 """C's types in the model, and as a caller must know them."""
 
 import re
+import weakref
 from collections.abc import Callable, Iterator
 
 from cti.source import formula
@@ -11,6 +12,12 @@ from cti.source.signature import Parameter, Passing
 SIGNED = ("CHAR_S", "SCHAR", "WCHAR", "SHORT", "INT", "LONG", "LONGLONG")
 UNSIGNED = ("CHAR_U", "UCHAR", "CHAR16", "CHAR32", "USHORT", "UINT", "ULONG", "ULONGLONG")
 FLOATS = ("HALF", "FLOAT16", "FLOAT", "DOUBLE", "LONGDOUBLE")
+FAMILIES = {
+    **dict.fromkeys(SIGNED, "int"),
+    **dict.fromkeys(UNSIGNED, "uint"),
+    **dict.fromkeys(FLOATS, "float"),
+    "COMPLEX": "complex",
+}
 ARRAYS = ("CONSTANTARRAY", "VARIABLEARRAY", "INCOMPLETEARRAY")
 REFERENCES = ("LVALUEREFERENCE", "RVALUEREFERENCE")
 CUDA_VECTOR = re.compile(r"(u?(char|short|int|long|longlong)|float|double)[24]")
@@ -21,18 +28,17 @@ QUALIFIER = re.compile(
 
 Translate = Callable[[Cursor], m.Expression]
 
+# A record is converted once for each source, as every expression that uses it has its type.
+_records = weakref.WeakKeyDictionary[object, dict[tuple[int, int], m.Type]]()
+
 
 def convert(of: CType, extents: Iterator[m.Expression] | None = None, depth: int = 0) -> m.Type:
     """`extents` are those of its variable-length dimensions. A reference is what it refers to."""
     kind = of.kind
     if kind == "BOOL":
         return m.BOOL
-    if family := (kind in SIGNED and "int") or (kind in UNSIGNED and "uint"):
-        return m.Number(f"{family}{8 * of.size_bytes}")
-    if kind in FLOATS:
-        return m.Number(f"float{8 * of.size_bytes}")
-    if kind == "COMPLEX":
-        return m.Number(f"complex{8 * of.size_bytes}")
+    if kind in FAMILIES:
+        return m.Number(f"{FAMILIES[kind]}{8 * of.size_bytes}")
     if kind == "ENUM" or kind in REFERENCES:
         return convert(of.inner, extents, depth)
     if kind == "POINTER":
@@ -45,7 +51,10 @@ def convert(of: CType, extents: Iterator[m.Expression] | None = None, depth: int
             extent = m.Constant(of.count, m.INT64)
         return _array(convert(of.inner, extents, depth), extent)
     if kind == "RECORD":
-        return _record(of, depth)
+        known = _records.setdefault(of.unit, {})
+        if (of.key, depth) not in known:
+            known[of.key, depth] = _record(of, depth)
+        return known[of.key, depth]
     return m.Opaque(plain(of))
 
 

@@ -3,9 +3,12 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from cti.source import build, tree
 from cti.source import model as m
+
+T = TypeVar("T")
 
 Position = Sequence[m.Expression]
 COUNTER = "at__index"
@@ -71,11 +74,12 @@ class Lowering:
         self.names = build.Names()
         self.pending: list[m.Statement] = []
 
-    def collected(self, emit: Callable[[], object]) -> m.Body:
+    def apart(self, translate: Callable[..., T], *written: object) -> tuple[m.Body, T]:
+        """The statements that the translation needs first, and its result."""
         outer, self.pending = self.pending, []
         try:
-            emit()
-            return tuple(self.pending)
+            result = translate(*written)
+            return tuple(self.pending), result
         finally:
             self.pending = outer
 
@@ -139,10 +143,10 @@ class Lowering:
             store = _store(target.at(position), item)
             return m.If(mask.at(position), (store,)) if mask else store
 
-        known = isinstance(ready, Section) and tree.find(target.extents, m.Unknown)
-        self.for_each(
-            ready.extents if known and isinstance(ready, Section) else target.extents, step
-        )
+        if isinstance(ready, Section) and tree.find(target.extents, m.Unknown):
+            self.for_each(ready.extents, step)
+        else:
+            self.for_each(target.extents, step)
 
 
 def _store(target: m.Expression, value: m.Expression) -> m.Assign:

@@ -19,8 +19,8 @@ def assign(read: Expressions, target: Any, value: Value) -> None:
     read.assign(place, value)
 
 
-def allocate(read: Expressions, allocation: Any, sources: list[Any]) -> None:
-    name, bounds = allocation.parts if isinstance(allocation, Syntax) else (None, None)
+def allocate(read: Expressions, allocation: Any, options: dict[str, Any]) -> None:
+    name, bounds = allocation.parts if isinstance(allocation, Syntax) else (allocation, None)
     is_array = isinstance(name, str) and isinstance(read(name), Section)
     if not is_array or name not in read.symbols.variables or name in read.scope.dummies:
         read.pending.append(m.Unknown("an allocation of something that is no local array"))
@@ -29,9 +29,15 @@ def allocate(read: Expressions, allocation: Any, sources: list[Any]) -> None:
         arrays.dimension(read.scalar(low) if low else build.ONE, read.scalar(high))
         for low, high in (pair.parts for pair in bounds or ())
     ]
+    written = options.get("source") or options.get("mold")
+    like = read(written) if written else None
+    if isinstance(like, Section) and not dimensions:
+        held = like.start.type if like.start else None
+        usual = [m.Dimension(extent, build.ONE) for extent in like.extents]
+        dimensions = list(held.dimensions) if isinstance(held, m.Array) else usual
     array = _declare(read, str(name), dimensions)
-    for source in sources:
-        read.assign(array, read(source))
+    if like and "source" in options:
+        read.assign(array, like)
 
 
 def where(read: Expressions, parts: list[Syntax]) -> None:

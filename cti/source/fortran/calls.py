@@ -30,9 +30,9 @@ def translate(read: Expressions, name: str, written: list[Any]) -> Value:
         return known
     for specific in found if isinstance(found, list) else [name]:
         procedure = read.scope.find(specific)
-        if not isinstance(procedure, Scope) and not (
-            procedure := read.linker.externals.get(specific)
-        ):
+        if not isinstance(procedure, Scope):
+            procedure = read.linker.externals.get(specific)
+        if procedure is None:
             continue
         actual = dict(zip(procedure.dummies, given, strict=False)) | named
         function = read.linker.function(procedure)
@@ -59,11 +59,8 @@ def _invoke(
     for parameter, value in zip(function.parameters, given, strict=False):
         if isinstance(value, Section):
             held = value if value.start else read.copied(value)
-            if (
-                held is not value
-                and isinstance(sample(value), m.Element)
-                and not parameter.is_const
-            ):
+            is_place = isinstance(sample(value), m.Element)
+            if held is not value and is_place and not parameter.is_const:
                 copies.append((value, held))
             arguments.append(held.start or sample(held))
             extents |= {(parameter.name, place): e for place, e in enumerate(value.extents)}

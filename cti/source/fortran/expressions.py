@@ -57,9 +57,8 @@ class Expressions(Lowering):
             case Syntax("Array_Constructor"):
                 return self._constructor(node)
             case Syntax("Level_2_Unary_Expr", [sign, operand]):
-                return (
-                    self.elementwise(build.negated, self(operand)) if sign == "-" else self(operand)
-                )
+                value = self(operand)
+                return self.elementwise(build.negated, value) if sign == "-" else value
             case Syntax("And_Operand", [_, operand]):
                 return self.elementwise(lambda item: m.Unary("!", item, m.BOOL), self(operand))
             case Syntax(kind, [left, str(symbol), right]) if kind.endswith(("_Expr", "_Operand")):
@@ -115,9 +114,8 @@ class Expressions(Lowering):
             self.symbols.bound |= outer
             return build.cast(result, self.symbols.element_type(self.scope.entity(name)))
         found = self.scope.find(name)
-        if (isinstance(found, Entity) and found.bounds) or isinstance(
-            self.symbols.bound.get(name), Section
-        ):
+        is_array = isinstance(found, Entity) and found.bounds
+        if is_array or isinstance(self.symbols.bound.get(name), Section):
             return self._subscripted(self.symbols[name], arguments)
         return calls.translate(self, name, arguments)
 
@@ -161,9 +159,8 @@ class Expressions(Lowering):
     def _component(self, owner: Value, written: Any) -> Value:
         name, subscripts = written.parts if isinstance(written, Syntax) else (written, None)
         if numbers.family(owner.type) == "complex" and name in ("re", "im"):
-            return (
-                intrinsics.translate(self, "real" if name == "re" else "imag", [owner], {}) or owner
-            )
+            part = "real" if name == "re" else "imag"
+            return intrinsics.translate(self, part, [owner], {}) or owner
         if not isinstance(owner, Section) and (field := self.symbols.component(owner, name)):
             whole = arrays.whole(field)
             return self._subscripted(whole, subscripts) if subscripts else whole
@@ -183,14 +180,10 @@ class Expressions(Lowering):
         match node.parts[1]:
             case [Syntax("Ac_Implied_Do", [[item], Syntax(_, [name, limits])])]:
                 first, last, step = [*map(self.scalar, limits), build.ONE][:3]
-                counter, found = self.scalar(name), []
-                if not self.collected(lambda: found.append(self.scalar(item))):
-                    return self.elementwise(
-                        lambda value: tree.transform(
-                            found[0], lambda n: value if n == counter else n
-                        ),
-                        _progression(first, arrays.count(first, last, step), step),
-                    )
+                counter, (steps, formula) = self.scalar(name), self.apart(self.scalar, item)
+                if not steps:
+                    values = _progression(first, arrays.count(first, last, step), step)
+                    return self.elementwise(functools.partial(_put_in, formula, counter), values)
         return m.Unknown("an array constructor with loops", m.Opaque("unknown"))
 
 
@@ -199,6 +192,10 @@ def _as_written(value: Value, node: Syntax) -> Value:
     if isinstance(value, m.Element | m.Field) and not value.span.file:
         return tree.at(value, node.span)
     return value
+
+
+def _put_in(formula: m.Expression, counter: m.Expression, value: m.Expression) -> m.Expression:
+    return tree.transform(formula, lambda node: value if node == counter else node)
 
 
 def _progression(first: m.Expression, count: m.Expression, step: m.Expression) -> Section:

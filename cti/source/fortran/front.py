@@ -46,14 +46,7 @@ def read(request: Request) -> Program:
         {function.name: function for function in linker.functions.values()},
         tuple(linker.globals),
         signature if is_sound else None,
-        tuple(
-            Definition(
-                linker.signature(p),
-                is_private=p.is_private,
-                function=f.name if (f := linker.functions.get(p)) else None,
-            )
-            for p in procedures
-        ),
+        tuple(map(linker.definition, procedures)),
         tuple(problems),
     )
 
@@ -101,14 +94,14 @@ class Linker:
                 self._variables[key] = elsewhere.value(name, elsewhere.with_own_bounds(name, of))
             else:
                 variable = m.Variable(self._names.unique(entity.name), of, "static", is_const)
-                self.globals += tree.find(
-                    build.placed(
-                        (m.Declare(variable, value),), (entity.type or entity.scope.unit).span
-                    ),
-                    m.Declare,
-                )
+                span = (entity.type or entity.scope.unit).span
+                self.globals.append(build.placed(m.Declare(variable, value), span))
                 self._variables[key] = m.Name(variable.name, of, is_global=True)
         return self._variables[key]
+
+    def definition(self, procedure: Scope) -> Definition:
+        key = self.functions[procedure].name if procedure in self.functions else None
+        return Definition(self.signature(procedure), is_private=procedure.is_private, function=key)
 
     def signature(self, procedure: Scope) -> Signature:
         # A linker of its own, since a procedure that is only listed must add no globals.
@@ -132,7 +125,8 @@ class Linker:
 
 def _procedures(units: list[Scope]) -> Iterator[Scope]:
     for unit in units:
-        yield from [unit] * (unit.unit.kind in scopes.PROCEDURES)
+        if unit.unit.kind in scopes.PROCEDURES:
+            yield unit
         yield from _procedures(unit.procedures)
 
 
@@ -146,7 +140,7 @@ def _is_named(procedure: Scope, entry: str | None) -> bool:
 def _parameters(read: Expressions) -> list[m.Variable]:
     symbols, dummies = read.symbols, read.scope.dummies
     for dummy in dummies:
-        symbols[dummy]
+        symbols[dummy]  # This declares it.
     return [
         symbols.variables.get(dummy) or m.Variable(dummy, m.Opaque("procedure"))
         for dummy in dummies
@@ -156,6 +150,18 @@ def _parameters(read: Expressions) -> list[m.Variable]:
 def _returns(read: Expressions) -> m.Type:
     result = read.scope.result
     return read.symbols.type_of(read.scope.entity(result)) if result else m.VOID
+
+
+def _spelling(entity: Entity, element: m.Type) -> str:
+    match element:
+        case m.Number():
+            is_logical = entity.type is not None and entity.type.parts[0] == "logical"
+            return (
+                f"{'logical' if is_logical else numbers.family(element)}({numbers.kind(element)})"
+            )
+        case m.Record(name):
+            return f"type({name})"
+    return element.spelling if isinstance(element, m.Opaque) else ""
 
 
 def _parameter(entity: Entity, variable: m.Variable) -> Parameter:
@@ -168,24 +174,14 @@ def _parameter(entity: Entity, variable: m.Variable) -> Parameter:
         assumed = entity.bounds[0][1] is None
         passing = "assumed-shape" if assumed else "pointer"
         extents = tuple(None if assumed else formula.text(d.extent) for d in of.dimensions)
-    is_logical = entity.type is not None and entity.type.parts[0] == "logical"
-    if isinstance(element, m.Number):
-        spelling = (
-            f"{'logical' if is_logical else numbers.family(element)}({numbers.kind(element)})"
-        )
-    else:
-        spelling = (
-            f"type({element.name})"
-            if isinstance(element, m.Record)
-            else getattr(element, "spelling", "")
-        )
     known = isinstance(element, m.Number) and numbers.kind(element) <= 8
     return Parameter(
         entity.name,
         element.name if known and isinstance(element, m.Number) else None,
-        spelling,
+        _spelling(entity, element),
         passing,
         depth=int(isinstance(of, m.Array)),
         extents=extents,
         is_const=variable.is_const,
+        is_write_only="out" in entity.attributes,
     )

@@ -1,6 +1,7 @@
 """A source's lines after preprocessing and INCLUDE, each with its place in the text as written."""
 
 import codecs
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -8,7 +9,6 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 
-from cti.execution import process
 from cti.source.model import Span
 from cti.source.program import Problem
 from cti.source.request import Request
@@ -16,12 +16,15 @@ from cti.source.request import Request
 SECONDS = 30
 MAX_INCLUDE_DEPTH = 20
 INCLUDE = re.compile(r"""\s*include\s*["'](.+?)["']\s*(!.*)?""", re.IGNORECASE)
-MARKER = re.compile(r'# (\d+) "(.*)".*')
+MARKER = re.compile(rb'# (\d+) "(.*)".*')
+AS_ASCII = {ord("\f"): " "} | dict.fromkeys(range(128, 256), "?")
+"""Other letters stand only in comments and strings, where gfortran gives each byte a column."""
 
 
 @dataclass(frozen=True)
 class Line:
     text: str
+    """A character for each byte."""
     file: str
     number: int
 
@@ -38,7 +41,7 @@ def is_fixed_form(source: str, flags: tuple[str, ...]) -> bool:
 
 def fixed_width(flags: tuple[str, ...]) -> int:
     """0 if there is no limit."""
-    widths = [flag.rpartition("-")[2] for flag in flags if "-line-length-" in flag]
+    widths = [flag.rpartition("-")[2] for flag in flags if flag.startswith("-ffixed-line-length-")]
     return (int(widths[-1]) if widths[-1].isdecimal() else 0) if widths else 72
 
 
@@ -55,24 +58,40 @@ def located(code: str, statement: Span) -> Span:
 
 
 def read(source: str, request: Request, problems: list[Problem]) -> list[Line]:
-    suffix = Path(source).suffix
-    wanted = request.has_parameters or suffix.isupper() or "-cpp" in request.flags
-    lines = _preprocessed(source, request, problems) if wanted or suffix == ".fpp" else None
+    is_preprocessed = needs_preprocessor(source, request.flags) or request.has_parameters
+    lines = _preprocessed(source, request, problems) if is_preprocessed else None
     folders = [str(Path(source).parent), ".", *(f[2:] for f in request.flags if f[:2] == "-I")]
-    whole = _with_includes(lines or _plain(source), folders, problems, MAX_INCLUDE_DEPTH)
-    if not is_fixed_form(source, request.flags):
-        return list(whole)
-    width = fixed_width(request.flags)
-    return [Line(untabbed(line.text)[: width or None], line.file, line.number) for line in whole]
+    is_fixed, width = is_fixed_form(source, request.flags), fixed_width(request.flags) or None
+
+    def expanded(lines: list[Line], including: tuple[str, ...]) -> Iterator[Line]:
+        for line in lines:
+            text = untabbed(line.text)[:width] if is_fixed else line.text
+            if include := INCLUDE.fullmatch(text):
+                name = os.fsdecode(include[1].encode("latin-1"))
+                if isinstance(found := _included(name, line, folders, including), Problem):
+                    problems.append(found)
+                else:
+                    yield from expanded(_plain(found), (*including, found))
+            elif not text.startswith("#"):
+                yield Line(text.translate(AS_ASCII), line.file, line.number)
+
+    return list(expanded(lines or _plain(source), (source,)))
+
+
+def needs_preprocessor(source: str, flags: tuple[str, ...]) -> bool:
+    suffix = Path(source).suffix
+    return suffix.isupper() or suffix == ".fpp" or "-cpp" in flags
 
 
 def _plain(file: str) -> list[Line]:
-    rows = Path(file).read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()
-    return [Line(row.decode("ascii", "ignore"), file, n) for n, row in enumerate(rows, start=1)]
+    rows = _content(file).removeprefix(codecs.BOM_UTF8).splitlines()
+    return [Line(row.decode("latin-1"), file, n) for n, row in enumerate(rows, start=1)]
 
 
 def _preprocessed(source: str, request: Request, problems: list[Problem]) -> list[Line] | None:
     """As gfortran does it, but with any C compiler, since there may be no Fortran one."""
+    from cti.execution import process
+
     compiler = next(filter(shutil.which, ("gcc", "clang")), "cc")
     flags = [flag for flag in request.flags if flag.startswith(("-D", "-U", "-I", "-i"))]
     flags += ["-D__GFORTRAN__=1", *["-D_OPENMP=201511"] * ("-fopenmp" in request.flags)]
@@ -83,33 +102,33 @@ def _preprocessed(source: str, request: Request, problems: list[Problem]) -> lis
         problems.append(Problem(f"the preprocessor {error}", source))
         return None
     if finished.code != 0:
-        missing = re.search(r"error: '?(\S+?)'?:? (No such file|file not found)", finished.log)
+        missing = re.search(r"error: '?(.+?)'?:? (No such file|file not found)", finished.log)
         message = finished.log.strip().partition("\n")[0]
         problems.append(Problem(message, source, missing_header=missing[1] if missing else None))
         return None
     lines, file, number = [], source, 1
-    for row in finished.output.encode("ascii", "ignore").decode().split("\n"):
+    # A byte that was no UTF-8 must still take one column.
+    for row in finished.output.replace("\N{REPLACEMENT CHARACTER}", "?").encode().splitlines():
         if marker := MARKER.fullmatch(row):
-            file, number = str(Path(marker[2])), int(marker[1])
+            name = marker[2].decode("unicode_escape").encode("latin-1", "replace")
+            file, number = os.path.normpath(os.fsdecode(name)), int(marker[1])
         else:
-            lines.append(Line(row.rstrip("\r"), file, number))
+            lines.append(Line(row.decode("latin-1"), file, number))
             number += 1
     return lines
 
 
-def _with_includes(
-    lines: list[Line], folders: list[str], problems: list[Problem], depth: int
-) -> Iterator[Line]:
-    for line in lines:
-        if include := INCLUDE.fullmatch(line.text):
-            places = (Path(folder, include[1]) for folder in folders)
-            if depth and (found := next(filter(Path.is_file, places), None)):
-                yield from _with_includes(_plain(str(found)), folders, problems, depth - 1)
-            else:
-                message = f"'{include[1]}' file not found"
-                problems.append(Problem(message, line.file, line.number, include[1]))
-        elif not line.text.startswith("#"):
-            yield line
+def _included(
+    name: str, line: Line, folders: list[str], including: tuple[str, ...]
+) -> str | Problem:
+    places = (os.path.normpath(Path(folder, name)) for folder in folders)
+    if (found := next(filter(os.path.isfile, places), None)) is None:
+        return Problem(f"'{name}' file not found", line.file, line.number, name)
+    if found in including:
+        return Problem(f"'{name}' includes itself", line.file, line.number)
+    if len(including) > MAX_INCLUDE_DEPTH:
+        return Problem(f"includes are nested over {MAX_INCLUDE_DEPTH} deep", line.file, line.number)
+    return found
 
 
 def untabbed(text: str) -> str:

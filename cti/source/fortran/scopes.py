@@ -2,6 +2,7 @@
 
 import string
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from cti.source.fortran.syntax import Syntax, words
@@ -77,10 +78,11 @@ class Scope:
     def host_using(self, name: str) -> "Scope | None":
         """A host's variable may be typed implicitly, and so have no declaration."""
         host = self.parent
-        is_inner = host is not None and not host.is_module
-        return (
-            host if host and is_inner and name in words(host.unit.all("Execution_Part")) else None
-        )
+        return host if host and not host.is_module and name in host._executed_words else None
+
+    @cached_property
+    def _executed_words(self) -> frozenset[str]:
+        return frozenset(words(self.unit.all("Execution_Part")))
 
     def declare(self, statement: Syntax) -> None:
         match statement.kind, statement.parts:
@@ -129,10 +131,8 @@ class Scope:
                     for place, item in enumerate(objects):
                         name, shape = item.parts if isinstance(item, Syntax) else (item, None)
                         entity = self.entity(name)
-                        entity.common, entity.bounds = (
-                            (block or "", place),
-                            _bounds(shape) or entity.bounds,
-                        )
+                        entity.common = block or "", place
+                        entity.bounds = _bounds(shape) or entity.bounds
             case "Data_Stmt", sets:
                 for names, values in (pair.parts for pair in sets):
                     self._read_data(names, values)

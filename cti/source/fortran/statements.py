@@ -35,10 +35,8 @@ class Statements:
         scope = self._read.scope
         for statement in scope.unit.inside("Specification_Part"):
             if statement.kind == "Stmt_Function_Stmt":
-                self._read.formulas[statement.parts[0]] = (
-                    statement.parts[1] or [],
-                    statement.parts[2],
-                )
+                name, dummies, formula = statement.parts
+                self._read.formulas[name] = dummies or [], formula
         body = self._block(scope.unit.inside("Execution_Part"))
         if scope.unit.parts[-1].label:
             body += (m.Label(f"label__{scope.unit.parts[-1].label}"),)
@@ -47,12 +45,12 @@ class Statements:
         return _tidied((*unsupported, *self._read.symbols.declarations, *body))
 
     def _block(self, statements: list[Syntax]) -> m.Body:
-        body: m.Body = ()
+        body: list[m.Statement] = []
         for statement in _nested(iter(statements)):
-            made = self._read.collected(functools.partial(self._emit, statement))
+            made, _ = self._read.apart(self._emit, statement)
             labels = (m.Label(f"label__{statement.label}"),) * bool(statement.label)
             body += build.placed((*labels, *made), statement.span)
-        return body
+        return tuple(body)
 
     def _emit(self, statement: Syntax) -> None:
         read, emit = self._read, self._read.pending.append
@@ -78,7 +76,7 @@ class Statements:
             case "Forall_Stmt", [header, action]:
                 self._forall(header, [action])
             case "Forall_Construct", [heading, *actions, _]:
-                self._forall(heading.parts[0], actions)
+                self._forall(heading.parts[-1], actions)
             case "Call_Stmt", [str(name), arguments]:
                 result = calls.translate(read, name, arguments or [])
                 if isinstance(result, Section):
@@ -92,9 +90,9 @@ class Statements:
             case "Return_Stmt", [None]:
                 emit(self._return())
             case "Allocate_Stmt", [_, allocations, options]:
-                sources = [o.parts[1] for o in options or () if o.parts[0] == "source"]
+                given = dict(option.parts for option in options or ())
                 for allocation in allocations:
-                    assignments.allocate(read, allocation, sources)
+                    assignments.allocate(read, allocation, given)
             case "Associate_Construct", [heading, *body, _]:
                 outer = dict(read.symbols.bound)
                 aliases = {a.parts[0]: read(a.parts[2]) for a in heading.parts[1]}
@@ -142,12 +140,9 @@ class Statements:
         elif concurrent:
             made = self._concurrent(concurrent, body)
         else:
-            tests: list[m.Expression] = []
-            steps = read.collected(
-                lambda: tests.append(read.scalar(condition) if condition else build.TRUE)
-            )
-            leave = m.If(m.Unary("!", tests[0], m.BOOL), (m.Break(),))
-            made = m.While(build.TRUE, (*steps, leave, *body)) if steps else m.While(tests[0], body)
+            steps, test = read.apart(read.scalar, condition) if condition else ((), build.TRUE)
+            leave = m.If(m.Unary("!", test, m.BOOL), (m.Break(),))
+            made = m.While(build.TRUE, (*steps, leave, *body)) if steps else m.While(test, body)
         if not isinstance(made, m.Unknown):
             made = dataclasses.replace(made, pragmas=heading.pragmas, span=whole.span)
         read.pending += [made, loop.after]
@@ -170,10 +165,8 @@ class Statements:
     def _concurrent(self, header: Syntax, body: m.Body) -> m.For | m.Unknown:
         (first, *others), mask = header.parts
         if mask:
-            test = self._read.collected(
-                lambda: self._read.pending.append(m.If(self._read.scalar(mask), body))
-            )
-            body = test
+            steps, test = self._read.apart(self._read.scalar, mask)
+            body = (*steps, m.If(test, body))
         loop = self._counted(first.parts[0], first.parts[1:], body)
         for triplet in others:
             loop = self._counted(triplet.parts[0], triplet.parts[1:], (loop,))
@@ -207,17 +200,15 @@ class Statements:
             else:
                 clauses[-1][1].append(part)
         clauses.sort(key=lambda clause: _is_default(clause[0]))
-
-        def chain(rest: list[tuple[Syntax, list[Syntax]]]) -> None:
-            for clause, body in rest[:1]:
-                if _is_default(clause):
-                    self._read.pending += self._block(body)
-                else:
-                    condition, then = test(clause), self._block(body)
-                    otherwise = self._read.collected(lambda: chain(rest[1:]))
-                    self._read.pending.append(m.If(condition, then, otherwise))
-
-        chain(clauses)
+        links, chain = [], m.Body()
+        for clause, body in clauses:
+            if _is_default(clause):
+                chain = self._block(body)
+            else:
+                links.append((*self._read.apart(test, clause), self._block(body)))
+        for steps, condition, then in reversed(links):
+            chain = (*steps, m.If(condition, then, chain))
+        self._read.pending += chain
         self._read.pending += self._block(parts[-1:])
 
     def _matches(self, chosen: Any, clause: Syntax) -> m.Expression:

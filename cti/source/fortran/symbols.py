@@ -21,6 +21,7 @@ class Symbols:
 
     def __init__(self, read: Expressions) -> None:
         self._read = read
+        self._records: dict[str, m.Type] = {}
         self.bound: dict[str, Value] = {}
         self.variables: dict[str, m.Variable] = {}
         self.unallocated: set[str] = set()
@@ -37,11 +38,8 @@ class Symbols:
         flags = self._read.linker.flags
         if family == "double":
             return 16 if "-fdefault-real-8" in flags and "-fdefault-double-8" not in flags else 8
-        return (
-            8
-            if f"-fdefault-{'real' if family in ('real', 'complex') else 'integer'}-8" in flags
-            else 4
-        )
+        governing = "real" if family in ("real", "complex") else "integer"
+        return 8 if f"-fdefault-{governing}-8" in flags else 4
 
     def element_type(self, entity: Entity) -> m.Type:
         initial = entity.name[0]
@@ -55,11 +53,10 @@ class Symbols:
     def named_type(self, written: Syntax) -> m.Type:
         family, selector = written.parts
         if written.kind == "Declaration_Type_Spec":
-            return self.record(selector)
+            return self.record(selector) if isinstance(selector, str) else m.Opaque(f"{family}(?)")
         if family.startswith("double"):
-            return numbers.of_kind(
-                "complex" if "complex" in family else "real", self.default_kind("double")
-            )
+            family = "complex" if "complex" in family else "real"
+            return numbers.of_kind(family, self.default_kind("double"))
         if selector is None or selector.kind != "Kind_Selector":
             return numbers.of_kind(family, self.default_kind(family))
         kind = build.whole(self._read.scalar(selector.parts[1]))
@@ -82,11 +79,8 @@ class Symbols:
         element = of.element if isinstance(of, m.Array) else of
         if (items := self._read.listed(written)) is not None:
             return m.Aggregate(tuple(build.cast(item, element) for item in items), of)
-        found: list[m.Expression] = []
-        steps = self._read.collected(lambda: found.append(self._read.scalar(written)))
-        return (
-            m.Unknown(f"the value of {entity.name}", of) if steps else build.cast(found[0], element)
-        )
+        steps, value = self._read.apart(self._read.scalar, written)
+        return m.Unknown(f"the value of {entity.name}", of) if steps else build.cast(value, element)
 
     def _resolve(self, name: str) -> Value:
         scope = self._read.scope
@@ -159,7 +153,13 @@ class Symbols:
         return None
 
     def record(self, name: str) -> m.Type:
-        definition = self._read.scope.find(name) if isinstance(name, str) else None
+        """One object for all its uses, which is then written out once."""
+        if name not in self._records:
+            self._records[name] = self._record(name)
+        return self._records[name]
+
+    def _record(self, name: str) -> m.Type:
+        definition = self._read.scope.find(name)
         if not isinstance(definition, Syntax):
             return m.Opaque(f"type({name})")
         declarations = definition.inside("Component_Part")

@@ -14,7 +14,7 @@ from fparser.two.parser import ParserFactory
 from cti.source.fortran import lines as source_lines
 from cti.source.fortran.lines import Line
 from cti.source.model import Span
-from cti.source.program import Problem
+from cti.source.program import TOO_DEEP, Problem
 from cti.source.request import Request
 
 NAMES = ("Name", "Type_Name", "Intrinsic_Name")
@@ -51,6 +51,9 @@ def parse(source: str, request: Request, problems: list[Problem]) -> list[Syntax
     reader.set_format(FortranFormat(not source_lines.is_fixed_form(source, request.flags), False))
     try:
         tree = ParserFactory().create(std="f2008")(reader)
+    except RecursionError:
+        problems.append(Problem(TOO_DEEP, source))
+        return []
     except (Exception, SystemExit) as error:  # On bad text fparser raises all kinds, and exits.
         found = re.search(r"at line (\d+)", str(error))
         line = lines[min(int(found[1]), len(lines)) - 1] if found else Line("", source, 0)

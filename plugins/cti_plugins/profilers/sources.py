@@ -1,5 +1,7 @@
 """What the profilers ask about a codelet's text."""
 
+from collections.abc import Collection
+
 from cti.codelet.codelet import Codelet
 from cti.source import model as m
 from cti.source.program import Program
@@ -10,20 +12,18 @@ def unreadable(codelet: Codelet, program: Program) -> str | None:
     if codelet.manifest.steps:
         return "it launches kernels in steps, and profilers follow one launch"
     if program.entry is None:
-        problems = [
-            f"{p.file}:{p.line}: {p.message}" if p.file else p.message for p in program.problems
-        ]
-        return ": ".join([f"{codelet.manifest.entry} could not be read", *problems[:1]])
+        problems = [problem.text for problem in program.problems[:1]]
+        return ": ".join([f"{codelet.manifest.entry} could not be read", *problems])
     written = [p for p in program.functions[program.entry].parameters if p.extent_of is None]
     if len(written) != len(codelet.manifest.passed) and not codelet.manifest.wrapper:
         return f"the arguments are not those of {codelet.manifest.entry}"
     return None
 
 
-def last_line(codelet: Codelet, span: m.Span) -> int:
-    file = codelet.files.get(span.file)
-    text = file.read()[span.start : span.end] if file else b""
-    return span.line + text.rstrip().count(b"\n")
+def last_lines(codelet: Codelet, spans: Collection[m.Span]) -> dict[m.Span, int]:
+    paths = {span.file for span in spans} & codelet.files.keys()
+    contents = {path: codelet.files[path].read() for path in paths}
+    return {span: span.last_line(contents.get(span.file, b"")) for span in spans}
 
 
 def place(span: m.Span) -> str:

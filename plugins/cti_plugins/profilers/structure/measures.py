@@ -28,14 +28,12 @@ def profile(codelet: Codelet) -> Profile:
         features["launch_dimensions"] = len(trace.work_items)
         features["local_memory_bytes"] = trace.shared_bytes
         features["barriers"] = round(sum(passes) / trace.call.runs)
-    return Profile(
-        features,
-        [
-            Nest(span.file, span.line, sources.last_line(codelet, span), _of_nest(trace, regions))
-            for span, regions in trace.nests.items()
-        ],
-        list(dict.fromkeys(_notes(trace)))[:MAX_NOTES],
-    )
+    ends = sources.last_lines(codelet, trace.nests)
+    nests = [
+        Nest(span.file, span.line, ends[span], _of_nest(trace, regions))
+        for span, regions in trace.nests.items()
+    ]
+    return Profile(features, nests, list(dict.fromkeys(_notes(trace)))[:MAX_NOTES])
 
 
 def _notes(trace: Trace) -> Iterator[str]:
@@ -47,8 +45,7 @@ def _notes(trace: Trace) -> Iterator[str]:
 
 
 def _of_nest(trace: Trace, regions: Sequence[Region]) -> dict[str, float]:
-    whole = sum(region.cost for region in trace.call.walk())
-    share = sum(region.cost for region in regions) / whole if whole else 0
+    share = sum(region.cost for region in regions) / trace.cost if trace.cost else 0
     return {WORK_SHARE: round(share, 3), **_measure(trace, regions)}
 
 
@@ -69,10 +66,8 @@ def _loops(trace: Trace, regions: Sequence[Region]) -> dict[str, float]:
         return ids | {loop.counter for loop in region.enclosing}
 
     def stencil_points(region: Region) -> int:
-        staged = [access for access in region.accesses if access.storage != "private"]
-        return patterns.stencil_points(
-            staged if trace.work_items else region.accesses, axes(region)
-        )
+        accesses = [a for a in region.accesses if a.storage != "private" or not trace.work_items]
+        return patterns.stencil_points(accesses, axes(region))
 
     features = {
         "nest_depth": mean(lambda r: len(r.enclosing)),

@@ -32,6 +32,8 @@ FEATURES = (
 
 
 class VectorizationProfiler:
+    """Asks the compiler which loops it vectorizes, and why not the others."""
+
     version = 1
     features = FEATURES
 

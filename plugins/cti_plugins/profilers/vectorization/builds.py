@@ -1,6 +1,7 @@
 """Compiling a codelet for the vectorizer's report alone."""
 
 import os
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +15,9 @@ from cti_plugins import toolchain
 from cti_plugins.profilers.vectorization import remarks
 
 SECONDS = 120
-MOST_DUMP_CHARACTERS = 200_000_000
+MAX_LOOPS = 2000
+"""In the sources that are compiled. gcc writes some 150 kB about each."""
+LOOP = re.compile(rb"\b(?:for|while)\s*\(|^[ \t\d]*do\b", re.MULTILINE | re.IGNORECASE)
 DUMP = "cti-vectorizer.txt"
 REPORTING = {
     "gcc": ("-fopt-info-vec-optimized-missed", f"-fdump-tree-vect-details={DUMP}"),
@@ -34,6 +37,11 @@ class Report:
     text: str
 
 
+def is_too_large(codelet: Codelet, program: Program) -> bool:
+    texts = (codelet.files[source].read() for source in _needed(codelet, program))
+    return sum(len(LOOP.findall(text)) for text in texts) > MAX_LOOPS
+
+
 def report(
     codelet: Codelet, program: Program, compiler: toolchain.Compiler, flags: Sequence[str]
 ) -> Report:
@@ -41,15 +49,11 @@ def report(
     command = [*compiler.words, *toolchain.compile_flags(codelet), *flags]
     command += [*REPORTING[compiler.family], "-fno-lto", "-w", "-S", "-o", os.devnull]
     home = program.signature.file if program.signature else None
-    reached = {home, *(function.span.file for function in program.functions.values())}
     found: list[remarks.Remark] = []
     text = ""
     with cache.scratch() as folder:
         codelet.write_code(folder)
-        # Fortran needs the modules of the files before.
-        for source in (
-            s for s in codelet.manifest.sources if s in reached or codelet.language == "fortran"
-        ):
+        for source in _needed(codelet, program):
             keeper = KEEPERS.get(codelet.language, "") if source == home else ""
             built = _compile(command, folder, source, keeper.format(codelet.manifest.entry))
             text += f"$ {shlex.join([*command, source])}\n{built.log}"
@@ -58,10 +62,17 @@ def report(
             if compiler.family == "clang":
                 found += remarks.from_clang(built.log)
             elif (folder / DUMP).exists():
-                with (folder / DUMP).open(errors="replace") as dump:
-                    found += remarks.from_gcc(dump.read(MOST_DUMP_CHARACTERS))
+                with (folder / DUMP).open(encoding="utf-8", errors="replace") as dump:
+                    found += remarks.from_gcc(dump)
                 (folder / DUMP).unlink()
     return Report(found, text)
+
+
+def _needed(codelet: Codelet, program: Program) -> list[str]:
+    """Fortran needs the modules of the files before."""
+    reached = {function.span.file for function in program.functions.values()}
+    reached |= {program.signature.file} if program.signature else set()
+    return [s for s in codelet.manifest.sources if s in reached or codelet.language == "fortran"]
 
 
 def _compile(command: list[str], folder: Path, source: str, keeper: str) -> process.Finished:

@@ -3,14 +3,15 @@
 import itertools
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-PLACED = re.compile(r"(?P<file>.+?):(?P<line>\d+):\d+: (?P<kind>\w+): +(?P<text>.*)")
-GCC_FACTOR = re.compile(r"vectorization.factor (?:=|to) (\d+)")
+PLACED = re.compile(r"(?P<file>.+?):(?P<line>\d{1,10}):\d+: (?P<kind>\w+): +(?P<text>.*)")
+GCC_ENDING = re.compile(r"(LOOP VECTORIZED)|couldn't vectorize loop")
+GCC_FACTOR = re.compile(r"vectorization.factor (?:=|to) (\d{1,4})")
 GCC_REASON = re.compile(r"(?:not vectorized[:,] |failed: )?(.+?)(?: between .*| \(.*|[:.].*)?$")
 GCC_SUMMARY = re.compile(r"bad |Loop costings|couldn't vectorize")
-CLANG_WIDTH = re.compile(r"vectorized loop \(vectorization width: (?:vscale x )?(\d+)")
+CLANG_WIDTH = re.compile(r"vectorized loop \(vectorization width: (?:vscale x )?(\d{1,4})")
 CLANG_REASON = re.compile(r"loop not vectorized: (.+?)(?:[.;] | \[|$)|(the cost-model .+?) \[")
 IN_ORDER = "its floating-point sum must keep its order, one element at a time"
 NO_REASON = "the compiler gives no reason"
@@ -29,16 +30,17 @@ class Remark:
     """Whether the vector code runs only if a check finds that no accesses overlap."""
 
 
-def from_gcc(dump: str) -> Iterator[Remark]:
+def from_gcc(dump: Iterable[str]) -> Iterator[Remark]:
     """Reads the vectorizer's dump, since -fopt-info calls a sum that stays serial vectorized.
 
     gcc tries one vector size after another. For a loop that all of them fail on, -fopt-info gives
     the reason of the last and narrowest, which is seldom the one that matters.
     """
-    for section in dump.split("\nAnalyzing loop at ")[1:]:
+    for section in _sections(dump):
         tries = re.split(r"\*{5} Analysis +(?=failed|succeeded)", section)
-        ending = re.search(r"^.*(?:(LOOP VECTORIZED)|couldn't vectorize loop)", section, re.M)
-        if not ending or not (placed := PLACED.match(ending[0])):
+        if not (ending := GCC_ENDING.search(section)):
+            continue
+        if not (placed := PLACED.match(section, section.rfind("\n", 0, ending.start()) + 1)):
             continue
         file, line, _ = _place(placed)
         if not ending[1]:
@@ -60,6 +62,18 @@ def from_clang(log: str) -> Iterator[Remark]:
             yield Remark(file, line, lanes=int(width[1]))
         elif found := CLANG_REASON.match(text):
             yield Remark(file, line, found[1] or found[2])
+
+
+def _sections(dump: Iterable[str]) -> Iterator[str]:
+    """One loop's lines at a time."""
+    section: list[str] = []
+    for line in dump:
+        if line.startswith("Analyzing loop at "):
+            yield "".join(section)
+            section = [line]
+        elif section:
+            section.append(line)
+    yield "".join(section)
 
 
 def _gcc_reason(analysis: str) -> str:

@@ -1,11 +1,13 @@
 """Matches the compiler's remarks to the loops that the entry runs, and weighs them."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from cti.codelet.codelet import Codelet
 from cti.errors import CtiError
+from cti.execution import process
 from cti.mining import exhibits
 from cti.mining.features import Nest, Profile
 from cti.plugin.api import carried
@@ -28,6 +30,8 @@ NOTED_SHARE = 0.1
 
 Verdicts = Mapping[m.Span, Remark]
 """By loop, for one build."""
+Owners = Mapping[tuple[str, int], m.Span]
+"""By file and line, the innermost loop there."""
 
 
 def profile(codelet: Codelet) -> Profile:
@@ -41,16 +45,22 @@ def profile(codelet: Codelet) -> Profile:
     loops = trace.call.walk()[1:]
     if not any(loop.cost for loop in loops):
         return _unknown(f"no loop was found that {codelet.manifest.entry} runs")
-    with ThreadPoolExecutor(len(FLAGS)) as pool:
-        made = pool.map(
-            carried(lambda flags: builds.report(codelet, program, compiler, flags)), FLAGS.values()
-        )
-        reports = dict(zip(FLAGS, made, strict=True))
+    if builds.is_too_large(codelet, program):
+        return _unknown(f"its sources hold over {builds.MAX_LOOPS:,} loops")
+    report = carried(functools.partial(builds.report, codelet, program, compiler))
+    try:
+        with ThreadPoolExecutor(len(FLAGS)) as pool:
+            reports = dict(zip(FLAGS, pool.map(report, FLAGS.values()), strict=True))
+    except process.ChildTimeoutError:
+        return _unknown(f"{compiler.command} takes over {builds.SECONDS} s")
     if reports[BASELINE].remarks is None:
         raise CtiError(f"{codelet.name} does not compile:\n{reports[BASELINE].text}")
-    text = "\n".join(report.text for report in reports.values())
-    ends = {loop.span: sources.last_line(codelet, loop.span) for loop in loops}
-    verdicts = {n: _verdicts(ends, r.remarks) for n, r in reports.items() if r.remarks is not None}
+    text = "\n".join(one.text for one in reports.values())
+    ends = sources.last_lines(codelet, [loop.span for loop in loops])
+    owners = _owners(ends)
+    verdicts = {
+        n: _verdicts(owners, r.remarks) for n, r in reports.items() if r.remarks is not None
+    }
     if not any(verdicts.values()):
         return _unknown(f"{compiler.command} says nothing about the entry's loops", text)
     nests = [
@@ -68,14 +78,18 @@ def _unknown(reason: str, report: str = "") -> Profile:
     return Profile({}, notes=[f"Vectorization is unknown: {reason}."], report=report)
 
 
-def _verdicts(ends: Mapping[m.Span, int], remarks: Sequence[Remark]) -> Verdicts:
+def _owners(ends: Mapping[m.Span, int]) -> Owners:
+    smallest_last = sorted(ends, key=lambda span: span.end - span.start)[::-1]
+    return {(s.file, line): s for s in smallest_last for line in range(s.line, ends[s] + 1)}
+
+
+def _verdicts(owners: Owners, remarks: Sequence[Remark]) -> Verdicts:
     """A compiler may make several copies of a loop; the vectorized one is meant to run."""
     verdicts: dict[m.Span, Remark] = {}
     # Loops on one line cannot be told apart, and the inner one's reason says more.
     for remark in sorted(remarks, key=lambda r: (r.reason is not None, "nested" in str(r.reason))):
-        around = [s for s in ends if s.file == remark.file and s.line <= remark.line <= ends[s]]
-        if around:
-            verdicts.setdefault(min(around, key=lambda span: span.end - span.start), remark)
+        if span := owners.get((remark.file, remark.line)):
+            verdicts.setdefault(span, remark)
     return verdicts
 
 

@@ -5,7 +5,9 @@ from cti.mining.features import Feature, Profile, Trait
 
 FEATURES = (
     Feature("flops", "Floating-point operations in one call", 0.1, logarithmic=True),
-    Feature("bytes", "Distinct bytes read from inputs and written to outputs", 0.3, True),
+    Feature(
+        "bytes", "Distinct bytes read from inputs and written to outputs", 0.3, logarithmic=True
+    ),
     Feature(
         "arithmetic_intensity",
         "Flops for each of those bytes",
@@ -23,7 +25,7 @@ FEATURES = (
 class WorkProfiler:
     """Counts flops and bytes."""
 
-    version = 1
+    version = 2
     features = FEATURES
 
     def profile(self, codelet: Codelet) -> Profile:

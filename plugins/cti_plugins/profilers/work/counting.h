@@ -16,16 +16,21 @@
 #include <unistd.h>
 
 #define INLINE static inline __attribute__((always_inline))
+#ifdef LARGE /* A copy at each access would take the compiler minutes. */
+#define AT_EACH_ACCESS static __attribute__((noinline))
+#else
+#define AT_EACH_ACCESS INLINE
+#endif
 #define AT(T, address) (*(T *)(address))
 #define READ(T, address) AT(T, touch(read_bits, (address), sizeof(T)))
 #define WRITE(T, address) AT(T, touch(written_bits, (address), sizeof(T)))
 
-enum { MAX_ARRAYS = 256, STACK_BYTES = 1 << 30 };
+enum { STACK_BYTES = 1 << 30 };
 /* An array starts where its bits start a page, and a gap that faults lies on either side. */
 enum { GRAIN_BYTES = 8 << 16, GAP_BYTES = 256 << 20 };
 
 /* All arrays lie in one arena, so a pointer needs no record of where it came from. */
-static char *arena, *arrays[MAX_ARRAYS];
+static char *arena, **arrays;
 static size_t arena_bytes;
 static uint8_t *read_bits, *written_bits; /* One bit for each byte of the arena. */
 static uint64_t flops, bytes_accessed;
@@ -40,7 +45,7 @@ static _Noreturn void give_up(const char *reason)
 
 INLINE void count(int operations) { flops += operations; }
 
-INLINE char *touch(uint8_t *bits, char *address, size_t bytes)
+AT_EACH_ACCESS char *touch(uint8_t *bits, char *address, size_t bytes)
 {
     size_t offset = (uintptr_t)address - (uintptr_t)arena;
     if (offset >= arena_bytes)
@@ -99,8 +104,9 @@ static void *call_in_thread(void *unused)
 int main(int argc, char **argv)
 {
     const int total = argc / 2, open_to_all = PROT_READ | PROT_WRITE;
-    size_t starts[MAX_ARRAYS], sizes[MAX_ARRAYS];
+    size_t starts[total + 1], sizes[total + 1];
 
+    arrays = calloc(total + 1, sizeof *arrays);
     arena_bytes = GAP_BYTES;
     for (int a = 0; a < total; a++) {
         starts[a] = arena_bytes;

@@ -1,5 +1,6 @@
 """Building and running a codelet's counting program."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +14,11 @@ from cti_plugins import toolchain
 from cti_plugins.profilers import sources
 from cti_plugins.profilers.work import program as counting_program
 
-BUILD_SECONDS = 60
+BUILD_SECONDS = 120
 RUN_SECONDS = 25
-FLAGS = "-std=gnu11 -O2 -w -fwrapv -fno-strict-aliasing -fno-math-errno -ffp-contract=off -pthread"
+FLAGS = "-std=gnu11 -w -fwrapv -fno-strict-aliasing -fno-math-errno -ffp-contract=off -pthread"
+EFFORTS = ((40_000, "-O2"), (1_000_000, "-Og -DLARGE"), (math.inf, "-O0 -DLARGE"))
+"""By the program's characters, since an optimizer's time grows faster than they do."""
 
 
 class UncountedError(CtiError):
@@ -43,8 +46,7 @@ def count(codelet: Codelet) -> Work:
         raw = arrays.initial(codelet, array) if is_needed else None
         data += [str(codelet.size_bytes(array)), raw or ""]
     with cache.scratch() as folder:
-        (folder / "count.c").write_text(counting_program.text(codelet, program, keeps_floats))
-        _build(folder)
+        _build(counting_program.text(codelet, program, keeps_floats), folder)
         output = _run([folder / "count", *data])
     (flops, accessed_bytes), *touched = (map(int, line.split()) for line in output.splitlines())
     distinct_bytes = sum(
@@ -54,10 +56,17 @@ def count(codelet: Codelet) -> Work:
     return Work(flops, distinct_bytes, accessed_bytes)
 
 
-def _build(folder: Path) -> None:
-    compiler = [*toolchain.c_compiler().words, *FLAGS.split(), f"-I{Path(__file__).parent}"]
-    command = [*compiler, "count.c", "-o", "count", "-lm"]
-    built = process.run(command, seconds=BUILD_SECONDS, folder=folder)
+def _build(text: str, folder: Path) -> None:
+    (folder / "count.c").write_text(text, "utf-8")
+    effort = next(flags for most, flags in EFFORTS if len(text) <= most)
+    flags = [*FLAGS.split(), *effort.split(), f"-I{Path(__file__).parent}"]
+    command = [*toolchain.c_compiler().words, *flags, "count.c", "-o", "count", "-lm"]
+    try:
+        built = process.run(command, seconds=BUILD_SECONDS, folder=folder)
+    except process.ChildTimeoutError:
+        raise UncountedError(
+            f"its counting program takes over {BUILD_SECONDS} s to build"
+        ) from None
     if built.code != 0:
         first = built.log.partition("error: ")[2].partition("\n")[0] or built.log.strip()
         raise UncountedError(f"its counting program does not compile ({first})")

@@ -7,6 +7,7 @@ rules for them never have to match another language's.
 import json
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from cti.source import build, builtins, tree
 from cti.source import model as m
@@ -62,12 +63,9 @@ class Expressions:
         """An array keeps the extents that it had on entry, whatever becomes of the parameters."""
 
         def on_entry(node: m.Node) -> m.Node:
-            if isinstance(node, m.Name) and not node.is_global and node.name in self.parameters:
-                return (
-                    m.Name(f"{node.name}__first", node.type)
-                    if build.is_integer(node.type)
-                    else node
-                )
+            match node:
+                case m.Name(name, of, False) if name in self.parameters and build.is_integer(of):
+                    return m.Name(f"{name}__first", of)
             return node
 
         return f"(int64){self(tree.transform(size, on_entry))}"
@@ -120,7 +118,7 @@ class Expressions:
         match node:
             case m.Unknown(reason, _, parts) if SHUFFLE in reason and self._ignores(node.type):
                 return f"({', '.join(self(x) for x in parts if isinstance(x, m.Expression))}, 0)"
-            case m.Unknown(reason):
+            case m.Unknown(reason) | m.Cast(m.Unknown(reason), m.Record()):
                 return self._refusal(node, reason)
             case m.Constant(value):
                 return self._lanewise(node.type, [], lambda: _literal(value))
@@ -132,9 +130,8 @@ class Expressions:
             case m.Address(target):
                 return self.address(target)
             case m.Aggregate() if not isinstance(node.type, m.Array):
-                return (
-                    f"({{ {of} made = {{}}; {self.fill('(char *)&made', node.type, node)} made; }})"
-                )
+                filling = self.fill("(char *)&made", node.type, node)
+                return f"({{ {of} made = {{}}; {filling} made; }})"
             case m.Cast(operand) if not isinstance(node.type, m.Record):
                 return self._lanewise(node.type, [operand], lambda a: a)
             case m.Cast(operand):
@@ -145,9 +142,7 @@ class Expressions:
             case m.Binary(",", left, right):
                 return f"({self(left)}, {self(right)})"
             case m.Binary(_, left, right):
-                return self._lanewise(
-                    node.type, [left, right], lambda a, b: self._apply(node, a, b)
-                )
+                return self._lanewise(node.type, [left, right], partial(self._apply, node))
             case m.Select(condition, then, otherwise) if lanes(condition.type) > 1:
                 operands = [condition, then, otherwise]
                 return self._lanewise(node.type, operands, lambda c, a, b: f"{c} < 0 ? {a} : {b}")

@@ -219,12 +219,9 @@ def _leaks_float(node: m.Node) -> bool:
         case m.Builtin("memcpy" | "memmove"):
             return True
         case m.Cast(operand, m.Pointer()) if not isinstance(operand, m.Builtin):
-            return is_float(tree.element_type(operand.type)) != is_float(
-                tree.element_type(node.type)
-            )
-        case m.Unary() | m.Binary() | m.Cast() | m.Builtin() | m.Assign() if not is_float(
-            node.type
-        ):
-            parts = tree.children(node)
-            return any(isinstance(part, m.Expression) and is_float(part.type) for part in parts)
+            before, after = tree.element_type(operand.type), tree.element_type(node.type)
+            return is_float(before) != is_float(after)
+        case m.Unary() | m.Binary() | m.Cast() | m.Builtin() | m.Assign():
+            operands = (part for part in tree.children(node) if isinstance(part, m.Expression))
+            return not is_float(node.type) and any(is_float(part.type) for part in operands)
     return False

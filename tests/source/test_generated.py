@@ -1,0 +1,85 @@
+"""Sources as generators write them: long sums, many cases, and deep nests."""
+
+import pytest
+from cti_plugins.profilers.structure import StructureProfiler
+from cti_plugins.profilers.work import WorkProfiler
+
+from cti.codelet import folder
+from cti.codelet.files import File
+from cti.source import model as m
+from cti.source import nesting, reading, serial, tree
+from cti.source.request import Request
+from tests.driver import array, scalar, write_codelet
+
+N, COUNT = 200, 170
+LOOP = "for (int i = 0; i < n; i++)"
+
+
+def repeated(text, count=COUNT):
+    return "".join(text.format(k=k) for k in range(count))
+
+
+def kernel(path, body):
+    source = f"void kernel(int n, const double *x, double *y) {{\n{body}\n}}"
+    arguments = [scalar("n", "n"), array("x", "in"), array("y", "out")]
+    return folder.read(write_codelet(path / "one", source, sizes={"n": N}, arguments=arguments))
+
+
+def entry_of(codelet):
+    program = reading.read(codelet)
+    return program.functions[program.entry]
+
+
+BODIES = {
+    # It is 0 only if its terms keep their order.
+    "a sum": (
+        f"if (1e17 {repeated('- 1.0 ')} - 1e17 == 0) y[0] = x[0] * 2;",
+        COUNT + 2,
+    ),
+    "Horner's rule": (f"{LOOP} y[i] = {repeated('1 + x[i] * (', 90)} 2 {')' * 90};", 180 * N),
+    "a switch": (
+        f"{LOOP} switch (i) {{ {repeated('case {k}: y[i] = x[i] * 2; break;')} default:; }}",
+        COUNT,
+    ),
+    "else if": (
+        f"{LOOP} {repeated('if (i <= {k}) y[i] = x[i] * 2; else ')} y[i] = 1 + 2 * x[i];",
+        COUNT + 2 * (N - COUNT),
+    ),
+    "a condition": (f"{LOOP} if ({repeated('i != {k} && ')} 1) y[i] = x[i] * 2;", N - COUNT),
+}
+
+
+@pytest.mark.parametrize(("body", "flops"), BODIES.values(), ids=BODIES)
+def test_a_long_chain_is_made_shallow_and_does_the_same(tmp_path, body, flops):
+    codelet = kernel(tmp_path, body)
+    assert nesting.depth(entry_of(codelet)) < 2 * nesting.PIECE
+    assert WorkProfiler().profile(codelet).features["flops"] == flops
+    assert not StructureProfiler().profile(codelet).notes
+
+
+def test_the_deepest_model_can_be_profiled_and_what_is_deeper_is_named(tmp_path):
+    codelet = kernel(tmp_path, f"{LOOP} y[i] = {repeated('i == {k} ? 1 : ')} 0;")
+    assert nesting.depth(entry_of(codelet)) == nesting.MAX_DEPTH
+    for profiler in (WorkProfiler(), StructureProfiler()):
+        assert "code that is nested over 150 levels deep" in profiler.profile(codelet).notes[0]
+
+
+def test_many_conditional_terms_are_still_one_reduction(tmp_path):
+    terms = repeated("if (x[i] > {k}) sum += x[i];", 60)
+    codelet = kernel(tmp_path, f"double sum = 0; {LOOP} {{ {terms} }} y[0] = sum;")
+    assert StructureProfiler().profile(codelet).features["reduction_share"] == 1
+
+
+def test_a_long_fortran_select_case_is_shallow():
+    source = f"subroutine f(i)\nselect case (i)\n{repeated('case ({k});i = 1;')}end select\nend\n"
+    program = reading.answer(
+        Request("fortran", ("f.f90",), "f"), {"f.f90": File.of(source.encode())}
+    )
+    assert len(tree.find(program.functions["f"], m.Binary)) == COUNT
+    assert not tree.find(program.functions["f"], m.Unknown)
+
+
+def test_a_large_record_is_written_once_for_all_its_uses(tmp_path):
+    record = f"struct {{ {repeated('double f{k};')} }} s;"
+    program = reading.read(kernel(tmp_path, record + repeated("s.f{k} = 0;")))
+    assert serial.dumps(program).count('"f7"') == 2
