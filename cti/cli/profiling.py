@@ -73,7 +73,8 @@ def attach(
     codelet: options.Codelet,
     file: Annotated[Path, Argument(help="A tool's report, as text.", readable=False)],
     tool: Annotated[
-        str | None, Option(metavar="NAME", help="By default, the profiler that recognizes it.")
+        str | None,
+        Option("--profiler", metavar="NAME", help="By default, the one that recognizes it."),
     ] = None,
     device: Annotated[str, Option(metavar="NAME", help="Where it was made.")] = "",
     remove: Annotated[bool, Option("--remove", help="Take the report of this name off.")] = False,

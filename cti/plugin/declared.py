@@ -6,12 +6,14 @@ import re
 import shlex
 import shutil
 import tomllib
+from collections.abc import Callable
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from cti import cache
+from cti import cache, decoding
 from cti.errors import CtiError, InputError, UnavailableError
 from cti.execution import process
 from cti.mining.features import Feature, Profile
@@ -21,6 +23,12 @@ from cti.plugin.stage import Stage
 PROGRAM, SOURCES = "{program}", "{sources}"
 SECONDS = 120
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+TAKERS: dict[str, Callable[[list[float]], float]] = {
+    "first": itemgetter(0),
+    "last": itemgetter(-1),
+    "sum": sum,
+    "max": max,
+}
 
 
 class Pattern(BaseModel):
@@ -34,10 +42,10 @@ class Pattern(BaseModel):
 
     @field_validator("pattern")
     @classmethod
-    def _has_a_group(cls, pattern: str) -> str:
+    def _has_one_group_at_most(cls, pattern: str) -> str:
         try:
             groups = re.compile(pattern).groups
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"not a regular expression: {error}") from None
         if groups > 1:
             raise ValueError("put only the number in parentheses, and write other groups as (?:…)")
@@ -45,32 +53,30 @@ class Pattern(BaseModel):
 
     def value(self, report: str) -> float | None:
         found = re.findall(self.pattern, report, re.MULTILINE)
-        if self.take == "count" or not found:
-            return len(found) if self.take == "count" else None
-        numbers = list(map(_number, found))
-        return {"first": numbers[0], "last": numbers[-1], "sum": sum(numbers), "max": max(numbers)}[
-            self.take
-        ]
+        if self.take == "count":
+            return len(found)
+        return TAKERS[self.take]([_number(text) for text in found]) if found else None
+
+
+def _words(given: object) -> object:
+    return shlex.split(given) if isinstance(given, str) else given
+
+
+def _table(given: object) -> object:
+    return {"pattern": given} if isinstance(given, str) else given
+
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")]
 
 
 class Declaration(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    command: Annotated[
-        list[str],
-        BeforeValidator(lambda given: shlex.split(given) if isinstance(given, str) else given),
-        Field(min_length=1),
-    ]
+    command: Annotated[list[str], BeforeValidator(_words), Field(min_length=1)]
     description: str = ""
     usual: bool = False
     features: Annotated[
-        dict[
-            Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")],
-            Annotated[
-                Pattern, BeforeValidator(lambda p: {"pattern": p} if isinstance(p, str) else p)
-            ],
-        ],
-        Field(min_length=1),
+        dict[Name, Annotated[Pattern, BeforeValidator(_table)]], Field(min_length=1)
     ]
 
     @field_validator("command")
@@ -78,6 +84,8 @@ class Declaration(BaseModel):
     def _names_the_codelet(cls, words: list[str]) -> list[str]:
         if (words[-1] == PROGRAM) == (SOURCES in words) or PROGRAM in words[:-1]:
             raise ValueError(f"end it with {PROGRAM} to run the codelet, or give it {SOURCES}")
+        if words[0] in (PROGRAM, SOURCES):
+            raise ValueError("begin it with the tool's name")
         return words
 
 
@@ -85,9 +93,8 @@ class Declared:
     def __init__(self, declaration: Declaration) -> None:
         self._declared = declaration
         self.__doc__ = declaration.description or f"Runs {declaration.command[0]}."
-        self.version = int(
-            hashlib.sha256(declaration.model_dump_json().encode()).hexdigest()[:7], 16
-        )
+        digest = hashlib.sha256(declaration.model_dump_json().encode()).hexdigest()
+        self.version = int(digest[:7], 16)
         """Any edit makes the stored profiles outdated."""
         self.turn = 50 if declaration.usual else None
         self.features = [
@@ -103,15 +110,15 @@ class Declared:
     @classmethod
     def load(cls, file: Path) -> Self:
         try:
-            return cls(Declaration.model_validate(tomllib.loads(file.read_text("utf-8-sig"))))
+            return cls(Declaration.model_validate(tomllib.loads(decoding.text(file.read_bytes()))))
         except ValidationError as error:
             fault = error.errors()[0]
-            place, problem = (
-                ".".join(map(str, fault["loc"])),
-                fault["msg"].removeprefix("Value error, "),
-            )
+            place = ".".join(map(str, fault["loc"]))
+            problem = fault["msg"].removeprefix("Value error, ")
             raise InputError(f"{file}: {place}: {problem}.") from None
-        except (OSError, ValueError) as error:
+        except OSError as error:
+            raise InputError(f"{file}: cannot read it: {error.strerror}.") from None
+        except (ValueError, RecursionError) as error:
             raise InputError(f"{file}: {error}. Write a pattern in 'single quotes'.") from None
 
     def diagnose(self) -> list[Finding]:

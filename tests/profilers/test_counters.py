@@ -1,6 +1,7 @@
 """The counters' tools where they run here, and their reports in each documented form."""
 
 import contextlib
+import math
 import subprocess
 
 import pytest
@@ -17,6 +18,7 @@ from cti import cache
 from cti.confinement import methods
 from cti.errors import UnavailableError
 from tests.driver import needs_program
+from tests.profilers.damage import damaged
 from tests.profilers.staging import doubling, staged
 
 READERS = (Perf, Likwid, Cachegrind, Ncu, Nvml, Maqao)
@@ -43,6 +45,13 @@ PERF_INTERVALS = """#           time             counts unit events
      1.000100000 CPU0          1,500,000      cycles
      2.000200000 CPU0            500,000      cycles
 """
+PERF_HYBRID = """ Performance counter stats for './a.out':
+
+             1,000      cpu_atom/cycles/        #    0.8 GHz          ( +-  0.12% )  (25.00%)
+             2,000      cpu_core/cycles/        #    1.6 GHz                         (75.00%)
+             2,001      cpu_core/cycles/                                             (75.00%)
+"""
+PERF_WHOLE_HYBRID = PERF_HYBRID.replace("./a.out", "system wide")
 PERF_JSON = '{"counter-value" : "7,000000", "unit" : "", "event" : "cycles", "pcnt-running" : 9,00}'
 
 LIKWID = {"instructions": 4000, "instructions_per_cycle": 2, "l2_miss_share": 0.3}
@@ -137,6 +146,8 @@ REPORTS = {
     "perf -x;": (Perf, PERF_SEPARATED, PERF),
     "perf -x, in German": (Perf, PERF_SEPARATED.translate(str.maketrans(";.", ",,")), PERF),
     "perf -I": (Perf, PERF_INTERVALS, {"cycles": 2e6}),
+    "perf on two kinds of core": (Perf, PERF_HYBRID, {"cycles": 1750}),
+    "perf -a on two kinds of core": (Perf, PERF_WHOLE_HYBRID, {"cycles": 3000}),
     "perf -j in German": (Perf, PERF_JSON, {"cycles": 7}),
     "likwid": (Likwid, LIKWID_TABLES, LIKWID),
     "likwid -O -m": (Likwid, LIKWID_CSV, LIKWID),
@@ -166,6 +177,17 @@ def test_a_report_that_is_cut_short_gives_a_profile_or_a_sentence(reader, report
             reader().read(report[:end])
         except ValueError as error:
             assert str(error).startswith("it")  # noqa: PT017
+
+
+@pytest.mark.parametrize(("reader", "report", "_"), REPORTS.values(), ids=REPORTS)
+def test_a_damaged_report_gives_finite_features_or_a_sentence(reader, report, _):
+    for text in damaged(report):
+        try:
+            profile = reader().read(text)
+        except ValueError as error:
+            assert str(error).startswith("it")  # noqa: PT017
+        else:
+            assert not profile or all(map(math.isfinite, profile.features.values()))
 
 
 def test_what_perf_could_not_count_is_absent_and_named():

@@ -107,9 +107,9 @@ def test_a_faulty_declaration_is_explained(cti, text, words):
 def test_a_report_that_nothing_reads_is_kept_only_when_its_tool_is_named(cti, tmp_path):
     folder, file = codelet(tmp_path / "scale"), tmp_path / "notes.txt"
     file.write_text("Elapsed: a while\n")
-    assert "--tool" in cti.refuses("attach", folder, file)
+    assert "--profiler" in cti.refuses("attach", folder, file)
     assert cti.names() == []
-    assert cti.json("attach", folder, file, "--tool", "vtune")["features"] == {}
+    assert cti.json("attach", folder, file, "--profiler", "vtune")["features"] == {}
     assert cti("profile", "scale", "--report", "vtune").stdout == "Elapsed: a while\n"
     cti("attach", "scale", file, "--remove")
     assert "no report" in cti.refuses("profile", "scale", "--report", "vtune")

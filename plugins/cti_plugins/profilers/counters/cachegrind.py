@@ -12,11 +12,11 @@ from cti.mining.features import Profile
 from cti.plugin.protocols import Finding
 from cti.plugin.stage import Stage
 from cti_plugins.profilers.counters import tools, vocabulary
-from cti_plugins.profilers.counters.numbers import number
+from cti_plugins.profilers.counters.numbers import number, plain
 from cti_plugins.profilers.counters.vocabulary import known, ratio
 
 ADVICE = "Install it (on Debian: apt install valgrind)."
-OUT = "callgrind.out"
+OUT, MOST_OUT_BYTES = "callgrind.out", 64 << 20
 # Callgrind has cachegrind's simulator, and can count a single call.
 COMMAND = (
     *("valgrind", "--tool=callgrind", "--cache-sim=yes", "--branch-sim=yes", "--vgdb=no", "-q"),
@@ -64,11 +64,8 @@ class Cachegrind:
         is_cold = stage.runner.settings.cold or stage.seconds > LONG_SECONDS
         finished = tools.run(stage, (*COMMAND, _last_level()), 1 if is_cold else 2, changed)
         out = stage.folder / OUT
-        found = (
-            self.read(out.read_text(errors="replace"))
-            if out.exists() and out.stat().st_size < 1 << 26
-            else None
-        )
+        is_readable = out.exists() and out.stat().st_size < MOST_OUT_BYTES
+        found = self.read(out.read_text(errors="replace")) if is_readable else None
         if not (found and tools.has_called(finished)):
             if re.search("unhandled instruction|Illegal instruction", finished.log, re.I):
                 raise CtiError("Valgrind does not know an instruction in it, such as AVX-512's.")
@@ -114,7 +111,7 @@ def _from_file(report: str) -> dict[str, float] | None:
         return None
     if not (lines := TOTALS.findall(report)):
         raise ValueError("it ends before its totals. Let the program finish under Valgrind.")
-    words = re.sub(r"\(.*?\)", "", "".join(lines[-1])).split()
+    words = re.sub(r"\([^()]*\)", "", "".join(lines[-1])).split()
     numbers = [number(word) for word in words if word != "."]
     if not numbers or None in numbers:
         raise ValueError("its totals are not numbers. Attach the file as Valgrind wrote it.")
@@ -132,7 +129,7 @@ def _from_summary(report: str) -> dict[str, float] | None:
     counts: dict[str, float] = {}
     for label, digits in SUMMARY.findall(report):
         name = " ".join(label.split()).replace("L2d", "LLd")
-        counts[name] = counts.get(name, 0) + int(digits.replace(",", ""))
+        counts[name] = counts.get(name, 0) + (plain(digits.replace(",", "")) or 0)
     if "I refs" in counts or "D1 misses" in counts:
         return counts
     if re.search(r"^==\d+== C(ache|all)grind, ", report, re.M):

@@ -94,10 +94,10 @@ class Likwid:
             if values := [value for row in matching for value in row]:
                 # A thread that was idle, or that does not read its socket's counter, shows 0.
                 busy = [value for value in values if value] or [0]
-                features[name] = scale * (sum(values) if name in SUMMED else statistics.mean(busy))
+                features[name] = scale * (sum(values) if name in SUMMED else statistics.fmean(busy))
         pace = ratio(features.get("instructions"), features.get("cycles"))
         if pace is None and (cycles := [value for value in rows.get("CPI", ()) if value]):
-            pace = 1 / statistics.mean(cycles)
+            pace = 1 / statistics.fmean(cycles)
         several = [f"Of {len(regions)} regions, these are the counts of the longest, {region}."]
         features["instructions_per_cycle"] = pace
         return Profile(known(features), notes=several if len(regions) > 1 else (), report=report)

@@ -17,15 +17,16 @@ from cti_plugins.profilers.counters.vocabulary import known, ratio
 
 ADVICE = "Get it from maqao.org. The machine-code profiler does a like job without it."
 SECTION = re.compile(r"^Section [\d.]+: Binary (?:\(.*\) )?loop #(\d+)", re.M)
-PLACE = re.compile(r"The loop is defined in:?\s+(?:- )?(?:\S*/)?(\S+:[\d,-]*\d)")
+PLACE = re.compile(r"The loop is defined in:?\s++(?:- )?(?:[^\n/:]*+/)*+([^\n/:]++:[\d,-]*\d)")
 CYCLES = (
     r"each iteration of the binary loop takes ([\d.]+)",
     r"Overall L1: *([\d.]+)",
     r"lower the cost of an iteration from ([\d.]+)",
 )
 FLOPS = r"performance is used \(([\d.]+) out of"
-WIDTH = (r"(\d+)% of vector register length", r"using (\d+)% register length")
-SPEEDUP = r"By (?:fully )?vectorizing your loop, [^(]*\(([\d.]+)x speedup"
+WIDTH = (r"\b(\d{1,3})% of vector register length", r"using (\d+)% register length")
+SPEEDUP = r"By (?:fully )?vectorizing your loop, [^(]{0,200}\(([\d.]+)x speedup"
+CSV_HEADER = re.compile(r"^(?=.*[;,]).*(Vec\. ratio \(%\)|\[L1\] Nb cycles)", re.M)
 RATIOS = re.compile(r"Vectorization ratios\n(.*?)(?:Vector efficiency|\Z)", re.S)
 
 
@@ -74,7 +75,7 @@ class Maqao:
 
     def read(self, report: str) -> Profile | None:
         """A static report cannot tell which loop is hot."""
-        header = re.search(r"^.*(Vec\. ratio \(%\)|\[L1\] Nb cycles).*[;,]", report, re.M)
+        header = CSV_HEADER.search(report)
         if not (header or SECTION.search(report) or "Target processor is:" in report):
             return None
         found = _from_csv(report[header.start() :]) if header else _from_text(report)

@@ -39,10 +39,10 @@ METRICS = {
 FEATURE_OF = {label: name for name, labels in METRICS.items() for label in labels}
 PREFIXES = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 UNIT = re.compile(r"([numKMGT]?)(?:s|second|byte|cycle|[Hh]z)(?:/([num]?)(?:s|second))?")
-LAUNCH = re.compile(r"^ *\S.*, (?:Context \d+, Stream \d+|Invocations (\d+))", re.M)
+LAUNCH = re.compile(r"^ *\S.*, (?:Context \d+, Stream \d+|Invocations (\d{1,12}))", re.M)
 # A summary has a minimum and a maximum before the average.
 ROW = re.compile(
-    r"(?m)^ +(\S+(?: \S+)*)  +(?:([^\d\s]\S*) +)?(?:\d\S* +)*(\d[\d.,'\xa0\u202f]*) *$"
+    r"(?m)^ ++(\S++(?: \S++)*+)  ++(?:([^\d\s]\S*+) ++)?(?:\d\S*+ ++)*(\d[\d.,'\xa0\u202f]*+) *$"
 )
 CSV_HEADER = re.compile(r'^"?ID"?,"?Process ID"?,.*Kernel Name', re.M)
 
@@ -128,15 +128,15 @@ def _from_csv(text: str) -> list[list[Row]]:
     except csv.Error as error:
         raise ValueError(f"it is damaged ({error}). Attach it as ncu wrote it.") from None
     launches: dict[str, list[Row]] = {}
-    units = next((row for row in rows if not row["ID"]), {})
-    for row in (row for row in rows if row["ID"].isdigit()):
-        found = launches.setdefault(row["ID"], [])
+    units = next((row for row in rows if not row.get("ID", "")), {})
+    for row in (row for row in rows if row.get("ID", "").isdigit()):
+        found = launches.setdefault(row.get("ID", ""), [])
         if "Metric Name" in row:
             found.append(
                 (row["Metric Name"], row.get("Metric Unit", ""), row.get("Metric Value", ""))
             )
         else:
-            found += [(name, units.get(name, ""), row[name]) for name in row if name]
+            found += [(name, units.get(name, ""), row[name]) for name in FEATURE_OF if name in row]
     return list(launches.values())
 
 

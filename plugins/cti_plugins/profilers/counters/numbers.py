@@ -1,9 +1,10 @@
 """Numbers as tools print them, in any locale."""
 
-import math
 import re
 
-GROUPED = r"\d+(?:[.,'’ \u00a0\u202f]\d+)*"  # noqa: RUF001
+LARGEST = 1e30
+"""No tool counts that far, and within it sums, products and ratios stay finite."""
+GROUPED = r"\d++(?:[.,'’ \u00a0\u202f]\d++)*+"  # noqa: RUF001
 
 
 def number(text: str) -> float | None:
@@ -23,4 +24,4 @@ def plain(text: str) -> float | None:
         value = float(text.replace(",", "."))
     except ValueError:
         return None
-    return value if math.isfinite(value) else None
+    return value if value == 0 or 1 / LARGEST < value < LARGEST else None

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from cti import installation
 from cti.confinement import cell
 from cti.errors import CtiError, UnavailableError
 from cti.mining.features import Profile
@@ -16,7 +17,6 @@ from cti.plugin.stage import Stage
 from cti_plugins.profilers.counters import tools, vocabulary
 from cti_plugins.profilers.counters.numbers import plain
 
-ADVICE = "It needs NVIDIA's driver, and: pip install nvidia-ml-py"
 WATCH_SECONDS, PAUSE_SECONDS = 1.0, 0.05
 HEADER = "clocks.current.sm [MHz], clocks.current.memory [MHz], temperature.gpu"
 COLUMNS = {
@@ -94,7 +94,7 @@ class Nvml:
             cells = (row[place].strip() for row in rows if len(row) == len(header))
             numbers = (plain(text.partition(" ")[0]) for text in cells)
             if values := [value for value in numbers if value is not None]:
-                features[name] = statistics.mean(values) * COLUMNS[name][1]
+                features[name] = statistics.fmean(values) * COLUMNS[name][1]
         if not features:
             raise ValueError("it has nvidia-smi's header, but no sample. Attach the whole log.")
         return Profile(features, report=report)
@@ -102,12 +102,15 @@ class Nvml:
 
 @contextlib.contextmanager
 def _library() -> Iterator[Any]:
-    try:
-        import pynvml
+    installation.require("cuda", "pynvml", needed_by="The nvml profiler")
+    import pynvml
 
+    try:
         pynvml.nvmlInit()
-    except Exception as error:
-        raise UnavailableError(f"NVML does not start ({error}). {ADVICE}") from None
+    except pynvml.NVMLError as error:
+        raise UnavailableError(
+            f"NVML does not start ({error}). It needs NVIDIA's driver."
+        ) from None
     try:
         yield pynvml
     except pynvml.NVMLError as error:

@@ -2,7 +2,8 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 from cti.errors import UnavailableError
 from cti.execution import process
@@ -23,29 +24,48 @@ ALIASES = {"cpu-cycles": "cycles", "branch-instructions": "branches", "faults": 
 
 HEADING = re.compile(r"Performance counter stats for|^#\s+time\s.*counts\s+unit\s+events", re.M)
 MISSING = "<not (?:supported|counted)>"
-STAMP, PLACE = r"\d+[.,]\d{9}", r"[SN]\d+(?:-[A-Z]+\d+)*"
+STAMP, PLACE = r"\d++[.,]\d{9}", r"[SN]\d++(?:-[A-Z]++\d++)*+"
 PLAIN = re.compile(
-    rf"^ *(?:{STAMP} +)?(?:CPU\d+ +|{PLACE} +\d+ +)?(?P<count>{MISSING}|{GROUPED})"
-    r" +(?:(?P<unit>msec|ns|Joules|MiB) +)?(?!seconds)(?P<event>[A-Za-z]\S*)",
+    rf"^ *+(?P<when>(?:{STAMP} ++)?(?:CPU\d++ ++|{PLACE} ++\d++ ++)?)"
+    rf"(?P<count>{MISSING}|{GROUPED})"
+    r" ++(?:(?P<unit>msec|ns|Joules|MiB) ++)?(?!seconds)(?P<event>[A-Za-z]\S*+)"
+    r"(?:.*\((?P<percent>[\d.,]++)%\))?",
     re.M,
 )
 SEPARATED = (
-    rf"^ *(?:{STAMP}~)?(?:CPU\d+~|{PLACE}~\d+~)?(?P<count>{MISSING}|\d+(?:[.,]\d+)?)~"
-    r"(?P<unit>[A-Za-z]*)~(?P<event>[A-Za-z][\w.:/=-]*)~(?:[\d.,]+%~)?\d+~\d+[.,]\d\d\b"
+    rf"^ *+(?P<when>(?:{STAMP}~)?(?:CPU\d++~|{PLACE}~\d++~)?)"
+    rf"(?P<count>{MISSING}|\d++(?:[.,]\d++)?)~"
+    r"(?P<unit>[A-Za-z]*+)~(?P<event>[A-Za-z][\w.:/=-]{0,200})~(?:[\d.,]++%~)?\d++~"
+    r"(?P<percent>\d++[.,]\d\d)\b"
 )
 # Not read as JSON, which it is not in a locale with a decimal comma.
 JSON = re.compile(
-    r'"counter-value" *: *"(?P<count>[^"]*)", *"unit" *: *"(?P<unit>[^"]*)", *'
-    r'"event" *: *"(?P<event>[^"]+)"'
+    r'^(?P<when>.*?)"counter-value" *: *"(?P<count>[^"\n]*)", *"unit" *: *"(?P<unit>[^"\n]*)", *'
+    r'"event" *: *"(?P<event>[^"\n]+)"(?:.*?"pcnt-running" *: *(?P<percent>\d+(?:[.,]\d+)?))?',
+    re.M,
 )
+WHOLE_CPUS = re.compile(r"Performance counter stats for '(system wide|CPU\(s\))")
 ELAPSED = re.compile(r"^ *([\d.,]+)(?: \+- [\d.,]+)? seconds time elapsed", re.M)
-EVENT = re.compile(r"(?:cpu\w*/)?(.*?)(?:[:/]/?([ukhHGpP]*)/?)?")
+EVENT = re.compile(r"(?:(cpu\w*)/)?(.*?)(?:[:/]/?([ukhHGpP]{0,8})/?)?")
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    when: str
+    """Its interval and its CPU, where the report tells them apart."""
+    cores: str
+    """On a hybrid processor, the kind that counted: `cpu_core` or `cpu_atom`."""
+    event: str
+    modifiers: str
+    count: float | None
+    running_share: float
+    """Of the time. perf has scaled the count up to all of it."""
 
 
 class Perf:
     """Hardware counters, through perf stat."""
 
-    version = 1
+    version = 2
     turn = None
     features = vocabulary.described(
         *("instructions", "cycles", "instructions_per_cycle", "branch_miss_share", "l1_misses"),
@@ -81,7 +101,7 @@ class Perf:
             if HEADING.search(report) or '"counter-value"' in report:
                 raise ValueError("it holds no counter. Attach all that perf stat printed.")
             return None
-        counts = _totals(rows)
+        counts = _totals(rows, of_whole_cpus=bool(WHOLE_CPUS.search(report)))
         count, elapsed = counts.get, ELAPSED.search(report)
         last = ("cache-misses", "cache-references")
         if "LLC-load-misses" in counts and "LLC-loads" in counts:
@@ -100,7 +120,7 @@ class Perf:
             "counted_seconds": plain(elapsed[1]) if elapsed else None,
             "joules": count("power/energy-pkg"),
         }
-        missing = [e for e in dict.fromkeys(event for event, _, _ in rows) if e not in counts]
+        missing = [e for e in dict.fromkeys(row.event for row in rows) if e not in counts]
         notes = [f"perf could not count {', '.join(missing)}."] if missing else []
         return Profile(known(features), notes=notes, report=report)
 
@@ -116,25 +136,39 @@ class Perf:
         return found
 
 
-def _rows(report: str) -> Iterator[tuple[str, str, float | None]]:
-    """Each event with its modifiers and its count."""
+def _rows(report: str) -> Iterator[Row]:
     patterns = [JSON, *(re.compile(SEPARATED.replace("~", re.escape(s)), re.M) for s in ",;\t|:")]
     if heading := HEADING.search(report):
         patterns, report = [PLAIN], report[heading.start() :]
+    names_milliseconds = "(msec)" in report
     for row in (row for pattern in patterns for row in pattern.finditer(report)):
-        name, modifiers = EVENT.fullmatch(row["event"]).groups("")  # type: ignore[union-attr]
+        cores, name, modifiers = EVENT.fullmatch(row["event"]).groups("")  # type: ignore[union-attr]
         count = (number if heading else plain)(row["count"])
         is_in_nanoseconds = name.endswith("-clock") and row["unit"] in (None, "", "ns")
-        if count and is_in_nanoseconds and "(msec)" not in report:
+        if count and is_in_nanoseconds and not names_milliseconds:
             count /= 1e6
-        yield ALIASES.get(name, name), modifiers, count
+        share = (plain(row["percent"] or "") or 100) / 100
+        yield Row(row["when"], cores, ALIASES.get(name, name), modifiers, count, share)
 
 
-def _totals(rows: Sequence[tuple[str, str, float | None]]) -> dict[str, float]:
+def _totals(rows: Sequence[Row], *, of_whole_cpus: bool) -> dict[str, float]:
     """Over intervals, CPUs and modes. An event without a modifier holds those with one."""
-    whole = {name for name, modifiers, count in rows if not modifiers and count is not None}
-    totals: dict[str, float] = {}
-    for name, modifiers, count in rows:
-        if count is not None and not (modifiers and name in whole):
-            totals[name] = totals.get(name, 0) + count
-    return totals
+    counted = [row for row in rows if row.count is not None]
+    whole = {row.event for row in counted if not row.modifiers}
+    groups = defaultdict[tuple[str, str, str], dict[str, Row]](dict)
+    for row in counted:
+        if not (row.modifiers and row.event in whole):
+            # An event that is listed again, as for a group of metrics, counts once.
+            groups[row.event, row.modifiers, row.when].setdefault(row.cores, row)
+    totals = defaultdict[str, float](float)
+    for (event, _, _), by_cores in groups.items():
+        totals[event] += _over_cores(by_cores.values(), of_whole_cpus=of_whole_cpus)
+    return dict(totals)
+
+
+def _over_cores(rows: Collection[Row], *, of_whole_cpus: bool) -> float:
+    """A program is on one kind of core at a time, yet perf scales each kind's count to its run."""
+    if of_whole_cpus or len(rows) == 1:
+        return sum(row.count or 0 for row in rows)
+    counted = sum((row.count or 0) * row.running_share for row in rows)
+    return counted / min(sum(row.running_share for row in rows), 1)

@@ -14,8 +14,8 @@ from cti_plugins.profilers.machine_code.x86 import Operation
 
 SECONDS = 60
 HEADING = re.compile(r"^([0-9a-f]+) <(.*)>:$", re.M)
-LINE = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t(.+)$", re.M)
-PLACE = re.compile(r"^(.+):(\d+)", re.M)
+LINE = re.compile(r"^ *([0-9a-f]+):\t((?:[0-9a-f]{2} )+) *\t(.+)$", re.M)
+PLACE = re.compile(r"^(.+):(\d{1,10})", re.M)
 # Whatever follows an instruction in its slot has been decoded before the next slot begins.
 SLOT_BYTES, NOP = 32, b"\x90"
 
@@ -30,7 +30,8 @@ class Listing:
         self._parsed: dict[int, list[Operation]] = {}
 
     def name_at(self, address: int) -> str:
-        return self._names[bisect.bisect_right(self._starts, address) - 1]
+        index = bisect.bisect_right(self._starts, address) - 1
+        return self._names[index] if index >= 0 else ""
 
     def function_at(self, address: int) -> Sequence[Operation]:
         """Empty for an address in a library."""
@@ -38,7 +39,7 @@ class Listing:
         if index < 0:
             return ()
         if index not in self._parsed:
-            self._parsed[index] = _operations(self._texts[index])
+            self._parsed[index] = operations(self._texts[index])
         function = self._parsed[index]
         return function if function and address < function[-1].end else ()
 
@@ -50,7 +51,7 @@ def decode(codes: Mapping[int, bytes]) -> dict[int, Operation]:
     with cache.scratch() as folder:
         (folder / "code").write_bytes(b"".join(c.ljust(SLOT_BYTES, NOP) for c in codes.values()))
         text = _run(["objdump", "-D", "-w", "-b", "binary", "-m", "i386:x86-64", "code"], folder)
-    slots = {one.address: one for one in _operations(text)}
+    slots = {one.address: one for one in operations(text)}
     firsts = (slots[index * SLOT_BYTES] for index in range(len(codes)))
     return {at: Operation(at, one.code, one.text) for at, one in zip(codes, firsts, strict=True)}
 
@@ -72,14 +73,13 @@ def source_lines(
     for address, part in zip(addresses, re.split(r"^0x\w+$", text, flags=re.M)[1:], strict=False):
         for path, line in reversed(PLACE.findall(part)):
             whole = "/" + posixpath.normpath(path)
-            if int(line) and (
-                file := next((f for f in longest_first if whole.endswith(f"/{f}")), "")
-            ):
+            file = next((name for name in longest_first if whole.endswith(f"/{name}")), "")
+            if file and int(line):
                 found[address] = file, int(line)
     return found
 
 
-def _operations(text: str) -> list[Operation]:
+def operations(text: str) -> list[Operation]:
     return [
         Operation(int(address, 16), bytes.fromhex(code), " ".join(words.split()))
         for address, code, words in LINE.findall(text)

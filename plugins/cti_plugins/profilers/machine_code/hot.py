@@ -1,5 +1,6 @@
 """Finds the loop in which a call spends most of its time, and traces it."""
 
+import functools
 import platform
 import weakref
 from collections import Counter
@@ -86,6 +87,7 @@ def _busiest(
     """A sample belongs to the innermost loop around it, in its own function or in a caller."""
     known: dict[int, list[Loop]] = {}
 
+    @functools.cache
     def loop_at(address: int) -> Loop | None:
         if not (function := listing.function_at(address)):
             return None

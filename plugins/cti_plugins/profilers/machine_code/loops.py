@@ -45,9 +45,9 @@ def of(function: Sequence[Operation]) -> list[Loop]:
         latches[head].append(source)
     found = []
     for head, sources in latches.items():
-        inside = _reached(sources, predecessors, head) & _reached(
-            successors[head], successors, head
-        )
+        before = _reached(sources, predecessors, head)
+        onward = {at: [to for to in successors[at] if to in before] for at in before}
+        inside = _reached(onward[head], onward, head)
         inner = {at: [p for p in predecessors[at] if p in inside] for at in inside}
         found.append(Loop(head, {at: operations[at] for at in sorted(inside)}, inner))
     return sorted(found, key=lambda loop: len(loop.body))

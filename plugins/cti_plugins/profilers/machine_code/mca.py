@@ -10,6 +10,7 @@ from pathlib import Path
 from cti import cache, host
 from cti.errors import CtiError
 from cti.execution import process
+from cti_plugins.profilers.counters.numbers import plain
 from cti_plugins.profilers.machine_code.x86 import Operation
 
 SECONDS, ITERATIONS = 30, 100
@@ -47,18 +48,21 @@ def estimate(iteration: Sequence[Operation]) -> Estimate:
             finished = process.run(command, seconds=SECONDS, folder=folder)
             if finished.code == 0 and not re.search("error:|not a recognized", finished.log):
                 return read(finished.output, model)
-    raise CtiError(f"llvm-mca refuses the loop ({finished.log.strip().splitlines()[0]})")
+    reason = (
+        finished.log.strip().partition("\n")[0] or f"it {process.describe_ending(finished.code)}"
+    )
+    raise CtiError(f"llvm-mca refuses the loop ({reason})")
 
 
 def read(report: str, model: str) -> Estimate:
     def number(label: str) -> float:
-        if not (found := re.search(rf"^{label}: +([\d.]+)", report, re.M)):
+        if not (found := re.search(rf"^{label}: +([1-9]\d{{0,15}})$", report, re.M)):
             raise CtiError(f'llvm-mca\'s report has no "{label}"')
         return float(found[1])
 
     names = re.findall(r"^\[[\d.]+\] +- (\w+)$", report, re.M)
     row = report.partition("Resource pressure per iteration:\n")[2].splitlines()[1:2]
-    pressures = [float(word.replace("-", "0")) for word in "".join(row).split()]
+    pressures = [plain(word) or 0.0 for word in "".join(row).split()]
     pressure, name = max(zip(pressures, names, strict=False), default=(0.0, ""))
     issue_cycles = number("Total uOps") / number("Iterations") / number("Dispatch Width")
     unit = next((words for pattern, words in UNITS if re.search(pattern, name)), "a port")

@@ -32,6 +32,7 @@ OVERWRITES = re.compile(
     r"|v(?!fn?m|p?gather|pternlog|perm[it]2|pdp)"
 )
 CLEARS = re.compile(r"v?p?xor|sub[lq]?$|v?psub|v?pcmpeq")
+MERGES = re.compile(r"\{%k\d\}$")
 WIDENS = {"cltq": "rax", "cwtl": "rax", "cbtw": "rax", "cltd": "rdx", "cqto": "rdx", "cwtd": "rdx"}
 KINDS: tuple[tuple[Kind, re.Pattern[str]], ...] = (
     ("nothing", re.compile(r"nop|endbr|vzeroupper")),
@@ -130,7 +131,7 @@ class Operation:
         if self.name.startswith("lea"):
             return len(self.reads) == 1 and ",%" not in self.operands[0]
         if re.fullmatch(r"(add|sub)[lq]?", self.name):
-            return self.operands[0].startswith("$")
+            return any(operand.startswith("$") for operand in self.operands)
         return re.fullmatch(r"(inc|dec)[lq]?", self.name) is not None
 
     @cached_property
@@ -213,9 +214,7 @@ class Operation:
 
     @property
     def _overwrites(self) -> bool:
-        if not self._has_destination or self.operands[-1].endswith(
-            tuple(f"{n}}}" for n in range(8))
-        ):
+        if not self._has_destination or MERGES.search(self.operands[-1]):
             return False
         if self.name in ("movsd", "movss"):  # Between registers, they keep the upper part.
             return self.memory is not None
