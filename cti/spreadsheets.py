@@ -12,6 +12,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 SEPARATORS = (";", "\t", "|", ",", " ")
 """The comma comes late, since beside one of the earlier ones it is part of a number."""
 BLANKS = "".join(SEPARATORS) + '"\r\n\x1a\N{NO-BREAK SPACE}'
+MAX_TITLE_LINES = 100
 DECLARATION = re.compile(r'"?sep=([^"])', re.IGNORECASE)
 
 

@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from cti import compression, decoding
 from cti.errors import InputError
@@ -18,6 +18,7 @@ from cti.errors import InputError
 MAX_FILES = 20_000
 MAX_BYTES = 64 << 30
 MAX_DEPTH = 100
+MAX_HEADER_BYTES = MAX_FILES * 4096
 SUFFIXES = (".zip", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar")
 ZIP_STARTS = (b"PK\3\4", b"PK\5\6")
 ZIP_NAME_IS_UTF8, ZIP_HAS_PASSWORD = 0x800, 0x1
@@ -33,6 +34,20 @@ class Member:
     name: str
     stream: IO[bytes] | None
     """None for what is no plain file: a link or a device."""
+
+
+@dataclass
+class _Metered:
+    """`tarfile` reads a header whole, however many gigabytes it claims to have."""
+
+    stream: IO[bytes]
+    allowed_bytes: int
+
+    def read(self, size: int) -> bytes:
+        self.allowed_bytes -= size
+        if self.allowed_bytes < 0:
+            raise tarfile.ReadError("its headers are too large")
+        return self.stream.read(size)
 
 
 def unpack(archive: Path, folder: Path, where: str, most_bytes: int = MAX_BYTES) -> None:
@@ -70,10 +85,12 @@ def _members(archive: Path, check: Check) -> Generator[Member, None, None]:
 
 def _tar_members(file: io.BufferedReader, check: Check) -> Iterator[Member]:
     plain, total_bytes = compression.unpacked(file), 0
-    with tarfile.open(fileobj=plain, mode="r|") as tar:
+    metered: Any = _Metered(plain, MAX_HEADER_BYTES)
+    with tarfile.open(fileobj=metered, mode="r|") as tar:
         for count, info in enumerate(tar, start=1):
             total_bytes += info.size
             check(count, total_bytes)
+            metered.allowed_bytes += info.size
             if not info.isdir():
                 name = decoding.text(os.fsencode(info.name))
                 yield Member(name, tar.extractfile(info) if info.isreg() else None)

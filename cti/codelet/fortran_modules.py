@@ -10,7 +10,7 @@ DEFINITION = re.compile(
     r"^[ \t]*(?:module[ \t]+|submodule[ \t]*\([\w: \t]+\)[ \t]*)(\w+)[ \t\r]*(?:[!;]|$)", re.M
 )
 USE = re.compile(
-    r"(?:^|;)[ \t]*(?:use(?:[ \t]*,[ \t]*non_intrinsic)?[ \t:]+"
+    r"^[ \t]*(?:use(?:[ \t]*,[ \t]*non_intrinsic)?[ \t:]+"
     r"|submodule[ \t]*\((?:[\w \t]+:)?[ \t]*)(\w+)",
     re.M,
 )

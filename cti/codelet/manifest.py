@@ -28,6 +28,7 @@ from cti.errors import did_you_mean
 
 FILE_NAME = "codelet.toml"
 MAX_ARGUMENTS, MAX_PARAMETERS, MAX_STEPS = 250, 200, 100
+MAX_NAME_CHARACTERS, MAX_DESCRIPTION_CHARACTERS, MAX_TAGS = 100, 10_000, 100
 LANGUAGE_SPELLINGS = {"cpp": "c++", "cxx": "c++", "cl": "opencl", "cu": "cuda"}
 NATIVE_LANGUAGES = ("c", "c++", "fortran")
 PART_SUFFIXES = (".ispc", ".comp", ".cpp")
@@ -35,10 +36,10 @@ PART_SUFFIXES = (".ispc", ".comp", ".cpp")
 
 def checked_name(written: str) -> str:
     name = unicodedata.normalize("NFC", written.strip())
-    if not re.fullmatch(r"\w[\w .+()-]{0,99}", name):
+    if len(name) > MAX_NAME_CHARACTERS or not re.fullmatch(r"\w[\w .+()-]*", name):
         raise ValueError(
-            f'"{written}" cannot be a name. Use up to 100 letters, digits, spaces and . _ + - ( ), '
-            "with a letter or digit first."
+            f'"{written}" cannot be a name. Use up to {MAX_NAME_CHARACTERS} letters, digits, '
+            "spaces and . _ + - ( ), with a letter or digit first."
         )
     return name
 
@@ -46,7 +47,7 @@ def checked_name(written: str) -> str:
 def name_like(stem: str) -> str:
     """A name for the codelet that comes from a file."""
     composed = unicodedata.normalize("NFC", stem)
-    return re.sub(r"^\W+|[^\w .+()-]", "_", composed)[:100].strip() or "_"
+    return re.sub(r"^\W+|[^\w .+()-]", "_", composed)[:MAX_NAME_CHARACTERS].strip() or "_"
 
 
 def _part(path: str) -> str:
@@ -86,8 +87,9 @@ def _parameter_values(values: object) -> object:
 
 Language = Literal["c", "c++", "fortran", "opencl", "cuda"]
 Flags = Annotated[tuple[Line, ...], BeforeValidator(_flag_list), AfterValidator(separate_flags)]
-Description = Annotated[str, Field(max_length=10_000)]
-Tags = Annotated[Listed[Annotated[Line, Field(max_length=100)]], Field(max_length=100)]
+Description = Annotated[str, Field(max_length=MAX_DESCRIPTION_CHARACTERS)]
+Tag = Annotated[Line, Field(max_length=MAX_NAME_CHARACTERS)]
+Tags = Annotated[Listed[Tag], Field(max_length=MAX_TAGS)]
 
 
 class Tuning(Table):

@@ -40,7 +40,9 @@ TABLES: dict[object, type[Table]] = {
 
 def parse(content: bytes, where: str) -> Manifest:
     if len(content) > MAX_BYTES:
-        raise InputError(f"{where}: a manifest may have 1 MiB at most. Put data in data files.")
+        raise InputError(
+            f"{where}: a manifest may have {MAX_BYTES >> 20} MiB at most. Put data in data files."
+        )
     text = _text(content)
     try:
         data = tomllib.loads(text)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from cti import numerals
+from cti import numerals, spreadsheets
 from cti.errors import InputError, did_you_mean
 from cti.sparse import csr
 
@@ -24,7 +24,6 @@ WORDS = (
     ("general", "symmetric", "skew-symmetric", "hermitian"),
 )
 BLOCK_CHARACTERS, LONGEST_LINE = 4 << 20, 1 << 20
-MAX_TITLE_LINES = 100
 BANNER = re.compile(r'[\s"]*%+\s*matrixmarket\b(.*)', re.IGNORECASE)
 COMMENT = re.compile(r"[%#].*")
 BETWEEN_WORDS = re.compile(r'[\s,;"]+')
@@ -45,11 +44,15 @@ class Header:
         return self.field == "pattern"
 
     @property
+    def parts(self) -> list[str]:
+        """Of an entry."""
+        places = [] if self.is_dense else ["row", "column"]
+        return places if self.is_pattern else [*places, "value"]
+
+    @property
     def record(self) -> np.dtype[Any]:
         """Indices are floats too, since MATLAB and NumPy write 1e+05."""
-        places = [] if self.is_dense else ["row", "column"]
-        values = [] if self.is_pattern else ["value"]
-        return np.dtype([(name, "f8") for name in places + values])
+        return np.dtype([(part, "f8") for part in self.parts])
 
 
 class _LineError(Exception):
@@ -105,7 +108,7 @@ def _header(text: IO[str], label: str) -> tuple[Header, int]:
 
 def _banner(lines: Iterator[tuple[int, str]]) -> tuple[int, list[str]]:
     """Its line, which may stand below a title, and its words."""
-    for number, line in itertools.islice(lines, MAX_TITLE_LINES):
+    for number, line in itertools.islice(lines, spreadsheets.MAX_TITLE_LINES):
         if (found := BANNER.match(line)) and len(words := _words(found[1].lower())) >= len(WORDS):
             return number, words
     raise _LineError(
@@ -172,7 +175,7 @@ def _words(line: str) -> list[str]:
 def _mended(line: str, header: Header) -> str:
     """Where blanks or semicolons part all of an entry's numbers, a comma is a decimal one."""
     words = [word.strip('",') for word in COMMENT.sub("", line).replace(";", " ").split()]
-    if len(words) == len(header.record) and header.field in ("real", "double"):
+    if len(words) == len(header.parts) and header.field in ("real", "double"):
         words[-1] = words[-1].replace(",", ".")
     else:
         words = _words(line)
@@ -202,7 +205,7 @@ def _remedy(index: float) -> str:
 
 
 def _fault(line: str, header: Header) -> str:
-    words, names = _mended(line, header).split(), header.record.names or ()
+    words, names = _mended(line, header).split(), header.parts
     if "," in line:
         return "Write numbers with a point, and put spaces between them."
     if len(words) > len(names):
@@ -222,7 +225,7 @@ def _parsed_with_care(lines: Sequence[str], header: Header, done: int, left: int
     except _OutsideError as error:
         problem = str(error)
     except ValueError:
-        fields = ", ".join(header.record.names or ())
+        fields = ", ".join(header.parts)
         problem = (
             f'"{lines[0].strip()[:60]}" is not an entry ({fields}). {_fault(lines[0], header)}'
         )

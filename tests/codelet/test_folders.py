@@ -93,6 +93,15 @@ def test_a_damaged_archive_is_unpacked_or_refused_with_a_message(clean, tmp_path
     assert sorted(tmp_path.iterdir()) == [tmp_path / "archive", clean]
 
 
+def test_an_endless_header_is_not_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(bundle, "MAX_HEADER_BYTES", 50_000)
+    (tmp_path / "large").write_bytes(old_tar({"data": bytes(100_000)}))
+    bundle.unpack(tmp_path / "large", tmp_path, "large")
+    (tmp_path / "endless").write_bytes(old_tar({"n" * 100_000: b""}))
+    with pytest.raises(InputError, match="headers are too large"):
+        bundle.unpack(tmp_path / "endless", tmp_path, "endless")
+
+
 def test_a_name_that_fits_two_files_is_refused(clean):
     for name in ("Kernel.c", "KERNEL.c"):
         (clean / name).write_text("")

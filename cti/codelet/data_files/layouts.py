@@ -70,7 +70,7 @@ def _counts(cells: Sequence[str]) -> bool:
 
 def _is_numbered_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """pandas names columns 0, 1, 2. Above whole numbers, those could be data too."""
-    has_decimals = all(any(mark in cell for mark in numerals.MARKS) for cell in below[0])
+    has_decimals = any(mark in cell for mark in numerals.MARKS for cell in below[0])
     return row[0].strip() == "0" and _counts(row) and has_decimals
 
 

@@ -17,14 +17,13 @@ from cti.codelet.data_files.stream import DataError, Stream, described
 from cti.codelet.files import File
 from cti.numerals import Notation
 
-MAX_TITLE_LINES = 100
 CHUNK_CELLS = 1 << 16
 
 
 def read(name: str, file: File, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Stream:
     """A row is a row of the array, in Fortran too. A plain list is in the kernel's order."""
     lines = (line for _, line in _lines(file))
-    head = list(itertools.islice(lines, MAX_TITLE_LINES + 1))
+    head = list(itertools.islice(lines, spreadsheets.MAX_TITLE_LINES + 1))
     count = len(head) + sum(1 for _ in lines)
     if not head:
         raise DataError(f"{name} is empty. Save the numbers in it.")

@@ -25,7 +25,6 @@ FAILURES = {
 """What may stand in place of a time."""
 TIME = re.compile(r"seconds|(?:run)?time(?:[ _]*[ _(\[/](\w{1,12})[)\]]?)?")
 """Such as `time (ms)`, in lower case."""
-MAX_TITLE_LINES = 100
 
 
 class CsvFormat:
@@ -34,7 +33,7 @@ class CsvFormat:
     def read(self, document: Mapping[str, Any]) -> Results | None:
         text = io.StringIO(str(document.get("text", "")), newline=None)
         lines = [line for _, line in spreadsheets.filled_lines(text)]
-        if (header := _header(lines[:MAX_TITLE_LINES])) is None:
+        if (header := _header(lines[: spreadsheets.MAX_TITLE_LINES])) is None:
             return None
         place, separator = header
         names, *rows = (_cells(line, separator) for line in lines[place:])
