@@ -13,7 +13,7 @@ from cti.tuning.results import Result
 
 NEIGHBOURS = 3
 MOST_BYTES = 1 << 20
-"""Of notes, which are those of the last hundred matrices or so. Every new operator reads them."""
+"""Of notes, which are those of the last fifty matrices or so. Every new operator reads them."""
 OF_THE_MATRIX = ("INDEX_BITS", "RUN")
 """The pattern decides these, so a winner's values do not carry over."""
 

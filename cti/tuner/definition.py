@@ -110,7 +110,10 @@ class Definition:
             raise InputError(
                 f'{self.label} has no argument "{name}".{did_you_mean(name, parameters)}'
             )
-        pairs = [self._argument(*each) for each in zip(parameters.items(), given, strict=True)]
+        try:
+            pairs = [self._argument(*each) for each in zip(parameters.items(), given, strict=True)]
+        except InputError as error:
+            raise InputError(f"{self.label}: {error}{self._unread_signature()}") from None
         tables, values = [table for table, _ in pairs], [value for _, value in pairs]
         for name, array in self.constants.items():
             tables.append(arguments.array_table(name, array, "in") | {"memory": "constant"})
@@ -150,6 +153,15 @@ class Definition:
         keys = self.keys | {"sizes": sizes, "arguments": tables, "tuning": tuning}
         codelet = Codelet(manifest_text.validate(keys, self.label), self.files)
         return with_data(codelet, dict(zip(constant, self.constants.values(), strict=True)))
+
+    def _unread_signature(self) -> str:
+        """A sentence, with a space before it, if a fault in the source hides the types."""
+        program = None if self.bare.manifest.steps else reading.read(self.bare)
+        if program and program.problems and not program.signature:
+            first = program.problems[0]
+            place = f"{first.file}:{first.line}: " if first.file else ""
+            return f" Its signature could not be read: {place}{first.message}"
+        return ""
 
     def _signature(self, written: str) -> Sequence[Parameter]:
         """Empty if the source does not parse: the compiler will tell why."""

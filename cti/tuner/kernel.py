@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cti.codelet import includes
+from cti.codelet import folder, includes
 from cti.codelet.expressions import Value
 from cti.codelet.files import File
+from cti.codelet.manifest import LANGUAGE_SPELLINGS
 from cti.errors import InputError
 from cti.execution.bench import DEFAULT_TIMEOUT_SECONDS, Settings
 from cti.plugin import discovery
@@ -27,7 +28,6 @@ from cti.tuner.steps import Extents, Step
 from cti.tuning.goals import Stop
 
 SUFFIXES = {"cuda": ".cu", "opencl": ".cl", "c++": ".cpp", "c": ".c"}
-LANGUAGES = {suffix: name for name, suffix in SUFFIXES.items()} | {".cc": "c++", ".cxx": "c++"}
 SIGNS = {
     "cuda": r"\b__global__\b",
     "opencl": r"\b__kernel\b|\bkernel\s+(void|__attribute__)\b",
@@ -40,7 +40,7 @@ class Kernel:
 
     def __init__(
         self,
-        entry: str | Sequence[Step],
+        entry: str | Step | Sequence[Step],
         source: str | os.PathLike[str],
         parameters: Mapping[str, Sequence[Value]] = {},
         *,
@@ -60,7 +60,8 @@ class Kernel:
         rtol: float | None = None,
         atol: float | None = None,
     ) -> None:
-        files, language = _files(source, language and language.lower())
+        files, language = _files(source, language and _spelled(language))
+        entry = [entry] if isinstance(entry, Step) else entry
         launch = steps.launch_table(global_size, local_size, shared_bytes)
         if isinstance(entry, str) and launch is None and language in ("cuda", "opencl"):
             raise InputError(
@@ -163,10 +164,18 @@ def _files(source: str | os.PathLike[str], language: str | None) -> tuple[dict[s
         return {f"kernel{SUFFIXES.get(language, '')}": File.of(source.encode())}, language
     if not os.path.isfile(source):  # noqa: PTH113  Path's raises for a name that is too long.
         raise InputError(f"{source} is no file. Give the kernel's text, or the path of its source.")
+    from cti.source.draft import LANGUAGES  # `cti tune` imports this module, and starts without it.
+
     path = Path(source)
+    folder.check_source(path, str(path))
     names = dict.fromkeys([path.name, *includes.closure(path.parent, [path.name], ["."])])
     files = {name: File.of((path.parent / name).read_bytes()) for name in names}
-    return files, language or LANGUAGES.get(path.suffix) or _language_of(files[path.name].text())
+    by_suffix = LANGUAGES.get(path.suffix.lower())
+    return files, language or by_suffix or _language_of(files[path.name].text())
+
+
+def _spelled(language: str) -> str:
+    return LANGUAGE_SPELLINGS.get(language.lower(), language.lower())
 
 
 def _language_of(text: str) -> str:

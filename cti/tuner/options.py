@@ -39,7 +39,7 @@ class Options:
     def course(self) -> list[object]:
         """As JSON, all that must be the same for an interrupted search to resume."""
         objectives = [(o.expression.text, o.is_maximized) for o in self.objectives]
-        limits = map(dataclasses.astuple, (self.stop, self.settings))
+        limits = dataclasses.astuple(self.stop), dataclasses.astuple(self.settings)
         return [self.strategy, self.seed, self.threads, objectives, *limits]
 
     def drawn_seed(self) -> int:

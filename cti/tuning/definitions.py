@@ -192,7 +192,7 @@ def as_macro(value: Value) -> str:
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
-    parts, done = [], 0
+    parts, done = list[str](), 0
     for edit in sorted(set(edits), key=lambda edit: (edit.start, edit.end)):
         parts += text[done : edit.start], edit.text
         done = max(done, edit.end)

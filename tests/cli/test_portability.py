@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.driver import EXAMPLES
+from tests.driver import EXAMPLES, array, write_codelet
 from tests.web.client import codelet, serving, wasteful
 
 FAULTY = EXAMPLES / "faulty-configurations"
@@ -65,6 +65,20 @@ def test_problem_sizes_are_never_mixed(imported, tmp_path):
     replayed = imported.json("tune", "sized", "--replay", "A", "--size", "8,8")
     assert sorted(trial["seconds"] for trial in replayed["trials"]) == [0.001, 0.002, 0.003, 0.004]
     assert imported.json("tune", "sized", "--replay", "B")["history"] == 2
+
+
+def test_a_replay_tunes_groups_apart_among_what_was_recorded(imported, tmp_path):
+    tuning = {"parameters": {"A": [0, 1, 2], "B": [0, 1, 2]}, "groups": [["A"], ["B"]]}
+    source, arguments = "void kernel(double *y) { *y = 1; }", [array("y", "out", shape=[1])]
+    imported(
+        "import", write_codelet(tmp_path / "apart", source, arguments=arguments, tuning=tuning)
+    )
+    recorded = [
+        ({"A": a, "B": b}, 9 - a - b) for a in range(3) for b in range(3) if (a, b) != (1, 0)
+    ]
+    bring(imported, tmp_path, "apart", "A", recorded)
+    trials = imported.json("tune", "apart", "--replay", "A", "--strategy", "exhaustive")["trials"]
+    assert [tuple(t["parameters"].values()) for t in trials] == [(0, 0), (2, 0), (2, 1), (2, 2)]
 
 
 def test_implausible_times_get_a_warning(imported, tmp_path):

@@ -92,7 +92,7 @@ def test_the_tuner_settles_on_the_fastest_and_its_results_come_back(shipped):
     tile, calls = asked(folder, HOSTILE, 2048, folder / "out.json")
     assert (tile, calls) == ("64", str(1 + 3 * 4))  # One is rejected, and two lose clearly.
     imported = cti.json("results", "import", folder / "out.json", "--codelet", "sweep")
-    assert (imported["imported"], imported["device"]) == (4, HOSTILE)
+    assert (imported["imported"], imported["files"][0]["device"]) == (4, HOSTILE)
     entries = cti.json("export", "sweep", folder / "again.h", "--header")["entries"]
     (learned,) = [e for e in entries if (e["device"], e["sizes"]) == (HOSTILE, {"n": 2048})]
     assert learned["candidates"][0]["TILE"] == 64

@@ -94,6 +94,17 @@ def test_bad_arguments_are_named(arguments, words):
         api.Kernel("scale", SCALE, {"PASSES": [1]}).tune(*arguments)
 
 
+def test_a_source_is_taken_as_people_save_it_or_refused_with_the_cause(tmp_path):
+    path, text = tmp_path / "mise à l'échelle.CPP", f"// déjà\n{SCALE}".replace("\n", "\r\n")
+    path.write_bytes(text.encode("latin-1"))
+    assert api.Kernel("scale", path, {"PASSES": [1]}).tune(9, 2, X, 0 * X).best.status == "ok"
+    path.write_bytes(text.encode("utf-16"))
+    with pytest.raises(api.InputError, match="UTF-16"):
+        api.Kernel("scale", path)
+    with pytest.raises(api.InputError, match=r"could not be read: kernel\.c:1"):
+        api.Kernel("scale", "int a = {; /* void scale(int n) {} */ void (scale").tune(9)
+
+
 @pytest.mark.parametrize(
     ("method", "options", "words"),
     [

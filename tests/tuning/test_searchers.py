@@ -83,6 +83,18 @@ def test_history_leads_straight_to_the_best_and_is_left_where_it_misleads():
     assert count("model", history=misleading) <= 2 * count("model")
 
 
+def test_history_serves_in_a_space_too_large_to_weigh_whole():
+    space = Space({name: list(range(1, 8)) for name in "abcdef"})
+
+    def measure(c):
+        return Result(c, "ok", 1 + sum((value - 3) ** 2 for value in c.values()))
+
+    earlier = [measure(space.configuration(point)) for point in space.listed[::999]]
+    run = searched("model", space, measure, history=[earlier], budget=26)
+    assert len(run.trials) == 26
+    assert run.best.seconds < min(result.seconds for result in earlier)
+
+
 def test_a_few_results_of_a_codelet_with_fewer_parameters_still_help():
     some = [bowl(BOWL.configuration(point)) for point in list(BOWL)[::17]]
     fewer = [Result({n: r.parameters[n] for n in "abd"}, r.status, r.seconds) for r in some]

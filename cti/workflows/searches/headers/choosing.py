@@ -31,7 +31,7 @@ class Chooser:
         self.groups = {place: _leader_first(own) for place, own in self.groups.items()}
         self.rankings = {
             (name, sizes): self._kept(
-                key for one in own for key in one.ranking() if (name, key) not in self._failed
+                key for one in own for key in one.ranking if (name, key) not in self._failed
             )
             for (name, sizes), own in self.groups.items()
         }
@@ -64,7 +64,7 @@ class Chooser:
             )
         if self._gathered.has_faster_edit:
             yield "A recipe that edits the kernel has a confirmed gain. --sources includes it."
-        leaders = (one.ranking()[:1] for one in self.standings)
+        leaders = (one.ranking[:1] for one in self.standings)
         if any(key in self._wrong for keys in leaders for key in keys):
             yield "A winner is left out, since it gave wrong outputs on another device or size."
 
@@ -86,7 +86,7 @@ class Chooser:
         own = {name: group for (name, at), group in self.groups.items() if at == sizes}
         failed = {key for _, key in self._failed}
         if len(own) == 1:
-            keys = [key for group in own.values() for one in group for key in one.ranking()]
+            keys = [key for group in own.values() for one in group for key in one.ranking]
         else:
             found = Portability({n: _merged(group) for n, group in own.items()}).configurations
             merits = {key: (len(one.efficiencies), one.merit) for key, one in found.items()}
@@ -132,7 +132,7 @@ def _leader_first(newest_first: Sequence[Standing]) -> list[Standing]:
         one
         for one in newest_first
         if newest.baseline and one.baseline == newest.baseline
-        if newest.last.keys().isdisjoint(one.ranking()[:1])
+        if newest.last.keys().isdisjoint(one.ranking[:1])
     )
     leader = max([newest, *rivals], key=lambda one: one.gain)
     return [leader, *(one for one in newest_first if one is not leader)]

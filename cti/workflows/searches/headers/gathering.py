@@ -29,6 +29,9 @@ from cti.workflows.programs.trying import STATE, goal_of
 
 Values = Mapping[str, Value]
 
+UNREAD = ("samples", "log", "title", "traits", "message", "warnings", "created", "recipe_checksum")
+"""Of a trial's columns. A codelet may have 100,000 trials."""
+
 
 @dataclass(frozen=True)
 class Version:
@@ -69,7 +72,10 @@ class Version:
 
 @dataclass
 class Standing:
-    """What one search or file, or several alike, found on one device at one size."""
+    """What one search or file, or several alike, found on one device at one size.
+
+    All its trials are added before it is asked anything.
+    """
 
     version: Version
     device: models.Device
@@ -100,6 +106,7 @@ class Standing:
         if len(trial.checks) > 1 or trial.comparison or trial.is_baseline:
             self.checked.add(key)
 
+    @functools.cached_property
     def costs(self) -> dict[str, float | None]:
         """By the objective that was searched for; None for a failure."""
         worked = [trial for trial in self.last.values() if trial.ok]
@@ -107,9 +114,10 @@ class Standing:
         cost = goal_of(worked[-1], sizes).cost if worked else lambda _: None
         return {key: cost(trial) for key, trial in self.last.items()}
 
+    @functools.cached_property
     def ranking(self) -> list[str]:
         """A confirmed gain leads. Where pairs of runs showed none, the baseline does."""
-        costs = {key: cost for key, cost in self.costs().items() if cost is not None}
+        costs = {key: cost for key, cost in self.costs.items() if cost is not None}
         gains = {key: one.speedup for key, one in self.compared.items() if one.is_gain}
         first = self.baseline if self.compared else None
         return sorted(costs, key=lambda key: (-gains.get(key, key == first), costs[key]))
@@ -120,7 +128,7 @@ class Standing:
 
     def results(self) -> dict[str, Result]:
         """With the objective in the place of seconds. Only ratios between them mean anything."""
-        costs = self.costs()
+        costs = self.costs
         least = min((cost for cost in costs.values() if cost is not None), default=0)
         return {
             key: Result(self.values[key], self.last[key].status, None)
@@ -160,11 +168,13 @@ class Gathered:
         """The newest first. Of a whole program, only those of its latest state at each size."""
         found: dict[object, Standing] = {}
         for version in self.versions:
+            devices = {device.id: device for device in results.devices(version.revision)}
             for trial, values in self._trials(version):
-                sizes, about = self._sizes_of(trial, version), _state(trial)
+                device = devices.get(trial.device_id) or trial.device  # It may have just come.
+                sizes, about = self._sizes_of(trial, device, version), _state(trial)
                 key = version.revision.id, trial.device_id, sizes, about
                 if key not in found:
-                    found[key] = Standing(version, trial.device, sizes)
+                    found[key] = Standing(version, device, sizes)
                 found[key].add(trial, values)
         kept, states = [], dict[object, object]()
         for one in sorted(found.values(), key=lambda s: -(s.newest.id if s.newest else 0)):
@@ -177,7 +187,8 @@ class Gathered:
         rows = trials.of(version.revision).filter(
             results.CONFIGURATIONS, Q(cold=False) | trials.WRONG
         )
-        rows = rows.exclude(trials.HURRIED).exclude(trials.THREADED).defer("samples", "log")
+        rows = rows.exclude(trials.HURRIED).exclude(trials.THREADED).defer(*UNREAD)
+        rows = rows.select_related(None).select_related("compared")
         lists, launch = self.current.revision.parameters, functools.cache(self._launch)
         constants = {name: own[0] for name, own in lists.items() if len(own) == 1}
         for trial in rows.iterator():
@@ -207,8 +218,10 @@ class Gathered:
                 return launching.values(before, candidate, with_source=self.with_sources)
         return None
 
-    def _sizes_of(self, trial: models.Trial, version: Version) -> tuple[int, ...]:
-        if trial.device.runtime == IMPORTED and len(stated := _stated(trial)) == len(self.sizes):
+    def _sizes_of(
+        self, trial: models.Trial, device: models.Device, version: Version
+    ) -> tuple[int, ...]:
+        if device.runtime == IMPORTED and len(stated := _stated(trial)) == len(self.sizes):
             return stated
         return tuple(version.sizes.get(name, 0) for name in self.sizes)
 

@@ -30,10 +30,12 @@ class Choosing(Trail):
         self._threads = ThreadpoolController()
         listed = task.space.listed
         self._is_whole = listed is not None and len(listed) <= MOST_WEIGHED
+        self._favourites = (
+            [] if self._is_whole else [*map(task.space.allowed, self._memory.favourites())]
+        )
         start = listed if listed is not None and self._is_whole else self._some(MOST_WEIGHED // 2)
-        favourites = map(task.space.allowed, [] if self._is_whole else self._memory.favourites())
-        self._weigh(np.vstack([start, *favourites]))
-        self._scores: Floats = np.zeros(len(self._points))
+        self._weigh(start)
+        self._promising = self._points[:KEPT]
 
     def choose(self) -> Point | None:
         # A library's idle threads spin, and would disturb the timing that follows.
@@ -51,8 +53,10 @@ class Choosing(Trail):
             if is_informed and count % max(4, 2 * period) == 0:
                 # An earlier search's favourite: a model smooths such single points away.
                 return self._top(self._merits[:, self._most_alike()])
-            self._scores = self._improvement(informed=is_informed)
-            return self._top(self._scores)
+            scores = self._improvement(informed=is_informed)
+            if not self._is_whole:
+                self._promising = self._points[np.argsort(-scores)[:KEPT]]
+            return self._top(scores)
 
     def _coverage(self) -> Floats:
         """How much better the earlier searches would have done, had they tried it as well."""
@@ -84,10 +88,12 @@ class Choosing(Trail):
         values = (values - values.mean()) / (values.std() + 1e-9)
         pending = sorted(self.pending)
         points, values = self._rows([*told, *pending]), np.append(values, [0.0] * len(pending))
-        clues, all_clues = (
-            self._clues(merits)[:, : len(self._memory) + 1 if informed else 0]
-            for merits in (self._memory.merits(points), self._merits)
-        )
+        if informed:
+            clues, all_clues = _clues(self._memory.merits(points)), _clues(self._merits)
+        else:
+            clues, all_clues = (
+                np.zeros((len(own), 0), np.float32) for own in (points, self._points)
+            )
         regression = self._informed if informed else self._naive
         lead, all_lead = (c[:, :1].sum(axis=1) for c in (clues, all_clues))
         regression.fit(self._likeness.codes(points), clues, values - lead)
@@ -96,13 +102,6 @@ class Choosing(Trail):
         bell = np.exp(-(ahead**2) / 2) / np.sqrt(2 * np.pi)
         return np.asarray(deviation * (ahead * special.ndtr(ahead) + bell))
 
-    def _clues(self, merits: Floats) -> Floats:
-        """The earlier searches' mean opinion, and how each departs from that."""
-        if not self._memory:
-            return merits
-        mean = merits.mean(axis=1, keepdims=True)
-        return np.hstack([4 * mean, 4 * (merits - mean)])
-
     def _top(self, scores: Floats) -> Point | None:
         best: NDArray[np.intp] = np.argsort(-scores)[: len(self.seen) + 1]
         rows = (tuple(row.tolist()) for row in self._points[best])
@@ -110,18 +109,32 @@ class Choosing(Trail):
 
     def _renew(self) -> None:
         """Where not all points can be weighed: the promising ones, their neighbours, and others."""
-        kept = self._points[np.argsort(-self._scores)[:KEPT]]
-        centres = [*self.best(3), *map(tuple, kept[:3].tolist())]
+        centres = [*self.best(3), *map(tuple, self._promising[:3].tolist())]
         near = np.vstack([self.space.neighbours(centre) for centre in centres])
-        self._weigh(np.vstack([kept, self.random.permutation(near)[:FRESH], self._some(FRESH)]))
+        some_near = self.random.permutation(near)[:FRESH]
+        self._weigh(np.vstack([self._promising, some_near, self._some(FRESH)]))
 
     def _weigh(self, points: Points) -> None:
-        self._points = self.random.permutation(np.unique(points, axis=0))
+        distinct = np.unique(np.vstack([points, *self._favourites]), axis=0)
+        self._points = self.random.permutation(distinct)
         self._codes = self._likeness.codes(self._points)
-        self._merits = self._memory.merits(self._points)
+        self._known_merits: Floats | None = None
+
+    @property
+    def _merits(self) -> Floats:
+        """Of the points that are weighed. Most turns do without history, and so without these."""
+        if self._known_merits is None:
+            self._known_merits = self._memory.merits(self._points)
+        return self._known_merits
 
     def _some(self, count: int) -> Points:
         return self.space.sample(self.random, count)
 
     def _rows(self, points: list[Point]) -> Points:
         return np.array(points, np.int32).reshape(len(points), len(self.space.names))
+
+
+def _clues(merits: Floats) -> Floats:
+    """The earlier searches' mean opinion, and how each departs from that."""
+    mean = merits.mean(axis=1, keepdims=True)
+    return np.hstack([4 * mean, 4 * (merits - mean)])
