@@ -86,14 +86,13 @@ def measure(matrix: Any, sibling: Any, arrays: Any, threads: int | None, copy_ra
         Layout(problem.survey, "csr") if is_vendors else problem.choices.layout(cold.parameters)
     )
     fixed = f", {seconds['fixed'] / seconds['tuned']:.2f}× fixed" if "fixed" in seconds else ""
+    held = "" if arrays is np else f", holds {held_bytes / layout.size_bytes:.2f}× the winner"
     print(
         f"{cold.format:6} {1e6 * seconds['tuned']:7.0f} µs, "
         f"{seconds['vendor'] / seconds['tuned']:.2f}× vendor{fixed}, "
         f"{layout.moved_bytes / seconds['tuned'] / copy_rate:.0%} of copy, "
         f"calls {calls[0]} cold, {calls[1]} after a similar one, "
-        f"{len(cold_course)} trials in {tuning_seconds:.1f} s"
-        + f", holds {held_bytes / layout.size_bytes:.2f}× the winner"
-        * (arrays is not np),
+        f"{len(cold_course)} trials in {tuning_seconds:.1f} s{held}",
         flush=True,
     )
     return seconds["vendor"] / seconds["tuned"]

@@ -20,6 +20,7 @@ def test_a_diff_is_the_standard_librarys(old, new):
     assert between(old, new) == b"".join(expected)
 
 
+@needs_program("patch")
 def test_texts_that_are_hard_to_match_get_a_coarse_diff_that_applies(tmp_path):
     old = [b"%d\n" % n for n in range(20_000)]
     new = [line if n % 2 else b"x" + line for n, line in enumerate(old)]

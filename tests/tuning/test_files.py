@@ -116,7 +116,7 @@ def test_results_need_no_source_and_replay_with_the_other_devices_as_history(cti
     assert "no source" in cti.refuses("run", "k")
     assert "GPU <A>" in cti.refuses("tune", "k", "--replay", "C")
     with serving(cti) as server:
-        page = server.signed_in().get("/codelets/k/", device=1)
+        page = server.signed_in().get("/codelets/k/", tuned_on=1)
         assert "x=64, y=0" in page.text
         assert "Importance" in page.text
         assert "GPU <A>" not in page.body

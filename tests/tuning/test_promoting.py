@@ -157,6 +157,7 @@ def test_no_text_takes_long_to_search_for_a_name_or_ends_in_another_error(tmp_pa
             assert "STEP" in promoting.standing_alone(original, won, stays_tunable=True).parameters
 
 
+@needs_program("patch")
 def test_the_patch_applies_to_the_folder_that_had_no_parameter(cti, tmp_path):
     source = """#define ROUNDS 200000
     void kernel(int n, const double *x, double *y)
