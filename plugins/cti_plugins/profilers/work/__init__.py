@@ -25,7 +25,7 @@ FEATURES = (
 class WorkProfiler:
     """Counts flops and bytes."""
 
-    version = 2
+    version = 1
     features = FEATURES
 
     def profile(self, codelet: Codelet) -> Profile:
