@@ -92,7 +92,7 @@ def measure(matrix: Any, sibling: Any, arrays: Any, threads: int | None, copy_ra
         f"{seconds['vendor'] / seconds['tuned']:.2f}× vendor{fixed}, "
         f"{layout.moved_bytes / seconds['tuned'] / copy_rate:.0%} of copy, "
         f"calls {calls[0]} cold, {calls[1]} after a similar one, "
-        f"{len(cold_course)} trials in {tuning_seconds:.1f} s{held}",
+        f"{len(cold.table)} trials in {tuning_seconds:.1f} s{held}",
         flush=True,
     )
     return seconds["vendor"] / seconds["tuned"]

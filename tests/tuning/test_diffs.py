@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from cti.codelet.files import File
 from cti.tuning import diffs
+from tests.driver import needs_program
 
 LINES = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\r\n", b"\n"]), max_size=30)
 
