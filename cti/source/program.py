@@ -48,3 +48,5 @@ class Program:
     """The entry's, if all of its types are known."""
     definitions: tuple[Definition, ...] = ()
     problems: tuple[Problem, ...] = ()
+    is_overloaded: bool = False
+    """Whether other functions have the entry's name."""

@@ -5,7 +5,7 @@ import hashlib
 import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -55,10 +55,14 @@ def read(codelet: Codelet) -> Program:
         manifest.sources,
         manifest.entry,
         parser_flags(flags),
-        tuple((argument.type, len(argument.shape or ())) for argument in manifest.arguments),
         has_parameters=bool(codelet.macros),
     )
-    return answer(request, codelet.code, includes.outside_stamps(manifest))
+    outside = includes.outside_stamps(manifest)
+    program = answer(request, codelet.code, outside)
+    if not program.is_overloaded:  # Then one parse serves, whatever arguments it is given.
+        return program
+    arguments = tuple((argument.type, len(argument.shape or ())) for argument in manifest.arguments)
+    return answer(replace(request, arguments=arguments), codelet.code, outside)
 
 
 def answer(request: Request, files: Mapping[str, File], outside: object = ()) -> Program:

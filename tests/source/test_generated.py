@@ -70,6 +70,14 @@ def test_many_conditional_terms_are_still_one_reduction(tmp_path):
     assert StructureProfiler().profile(codelet).features["reduction_share"] == 1
 
 
+def test_calls_in_each_others_arguments_leave_a_loop_counted():
+    calls = "g(" * 40 + "x[i]" + ")" * 40
+    source = "float g(float a) { return a * a; }"
+    source += f"void f(int n, float *x) {{ {LOOP} x[i] = {calls}; }}"
+    program = reading.answer(Request("c", ("f.c",), "f"), {"f.c": File.of(source.encode())})
+    assert tree.find(program.functions["f"], m.For)
+
+
 def test_a_long_fortran_select_case_is_shallow():
     source = f"subroutine f(i)\nselect case (i)\n{repeated('case ({k});i = 1;')}end select\nend\n"
     program = reading.answer(

@@ -35,7 +35,8 @@ PROBE = "cti_entry_probe"
 
 def read(request: Request) -> Program:
     linker = Linker(request, [parse(request, source) for source in request.sources])
-    entry = linker.entry()
+    candidates = linker.entries()
+    entry = candidates[0] if candidates else None
     if request.entry is None:
         for cursor, _ in linker.defined:
             linker.function(cursor)
@@ -48,6 +49,7 @@ def read(request: Request) -> Program:
         dataclasses.replace(signature, name=request.entry or "") if signature else None,
         tuple(linker.definition(*pair) for pair in linker.defined if _is_offered(pair[0])),
         tuple(linker.problems),
+        is_overloaded=len(candidates) > 1,
     )
 
 
@@ -74,13 +76,14 @@ class Linker:
         self._keys: dict[str, str] = {}
         self._variables: dict[str, m.Name] = {}
 
-    def entry(self) -> tuple[Cursor, str] | None:
+    def entries(self) -> list[tuple[Cursor, str]]:
+        """The functions with the entry's name, first the one that suits the arguments best."""
         for top, source in self._tops:
             if top.name == PROBE and (found := _function_named_in(top)):
-                return found, source
+                return [(found, source)]
         plain = [pair for pair in self.defined if pair[0].kind in FUNCTIONS]
         named = [pair for pair in plain if pair[0].qualified_name == self._request.entry]
-        return min(named, key=self._mismatches, default=None)
+        return sorted(named, key=self._mismatches)
 
     def function(self, declaration: Cursor) -> str | None:
         """The key of a function that the codelet defines."""

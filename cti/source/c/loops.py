@@ -87,14 +87,15 @@ def _start(before: m.Body, variable: m.Name) -> tuple[m.Body, m.Expression]:
 
 
 def _changed(body: m.Body, functions: Mapping[str, m.Function]) -> Iterator[str]:
+    called = set()
     for node in tree.walk(body):
         places: list[m.Expression] = []
         match node:
             case m.Assign(place) | m.For(place) | m.Address(place) | m.Atomic(_, place):
                 places = [place]
             case m.Call(name) if name in functions and (value := _plain_value(node, functions)):
-                yield from _changed((value,), functions)
-                places = [] if isinstance(value.type, m.Number) else [value]
+                places = [n.target for n in tree.walk(value) if isinstance(n, m.Address | m.Atomic)]
+                places += [] if isinstance(value.type, m.Number) else [value]
             case m.Call(name, arguments) if name in functions:
                 pairs = zip(arguments, functions[name].parameters, strict=False)
                 places = [
@@ -103,9 +104,11 @@ def _changed(body: m.Body, functions: Mapping[str, m.Function]) -> Iterator[str]
                     if not parameter.is_const
                     and (parameter.by_reference or not isinstance(parameter.type, m.Number))
                 ]
-                written = (tree.root_name(a.target) for a in tree.find(functions[name], m.Assign))
-                places += [root for root in written if root and root.is_global]
+                called.add(name)
         yield from (_label(place) for place in places)
+    for name in called:
+        written = (tree.root_name(a.target) for a in tree.find(functions[name], m.Assign))
+        yield from (root.name for root in written if root and root.is_global)
 
 
 def _plain_value(call: m.Call, functions: Mapping[str, m.Function]) -> m.Expression | None:

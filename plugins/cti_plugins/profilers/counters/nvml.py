@@ -102,9 +102,11 @@ class Nvml:
 
 @contextlib.contextmanager
 def _library() -> Iterator[Any]:
-    installation.require("cuda", "pynvml", needed_by="The nvml profiler")
-    import pynvml
-
+    try:
+        import pynvml
+    except ImportError:
+        command = installation.pip_install("nvidia-ml-py")
+        raise UnavailableError(f"NVML's Python package is missing. Install it: {command}") from None
     try:
         pynvml.nvmlInit()
     except pynvml.NVMLError as error:
