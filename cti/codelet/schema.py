@@ -17,7 +17,7 @@ def lower_case(value: object) -> object:
 
 
 def _as_list(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value]
+    return [value] if isinstance(value, str | int | float | dict) else value
 
 
 def _identifier(name: str) -> str:

@@ -99,7 +99,7 @@ def test_a_macro_is_defined_beside_the_usual_flags(tmp_path):
     assert codelet.flags == ("-O2", "-DREAL=float")
 
 
-def test_the_modules_that_fortran_uses_are_found_beside_it(tmp_path):
+def test_fortran_finds_its_modules_beside_it_and_keeps_its_intents(tmp_path):
     (tmp_path / "types.f90").write_text("module kinds\ninteger, parameter :: wp = 8\nend module\n")
     source = """subroutine f(a)
         use kinds
@@ -109,6 +109,7 @@ def test_the_modules_that_fortran_uses_are_found_beside_it(tmp_path):
     end subroutine"""
     codelet = codelet_of(tmp_path, source, "kernel.f90")
     assert (codelet.units, codelet.arrays[0].type) == (["types.f90", "kernel.f90"], "float64")
+    assert arrays_of(codelet) == {"a": ("out", 3)}
 
 
 def test_a_size_cannot_change_a_macro_that_the_source_fixes(tmp_path):

@@ -14,6 +14,8 @@ def role(array: Parameter, accesses: Sequence[Access]) -> str:
         return "scratch"
     if array.is_const:
         return "in"
+    if array.is_write_only:
+        return "out"
     writes: list[Access] = []
     needs_data = False
     for access in accesses:

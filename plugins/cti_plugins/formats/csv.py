@@ -11,7 +11,7 @@ from typing import Any
 
 from cti import spreadsheets
 from cti.codelet.expressions import Value
-from cti.numerals import Notation, NotationError
+from cti.numerals import Notation, NotationError, marks_of
 from cti.plugin.api import Result, Results, Status
 from cti_plugins.formats import fields
 
@@ -109,7 +109,8 @@ def _header(lines: Sequence[str]) -> tuple[int, str] | None:
     for separator in spreadsheets.separators(lines[0]) if lines else ():
         for place, line in reversed([*enumerate(lines)]):
             names = _cells(line.lower(), separator)
-            if len(names) > 1 and any(map(TIME.fullmatch, names)):
+            has_numbers = any(map(marks_of, names))
+            if len(names) > 1 and any(map(TIME.fullmatch, names)) and not has_numbers:
                 return place, separator
     return None
 
