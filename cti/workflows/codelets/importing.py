@@ -169,7 +169,7 @@ def _respelled(codelet: Codelet, root: Path) -> Iterator[str]:
         found = file_names.find(root, path)
         if found and (spelled := found.relative_to(root).as_posix()) != path:
             shown = decoding.text(os.fsencode(spelled))
-            yield f"{shown} is taken for {path}. Rename it so, for patches to apply."
+            yield f"{shown} differs from {path} in case or accents. Patches need it renamed."
 
 
 def _near_miss(root: Path) -> str:
