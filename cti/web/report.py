@@ -6,14 +6,14 @@ from django.contrib.auth.models import User
 from django.db.models import F
 from django.template.loader import render_to_string
 from django.utils import timezone
-from django.utils.safestring import mark_safe
 
 from cti.errors import CtiError
 from cti.repository import models, trials
 from cti.repository.facts import Facts
-from cti.web import exhibit_views, listings, scatter
-from cti.web.filters import feature_value
-from cti.web.plots.plot import style_sheet
+from cti.web.layout import characterization, listings
+from cti.web.layout.filters import feature_value
+from cti.web.plots import scatter
+from cti.web.plots.drawing import style_sheet
 from cti.web.plots.tree import Tree
 from cti.workflows import querying, subject
 from cti.workflows.codelets import exporting
@@ -21,7 +21,7 @@ from cti.workflows.hints import clustering, mining
 from cti.workflows.profiles import profiling
 from cti.workflows.querying import codelet_table
 
-STYLES = ("base", "controls", "plots", "map", "listing", "characterization", "report")
+STYLES = ("base", "controls", "plots", "mining", "listing", "characterization", "report")
 GAINS_SHOWN, TRIALS_SHOWN, SIMILAR_SHOWN = 25, 20, 6
 
 
@@ -29,7 +29,7 @@ def html(viewer: User, rows: Sequence[models.Codelet], device: str = "") -> str:
     """About these codelets, or with none about all that the viewer may see."""
     facts = Facts(viewer, device)
     context = {
-        "styles": mark_safe(style_sheet(*(f"{name}.css" for name in STYLES))),
+        "styles": style_sheet(*(f"{name}.css" for name in STYLES)),
         "is_report": True,
         "written": timezone.now(),
         "device": device,
@@ -90,7 +90,7 @@ def _chapter(
         "baseline": baseline,
         "best": best,
         **(_change(row, best) if best else {}),
-        "shown": exhibit_views.of(found, best),
+        "shown": characterization.of(found, best),
         "trials": tried[:TRIALS_SHOWN],
         "trial_count": tried.count(),
         "notes": found.notes,

@@ -144,3 +144,5 @@ def test_no_page_is_wider_than_a_phone(page, server):
     for path in ("", *plain, *its, f"compare/codelets/?a={LONG}&b={LONG}"):
         page.goto(f"{server.url}/{path}")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        for menu in page.locator(".top nav, .tabs").all():
+            assert len({link.bounding_box()["y"] for link in menu.locator("a").all()}) == 1, path

@@ -149,7 +149,7 @@ def test_a_codelet_without_source_has_the_pages_that_apply(server, tmp_path):
 
 
 def test_a_page_and_its_forms_are_about_the_chosen_device(ada, far):
-    usual, there = ada.get("/codelets/tuned/"), ada.get("/codelets/tuned/", on=FAR)
+    usual, there = ada.get("/codelets/tuned/"), ada.get("/codelets/tuned/", device=FAR)
     assert re.search(r"s a call · [\d.]+× at best", usual.text)
     assert "Far <i>away Not run yet" in usual.text
     assert "+PASSES = [1, 40]" in follow(ada, usual, "/patches/").body
@@ -157,7 +157,7 @@ def test_a_page_and_its_forms_are_about_the_chosen_device(ada, far):
     forms = re.findall(r'action="/(?:jobs/new|variants/tuned)/".*?</form>', there.body, re.DOTALL)
     devices = {re.search(r'name="device" value="([^"]*)"', form)[1] for form in forms}
     assert devices == {"all", html.escape(FAR)}
-    assert 'No device "gone"' in ada.get("/codelets/tuned/", on="gone").text
+    assert 'No device "gone"' in ada.get("/codelets/tuned/", device="gone").text
 
 
 def test_a_job_says_what_it_waits_for_and_is_retried(server, ada, far):

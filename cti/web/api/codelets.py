@@ -9,7 +9,7 @@ from cti.codelet.bundle import SUFFIXES
 from cti.errors import InputError
 from cti.repository import browsing, codelets, models, sharing, trials
 from cti.repository.sharing import Audience
-from cti.web import access, forms
+from cti.web import access
 from cti.web.api import schemas
 from cti.web.api.common import (
     TOKEN,
@@ -21,7 +21,9 @@ from cti.web.api.common import (
     member,
     require_known,
 )
-from cti.web.variant_form import VariantForm
+from cti.web.forms import posted
+from cti.web.forms.submission import Submission
+from cti.web.forms.variant import VariantForm
 from cti.workflows import reports, subject, typed_options
 from cti.workflows.codelets import comparing, submitting
 from cti.workflows.hints import variants
@@ -92,11 +94,11 @@ def browse(request: HttpRequest, search: Query[Search]) -> Json:
 def submit(request: HttpRequest, bundle: File[UploadedFile], options: Form[Bundled]) -> Any:
     """Stores a codelet folder, packed as .zip or .tar.gz, and queues the job that analyses it."""
     require_known(request, Bundled, "bundle")
-    owner, sizes = member(request), forms.assignments(options.size)
+    owner, sizes = member(request), posted.assignments(options.size)
     audience = Audience.chosen(owner, public=options.public, group=options.group)
     chosen = typed_options.draft_options(name=options.name or None, size=sizes)
     with submitting.arriving(owner) as work:
-        path = forms.moved(bundle, work)
+        path = posted.moved(bundle, work)
         # Without options, a file of any name is read as an archive, and never drafted.
         given = chosen if path.name.lower().endswith(SUFFIXES) else None
         return _submitted(submitting.submit(path, path.name, owner, given, audience))
@@ -111,11 +113,11 @@ def submit_source(
 ) -> Any:
     """The same for a bare source file, whose manifest is drafted. `arrays` are its data files."""
     require_known(request, Draft, "upload", "arrays")
-    form = forms.Submission(member(request), options.model_dump(), request.FILES)
+    form = Submission(member(request), options.model_dump(), request.FILES)
     form.label_fields_by_name()
     if form.is_valid() and (job := form.submit()):
         return _submitted(job)
-    raise InputError(forms.problems(form))
+    raise InputError(posted.problems(form))
 
 
 @router.get("/codelets/{path:name}/trials", response=answers(Page[schemas.Trial]))
@@ -165,7 +167,7 @@ def add_variant(
     with subject.opened(codelets.find(user, name)) as about:
         form = VariantForm(about.codelet, fields.model_dump(), request.FILES)
         if not form.is_valid():
-            raise InputError(forms.problems(form))
+            raise InputError(posted.problems(form))
         variant = form.variant(user.username)
         return _submitted(queueing.try_variant(user, about, variant, fields.device))
 

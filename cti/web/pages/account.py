@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from cti.errors import InputError, TooOftenError
 from cti.repository import tokens
 from cti.web import access
-from cti.web.account_forms import PasswordForm, TokenForm
+from cti.web.forms.account import PasswordForm, TokenForm
 
 PER_PAGE = 20
 

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 
 from cti.repository import accounts, browsing, naming
 from cti.web import access
-from cti.web.filters import LANGUAGES
+from cti.web.layout.filters import LANGUAGES
 
 PER_PAGE = 60
 

@@ -7,8 +7,9 @@ from django.views.decorators.http import require_safe
 from cti.errors import InputError
 from cti.mining.algorithms import ALGORITHMS
 from cti.repository import browsing
-from cti.web import access, cluster_map
-from cti.web.pages.explore import codelet_address
+from cti.web import access
+from cti.web.layout.filters import codelet_address
+from cti.web.plots.cluster_map import ClusterMap
 from cti.web.plots.tree import Tree
 from cti.workflows.hints import mining
 
@@ -30,8 +31,6 @@ def page(request: HttpRequest) -> HttpResponse:
         "algorithms": ALGORITHMS,
         "most": MOST_CLUSTERS,
         "features": [one for n, one in sorted(columns.features(stored).items()) if n in offered],
-        "width": cluster_map.WIDTH,
-        "height": cluster_map.HEIGHT,
         "unprofiled": browsing.unprofiled(viewer),
     }
     try:
@@ -46,7 +45,9 @@ def page(request: HttpRequest) -> HttpResponse:
         return render(request, "clusters.html", context | {"problem": str(error)}, status=400)
     context |= {
         "grouping": found,
-        "groups": cluster_map.draw(found.population, found.groups) if found.groups else [],
+        "map": ClusterMap(
+            found.population, found.groups, codelet_address, asked.get("codelet", "")
+        ),
         "tree": Tree(found.clustering.tree, codelet_address),
     }
     return render(request, "clusters.html", context)

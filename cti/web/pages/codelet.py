@@ -15,10 +15,11 @@ from cti.plugin import profilers
 from cti.repository import browsing, codelets, jobs, models, programs, results, trials
 from cti.repository.variants import may_add
 from cti.tuning.searching import DEFAULT_BUDGET
-from cti.web import access, device_cards, exhibit_views, hint_cards, listings, search_charts
-from cti.web.filters import feature_value
+from cti.web import access
+from cti.web.forms.variant import VariantForm
+from cti.web.layout import characterization, device_cards, hint_cards, listings, search_charts
+from cti.web.layout.filters import feature_value
 from cti.web.pages.downloads import wants_threads
-from cti.web.variant_form import VariantForm
 from cti.workflows.codelets import exporting
 from cti.workflows.hints import hinting, recall, variants
 from cti.workflows.jobs import fleet
@@ -54,7 +55,7 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
 
 def _with_source(request: HttpRequest, subject: Subject) -> dict[str, object]:
     viewer, row, threads = access.viewer(request), subject.row, wants_threads(request)
-    device, no_such_device = _device(subject, request.GET.get("on", ""))
+    device, no_such_device = _device(subject, request.GET.get("device", ""))
     on, able = (device.key, fleet.devices(subject.codelet)) if device else ("", ())
     known = recall.known_to(viewer)
     is_deferred = len(known.names) > MOST_FOR_HINTS_AT_ONCE and "hints" not in request.GET
@@ -88,8 +89,8 @@ def _with_source(request: HttpRequest, subject: Subject) -> dict[str, object]:
         "best": best,
         "elsewhere": None if best else browsing.best_gains([row]).get(row.id),
         "patch": _patch(subject, best) if best and not is_deferred else None,
-        "listings": listings.of_codelet(subject.codelet, exhibit_views.remarks(found)),
-        "shown": exhibit_views.of(found, best),
+        "listings": listings.of_codelet(subject.codelet, characterization.remarks(found)),
+        "shown": characterization.of(found, best),
         "arguments": [_argument(subject.codelet, a) for a in subject.codelet.manifest.arguments],
         "found": found,
         "features": _features(found.features),
@@ -110,7 +111,7 @@ def _device(subject: Subject, wanted: str) -> tuple[Device | None, str]:
 def _charts(
     request: HttpRequest, row: models.Codelet, usual: int | None = None
 ) -> search_charts.Charts | None:
-    return search_charts.of(row.revision, request.GET.get("device", str(usual)))
+    return search_charts.of(row.revision, request.GET.get("tuned_on", str(usual)))
 
 
 def _patch(subject: Subject, best: models.Trial) -> listings.Diff | None:

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_http_methods
 
 from cti.repository import codelets, models, sharing
 from cti.web import access
-from cti.web.settings_form import SettingsForm
+from cti.web.forms.codelet_settings import SettingsForm
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

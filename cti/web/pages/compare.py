@@ -7,7 +7,8 @@ from django.views.decorators.http import require_safe
 
 from cti.errors import InputError, NotFoundError
 from cti.repository import codelets, naming, trials
-from cti.web import access, side_by_side
+from cti.web import access
+from cti.web.layout import side_by_side
 from cti.workflows.codelets import comparing
 
 PICK_TWO = "Tick two trials in a codelet's table, or one to set it beside its baseline."

@@ -11,7 +11,7 @@ from cti.workflows.codelets import downloads
 
 @require_safe
 def patch(request: HttpRequest, name: str) -> FileResponse:
-    row, device = codelets.find(access.viewer(request), name), request.GET.get("on", "")
+    row, device = codelets.find(access.viewer(request), name), request.GET.get("device", "")
     return attached(downloads.patch(row, device, threads=wants_threads(request)))
 
 

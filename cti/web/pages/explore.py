@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from cti.errors import InputError
 from cti.repository.facts import Facts
 from cti.web import access
+from cti.web.layout.filters import codelet_address
 
 COLOURS = ("language", "cluster", "bound", "device")
 SCALES = ("auto", "log", "linear")
@@ -37,16 +37,12 @@ def page(request: HttpRequest) -> HttpResponse:
     return render(request, "mining/plot.html", context)
 
 
-def codelet_address(name: str) -> str:
-    return reverse("codelet", args=[name])
-
-
 def _fill(
     context: dict[str, object], viewer: User | None, chosen: dict[str, str], *, is_asked: bool
 ) -> None:
     """Step by step, so that the form has its choices whichever step fails."""
     from cti.mining.filters import Filter
-    from cti.web import scatter
+    from cti.web.plots import scatter
     from cti.workflows import querying
     from cti.workflows.hints import clustering
     from cti.workflows.querying import codelet_table, columns

@@ -10,7 +10,8 @@ from pydantic import ValidationError
 
 from cti.errors import InputError
 from cti.repository import jobs, models, naming
-from cti.web import access, filters
+from cti.web import access
+from cti.web.layout import filters
 from cti.workflows.jobs import queue_report, queueing
 
 PER_PAGE = 25
@@ -40,7 +41,7 @@ def page(request: HttpRequest, user: User, key: int) -> HttpResponse:
     job = jobs.find(user, key)
     address = job.codelet and naming.addresses(user, [job.codelet]).get(job.codelet.id)
     device = job.device or _device_used(job)
-    wishes = {"on": device, "threads": job.options.get("threads") and 1}
+    wishes = {"device": device, "threads": job.options.get("threads") and 1}
     context = {
         "job": job,
         "address": address,

@@ -9,7 +9,8 @@ from django.views.decorators.http import require_safe
 
 from cti.errors import NotFoundError
 from cti.repository import browsing, programs
-from cti.web import access, listings
+from cti.web import access
+from cti.web.layout import listings
 
 PER_PAGE = 25
 

@@ -6,7 +6,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from cti.repository import codelets
-from cti.web import access, listings, side_by_side
+from cti.web import access
+from cti.web.layout import listings, side_by_side
 from cti.workflows.codelets import comparing
 
 PER_PAGE = 15

@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from cti.web import access
-from cti.web.forms import Submission
+from cti.web.forms.submission import Submission
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods
 from cti.errors import InputError
 from cti.repository import codelets, variants
 from cti.web import access
-from cti.web.variant_form import VariantForm
+from cti.web.forms.variant import VariantForm
 from cti.workflows.jobs import queueing
 from cti.workflows.subject import Subject, opened
 
@@ -25,7 +25,7 @@ def _page(request: HttpRequest, user: User, name: str, subject: Subject) -> Http
     if not variants.may_add(user, subject.row):
         raise PermissionDenied
     posted = (request.POST, request.FILES) if request.method == "POST" else ()
-    form = VariantForm(subject.codelet, *posted, device=request.GET.get("on", ""))
+    form = VariantForm(subject.codelet, *posted, device=request.GET.get("device", ""))
     if form.is_valid():
         try:
             variant, device = form.variant(user.username), form.cleaned_data["device"]

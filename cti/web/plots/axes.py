@@ -11,6 +11,8 @@ from cti import units
 
 MOST_MARKS = 6
 MARGIN = 0.05
+MOST_DECADES = 307
+"""Of a float, on either side of 1."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,22 @@ class Axis:
         found = [math.log10(value) if is_logarithmic else value for value in values] or [0]
         low, high = min(found), max(found)
         margin = MARGIN * (high - low) or (0.1 if is_logarithmic else MARGIN * abs(high) or 1)
-        ends = (10**end if is_logarithmic else end for end in (low - margin, high + margin))
-        return cls(label, next(ends), next(ends), is_logarithmic, shown)
+        low, high = low - margin, high + margin
+        if is_logarithmic:
+            low, high = 10 ** max(low, -MOST_DECADES), 10 ** min(high, MOST_DECADES)
+        return cls(label, low, high, is_logarithmic, shown)
+
+    @classmethod
+    def counting(cls, label: str, low: int, high: int) -> Self:
+        """With marks at whole numbers alone."""
+        marks = [mark for mark in cls(label, low, high).round_marks() if mark.is_integer()]
+        return cls(label, low, high, marks=marks)
 
     def share(self, value: float) -> float:
         """0 at its start, and 1 at its end."""
         if self.is_logarithmic:
-            return math.log(value / self.low) / math.log(self.high / self.low)
+            low, high = math.log(self.low), math.log(self.high)
+            return (math.log(value) - low) / (high - low)
         return (value - self.low) / (self.high - self.low)
 
     def round_marks(self) -> Sequence[float]:

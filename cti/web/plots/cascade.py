@@ -5,10 +5,11 @@ import textwrap
 from collections.abc import Sequence
 
 from cti.web.plots.axes import Axis
+from cti.web.plots.drawing import series
 from cti.web.plots.plot import Dot, Line, Plot
 from cti.workflows.searches.portability import Row, Study
 
-COLOURS, MOST_MARKS, LABEL_CHARACTERS = 12, 12, 78
+MOST_MARKS, LABEL_CHARACTERS = 12, 78
 
 
 def cascade(study: Study) -> Plot:
@@ -17,7 +18,7 @@ def cascade(study: Study) -> Plot:
     colours: dict[str, int] = {}  # Rows with the same configuration would hide one another.
     for n, row in enumerate(study.matrix):
         one = row.configuration
-        style = f"series-{colours.setdefault(one.key, len(colours)) % COLOURS}"
+        style = series(colours.setdefault(one.key, len(colours)))
         label = textwrap.shorten(row.label, LABEL_CHARACTERS, placeholder="…")
         lines.append(Line(_points(one.efficiencies), label, style))
         if n == 0 and one is figures.best and len(figures.devices) > 1:

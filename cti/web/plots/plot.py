@@ -1,16 +1,13 @@
-"""Lines and dots between two axes. `parts/plot.html` draws one."""
+"""Lines, dots and bars between two axes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-
-from django.template.loader import render_to_string
-from django.utils.safestring import SafeString, mark_safe
 
 from cti.web.plots.axes import Axis
+from cti.web.plots.drawing import Drawing
 
 LEFT, TOP, RIGHT, BOTTOM = 74, 14, 16, 44
-STATIC = Path(__file__).parents[1] / "static"
+LEGEND_ROW = 16
 
 Point = tuple[float, float]
 
@@ -34,6 +31,16 @@ class Dot:
 
 
 @dataclass(frozen=True)
+class Bar:
+    """It stands on the horizontal axis."""
+
+    start: float
+    end: float
+    height: float
+    title: str
+
+
+@dataclass(frozen=True)
 class Words:
     point: Point
     text: str
@@ -42,7 +49,9 @@ class Words:
 
 
 @dataclass(frozen=True)
-class Plot:
+class Plot(Drawing):
+    template = "plots/plot.html"
+
     description: str
     """For those who cannot see it."""
     x: Axis
@@ -54,24 +63,23 @@ class Plot:
     height: int = 300
     key: Sequence[tuple[str, str]] = ()
     """What the dots' styles stand for: each one's style and label, for the legend."""
+    bars: Sequence[Bar] = ()
+    dot_radius: float = 4
 
     def place(self, point: Point) -> Point:
         across = LEFT + self.x.share(point[0]) * (self.width - LEFT - RIGHT)
         down = self.height - BOTTOM - self.y.share(point[1]) * (self.height - TOP - BOTTOM)
         return round(across, 1), round(down, 1)
 
-    def svg(self, style_sheet: str = "") -> SafeString:
+    def shapes(self) -> dict[str, object]:
         legend = [line for line in self.lines if line.label]
         right, bottom = self.width - RIGHT, self.height - BOTTOM
-        context = {
+        return {
             "plot": self,
-            "style_sheet": mark_safe(style_sheet),
             "frame": {"left": LEFT, "top": TOP, "right": right, "bottom": bottom},
             "middle": {"x": (LEFT + right) // 2, "y": (TOP + bottom) // 2},
-            "height": self.height + 16 * (len(legend) + len(self.key)),
-            "key": [
-                (*entry, self.height + 16 * n + 6) for n, entry in enumerate(self.key, len(legend))
-            ],
+            "height": self.height + LEGEND_ROW * (len(legend) + len(self.key)),
+            "key": [(*entry, self._legend_row(n)) for n, entry in enumerate(self.key, len(legend))],
             "columns": [
                 (self.place((x, self.y.low))[0], self.x.shown(x)) for x in self.x.round_marks()
             ],
@@ -79,21 +87,17 @@ class Plot:
                 (self.place((self.x.low, y))[1], self.y.shown(y)) for y in self.y.round_marks()
             ],
             "lines": [(line, [self.place(point) for point in line.points]) for line in self.lines],
+            "bars": [(bar, *self._box(bar)) for bar in self.bars],
             "dots": [(dot, self.place(dot.point)) for dot in self.dots],
             "words": [(words, self.place(words.point)) for words in self.words],
-            "legend": [(line, self.height + 16 * n + 6) for n, line in enumerate(legend)],
+            "legend": [(line, self._legend_row(n)) for n, line in enumerate(legend)],
         }
-        return render_to_string("parts/plot.html", context)
 
-    def file(self) -> str:
-        """With its styles inside, to stand alone."""
-        return self.svg(style_sheet("plots.css"))
+    def _box(self, bar: Bar) -> tuple[float, float, float, float]:
+        """Its left, top, width and height, with a gap to its neighbour."""
+        left, top = self.place((bar.start, bar.height))
+        right, bottom = self.place((bar.end, self.y.low))
+        return left, top, round(right - left - 1, 1), round(bottom - top, 1)
 
-
-def style_sheet(*names: str) -> str:
-    return "\n".join((STATIC / name).read_text() for name in names)
-
-
-def series(number: int) -> str:
-    """The style of one of many. The colours repeat after a dozen."""
-    return f"series-{number % 12}"
+    def _legend_row(self, number: int) -> int:
+        return self.height + LEGEND_ROW * number + 6

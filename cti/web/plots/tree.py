@@ -3,25 +3,25 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from django.template.loader import render_to_string
-from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
 
 from cti.mining.dendrogram import Branch
 from cti.web.plots.axes import Axis
-from cti.web.plots.plot import series, style_sheet
+from cti.web.plots.drawing import Drawing, series
 
 WIDTH, ROW, TOP, LEFT, NAMES = 760, 14, 40, 16, 270
 NAME_CHARACTERS = 30
 
 
 @dataclass(frozen=True)
-class Tree:
+class Tree(Drawing):
+    template = "plots/tree.html"
+
     branches: Sequence[Branch]
     link: Callable[[str], str] = lambda name: ""
     """The address of a codelet, by name."""
 
-    def svg(self, styles: str = "") -> SafeString:
+    def shapes(self) -> dict[str, object]:
         axis = Axis("", 0, max((one.height for one in self.branches), default=0) or 1)
         edge = WIDTH - NAMES
 
@@ -42,8 +42,7 @@ class Tree:
             others = f" and {one.size - 1:,} more" * (one.size > 1)
             text = Truncator(one.name).chars(NAME_CHARACTERS) + others
             leaves.append({"y": y, "style": style, "text": text, "link": self.link(one.name)})
-        context = {
-            "style_sheet": mark_safe(styles),
+        return {
             "width": WIDTH,
             "height": TOP + ROW * len(leaves),
             "edge": edge,
@@ -51,8 +50,3 @@ class Tree:
             "forks": forks,
             "leaves": leaves,
         }
-        return render_to_string("parts/tree.html", context)
-
-    def file(self) -> str:
-        """With its styles inside, to stand alone."""
-        return self.svg(style_sheet("plots.css"))

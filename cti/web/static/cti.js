@@ -52,6 +52,12 @@ if (late) {
   fetch(late.dataset.follows).then(takeOver).catch(() => (link.textContent = "Show the hints"));
 }
 
+// On a phone a menu scrolls, and may hide the page's own entry.
+for (const entry of document.querySelectorAll(":is(.top nav, .tabs) [aria-current]")) {
+  const menu = entry.parentElement;
+  menu.scrollLeft = entry.offsetLeft - menu.offsetLeft - menu.clientWidth / 2;
+}
+
 // A second click would queue a second job. A disabled button would not send its value.
 document.addEventListener("submit", (event) => {
   if (event.target.method !== "post") return;

@@ -1,15 +1,14 @@
-"""A characterization, laid out for `codelet/characterization.html`."""
+"""The exhibits of a profile that are plots: a roofline, and any series of points."""
 
 import functools
 import math
 from dataclasses import dataclass
 
 from cti import units
-from cti.mining.exhibits import Assembly, Remarks, Roofline, Series
+from cti.mining.exhibits import Roofline, Series
 from cti.repository import models
 from cti.web.plots.axes import Axis
 from cti.web.plots.plot import Dot, Line, Plot, Words
-from cti.workflows.profiles.profiling import Characterization
 
 WIDTH = 500
 BEYOND_THE_RIDGE = 6
@@ -22,31 +21,7 @@ class Figure:
     plot: Plot
 
 
-def of(found: Characterization, best: models.Trial | None) -> dict[str, object]:
-    here = best if best and found.trial and best.device_id == found.trial.device_id else None
-    rooflines = (_roofline(one, here) for one in found.exhibits if isinstance(one, Roofline))
-    series = (_series(one) for one in found.exhibits if isinstance(one, Series) and one.points)
-    loops = [one for one in found.exhibits if isinstance(one, Assembly)]
-    return {
-        "verdict": found.verdict,
-        "device": found.trial and found.trial.device,
-        "figures": [*rooflines, *series],
-        "loops": loops,
-        "lacks_the_best": bool(here and loops and loops[-1].recipe != here.title),
-        "reports": [one for one in found.profiles if one.has_report],
-    }
-
-
-def remarks(found: Characterization) -> dict[tuple[str, int], list[str]]:
-    """By file and line."""
-    placed: dict[tuple[str, int], list[str]] = {}
-    for exhibit in found.exhibits:
-        for remark in exhibit.remarks if isinstance(exhibit, Remarks) else ():
-            placed.setdefault((remark.file, remark.line), []).append(remark.text)
-    return placed
-
-
-def _roofline(found: Roofline, best: models.Trial | None) -> Figure:
+def roofline(found: Roofline, best: models.Trial | None) -> Figure:
     """The best recipe stands at the baseline's flops and bytes, and its measured speedup."""
     peak, at = found.peak.rate, found.intensity
     ridges = [peak / roof.rate for roof in found.bandwidths]
@@ -98,7 +73,7 @@ def _roofline(found: Roofline, best: models.Trial | None) -> Figure:
     return Figure("Roofline", caption, plot)
 
 
-def _series(found: Series) -> Figure:
+def series(found: Series) -> Figure:
     across, up = zip(*found.points, strict=True)
     shown = functools.partial(units.amount, unit=found.y_unit)
     is_logarithmic = found.is_logarithmic and min(*across, *up) > 0

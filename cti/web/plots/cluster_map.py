@@ -1,8 +1,8 @@
-"""The cluster map: where each point and each label goes."""
+"""The cluster map: a dot for each codelet, and names and labels wherever they have room."""
 
 import json
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,11 @@ from typing import Any
 from cti import cache
 from cti.mining import clusters
 from cti.mining.similarity import Population
+from cti.web.plots.drawing import Drawing, series
 
 WIDTH, HEIGHT = 1160, 640
 MARGIN_X, MARGIN_Y = 110, 56
 DOT_RADIUS = 8
-COLOURS = 12
 MOST_NAMED = 200
 NAME_EM, LABEL_EM = 11.5, 14.0
 GLYPH_WIDTH = 0.56
@@ -49,6 +49,7 @@ class Box:
 @dataclass(frozen=True)
 class Point:
     name: str
+    link: str
     dot: Box
     caption: Box | None
     """None where there is no room: the name then shows on hover and on focus."""
@@ -57,32 +58,43 @@ class Point:
 @dataclass(frozen=True)
 class Group:
     label: str
-    colour: int
+    style: str
     caption: Box | None
     points: list[Point]
 
 
-def draw(population: Population, found: Sequence[clusters.Cluster]) -> list[Group]:
-    dots = {name: _dot(x, y) for name, (x, y) in _positions(population).items()}
-    taken = list(dots.values())
-    labels = [
-        _place(_around([dots[name] for name in one.codelets if name in dots], one.label), taken)
-        for one in found
-    ]
+@dataclass(frozen=True)
+class ClusterMap(Drawing):
+    template = "plots/map.html"
 
-    def point(name: str) -> Point:
-        options = _beside(dots[name], name) if len(dots) <= MOST_NAMED else []
-        return Point(name, dots[name], _place(options, taken))
+    population: Population
+    found: Sequence[clusters.Cluster]
+    link: Callable[[str], str]
+    """The address of a codelet, by name."""
+    chosen: str = ""
+    """The codelet that stands out."""
 
-    return [
-        Group(
-            one.label,
-            number % COLOURS,
-            labels[number],
-            [point(name) for name in one.codelets if name in dots],
-        )
-        for number, one in enumerate(found)
-    ]
+    def shapes(self) -> dict[str, object]:
+        return {"width": WIDTH, "height": HEIGHT, "groups": self._groups(), "chosen": self.chosen}
+
+    def _groups(self) -> list[Group]:
+        """The clusters' labels take their places before any name does."""
+        dots = {name: _dot(x, y) for name, (x, y) in _positions(self.population).items()}
+        taken = list(dots.values())
+        drawn = [[name for name in one.codelets if name in dots] for one in self.found]
+        captions = [
+            _place(_around([dots[name] for name in names], one.label), taken)
+            for one, names in zip(self.found, drawn, strict=True)
+        ]
+
+        def point(name: str) -> Point:
+            options = _beside(dots[name], name) if len(dots) <= MOST_NAMED else []
+            return Point(name, self.link(name), dots[name], _place(options, taken))
+
+        return [
+            Group(one.label, series(n), captions[n], list(map(point, drawn[n])))
+            for n, one in enumerate(self.found)
+        ]
 
 
 def _positions(population: Population) -> Any:

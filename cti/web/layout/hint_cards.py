@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cti.codelet.codelet import Codelet
 from cti.tuning import diffs
-from cti.web import listings
+from cti.web.layout import listings
 from cti.workflows.hints.hinting import Hint, Hints
 
 HINTS_OPEN = 5

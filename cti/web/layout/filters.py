@@ -12,6 +12,7 @@ from django.utils.timesince import timesince
 from cti import units
 from cti.execution.backend import Device
 from cti.web import access
+from cti.web.plots import drawing
 from cti.workflows.hints.hinting import Hint
 
 LANGUAGES = {"c": "C", "c++": "C++", "fortran": "Fortran", "opencl": "OpenCL", "cuda": "CUDA"}
@@ -23,6 +24,7 @@ register = template.Library()
 register.filter("duration", units.duration)
 register.filter("ratio", units.ratio)
 register.filter("quantity", units.quantity)
+register.filter("series", drawing.series)
 
 
 @register.filter
@@ -41,6 +43,10 @@ def feature_value(value: float | None, name: str) -> str | None:
     if name == "seconds":
         return units.duration(value)
     return f"{value:.0%}" if name.endswith("_share") else units.quantity(value, UNITS.get(name, ""))
+
+
+def codelet_address(name: str) -> str:
+    return reverse("codelet", args=[name])
 
 
 @register.filter

@@ -1,21 +1,20 @@
 """The submission form. Its fields are the options of `cti import`, and so are its messages."""
 
 import re
-import shutil
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
-from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
+from django.core.files.uploadedfile import UploadedFile
 
 from cti.errors import CtiError
 from cti.repository import models
 from cti.repository.sharing import Audience
+from cti.web.forms.posted import assignments, moved
 from cti.workflows import typed_options
 from cti.workflows.codelets import submitting
 
-MOST_NAME_BYTES = 200
 SUFFIXES = (
     (".c", "C"),
     (".cpp", "C++"),
@@ -40,8 +39,6 @@ OPTION = re.compile(
     rf"(?<![\w-])--(?P<option>{'|'.join(FIELDS_BY_OPTION)})(?![\w-])"
     rf"(?: (?P<example>{EXAMPLE})(?P<more> (?=--))?| (?P<subject>\w+)(?=:))?"
 )
-# Before each NAME= but the first, and not inside an expression such as `n == 4`.
-NEXT_ASSIGNMENT = re.compile(r"[\s,;]+(?=[A-Za-z_]\w*\s*=(?!=))")
 
 
 class ManyFiles(forms.FileInput):
@@ -187,23 +184,3 @@ class Submission(forms.Form):
         )
         audience = Audience.chosen(self.owner, public=typed["public"], group=typed["group"])
         return submitting.submit(path, path.name, self.owner, options, audience, self.reword)
-
-
-def assignments(typed: str) -> list[str]:
-    return [item for item in NEXT_ASSIGNMENT.split(typed) if item]
-
-
-def moved(upload: "UploadedFile[Any]", folder: Path) -> Path:
-    """Under its own name, which tells its language. Django has taken any folder off that."""
-    folder.mkdir(exist_ok=True)
-    name = str(upload.name).encode(errors="replace")[-MOST_NAME_BYTES:].decode(errors="ignore")
-    return Path(
-        shutil.move(cast(TemporaryUploadedFile, upload).temporary_file_path(), folder / name)
-    )
-
-
-def problems(form: forms.Form) -> str:
-    """All in one message, for the API."""
-    general = form.non_field_errors()
-    of_fields = (f'The field "{name}": {found[0]}' for name, found in form.errors.items())
-    return " ".join(map(str, general or of_fields))

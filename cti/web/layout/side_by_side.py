@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from cti import units
 from cti.repository import models
-from cti.web import listings
-from cti.web.filters import feature_value
+from cti.web.layout import listings
+from cti.web.layout.filters import feature_value
 from cti.workflows.codelets import comparing
 from cti.workflows.profiles import profiling
 

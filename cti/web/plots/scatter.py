@@ -1,6 +1,5 @@
 """One feature against another, with a dot for each codelet."""
 
-import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -9,7 +8,8 @@ import pandas as pd
 from cti import units
 from cti.mining import scales
 from cti.web.plots.axes import Axis
-from cti.web.plots.plot import Dot, Plot, series
+from cti.web.plots.drawing import series
+from cti.web.plots.plot import Dot, Plot
 
 MOST_DOTS = 2000
 MOST_ZEROS = 0.25
@@ -65,9 +65,9 @@ def draw(
     if drawn.empty:
         return Scatter(None, notes, None)
     styles = {label: series(n) for n, label in enumerate(dict.fromkeys(groups.values()))}
-    style = functools.partial(_style, styles, groups)
+    style_of = {name: styles[label] for name, label in groups.items()}
     dots = [
-        Dot((a, b), f"{name}: {x.shown(a)}, {y.shown(b)}", style(name), link(name))
+        Dot((a, b), f"{name}: {x.shown(a)}, {y.shown(b)}", style_of.get(name, "faint"), link(name))
         for name, a, b in drawn.itertuples(index=False)
     ]
     used = {groups.get(name, UNKNOWN) for name in drawn["name"]}
@@ -87,7 +87,3 @@ def draw(
 def by_column(rows: pd.DataFrame, column: str) -> dict[str, str]:
     known = rows[["name", column]].dropna().sort_values(column)
     return dict(zip(known["name"], known[column], strict=True))
-
-
-def _style(styles: Mapping[str, str], groups: Mapping[str, str], name: str) -> str:
-    return styles[groups[name]] if name in groups else "faint"

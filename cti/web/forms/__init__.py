@@ -1,0 +1,1 @@
+"""The forms: their fields, their checks, and messages in their own terms."""
