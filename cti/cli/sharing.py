@@ -6,7 +6,7 @@ import getpass
 import os
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -122,21 +122,19 @@ def browse_remote(
     as_json: options.Json = False,
 ) -> None:
     """List the codelets that you can pull from a server."""
-    from cti.workflows.exchange.client import Client
+    from cti.workflows.exchange.client import Client, Listing
 
     with contextlib.closing(Client(remotes.named(remote))) as client:
         asked = {"q": " ".join(query or ()), "per_page": 1000}
-        page = client.ask(dict[str, Any], "GET", "/codelets", params=asked)
+        page = client.ask(Listing, "GET", "/codelets", params=asked)
     if as_json:
-        console.print_json({"codelets": page["items"], "count": page["count"]})
+        listed = [one.model_dump() for one in page.items]
+        console.print_json({"codelets": listed, "count": page.count})
         return
-    rows = (
-        [f"{one['owner']}/{one['name']}", one["language"] or "", one["description"]]
-        for one in page["items"]
-    )
+    rows = ([f"{one.owner}/{one.name}", one.language or "", one.description] for one in page.items)
     console.table(["Name", "Language", "Description"], rows)
-    if page["next"]:
-        console.say(f"There are {page['count']:,} in all. More words narrow them down.", "dim")
+    if page.count > len(page.items):
+        console.say(f"There are {page.count:,} in all. More words narrow them down.", "dim")
 
 
 def push(
@@ -191,10 +189,13 @@ def _tell(moved: Sequence["Moved"], verb: str, as_json: bool) -> None:
         return
     for one in moved:
         files = f"{one.blobs} file{'s' * (one.blobs != 1)} ({units.quantity(one.bytes, 'B')})"
-        news = [
-            *["a new revision, over the one that was there" if one.revisions > 1 else "new"]
-            * one.new,
-            *[files] * bool(one.blobs),
-        ]
-        news += [f"{one.trials:,} trial{'s' * (one.trials != 1)}"] * bool(one.trials)
+        news = []
+        if one.new:
+            news.append(
+                "a new revision, over the one that was there" if one.revisions > 1 else "new"
+            )
+        if one.blobs:
+            news.append(files)
+        if one.trials:
+            news.append(f"{one.trials:,} trial{'s' * (one.trials != 1)}")
         console.say(f"{verb} {one.name} ({one.visibility}): {', '.join(news) or 'nothing new'}.")

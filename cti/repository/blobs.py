@@ -55,10 +55,10 @@ def receive(digest: str, chunks: Iterable[bytes], where: str) -> bool:
     return True
 
 
-def get(digest: str, size: int) -> File:
+def get(digest: str, size: int | None = None) -> File:
     if not path(digest).is_file():
         raise CtiError(f"The blob {digest} is missing. Import the codelet again to restore it.")
-    return File(digest, size, path(digest))
+    return File(digest, path(digest).stat().st_size if size is None else size, path(digest))
 
 
 def is_sound(digest: str) -> bool:

@@ -135,10 +135,10 @@ def verdicts(trials: QuerySet[models.Trial], cold: bool | None = None) -> QueryS
     """Each recipe's last word on each device. A wrong output stands, whatever came later."""
     keys = ("revision", "device", "recipe_checksum")
     same = models.Trial.objects.filter(**{key: OuterRef(key) for key in keys})
-    # By time: what was pulled may be older than rows before it.
-    after = Q(created__gt=OuterRef("created")) | Q(
-        created=OuterRef("created"), id__gt=OuterRef("id")
-    )
+    # By time, since what was pulled may be older than rows before it. Written as one range, so
+    # that the index skips a recipe's earlier trials.
+    moment = OuterRef("created")
+    after = Q(created__gte=moment) & (Q(created__gt=moment) | Q(id__gt=OuterRef("id")))
     later = same.filter(HAS_VERDICT, after, cold=OuterRef("cold"))
     first_wrong = WRONG & ~Exists(same.filter(WRONG, id__lt=OuterRef("id")))
     latest = HAS_VERDICT & ~Exists(later) & ~Exists(same.filter(WRONG))

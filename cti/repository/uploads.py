@@ -30,7 +30,7 @@ def missing(viewer: User | None, digests: Collection[str]) -> list[str]:
 def find(viewer: User | None, digest: str) -> File:
     if missing(viewer, [digest]):
         raise NotFoundError(f"There is no blob {digest}.")
-    return blobs.get(digest, blobs.path(digest).stat().st_size)
+    return blobs.get(digest)
 
 
 def receive(user: User, digest: str, size: int, chunks: Iterable[bytes]) -> None:

@@ -15,7 +15,10 @@ from cti.errors import InputError
 from cti.repository import blobs, collecting, jobs, models, schema
 from cti.repository.backup import archive, rows, saving, vacancy
 
-UNFIT = (DataError, IntegrityError, ProgrammingError, ValidationError, LookupError, TypeError)
+UNFIT = (
+    *(DataError, IntegrityError, ProgrammingError, ValidationError),
+    *(ArithmeticError, LookupError, RecursionError, TypeError, ValueError),
+)
 
 
 def restore(backup: archive.Reader, report: saving.Report) -> None:
@@ -60,7 +63,7 @@ def _load_tables(backup: archive.Reader, registry: Apps, report: saving.Report) 
             with backup.open(f"tables/{name}.jsonl") as lines:
                 rows.load(known[name], table.columns, lines)
         connection.check_constraints()
-    except (*UNFIT, ValueError) as error:
+    except UNFIT as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise backup.damaged(f"the database refuses its rows ({reason})") from None
     with connection.cursor() as cursor:

@@ -799,6 +799,7 @@ class Migration(migrations.Migration):
                 models.F("revision"),
                 models.F("recipe_checksum"),
                 models.F("device"),
+                models.F("created"),
                 name="same_recipe",
             ),
         ),
@@ -807,6 +808,7 @@ class Migration(migrations.Migration):
             index=models.Index(
                 models.F("revision"),
                 models.F("recipe_checksum"),
+                models.F("device"),
                 condition=models.Q(("status", "wrong-output")),
                 name="wrong_recipe",
             ),

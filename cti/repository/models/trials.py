@@ -73,10 +73,11 @@ class Trial(models.Model):
 
     class Meta:
         indexes: ClassVar = [
-            models.Index("revision", "recipe_checksum", "device", name="same_recipe"),
+            models.Index("revision", "recipe_checksum", "device", "created", name="same_recipe"),
             models.Index(
                 "revision",
                 "recipe_checksum",
+                "device",
                 name="wrong_recipe",
                 condition=models.Q(status="wrong-output"),
             ),

@@ -1,9 +1,14 @@
 """The HTTP API, one module for each resource. Every error is `{"error": message}`."""
 
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.parser import Parser
+from pydantic_core import from_json
 
+from cti import decoding
 from cti.web.api import (
     accounts,
     codelets,
@@ -26,9 +31,22 @@ A codelet's `name` is your own codelet, or else the oldest that you can see; or 
 NO_TOKEN = "This needs the header `Authorization: Bearer TOKEN`. `cti token` makes one."
 FAULTS_SHOWN = 5
 
+
+class StrictJson(Parser):
+    """Python's own parser lets in half a surrogate pair, which no message can then quote."""
+
+    def parse_body(self, request: HttpRequest) -> Any:
+        return from_json(decoding.text(request.body), allow_inf_nan=False)
+
+
 # Its own page of docs would load a script from another site.
 api = NinjaAPI(
-    title="CTI", version="1", description=DESCRIPTION, urls_namespace="api", docs_url=None
+    title="CTI",
+    version="1",
+    description=DESCRIPTION,
+    urls_namespace="api",
+    docs_url=None,
+    parser=StrictJson(),
 )
 # A name may hold a slash, so the routes that end in one come last.
 for module in (
@@ -68,4 +86,5 @@ def _malformed(request: HttpRequest, error: ValidationError) -> HttpResponse:
 
 @api.exception_handler(HttpError)
 def _other(request: HttpRequest, error: HttpError) -> HttpResponse:
-    return _error(error.status_code, str(error))
+    reason = f": {error.__cause__}." if isinstance(error.__cause__, ValueError) else ""
+    return _error(error.status_code, f"{error}{reason}")

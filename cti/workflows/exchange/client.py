@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from cti.errors import CtiError, InputError
 from cti.workflows.exchange.remotes import Remote
@@ -14,6 +14,20 @@ from cti.workflows.exchange.remotes import Remote
 T = TypeVar("T")
 
 TIMEOUT = httpx.Timeout(300, connect=10)
+
+
+class Listed(BaseModel, extra="allow"):
+    name: str
+    owner: str
+    language: str | None
+    description: str
+
+
+class Listing(BaseModel):
+    """A page of a server's codelets."""
+
+    items: list[Listed]
+    count: int
 
 
 class Client:
@@ -35,7 +49,8 @@ class Client:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"])) or "its answer"
             raise CtiError(
-                f"{self._url} answers unlike this version of CTI ({place}: {first['msg']})."
+                f"{self._url} answers unlike this version of CTI ({place}: {first['msg']}). "
+                "Check the address, or upgrade the older of the two."
             ) from None
 
     @contextlib.contextmanager

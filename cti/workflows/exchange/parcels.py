@@ -5,12 +5,13 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from pydantic import AfterValidator, Field, TypeAdapter
+from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
+from cti import installation
 from cti.codelet import bundle, folder
 from cti.codelet.codelet import Codelet
 from cti.codelet.files import File
@@ -26,6 +27,8 @@ from cti.workflows.codelets import importing
 from cti.workflows.hints import variant_input
 
 Digest = Annotated[str, Field(pattern=rf"^{blobs.DIGEST.pattern}$")]
+FORMAT = 1
+"""Of a parcel and of its trials' records. It rises whenever either gains a field."""
 MOST_VARIANTS = 1000
 
 
@@ -50,6 +53,18 @@ class Parcel(Record):
     manifest: Annotated[str, Field(description="codelet.toml, in Base64")]
     files: Annotated[dict[InnerPath, Blob], Field(max_length=bundle.MAX_FILES)]
     variants: Annotated[list[VariantRecord], Field(max_length=MOST_VARIANTS)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_not_newer(cls, fields: Any) -> Any:
+        """Before any other check, each of which might fail for that reason alone."""
+        match fields:
+            case {"format": int(version)} if version > FORMAT:
+                raise InputError(
+                    f"The parcel is from a newer CTI (format {version}), and nothing of it is "
+                    f"stored. Upgrade the CTI {installation.version()} that was to receive it."
+                )
+        return fields
 
     @classmethod
     def of(cls, row: models.Codelet, revision: models.Revision) -> Self:
@@ -80,6 +95,10 @@ class Parcel(Record):
         named = (*self.files.values(), *(one.blob for one in self.variants))
         return {blob.digest: blob.size for blob in named}
 
+    def stored_files(self) -> dict[str, File]:
+        """Its blobs, by digest, once all have arrived."""
+        return {digest: blobs.get(digest) for digest in self.blobs}
+
 
 @dataclass(frozen=True)
 class Received:
@@ -101,7 +120,7 @@ def unpack(
         for path, blob in parcel.files.items():
             files[blob.digest].copy_to(work / path)
         (work / FILE_NAME).write_bytes(written)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"{parcel.name}: the parcel cannot be unpacked: {reason}.") from None
     with importing.read(work, where=parcel.name) as [found]:
@@ -140,12 +159,13 @@ def store(
     return Received(row, is_new=held is None)
 
 
-def _sourceless(name: str, written: bytes) -> Sourceless:
-    class Tuning(Record):
-        parameters: dict[Name, Annotated[list[Value], Field(min_length=1)]]
-        constraints: list[str]
+class _Tuning(Record):
+    parameters: dict[Name, Annotated[list[Value], Field(min_length=1)]]
+    constraints: list[str]
 
+
+def _sourceless(name: str, written: bytes) -> Sourceless:
     keys = tomllib.loads(written.decode())
-    tuning = Tuning.model_validate(keys.get("tuning"))
+    tuning = _Tuning.model_validate(keys.get("tuning"))
     sizes = TypeAdapter(dict[str, int]).validate_python(keys.get("sizes", {}))
     return Sourceless(name, tuning.parameters, tuning.constraints, sizes)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from cti import home
+from cti import decoding, home
 from cti.errors import InputError, did_you_mean
 
 FILE_NAME = "remotes.json"
@@ -36,12 +36,15 @@ def checked(name: str, url: str, token: str) -> Remote:
 
 
 def known() -> dict[str, Remote]:
-    """The oldest first."""
+    """The oldest first. A key that a later version has added is passed over."""
     try:
-        return {one["name"]: Remote(**one) for one in json.loads(_file().read_bytes())}
-    except FileNotFoundError:
+        listed = json.loads(decoding.text(_file().read_bytes()))
+        return {one["name"]: checked(one["name"], one["url"], one["token"]) for one in listed}
+    except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (ValueError, TypeError, KeyError):
+    except OSError as error:
+        raise InputError(f"{_file()} cannot be read: {error.strerror}.") from None
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, InputError):
         raise InputError(f"{_file()} is damaged. Delete it, and add the remotes again.") from None
 
 

@@ -68,30 +68,13 @@ def push(
     parcel = Parcel.of(row, row.revision)
     for one in parcel.variants:
         flags.check(one.flags, f"{row.name}: the variant of {one.path}")
-    sizes = parcel.blobs
-    asked = client.ask(dict[str, list[str]], "POST", "/blobs/missing", json={"digests": [*sizes]})
-    due = [digest for digest in sizes if digest in asked.get("missing", ())]
-    for done, digest in enumerate(due):
-        progress.working(f"Sending the files of {row.name}", done, len(due))
-        with blobs.get(digest, sizes[digest]).open() as stream:
-            client.ask(dict[str, object], "PUT", f"/blobs/{digest}", content=stream)
+    sizes = _send_blobs(parcel, client, progress)
     progress.working(f"{client.name} is checking {row.name}")
     body = {"parcel": parcel.model_dump(), "public": public, "group": group}
     there = client.ask(Accepted, "POST", "/parcels", json=body)
-    found, added = trials.of(row.revision), 0
-    sent, total = 0, found.count()
-    for batch in _batches(map(TrialRecord.of, found.iterator(RECORDS_AT_ONCE))):
-        progress.working(f"Sending the trials of {row.name}", sent, total)
-        path, query = f"/codelets/{there.name}/records", {"revision": there.revision}
-        content, sent = f'{{"items": [{",".join(batch)}]}}', sent + len(batch)
-        answer = client.ask(
-            dict[str, int], "POST", path, params=query, content=content, headers=JSON
-        )
-        added += answer.get("added", 0)
+    added = _send_trials(row.revision, there, client, progress)
     shown = f"group {there.group}" if there.group else there.visibility
-    return Moved(
-        there.name, there.new, len(due), sum(sizes[d] for d in due), added, shown, there.revisions
-    )
+    return Moved(there.name, there.new, len(sizes), sum(sizes), added, shown, there.revisions)
 
 
 def pull(name: str, client: Client, owner: User, new_name: str | None, progress: Progress) -> Moved:
@@ -101,17 +84,9 @@ def pull(name: str, client: Client, owner: User, new_name: str | None, progress:
         )
     offered = client.ask(Offered, "GET", f"/codelets/{name}/parcel")
     parcel = offered.parcel.model_copy(update={"name": new_name} if new_name else {})
-    due = [digest for digest in parcel.blobs if not (blobs.keep(digest) and blobs.is_sound(digest))]
-    for done, digest in enumerate(due):
-        progress.working(f"Fetching the files of {name}", done, len(due))
-        with client.stream("GET", f"/blobs/{digest}") as response:
-            chunks = _at_most(response.iter_bytes(blobs.CHUNK_BYTES), parcel.blobs[digest])
-            if not blobs.receive(digest, chunks, name):
-                raise CtiError(f"{client.name}: a file of {name} arrived damaged. Pull it again.")
+    sizes = _fetch_blobs(parcel, client, progress)
     progress.working(f"Checking {name}")
-    files = {
-        digest: blobs.get(digest, blobs.path(digest).stat().st_size) for digest in parcel.blobs
-    }
+    files = parcel.stored_files()
     with cache.confined(), cache.scratch() as work:
         found = parcels.unpack(parcel, files, work, bundle.MAX_BYTES)
     own = owner.codelets.filter(name=parcel.name).first()
@@ -120,18 +95,13 @@ def pull(name: str, client: Client, owner: User, new_name: str | None, progress:
             f"Your own {own.name} is another kernel than {name}. Store this one apart: --name NAME"
         )
     received = parcels.store(parcel, found, files, owner)
-    added, after = 0, 0
-    while True:
-        progress.working(f"Fetching the trials of {name}")
-        query = {"revision": offered.revision, "after": after}
-        page = client.ask(Records, "GET", f"/codelets/{name}/records", params=query)
-        added += records.merge(received.row.revision, page.items)
-        if page.after is None or page.after <= after:
-            break
-        after = page.after
-    size, row = sum(files[digest].size for digest in due), received.row
+    row = received.row
+    progress.working(f"Fetching the trials of {name}")
+    pages = _fetched_trials(name, offered.revision, client)
+    added = sum(records.merge(row.revision, page) for page in pages)
+    revisions = row.revisions.count()
     return Moved(
-        row.name, received.is_new, len(due), size, added, row.visibility, row.revisions.count()
+        row.name, received.is_new, len(sizes), sum(sizes), added, row.visibility, revisions
     )
 
 
@@ -139,9 +109,7 @@ def accept(parcel: Parcel, owner: User, audience: Audience | None, most_bytes: i
     """The server's side of a push."""
     if lacking := uploads.missing(owner, parcel.blobs):
         raise InputError(f"The blob {lacking[0]} has not been sent. PUT it first.")
-    files = {
-        digest: blobs.get(digest, blobs.path(digest).stat().st_size) for digest in parcel.blobs
-    }
+    files = parcel.stored_files()
     with submitting.arriving(owner) as work:
         found = parcels.unpack(parcel, files, work, most_bytes)
         submitting.require_modest([found], parcel.name)
@@ -168,6 +136,59 @@ def page_of_records(revision: models.Revision, after: int) -> Records:
         if size > BYTES_AT_ONCE or len(items) == RECORDS_AT_ONCE:
             return Records(items=items, after=trial.id)
     return Records(items=items, after=None)
+
+
+def _send_blobs(parcel: Parcel, client: Client, progress: Progress) -> list[int]:
+    """Those that the server lacks. Returns their sizes."""
+    sizes = parcel.blobs
+    answer = client.ask(dict[str, set[str]], "POST", "/blobs/missing", json={"digests": [*sizes]})
+    due = [digest for digest in sizes if digest in answer.get("missing", ())]
+    for done, digest in enumerate(due):
+        progress.working(f"Sending the files of {parcel.name}", done, len(due))
+        with blobs.get(digest).open() as stream:
+            client.ask(dict[str, object], "PUT", f"/blobs/{digest}", content=stream)
+    return [sizes[digest] for digest in due]
+
+
+def _fetch_blobs(parcel: Parcel, client: Client, progress: Progress) -> list[int]:
+    """Those that this repository lacks. Returns their sizes."""
+    name, sizes = parcel.name, parcel.blobs
+    due = [digest for digest in sizes if not (blobs.keep(digest) and blobs.is_sound(digest))]
+    for done, digest in enumerate(due):
+        progress.working(f"Fetching the files of {name}", done, len(due))
+        with client.stream("GET", f"/blobs/{digest}") as response:
+            chunks = _at_most(response.iter_bytes(blobs.CHUNK_BYTES), sizes[digest])
+            if not blobs.receive(digest, chunks, name):
+                raise CtiError(f"{client.name}: a file of {name} arrived damaged. Pull it again.")
+    return [sizes[digest] for digest in due]
+
+
+def _send_trials(
+    revision: models.Revision, there: Accepted, client: Client, progress: Progress
+) -> int:
+    """Returns how many were new there."""
+    found = trials.of(revision)
+    path, query = f"/codelets/{there.name}/records", {"revision": there.revision}
+    added, sent, total = 0, 0, found.count()
+    for batch in _batches(map(TrialRecord.of, found.iterator(RECORDS_AT_ONCE))):
+        progress.working(f"Sending the trials of {there.name}", sent, total)
+        body = f'{{"items": [{",".join(batch)}]}}'
+        answer = client.ask(dict[str, int], "POST", path, params=query, content=body, headers=JSON)
+        added += answer.get("added", 0)
+        sent += len(batch)
+    return added
+
+
+def _fetched_trials(name: str, revision: str, client: Client) -> Iterator[list[TrialRecord]]:
+    """A page at a time."""
+    after = 0
+    while True:
+        query = {"revision": revision, "after": after}
+        page = client.ask(Records, "GET", f"/codelets/{name}/records", params=query)
+        yield page.items
+        if page.after is None or page.after <= after:
+            return
+        after = page.after
 
 
 def _kernel(revision: models.Revision) -> tuple[str, str] | None:
