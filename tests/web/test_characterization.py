@@ -41,5 +41,5 @@ def test_the_page_says_what_limits_it_and_shows_the_loop_before_and_after(server
     assert "best recipe" in page.text.partition("Headroom to the roof")[2][:60]
 
     (notes := tmp_path / "notes.txt").write_text("<b>Elapsed</b>: a while")
-    attached = ada.post(f"{route}/profiles", upload=notes, tool="vtune").json
+    attached = ada.post(f"{route}/profiles", upload=notes, profiler="vtune").json
     assert ada.get(f"{route}/report", profile=attached["id"]).body == notes.read_text()
