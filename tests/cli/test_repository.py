@@ -35,6 +35,11 @@ def test_check_finds_a_damaged_file_and_importing_mends_it(cti):
     assert cti.json("check")["ok"]
 
 
+def test_recording_on_a_device_that_is_not_here_is_refused(cti):
+    assert 'there is no "gpu7" here' in cti.refuses("record", "--device", "gpu7")
+    assert cti.names() == []
+
+
 def test_the_migrations_match_the_models(cti):
     command = [sys.executable, EXAMPLES.parents[1] / "manage.py", "makemigrations", "--check"]
     assert subprocess.run(command, env=cti.environment, check=False).returncode == 0

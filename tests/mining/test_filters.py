@@ -1,5 +1,9 @@
+import contextlib
+
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from cti.errors import InputError
 from cti.mining.filters import Filter
@@ -58,3 +62,15 @@ def test_a_row_passes_only_what_is_known_to_hold(text, passing):
 def test_a_bad_filter_gets_a_message(text, message):
     with pytest.raises(InputError, match=message):
         Filter.parse(text).apply(ROWS)
+
+
+ATOMS = st.sampled_from([*ROWS, "0", "2.5", "1e999", "9" * 70, "'c'", "None", "()", "1j", "("])
+FORMS = [f"({{}} {word} {{}})" for word in ("/", "**", "<<", "%", "<", "==", "in", "is", "or")]
+FORMS += ["(not {})", "-{}", "int({})", "log2({})", "min({}, {})", "({} if {} else 1)", "[{}]"]
+
+
+@given(st.recursive(ATOMS, lambda one: st.builds(str.format, st.sampled_from(FORMS), one, one)))
+def test_any_filter_gets_a_message_or_shares_no_row_with_its_opposite(text):
+    with contextlib.suppress(InputError):
+        passing, others = (Filter.parse(one).apply(ROWS).index for one in (text, f"not ({text})"))
+        assert not set(passing) & set(others)

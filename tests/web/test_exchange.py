@@ -1,7 +1,9 @@
 """A laptop and a server: push, pull, and hints from the server's memory."""
 
+import base64
 import hashlib
 import json
+import random
 
 import numpy as np
 import pytest
@@ -138,6 +140,25 @@ def test_a_parcels_files_stay_in_its_folder(ada, tmp_path, path):
     assert ada.send("POST", "/api/v1/parcels", {"parcel": parcel}).status == 400
 
 
+def test_an_odd_or_newer_parcel_is_refused_in_words(ada):
+    def send(**changes):
+        return ada.send("POST", "/api/v1/parcels", {"parcel": parcel | changes})
+
+    def manifest(values):
+        text = f"[tuning]\nconstraints = []\nparameters = {{a = {values}}}"
+        return base64.b64encode(text.encode()).decode()
+
+    parcel = {"name": "space", "manifest": manifest([1, 2]), "files": {}, "variants": []}
+    assert "from a newer CTI" in send(format=2, stars=5).json["error"]
+    assert "cannot be unpacked" in send(manifest=manifest("[" * 2000)).json["error"]
+    assert ada.get("/api/v1/codelets/space").status == 404
+    odd = [None, -1, 10**400, float("nan"), "", "\0", "\ud800", "../x", [[]], {"": {}}]
+    cases = [{field: value} for field in (*parcel, "format", "tags") for value in odd]
+    for changes in random.Random(0).sample(cases, 30):
+        assert send(**changes).status in (201, 400), changes
+    assert send().status == 201
+
+
 def test_a_winning_recipe_brings_no_code_of_its_own(ada, bob, tmp_path):
     ada.finished(ada.submit(wasteful(tmp_path / "claimed"), public="true"))
     route = "/api/v1/codelets/ada/claimed/records"
@@ -163,6 +184,8 @@ def test_odd_trials_break_nobodys_pages(ada, bob, tmp_path):
     for traits in (*refused, {"level": 3, "math": 1, "parameter passes": "many"}):
         answer = ada.send("POST", route, {"items": [{**gain, "traits": traits}]})
         assert answer.status == (400 if traits in refused else 200)
+    for changes in ({"provenance": {"size": "1"}}, {"created": "2999-01-01T00:00:00Z"}):
+        assert ada.send("POST", route, {"items": [record | changes]}).status == 400
     paths = ["/codelets/odd/", "/api/v1/codelets/odd/hints", "/codelets/bystander/"]
     assert [bob.get(path).status for path in paths] == [200] * 3
     assert "does not fit" in bob.get("/api/v1/codelets/odd/patch").json["error"]

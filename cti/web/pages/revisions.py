@@ -23,7 +23,7 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
         if asked.get("old")
         else comparing.predecessor(viewer, new)
     )
-    listed = codelets.revisions(viewer, row).defer("manifest", "files", "parameters")
+    listed = codelets.revisions(viewer, row).select_related("codelet").defer("manifest", "files")
     context = {
         "row": row,
         "address": name,
