@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import random
 import shutil
 import sqlite3
 import subprocess
@@ -13,11 +14,14 @@ from threading import Event
 import pytest
 from filelock import FileLock
 
+from cti.errors import InputError
+from cti.repository.backup import archive
 from cti.repository.backup.archive import MANIFEST, SEAL
 from tests import services
 from tests.driver import EXAMPLES, ROOT, Cti
 from tests.web.client import SCALE, Client, codelet, serving, wait_for
 
+RELEASED = ROOT / "tests" / "released" / "0.1"
 PRELUDE = """
 from cti.workflows.opening import open_repository
 owner = open_repository()
@@ -210,6 +214,26 @@ def test_a_damaged_file_is_refused_before_anything_is_stored(saved, tmp_path):
     assert not cti.home.exists()
 
 
+def test_any_damage_is_refused_or_changes_no_member(tmp_path):
+    def members(file):
+        with archive.reading(file) as backup:
+            backup.verify()
+            return backup.manifest.checksums
+
+    original, chance, refused = RELEASED / "repository.backup", random.Random(0), 0
+    whole, sound = original.read_bytes(), members(original)
+    directory = whole.index(b"PK\1\2")
+    for _ in range(100):
+        place = chance.randrange(chance.choice([0, directory]), len(whole))
+        damage = chance.choice([chance.randbytes(2), b"\xff" * 4, b""])
+        (tmp_path / "bad").write_bytes(whole[:place] + damage + whole[place + (len(damage) or 1) :])
+        try:
+            assert members(tmp_path / "bad") == sound
+        except InputError:
+            refused += 1
+    assert refused > 50
+
+
 @pytest.mark.parametrize("member", ["blobs/../../outside", "tables/repository_revision.jsonl"])
 def test_a_restore_that_fails_late_changes_nothing(cti, saved, tmp_path, member):
     def state():
@@ -222,7 +246,9 @@ def test_a_restore_that_fails_late_changes_nothing(cti, saved, tmp_path, member)
     assert not (cti.home.parent / "outside").exists()
 
 
-def test_a_later_release_restores_a_backup_but_not_the_other_way(postgresql, saved, tmp_path):
+def test_a_later_release_migrates_what_it_is_given_but_not_the_other_way(
+    postgresql, saved, tmp_path
+):
     later, cti = tmp_path / "later", Cti(tmp_path / "sqlite")
     migrations = shutil.copytree(ROOT / "cti", later / "cti") / "repository" / "migrations"
     last = max(file.stem for file in migrations.glob("0*.py"))
@@ -231,6 +257,9 @@ def test_a_later_release_restores_a_backup_but_not_the_other_way(postgresql, sav
         target.forks = False
         target("restore", saved, cwd=later)
         assert "From a later release" in target("list", cwd=later).stdout
+    opened = Cti(shutil.copytree(RELEASED / "repository", tmp_path / "released"))
+    opened.forks = False
+    assert "From a later release" in opened("list", cwd=later).stdout
     cti("backup", tmp_path / "later.backup", cwd=later)
     assert "Upgrade CTI" in Cti(tmp_path / "home").refuses("restore", tmp_path / "later.backup")
 

@@ -94,6 +94,11 @@ class Client:
         suffix = f"?{urllib.parse.urlencode(query)}" if query else ""
         return self._ask(urllib.parse.quote(path) + suffix, None, headers or {})
 
+    def download(self, path):
+        request = urllib.request.Request(self.url + path, headers=self._headers)
+        with self._opener.open(request, timeout=PATIENCE_SECONDS) as response:
+            return response.read()
+
     def post(self, path, **fields):
         """A field that is a Path is sent as a file."""
         parts = []
