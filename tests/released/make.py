@@ -172,11 +172,15 @@ def store(cti, made, patches):
 
 
 def require_anonymous(made, work):
-    """The backup holds the same rows and blobs as the repository."""
-    private = [str(work), str(ROOT), sys.prefix, f"{Path.home()}/", f"{platform.node()}:"]
-    for file in (file for file in made.rglob("*") if file.is_file()):
-        for text in private:
-            assert text.encode() not in file.read_bytes(), f"{file.relative_to(made)} holds {text}"
+    """The backup holds the same rows and blobs. In a database's file, a page may split a word."""
+    contents = {file: file.read_bytes() for file in made.rglob("*") if file.is_file()}
+    file = made / "repository" / "cti.sqlite3"
+    with contextlib.closing(sqlite3.connect(file)) as database:
+        for table in {table for table, _ in text_columns(database)}:
+            contents[table] = repr(database.execute(f"SELECT * FROM {table}").fetchall()).encode()
+    for text in (str(work), str(ROOT), sys.prefix, f"{Path.home()}/", f"{platform.node()}:"):
+        for place, content in contents.items():
+            assert text.encode() not in content, f"{place} holds {text}"
 
 
 def python(cti, *words):
