@@ -72,6 +72,8 @@ def trials(work: Path, count: int) -> Commands:
     yield "results import cache.json --codelet big"
     yield "show big"
     yield "tune big --replay gpu --budget 50"
+    yield "portability big"
+    yield "export big --header"
     yield "results export big out.json --format t4"
 
 

@@ -1,15 +1,11 @@
 """The peak memory of importing 1 GB of data. The peer loads the same file with NumPy."""
 
-import contextlib
 import shutil
-import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from benchmarks import rig
 
@@ -17,17 +13,9 @@ COUNT = 125_000_000
 
 
 def report(label: str, command: Sequence[str | Path]) -> None:
-    """Polls the process with its children, such as the parser."""
-    started, peak_bytes = time.perf_counter(), 0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
-        while child.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                process = psutil.Process(child.pid)
-                family = (process, *process.children(recursive=True))
-                peak_bytes = max(peak_bytes, sum(one.memory_info().rss for one in family))
-            time.sleep(0.005)
-    assert child.returncode == 0
-    print(f"{label}: {peak_bytes / 1e6:.0f} MB, {time.perf_counter() - started:.1f} s")
+    done = rig.watched(command, Path.cwd())
+    assert done.status == 0
+    print(f"{label}: {done}")
 
 
 def main() -> None:

@@ -30,6 +30,9 @@ class Watched:
     peak_bytes: int
     """Of all its processes together, but for compilers."""
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.peak_bytes / 1e6:,.0f} MB"
+
 
 @contextlib.contextmanager
 def new_repository(*options: str) -> Iterator[Path]:

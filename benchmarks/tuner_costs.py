@@ -25,7 +25,6 @@ import typer
 
 import cti
 from benchmarks import rig
-from benchmarks.whole_programs import watched
 from cti import home
 from cti.codelet import folder as folders
 from cti.codelet import t1
@@ -140,13 +139,14 @@ def huge() -> None:
         (folder / "codelet.toml").write_text(tomlkit.dumps(manifest))
         name = rig.cti("import", folder)["codelets"][0]["name"]
         started = datetime.now(UTC)
-        output, _, peak = watched([*rig.CTI, "tune", name, "--budget", "40", "--json"], work)
+        done = rig.watched([*rig.CTI, "tune", name, "--budget", "40", "--json"], work)
         with contextlib.closing(sqlite3.connect(home.folder() / "cti.sqlite3")) as database:
             rows = database.execute("SELECT created FROM repository_trial ORDER BY id LIMIT 2")
             first, second = (datetime.fromisoformat(f"{at}Z") - started for (at,) in rows)
         print(
-            f"{json.loads(output)['space_size']:.2g} points, {peak / 1e6:.0f} MB. The first trial "
-            f"ends after {first.total_seconds():.2f} s, the next {second.total_seconds():.2f} s."
+            f"{json.loads(done.output)['space_size']:.2g} points, {done.peak_bytes / 1e6:.0f} MB. "
+            f"The first trial ends after {first.total_seconds():.2f} s, "
+            f"the next {second.total_seconds():.2f} s."
         )
 
 
@@ -166,8 +166,8 @@ def results(count: int = 100_000) -> None:
             "cti results import": [*rig.CTI, "results", "import", str(file), "--codelet", "big"],
             "json.load": [sys.executable, "-c", f"import json; json.load(open({str(file)!r}))"],
         }.items():
-            output, seconds, peak = watched(command, work)
-            print(f"{label}: {seconds:.1f} s, {peak / 1e6:.0f} MB. {output.partition('.')[0]}")
+            done = rig.watched(command, work)
+            print(f"{label}: {done}. {done.output.partition('.')[0]}")
 
 
 @app.command()

@@ -5,76 +5,57 @@ commands. The peer of an extraction is a plain run; that of a patch, one with fl
 With --keep, each program's report, which holds its patch, is written to a folder.
 """
 
-import contextlib
 import json
 import shlex
 import shutil
 import statistics
 import subprocess
-import tempfile
-import time
 import tomllib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import psutil
 import typer
 
 from benchmarks import rig
 
-COMPILERS = ("cc1", "cc1plus", "f951", "lto1", "clang")
 CLOSE = 0.15
 
 
-def watched(command: Sequence[str], folder: Path) -> tuple[str, float, int]:
-    """The output, the seconds, and the most bytes that its processes held, but for compilers."""
-    with tempfile.TemporaryFile() as output:
-        started, peak = time.perf_counter(), 0
-        quiet = subprocess.DEVNULL
-        child = psutil.Popen(command, cwd=folder, stdin=quiet, stdout=output, stderr=quiet)
-        while child.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                family = (child, *child.children(recursive=True))
-                held = (p.memory_info().rss for p in family if not p.name().startswith(COMPILERS))
-                peak = max(peak, sum(held))
-            time.sleep(0.1)
-        seconds = time.perf_counter() - started
-        output.seek(max(0, output.tell() - (1 << 20)))
-        return output.read().decode(errors="replace"), seconds, peak
-
-
-def cti(program: dict[str, str], *words: str) -> tuple[dict[str, Any], float, int]:
+def cti(program: dict[str, str], *words: str) -> tuple[dict[str, Any], rig.Watched]:
     command = [*rig.CTI, *words, "--json", "--build", program["build"], "--"]
-    output, *cost = watched([*command, *shlex.split(program["run"])], Path(program["folder"]))
+    done = rig.watched([*command, *shlex.split(program["run"])], Path(program["folder"]))
     if "report" in program:
-        Path(program["report"]).write_text(output)
-    if "error" in (report := json.loads(output)):
+        Path(program["report"]).write_text(done.output)
+    if "error" in (report := json.loads(done.output)):
         raise RuntimeError(report["error"])
-    return report, cost[0], int(cost[1])
+    return report, done
 
 
 def extraction(program: dict[str, str], work: Path) -> dict[str, float]:
     built = shutil.copytree(program["folder"], work / "plain", symlinks=True)
     subprocess.run(program["build"], shell=True, cwd=built, check=True, capture_output=True)
-    _, plain_seconds, plain_bytes = watched(shlex.split(program["run"]), built)
-    report, seconds, peak_bytes = cti(program, "extract")
+    plain = rig.watched(shlex.split(program["run"]), built)
+    report, done = cti(program, "extract")
     close = (c["share"] for c in report["codelets"] if abs(c["replay_ratio"] - 1) <= CLOSE)
     return {
-        "A run, s": plain_seconds,
+        "A run, s": plain.seconds,
         "Codelets": len(report["codelets"]),
         "Covered, %": 100 * report["coverage"],
         "Within 15%, %": 100 * sum(close),
-        "Cost in runs": (seconds - report["build_seconds"]) / plain_seconds,
-        "Its memory, MB": plain_bytes / 1e6,
-        "CTI's, MB": peak_bytes / 1e6,
+        "Cost in runs": (done.seconds - report["build_seconds"]) / plain.seconds,
+        "Its memory, MB": plain.peak_bytes / 1e6,
+        "CTI's, MB": done.peak_bytes / 1e6,
     }
 
 
 def optimization(program: dict[str, str], work: Path, options: str) -> dict[str, float]:
     patch = str(work / "patch")
-    report, seconds, _ = cti(program, "optimize", "--output", patch, *shlex.split(options))
-    return {"Flags alone": report["flags_speedup"], "Patch": report["speedup"], "Took, s": seconds}
+    report, done = cti(program, "optimize", "--output", patch, *shlex.split(options))
+    return {
+        "Flags alone": report["flags_speedup"],
+        "Patch": report["speedup"],
+        "Took, s": done.seconds,
+    }
 
 
 def main(

@@ -7,6 +7,8 @@ other module may change.
 import importlib
 from typing import TYPE_CHECKING
 
+from cti import installation
+
 if TYPE_CHECKING:
     from cti.errors import CtiError, InputError
     from cti.frames import clusters, columns, query
@@ -32,6 +34,7 @@ def __getattr__(name: str) -> object:
     """On first use, since the command line must start without NumPy."""
     for module, names in _HOMES.items():
         if name in names:
+            installation.require_posix()
             return getattr(importlib.import_module(module), name)
     raise AttributeError(f"module 'cti' has no attribute {name!r}")
 

@@ -66,9 +66,16 @@ def test_the_version_is_the_projects(cti):
 
 
 @needs_program("bash")
-def test_bash_completes_a_command(cti):
-    script = """eval "$(cti --show-completion bash)"
-        COMP_WORDS=(cti opt) COMP_CWORD=1; _cti_completion cti; echo "${COMPREPLY[@]}" """
+def test_bash_completes_commands_codelets_and_devices(cti_with_starters):
+    cti = cti_with_starters
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    offered = subprocess.check_output(["bash", "-c", script], env=cti.environment | {"PATH": path})
-    assert offered == b"optimize\n"
+    script = """eval "$(cti --show-completion bash)"
+        for line; do
+            COMP_WORDS=($line) COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+            _cti_completion cti && echo "${COMPREPLY[@]}"
+        done"""
+    typed = ["cti opt", "cti run heat-pl", "cti run k --device cp"]
+    offered = subprocess.check_output(
+        ["bash", "-c", script, "bash", *typed], env=cti.environment | {"PATH": path}, text=True
+    )
+    assert offered.split() == ["optimize", "heat-plate", "cpu"]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from cti import units
+from cti import decoding, units
 from cti.cli import console, views
 from cti.cli.console import say, text
 
@@ -78,7 +78,7 @@ def _borrowed(number: int, hint: "Borrowed") -> None:
     there = f"{hint.codelet} measured {hint.trial.comparison} on {hint.trial.device}"
     say(f"CTI cannot apply this one. {there}.", "cyan", indent=3)
     say(f"{hint.variant.author} wrote: {hint.variant.note}", indent=3)
-    lines = hint.diff.decode(errors="replace").splitlines()
+    lines = decoding.text(hint.diff).splitlines()
     for line in lines[:DIFF_LINES_SHOWN]:
         console.out.print(text(f"   {line}", DIFF_STYLES.get(line[:1], "")), soft_wrap=True)
     if (more := len(lines) - DIFF_LINES_SHOWN) > 0:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from cti.cli import completion
 from cti.errors import InputError
 
 if TYPE_CHECKING:
@@ -12,10 +13,20 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Codelet = Annotated[
-    str, Argument(metavar="CODELET", help="A stored name, or a folder, which is imported first.")
+    str,
+    Argument(
+        metavar="CODELET",
+        help="A stored name, or a folder, which is imported first.",
+        autocompletion=completion.codelets,
+    ),
 ]
 Device = Annotated[
-    str | None, Option(metavar="ID", help="An id from `cti devices`, or cpu, opencl or cuda.")
+    str | None,
+    Option(
+        metavar="ID",
+        help="An id from `cti devices`, or cpu, opencl or cuda.",
+        autocompletion=completion.devices,
+    ),
 ]
 Devices = Annotated[
     list[str] | None, Option(help="Only on these: an id, or cpu, gpu, native, opencl or cuda.")

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
+from cti import decoding
 from cti.execution.measurement import TRANSFERS
 from cti.mining.evidence import Evidence
 from cti.repository import models
@@ -42,7 +43,7 @@ def token(row: models.Token) -> Json:
 
 
 def changes(found: Changes) -> Json:
-    return {"diff": found.diff.decode(errors="replace"), "others": found.others}
+    return {"diff": decoding.text(found.diff), "others": found.others}
 
 
 def trial(row: models.Trial) -> Json:
@@ -145,7 +146,7 @@ def variant(tried: variants.Tried) -> Json:
         "flags": tried.variant.flags,
         "note": tried.variant.note,
         "author": tried.variant.author,
-        "diff": tried.diff.decode(errors="replace"),
+        "diff": decoding.text(tried.diff),
     }
 
 
@@ -198,7 +199,7 @@ def _borrowed(hint: Borrowed) -> Json:
         **dict.fromkeys(("status", "speedup", "interval", "confirmed")),
         "checks": [],
         "message": "",
-        "diff": hint.diff.decode(errors="replace"),
+        "diff": decoding.text(hint.diff),
         "note": hint.variant.note,
         "author": hint.variant.author,
     }

@@ -1,6 +1,5 @@
 """The codelet that a command is about."""
 
-import codecs
 import contextlib
 import dataclasses
 import os
@@ -12,7 +11,7 @@ from pathlib import Path
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from cti import cache, documents
+from cti import cache, decoding, documents
 from cti.codelet import bundle
 from cti.codelet.codelet import Codelet
 from cti.confinement import cell
@@ -25,7 +24,7 @@ from cti.tuning.recipe import Cookbook
 from cti.workflows.codelets import importing
 from cti.workflows.progress import SILENT, Progress
 
-MADE_FROM = b"# Made by the options of `cti tune`, from the revision "
+MADE_FROM = "# Made by the options of `cti tune`, from the revision "
 
 
 class Subject:
@@ -52,10 +51,10 @@ class Subject:
 
     def revise(self, codelet: Codelet, owner: User) -> None:
         """It becomes the owner's next revision, which remembers what it was made from."""
-        mark = b"" if MADE_FROM in codelet.written else _mark(self.codelet)
-        written = codelet.written.removeprefix(codecs.BOM_UTF8)
+        written = decoding.text(codelet.written)
+        mark = "" if MADE_FROM in written else _mark(self.codelet)
         self._unstored = [self.codelet.with_keys(name=codelet.name)] if mark else []
-        self.codelet = dataclasses.replace(codelet, written=mark + written)
+        self.codelet = dataclasses.replace(codelet, written=(mark + written).encode())
         self._owner, self._row = owner, None
 
     @cached_property
@@ -64,10 +63,8 @@ class Subject:
 
     def before_options(self, viewer: User) -> Codelet:
         """As the person's folder has it, before `cti tune` gave it parameters or sizes."""
-        if mark := re.search(re.escape(MADE_FROM) + rb"(\w+)", self.codelet.written):
-            made_from = codelets.revisions(viewer, self.row).filter(
-                digest__startswith=mark[1].decode()
-            )
+        if mark := re.search(re.escape(MADE_FROM) + r"(\w+)", decoding.text(self.codelet.written)):
+            made_from = codelets.revisions(viewer, self.row).filter(digest__startswith=mark[1])
             if revision := made_from.first():
                 return codelets.load(revision)
         return self.codelet
@@ -106,7 +103,7 @@ def named(
             yield subject
         return
     whole = (".toml", *bundle.SUFFIXES, *documents.SUFFIXES)
-    if path.suffix and path.is_file() and not reference.endswith(whole):
+    if path.suffix and path.is_file() and not reference.lower().endswith(whole):
         raise InputError(f"{reference} is no codelet yet. Make it one: cti import {reference}")
     with importing.read(path, progress=progress) as found:
         if len(found) > 1:
@@ -119,7 +116,7 @@ def named(
         for note in found[0].assumptions:
             progress.say(note)
         own = codelets.visible(viewer).filter(owner=viewer, name=codelet.name).first()
-        is_tuned = own is not None and _mark(codelet) in bytes(own.revision.manifest)
+        is_tuned = own is not None and _mark(codelet).encode() in bytes(own.revision.manifest)
         if own and is_tuned and (as_tuned or reference == own.name):
             progress.say(f"Using the stored {own.name}, as `cti tune` last left it.")
             with opened(own) as subject:
@@ -156,7 +153,7 @@ def row_named(
 def holds_options(reference: str) -> bool:
     """Whether it is a folder that was exported with what `cti tune` added."""
     manifest = Path(reference, "codelet.toml")
-    return os.path.isfile(manifest) and MADE_FROM in manifest.read_bytes()  # noqa: PTH113
+    return os.path.isfile(manifest) and MADE_FROM.encode() in manifest.read_bytes()  # noqa: PTH113
 
 
 def _surroundings(revision: models.Revision | None) -> contextlib.AbstractContextManager[None]:
@@ -165,8 +162,8 @@ def _surroundings(revision: models.Revision | None) -> contextlib.AbstractContex
     return cache.confined([settings.SECRET_KEY, revision.id, revision.digest])
 
 
-def _mark(origin: Codelet) -> bytes:
-    return b"%b%b\n" % (MADE_FROM, origin.digest[:16].encode())
+def _mark(origin: Codelet) -> str:
+    return f"{MADE_FROM}{origin.digest[:16]}\n"
 
 
 def _is_meant(row: models.Codelet, read: Codelet, reference: str) -> bool:
