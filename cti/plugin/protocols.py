@@ -15,7 +15,7 @@ class Format(Protocol):
 
 @runtime_checkable
 class Reading(Protocol):
-    """A format of JSON files may add this, for `cti results import`."""
+    """A format may add this, for `cti results import`. Text that is not JSON is {"text": …}."""
 
     def read(self, document: Mapping[str, Any]) -> Results | None:
         """None for a file of another format. Raises ValueError, with a sentence, for a bad one."""

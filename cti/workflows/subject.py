@@ -12,7 +12,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 
 from cti import cache, decoding, documents
-from cti.codelet import bundle
+from cti.codelet import bundle, folder
 from cti.codelet.codelet import Codelet
 from cti.confinement import cell
 from cti.errors import InputError
@@ -54,7 +54,8 @@ class Subject:
         written = decoding.text(codelet.written)
         mark = "" if MADE_FROM in written else _mark(self.codelet)
         self._unstored = [self.codelet.with_keys(name=codelet.name)] if mark else []
-        self.codelet = dataclasses.replace(codelet, written=(mark + written).encode())
+        marked = decoding.encoded_like(codelet.written, mark + written)
+        self.codelet = dataclasses.replace(codelet, written=marked)
         self._owner, self._row = owner, None
 
     @cached_property
@@ -116,7 +117,7 @@ def named(
         for note in found[0].assumptions:
             progress.say(note)
         own = codelets.visible(viewer).filter(owner=viewer, name=codelet.name).first()
-        is_tuned = own is not None and _mark(codelet).encode() in bytes(own.revision.manifest)
+        is_tuned = own is not None and _mark(codelet) in decoding.text(bytes(own.revision.manifest))
         if own and is_tuned and (as_tuned or reference == own.name):
             progress.say(f"Using the stored {own.name}, as `cti tune` last left it.")
             with opened(own) as subject:
@@ -152,8 +153,8 @@ def row_named(
 
 def holds_options(reference: str) -> bool:
     """Whether it is a folder that was exported with what `cti tune` added."""
-    manifest = Path(reference, "codelet.toml")
-    return os.path.isfile(manifest) and MADE_FROM.encode() in manifest.read_bytes()  # noqa: PTH113
+    manifest = folder.manifest_in(Path(reference))
+    return manifest is not None and MADE_FROM in decoding.text(manifest.read_bytes())
 
 
 def _surroundings(revision: models.Revision | None) -> contextlib.AbstractContextManager[None]:
@@ -175,6 +176,6 @@ def _is_meant(row: models.Codelet, read: Codelet, reference: str) -> bool:
 
 
 def _is_a_path(reference: str, viewer: User) -> bool:
-    return os.path.isfile(Path(reference, "codelet.toml")) or (  # noqa: PTH113
+    return folder.manifest_in(Path(reference)) is not None or (
         os.path.lexists(reference) and not codelets.visible(viewer).filter(name=reference).exists()
     )
