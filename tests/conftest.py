@@ -16,6 +16,8 @@ hypothesis.settings.load_profile("cti")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # Its idle threads spin, which takes a fifth of the processor time of every short command.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# It names a repository's owner, and must be none that a test gives to a member.
+os.environ["LOGNAME"] = "tester"
 
 
 SERVER = "CTI_TEST_POSTGRESQL"
