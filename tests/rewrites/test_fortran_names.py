@@ -240,4 +240,4 @@ REFUSALS = {
 def test_the_loops_stay_in_their_order(tmp_path, name):
     outcome = rewriting.rewrite(finding.find(codelet_of(tmp_path, REFUSALS[name])), SWAP)
     assert "swap" not in outcome.kinds
-    assert "The source has errors." not in outcome.refusals
+    assert "The source has errors" not in " ".join(outcome.refusals)

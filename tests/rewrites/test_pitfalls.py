@@ -3,7 +3,8 @@
 import subprocess
 
 import pytest
-from cti_plugins.techniques.loops import editing, plan, rewriting
+from cti_plugins.techniques.editing.names import Names
+from cti_plugins.techniques.loops import plan, rewriting
 from cti_plugins.techniques.loops.work import NOT_EMPTY
 
 from cti.source import edits
@@ -148,7 +149,7 @@ def test_a_refusal_speaks_of_what_the_person_wrote(tmp_path):
 
 
 def test_a_name_that_ends_in_an_underscore_is_numbered():
-    names = editing.Names(["data", "data_"])
+    names = Names(["data", "data_"])
     assert [names.numbered("data_"), names.numbered("data_")] == ["data_0", "data_1"]
 
 

@@ -48,7 +48,7 @@ def test_rewritten_nests_compute_the_same_bits(tmp_path, monkeypatch, seed):
     found, moves, rewritten = finding.find(codelet), Counter(), []
     for count, plan in enumerate(plans(seed)):
         outcome = rewriting.rewrite(found, plan)
-        moves.update(move.kind for move in outcome.moves)
+        moves.update(move.kind for move in outcome.notes)
         rewritten.append(edits.apply(codelet, outcome.edits))
         text = rewritten[-1].files["kernel.c"].read()
         (tmp_path / f"rewritten{count}.c").write_bytes(text)

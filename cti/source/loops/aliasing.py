@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from cti.source import model as m
 from cti.source import tree
 from cti.source.loops import pointers, swaps
+from cti.source.loops.effects import Effects
 from cti.source.program import Program
 
 
@@ -73,7 +74,7 @@ def regions(program: Program) -> dict[str, Regions]:
         if escapes:
             found[name].join({*everywhere, *pointers.everything(function.body)})
     calls = [(n, call) for n, f in functions.items() for call in tree.find(f.body, m.Call)]
-    storing = {name for name in functions if _stores_pointers(name, program)}
+    storing = _storing_pointers(program)
     changed = True
     while changed:
         changed = False
@@ -155,22 +156,23 @@ def _variable(place: str) -> str:
     return place.partition(".")[0]
 
 
-def _stores_pointers(name: str, program: Program) -> bool:
-    """Where its caller can see them."""
-    reached = [name]
-    for caller in reached:
-        called = (call.function for call in tree.find(program.functions[caller].body, m.Call))
-        reached += [callee for callee in dict.fromkeys(called) if callee not in reached]
-    for function in (program.functions[one] for one in reached):
-        references = {p.name for p in function.parameters if p.by_reference}
-        for node in tree.walk(function.body):
-            match node:
-                case m.Assign(m.Name(local, _, False)) if local not in references:
-                    pass
-                case m.Assign(target) if not isinstance(target.type, m.Number):
-                    return True
-                case m.Unknown() | m.Builtin("memcpy" | "memmove") if _holds_pointers(node):
-                    return True
+def _storing_pointers(program: Program) -> set[str]:
+    """The functions that may, or whose callees may, where their callers can see them."""
+    own = {name for name, function in program.functions.items() if _stores_pointers(function)}
+    effects = Effects(program)
+    return own | {name for name in program.functions if own.intersection(effects.reached(name))}
+
+
+def _stores_pointers(function: m.Function) -> bool:
+    references = {p.name for p in function.parameters if p.by_reference}
+    for node in tree.walk(function.body):
+        match node:
+            case m.Assign(m.Name(local, _, False)) if local not in references:
+                pass
+            case m.Assign(target) if not isinstance(target.type, m.Number):
+                return True
+            case m.Unknown() | m.Builtin("memcpy" | "memmove") if _holds_pointers(node):
+                return True
     return False
 
 

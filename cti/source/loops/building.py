@@ -37,8 +37,10 @@ class Builder:
             raise OutOfReachError(f"the step or the type of {header.name} is unusual")
         if live is None or name in live.after or not self.scope.is_local(name):
             raise OutOfReachError(f"{header.name} is used after its loop")
-        if header.name in map(written_name, around) or len(around) == MAX_DEPTH:
-            raise OutOfReachError("its loops are nested too deep, or share a counter")
+        if header.name in map(written_name, around):
+            raise OutOfReachError(f"two of its loops count with {header.name}")
+        if len(around) == MAX_DEPTH:
+            raise OutOfReachError(f"its loops are nested more than {MAX_DEPTH} deep")
         if not all(
             indexing.is_unchanged(bound) and indexing.counters_in(bound) <= set(around)
             for bound in (loop.start, loop.stop)
@@ -138,17 +140,16 @@ def _with_comment(item: Item, comment: str) -> Item:
 
 
 def as_written(body: m.Body) -> Groups:
+    """The model splits declarations, and puts those of a loop's header before the loop."""
     groups: Groups = []
     for statement in body:
-        span = statement.span
-        if groups and span.start < groups[-1][0].end:
-            earlier, parts = groups.pop()
+        span, parts = statement.span, tuple[m.Statement, ...]((statement,))
+        while groups and span.start < groups[-1][0].end:
+            earlier, earlier_parts = groups.pop()
             ends = min(earlier.start, span.start), max(earlier.end, span.end)
-            groups.append(
-                (m.Span(span.file, min(earlier.line, span.line), *ends), (*parts, statement))
-            )
-        else:
-            groups.append((span, (statement,)))
+            span = m.Span(span.file, min(earlier.line, span.line), *ends)
+            parts = (*earlier_parts, *parts)
+        groups.append((span, parts))
     return groups
 
 

@@ -13,6 +13,7 @@ from cti.source import build, reading, tree
 from cti.source import model as m
 from cti.source.loops import aliasing, c_text, nest, sizes, written
 from cti.source.loops.building import Builder, Groups, as_written, counter_range
+from cti.source.loops.effects import Effects
 from cti.source.loops.fortran import reading as fortran
 from cti.source.loops.indexing import Indexing
 from cti.source.loops.language import Source
@@ -20,6 +21,7 @@ from cti.source.loops.nest import Body, Header, Loop, Nest, Path
 from cti.source.loops.rows import Rows
 from cti.source.loops.scope import OutOfReachError, Scope
 from cti.source.loops.speculation import Shapes
+from cti.source.program import Program
 
 MAX_PAIRS = 600
 NO_HEADER = Header("", "", "", "", "")
@@ -41,10 +43,10 @@ class Found:
 def find(codelet: Codelet) -> Found:
     program, found = reading.read(codelet), Found(codelet.language)
     if program.entry is None or program.problems:
-        return Found(codelet.language, passed_over=["The source has errors."])
+        return Found(codelet.language, passed_over=[_unreadable(program)])
     entry, language = program.entry, fortran if codelet.language == "fortran" else c_text
     program, found.texts = language.read(codelet, program)
-    regions = aliasing.regions(program)
+    regions, effects = aliasing.regions(program), Effects(program)
     uses = sizes.uses(program, _values(codelet, program.functions[entry]))
     for name, function in program.functions.items():
         if (text := found.texts.get(function.span.file)) is None:
@@ -57,10 +59,18 @@ def find(codelet: Codelet) -> Found:
         except OutOfReachError as error:
             found.passed_over.append(f"{text.file}:{function.span.line}: {error}.")
             continue
-        scope = Scope(program, function, regions[name], uses[name])
+        scope = Scope(program, function, regions[name], uses[name], effects)
         finder = _Finder(scope, text, _shapes(codelet, scope) if name == entry else {}, found)
         found.nests[name] = list(finder.search(function.body, ()))
     return found
+
+
+def _unreadable(program: Program) -> str:
+    if not program.problems:
+        return "The source has errors: the entry is not there."
+    first = program.problems[0]
+    place = f"{first.file}:{first.line}: " if first.file else ""
+    return f"The source has errors: {place}{first.message}."
 
 
 def _values(codelet: Codelet, entry: m.Function) -> dict[str, int]:
@@ -130,7 +140,7 @@ class _Finder:
         elements = {access.element: access for access in touched if access.path}.values()
         writes = {access.element: access for access in touched if access.path and access.writes}
         if sum(w.may_overlap(other) for w in writes.values() for other in elements) > MAX_PAIRS:
-            raise OutOfReachError("it has too many accesses to compare")
+            raise OutOfReachError(f"it has more than {MAX_PAIRS} pairs of accesses to compare")
         values = {**self._sizes(outside), **indexing.values}
         rows, shapes = Rows(body, values), Shapes(self.shapes, values)
         body = tuple(rows.split(shapes.marked(item, outside), outside) for item in body)

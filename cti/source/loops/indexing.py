@@ -43,7 +43,7 @@ class Indexing:
                 found = dataclasses.replace(whole, path=f"{whole.path}.{name}")
                 if not pointers.is_pointer(of):
                     return found
-                if self._scope.stores_pointers and any(whole.indices):
+                if self._scope.effects.stores_pointers and any(whole.indices):
                     found = dataclasses.replace(found, is_exact=False)
                 variable = whole.root.partition(".")[0]
                 return self._rooted(found, variable + found.path.replace("[]", ""))
@@ -55,7 +55,7 @@ class Indexing:
                 found = self._moved(self._start(array), first, 1)
                 for index in others:
                     found = self._moved(_deeper(found), index, 1)
-                own_rows = self._scope.has_odd_rows and self._has_row_pointers(found)
+                own_rows = self._scope.effects.has_odd_rows and self._has_row_pointers(found)
                 if own_rows or self._may_leave_its_row(array):
                     found = dataclasses.replace(found, is_exact=False)
                 return found

@@ -1,9 +1,9 @@
 """Which variables hold a value that may still be read, at the edges of each counted loop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from cti.source import build, tree
 from cti.source import model as m
-from cti.source import tree
 
 Names = frozenset[str]
 
@@ -20,6 +20,23 @@ def at_loops(function: m.Function) -> dict[m.Span, Live]:
     found: dict[m.Span, Live] = {}
     _before(function.body, Names(), Names(), found)
     return found
+
+
+def is_read_after(name: str, statement: m.Statement, function: m.Function) -> bool:
+    mark = m.For(m.Name("", m.INT32), build.ZERO, build.ZERO, build.ONE, (), span=m.Span("after"))
+
+    def marked(body: m.Body) -> m.Body:
+        return tuple(map(with_mark, body))
+
+    def with_mark(node: m.Statement) -> m.Statement:
+        if type(node) is type(statement) and node.span == statement.span:
+            return m.If(build.TRUE, (statement, mark))
+        if isinstance(node, m.If):
+            return replace(node, then=marked(node.then), otherwise=marked(node.otherwise))
+        return replace(node, body=marked(node.body)) if isinstance(node, m.For | m.While) else node
+
+    live = at_loops(replace(function, body=marked(function.body))).get(mark.span)
+    return live is None or name in live.after
 
 
 def _before(body: m.Body, live: Names, at_jump: Names, found: dict[m.Span, Live]) -> Names:

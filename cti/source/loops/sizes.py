@@ -10,12 +10,13 @@ from cti.source import model as m
 from cti.source.loops.nest import UNKNOWN_TRIPS
 from cti.source.program import Program
 
-OPERATIONS: dict[str, Callable[..., float]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": lambda a, b: a / (b or 1),
-    ">>": lambda a, b: a >> min(abs(b), 63), "<<": lambda a, b: a << min(abs(b), 63),
-    "min": min, "max": max, "<": operator.lt, "<=": operator.le, ">": operator.gt,
-    ">=": operator.ge, "&&": lambda a, b: bool(a and b), "||": lambda a, b: bool(a or b),
+OPERATIONS: dict[str, Callable[..., int]] = {
+    **build.FOLDS, "/": lambda a, b: build.FOLDS["/"](a, b or 1), "min": min, "max": max,
+    ">>": lambda a, b: a >> b % 64, "<<": lambda a, b: a << b % 64,
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq,
+    "!=": operator.ne, "&&": lambda a, b: bool(a and b), "||": lambda a, b: bool(a or b),
 }  # fmt: skip
+"""On integers, as in C. Each gives some number for any operands, even where C does not."""
 MAX_DEPTH = 12
 
 
@@ -70,6 +71,17 @@ def value(expression: m.Expression, values: Mapping[str, int]) -> int | None:
         case m.Builtin(name, operands) if name in OPERATIONS:
             return _applied(name, [value(operand, values) for operand in operands])
     return None
+
+
+def constant_trips(loop: m.For | m.While) -> int | None:
+    """If constants give them."""
+    if isinstance(loop, m.While):
+        return None
+    start, stop, step = map(build.whole, (loop.start, loop.stop, loop.step))
+    if start is None or stop is None or not step:
+        return None
+    beyond = loop.inclusive * (1 if step > 0 else -1)
+    return max(-((start - stop - beyond) // step), 0)
 
 
 def _applied(operation: str, operands: list[int | None]) -> int | None:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from cti.source import builtins, tree
 from cti.source import model as m
 from cti.source.loops import pointers, reductions, speculation
+from cti.source.loops.effects import WITHOUT_EFFECTS
 from cti.source.loops.indexing import Indexing
 from cti.source.loops.language import Source
 from cti.source.loops.nest import UNKNOWN_TRIPS, Access, Step
-from cti.source.loops.scope import WITHOUT_EFFECTS, OutOfReachError, Scope, written_name
+from cti.source.loops.scope import OutOfReachError, Scope, written_name
 
 DIVISION, MATH_CALL = 4, 20
 
@@ -70,7 +71,7 @@ class Statements:
                 return 1
             case m.For() | m.While():
                 return UNKNOWN_TRIPS * sum(map(self._arithmetic, tree.walk(node.body)))
-            case m.Call(name) if self._scope.only_reads(name):
+            case m.Call(name) if self._scope.effects.only_reads(name):
                 return sum(map(self._arithmetic, tree.walk(self._scope.program.functions[name])))
         return 0
 
@@ -111,7 +112,7 @@ class Statements:
                     yield from self._accesses(part, maybe or bool(position))
             case m.Call(name, arguments):
                 inlined = None if self._scope.is_pure(name) else self._scope.inlined(node)
-                if inlined is None and not self._scope.only_reads(name):
+                if inlined is None and not self._scope.effects.only_reads(name):
                     raise OutOfReachError(f"it calls {name}, which may write to memory")
                 for part in (inlined,) if inlined else arguments:
                     yield from self._accesses(part, maybe)

@@ -32,9 +32,12 @@ class Compiler:
         return [{"family": c.family} for c in found if not needs_openmp or toolchain.has_openmp(c)]
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
-        compiler = toolchain.find(cast(toolchain.Family, choice["family"]), codelet.language)
-        if compiler is None:
-            raise UnavailableError(f"The recipe needs {choice['family']}. Install it.")
+        family = cast(toolchain.Family, choice["family"])
+        if (compiler := toolchain.find(family, codelet.language)) is None:
+            package = "g++" if (family, codelet.language) == ("gcc", "c++") else family
+            raise UnavailableError(
+                f"The recipe needs {family}. Install it (on Debian: apt install {package})."
+            )
         return codelet.with_keys(compiler=compiler.command)
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:

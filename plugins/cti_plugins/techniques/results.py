@@ -19,6 +19,13 @@ from cti.source.edits import Edit
 T = TypeVar("T")
 NO_OVERLAP = "The arrays do not overlap, as in the codelet's call; nor do the rows of any table."
 
+_failures: dict[str, str] = {}
+"""Their causes. They are not kept on disk, since a lack of memory or time may pass."""
+
+
+class _FailedError(Exception):
+    pass
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -45,18 +52,23 @@ def mentions(codelet: Codelet, pattern: re.Pattern[str]) -> bool:
 
 def kept(kind: type[T], key: object, work_out: Callable[[], T], failed: Callable[[str], T]) -> T:
     """The result for `key`, from the cache if it is there. `failed` gets the cause of a failure."""
-
     stored: type = kind
+    whole_key = [version(), kind.__module__, key]
 
     def make(folder: Path) -> None:
         try:
             outcome = work_out()
         except Exception as error:  # Whatever the source holds, the other hints must still come.
-            outcome = failed(f"{type(error).__name__}: {error}")
+            raise _FailedError(f"{type(error).__name__}: {error}") from error
         (folder / "outcome.json").write_bytes(_adapter(stored).dump_json(outcome))
 
-    folder = cache.entry("rewrite", [version(), kind.__module__, key], make)
-    return _load(stored, folder / "outcome.json")  # type: ignore[no-any-return]
+    if (name := repr(whole_key)) not in _failures:
+        try:
+            folder = cache.entry("rewrite", whole_key, make)
+            return _load(stored, folder / "outcome.json")  # type: ignore[no-any-return]
+        except _FailedError as error:
+            _failures[name] = str(error)
+    return failed(_failures[name])
 
 
 @functools.cache

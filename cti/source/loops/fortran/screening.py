@@ -11,7 +11,7 @@ from cti.source.loops import written
 from cti.source.loops.fortran import layout, spelling
 from cti.source.loops.fortran.layout import Entry
 from cti.source.loops.scope import OutOfReachError, written_name
-from cti.source.loops.screening import MAX_NODES
+from cti.source.loops.screening import TOO_LONG, is_too_long
 
 IN_A_PROCEDURE = {
     r"\bgo *to *[\d(]|^if\b.*\) *\d+ *, *\d+ *, *\d+$": "a jump",
@@ -45,12 +45,13 @@ class Files:
 
     @classmethod
     def of(cls, contents: Collection[str], code: Sequence[Entry]) -> "Files":
-        whole = "\n".join(contents).lower()
+        whole = "\n".join(text.removeprefix(written.BYTE_ORDER_MARK) for text in contents).lower()
+        statements = "\n".join(entry.code for entry in code)
         return cls(
             spelling.names(whole),
-            set(written.macro_words([whole])),
-            bool(re.search(r"(?m)(^|;)[ \t]*common\b", whole)),
-            bool(re.search(r"(?m)(^|;)[ \t]*equivalence *\(", whole)),
+            {name for name, _, _ in written.DEFINE.findall(whole)},
+            bool(re.search(r"(?m)(^|;) *common\b", statements)),
+            bool(re.search(r"(?m)(^|;) *equivalence *\(", statements)),
             spelling.names(" ".join(e.code for e in code if "allocatable" in e.code)),
             {name for entry in code for name in _shadowed(entry)},
         )
@@ -59,7 +60,7 @@ class Files:
 def _shadowed(entry: Entry) -> list[str]:
     if entry.code.startswith("intrinsic") or not re.search(CALLED, entry.code):
         return []
-    code = re.sub(r"""'[^']*'|"[^"]*\"""", "", entry.code)
+    code = spelling.without_strings(entry.code)
     found = re.findall(rf"(?<!%){CALLED}(?! *\()", code) + re.findall(f"function +{CALLED}", code)
     if layout.specifies(entry):
         found += re.findall(rf"(?<!=)(?<!= ){CALLED}", spelling.outline(code))
@@ -79,7 +80,7 @@ def check_function(function: m.Function, inside: Sequence[Entry], files: Files) 
         if entry.kind == "directive" and (entry.code or re.match(r"#|!\$[ &]", entry.comment)):
             raise OutOfReachError("the procedure has lines that are compiled on a condition")
         for pattern, what in IN_A_PROCEDURE.items():
-            if re.search(pattern, re.sub(r"""'[^']*'|"[^"]*\"""", "", entry.code)):
+            if re.search(pattern, spelling.without_strings(entry.code)):
                 raise OutOfReachError(f"the procedure has {what}, at line {entry.line}")
 
 
@@ -104,8 +105,8 @@ def check_names(
     loops: m.Body, inside: Sequence[Entry], before: Sequence[Entry], arrays: Collection[str]
 ) -> None:
     """The moves rename in the text, so each variable that changes must be written where it is."""
-    if sum(1 for _ in tree.walk(loops)) > MAX_NODES:
-        raise OutOfReachError("it is too long")
+    if is_too_long(loops):
+        raise OutOfReachError(TOO_LONG)
     uses, declares = tree.find(loops, m.Name), tree.find(loops, m.Declare)
     own = {(use.name, use.is_global) for use in uses if not _is_made_up(use.name)}
     meanings = Counter(written_name(name) for name, _ in own)

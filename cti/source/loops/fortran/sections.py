@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from cti.source import build
 from cti.source import model as m
+from cti.source.loops import written
 from cti.source.loops.fortran import spelling
 
 ELEMENTAL = re.compile(r"abs|sqrt|exp|log|log10|a?(sin|cos|tan)h?|min|max|merge|sign|real|dble")
@@ -48,7 +49,7 @@ class Sections:
         """For a scalar statement with one `sum` or `dot_product` in it."""
         if len(calls := list(SUM.finditer(code))) != 1:
             raise NotPlainError
-        start, end = calls[0].start(), spelling.closing(code, calls[0].end())
+        start, end = calls[0].start(), written.closing(code, calls[0].start())
         given = spelling.arguments(code[calls[0].end() : end])
         if len(given) != 1 + (calls[0][1] != "sum") or "=" in "".join(given):
             raise NotPlainError
@@ -91,8 +92,8 @@ class Sections:
             given[place] = _moved(counter, low, self.loops[counter][0])
         return f"{name}[{', '.join(given)}]" if places else found[0]
 
-    def _range(self, name: str, place: int, written: str) -> tuple[str, str]:
-        low, high, *stride = (part.strip() for part in written.split(":"))
+    def _range(self, name: str, place: int, typed: str) -> tuple[str, str]:
+        low, high, *stride = (part.strip() for part in typed.split(":"))
         if stride:
             raise NotPlainError
         dimension = self.arrays[name].dimensions[place]

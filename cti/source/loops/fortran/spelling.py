@@ -47,10 +47,14 @@ def names(code: str) -> set[str]:
     return set(NAME.findall(code.lower()))
 
 
+def without_strings(code: str) -> str:
+    return re.sub(r"""'[^']*'|"[^"]*\"""", "", code)
+
+
 def outline(code: str) -> str:
     """Without strings, and with nothing inside its brackets."""
     kept, depth = [], 0
-    for character in re.sub(r"""'[^']*'|"[^"]*\"""", "", code):
+    for character in without_strings(code):
         depth -= character == ")"
         kept += [character] * (depth <= 0)
         depth += character == "("
@@ -59,9 +63,3 @@ def outline(code: str) -> str:
 
 def arguments(code: str) -> list[str]:
     return [part.strip() for part in brackets.split(code)]
-
-
-def closing(code: str, start: int) -> int:
-    """Of the bracket that is open at `start`."""
-    ends = (n for n in range(start, len(code)) if code[n] == ")")
-    return next(n for n in ends if code.count("(", start, n) == code.count(")", start, n))

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 from cti.source import edits
-from cti.source.premises import Premise
-from cti_plugins.techniques import builds, results
-from cti_plugins.techniques.boundaries.outcome import Outcome
+from cti_plugins.techniques import builds, outcomes, results
+from cti_plugins.techniques.outcomes import Outcome
 from cti_plugins.techniques.results import Subject
 
 MAY_TEST = re.compile(r"\b(if|while|min|max|clamp|l?abs)\b|[?%]|\w\s*&\s*[\w(]|\)\s*&|[=!]=")
@@ -25,23 +24,23 @@ class Boundaries:
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
         if not (_may_apply(codelet) and builds.suits_rewrites(codelet)):
             return []
-        found = _outcome(codelet).edits
-        return [{"result": edits.fingerprint(found)}] if found else []
+        outcome = _outcome(codelet)
+        return [{"result": outcome.fingerprint}] if outcome.edits else []
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
-        return edits.apply(codelet, _as_chosen(codelet, choice).edits)
+        return edits.apply(codelet, _outcome(codelet).chosen(choice).edits)
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
-        splits = _as_chosen(codelet, choice).splits
-        parts = " and ".join(dict.fromkeys(split.part for split in splits))
-        others = len(splits) - 1
+        outcome = _outcome(codelet).chosen(choice)
+        parts = " and ".join(dict.fromkeys(note.kind for note in outcome.notes))
+        others = len(outcome.notes) - 1
         more = f" and in {others} more loop{'s' * (others > 1)}" if others else ""
         return Advice(
-            f"split off the {parts} at {splits[0].place}{more}",
-            " ".join(list(dict.fromkeys(split.reason for split in splits))[:REASONS_SHOWN]),
+            f"split off the {parts} at {outcomes.place(outcome.notes[0].site)}{more}",
+            outcome.reasons(REASONS_SHOWN),
             exact=True,
             assumes=(FITS,),
-            premises=tuple(dict.fromkeys(Premise("sizes", split.function) for split in splits)),
+            premises=tuple(outcome.premises),
             promise=2.0,
             edits_source=True,
         )
@@ -57,21 +56,11 @@ def _may_apply(codelet: Codelet) -> bool:
     return results.can_be_edited(codelet) and results.mentions(codelet, MAY_TEST)
 
 
-def _as_chosen(codelet: Codelet, choice: Choice) -> Outcome:
-    outcome = _outcome(codelet)
-    results.require_chosen(outcome.edits, choice)
-    return outcome
-
-
 def _outcome(codelet: Codelet) -> Outcome:
-    subject = Subject.of(codelet)
+    return outcomes.of(Subject.of(codelet), "analyse boundary conditions", _split)
 
-    def work_out() -> Outcome:
-        from cti_plugins.techniques.boundaries import splitting
 
-        return splitting.split(subject.codelet)
+def _split(codelet: Codelet) -> Outcome:
+    from cti_plugins.techniques.boundaries import splitting
 
-    def failed(cause: str) -> Outcome:
-        return Outcome(refusals=[f"CTI failed to analyse boundary conditions ({cause})."])
-
-    return results.kept(Outcome, subject.key, work_out, failed)
+    return splitting.split(codelet)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from cti.source import model as m
+from cti.source.loops.indexing import WIDE
 from cti.source.polynomial import Polynomial
 from cti_plugins.techniques.boundaries import printing
 from cti_plugins.techniques.boundaries.assumptions import Assumptions
 from cti_plugins.techniques.boundaries.site import Site
-from cti_plugins.techniques.boundaries.terms import WIDE, is_unsigned, type_name
+from cti_plugins.techniques.boundaries.terms import is_unsigned, type_name
 
 LARGEST = 1 << 30
 

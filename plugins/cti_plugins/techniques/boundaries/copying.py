@@ -5,11 +5,11 @@ import re
 
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.loops import hiding, screening, written
+from cti.source.loops import effects, hiding, screening, written
+from cti.source.loops.indexing import WIDE
 from cti.source.loops.scope import OutOfReachError
-from cti_plugins.techniques.boundaries import effects, spelling
 from cti_plugins.techniques.boundaries.site import Site
-from cti_plugins.techniques.boundaries.terms import WIDE, type_name
+from cti_plugins.techniques.boundaries.terms import type_name
 
 HARMLESS = re.compile(r"#\s*pragma\s+(GCC\s+)?(unroll|ivdep)\b.*\s*for\b")
 NOT_TO_COPY = re.compile(r"\b(static|switch|thread_local|_Pragma|__LINE__|__COUNTER__)\b")
@@ -19,7 +19,7 @@ def check(site: Site) -> None:
     loop, text, program = site.loop, site.text, site.scope.program
     if tree.find(site.function, m.Label):
         raise OutOfReachError("the function has a label")
-    if sum(other.span == site.function.span for other in program.functions.values()) > 1:
+    if screening.has_instances(site.function, program):
         raise OutOfReachError("the function has several instances")
     if hiding.is_in_reach(program, {text.file: text.code}):
         raise OutOfReachError("the code uses unions or volatile data")
@@ -36,7 +36,7 @@ def check(site: Site) -> None:
     code = HARMLESS.sub("", site.code(loop))
     if "#" in code or "\\" in code or code[-1] not in ";}":
         raise OutOfReachError("it holds a directive, or ends inside a macro")
-    if screening.DIRECTIVE.match(spelling.before(text, loop.span.start).rpartition("\n")[2]):
+    if text.follows_directive(loop.span.start):
         raise OutOfReachError("it follows a directive")
     is_static = any(variable.storage != "private" for variable in tree.find(loop, m.Variable))
     if (word := NOT_TO_COPY.search(code)) or is_static:
@@ -45,18 +45,10 @@ def check(site: Site) -> None:
         raise OutOfReachError("a `continue` may skip an assertion")
     if _has_spilling_macro(site):
         raise OutOfReachError("a macro of several statements stands where braces are missing")
-    if _breaks(loop.body):
+    if any(isinstance(jump, m.Break) for jump in effects.leaving(loop.body)):
         raise OutOfReachError("a `break` leaves it")
-    if effect := effects.hidden(loop, program):
+    if effect := site.scope.effects.hidden(loop):
         raise OutOfReachError(f"it holds {effect}")
-
-
-def _breaks(body: m.Body) -> bool:
-    return any(
-        isinstance(statement, m.Break)
-        or (isinstance(statement, m.If) and _breaks((*statement.then, *statement.otherwise)))
-        for statement in body
-    )
 
 
 def _has_spilling_macro(site: Site) -> bool:

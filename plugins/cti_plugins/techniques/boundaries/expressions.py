@@ -9,13 +9,16 @@ from cti.source import model as m
 from cti.source.loops import written
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques.boundaries import effects, printing, spelling
+from cti_plugins.techniques.boundaries import printing
 from cti_plugins.techniques.boundaries.arithmetic import Arithmetic
 from cti_plugins.techniques.boundaries.assumptions import Assumptions
 from cti_plugins.techniques.boundaries.printing import Value
 from cti_plugins.techniques.boundaries.samples import Sample
 from cti_plugins.techniques.boundaries.site import Site
 from cti_plugins.techniques.boundaries.terms import Atom, is_unsigned, type_name
+from cti_plugins.techniques.editing import spelling
+
+NUMBER = re.compile(r"[1-9]\d{0,8}")
 
 
 class Expressions:
@@ -47,9 +50,8 @@ class Expressions:
         if found.number.constant is not None:
             return found, bool(found.number)
         is_wanted = self._helper is not None or self._assumptions.moves(found.number)
-        return found, self._assumptions.compare(
-            "!=", found.number, node.span
-        ) if is_wanted else None
+        holds = self._assumptions.compare("!=", found.number, node.span) if is_wanted else None
+        return found, holds
 
     def _evaluate(self, node: m.Expression, is_typed: bool) -> Value:
         shown = is_typed and printing.shows_operands(node)
@@ -68,7 +70,7 @@ class Expressions:
                     return self._decided(node, holds)
                 second, too = self.truth(right, shown)
                 if too is not None and (holds is not None or too == (symbol == "||")):
-                    if effects.is_pure(left):
+                    if is_plain_value(left):
                         return self._decided(node, too)
                 elif holds is not None and _is_test(right):
                     return Value(second.text, is_new=True)
@@ -127,8 +129,7 @@ class Expressions:
     def _alone(self, node: m.Expression, found: Value, is_typed: bool) -> Value:
         """Taken from its surroundings, it must spell out the conversion that they implied."""
         text, uncast = found.text, None
-        if text and not all(map(self._site.is_one_value, written.words(text))):
-            text = f"({text})"
+        text = text and self._site.macros.enclosed(text)
         if is_typed and text and isinstance(node, m.Cast) and printing.is_implied(node):
             if type_name(node.type).lstrip("u") == type_name(node.operand.type).lstrip("u"):
                 uncast = text, node.operand.type
@@ -181,7 +182,7 @@ class Expressions:
             word = next((w for w in words if self._value_of(w) == value), "")
         elif printing.is_implied(node):
             return None
-        if not (re.fullmatch(r"[A-Za-z_][\w:]*", word) and site.is_one_value(word)):
+        if not re.fullmatch(r"[A-Za-z_][\w:]*", word) or word in site.macros.loose:
             return None
         if word in ("true", "false") or word in map(written_name, site.changed):
             return None
@@ -193,15 +194,17 @@ class Expressions:
     def _value_of(self, word: str) -> int | None:
         if (atom := self._atoms.get(f"({word})")) and atom.is_constant and atom.sample:
             return atom.sample.low if atom.type == "int32" else None
-        body = self._site.macros.get(word, "")
-        return int(body) if re.fullmatch(r"[1-9]\d{0,8}", body) else None
+        macros = self._site.macros
+        macro = None if word in macros.unsure | macros.given else macros.defined.get(word)
+        is_sure = macro and not macro.is_conditional
+        return int(macro.body) if macro and is_sure and NUMBER.fullmatch(macro.body) else None
 
     def _call(self, node: m.Call, parts: Sequence[Value], shown: bool, kept: Value) -> Value:
         """A helper is written out if that rids it of a boundary condition."""
         callee, made = self._site.scope.program.functions[node.function], self._assumptions.made
-        if len(callee.parameters) != len(parts) or not effects.is_pure(node):
+        if len(callee.parameters) != len(parts) or not is_plain_value(node):
             return kept
-        if effects.hidden(node, self._site.scope.program):
+        if self._site.scope.effects.hidden(node):
             return kept
         caller, mark = self._helper, len(made)
         self._helper = {
@@ -233,7 +236,7 @@ class Expressions:
             inside = printing.operands(statement)[:1] if isinstance(statement, m.If) else None
             if isinstance(statement, m.While):
                 inside = [statement.condition]
-            if not all(map(effects.is_pure, inside or printing.operands(statement))):
+            if not all(map(is_plain_value, inside or printing.operands(statement))):
                 return None
             match statement:
                 case m.Return(value) if value:
@@ -249,6 +252,11 @@ class Expressions:
                 case _:
                     return None
         return None
+
+
+def is_plain_value(expression: m.Expression) -> bool:
+    """Whether it assigns to nothing. Loops that hold other effects are never split."""
+    return not tree.find(expression, m.Assign)
 
 
 def assigned(assign: m.Assign) -> m.Expression | None:

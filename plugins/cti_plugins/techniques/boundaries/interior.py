@@ -8,13 +8,13 @@ from cti.source import model as m
 from cti.source.loops import written
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques import scanning
-from cti_plugins.techniques.boundaries import effects, printing, spelling
+from cti_plugins.techniques.boundaries import printing
 from cti_plugins.techniques.boundaries.assumptions import Assumptions, Window
-from cti_plugins.techniques.boundaries.expressions import Expressions, assigned
-from cti_plugins.techniques.boundaries.site import Site
-from cti_plugins.techniques.boundaries.spelling import Replacement
+from cti_plugins.techniques.boundaries.expressions import Expressions, assigned, is_plain_value
+from cti_plugins.techniques.boundaries.site import Site, changed_in
 from cti_plugins.techniques.boundaries.terms import Atom, is_unsigned, type_name
+from cti_plugins.techniques.editing import layout
+from cti_plugins.techniques.editing.layout import Replacement
 
 HEAD = re.compile(r"(?:if|for|while)\s*(?=\()")
 ELSE = re.compile(r"\s*else\b")
@@ -56,7 +56,7 @@ class Interior:
             is_whole = sharing[span] == 1 and self._site.code(statement).endswith((";", "}"))
             is_counter = any(s.span.start < span.start < s.span.end for s in body)
             if self._is_skipping:
-                found += [] if is_counter else [spelling.removal(self._text, span.start, span.end)]
+                found += [] if is_counter else [layout.removal(self._text, span.start, span.end)]
             elif isinstance(statement, m.If) and is_whole and self._head(statement):
                 found += self._if(statement, is_sure)
             elif isinstance(statement, m.For) and self._head(statement):
@@ -65,7 +65,7 @@ class Interior:
                 found += self._while(statement)
             elif is_sure and re.fullmatch(r"continue\s*;", self._site.code(statement)):
                 self._is_skipping = True
-                found.append(spelling.removal(self._text, span.start, span.end))
+                found.append(layout.removal(self._text, span.start, span.end))
             elif not is_counter:
                 found += self._simple(statement, is_whole)
             else:
@@ -75,10 +75,10 @@ class Interior:
     def _head(self, statement: m.Statement) -> int | None:
         """The offset after its parentheses. None if a macro made it."""
         found = HEAD.match(self._text.code, statement.span.start)
-        return spelling.closing(self._text.code, found.end()) if found else None
+        return self._text.closing(found.end()) + 1 if found else None
 
     def _forget(self, root: m.Node | tuple[m.Node, ...]) -> None:
-        self._read.numbers.update(dict.fromkeys(effects.changed(root)))
+        self._read.numbers.update(dict.fromkeys(changed_in(root)))
 
     def _changes(self, node: m.Expression, found: printing.Value) -> list[Replacement]:
         is_new = found.is_new and found.text
@@ -91,7 +91,7 @@ class Interior:
             span.start < part.span.start or part.span.end < span.end - 1 for part in operands
         )
         if isinstance(statement, m.Declare) and operands:
-            is_plain = is_plain and spelling.before(self._text, operands[0].span.start)[-1] == "="
+            is_plain = is_plain and self._text.before(operands[0].span.start)[-1] == "="
         if not (is_plain and printing.shows_operands(statement)):
             self._forget(statement)
             return []
@@ -107,7 +107,7 @@ class Interior:
                     whole = assigned(statement)
                     number = read.value(whole, False).number if whole else None
                 if is_whole and number is not None and number == read.numbers.get(name):
-                    return [spelling.removal(self._text, span.start, span.end)]
+                    return [layout.removal(self._text, span.start, span.end)]
         if name:
             read.numbers[name] = number if site.scope.is_local(name) else None
             self.indices += [statement] * (is_whole and read.numbers[name] is not None)
@@ -124,19 +124,19 @@ class Interior:
             found += self._block(statement.otherwise, is_sure=False)
             read.numbers = {k: v for k, v in read.numbers.items() if after_then.get(k) == v}
             return self._changes(statement.condition, test) + found
-        start = spelling.skip_space(self._text, self._head(statement) or 0)
+        start = self._text.following(self._head(statement) or 0)
         end = self._end_of(start, statement.then)
         if not holds and (other := ELSE.match(code, end)):
-            start = spelling.skip_space(self._text, other.end())
+            start = self._text.following(other.end())
             end = self._end_of(start, statement.otherwise)
         elif not holds:
-            return [spelling.removal(self._text, span.start, span.end)]
+            return [layout.removal(self._text, span.start, span.end)]
         branch = statement.then if holds else statement.otherwise
         return [self._unwrapped(statement, start, end, self._block(branch, is_sure), branch)]
 
     def _end_of(self, start: int, branch: m.Body) -> int:
         if self._text.code[start] == "{":
-            return spelling.closing(self._text.code, start)
+            return self._text.closing(start, "{") + 1
         return max((s.span.end for s in branch), default=self._text.code.index(";", start) + 1)
 
     def _unwrapped(
@@ -145,34 +145,32 @@ class Interior:
         """The branch from `start` to `end`, in place of the whole statement."""
         text, span = self._text, statement.span
         first = min([start, *(at for at, _, _ in inner)])
-        new = spelling.spliced(text, first, max([end, *(at for _, at, _ in inner)]), inner).strip()
+        new = layout.spliced(
+            text.text, first, max([end, *(at for _, at, _ in inner)]), inner
+        ).strip(written.SPACE)
         if not written.blanked(new).strip("{}; \t\r\n"):
-            return spelling.removal(text, span.start, span.end)
+            return layout.removal(text, span.start, span.end)
         margin, own = (
-            scanning.indentation(text.text, span.start),
-            scanning.indentation(text.text, start),
+            text.indentation(span.start),
+            text.indentation(start),
         )
         declared = {written_name(s.variable.name) for s in branch if isinstance(s, m.Declare)}
         declared -= {written_name(s.variable.name) for s in branch if isinstance(s, m.For)}
         loop = self._site.loop.span
         elsewhere = text.code[loop.start : span.start] + text.code[span.end : loop.end]
-        is_in_block = scanning.is_in_block(text.code, span.start)
-        if new[0] == "{" and is_in_block and not declared & self._words(elsewhere):
+        is_in_block = text.is_in_block(span.start)
+        if new[0] == "{" and is_in_block and not declared & self._site.words(elsewhere):
             lines = re.match(r"\{[ \t]*\r?\n\s*?([ \t]*)(?=\S)", new)
-            own = lines[1] if lines else scanning.indentation(text.text, branch[0].span.start)
-            new = new[1:-1].strip()
-            if "//" in new.rpartition("\n")[2] and text.code[span.end :].partition("\n")[0].strip():
-                new += scanning.newline(text.text)
+            own = lines[1] if lines else text.indentation(branch[0].span.start)
+            new = new[1:-1].strip(written.SPACE)
+            if "//" in new.rpartition("\n")[2] and written.blanked(text.rest(span.end)).strip():
+                new += text.newline
         elif new[0] == "{" and not is_in_block:
-            head = len(spelling.before(text, span.start))
+            head = text.previous(span.start)
             if not text.text[head : span.start].strip():
-                margin = scanning.indentation(text.text, head)
-                return head, span.end, " " + spelling.reindented(new, own, margin)
-        return span.start, span.end, spelling.reindented(new, own, margin)
-
-    def _words(self, code: str) -> set[str]:
-        used = written.words(code)
-        return used.union(*(written.words(self._site.macros.get(word, "")) for word in used))
+                margin = text.indentation(head)
+                return head, span.end, " " + layout.reindented(new, own, margin)
+        return span.start, span.end, layout.reindented(new, own, margin)
 
     def _for(self, loop: m.For) -> list[Replacement]:
         name, found = re.escape(written_name(loop.variable.name)), []
@@ -180,9 +178,9 @@ class Interior:
         for end, lead in ((loop.start, rf"\b{name}\s*="), (loop.stop, rf";\s*{name}\s*[<>]=?")):
             is_typed = (
                 loop.span.start < end.span.start < end.span.end < loop.span.end
-                and re.search(rf"{lead}$", spelling.before(self._text, end.span.start)[-200:])
-                and self._text.code[spelling.skip_space(self._text, end.span.end)] == ";"
-                and effects.is_pure(end)
+                and re.search(rf"{lead}$", self._text.before(end.span.start))
+                and self._text.code[self._text.following(end.span.end)] == ";"
+                and is_plain_value(end)
             )
             value = self._read.value(end) if is_typed else printing.Value(None)
             found += self._changes(end, value)
@@ -207,7 +205,7 @@ class Interior:
         self._forget(loop.condition)
         is_plain = loop.tests_first and self._site.code(loop).startswith("while")
         if is_plain and self._read.truth(loop.condition)[1] is False:
-            return [spelling.removal(self._text, span.start, span.end)]
+            return [layout.removal(self._text, span.start, span.end)]
         del self._assumptions.made[mark:]
         self._forget(loop)
         found = self._pass(loop.body)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques.boundaries import spelling
 from cti_plugins.techniques.boundaries.site import Site
-from cti_plugins.techniques.boundaries.spelling import PRIMARY, PRODUCT, SUM, bound
 from cti_plugins.techniques.boundaries.terms import type_name
+from cti_plugins.techniques.editing import layout, spelling
+from cti_plugins.techniques.editing.spelling import PRIMARY, PRODUCT, SUM, bound
 
 SUFFIXES = {"int32": "", "uint32": "u", "int64": "L", "uint64": "UL", "float32": "f", "float64": ""}
 OPERAND_LEVELS = {
@@ -60,13 +60,13 @@ def shows_operands(node: m.Node) -> bool:
     )
 
 
-def replacement(site: Site, node: m.Node, value: Value) -> spelling.Replacement:
+def replacement(site: Site, node: m.Node, value: Value) -> layout.Replacement:
     """With parentheses where its surroundings need them."""
     start, end, text = node.span.start, node.span.end, value.text or ""
     if value.keeps_form:
         return start, end, text
-    follows = site.text.code[spelling.skip_space(site.text, end)]
-    if OPENS.search(spelling.before(site.text, start)[-2:]) and follows in "]),;":
+    follows = site.text.code[site.text.following(end)]
+    if OPENS.search(site.text.before(start, 2)) and follows in "]),;":
         return start, end, spelling.bare(text)
     return start, end, bound(text)
 
@@ -79,7 +79,7 @@ def as_typed(site: Site, node: m.Expression, parts: Sequence[Value]) -> str | No
         for operand, part in zip(operands(node), parts, strict=True)
         if part.is_new and part.text
     ]
-    return spelling.spliced(site.text, node.span.start, node.span.end, new)
+    return layout.spliced(site.text.text, node.span.start, node.span.end, new)
 
 
 def anew(site: Site, node: m.Expression, parts: Sequence[Value]) -> str | None:

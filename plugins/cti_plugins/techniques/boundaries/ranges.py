@@ -57,15 +57,14 @@ def of_interior(site: Site, assumptions: Assumptions) -> Range:
 def _ends(site: Site, assumptions: Assumptions) -> tuple[Polynomial | None, Polynomial | None]:
     """Its start, and one step of 1 past its last value."""
     loop, read = site.loop, Expressions(site, assumptions)
-    is_typed = (
-        site.text.code[end.span.end :].lstrip()[:1] == ";" for end in (loop.start, loop.stop)
-    )
-    start, stop = (
-        read.value(end, typed and site.source(end) != "" and not _is_made(end)).number
-        for end, typed in zip((loop.start, loop.stop), is_typed, strict=True)
-    )
+    start, stop = (read.value(end, _is_typed(site, end)).number for end in (loop.start, loop.stop))
     beyond = loop.inclusive * (-1 if (build.whole(loop.step) or 0) < 0 else 1)
     return start, None if stop is None else stop + beyond
+
+
+def _is_typed(site: Site, end: m.Expression) -> bool:
+    ends_its_part = site.text.code.startswith(";", site.text.following(end.span.end))
+    return ends_its_part and site.source(end) != "" and not _is_made(end)
 
 
 def _is_made(end: m.Expression) -> bool:

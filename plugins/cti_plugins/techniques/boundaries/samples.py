@@ -5,35 +5,21 @@ They only choose what to assume in an interior. Whatever is assumed is then test
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cti.codelet.codelet import Codelet
 from cti.source import build, tree
 from cti.source import model as m
+from cti.source.loops.sizes import OPERATIONS
 from cti.source.program import Program
 
 BORDER_SHARE = 1 / 6
 """At most this much of a range, at either end, counts as its border."""
 HAS_BORDER = 8
 MAX_CALLS = 200
-ARITHMETIC: dict[str, Callable[[int, int], int]] = {
-    **build.FOLDS,
-    "/": lambda a, b: build.FOLDS["/"](a, b or 1),
-    ">>": lambda a, b: a >> b % 64,
-    "<<": lambda a, b: a << b % 64,
-    "min": min,
-    "max": max,
-    "<": lambda a, b: int(a < b),
-    "<=": lambda a, b: int(a <= b),
-    ">": lambda a, b: int(a > b),
-    ">=": lambda a, b: int(a >= b),
-    "==": lambda a, b: int(a == b),
-    "!=": lambda a, b: int(a != b),
-    "&&": lambda a, b: int(bool(a and b)),
-    "||": lambda a, b: int(bool(a or b)),
-}
 
 
 @dataclass(frozen=True)
@@ -44,9 +30,8 @@ class Sample:
     """Whether it follows a counter."""
 
     def combined(self, symbol: str, other: Sample) -> Sample:
-        ends = [
-            ARITHMETIC[symbol](a, b) for a in (self.low, self.high) for b in (other.low, other.high)
-        ]
+        pairs = itertools.product((self.low, self.high), (other.low, other.high))
+        ends = [int(OPERATIONS[symbol](a, b)) for a, b in pairs]
         return Sample(min(ends), max(ends), self.moves or other.moves)
 
 
@@ -144,7 +129,7 @@ def _of(expression: m.Expression, known: Mapping[str, Sample | None]) -> Sample 
             return inner and Sample(0, 0).combined("-" if symbol == "-" else "==", inner)
         case m.Binary(symbol, left, right) | m.Builtin(symbol, (left, right)):
             a, b = _of(left, known), _of(right, known)
-            return a.combined(symbol, b) if a and b and symbol in ARITHMETIC else None
+            return a.combined(symbol, b) if a and b and symbol in OPERATIONS else None
         case m.Select(condition, then, otherwise):
             test, a, b = (_of(part, known) for part in (condition, then, otherwise))
             if test and test.low == test.high:

@@ -1,17 +1,32 @@
 """A loop that might be split, with what is known around it."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from cti.source import model as m
 from cti.source import tree
 from cti.source.loops import written
+from cti.source.loops.macros import Macros
 from cti.source.loops.scope import Scope, written_name
 from cti.source.loops.written import Text
-from cti_plugins.techniques.boundaries import effects, spelling
 from cti_plugins.techniques.boundaries.samples import Typical
+
+
+def changed_in(code: m.Node | m.Body) -> set[str]:
+    """Variables, and fields as `.name`; a lone `.` is a whole struct. Calls are not followed."""
+    found = set()
+    for node in tree.walk(code):
+        match node:
+            case m.Assign(m.Name(name)) | m.For(m.Name(name)) | m.Declare(m.Variable(name)):
+                found.add(name)
+            case m.Address(m.Name(name, m.Number() | m.Pointer())):
+                found.add(name)
+            case m.Assign(m.Field(_, name)) | m.Address(m.Field(_, name)):
+                found.add(f".{name}")
+        if isinstance(node, m.Assign) and isinstance(node.type, m.Record):
+            found.add(".")
+    return found
 
 
 @dataclass(frozen=True)
@@ -22,8 +37,8 @@ class Site:
     function: m.Function
     scope: Scope
     text: Text
-    macros: Mapping[str, str]
-    """Their bodies."""
+    macros: Macros
+    is_c: bool
     typical: Typical
 
     @property
@@ -34,13 +49,9 @@ class Site:
     def counter(self) -> str:
         return written_name(self.loop.variable.name)
 
-    @property
-    def is_c(self) -> bool:
-        return self.text.file.endswith(".c")
-
     @cached_property
     def changed(self) -> set[str]:
-        return effects.changed(self.loop)
+        return changed_in(self.loop)
 
     @property
     def live_after(self) -> frozenset[str]:
@@ -52,7 +63,7 @@ class Site:
 
     def code(self, node: m.Node) -> str:
         """Without its comments."""
-        return self.text.code[node.span.start : node.span.end]
+        return self.text.of(node.span)
 
     def is_fixed(self, name: str) -> bool:
         """Whether the variable keeps its value while the loop runs."""
@@ -78,11 +89,10 @@ class Site:
         others = self.changed - {name} - (counters if name in counters else set())
         return "__" in written_name(name) or written_name(name) in map(written_name, others)
 
-    def is_one_value(self, word: str) -> bool:
-        """Whether a name can be used as an operand. A macro may lack its parentheses."""
-        for _ in range(8):  # One macro may stand for another.
-            word = self.macros.get(word, word)
-        return bool(word) and spelling.bound(word) == word
+    def words(self, code: str) -> set[str]:
+        """The names in it, and those that its macros take."""
+        used = written.words(code)
+        return used | self.macros.reached(used)
 
     def is_followed(self, pointer: str) -> bool:
         """Whether it is sure to have been read through by the time that the loop starts."""

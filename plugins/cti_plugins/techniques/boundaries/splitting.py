@@ -3,26 +3,38 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cti.codelet.codelet import Codelet
+from cti.plugin import api
 from cti.source import model as m
 from cti.source import reading, tree
 from cti.source.analysis import estimate
-from cti.source.loops import aliasing, written
+from cti.source.edits import Edit
+from cti.source.loops import aliasing, screening, written
+from cti.source.loops.effects import Effects
+from cti.source.loops.macros import Macros
 from cti.source.loops.scope import OutOfReachError, Scope
-from cti.source.loops.written import Text
+from cti.source.premises import Premise
 from cti.source.program import Program
-from cti_plugins.techniques.boundaries import copying, ranges, samples, spelling, tidying, writing
+from cti_plugins.techniques.boundaries import copying, ranges, samples, tidying, writing
 from cti_plugins.techniques.boundaries.assumptions import Assumptions
 from cti_plugins.techniques.boundaries.interior import Interior
-from cti_plugins.techniques.boundaries.outcome import Outcome, Split
 from cti_plugins.techniques.boundaries.site import Site
 from cti_plugins.techniques.boundaries.terms import Atoms
+from cti_plugins.techniques.editing import layout, spelling
+from cti_plugins.techniques.outcomes import Note, Outcome
 
 HOT_SHARE = 0.05
 LONG = 16
-MAX_NODES = 4000
+
+
+@dataclass
+class _Made:
+    edits: list[Edit] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    premises: list[Premise] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -39,22 +51,23 @@ class _Plan:
 
 
 def split(codelet: Codelet) -> Outcome:
-    program, outcome = reading.read(codelet), Outcome()
+    program, made = reading.read(codelet), _Made()
     if program.entry is None or program.problems:
-        return outcome
-    texts = {path: Text(path, file.read()) for path, file in codelet.code.items()}
-    defined = (found for text in texts.values() for found in written.DEFINE.findall(text.code))
-    macros = {name: body.strip() for name, _, body in defined}
-    taken = {word for text in texts.values() for word in written.WORD.findall(text.code)}
+        return Outcome()
+    texts, effects = written.texts(codelet.code), Effects(program)
+    macros = Macros(texts.values(), reading.parser_flags(codelet.flags))
+    taken = macros.given.union(*(written.words(text.code) for text in texts.values()))
     typical, regions = samples.at_loops(codelet, program), aliasing.regions(program)
-    hot = _hot(codelet, program)
+    hot, is_c = _hot(codelet, program), codelet.language == "c"
     for name, function in program.functions.items():
         loops = tree.find(function, m.For)
-        if function.span.file in texts and any(loop.span in hot for loop in loops):
-            scope, text = Scope(program, function, regions[name]), texts[function.span.file]
-            first = Site(loops[0], (), function, scope, text, macros, samples.Typical({}, None))
-            _Search(first, typical, hot, outcome, set(taken)).run()
-    return outcome
+        if (text := texts.get(function.span.file)) and any(loop.span in hot for loop in loops):
+            scope = Scope(program, function, regions[name], effects=effects)
+            unknown = samples.Typical({}, None)
+            first = Site(loops[0], (), function, scope, text, macros, is_c, unknown)
+            _Search(first, typical, hot, made, set(taken)).run()
+    premises = list(dict.fromkeys(made.premises))
+    return Outcome(made.edits, made.notes, premises=premises, refusals=made.refusals)
 
 
 def _hot(codelet: Codelet, program: Program) -> set[m.Span]:
@@ -71,7 +84,7 @@ class _Search:
     first: Site
     typical: Mapping[m.Span, samples.Typical]
     hot: set[m.Span]
-    outcome: Outcome
+    made: _Made
     taken: set[str]
 
     def run(self) -> None:
@@ -89,7 +102,7 @@ class _Search:
                 self._write(plan)
                 done.append(site.loop)
             except OutOfReachError as error:
-                self.outcome.refusals.append(
+                self.made.refusals.append(
                     f"{site.place}: cannot split the boundary conditions off the {site.counter} "
                     f"loop: {error}."
                 )
@@ -122,9 +135,7 @@ class _Search:
         return loop.span in self.typical and (self.typical[loop.span].trips or 0) >= LONG
 
     def _plan(self, site: Site) -> _Plan | None:
-        if sum(1 for _ in tree.walk(site.loop)) > MAX_NODES or not site.code(site.loop).startswith(
-            "for"
-        ):
+        if screening.is_too_long(site.loop) or not site.code(site.loop).startswith("for"):
             return None
         plans = (_simplified(site, on_diagonal) for on_diagonal in (None, False))
         return next(filter(self._gains, plans), None)
@@ -147,7 +158,7 @@ class _Search:
         writer = writing.Writer(site, atoms, interior, self.taken)
         example = _example(plan)
         if assumptions.diagonal is None:
-            self.outcome.edits.extend(writer.border(plan.body))
+            self.made.edits.extend(writer.border(plan.body))
             part = "border"
             reason = (
                 f"{example} matters only near the edges, yet every pass of the {site.counter} "
@@ -162,13 +173,15 @@ class _Search:
             if ranges_on - {assumed.claim for assumed in assumptions.made}:
                 raise OutOfReachError("its diagonal has conditions of its own")
             is_idle = not written.blanked(on.body).strip("{}; \t\r\n")
-            self.outcome.edits.extend(writer.diagonal(plan.body, None if is_idle else on.body))
+            self.made.edits.extend(writer.diagonal(plan.body, None if is_idle else on.body))
             part = "diagonal"
             reason = (
                 f"{example} singles out one pass of the {site.counter} loop, yet every pass "
                 "tests it. The ranges before and after that one need no test."
             )
-        self.outcome.splits.append(Split(site.place, part, reason, site.function.name))
+        span = site.loop.span
+        self.made.notes.append(Note(part, api.Site(span.file, span.line, span.line), reason))
+        self.made.premises.append(Premise("sizes", site.function.name))
 
 
 def _example(plan: _Plan) -> str:
@@ -189,7 +202,7 @@ def _holds(outer: m.For, site: Site) -> bool:
 
 def _simplified(site: Site, on_diagonal: bool | None) -> _Plan:
     assumptions = Assumptions(Atoms(), site.loop.variable.name, on_diagonal)
-    interior, span, code = Interior(site, assumptions), site.loop.span, site.text.code
-    start = spelling.closing(code, code.index("(", span.start))
-    body = spelling.spliced(site.text, start, span.end, interior.body())
+    interior, span = Interior(site, assumptions), site.loop.span
+    start = site.text.closing(span.start) + 1
+    body = layout.spliced(site.text.text, start, span.end, interior.body())
     return _Plan(site, assumptions, tidying.tidied(site, body, interior.indices))

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cti.source import model as m
+from cti.source.loops import linear
+from cti.source.loops.indexing import WIDE
 from cti.source.loops.written import TYPES
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques.boundaries import spelling
 from cti_plugins.techniques.boundaries.samples import Sample
-
-WIDE = ("int32", "uint32", "int64", "uint64")
+from cti_plugins.techniques.editing import spelling
 
 
 @dataclass(frozen=True)
@@ -44,19 +44,11 @@ class Atoms(dict[str, Atom]):
         """For every size. Facts and claims say that a polynomial is not negative."""
         if claim.constant is not None:
             return claim.constant >= 0
-        import islpy
-
         natural = (Polynomial.of(name) for name, atom in self.items() if atom.is_natural)
-        unknowns: dict[tuple[str, ...], str] = {}
-        constraints = []
-        for fact in (*facts, *natural, -claim - 1):
-            terms = [
-                f"{factor:+}{unknowns.setdefault(names, f'v{len(unknowns)}') if names else ''}"
-                for names, factor in fact.terms
-            ]
-            constraints.append(f"0{''.join(terms)} >= 0")
-        written = f"{{ [{', '.join(unknowns.values())}] : {' and '.join(constraints)} }}"
-        return bool(islpy.Set(written).is_empty())
+        every = (*facts, *natural, -claim - 1)
+        return not linear.has_solution(
+            tuple(f"{linear.expression(one, (), '')} >= 0" for one in every)
+        )
 
     def type_of(self, value: Polynomial) -> str:
         """That of its text."""

@@ -5,23 +5,23 @@ from collections.abc import Iterable
 
 from cti.source import model as m
 from cti.source import tree
+from cti.source.edits import ENCODING
 from cti.source.loops import written
 from cti.source.loops.scope import written_name
 from cti.source.loops.written import Text
-from cti_plugins.techniques import scanning
-from cti_plugins.techniques.boundaries import spelling
 from cti_plugins.techniques.boundaries.site import Site
 from cti_plugins.techniques.boundaries.terms import type_name
+from cti_plugins.techniques.editing import layout
 
 IDLE_ELSE = re.compile(r"\s*\belse\s*\{\}(?!\s*else\b)")
 
 
 def tidied(site: Site, body: str, indices: Iterable[m.Statement]) -> str:
     """`indices` are the statements in it that give a variable a known value."""
-    in_macros = {word for macro in site.macros.values() for word in written.words(macro)}
+    in_macros = site.macros.reached(site.macros.defined)
     live = site.live_after | site.scope.live[site.loop.span].entering
     for statement in reversed(list(indices)):
-        text = Text("", f"{body}\n".encode("latin-1"))
+        text = Text("", f"{body}\n".encode(ENCODING))
         match statement:
             case m.Declare(m.Variable(name)) if written_name(name) not in in_macros:
                 changes = _without_unused(text, written_name(name))
@@ -34,22 +34,22 @@ def tidied(site: Site, body: str, indices: Iterable[m.Statement]) -> str:
                 )
             case _:
                 continue
-        body = spelling.spliced(text, 0, len(body), changes)
+        body = layout.spliced(text.text, 0, len(body), changes)
     idle = ((*found.span(), "") for found in IDLE_ELSE.finditer(written.blanked(body)))
-    return spelling.spliced(Text("", body.encode("latin-1")), 0, len(body), idle)
+    return layout.spliced(body, 0, len(body), idle)
 
 
 def _uses(text: Text, name: str) -> list[int]:
     return [found.start() for found in written.WORD.finditer(text.code) if found[0] == name]
 
 
-def _without_unused(text: Text, name: str) -> list[spelling.Replacement]:
+def _without_unused(text: Text, name: str) -> list[layout.Replacement]:
     """Only tests may have needed it."""
     found = re.search(rf"(?<=[;{{}}])\s*((?:[\w:]+\s+)+{name}\s*=[^;]*;)", text.code)
-    return [spelling.removal(text, *found.span(1))] if found and len(_uses(text, name)) == 1 else []
+    return [layout.removal(text, *found.span(1))] if found and len(_uses(text, name)) == 1 else []
 
 
-def _declared(text: Text, name: str, kind: str, is_own: bool) -> list[spelling.Replacement]:
+def _declared(text: Text, name: str, kind: str, is_own: bool) -> list[layout.Replacement]:
     """`int i; i = x - 1;` becomes a constant, if all of its uses follow in the same block."""
     uses, changes, code = _uses(text, name), [], text.code
     if is_own:
@@ -57,13 +57,11 @@ def _declared(text: Text, name: str, kind: str, is_own: bool) -> list[spelling.R
         if not empty or empty.end(2) != uses[0]:
             return []
         uses, kind = uses[1:], empty[2].strip()
-        changes.append(spelling.removal(text, *empty.span(1)))
+        changes.append(layout.removal(text, *empty.span(1)))
     assign = re.compile(rf"{name}\s*=[^=;][^;]*;").match(code, uses[0]) if uses else None
-    if not assign or not scanning.is_in_block(text.code, assign.start()):
+    if not assign or not text.is_in_block(assign.start()):
         return []
-    depth, end = 0, assign.end()
-    while end < len(code) and (depth := depth + {"{": 1, "}": -1}.get(code[end], 0)) >= 0:
-        end += 1
+    end = assign.end() + written.closing("{" + code[assign.end() :], 0, "{") - 1
     changed = rf"\b{name}\W*?(\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=)|(\+\+|--)[\s(]*{name}\b"
     again = [f for f in re.finditer(changed, code[assign.end() :]) if "]" not in f[0]]
     if again or not all(assign.end() <= use < end for use in uses[1:]):

@@ -11,11 +11,10 @@ from cti.source.edits import Edit
 from cti.source.loops import screening, written
 from cti.source.loops.scope import OutOfReachError, written_name
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques import scanning
-from cti_plugins.techniques.boundaries import effects, spelling
 from cti_plugins.techniques.boundaries.ranges import Range
-from cti_plugins.techniques.boundaries.site import Site
+from cti_plugins.techniques.boundaries.site import Site, changed_in
 from cti_plugins.techniques.boundaries.terms import Atoms, is_unsigned, type_name
+from cti_plugins.techniques.editing import layout, spelling
 
 HAS_INTERIOR = "_has_interior"
 
@@ -33,10 +32,10 @@ def header(site: Site) -> Header:
     code, at = site.text.code, site.loop.span.start
     pattern = rf"for\s*\(\s*([\w\s:]*?)\s*\b{site.counter}\s*=\s*([^;]+?)\s*;\s*([^;]+?)\s*;"
     found = re.compile(pattern).match(code, at)
-    if not found or spelling.bound(found[2], spelling.SUM) != found[2]:
+    if not found or spelling.term(found[2]) != found[2]:
         raise OutOfReachError("its header is made by a macro, or does more than count")
     kind = re.sub(r"\bregister\b", "", found[1]).strip()
-    return Header(kind, found.span(2), found.span(3), spelling.closing(code, code.index("(", at)))
+    return Header(kind, found.span(2), found.span(3), site.text.closing(at) + 1)
 
 
 class Writer:
@@ -45,7 +44,6 @@ class Writer:
         self._site, self._text, self._atoms, self._range = site, site.text, atoms, interior
         self._header, self._taken = header(site), taken
         self._start = site.text.text[slice(*self._header.start)]
-        self._newline = scanning.newline(site.text.text)
         own = site.type_text(type_name(site.loop.variable.type))
         self._kind = own if self._header.kind in ("", "auto") else self._header.kind
         self._original = site.text.text[self._header.end : site.loop.span.end]
@@ -88,7 +86,7 @@ class Writer:
         for name, values, sign in limits:
             value = self._extreme(values, sign)
             if found.guards:
-                value = f"{exists} ? {spelling.bound(value, spelling.SUM)} : {idle}"
+                value = f"{exists} ? {spelling.term(value)} : {idle}"
             lines.append(f"const {self._kind} {name} = {value};")
         return lines, begin, end
 
@@ -129,29 +127,34 @@ class Writer:
         head, new = self._header, []
         new += [(*head.start, start)] if start else []
         new += [(*head.test, f"{self._site.counter} < {stop}")] if stop else []
-        return spelling.spliced(self._text, self._site.loop.span.start, head.end, new) + body
+        return layout.spliced(self._text.text, self._site.loop.span.start, head.end, new) + body
 
     def _placed(self, declarations: list[str], loops: list[str]) -> list[Edit]:
-        text, span, newline = self._text, self._site.loop.span, self._newline
+        text, span, newline = self._text, self._site.loop.span, self._text.newline
         found = []
         if declarations and (outer := self._outermost_place()) is not None:
-            margin = newline + scanning.indentation(text.text, outer)
-            found.append(Edit(text.file, outer, outer, margin.join([*declarations, ""])))
+            margin = newline + text.indentation(outer)
+            found.append(text.insert(outer, margin.join([*declarations, ""])))
             declarations = []
-        margin = scanning.indentation(text.text, span.start)
+        margin = text.indentation(span.start)
         new = (newline + margin).join([*declarations, *loops])
         if self._is_free(span.start):
-            return [*found, Edit(text.file, span.start, span.end, new)]
-        head = len(spelling.before(text, span.start))
+            return [*found, text.replace(span, new)]
+        return [*found, self._in_braces(new)]
+
+    def _in_braces(self, new: str) -> Edit:
+        """For a loop that is all of another statement's body."""
+        text, span, newline = self._text, self._site.loop.span, self._text.newline
+        head, margin = text.previous(span.start), text.indentation(span.start)
         parent = self._site.around[-1].span.start if self._site.around else span.start
-        outside, between = scanning.indentation(text.text, parent), text.text[head : span.start]
+        outside, between = text.indentation(parent), text.text[head : span.start]
         if text.code[head - 1] not in ")e":
             head, between, outside = span.start, "", margin
         if "\n" not in between:
             deeper = outside + ("\t" if "\t" in outside else "    ")
             new, between = (
-                spelling.reindented(new, margin, deeper),
-                between.rstrip() + newline + deeper,
+                layout.reindented(new, margin, deeper),
+                between.rstrip(written.SPACE) + newline + deeper,
             )
         is_allman = re.search(r"\b(for|if)\b.*\)\s*\n\s*\{", self._site.code(self._site.function))
         if head == span.start and text.code[head - 1] != ")":
@@ -160,15 +163,15 @@ class Writer:
             opening = f"{newline}{outside}{{{between}"
         else:
             opening = " {" + between
-        rest = text.text[span.end :].partition("\n")[0].rstrip()
+        rest = text.rest(span.end).rstrip(written.SPACE)
         beside = "" if written.blanked(rest).strip() else rest
         whole = f"{opening}{new}{beside}{newline}{outside}}}"
-        return [*found, Edit(text.file, head, span.end + len(beside), whole)]
+        return Edit(text.file, head, span.end + len(beside), whole)
 
     def _is_free(self, offset: int) -> bool:
         """Whether declarations can go there. C++ lets no case jump past one."""
         has_cases = "switch" in written.words(self._site.code(self._site.function))
-        return scanning.is_in_block(self._text.code, offset) and not has_cases
+        return self._text.is_in_block(offset) and not has_cases
 
     def _outermost_place(self) -> int | None:
         """Limits that stand outside the loops around let those be swapped and jammed."""
@@ -177,16 +180,15 @@ class Writer:
         texts = [self._start, *(self._atoms[name].text for value in values for name in value.atoms)]
         if any("." in text or "->" in text for text in texts):
             return None
-        used = written.words(" ".join(texts))
-        used = used.union(*(written.words(site.macros.get(word, "")) for word in used))
+        used = site.words(" ".join(texts))
         for outer in reversed(site.around):
             code = site.code(outer)
             is_plain = isinstance(outer, m.For) and not screening.pragmas(outer, self._text)
             if not is_plain or re.search(r"#|\b(enum|typedef|using|constexpr)\b", code):
                 break
-            if used & set(map(written_name, effects.changed(outer))):
+            if used & set(map(written_name, changed_in(outer))):
                 break
-            if effects.hidden(outer, site.scope.program) or tree.find(outer, m.Address):
+            if site.scope.effects.hidden(outer) or tree.find(outer, m.Address):
                 break
             if code.startswith("for") and self._is_free(outer.span.start):
                 place = outer.span.start

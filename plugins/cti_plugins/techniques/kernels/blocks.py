@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 
 from cti.source import model as m
-from cti_plugins.techniques.kernels.kernel import RefusedError
-from cti_plugins.techniques.kernels.text import Text
+from cti.source.loops.building import as_written
+from cti.source.loops.written import Text
+from cti_plugins.techniques.outcomes import RefusedError
 
 BETWEEN = re.compile(r"(\s|#[ \t]*pragma[ \t]+(no)?unroll.*)*")
 
@@ -34,14 +35,7 @@ class Block:
 
 
 def statements(body: m.Body) -> list[Typed]:
-    found: list[Typed] = []
-    for node in body:
-        one = Typed(node.span.start, node.span.end, (node,))
-        while found and one.start < found[-1].end:
-            last = found.pop()
-            one = Typed(min(last.start, one.start), max(last.end, one.end), last.nodes + one.nodes)
-        found.append(one)
-    return found
+    return [Typed(span.start, span.end, nodes) for span, nodes in as_written(body)]
 
 
 def between(text: Text, start: int, end: int, body: m.Body, *, has_braces: bool = True) -> Block:
@@ -62,7 +56,7 @@ def under(text: Text, node: m.For | m.If) -> Block:
     if not re.match(r"(for|if)\s*\(", text.of(node.span)):
         raise RefusedError("a macro hides a loop or a test")
     body = node.body if isinstance(node, m.For) else node.then
-    start, end = text.after_parentheses(node.span.start), node.span.end
+    start, end = text.closing(node.span.start) + 1, node.span.end
     if opening := re.compile(r"\s*\{").match(text.code, start):
         return between(text, opening.end(), text.code.rfind("}", 0, end), body)
     return between(text, start, end, body, has_braces=False)

@@ -11,9 +11,9 @@ from cti.source.loops.scope import written_name
 from cti_plugins.techniques.kernels import in_turn, restrict, together
 from cti_plugins.techniques.kernels import items as work_items
 from cti_plugins.techniques.kernels.items import Items
-from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError
+from cti_plugins.techniques.kernels.kernel import Kernel
 from cti_plugins.techniques.kernels.rewrite import NO_OVERLAP, Change, Rewrite
-from cti_plugins.techniques.kernels.uses import Uses
+from cti_plugins.techniques.outcomes import RefusedError
 
 FACTORS = (2, 4)
 MOST_ITEMS = 1 << 30
@@ -84,9 +84,8 @@ def _check_independence(kernel: Kernel) -> None:
     for node in kernel.nodes():
         if isinstance(node, m.Variable) and node.storage == "static" and not node.is_const:
             raise RefusedError(f"its work-items share `{written_name(node.name)}`")
-    changed = Uses(kernel.program.functions).changed(*kernel.body)
     for parameter in kernel.function.parameters:
-        if parameter.name in changed:
+        if parameter.name in kernel.changed:
             raise RefusedError(
                 f"it changes `{parameter.name}`, which the next item needs as it was"
             )

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from cti.source import build, tree
 from cti.source import model as m
+from cti.source.loops.written import Text
 from cti.source.program import Program
 from cti_plugins.techniques.kernels.items import MIRRORED, defines
 from cti_plugins.techniques.kernels.kernel import without_other_kernels
-from cti_plugins.techniques.kernels.text import Text
 
 KNOWS_ITS_GROUP = re.compile(
     r"\b(__local|__shared__|barrier|reqd_work_group_size|__launch_bounds__|cooperative_groups"

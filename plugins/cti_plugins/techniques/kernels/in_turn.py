@@ -5,10 +5,11 @@ import re
 from cti.source import model as m
 from cti.source import tree
 from cti.source.edits import Edit
+from cti_plugins.techniques.editing import layout
 from cti_plugins.techniques.kernels import items as work_items
 from cti_plugins.techniques.kernels.items import Items
-from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError
-from cti_plugins.techniques.kernels.uses import Uses
+from cti_plugins.techniques.kernels.kernel import Kernel
+from cti_plugins.techniques.outcomes import RefusedError
 
 
 def edits(kernel: Kernel, items: Items, factor: int) -> list[Edit]:
@@ -22,7 +23,7 @@ def edits(kernel: Kernel, items: Items, factor: int) -> list[Edit]:
         index = text.replace(span, f"{work_items.scaled(kernel, items, factor)} + {item}")
     else:
         index = text.insert(span.end, f" + {item} * {work_items.launched_in_code(kernel)}")
-    indent = text.indent(start)
+    indent = text.indentation(start)
     loop = [
         f"{indent}#pragma unroll",
         f"{indent}for (int {item} = 0; {item} < {factor}; {item}++) {{",
@@ -31,23 +32,23 @@ def edits(kernel: Kernel, items: Items, factor: int) -> list[Edit]:
     lines = re.compile(r"(?<!\\\n)(?<!\\\r\n)^(?=[ \t]*\S)", re.MULTILINE)
     first = text.line_start(start) if text.starts_line(start) else start
     deeper = [
-        text.insert(n.start(), kernel.indent_step) for n in lines.finditer(text.written, first, end)
+        text.insert(n.start(), kernel.indent_step) for n in lines.finditer(text.text, first, end)
     ]
     return [
-        text.above(start, loop),
+        layout.above(text, start, loop),
         *deeper,
         index,
         *_continues(kernel, items),
-        text.above(end, [indent + "}"]),
+        layout.above(text, end, [indent + "}"]),
     ]
 
 
 def _first_repeated(kernel: Kernel, items: Items) -> int:
     """What comes earlier is the same for all items, and stays so."""
-    changed = Uses(kernel.program.functions).changed(*kernel.body)
     for statement in kernel.body:
-        is_fixed = isinstance(statement, m.Declare) and statement.variable.name not in changed
-        if statement is items.definition or not is_fixed:
+        if statement is items.definition or not isinstance(statement, m.Declare):
+            return statement.span.start
+        if statement.variable.name in kernel.changed:
             return statement.span.start
     raise AssertionError("the index is defined in the body")
 

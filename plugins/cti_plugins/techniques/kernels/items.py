@@ -1,6 +1,5 @@
 """The index that tells a kernel's work-items apart, and the test that stops those past the end."""
 
-import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,20 +7,14 @@ from dataclasses import dataclass
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.loops.scope import written_name
-from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError
-from cti_plugins.techniques.kernels.uses import Uses
+from cti.source.loops.sizes import OPERATIONS
+from cti_plugins.techniques.kernels.kernel import Kernel
+from cti_plugins.techniques.outcomes import RefusedError
 
 TYPES = {"int32": "int", "uint32": "unsigned int", "int64": "long", "uint64": "size_t"}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
-ARITHMETIC = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.floordiv,
-    ">>": operator.rshift,
-    "<<": operator.lshift,
-}
+ARITHMETIC = ("+", "-", "*", "/", ">>", "<<")
 WRITTEN_OUT = re.compile(r"\(*\s*(\([\w ]+\)\s*)?(get_global_id|blockIdx|blockDim|threadIdx)\b")
 
 
@@ -67,7 +60,7 @@ def find(kernel: Kernel, dimension: int, launched: int) -> Items:
     opening = list(_opening(kernel.body))
     steps = [step for step, _, _ in opening]
     place, index, offset = _naming(steps, query)
-    changes = Uses(kernel.program.functions)(*kernel.body)
+    changes = kernel.uses(*kernel.body)
     writes = sum(use.name == index.name and use.effect != "read" for use in changes)
     if writes > isinstance(steps[place], m.Assign):
         raise RefusedError(f"it changes `{written_name(index.name)}`")
@@ -187,9 +180,9 @@ def _value(kernel: Kernel, expression: m.Expression, before: list[m.Statement]) 
         case m.Binary(symbol, left, right) if symbol in ARITHMETIC:
             a, b = _value(kernel, left, before), _value(kernel, right, before)
             is_plain = a is not None and b is not None and a >= 0 and b >= (symbol == "/")
-            return int(ARITHMETIC[symbol](a, b)) if is_plain else None
+            return OPERATIONS[symbol](a, b) if is_plain else None
         case m.Name(name, of, False) if build.is_integer(of):
-            if name in Uses(kernel.program.functions).changed(*kernel.body):
+            if name in kernel.changed:
                 return None
             arguments = kernel.codelet.manifest.passed
             for parameter, argument in zip(kernel.function.parameters, arguments, strict=False):
@@ -209,7 +202,7 @@ def launched_in_code(kernel: Kernel) -> str:
 def scaled(kernel: Kernel, items: Items, factor: int) -> str:
     """The first of a work-item's items, where they are neighbours."""
     span = items.query.span
-    written = kernel.text.written[span.start : span.end]
+    written = kernel.text.text[span.start : span.end]
     opens = written.startswith("(") or not kernel.is_cuda
-    is_closed = opens and kernel.text.after_parentheses(span.start) == span.end
+    is_closed = opens and kernel.text.closing(span.start) + 1 == span.end
     return f"{written} * {factor}" if is_closed else f"({written}) * {factor}"

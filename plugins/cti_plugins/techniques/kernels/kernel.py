@@ -8,22 +8,18 @@ from functools import cached_property
 from cti.plugin.api import Codelet
 from cti.source import model as m
 from cti.source import reading, tree
-from cti.source.edits import ENCODING
+from cti.source.loops import written
+from cti.source.loops.macros import Macros
 from cti.source.loops.scope import written_name
+from cti.source.loops.written import Text
 from cti.source.program import Program
-from cti_plugins.techniques import scanning
-from cti_plugins.techniques.kernels.text import Text
+from cti_plugins.techniques.kernels.uses import Uses
+from cti_plugins.techniques.outcomes import RefusedError
 
 # The model leaves these out, since they change no value.
 ORDERS_MEMORY = re.compile(r"\b(volatile|\w*mem_fence|__threadfence\w*|__syncwarp)\b")
 CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|include|define|undef)", re.MULTILINE)
-DEFINITION = re.compile(r"#[ \t]*define[ \t]+\w+(\([^)]*\))?((?:\\\r?\n|.)*)")
 KERNEL_HEAD = re.compile(r"\b(?:__kernel|kernel|__global__)\s[^;{}#]*\)\s*\{")
-WORD = re.compile(r"[A-Za-z_]\w*")
-
-
-class RefusedError(Exception):
-    """Why a rewrite is not known to be right, as the end of a sentence."""
 
 
 def without_other_kernels(text: Text, program: Program) -> str:
@@ -31,10 +27,11 @@ def without_other_kernels(text: Text, program: Program) -> str:
     spans = [one.span for one in program.functions.values() if one.span.file == text.file]
     code = text.code
     for head in reversed(list(KERNEL_HEAD.finditer(code))):
-        start, end = head.start(), scanning.after_brackets(text.code, head.end() - 1, "{")
+        start, end = head.start(), text.closing(head.end() - 1, "{") + 1
         is_in_macro = "#" in code[text.line_start(start) : start] or "\\" in head[0]
-        if end and not is_in_macro and not any(s.start < end and start < s.end for s in spans):
-            macros = " ".join(body for _, body in DEFINITION.findall(code, start, end))
+        is_its_own = any(span.start < end and start < span.end for span in spans)
+        if end <= len(text.code) and not (is_in_macro or is_its_own):
+            macros = " ".join(body for _, _, body in written.DEFINE.findall(code, start, end))
             code = f"{code[:start]} {macros} {code[end:]}"
     return code
 
@@ -52,9 +49,7 @@ class Kernel:
         if program.problems or program.entry is None:
             why = program.problems[0].message if program.problems else "the entry is not there"
             raise RefusedError(f"CTI cannot read the kernel ({why})")
-        texts = {
-            path: Text(path, file.read().decode(ENCODING)) for path, file in codelet.code.items()
-        }
+        texts = written.texts(codelet.code)
         entry = program.functions[program.entry]
         if entry.span.file not in texts:
             raise RefusedError("the kernel is outside the codelet's folder")
@@ -82,27 +77,36 @@ class Kernel:
 
     @property
     def indent_step(self) -> str:
-        outer = self.text.indent(self.function.span.start)
-        return self.text.indent(self.body[0].span.start).removeprefix(outer) or "    "
+        outer = self.text.indentation(self.function.span.start)
+        return self.text.indentation(self.body[0].span.start).removeprefix(outer) or "    "
 
     @cached_property
     def macro_words(self) -> set[str]:
         """The names that macros use without being given them, and `##` if one pastes."""
-        words = {word for flag in self.codelet.flags for word in WORD.findall(flag)}
-        for text in self.texts.values():
-            for given, body in DEFINITION.findall(text.code):
-                words |= {*WORD.findall(body), *re.findall("##", body)} - {*WORD.findall(given)}
-        return words
+        macros = Macros(self.texts.values(), reading.parser_flags(self.codelet.flags))
+        words = macros.given | macros.reached(macro.name for macro in macros.every)
+        return words | {"##"} if any("##" in macro.body for macro in macros.every) else words
+
+    @cached_property
+    def uses(self) -> Uses:
+        return Uses(self.program.functions)
+
+    @cached_property
+    def changed(self) -> set[str]:
+        """The variables to which its body may give another value."""
+        return self.uses.changed(*self.body)
+
+    @cached_property
+    def _words(self) -> set[str]:
+        codes = (text.code for text in self.texts.values())
+        return {word for code in codes for word in re.findall(r"\w+", code)} | self.macro_words
 
     def nodes(self) -> Iterator[m.Node]:
         """Those of the kernel and of all that it calls."""
         return tree.walk(tuple(self.program.functions.values()))
 
-    def mentions(self, word: str) -> int:
-        return sum(WORD.findall(text.code).count(word) for text in self.texts.values())
-
     def fresh(self, name: str) -> str:
-        while self.mentions(name) or name in self.macro_words:
+        while name in self._words:
             name += "x"
         return name
 

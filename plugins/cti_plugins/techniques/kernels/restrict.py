@@ -8,9 +8,9 @@ from cti.plugin.api import Advice, Choice, Codelet, Traits
 from cti.source import model as m
 from cti.source import tree
 from cti.source.edits import Edit
-from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError
+from cti_plugins.techniques.kernels.kernel import Kernel
 from cti_plugins.techniques.kernels.rewrite import NO_OVERLAP, Change, Rewrite
-from cti_plugins.techniques.kernels.uses import Uses
+from cti_plugins.techniques.outcomes import RefusedError
 
 # With no second star, and no `restrict` or macro between the star and the name.
 PLAIN_POINTER = re.compile(r"((?:(?:__)?global\s+)?)[\w\s:<>]+\*(?:\s*const\b)?(\s*)(\w+)")
@@ -89,14 +89,14 @@ def _qualify(kernel: Kernel, pointer: m.Variable, word: str) -> list[Edit]:
 def _line_breaks(kernel: Kernel, edits: list[Edit]) -> Iterator[Edit]:
     """Before the parameters that the new words push past the margin."""
     text, spans = kernel.text, [parameter.span for parameter in kernel.function.parameters]
-    lead = text.written[text.line_start(spans[0].start) : spans[0].start]
-    indent, moved = re.sub(r"\S", " ", lead), 0
+    lead = text.lead(spans[0].start)
+    indent, moved = re.sub(r"[^\t]", " ", lead), 0
     for span in spans:
         column = span.start - text.line_start(span.start)
         moved = 0 if text.starts_line(span.start) else moved
         added = sum(len(edit.text) for edit in edits if span.start <= edit.start < span.end)
         is_past = column + moved + added + span.end - span.start >= WIDTH
-        if is_past and (moved or added) and text.written[: span.start].endswith(", "):
+        if is_past and (moved or added) and text.text[: span.start].endswith(", "):
             yield Edit(text.file, span.start - 1, span.start, text.newline + indent)
             moved = len(indent) - column
         moved += added
@@ -104,8 +104,7 @@ def _line_breaks(kernel: Kernel, edits: list[Edit]) -> Iterator[Edit]:
 
 def _is_only_read(kernel: Kernel, pointer: m.Variable) -> bool:
     is_known = pointer.is_const or not any(isinstance(n, m.Unknown) for n in kernel.nodes())
-    uses = Uses(kernel.program.functions)
-    return is_known and not uses.writes_behind(kernel.function, pointer.name)
+    return is_known and not kernel.uses.writes_behind(kernel.function, pointer.name)
 
 
 def _can_be_const(kernel: Kernel, pointer: m.Variable) -> bool:
@@ -118,6 +117,6 @@ def _can_be_const(kernel: Kernel, pointer: m.Variable) -> bool:
         return False
     return all(
         use.effect.is_const if isinstance(use.effect, m.Variable) else use.effect == "read"
-        for use in Uses(kernel.program.functions)(*kernel.function.body)
+        for use in kernel.uses(*kernel.function.body)
         if use.name == pointer.name and use.is_behind
     )

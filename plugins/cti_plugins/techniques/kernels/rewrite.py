@@ -10,10 +10,12 @@ from cti.codelet.launch import Launch
 from cti.plugin.api import Advice, Choice, Codelet, Device, UnavailableError
 from cti.source import edits
 from cti.source.edits import Edit
+from cti_plugins.techniques.flags import DeviceMath
 from cti_plugins.techniques.kernels import work_group
-from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError
+from cti_plugins.techniques.kernels.kernel import Kernel
+from cti_plugins.techniques.outcomes import RefusedError
 
-FAST_MATH = {"-cl-fast-relaxed-math", "--use_fast_math"}
+FAST_MATH = set(DeviceMath.FLAGS.values())
 NO_OVERLAP = "The kernel's arrays do not overlap, as in the codelet's call."
 
 

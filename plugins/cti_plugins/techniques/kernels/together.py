@@ -13,15 +13,14 @@ from cti.source import model as m
 from cti.source import tree
 from cti.source.edits import Edit
 from cti.source.loops.scope import written_name
+from cti_plugins.techniques.editing import layout, renaming
 from cti_plugins.techniques.kernels import blocks
 from cti_plugins.techniques.kernels import items as work_items
 from cti_plugins.techniques.kernels.blocks import Block, Typed
 from cti_plugins.techniques.kernels.items import Items
-from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError
+from cti_plugins.techniques.kernels.kernel import Kernel
 from cti_plugins.techniques.kernels.varying import Varying
-
-NAME = re.compile(r"(\.|(?<!-)->|::)\s*\w+|\w+(\s*\()?")
-"""A variable is matched alone; a member or a function, with the sign that marks it as one."""
+from cti_plugins.techniques.outcomes import RefusedError
 
 
 def edits(kernel: Kernel, items: Items, factor: int) -> list[Edit]:
@@ -95,7 +94,7 @@ class _Writer:
 
     def _block(self, block: Block, owner: m.For | m.If, opening: list[str]) -> list[Edit]:
         text, varying = self._text, self._varying
-        made = [text.below(block.start, opening)] if opening else []
+        made = [layout.below(text, block.start, opening)] if opening else []
         has_grown = bool(opening)
         for is_copied, run in itertools.groupby(block.statements, self._is_copied):
             statements = list(run)
@@ -110,9 +109,9 @@ class _Writer:
                     self._shares_loop |= varying.differs(inner)
                 made += self._block(blocks.under(text, inner), inner, [])
         if has_grown and not block.has_braces:
-            closing = text.below(owner.span.end, [text.indent(owner.span.start) + "}"])
+            closing = layout.below(text, owner.span.end, [text.indentation(owner.span.start) + "}"])
             first = block.statements[0]
-            if text.written[block.start : first.start] == " ":
+            if text.text[block.start : first.start] == " ":
                 moved = text.newline + self._indent(first)
                 made.append(Edit(text.file, block.start, first.start, moved))
             return [text.insert(block.start, " {"), *made, closing]
@@ -122,7 +121,7 @@ class _Writer:
         """One that shares a line with its loop or test belongs a step further in."""
         before = self._text.code[self._text.line_start(statement.start) : statement.start]
         is_inline = before.rstrip().endswith((")", "{"))
-        return self._text.indent(statement.start) + self._kernel.indent_step * is_inline
+        return self._text.indentation(statement.start) + self._kernel.indent_step * is_inline
 
     def _is_copied(self, statement: Typed) -> bool:
         return self._varying.differs(*statement.nodes) and not self._varying.shared(statement)
@@ -148,7 +147,7 @@ class _Writer:
             for names in self._copies:
                 copies = [line for statement in group for line in self._copy(statement, names)]
                 lines += self._tested(copies, group, names) if is_tested else copies
-            yield self._text.below(group[-1].end, [indent + line for line in lines])
+            yield layout.below(self._text, group[-1].end, [indent + line for line in lines])
 
     def _tested(self, copies: list[str], group: list[Typed], names: dict[str, str]) -> list[str]:
         name, step = self._items.name, self._kernel.indent_step
@@ -170,7 +169,7 @@ class _Writer:
             found = own.search(self._text.code, start, statement.end)
             if found is None or found.start() >= end:
                 raise RefusedError("a declaration is not a plain one")
-            kind = kind or self._text.written[start : found.start()]
+            kind = kind or self._text.text[start : found.start()]
             if name in names and name != self._items.name:
                 wanted.append(self._renamed(found.start(), end, names))
             start = end
@@ -178,9 +177,4 @@ class _Writer:
             yield f"{kind}{', '.join(wanted)};"
 
     def _renamed(self, start: int, end: int, names: dict[str, str]) -> str:
-        pieces = []
-        for word in NAME.finditer(self._text.code, start, end):
-            if word[0] in names:
-                pieces += [self._text.written[start : word.start()], names[word[0]]]
-                start = word.end()
-        return "".join([*pieces, self._text.written[start:end]])
+        return renaming.renamed(self._text.text[start:end], names, spares_calls=True)

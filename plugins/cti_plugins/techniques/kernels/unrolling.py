@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cti.plugin.api import Advice, Choice, Codelet, Traits
-from cti.source import build, tree
 from cti.source import model as m
+from cti.source import tree
+from cti.source.loops import sizes
 from cti.source.loops.scope import written_name
+from cti_plugins.techniques.editing import layout
 from cti_plugins.techniques.kernels import coarsening, restrict
 from cti_plugins.techniques.kernels.kernel import Kernel
 from cti_plugins.techniques.kernels.rewrite import Change, Rewrite
@@ -42,7 +44,7 @@ class Unrolling(Rewrite):
         for span, loop in loops.items():
             text = kernel.texts[span.file]
             pragma = "#pragma unroll" if _is_short(loop) else f"#pragma unroll {plan['factor']}"
-            edits.append(text.above(span.start, [text.indent(span.start) + pragma]))
+            edits.append(layout.above(text, span.start, [text.indentation(span.start) + pragma]))
         counters = list(dict.fromkeys(written_name(loop.variable.name) for loop in loops.values()))
         amount = "in full" if all(map(_is_short, loops.values())) else f"by {plan['factor']}"
         advice = Advice(
@@ -79,15 +81,13 @@ def _is_open(kernel: Kernel, loop: m.For) -> bool:
     text = kernel.texts.get(loop.span.file)
     if text is None or loop.pragmas or tree.find(loop, m.Barrier):
         return False
-    before = text.code[: loop.span.start].rstrip()
-    is_marked = re.search(r"(unroll\w*|UNROLL\w*|_Pragma)\s*\([^;{}]*$", before[-200:])
+    before = text.before(loop.span.start)
+    is_marked = re.search(r"(unroll\w*|UNROLL\w*|_Pragma)\s*\([^;{}]*$", before)
     follows_code = before.endswith((";", "{", "}", ")", "else")) and not is_marked
     return follows_code and bool(re.match(r"for\b", text.of(loop.span)))
 
 
 def _is_short(loop: m.For) -> bool:
     """A factor would keep the compiler from unrolling such a loop altogether."""
-    start, stop, step = map(build.whole, (loop.start, loop.stop, loop.step))
-    if start is None or stop is None or not step:
-        return False
-    return len(range(start, stop, step)) <= MOST_PASSES_IN_FULL
+    trips = sizes.constant_trips(loop)
+    return trips is not None and trips <= MOST_PASSES_IN_FULL

@@ -4,19 +4,21 @@ from collections.abc import Iterator
 
 from cti.source import builtins, tree
 from cti.source import model as m
+from cti.source.loops import effects
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.kernels import blocks
 from cti_plugins.techniques.kernels.blocks import Typed
 from cti_plugins.techniques.kernels.items import Items, defines
-from cti_plugins.techniques.kernels.kernel import Kernel, RefusedError
+from cti_plugins.techniques.kernels.kernel import Kernel
 from cti_plugins.techniques.kernels.uses import Uses
+from cti_plugins.techniques.outcomes import RefusedError
 
 
 class Varying:
     """Variables go by their spelling, since their copies are made by renaming in the text."""
 
     def __init__(self, kernel: Kernel, items: Items) -> None:
-        self._uses = Uses(kernel.program.functions)
+        self._uses = kernel.uses
         self._outputs = _outputs(kernel, self._uses)
         self.names = {items.name}
         count = 0
@@ -51,7 +53,7 @@ class Varying:
         """A loop or a test that goes the same way for all items, so that one serves them all."""
         *start, last = statement.nodes
         match last:
-            case m.For(counter, first, stop, step, body) if not _jumps(body):
+            case m.For(counter, first, stop, step, body) if not any(effects.leaving(body)):
                 header: m.Body = (*start, counter, first, stop, step)
             case m.If(condition, _, ()) if not start and tree.find(last, m.For):
                 header = (condition,)
@@ -68,14 +70,6 @@ class Varying:
                 yield from ((node,) for node in statement.nodes)
             else:
                 yield statement.nodes
-
-
-def _jumps(body: tuple[m.Node, ...]) -> bool:
-    return any(
-        isinstance(node, m.Break | m.Continue)
-        or (not isinstance(node, m.For | m.While) and _jumps(tuple(tree.children(node))))
-        for node in body
-    )
 
 
 def _outputs(kernel: Kernel, uses: Uses) -> set[str]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cti.codelet.expressions import ExpressionError, evaluate
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 from cti.source import reading
-from cti.source.edits import ENCODING
+from cti.source.loops import written
 
 SHAPES: dict[int, list[tuple[int, ...]]] = {
     1: [(32,), (64,), (128,), (256,), (512,)],
@@ -65,11 +65,9 @@ def shapes(codelet: Codelet) -> list[tuple[int, ...]]:
     if launch is None or any(name in str(launch.local) for name in codelet.parameters):
         return []
     from cti_plugins.techniques.kernels import grouping
-    from cti_plugins.techniques.kernels.text import Text
 
     program = reading.read(codelet)
-    texts = (Text(path, file.read().decode(ENCODING)) for path, file in codelet.code.items())
-    if not grouping.ignores_its_group(program, texts):
+    if not grouping.ignores_its_group(program, written.texts(codelet.code).values()):
         return []
     total, _ = codelet.launch()
     fixed = [d for d in range(len(total)) if not grouping.can_be_resized(program, d)]

@@ -4,13 +4,13 @@ import math
 import re
 from collections.abc import Sequence
 
-from cti.plugin.api import Advice, Choice, Codelet, Device, Site, Traits, UnavailableError
+from cti.plugin.api import Advice, Choice, Codelet, Device, Traits, UnavailableError
 from cti.source import edits, premises
 from cti_plugins import toolchain
 from cti_plugins.techniques import builds, results
-from cti_plugins.techniques.loops import outcomes, plan
-from cti_plugins.techniques.loops.outcomes import Outcome
+from cti_plugins.techniques.loops import plan
 from cti_plugins.techniques.loops.plan import Plan
+from cti_plugins.techniques.outcomes import Outcome
 
 LANGUAGES = ("c", "c++", "fortran")
 MOVES = {
@@ -67,13 +67,10 @@ class Loops:
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
         outcome, chosen = _as_chosen(codelet, choice), Plan.of(choice)
-        moves = sorted(outcome.moves, key=lambda move: list(MOVES).index(move.kind))
+        moves = sorted(outcome.notes, key=lambda move: list(MOVES).index(move.kind))
         first, *others = dict.fromkeys(move.kind for move in moves)
-        sites = list(dict.fromkeys(Site(m.file, m.first_line, m.last_line) for m in moves))
-        places = {
-            outcomes.place(m.file, m.first_line, m.last_line) for m in moves if m.kind == first
-        }
-        where = f"at {min(places)}" if len(places) == 1 else f"in {len(places)} places"
+        places = outcome.places(first)
+        where = f"at {places[0]}" if len(places) == 1 else f"in {len(places)} places"
         return Advice(
             ", ".join([f"{MOVES[first][0]} {where}", *(MOVES[kind][0] for kind in others)]),
             " ".join(list(dict.fromkeys(move.reason for move in moves))[:REASONS_SHOWN]),
@@ -83,7 +80,7 @@ class Loops:
             edits_source=True,
             threads="threads" in outcome.kinds,
             parameters=chosen.numbers() if choice["result"] == results.version() else {},
-            sites=tuple(sites),
+            sites=tuple(dict.fromkeys(move.site for move in moves)),
             premises=tuple(dict.fromkeys([premises.APART, *outcome.premises])),
         )
 
@@ -91,12 +88,12 @@ class Loops:
         return {f"loops {kind}": "yes" for kind in str(choice["moves"]).split()} if choice else {}
 
     def objections(self, codelet: Codelet) -> Sequence[str]:
-        if not results.can_be_edited(codelet, LANGUAGES):
-            return ["Loops are not rewritten where there are parameters."] * (
-                codelet.language in LANGUAGES
-            )
+        if codelet.language not in LANGUAGES:
+            return []
+        if codelet.parameters:
+            return ["Loops are not rewritten where there are parameters."]
         plans = plan.offered(sums=builds.math_mode(codelet) == "fast", threads=False)
-        return list(dict.fromkeys(outcomes.of(codelet, plans[0]).refusals))
+        return list(dict.fromkeys(plan.outcome(codelet, plans[0]).refusals))
 
 
 def _offered(codelet: Codelet, *, threads: bool) -> list[Choice]:
@@ -110,10 +107,10 @@ def _offered(codelet: Codelet, *, threads: bool) -> list[Choice]:
             for wider, made in seen
         ):
             continue  # It would give the same text.
-        outcome = outcomes.of(codelet, one)
+        outcome = plan.outcome(codelet, one)
         seen.append((one, outcome.kinds))
         if outcome.edits and threads == ("threads" in outcome.kinds):
-            result, moves = edits.fingerprint(outcome.edits), " ".join(sorted(outcome.kinds))
+            result, moves = outcome.fingerprint, " ".join(sorted(outcome.kinds))
             distinct.setdefault(result, {**one.as_choice(), "moves": moves, "result": result})
     return list(distinct.values())
 
@@ -123,9 +120,9 @@ def _compiler(codelet: Codelet) -> toolchain.Compiler:
 
 
 def _as_chosen(codelet: Codelet, choice: Choice) -> Outcome:
-    outcome = outcomes.of(codelet, Plan.of(choice))
+    outcome = plan.outcome(codelet, Plan.of(choice))
     if choice["result"] != results.version():
-        results.require_chosen(outcome.edits, choice)
+        outcome.chosen(choice)
     if not outcome.edits:
         raise UnavailableError("With those numbers, no loop is rewritten.")
     return outcome

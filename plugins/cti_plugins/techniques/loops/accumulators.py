@@ -5,7 +5,8 @@ import dataclasses
 from cti.source.loops import dependences, nest
 from cti.source.loops.nest import Access, Body, Loop, Path, Step
 from cti.source.loops.scope import written_name
-from cti_plugins.techniques.loops import costs, editing, substitution
+from cti_plugins.techniques.editing import spelling
+from cti_plugins.techniques.loops import costs, substitution
 from cti_plugins.techniques.loops.work import Work
 
 PARTS = 4
@@ -31,16 +32,16 @@ def split(loop: Loop, path: Path, work: Work) -> Body | None:
     quarter = names.plain("quarter")
     own = [*stores, *sorted(nest.declared(loop.body))]
     renamings = [{name: names.numbered(name, 1) for name in own} for _ in range(1, PARTS)]
-    end = editing.plus(header.limit, int(header.relation == "<="))
-    length = end if header.start == "0" else f"{editing.term(end)} - {editing.factor(header.start)}"
+    end = spelling.plus(header.limit, int(header.relation == "<="))
+    length = (
+        end if header.start == "0" else f"{spelling.term(end)} - {spelling.bound(header.start)}"
+    )
 
     def past(parts: str) -> str:
-        return parts if header.start == "0" else f"{editing.term(header.start)} + {parts}"
+        return parts if header.start == "0" else f"{spelling.term(header.start)} + {parts}"
 
     copies = (
-        substitution.later_pass(
-            loop.body, loop, f"{n} * {quarter}" if n > 1 else quarter, renaming, dialect.subscript
-        )
+        substitution.later_pass(loop.body, loop, f"{n} * {quarter}" if n > 1 else quarter, renaming)
         for n, renaming in enumerate(renamings, 1)
     )
     kind = header.declaration or loop.counter_type

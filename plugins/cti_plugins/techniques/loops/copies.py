@@ -8,8 +8,10 @@ from cti.source.loops import nest, written
 from cti.source.loops.nest import Block, Body, Header, Item, Loop, Step
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques.loops import accumulators, editing, substitution
-from cti_plugins.techniques.loops.work import RefusedError, Work
+from cti_plugins.techniques.editing import spelling
+from cti_plugins.techniques.loops import accumulators, substitution
+from cti_plugins.techniques.loops.work import Work
+from cti_plugins.techniques.outcomes import RefusedError
 
 
 class Copies:
@@ -96,8 +98,7 @@ class Copies:
     def _copy(self, run: Body, amount: int, renaming: dict[str, str]) -> Iterator[Item]:
         if amount:
             own = tuple(i for i in run if not (isinstance(i, Step) and self._is_for_all(i)))
-            subscript = self._work.dialect.subscript
-            run = substitution.later_pass(own, self._loop, amount, renaming, subscript)
+            run = substitution.later_pass(own, self._loop, amount, renaming)
         return (item for item in run if not self._never_runs(item))
 
     def _never_runs(self, item: Item) -> bool:
@@ -130,7 +131,7 @@ class Copies:
         name, count = self._work.names.plain(loop.header.name * 2), len(self.amounts)
         kind = loop.header.declaration or loop.counter_type
         if loop.step > 0:
-            header = Header(kind, name, base, "<", editing.plus(base, count))
+            header = Header(kind, name, base, "<", spelling.plus(base, count))
         else:
             header = Header(kind, name, base, ">", base, offset=count)
         return loop.around(

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from cti.source.loops import nest
 from cti.source.loops.nest import Access, Loop, Path
+from cti.source.loops.statements import MATH_CALL
 from cti_plugins.techniques.loops.work import Work
 
 ADJACENT, NEAR, FAR = 1, 2, 8
 WAIT_FOR_SUM, WAIT_FOR_NEIGHBOUR = 6, 10
-START_OF_A_LOOP, MATH_CALL = 100, 20
+START_OF_A_LOOP = 100
 MOST_UNROLLED = 12
 
 

@@ -9,7 +9,7 @@ from cti.source.loops.dependences import Touch
 from cti.source.loops.nest import Body, Loop, Path
 from cti.source.polynomial import Polynomial
 from cti_plugins.techniques.loops import fission, interchange, substitution
-from cti_plugins.techniques.loops.work import RefusedError
+from cti_plugins.techniques.outcomes import RefusedError
 
 
 def fits(outer: Loop, inner: Loop) -> bool:

@@ -10,7 +10,8 @@ from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
 from cti_plugins.techniques.loops import fission, strips, substitution
 from cti_plugins.techniques.loops.strips import Strips
-from cti_plugins.techniques.loops.work import RefusedError, Work, lines
+from cti_plugins.techniques.loops.work import Work, lines
+from cti_plugins.techniques.outcomes import RefusedError
 
 
 def store_directly(loop: Loop, path: Path, wanted: set[int], work: Work) -> Loop:

@@ -8,7 +8,7 @@ from cti.source.loops.dependences import Dependence
 from cti.source.loops.nest import Body, Item, Loop, Path, Step
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.loops.substitution import header_words, words, written_names
-from cti_plugins.techniques.loops.work import RefusedError
+from cti_plugins.techniques.outcomes import RefusedError
 
 Ranges = Sequence[tuple[int, int]]
 """Of places in a loop's body."""

@@ -6,7 +6,8 @@ from cti.source.loops import dependences, nest
 from cti.source.loops.nest import Body, Item, Loop, Path
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.loops import costs, fission, substitution
-from cti_plugins.techniques.loops.work import RefusedError, Work, each_loop, lines
+from cti_plugins.techniques.loops.work import Work, each_loop, lines
+from cti_plugins.techniques.outcomes import RefusedError
 
 MOST_STATEMENTS = 16
 

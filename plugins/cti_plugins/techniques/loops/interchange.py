@@ -6,8 +6,9 @@ import re
 from cti.source.loops import dependences, nest, written
 from cti.source.loops.nest import Loop, Path
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques.loops import editing, substitution
-from cti_plugins.techniques.loops.work import RefusedError
+from cti_plugins.techniques.editing import spelling
+from cti_plugins.techniques.loops import substitution
+from cti_plugins.techniques.outcomes import RefusedError
 
 
 def swap(outer: Loop, path: Path) -> Loop:
@@ -59,11 +60,11 @@ def triangle(outer: Loop, inner: Loop, path: Path) -> tuple[Loop, Loop]:
         )
         first = inner.but(header=whole, highs=(outer.highs[0] + below,))
         second = outer.but(
-            header=over_i.but(start=editing.plus(j, -below)), lows=(j_value - below,)
+            header=over_i.but(start=spelling.plus(j, -below)), lows=(j_value - below,)
         )
         margin = second.lows[0] - outer.lows[0]
     elif starts == {i} and i not in stops and above is not None and above >= 0:  # j >= i + above
-        whole = over_j.but(start=editing.plus(over_i.start, above))
+        whole = over_j.but(start=spelling.plus(over_i.start, above))
         first = inner.but(header=whole, lows=(outer.lows[0] + above,))
         up_to_j = over_i.but(offset=max(above - 1, 0), relation="<" if above else "<=", limit=j)
         second = outer.but(header=up_to_j, highs=(j_value - above,))

@@ -9,10 +9,12 @@ from cti.source.loops import dependences, nest
 from cti.source.loops.dependences import Touch
 from cti.source.loops.nest import Block, Body, Loop, Path, Step
 from cti.source.loops.scope import written_name
-from cti_plugins.techniques.loops import costs, editing, fission, skewing, substitution
+from cti_plugins.techniques.editing import spelling
+from cti_plugins.techniques.loops import costs, fission, skewing, substitution
 from cti_plugins.techniques.loops.copies import Copies
 from cti_plugins.techniques.loops.ragged import Group
-from cti_plugins.techniques.loops.work import RefusedError, Work, each_loop, lines
+from cti_plugins.techniques.loops.work import Work, each_loop, lines
+from cti_plugins.techniques.outcomes import RefusedError
 
 MOST_IN_INNERMOST, MOST_IN_ALL = 32, 96
 """Statements, after copying. More would spill registers, and tire a reader."""
@@ -117,7 +119,7 @@ def _jammed(loop: Loop, count: int, path: Path, work: Work) -> tuple[Loop, str]:
             if loop.step > 0:
                 header = header.but(offset=header.offset + count - 1, advance="")
             else:
-                header = header.but(limit=editing.plus(header.limit, count - 1), advance="")
+                header = header.but(limit=spelling.plus(header.limit, count - 1), advance="")
             return group.groups.around(written_out, counter=loop.counter, header=header), reason
         obstacle = found
     raise RefusedError(obstacle)

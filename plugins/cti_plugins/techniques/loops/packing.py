@@ -8,7 +8,8 @@ from cti.source.loops.nest import Access, Body, Header, Loop, Path, Step
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
 from cti_plugins.techniques.loops import costs, fission, interchange, reordering, substitution
-from cti_plugins.techniques.loops.work import RefusedError, Work, each_loop, lines
+from cti_plugins.techniques.loops.work import Work, each_loop, lines
+from cti_plugins.techniques.outcomes import RefusedError
 
 FEWEST_USES, FEWEST_TRIPS = 12, 16
 

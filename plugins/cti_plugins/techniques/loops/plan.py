@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
-from cti.plugin.api import Choice
+from cti.plugin.api import Choice, Codelet
+from cti_plugins.techniques import outcomes
+from cti_plugins.techniques.outcomes import Outcome
+from cti_plugins.techniques.results import Subject
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,17 @@ def offered(*, sums: bool, threads: bool) -> list[Plan]:
         Plan(swap=True),
     ]
     return [dataclasses.replace(plan, sums=sums, threads=threads) for plan in plans]
+
+
+def outcome(codelet: Codelet, plan: Plan) -> Outcome:
+    subject = Subject.of(codelet, *(f for f in codelet.flags if f.startswith("-fdefault-")))
+
+    def rewrite(_: Codelet) -> Outcome:
+        from cti_plugins.techniques.loops import rewriting
+
+        return rewriting.rewrite(rewriting.nests_of(subject), plan)
+
+    return outcomes.of(subject, "analyse the loops", rewrite, vars(plan))
 
 
 def variations(plan: Plan) -> Iterator[Plan]:

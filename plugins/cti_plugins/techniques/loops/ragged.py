@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from cti.source.loops import dependences, written
 from cti.source.loops.nest import Body, Item, Loop, Path
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques.loops import editing, substitution
+from cti_plugins.techniques.editing import renaming, spelling
+from cti_plugins.techniques.loops import substitution
 from cti_plugins.techniques.loops.copies import Copies
 
 
@@ -59,15 +60,15 @@ class Group:
             return bound, text
         if uses != {name} or bound.coefficient(counter).constant != 1:
             return None
-        moved = editing.shifted(f"[{text}]", name, amount)[1:-1]
+        moved = renaming.shifted(f"[{text}]", name, amount)[1:-1]
         value = bound.substituted({counter: Polynomial.of(self.base) + amount})
-        return value, editing.replaced(moved, {name: self.base})
+        return value, renaming.replaced(moved, {name: self.base})
 
     def _ends(self, loop: Loop, common: Loop) -> tuple[Body, Body]:
         (bare,), whole, shared = substitution.without_comments((loop,)), loop.header, common.header
         assert isinstance(bare, Loop)
         bare = bare.but(is_minor=True)
-        past = editing.plus(shared.limit, (shared.relation == "<=") - shared.offset)
+        past = spelling.plus(shared.limit, (shared.relation == "<=") - shared.offset)
         head = bare.but(
             header=whole.but(relation="<", limit=shared.start, offset=0),
             highs=(common.lows[0] - 1,),

@@ -3,8 +3,10 @@
 from cti.source.loops import nest
 from cti.source.loops.nest import Body, Loop, Path
 from cti.source.loops.scope import written_name
+from cti.source.loops.statements import MATH_CALL
 from cti_plugins.techniques.loops import costs, elimination, expansion, fission, interchange
-from cti_plugins.techniques.loops.work import RefusedError, Work, each_loop, lines
+from cti_plugins.techniques.loops.work import Work, each_loop, lines
+from cti_plugins.techniques.outcomes import RefusedError
 
 WORTHWHILE = 0.7
 FEWEST_TRIPS = 12
@@ -47,7 +49,7 @@ def _is_better(outer: Loop, leaf: Loop, trips: list[float]) -> bool:
     moves = costs.follows(found, outer, leaf)
     jumps_more = len(costs.strided(found, outer.counter)) > len(costs.strided(found, leaf.counter))
     is_stuck = costs.waiting(found, leaf) > costs.ADJACENT and costs.arithmetic(leaf) > 8
-    kept = costs.MATH_CALL * min(costs.calls(leaf, leaf), costs.calls(leaf, outer))
+    kept = MATH_CALL * min(costs.calls(leaf, leaf), costs.calls(leaf, outer))
     is_sparing = costs.calls(leaf, outer) < costs.calls(leaf, leaf)
     pays = then - kept < WORTHWHILE * (now - kept)
     return moves and pays and (is_stuck or is_sparing or not jumps_more)

@@ -1,17 +1,18 @@
 """One plan of moves, carried out on each of a codelet's busy nests."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterator
 
 from cti.source.edits import Edit
-from cti.source.loops import nest, written
+from cti.source.loops import finding, nest, written
 from cti.source.loops.finding import Found
 from cti.source.loops.nest import Body, Item, Nest, Path, Step
 from cti.source.premises import Premise
+from cti_plugins.techniques.editing.names import Names
 from cti_plugins.techniques.loops import (
     costs,
-    editing,
     fusion,
     jamming,
     packing,
@@ -23,19 +24,26 @@ from cti_plugins.techniques.loops import (
     tiling,
 )
 from cti_plugins.techniques.loops.dialects import Dialect, c, fortran
-from cti_plugins.techniques.loops.outcomes import Move, Outcome
 from cti_plugins.techniques.loops.plan import Plan
-from cti_plugins.techniques.loops.work import RefusedError, Work, lines
+from cti_plugins.techniques.loops.work import Work, lines
+from cti_plugins.techniques.outcomes import Note, Outcome, RefusedError
+from cti_plugins.techniques.results import Subject
 
 HOT_SHARE = 0.02
 """Of the busiest innermost loop's work. Loops with less are left as they are."""
 DIALECTS: dict[str, Dialect] = {"c": c.C(), "c++": c.C(), "fortran": fortran.Fortran()}
 
 
+@functools.lru_cache(maxsize=8)
+def nests_of(subject: Subject) -> Found:
+    """Every plan starts from the same."""
+    return finding.find(subject.codelet)
+
+
 def rewrite(found: Found, plan: Plan) -> Outcome:
     dialect, refusals = DIALECTS[found.language], list(found.passed_over)
     edits: list[Edit] = []
-    moves: list[Move] = []
+    moves: list[Note] = []
     assumes: list[str] = []
     premises: list[Premise] = []
     for function, one, work in _hot_nests(found, plan, dialect):
@@ -52,7 +60,7 @@ def rewrite(found: Found, plan: Plan) -> Outcome:
         except RefusedError as error:
             work.could_not("write the new loops", nest.loops_of(one.body)[0], error)
         refusals += map(dialect.readable, work.refusals)
-    return Outcome(list(dict.fromkeys(edits)), moves, refusals, assumes, premises)
+    return Outcome(list(dict.fromkeys(edits)), moves, assumes, premises, refusals)
 
 
 def _hot_nests(found: Found, plan: Plan, dialect: Dialect) -> Iterator[tuple[str, Nest, Work]]:
@@ -60,7 +68,7 @@ def _hot_nests(found: Found, plan: Plan, dialect: Dialect) -> Iterator[tuple[str
     every = (one for nests in found.nests.values() for one in nests)
     most = max((weight for one in every for weight, _ in _weights(one)), default=0)
     for function, nests in found.nests.items():
-        names = editing.Names(taken)
+        names = Names(taken)
         for one in nests:
             busy = (lines for weight, lines in _weights(one) if weight >= HOT_SHARE * most)
             if hot := frozenset().union(*busy):

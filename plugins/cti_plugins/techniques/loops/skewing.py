@@ -8,7 +8,8 @@ from cti.source.loops import nest
 from cti.source.loops.nest import Block, Body, Loop, Path
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.loops import costs, substitution, waves
-from cti_plugins.techniques.loops.work import RefusedError, Work, each_loop
+from cti_plugins.techniques.loops.work import Work, each_loop
+from cti_plugins.techniques.outcomes import RefusedError
 
 MOST_PASSES = 16
 HEAVY = 40

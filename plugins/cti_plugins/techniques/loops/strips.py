@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from cti.source.loops.nest import Body, Header, Loop, Step
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques.loops import editing
-from cti_plugins.techniques.loops.work import RefusedError, Work
+from cti_plugins.techniques.editing import spelling
+from cti_plugins.techniques.loops.work import Work
+from cti_plugins.techniques.outcomes import RefusedError
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def cut(loop: Loop, size: int, work: Work) -> Strips:
     first = work.names.plain(f"{header.name}_first")
     last = work.names.plain(f"{header.name}_{'last' if is_inclusive else 'end'}")
     kind = header.declaration or loop.counter_type
-    reach = editing.plus(first, size - is_inclusive + header.offset)
+    reach = spelling.plus(first, size - is_inclusive + header.offset)
     end = work.dialect.variables(kind, {last: work.dialect.least(reach, header.limit)}, const=True)
     over_strips = Header(kind, first, header.start, header.relation, header.limit, header.offset)
     return Strips(

@@ -7,7 +7,7 @@ from cti.source.loops import nest, written
 from cti.source.loops.nest import Access, Body, Item, Loop, Step
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques.loops import editing
+from cti_plugins.techniques.editing import renaming
 
 Edit = Callable[[str], str]
 
@@ -27,14 +27,16 @@ def in_new_homes(
     def moved(old: Access) -> Access:
         home = homes.get(old.element)
         if home is None:
-            return dataclasses.replace(old, text=editing.replaced(old.text, texts))
+            return dataclasses.replace(old, text=renaming.replaced(old.text, texts))
         how = ("typed", "reads", "writes", "is_conditional", "reduction")
         return dataclasses.replace(home, **{name: getattr(old, name) for name in how})
 
     return each_step(
         body,
         lambda step: dataclasses.replace(
-            step, text=editing.replaced(step.text, texts), accesses=tuple(map(moved, step.accesses))
+            step,
+            text=renaming.replaced(step.text, texts),
+            accesses=tuple(map(moved, step.accesses)),
         ),
     )
 
@@ -42,28 +44,26 @@ def in_new_homes(
 def renamed_counter(body: Body, old: tuple[str, str], new: tuple[str, str]) -> Body:
     """Each counter is given by its name in the model and in the text."""
     values = {old[0]: Polynomial.of(new[0])}
-    return substituted(body, values, lambda text: editing.replaced(text, {old[1]: new[1]}))
+    return substituted(body, values, lambda text: renaming.replaced(text, {old[1]: new[1]}))
 
 
-def later_pass(
-    body: Body, loop: Loop, amount: int | str, renaming: Mapping[str, str], subscript: str
-) -> Body:
+def later_pass(body: Body, loop: Loop, amount: int | str, new_names: Mapping[str, str]) -> Body:
     """As `loop` runs it at a later value of its counter, with other variables and no comments."""
-    texts = {written_name(old): new for old, new in renaming.items()}
+    texts = {written_name(old): new for old, new in new_names.items()}
     by = Polynomial.of(amount)
     values = {loop.counter: Polynomial.of(loop.counter) + by}
 
     def edit(text: str) -> str:
-        return editing.shifted(editing.replaced(text, texts), loop.header.name, amount, subscript)
+        return renaming.shifted(renaming.replaced(text, texts), loop.header.name, amount)
 
-    return without_comments(substituted(body, values, edit, renaming))
+    return without_comments(substituted(body, values, edit, new_names))
 
 
 def substituted(
     body: Body,
     values: Mapping[str, Polynomial],
     edit: Edit,
-    renaming: Mapping[str, str] = {},
+    new_names: Mapping[str, str] = {},
 ) -> Body:
     def access(old: Access) -> Access:
         steering = (values[c].atoms if c in values else {c} for c in old.steered_by)
@@ -72,14 +72,14 @@ def substituted(
             old,
             indices=tuple(None if i is None else i.substituted(values) for i in old.indices),
             steered_by=frozenset().union(*steering),
-            root=renaming.get(old.root, old.root),
-            region=renaming.get(old.region, old.region) if is_own_region else old.region,
+            root=new_names.get(old.root, old.root),
+            region=new_names.get(old.region, old.region) if is_own_region else old.region,
             text=edit(old.text),
         )
 
     def item(old: Item) -> Item:
         if isinstance(old, Step):
-            declares = tuple(renaming.get(name, name) for name in old.declares)
+            declares = tuple(new_names.get(name, name) for name in old.declares)
             accesses = tuple(map(access, old.accesses))
             return dataclasses.replace(
                 old, text=edit(old.text), accesses=accesses, declares=declares
@@ -93,7 +93,7 @@ def substituted(
             header=old.header.but(start=start, limit=limit),
             lows=tuple(bound.substituted(values) for bound in old.lows),
             highs=tuple(bound.substituted(values) for bound in old.highs),
-            private=frozenset(renaming.get(name, name) for name in old.private),
+            private=frozenset(new_names.get(name, name) for name in old.private),
         )
 
     return tuple(map(item, body))

@@ -4,7 +4,8 @@ from cti.source.loops import nest
 from cti.source.loops.nest import Body, Loop, Path
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.loops import costs, fission, interchange, strips, substitution
-from cti_plugins.techniques.loops.work import RefusedError, Work, each_loop, lines
+from cti_plugins.techniques.loops.work import Work, each_loop, lines
+from cti_plugins.techniques.outcomes import RefusedError
 
 FEWEST_USES = 4
 OVERFLOW = 4

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 
 from cti.source.loops import dependences, nest, written
 from cti.source.loops.dependences import Dependence, Touch
+from cti.source.loops.finding import NO_HEADER
 from cti.source.loops.nest import Access, Block, Header, Item, Loop, Path, Step
-from cti_plugins.techniques.loops import costs, editing, fission, strips, substitution
-from cti_plugins.techniques.loops.work import RefusedError, Work, lines
+from cti_plugins.techniques.editing import spelling
+from cti_plugins.techniques.loops import costs, fission, strips, substitution
+from cti_plugins.techniques.loops.work import Work, lines
+from cti_plugins.techniques.outcomes import RefusedError
 
 MAX_LAG, MOST_SWEEPS = 8, 8
 
@@ -81,9 +84,8 @@ def _as_sweep(item: Item, model: Loop) -> Loop:
             return item
     is_first = all(a.indices[0] is not None and a.indices[0].constant in range(4) for a in stores)
     row = model.lows if is_first else model.highs
-    unnamed = Header("", "", "", "", "")
     private = item.private if isinstance(item, Loop) else frozenset()
-    return Loop("row__", "", unnamed, row, row, 1, (item,), private=private)
+    return Loop("row__", "", NO_HEADER, row, row, 1, (item,), private=private)
 
 
 def _has_like_range(loop: Loop, model: Loop) -> bool:
@@ -114,7 +116,7 @@ def skewed(loop: Loop, wave: Wave, passes: int, rows: int, work: Work) -> Loop:
     fronts = model.around(
         (),
         counter=front,
-        header=Header(kind, front, editing.plus(model.header.start, first), *_test(model, reach)),
+        header=Header(kind, front, spelling.plus(model.header.start, first), *_test(model, reach)),
         lows=(model.lows[0] + first,),
         highs=(model.highs[0] + reach,),
         step=rows,
@@ -135,7 +137,7 @@ def skewed(loop: Loop, wave: Wave, passes: int, rows: int, work: Work) -> Loop:
 
 
 def _test(loop: Loop, more: int) -> tuple[str, str]:
-    return loop.header.relation, editing.plus(loop.header.limit, more - loop.header.offset)
+    return loop.header.relation, spelling.plus(loop.header.limit, more - loop.header.offset)
 
 
 def _in_wave(
@@ -145,33 +147,33 @@ def _in_wave(
     dialect, header, (variable, behind) = work.dialect, sweep.header, lag
 
     def at(row: str) -> str:
-        shift = editing.plus(row, behind)
-        return variable if shift == "0" else f"{variable} + {editing.term(shift)}"
+        shift = spelling.plus(row, behind)
+        return variable if shift == "0" else f"{variable} + {spelling.term(shift)}"
 
     if not header.name:
         relation, limit = _test(model, 0)
         row = (
             model.header.start
             if sweep.lows == model.lows
-            else editing.plus(limit, -(relation == "<"))
+            else spelling.plus(limit, -(relation == "<"))
         )
         reached = dialect.both(f"{front} <= {at(row)}", f"{at(row)} < {front} + {rows}")
         return Block(reached if rows > 1 else f"{front} == {at(row)}", sweep.body)
     relation, limit = _test(sweep, 0)
-    row = editing.plus(f"{front} - {variable}", -behind)
+    row = spelling.plus(f"{front} - {variable}", -behind)
     if rows == 1:
         store = Access(sweep.counter, sweep.counter, reads=False, writes=True)
         counter = Step(dialect.assignment(header.name, row), (store,))
         if header.declaration:
             counter = dialect.variables(header.declaration, {header.name: row}, const=True)
-        before_end = f"{editing.plus(front, header.offset)} {relation} {at(header.limit)}"
+        before_end = f"{spelling.plus(front, header.offset)} {relation} {at(header.limit)}"
         inside = dialect.both(f"{front} >= {at(header.start)}", before_end)
         counter = dataclasses.replace(counter, beside=sweep.beside)
         return Block(inside, (counter, *sweep.body), above=sweep.above)
     start, end = (work.names.plain(f"{header.name}_{word}") for word in ("first", "end"))
     values = {
         start: dialect.greatest(row, header.start),
-        end: dialect.least(editing.plus(row, rows), editing.plus(limit, int(relation == "<="))),
+        end: dialect.least(spelling.plus(row, rows), spelling.plus(limit, int(relation == "<="))),
     }
     kind = header.declaration or sweep.counter_type
     ends = (dialect.variables(kind, {name: value}, const=True) for name, value in values.items())

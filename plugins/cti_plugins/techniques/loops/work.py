@@ -1,19 +1,17 @@
 """What the moves on one nest share."""
 
-import copy
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from cti.plugin.api import Site
 from cti.source.loops import linear, nest
 from cti.source.loops.nest import Block, Body, Item, Loop, Nest, Path
 from cti.source.premises import Premise
+from cti_plugins.techniques.editing.names import Names
 from cti_plugins.techniques.loops.dialects import Dialect
-from cti_plugins.techniques.loops.editing import Names, RefusedError
-from cti_plugins.techniques.loops.outcomes import Move, place
 from cti_plugins.techniques.loops.plan import Plan
-
-__all__ = ["RefusedError", "Work", "each_loop", "lines"]
+from cti_plugins.techniques.outcomes import Note, place
 
 NOT_EMPTY = "No size is so small that a loop over it never runs."
 
@@ -25,7 +23,7 @@ class Work:
     nest: Nest
     hot_lines: frozenset[int]
     names: Names
-    moves: list[Move] = field(default_factory=list)
+    moves: list[Note] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     assumes: list[str] = field(default_factory=list)
     premises: list[Premise] = field(default_factory=list)
@@ -37,12 +35,12 @@ class Work:
         return self.nest.span.file
 
     def did(self, kind: str, loop: Loop, reason: str) -> None:
-        self.moves.append(Move(kind, self.file, *loop.lines, reason))
+        self.moves.append(Note(kind, Site(self.file, *loop.lines), reason))
 
     def could_not(self, action: str, loop: Loop, why: object) -> None:
         if self.names.is_new(loop.header.name):  # The person has never seen this loop.
             return
-        self.refusals.append(f"{place(self.file, *loop.lines)}: cannot {action}: {why}.")
+        self.refusals.append(f"{place(Site(self.file, *loop.lines))}: cannot {action}: {why}.")
 
     def needs_a_pass(self, path: Path, loop: Loop) -> None:
         """Of `loop`, each time that it is reached."""
@@ -64,7 +62,7 @@ class Work:
 
     def scratch(self) -> "Work":
         """For trying a move out."""
-        return Work(self.plan, self.dialect, self.nest, self.hot_lines, copy.deepcopy(self.names))
+        return Work(self.plan, self.dialect, self.nest, self.hot_lines, self.names.copy())
 
 
 def each_loop(body: Body, change: Callable[[Loop], Body]) -> Body:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 from cti.source import edits, premises
 from cti_plugins.techniques import builds, results
-from cti_plugins.techniques.statements import outcomes
-from cti_plugins.techniques.statements.outcomes import Outcome
+from cti_plugins.techniques.outcomes import Outcome
+from cti_plugins.techniques.statements import rounds
 
 if TYPE_CHECKING:
-    from cti_plugins.techniques.statements.draft import Draft
+    from cti_plugins.techniques.statements.draft import HotDraft
 
 WORDS = {
     "hoist": "move a call out of its loop",
@@ -49,7 +49,7 @@ class Arithmetic:
         outcome = _outcome(codelet).chosen(choice)
         first, *others = kinds = _kinds(outcome)
         reasons = (next(n.reason for n in outcome.notes if n.kind == kind) for kind in kinds)
-        assumes = tuple(dict.fromkeys(words for n in outcome.notes for words in n.assumes))
+        assumes = tuple(outcome.assumes)
         return Advice(
             ", ".join([f"{WORDS[first]} {outcome.where(first)}", *(WORDS[k] for k in others)]),
             " ".join(reasons),
@@ -64,22 +64,21 @@ class Arithmetic:
         return dict.fromkeys(str(choice["edits"]).split("+"), "yes") if choice else {}
 
     def objections(self, codelet: Codelet) -> Sequence[str]:
-        failure = _outcome(codelet).failure
-        return [f"CTI failed to analyse the statements ({failure})."] if failure else []
+        return _outcome(codelet).refusals
 
 
 def _outcome(codelet: Codelet) -> Outcome:
     if not results.can_be_edited(codelet):
         return Outcome()
     might_apply = results.mentions(codelet, MIGHT_APPLY[builds.math_mode(codelet) == "fast"])
-    return outcomes.of(codelet, _rewrite, settles=True) if might_apply else Outcome()
+    return rounds.outcome(codelet, _rewrite, settles=True) if might_apply else Outcome()
 
 
 def _kinds(outcome: Outcome) -> list[str]:
-    return [kind for kind in WORDS if any(note.kind == kind for note in outcome.notes)]
+    return [kind for kind in WORDS if kind in outcome.kinds]
 
 
-def _rewrite(draft: "Draft") -> None:
+def _rewrite(draft: "HotDraft") -> None:
     """From the smallest edits to the largest, since each takes over the text of those inside it."""
     from cti_plugins.techniques.statements import extremes, invariants, precision, selects
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from cti.source import build, tree
 from cti.source import model as m
+from cti.source import tree
+from cti.source.loops import sizes
 from cti.source.program import Program
 
 Loop = m.For | m.While
@@ -31,10 +32,10 @@ class Site:
 
     @property
     def depth(self) -> int:
-        return sum(not 0 < (trips(loop) or 0) <= SHORT_TRIPS for loop in self.loops)
+        return sum(not 0 < (sizes.constant_trips(loop) or 0) <= SHORT_TRIPS for loop in self.loops)
 
 
-def sites(program: Program) -> dict[str, list[Site]]:
+def statements(program: Program) -> dict[str, list[Site]]:
     """By function, the statements in the deepest loops and in those one level above them."""
     every = {name: list(_sites(f.body, ())) for name, f in program.functions.items()}
     depths: dict[str, int] = {}
@@ -56,19 +57,9 @@ def sites(program: Program) -> dict[str, list[Site]]:
     return {name: found for name, found in hot.items() if found}
 
 
-def trips(loop: Loop) -> int | None:
-    """If constants give them."""
-    if isinstance(loop, m.While):
-        return None
-    start, stop, step = map(build.whole, (loop.start, loop.stop, loop.step))
-    if start is None or stop is None or not step:
-        return None
-    return len(range(start, stop + loop.inclusive * (1 if step > 0 else -1), step))
-
-
 def is_innermost(loop: Loop) -> bool:
     inner = (node for node in tree.walk(loop.body) if isinstance(node, Loop))
-    return all(0 < (trips(one) or 0) <= SHORT_TRIPS for one in inner)
+    return all(0 < (sizes.constant_trips(one) or 0) <= SHORT_TRIPS for one in inner)
 
 
 def _sites(body: m.Body, loops: tuple[Loop, ...]) -> Iterator[Site]:

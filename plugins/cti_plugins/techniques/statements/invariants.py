@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from cti.source import build, builtins, tree
 from cti.source import model as m
+from cti.source.loops import effects
 from cti.source.loops.scope import written_name
+from cti.source.loops.written import words
 from cti_plugins.techniques.results import NO_OVERLAP
 from cti_plugins.techniques.statements import hot
-from cti_plugins.techniques.statements.draft import Draft, Routine
+from cti_plugins.techniques.statements.draft import TYPES, HotDraft, Routine
 from cti_plugins.techniques.statements.motion import Motion
 from cti_plugins.techniques.statements.preheader import Preheader
-from cti_plugins.techniques.statements.source import TYPES, words
 
 SETS_ERRNO = builtins.MATH - {"sin", "cos", "tan", "atan", "tanh", "asinh", "erf", "cbrt"}
 SMALL_LOOP_NODES = 30
@@ -19,7 +20,7 @@ SMALL_LOOP_NODES = 30
 ERRNO = "Nothing reads errno after a math function."
 
 
-def rewrite(draft: Draft, routine: Routine) -> None:
+def rewrite(draft: HotDraft, routine: Routine) -> None:
     if draft.is_c89:
         return
     hoisting = _Hoisting(draft, routine)
@@ -31,7 +32,7 @@ def rewrite(draft: Draft, routine: Routine) -> None:
 
 
 class _Hoisting:
-    def __init__(self, draft: Draft, routine: Routine) -> None:
+    def __init__(self, draft: HotDraft, routine: Routine) -> None:
         self._draft, self._routine, self._source = draft, routine, routine.source
         self.preheaders: dict[int, Preheader] = {}
         self._motions: dict[int, Motion] = {}
@@ -198,7 +199,7 @@ def _first_pass(body: m.Body) -> Iterator[m.Node]:
 
     for statement in body:
         yield from evaluated(statement)
-        if any(isinstance(n, m.Break | m.Continue | m.Return) for n in tree.walk(statement)):
+        if effects.jumps(statement):
             return
 
 

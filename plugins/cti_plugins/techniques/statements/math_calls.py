@@ -2,9 +2,9 @@
 
 from cti.source import builtins, reading, tree
 from cti.source import model as m
+from cti_plugins.techniques.editing import layout
 from cti_plugins.techniques.statements import hot
-from cti_plugins.techniques.statements.draft import Draft
-from cti_plugins.techniques.statements.source import TYPES
+from cti_plugins.techniques.statements.draft import TYPES, HotDraft
 
 KNOWN_TO_CLANG = {"exp", "log", "sin", "cos", "pow"}
 DECLARATIONS = (
@@ -14,11 +14,11 @@ DECLARATIONS = (
 )
 
 
-def survey(draft: Draft) -> None:
+def survey(draft: HotDraft) -> None:
     """A note's kind is the move that would help there."""
     program = reading.read(draft.codelet)
     cosines: list[m.Builtin] = []
-    for sites in hot.sites(program).values():
+    for sites in hot.statements(program).values():
         calls = [(site, call) for site in sites for call in _varying_calls(site)]
         for site, call in calls:
             if call.name in KNOWN_TO_CLANG:
@@ -63,7 +63,7 @@ def _needs_the_same_pass(node: m.Node) -> bool:
     return _constant_exponent(node) not in (None, 2)
 
 
-def _declare(draft: Draft, cosines: list[m.Builtin]) -> None:
+def _declare(draft: HotDraft, cosines: list[m.Builtin]) -> None:
     """Without its built-in meaning, cos is vectorized only if it is known to touch no memory."""
     if not cosines or draft.codelet.parameters:
         return
@@ -71,7 +71,7 @@ def _declare(draft: Draft, cosines: list[m.Builtin]) -> None:
     declared: set[tuple[str, int]] = set()
     for routine in draft.routines:
         source = routine.source
-        place = source.after_includes(routine.function.span.start)
+        place = layout.after_includes(source, routine.function.span.start)
         for cosine in filter(routine.holds, cosines):
             call = source.call(cosine)
             if place is None or not call or call[2] not in ("cos", "cosf"):
@@ -80,7 +80,7 @@ def _declare(draft: Draft, cosines: list[m.Builtin]) -> None:
                 if routine.is_generic:
                     continue
                 draft.replace(source, call.start(), call.end(2), "cosf")  # Not std's built-in.
-            if (source.path, place) not in declared:
-                declared.add((source.path, place))
+            if (source.file, place) not in declared:
+                declared.add((source.file, place))
                 draft.insert_paragraph(source, place, DECLARATIONS.format(linkage=linkage))
             draft.note("apart", cosine, "")

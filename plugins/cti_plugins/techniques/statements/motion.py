@@ -4,10 +4,12 @@ from functools import cached_property
 
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.loops.scope import WITHOUT_EFFECTS, Scope
+from cti.source.loops.effects import WITHOUT_EFFECTS
+from cti.source.loops.scope import Scope
 
 
 def has_effects(root: m.Node | m.Body, scope: Scope, *, may_assign: bool = False) -> bool:
+    """Also if it calls a function whose reads cannot be followed."""
     for node in tree.walk(root):
         match node:
             case m.Unknown() | m.Atomic():

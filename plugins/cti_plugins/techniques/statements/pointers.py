@@ -8,7 +8,7 @@ from cti.source import model as m
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.results import NO_OVERLAP
 from cti_plugins.techniques.statements import hot
-from cti_plugins.techniques.statements.draft import Draft, Routine
+from cti_plugins.techniques.statements.draft import HotDraft, Routine
 from cti_plugins.techniques.statements.motion import Motion
 
 CHECKS_AT_RUN_TIME = 10
@@ -16,7 +16,7 @@ CHECKS_AT_RUN_TIME = 10
 BYTES = (m.Number("int8"), m.Number("uint8"))
 
 
-def rewrite(draft: Draft, routine: Routine) -> None:
+def rewrite(draft: HotDraft, routine: Routine) -> None:
     if routine.is_generic or not _sees_all_calls(draft, routine):
         return
     regions = routine.scope.regions
@@ -42,7 +42,7 @@ def rewrite(draft: Draft, routine: Routine) -> None:
             draft.insert(routine.source, offset, text)
 
 
-def _sees_all_calls(draft: Draft, routine: Routine) -> bool:
+def _sees_all_calls(draft: HotDraft, routine: Routine) -> bool:
     """Whether no call that the entry does not reach could pass one array twice."""
     program, function = routine.scope.program, routine.function
     name = re.escape(written_name(function.name))
@@ -56,7 +56,7 @@ def _sees_all_calls(draft: Draft, routine: Routine) -> bool:
             is_declared = re.search(r"[\w*&]$", before) and not re.search(
                 r"\b(return|else|do)$|[=(][^;{}]*$|#.*$", before
             )
-            if is_declared or (source.path, use.start()) in known:
+            if is_declared or (source.file, use.start()) in known:
                 continue
             arguments = source.code[use.end() : source.closing(use.end() - 1)].split(",")
             if function.name != program.entry or len(arguments) != len(function.parameters):
@@ -69,14 +69,14 @@ def _sees_all_calls(draft: Draft, routine: Routine) -> bool:
     return True
 
 
-def _mark(draft: Draft, routine: Routine, parameter: m.Variable) -> tuple[int, str] | None:
+def _mark(draft: HotDraft, routine: Routine, parameter: m.Variable) -> tuple[int, str] | None:
     """Where the word goes in its declaration, and the word."""
     source, span = routine.source, parameter.span
     if parameter.by_reference or not routine.holds(parameter) or not _is_flat(parameter.type):
         return None
     is_c = draft.codelet.language == "c"
     word = (
-        "restrict " if is_c and source.path.endswith(".c") and not draft.is_c89 else "__restrict "
+        "restrict " if is_c and source.file.endswith(".c") and not draft.is_c89 else "__restrict "
     )
     code, name = source.code[span.start : span.end], written_name(parameter.name)
     if "restrict" in code.lower():

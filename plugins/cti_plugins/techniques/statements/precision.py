@@ -5,7 +5,7 @@ import struct
 
 from cti.source import build, tree
 from cti.source import model as m
-from cti_plugins.techniques.statements.draft import Draft, Routine
+from cti_plugins.techniques.statements.draft import HotDraft, Routine
 
 FLOAT, DOUBLE = m.Number("float32"), m.Number("float64")
 LITERAL = re.compile(r"[-+(\s]*((\d+\.\d*|\.\d+|\d+)([eE][-+]?\d+)?)[)\s]*")
@@ -22,7 +22,7 @@ REASON = (
 ASSUMES = "Float's precision and range are enough for the steps towards a float result."
 
 
-def rewrite(draft: Draft, routine: Routine) -> None:
+def rewrite(draft: HotDraft, routine: Routine) -> None:
     if not draft.is_fast or routine.is_generic:
         return
     nodes = [node for site in routine.sites for node in site.nodes]
@@ -51,7 +51,7 @@ def rewrite(draft: Draft, routine: Routine) -> None:
 class _Narrowing:
     """The edits that make all of one double expression float."""
 
-    def __init__(self, draft: Draft, routine: Routine, steps: int) -> None:
+    def __init__(self, draft: HotDraft, routine: Routine, steps: int) -> None:
         self._draft, self._routine, self._source = draft, routine, routine.source
         self.steps, self.has_data = steps, False
         self.edits: list[tuple[int, int, str]] = []

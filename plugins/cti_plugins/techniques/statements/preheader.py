@@ -4,11 +4,12 @@ import re
 
 from cti.source import build, tree
 from cti.source import model as m
+from cti.source.loops import sizes
 from cti.source.loops.scope import written_name
-from cti_plugins.techniques.statements import hot
-from cti_plugins.techniques.statements.draft import Draft, Routine
+from cti.source.loops.written import words
+from cti_plugins.techniques.editing import names
+from cti_plugins.techniques.statements.draft import HotDraft, Routine
 from cti_plugins.techniques.statements.motion import has_effects
-from cti_plugins.techniques.statements.source import DIRECTIVE, words
 
 HEADER = r"for\s*\([\w\s:]*?\b{0}\s*=([^;,]+);\s*{0}\s*(<=|>=|<|>|!=)([^;]+);[^;]*"
 BINDS_INNER_LOOPS = re.compile(r"#\s*pragma.*\b(collapse|ordered|tile|acc|target|teams)\b|_Pragma")
@@ -17,7 +18,7 @@ DECLARES_TYPES = {"typedef", "using", "enum"}
 
 
 class Preheader:
-    def __init__(self, draft: Draft, routine: Routine, loop: m.For) -> None:
+    def __init__(self, draft: HotDraft, routine: Routine, loop: m.For) -> None:
         self._draft, self._routine, self._source, self.loop = draft, routine, routine.source, loop
         self._names: dict[str, str] = {}
         self._declarations: list[str] = []
@@ -38,18 +39,17 @@ class Preheader:
     @property
     def has_room(self) -> bool:
         """A pragma must stay next to its loop, and its team must see no new variable."""
-        line = self._source.code[: self._previous].replace("\\\r\n", "").replace("\\\n", "")
         is_under_pragma = self.loop.pragmas and not all(
             p.endswith("scop") for p in self.loop.pragmas
         )
         is_bound = any(BINDS_INNER_LOOPS.search(s.code) for s in self._draft.sources.values())
-        if is_bound or is_under_pragma or DIRECTIVE.match(line.rpartition("\n")[2]):
+        if is_bound or is_under_pragma or self._source.follows_directive(self._previous):
             return False
         return self._is_in_block or self._owner() is not None
 
     def guard(self) -> str | None:
         """True if the loop has a first pass; empty if it always has; None if it cannot be said."""
-        if hot.trips(self.loop):
+        if sizes.constant_trips(self.loop):
             return ""
         header, start = self._header, self.loop.start
         is_converted = isinstance(start, m.Cast) and not 0 <= (build.whole(start) or -1) < 128
@@ -65,7 +65,7 @@ class Preheader:
     def declare(self, of: str, wanted: str, value: str) -> str:
         """The name that stands for the value."""
         if value not in self._names:
-            self._names[value] = name = self._draft.new_name(wanted)
+            self._names[value] = name = names.take(self._draft.names, wanted)
             self._declarations.append(f"const {of} {name} = {value};")
         return self._names[value]
 
@@ -74,7 +74,7 @@ class Preheader:
         if not self._declarations:
             return
         source, span = self._source, self.loop.span
-        starts_line = not source.before(span.start).strip()
+        starts_line = source.starts_line(span.start)
         gap = "\n" + source.indentation(span.start) if starts_line else " "
         if not self._is_in_block:
             self._draft.insert(source, self._previous, " {")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 from cti.source import edits, premises
 from cti_plugins.techniques import builds, results
-from cti_plugins.techniques.statements import outcomes
+from cti_plugins.techniques.statements import rounds
 
 if TYPE_CHECKING:
-    from cti_plugins.techniques.statements.draft import Draft
+    from cti_plugins.techniques.statements.draft import HotDraft
 
 LOOP = re.compile(r"\bfor\b")
 
@@ -29,19 +29,19 @@ class Restrict:
             return []
         if builds.family(codelet) != "gcc" or not results.mentions(codelet, LOOP):
             return []
-        outcome = outcomes.of(codelet, _rewrite)
+        outcome = rounds.outcome(codelet, _rewrite)
         return [{"result": outcome.fingerprint}] if outcome.edits else []
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
-        return edits.apply(codelet, outcomes.of(codelet, _rewrite).chosen(choice).edits)
+        return edits.apply(codelet, rounds.outcome(codelet, _rewrite).chosen(choice).edits)
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
-        outcome = outcomes.of(codelet, _rewrite).chosen(choice)
+        outcome = rounds.outcome(codelet, _rewrite).chosen(choice)
         return Advice(
             f"mark pointers restrict {outcome.where('restrict')}",
             outcome.notes[0].reason,
             exact=True,
-            assumes=tuple(dict.fromkeys(words for n in outcome.notes for words in n.assumes)),
+            assumes=tuple(outcome.assumes),
             premises=(premises.APART,),
             promise=1.2,
             edits_source=True,
@@ -51,7 +51,7 @@ class Restrict:
         return {"restrict": "yes"} if choice else {}
 
 
-def _rewrite(draft: "Draft") -> None:
+def _rewrite(draft: "HotDraft") -> None:
     from cti_plugins.techniques.statements import pointers
 
     for routine in draft.routines:

@@ -7,11 +7,11 @@ import re
 
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.loops.written import SKIPPED
+from cti.source.loops import effects
+from cti.source.loops.written import SKIPPED, SPACE, Text
 from cti_plugins.techniques.statements import hot
-from cti_plugins.techniques.statements.draft import Draft, Routine
+from cti_plugins.techniques.statements.draft import TYPES, HotDraft, Routine
 from cti_plugins.techniques.statements.motion import Motion, has_effects
-from cti_plugins.techniques.statements.source import TYPES, Source
 
 THREADS = re.compile(r"#\s*pragma\s+(acc|omp(?!\s+simd))|_Pragma|\bp?thread|\bthrd_|\bexecution\b")
 IF = re.compile(r"\s*if\s*\(")
@@ -20,7 +20,7 @@ UPDATE = re.compile(r"\s*(\{\s*)?([^;={}]+?)\s*([-+*]?)=(?!=)([^;{}]+);(?(1)\s*\
 COLUMNS = 100
 
 
-def rewrite(draft: Draft, routine: Routine) -> None:
+def rewrite(draft: HotDraft, routine: Routine) -> None:
     if any(THREADS.search(source.code) for source in draft.sources.values()):
         return
     for site in routine.sites:
@@ -79,7 +79,7 @@ def _pays(site: hot.Site, target: m.Expression, routine: Routine) -> bool:
         return False
     body, statement = loops[-1].body, site.statement
     is_stored_anyway = any(isinstance(s, m.Assign) and s.target == target for s in body)
-    jumps = any(isinstance(n, m.Break | m.Continue | m.Return) for n in tree.walk(body))
+    jumps = effects.jumps(body)
     if is_stored_anyway or jumps or not any(s is statement for s in body):
         return False
     inner, *outer = (Motion(loop, routine.scope) for loop in reversed(loops))
@@ -95,15 +95,15 @@ def _pays(site: hot.Site, target: m.Expression, routine: Routine) -> bool:
     )
 
 
-def _write(draft: Draft, source: Source, statement: m.If, updates: list[m.Assign]) -> None:
+def _write(draft: HotDraft, source: Text, statement: m.If, updates: list[m.Assign]) -> None:
     start, code = statement.span.start, source.code
     at, target = start, ""
     arms: list[str] = []
     for update in updates:
         otherwise = ELSE.match(code, at) if arms else None
         opening = IF.match(code, otherwise.end() if otherwise else at)
-        closing = source.closing(opening.end() - 1) if opening else -1
-        found = UPDATE.match(code, closing + 1) if closing > 0 else None
+        closing = source.closing(opening.end() - 1) if opening else len(code)
+        found = UPDATE.match(code, closing + 1)
         if not (opening and found) or (found[3] or None) != update.operator:
             return
         parts = (opening.end(), closing), found.span(2), (found.end(3) + 1, found.end(4))
@@ -117,9 +117,9 @@ def _write(draft: Draft, source: Source, statement: m.If, updates: list[m.Assign
         return
     line_break = source.newline + source.indentation(start)
     text = f"{target} = {' : '.join(arms)} : {target};"
-    if len(source.before(start).expandtabs() + text) > COLUMNS:
+    if len(source.lead(start).expandtabs() + text) > COLUMNS:
         text = text.replace(arms[0], f"{line_break}    ? ".join(arms[0].rsplit(" ? ", 1)), 1)
-    comments = [found[0].rstrip() for found in SKIPPED.finditer(source.text, start, at)]
+    comments = [found[0].rstrip(SPACE) for found in SKIPPED.finditer(source.text, start, at)]
     draft.replace(source, start, at, line_break.join([*comments, text]))
     draft.note(
         "select",

@@ -11,11 +11,11 @@ from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 from cti.source import edits
 from cti_plugins import toolchain
 from cti_plugins.techniques import builds, results
-from cti_plugins.techniques.statements import outcomes
-from cti_plugins.techniques.statements.outcomes import Outcome
+from cti_plugins.techniques.outcomes import Outcome
+from cti_plugins.techniques.statements import rounds
 
 if TYPE_CHECKING:
-    from cti_plugins.techniques.statements.draft import Draft
+    from cti_plugins.techniques.statements.draft import HotDraft
 
 LIBRARY = "-fveclib=libmvec"
 APART = ("-fno-builtin-cos", "-fno-builtin-cosf")
@@ -58,7 +58,7 @@ class VectorMath:
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
         first, *others = moves = str(choice["moves"]).split("+")
         outcome = _outcome(codelet)
-        where = f" {outcome.where(first)}" if any(n.kind == first for n in outcome.notes) else ""
+        where = f" {outcome.where(first)}" if first in outcome.kinds else ""
         return Advice(
             ", ".join([TITLES[first] + where, *(TITLES[move] for move in others)]),
             " ".join(REASONS[move] for move in moves),
@@ -83,7 +83,7 @@ def _moves(codelet: Codelet) -> list[str]:
     wanted = [move for move in wanted if _flags(codelet, move)[0].partition("=")[0] not in given]
     if not (wanted and results.mentions(codelet, CALLS)):
         return []
-    found = {note.kind for note in _outcome(codelet).notes}
+    found = _outcome(codelet).kinds
     return [move for move in wanted if move in found and _works(codelet, move)]
 
 
@@ -110,10 +110,10 @@ def _works(codelet: Codelet, move: str) -> bool:
 
 
 def _outcome(codelet: Codelet) -> Outcome:
-    return outcomes.of(codelet, _survey)
+    return rounds.outcome(codelet, _survey)
 
 
-def _survey(draft: "Draft") -> None:
+def _survey(draft: "HotDraft") -> None:
     from cti_plugins.techniques.statements import math_calls
 
     math_calls.survey(draft)

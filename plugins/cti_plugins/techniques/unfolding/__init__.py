@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from cti.plugin.api import Advice, Choice, Codelet, Device, Site, Traits
+from cti.plugin.api import Advice, Choice, Codelet, Device, Traits
 from cti.source import edits
-from cti_plugins.techniques import builds, results
-from cti_plugins.techniques.unfolding import outcomes
-from cti_plugins.techniques.unfolding.outcomes import Outcome
+from cti_plugins.techniques import builds, outcomes, results
+from cti_plugins.techniques.outcomes import Outcome
+from cti_plugins.techniques.results import Subject
 
 REASONS_SHOWN = 2
 TITLES_SHOWN = 2
@@ -22,33 +22,36 @@ class Unfold:
     def choices(self, codelet: Codelet, device: Device) -> Sequence[Choice]:
         if not (results.can_be_edited(codelet) and builds.suits_rewrites(codelet)):
             return []
-        found = outcomes.of(codelet).edits
-        return [{"result": edits.fingerprint(found)}] if found else []
+        outcome = _outcome(codelet)
+        return [{"result": outcome.fingerprint}] if outcome.edits else []
 
     def apply(self, codelet: Codelet, choice: Choice) -> Codelet:
-        return edits.apply(codelet, _as_chosen(codelet, choice).edits)
+        return edits.apply(codelet, _outcome(codelet).chosen(choice).edits)
 
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
-        notes = _as_chosen(codelet, choice).notes
-        first, *others = list(dict.fromkeys(note.title for note in notes))[:TITLES_SHOWN]
-        reasons = list(dict.fromkeys(note.reason for note in notes))[:REASONS_SHOWN]
+        outcome = _outcome(codelet).chosen(choice)
+        first, *others = list(dict.fromkeys(note.kind for note in outcome.notes))[:TITLES_SHOWN]
+        site = outcome.notes[0].site
         return Advice(
-            ", ".join([f"{first} at {notes[0].file}:{notes[0].first_line}", *others]),
-            " ".join(reasons),
+            ", ".join([f"{first} at {site.file}:{site.first_line}", *others]),
+            outcome.reasons(REASONS_SHOWN),
             exact=True,
             edits_source=True,
-            sites=tuple(dict.fromkeys(Site(n.file, n.first_line, n.last_line) for n in notes)),
+            sites=tuple(dict.fromkeys(note.site for note in outcome.notes)),
         )
 
     def traits(self, codelet: Codelet, choice: Choice | None) -> Traits:
         return {"unfold": "yes"} if choice else {}
 
     def objections(self, codelet: Codelet) -> Sequence[str]:
-        failure = outcomes.of(codelet).failure if results.can_be_edited(codelet) else ""
-        return [f"CTI failed to unfold the loops ({failure})."] if failure else []
+        return _outcome(codelet).refusals if results.can_be_edited(codelet) else []
 
 
-def _as_chosen(codelet: Codelet, choice: Choice) -> Outcome:
-    outcome = outcomes.of(codelet)
-    results.require_chosen(outcome.edits, choice)
-    return outcome
+def _outcome(codelet: Codelet) -> Outcome:
+    return outcomes.of(Subject.of(codelet, "-ansi"), "unfold the loops", _unfold)
+
+
+def _unfold(codelet: Codelet) -> Outcome:
+    from cti_plugins.techniques.unfolding import gains
+
+    return gains.worthwhile(codelet)

@@ -6,7 +6,8 @@ import re
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.loops.scope import written_name
-from cti_plugins.techniques.unfolding import effects, helpers, text
+from cti_plugins.techniques.editing import renaming, spelling
+from cti_plugins.techniques.unfolding import helpers
 from cti_plugins.techniques.unfolding.helpers import Helper
 from cti_plugins.techniques.unfolding.nests import Nest
 
@@ -30,7 +31,7 @@ def rewrite(nest: Nest) -> None:
         if (helper := helpers.of(nest, call)) and (code := _written_out(nest, helper, call, span)):
             nest.replace(span, code)
             done = end
-            nest.progress.spare_helpers.add((helper.source.path, helper.name))
+            nest.progress.spare_helpers.add((helper.source.file, helper.name))
             reason = "An element that a function returns cannot be followed through the loops."
             nest.note(span, TITLE, reason)
 
@@ -40,9 +41,9 @@ def _written_out(nest: Nest, helper: Helper, call: m.Call, span: m.Span) -> str 
     use, body = USE.match(source.code, span.start), BODY.fullmatch(helper.code)
     if not use or not body or source.closing(use.end() - 1) != span.end - 1:
         return None
-    if effects.has_effects((*call.arguments, *function.body), nest.program):
+    if nest.effects.are_in((*call.arguments, *function.body)):
         return None
-    typed = text.arguments(source, use.end() - 1)
+    typed = spelling.arguments(source, use.end() - 1)
     is_method = len(function.parameters) == len(typed) + 1
     if source.has_comments(span.start, span.end) or len(typed) != len(helper.parameters):
         return None
@@ -57,29 +58,29 @@ def _written_out(nest: Nest, helper: Helper, call: m.Call, span: m.Span) -> str 
     listed = zip(function.parameters[is_method:], helper.parameters, typed, strict=True)
     for parameter, declaration, code in listed:
         name, argument = written_name(parameter.name), given[parameter.name]
-        code = nest.draft.enclosed(code)
+        code = nest.macros.enclosed(code)
         is_literal = isinstance(argument, m.Constant) and argument.type != m.INT32
         if helpers.fits(parameter, argument, given) and not is_literal:
-            names[name] = code if re.fullmatch(r"&\w+", code) else text.operand(code)
+            names[name] = code if re.fullmatch(r"&\w+", code) else spelling.operand(code)
         elif build.is_integer(parameter.type) and not parameter.by_reference:
             of = declaration.removesuffix(name).removeprefix("const ").strip()
-            names[name] = f"({of}){text.operand(code)}"
+            names[name] = f"({of}){spelling.operand(code)}"
         else:
             return None
     returned = function.body[0].value if isinstance(function.body[0], m.Return) else None
     if not helpers.can_rename(nest, helper, names) or isinstance(returned, m.Cast):
         return None
-    code = text.one_line(text.renamed(body[1], names))
+    code = spelling.one_line(renaming.renamed(body[1], names))
     if not use[1]:
-        return text.operand(code)
-    if code.startswith("&") and text.is_postfix(code[1:]):
+        return spelling.operand(code)
+    if code.startswith("&") and spelling.is_postfix(code[1:]):
         return code[1:]
     base, plus, index = code.partition(" + ")
-    is_sum = plus and text.is_postfix(base) and text.addend(index) == index
+    is_sum = plus and spelling.is_postfix(base) and spelling.term(index) == index
     is_sum = is_sum and all(
         getattr(n, "type", None) != m.Number("uint32") for n in tree.walk(function)
     )
-    return f"{base}[{index}]" if is_sum else f"(*{text.operand(code)})"
+    return f"{base}[{index}]" if is_sum else f"(*{spelling.operand(code)})"
 
 
 def _name(variable: m.Variable) -> m.Name:

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 
 from cti.source import brackets, build, tree
 from cti.source import model as m
+from cti.source.loops import effects, liveness, written
 from cti.source.loops.building import as_written
+from cti.source.loops.indexing import WIDE
 from cti.source.loops.scope import written_name
-from cti_plugins.techniques import scanning
-from cti_plugins.techniques.unfolding import effects, layout, nests, text
+from cti_plugins.techniques.editing import spelling
+from cti_plugins.techniques.unfolding import nests, placing
 from cti_plugins.techniques.unfolding.nests import Nest
 
 REASON = "The loop rewrites need a plain counter in each loop's header."
 COUNTERS = ("i", "j", "k", "at")
-COUNTER_TYPES = {"int32": "int", "int64": "long", "uint32": "unsigned", "uint64": "unsigned long"}
+COUNTER_TYPES = {name: written.TYPES[name] for name in WIDE}
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,9 @@ def _header(nest: Nest, loop: m.While) -> Header | None:
     if not found or not loop.body or effects.jumps(loop.body):
         return None
     span = dataclasses.replace(loop.span, end=source.closing(found.end() - 1) + 1)
-    parts = [text.one_line(p) for p in brackets.split(source.code[found.end() : span.end - 1], ";")]
+    parts = [
+        spelling.one_line(p) for p in brackets.split(source.code[found.end() : span.end - 1], ";")
+    ]
     if source.has_comments(span.start, span.end):
         return None
     first, test, advance = parts if len(parts) == 3 else ("", parts[0], "")
@@ -76,11 +80,11 @@ def _while(nest: Nest, header: Header, before: m.Body) -> bool:
             return False
     inner = tree.find(loop.body, m.Variable)
     declared = {written_name(variable.name) for variable in inner}
-    first, advance = (text.one_line(nest.source.code[s.start : s.end]) for s in (start, end))
+    first, advance = (spelling.one_line(nest.source.code[s.start : s.end]) for s in (start, end))
     if (
         name != counter.name
         or name not in effects.names(loop.condition)
-        or name in effects.changed(loop.body[:-1], nest.program)
+        or name in nest.effects.changed(loop.body[:-1])
         or declared & set(re.findall(r"\w+", advance))
         or nest.source.code[start.end : loop.span.start].strip()
         or not re.fullmatch(r"\s*\}", nest.source.code[end.end : loop.span.end])
@@ -88,8 +92,8 @@ def _while(nest: Nest, header: Header, before: m.Body) -> bool:
         or not all(code.endswith(";") and written_name(name) in code for code in (first, advance))
     ):
         return False
-    layout.remove(nest, start)
-    layout.remove(nest, end)
+    placing.remove(nest, start)
+    placing.remove(nest, end)
     nest.replace(header.span, f"for ({first} {header.test}; {advance[:-1]})")
     return True
 
@@ -114,22 +118,22 @@ def _down(nest: Nest, header: Header, before: m.Body) -> bool:
     )
     if not counter or not found or not isinstance(before[-1], m.Assign | m.Declare):
         return False
-    of, name, count = found[1], found[2], nest.draft.enclosed(found[3])
+    of, name, count = found[1], found[2], nest.macros.enclosed(found[3])
     value, body = before[-1].value, header.loop.body
     if value is None or isinstance(value, m.Cast):
         return False
     if not _is_unsigned(counter.type):
-        first = f"{of} {name} = {text.addend(count)} - 1".strip()
+        first = f"{of} {name} = {spelling.term(count)} - 1".strip()
         nest.replace(header.span, f"for ({first}; {name} >= 0; {name}--)")
         return True
     span = as_written(body)[0][0]
-    if not (of and nest.is_steady(value, header.loop) and layout.can_grow(nest, span)):
+    if not (of and nest.is_steady(value, header.loop) and placing.can_grow(nest, span)):
         return False
-    if not scanning.is_in_block(nest.source.code, span.start) and tree.find(body, m.While):
+    if not nest.source.is_in_block(span.start) and tree.find(body, m.While):
         return False
     done = nest.new_name(f"{name}_done")
-    nest.replace(header.span, f"for ({of} {done} = 0; {done} < {text.addend(count)}; {done}++)")
-    layout.surround(nest, span, [f"const {of} {name} = {text.addend(count)} - 1 - {done};"])
+    nest.replace(header.span, f"for ({of} {done} = 0; {done} < {spelling.term(count)}; {done}++)")
+    placing.surround(nest, span, [f"const {of} {name} = {spelling.term(count)} - 1 - {done};"])
     return True
 
 
@@ -138,7 +142,7 @@ def _times(nest: Nest, header: Header) -> bool:
     counter, loop = _countdown(nest, header), header.loop
     if not counter or not header.is_while or counter.name in effects.names(loop.body):
         return False
-    if effects.is_read_after(counter.name, loop, nest.function):
+    if liveness.is_read_after(counter.name, loop, nest.function):
         return False
     assert isinstance(counter.type, m.Number)
     name, of = nest.new_name(*COUNTERS), COUNTER_TYPES[counter.type.name]
@@ -179,8 +183,8 @@ def _by_pointer(nest: Nest, header: Header, before: m.Body) -> bool:
         return False
     if len(brackets.split(header.first)) > 1 or not _is_in_reach(nest, count, header.span):
         return False
-    index, code = nest.new_name(*COUNTERS), text.one_line(nest.code(count))
-    test = f"{of} {index} = 0; {index} < {text.addend(code)}; {index}++"
+    index, code = nest.new_name(*COUNTERS), spelling.one_line(nest.code(count))
+    test = f"{of} {index} = 0; {index} < {spelling.term(code)}; {index}++"
     if isinstance(end, m.Name):
         nest.release(end.name)
     return _spread(nest, header, test, [header.first], [header.advance])
@@ -204,7 +208,7 @@ def _with_extras(nest: Nest, header: Header) -> bool:
     name = written_name(counter.name)
     if counter.name in effects.names(others) or not nest.is_steady(counter, ()):
         return False
-    if effects.changed(others, nest.program) & effects.names(own[0][1]):
+    if nest.effects.changed(others) & effects.names(own[0][1]):
         return False
     simple = rf"([\w: ]*?) ?\b{name} ?= ?(\w+)"
     found = next(filter(None, (re.fullmatch(simple, one) for one in firsts)), None)
@@ -231,26 +235,25 @@ def _spread(nest: Nest, header: Header, test: str, firsts: list[str], steps: lis
     outside = nest.source.code[nest.function.span.start : loop.span.start]
     outside += nest.source.code[loop.span.end : nest.function.span.end]
     elsewhere = set(re.findall(r"\w+", outside))
-    if moved & (elsewhere | nest.macros.reached(elsewhere)) or inner & set(
-        re.findall(r"\w+", " ".join(steps))
-    ):
+    stepped = set(re.findall(r"\w+", " ".join(steps)))
+    if moved & (elsewhere | nest.macros.reached(elsewhere)) or inner & stepped:
         return False
     ending = nest.source.code[last.end : loop.span.end].strip()
-    is_bare = not scanning.is_in_block(nest.source.code, last.start)
+    is_bare = not nest.source.is_in_block(last.start)
     if ending != "}" * (not is_bare) or not all(
-        layout.can_grow(nest, s) for s in (last, loop.span)
+        placing.can_grow(nest, s) for s in (last, loop.span)
     ):
         return False
     nest.replace(header.span, f"for ({test})")
-    layout.surround(nest, last, [], [f"{step};" for step in steps])
+    placing.surround(nest, last, [], [f"{step};" for step in steps])
     if firsts:
-        layout.surround(nest, loop.span, [f"{first};" for first in firsts])
+        placing.surround(nest, loop.span, [f"{first};" for first in firsts])
     return True
 
 
 def _definition(nest: Nest, name: m.Name) -> m.Expression | None:
     """Its first value, if it keeps that."""
-    if name.name in effects.changed(nest.function, nest.program) or not nest.is_local(name):
+    if name.name in nest.effects.changed(nest.function) or not nest.is_local(name):
         return None
     declares = tree.find(nest.function, m.Declare)
     value = next((d.value for d in declares if d.variable.name == name.name), None)
@@ -259,11 +262,10 @@ def _definition(nest: Nest, name: m.Name) -> m.Expression | None:
 
 def _lifetime(nest: Nest, name: m.Expression) -> m.Body:
     """The statements from a variable's declaration on."""
+    named = effects.names(name)
     for body in nests.blocks(nest.function):
         for place, statement in enumerate(body):
-            if isinstance(statement, m.Declare) and {statement.variable.name} == effects.names(
-                name
-            ):
+            if isinstance(statement, m.Declare) and {statement.variable.name} == named:
                 return body[place + 1 :]
     return nest.function.body
 

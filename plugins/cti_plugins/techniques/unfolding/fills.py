@@ -8,7 +8,8 @@ from cti.source import build, tree
 from cti.source import model as m
 from cti.source.loops import written
 from cti.source.loops.scope import written_name
-from cti_plugins.techniques.unfolding import layout, text
+from cti_plugins.techniques.editing import spelling
+from cti_plugins.techniques.unfolding import placing
 from cti_plugins.techniques.unfolding.counting import COUNTER_TYPES, COUNTERS
 from cti_plugins.techniques.unfolding.nests import Nest
 
@@ -23,20 +24,20 @@ def rewrite(nest: Nest) -> None:
         call = tree.uncast(parts[0]) if isinstance(parts[0], m.Expression) else None
         if not found or len(parts) > 1 or not isinstance(call, m.Builtin | m.Call):
             continue
-        if nest.source.has_comments(span.start, span.end) or not layout.can_grow(nest, span):
+        if nest.source.has_comments(span.start, span.end) or not placing.can_grow(nest, span):
             continue
-        typed = text.arguments(nest.source, found.end() - 1)
+        typed = spelling.arguments(nest.source, found.end() - 1)
         if len(typed) != 3 or not all(_is_settled(nest, one) for one in call.arguments):
             continue
         index = _counter(nest, span)
         row = (_bytes if found[1] else _algorithm)(nest, call, found[1] or found[2], typed, index)
         if row and (of := COUNTER_TYPES.get(getattr(row[1], "name", ""))):
-            count, target, value = nest.draft.enclosed(row[0]), *row[2:]
+            count, target, value = nest.macros.enclosed(row[0]), *row[2:]
             lines = [
-                f"for ({of} {index} = 0; {index} < {text.addend(count)}; {index}++)",
-                f"{layout.step(nest)}{text.element(target, index)} = {value};",
+                f"for ({of} {index} = 0; {index} < {spelling.term(count)}; {index}++)",
+                f"{placing.step(nest)}{spelling.element(target, index)} = {value};",
             ]
-            code = layout.block(lines, layout.indentation(nest, span))
+            code = placing.block(lines, placing.indentation(nest, span))
             nest.replace(span, code.replace("\n", nest.source.newline))
             name = found[1] or found[2]
             nest.note(span, f"write {name} as a loop", f"A call of {name} keeps the nest apart.")
@@ -92,13 +93,13 @@ def _bytes(
         return None
     if name == "memcpy" and _held(source, typed[1]) != of:
         return None
-    value = "0" if name == "memset" else text.element(typed[1], index)
+    value = "0" if name == "memset" else spelling.element(typed[1], index)
     item = np.dtype(of.name).itemsize
     if item == 1 and "sizeof" not in typed[2]:
         return typed[2], tree.uncast(size).type, typed[0], value
     if isinstance(size, m.Binary) and size.operator == "*":
         for count, each in ((size.left, size.right), (size.right, size.left)):
-            code = text.one_line(nest.code(count))
+            code = spelling.one_line(nest.code(count))
             is_typed = code and code != typed[2] and not nest.in_macro(each.span)
             if build.whole(each) == item and "sizeof" in nest.code(each) and is_typed:
                 is_implied = isinstance(count, m.Cast) and not code.startswith("(")
@@ -120,9 +121,11 @@ def _algorithm(
     elif isinstance(count, m.Binary) and isinstance(end := count.left, m.Binary):
         if end.operator != "+" or end.left != count.right or nest.in_macro(end.span):
             return None
-        code, of = text.one_line(nest.code(end.right)), end.right.type
+        code, of = spelling.one_line(nest.code(end.right)), end.right.type
     else:
         return None
     if name.startswith("fill"):
         return code, of, typed[0], typed[2]
-    return (code, of, typed[2], text.element(typed[0], index)) if _held(last, typed[2]) else None
+    return (
+        (code, of, typed[2], spelling.element(typed[0], index)) if _held(last, typed[2]) else None
+    )

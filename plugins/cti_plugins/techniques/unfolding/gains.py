@@ -3,35 +3,34 @@
 import contextlib
 
 from cti.codelet.codelet import Codelet
+from cti.plugin.api import Site
 from cti.source import reading
-from cti.tuning.technique import Site
 from cti_plugins.techniques import results
-from cti_plugins.techniques.loops import outcomes as loop_outcomes
+from cti_plugins.techniques.editing.draft import Draft
 from cti_plugins.techniques.loops import plan
-from cti_plugins.techniques.statements.draft import Draft
+from cti_plugins.techniques.outcomes import Outcome, RefusedError
 from cti_plugins.techniques.unfolding import (
     accessors,
     counting,
+    expanding,
     fills,
     inlining,
-    macros,
     nests,
     temporaries,
     tidying,
     walks,
 )
-from cti_plugins.techniques.unfolding.outcomes import Outcome
 from cti_plugins.techniques.unfolding.progress import Progress, meet
 
 PASSES = (
     inlining.rewrite,
-    macros.rewrite,
+    expanding.rewrite,
     counting.rewrite,
     walks.rewrite,
     temporaries.rewrite,
     fills.rewrite,
     accessors.rewrite,
-    macros.rewrite_elements,
+    expanding.rewrite_elements,
 )
 ROUNDS = 10
 PLAN = plan.offered(sums=False, threads=False)[0]
@@ -44,11 +43,11 @@ def worthwhile(codelet: Codelet) -> Outcome:
     if not (gained := _gains(codelet, everything)):
         return Outcome()
     loops = [site for _, site in gained]
-    if all(any(meet(note, site) for site in loops) for note in everything.notes):
+    if all(any(meet(note.site, site) for site in loops) for note in everything.notes):
         return _outcome(codelet, everything)
     around = [nest for nest in everything.nests if any(meet(nest, site) for site in loops)]
     for wanted in (loops, around):
-        with contextlib.suppress(ValueError):
+        with contextlib.suppress(RefusedError):
             if len(_gains(codelet, fewer := _unfolded(codelet, wanted))) >= len(gained):
                 return _outcome(codelet, fewer)
     return _outcome(codelet, everything)
@@ -58,7 +57,7 @@ def _unfolded(codelet: Codelet, wanted: list[Site] | None) -> Progress:
     """In a round, a nest takes one kind of edit, so that each is made on text that was parsed."""
     progress = Progress(codelet, wanted)
     for _ in range(ROUNDS):
-        draft = Draft(progress.codelet, is_fast=False)
+        draft = Draft(progress.codelet)
         for nest in nests.hot(draft, progress):
             before = len(progress.notes)
             for rewrite in PASSES:
@@ -70,7 +69,7 @@ def _unfolded(codelet: Codelet, wanted: list[Site] | None) -> Progress:
         progress.apply(draft.edits)
         tidying.tidy(progress)
         if problems := reading.read(progress.codelet).problems:
-            raise ValueError(f"after the edits, {problems[0].message}")
+            raise RefusedError(f"after the edits, {problems[0].message}")
     return progress
 
 
@@ -79,15 +78,15 @@ def _gains(codelet: Codelet, progress: Progress) -> set[tuple[str, Site]]:
     if not progress.notes:
         return set()
     now = {
-        (move.kind, progress.origin_of_lines(move.file, move.first_line, move.last_line))
-        for move in loop_outcomes.of(progress.codelet, PLAN).moves
+        (move.kind, progress.origin_of_lines(move.site))
+        for move in plan.outcome(progress.codelet, PLAN).notes
         if move.kind not in SLIGHT
     }
     # A jam sees through an accessor, but holds only a written-out element in a register.
-    elements = [note for note in progress.notes if note.title == accessors.TITLE]
-    jams = {(k, s) for k, s in now if k == "jam" and any(meet(note, s) for note in elements)}
-    for move in loop_outcomes.of(codelet, PLAN).moves if now else ():
-        places = [Site(move.file, move.first_line, move.last_line)]
+    elements = [note for note in progress.notes if note.kind == accessors.TITLE]
+    jams = {(k, s) for k, s in now if k == "jam" and any(meet(note.site, s) for note in elements)}
+    for move in plan.outcome(codelet, PLAN).notes if now else ():
+        places = [move.site]
         for call, helper in (*progress.inlined, *progress.inlined):  # Helpers within helpers.
             places += [call] * any(meet(helper, place) for place in places)
         now -= {(k, s) for k, s in now if k == move.kind and any(meet(s, p) for p in places)}

@@ -6,10 +6,12 @@ from functools import cached_property
 
 from cti.source import brackets, tree
 from cti.source import model as m
+from cti.source.edits import ENCODING
 from cti.source.loops import written
 from cti.source.loops.scope import written_name
-from cti_plugins.techniques.statements.source import Source
-from cti_plugins.techniques.unfolding import nests, text
+from cti.source.loops.written import Text
+from cti_plugins.techniques.editing import spelling
+from cti_plugins.techniques.unfolding import nests
 from cti_plugins.techniques.unfolding.nests import Nest
 
 MAX_LINES = 50
@@ -24,7 +26,7 @@ OPENS_NO_SCOPE = re.compile(r"\b(extern|namespace)\s*$")
 @dataclass(frozen=True)
 class Helper:
     function: m.Function
-    source: Source
+    source: Text
 
     @cached_property
     def brace(self) -> int:
@@ -52,7 +54,9 @@ class Helper:
     @property
     def parameters(self) -> list[str]:
         """Their declarations, less `restrict`, which would promise more in the caller."""
-        listed = (brackets.split(one, "=")[0] for one in text.arguments(self.source, self.opening))
+        listed = (
+            brackets.split(one, "=")[0] for one in spelling.arguments(self.source, self.opening)
+        )
         return [RESTRICT.sub("", one).strip() for one in listed if one.strip() != "void"]
 
     @cached_property
@@ -78,7 +82,7 @@ def of(nest: Nest, call: m.Call) -> Helper | None:
         or any(isinstance(node, m.Unknown | m.Goto) for node in inside)
         or any(n.is_global and n.name in helper.own_names for n in tree.find(function, m.Name))
         or len(call.arguments) != len(function.parameters)
-        or _reaches(nest, function, function.name, set())
+        or call.function in nest.effects.reached(call.function)
     )
     return None if is_odd or not _means_the_same(nest, helper) else helper
 
@@ -114,13 +118,6 @@ def fits(parameter: m.Variable, argument: m.Expression, given: dict[str, m.Expre
     return None not in extents and (wanted[0], extents) == found
 
 
-def _reaches(nest: Nest, function: m.Function, name: str, seen: set[str]) -> bool:
-    called = {call.function for call in tree.find(function, m.Call)} - seen
-    seen |= called
-    functions = nest.program.functions
-    return name in called or any(_reaches(nest, functions[one], name, seen) for one in called)
-
-
 def _means_the_same(nest: Nest, helper: Helper) -> bool:
     macros, here, there = nest.macros, nest.function.span, helper.function.span
     free = helper.free_words | macros.reached(helper.free_words) - helper.own_names
@@ -143,7 +140,8 @@ def _means_the_same(nest: Nest, helper: Helper) -> bool:
         return False
     if here.file != there.file:
         is_header = there.file not in nest.draft.codelet.manifest.sources
-        if not (is_header and there.file.rpartition("/")[2] in nest.source.text[: here.start]):
+        included = there.file.rpartition("/")[2].encode().decode(ENCODING)
+        if not (is_header and included in nest.source.text[: here.start]):
             return False
         between = helper.source.code[there.end :] + nest.source.code[: here.start]
     else:
@@ -151,7 +149,9 @@ def _means_the_same(nest: Nest, helper: Helper) -> bool:
         defined_later = {n for n, one in macros.defined.items() if one.offset > here.start}
         if "include" in between or (there.start > here.start and free & defined_later):
             return False
-    declared = set(re.findall(r"(\w+)\s*\(", text.outline(between))) if "{" in between else set()
+    declared = (
+        set(re.findall(r"(\w+)\s*\(", spelling.outline(between))) if "{" in between else set()
+    )
     is_cpp = nest.draft.codelet.language == "c++"
     is_nested = _scopes(helper.source, there.start) != _scopes(nest.source, here.start)
     called = set(re.findall(r"(\w+)\s*\(", helper.code))
@@ -174,7 +174,7 @@ def _uses_globals(helper: Helper) -> bool:
     )
 
 
-def _scopes(source: Source, offset: int) -> list[int]:
+def _scopes(source: Text, offset: int) -> list[int]:
     """The offsets of the named namespaces and classes that are open."""
     braces: list[int] = []
     for brace in re.compile(r"[{}]").finditer(source.code, 0, offset):

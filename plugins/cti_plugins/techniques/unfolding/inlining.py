@@ -7,9 +7,11 @@ from collections.abc import Iterator
 
 from cti.source import brackets, tree
 from cti.source import model as m
+from cti.source.loops import effects
 from cti.source.loops.scope import written_name
+from cti_plugins.techniques.editing import layout, renaming, spelling
 from cti_plugins.techniques.statements.hot import Loop
-from cti_plugins.techniques.unfolding import effects, helpers, layout, text
+from cti_plugins.techniques.unfolding import helpers, placing
 from cti_plugins.techniques.unfolding.helpers import Helper
 from cti_plugins.techniques.unfolding.nests import Nest
 
@@ -27,7 +29,7 @@ def rewrite(nest: Nest) -> None:
 def _inline_calls(nest: Nest, span: m.Span, parts: m.Body) -> bool:
     values = tuple(part.condition if isinstance(part, m.If) else part for part in parts)
     calls = [call for value in values for call in _always_made(value) if _is_wanted(nest, call)]
-    if not calls or not layout.can_grow(nest, span):
+    if not calls or not placing.can_grow(nest, span):
         return False
     lines: list[str] = []
     done = False
@@ -43,18 +45,18 @@ def _inline_calls(nest: Nest, span: m.Span, parts: m.Body) -> bool:
         if is_statement:
             if not own or helper.function.returns != m.VOID:
                 continue
-            indent = layout.indentation(nest, span)
-            nest.replace(span, layout.block(own, indent).replace("\n", nest.source.newline))
+            indent = placing.indentation(nest, span)
+            nest.replace(span, placing.block(own, indent).replace("\n", nest.source.newline))
         else:
             lines += own
             nest.draft.replace(nest.source, *nest.source.bare(call.span), result)
         done, progress = True, nest.progress
         progress.inlined.append((progress.origin(span), progress.origin(helper.function.span)))
-        progress.spare_helpers.add((helper.source.path, helper.name))
+        progress.spare_helpers.add((helper.source.file, helper.name))
         reason = f"With {helper.name} written out, its work and its caller's loops are one nest."
         nest.note(span, f"inline {helper.name}", reason)
     if done:
-        layout.surround(nest, span, lines)
+        placing.surround(nest, span, lines)
     return done
 
 
@@ -71,19 +73,11 @@ def _always_made(node: m.Node) -> Iterator[m.Call]:
 
 def _is_wanted(nest: Nest, call: m.Call) -> bool:
     """A call in its arguments goes first."""
-    function = nest.program.functions[call.function]
     if any(_is_wanted(nest, inner) for inner in tree.find(call.arguments, m.Call)):
         return False
-    return _has_loop(nest, function, ()) or effects.stores(function, nest.program)
-
-
-def _has_loop(nest: Nest, function: m.Function, callers: tuple[str, ...]) -> bool:
-    return function.name not in callers and any(
-        _has_loop(nest, nest.program.functions[node.function], (*callers, function.name))
-        if isinstance(node, m.Call)
-        else isinstance(node, Loop)
-        for node in tree.walk(function.body)
-    )
+    reached = (call.function, *nest.effects.reached(call.function))
+    nodes = tree.walk(tuple(nest.program.functions[name] for name in reached))
+    return nest.effects.stores(call.function) or any(isinstance(node, Loop) for node in nodes)
 
 
 def _is_whole(call: m.Call, values: tuple[m.Node, ...]) -> bool:
@@ -95,15 +89,14 @@ def _is_whole(call: m.Call, values: tuple[m.Node, ...]) -> bool:
 
 def _can_go_first(nest: Nest, call: m.Call, values: tuple[m.Node, ...]) -> bool:
     """Whether nothing else in the statement can tell that the call was made before it."""
-    program = nest.program
     declared = {variable.name for variable in tree.find(values, m.Variable)}
     is_static = any(variable.storage != "private" for variable in tree.find(values, m.Variable))
-    if effects.has_effects(call.arguments, program) or declared & effects.names(call) or is_static:
+    if nest.effects.are_in(call.arguments) or declared & effects.names(call) or is_static:
         return False
-    if not effects.stores(program.functions[call.function], program):
+    if not nest.effects.stores(call.function):
         top = values[0]
         rest = (top.target, top.value, *values[1:]) if isinstance(top, m.Assign) else values
-        return (len(values) == 1 or bool(declared)) and not effects.has_effects(rest, program)
+        return (len(values) == 1 or bool(declared)) and not nest.effects.are_in(rest)
     match values:
         case (only,) | (m.Declare(_, only),) if only is call:
             return True
@@ -126,7 +119,7 @@ def _statements(
         return None
     locals_ = tree.find(function.body, m.Variable)
     own = list(dict.fromkeys(written_name(variable.name) for variable in locals_))
-    typed = text.arguments(nest.source, found.end() - 1)
+    typed = spelling.arguments(nest.source, found.end() - 1)
     if (
         nest.source.has_comments(call.span.start, call.span.end)
         or not len(typed) == len(helper.parameters) == len(call.arguments)
@@ -157,7 +150,7 @@ def _statements(
         returns and not helper.source.code.startswith("return", end)
     ):
         return None
-    lines += _lines(text.renamed(helper.source.text[helper.brace + 1 : end], names))
+    lines += _lines(renaming.renamed(helper.source.text[helper.brace + 1 : end], names))
     if not returns or (value := returns[0].value) is None:
         return (lines, "") if function.returns == m.VOID else None
     if "&" in helper.returns or not isinstance(function.returns, m.Number):
@@ -165,12 +158,12 @@ def _statements(
     result = helper.source.text[end + len("return") : returns[0].span.end - 1]
     if "//" in result:
         return None
-    result = text.one_line(text.renamed(result, names))
+    result = spelling.one_line(renaming.renamed(result, names))
     lines += _lines(helper.source.text[returns[0].span.end : function.span.end - 1])
     is_local = isinstance(value, m.Name) and written_name(value.name) in own
     is_listed = len(brackets.split(result)) > 1
     is_plain = is_whole and not is_listed and not isinstance(value, m.Cast | m.Constant)
-    if is_local or (is_plain and not effects.has_effects(value, nest.program)):
+    if is_local or (is_plain and not nest.effects.are_in(value)):
         return lines, result
     # A variable keeps the conversion, and keeps a product from fusing with the caller's sum.
     name, of = nest.new_name(f"{helper.name}_value"), helper.returns.removeprefix("const ")
@@ -182,7 +175,7 @@ def _bind(
 ) -> tuple[list[str], dict[str, str]] | None:
     """The declarations that parameters need, and what each parameter is called from now on."""
     parameters = helper.function.parameters
-    changed = effects.changed(helper.function.body, nest.program)
+    changed = nest.effects.changed(helper.function.body)
     given = {p.name: argument for p, argument in zip(parameters, call.arguments, strict=True)}
     lines: list[str] = []
     names: dict[str, str] = {}
@@ -223,7 +216,11 @@ def _can_stand_in(nest: Nest, parameter: m.Variable, argument: m.Expression, cod
         case m.Address(m.Name(name, m.Record() | m.Number())):
             return code == f"&{written_name(name)}" and not parameter.by_reference
         case m.Constant(_, m.Number(of)) if of in LITERALS and not parameter.by_reference:
-            macro = None if code in nest.macros.unsure else nest.macros.defined.get(code)
+            macro = (
+                None
+                if code in nest.macros.unsure | nest.macros.given
+                else nest.macros.defined.get(code)
+            )
             return bool(re.fullmatch(LITERALS[of], macro.body if macro else code))
     return False
 

@@ -1,7 +1,5 @@
 """The hot outermost loops of a codelet, each with what a pass needs to edit it."""
 
-import functools
-import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,17 +7,18 @@ from functools import cached_property
 
 from cti.source import model as m
 from cti.source import reading, tree
-from cti.source.loops import written
+from cti.source.loops import effects, screening, written
 from cti.source.loops.building import as_written
+from cti.source.loops.effects import Code, Effects
+from cti.source.loops.macros import Macros
 from cti.source.loops.scope import written_name
+from cti.source.loops.written import Text
 from cti.source.program import Program
-from cti_plugins.techniques.statements.draft import HIDES_EFFECTS, LAMBDA, Draft
+from cti_plugins.techniques.editing import names
+from cti_plugins.techniques.editing.draft import LAMBDA, Draft
+from cti_plugins.techniques.outcomes import Note
 from cti_plugins.techniques.statements.hot import Loop
-from cti_plugins.techniques.statements.source import Source
-from cti_plugins.techniques.unfolding import effects
-from cti_plugins.techniques.unfolding.outcomes import Note
 from cti_plugins.techniques.unfolding.progress import Progress
-from cti_plugins.techniques.unfolding.text import Macros
 
 SPECIAL = re.compile(r"\b(goto|switch|typedef|enum|using|try|constexpr|_Pragma)\b")
 HIDES_USES = re.compile(r"#(?!\s*pragma\s+(end)?scop\b)|assert\b", re.IGNORECASE)
@@ -32,13 +31,17 @@ class Nest:
     function: m.Function
     program: Program
     draft: Draft
-    macros: Macros
+    effects: Effects
     progress: Progress
     _new_counters: set[str] = field(default_factory=set)
 
     @property
-    def source(self) -> Source:
+    def source(self) -> Text:
         return self.draft.sources[self.function.span.file]
+
+    @property
+    def macros(self) -> Macros:
+        return self.draft.macros
 
     @cached_property
     def variables(self) -> dict[str, m.Variable]:
@@ -49,7 +52,13 @@ class Nest:
         """The names that a new local must not have."""
         outside = {written_name(name) for name, v in self.variables.items() if self._is_seen(v)}
         used = written.words(self.code(self.loop))
-        return used | outside | self.macros.reached(used) | set(self.macros.defined)
+        return (
+            used
+            | outside
+            | self.macros.reached(used)
+            | set(self.macros.defined)
+            | self.macros.given
+        )
 
     @property
     def may_hide_uses(self) -> bool:
@@ -76,9 +85,9 @@ class Nest:
             return False
         return variable.storage == "private" and not variable.by_reference
 
-    def is_steady(self, value: m.Expression, during: effects.Code) -> bool:
+    def is_steady(self, value: m.Expression, during: Code) -> bool:
         """Whether it is worked out from locals that the code neither declares nor changes."""
-        moving = effects.changed(during, self.program)
+        moving = self.effects.changed(during)
         moving |= {variable.name for variable in tree.find(during, m.Variable)}
         for node in tree.walk(value):
             if isinstance(node, m.Name):
@@ -89,11 +98,11 @@ class Nest:
         return True
 
     def code(self, node: m.Node) -> str:
-        return self.source.code[node.span.start : node.span.end]
+        return self.source.of(node.span)
 
     def in_macro(self, span: m.Span) -> bool:
         uses = self.macros.uses(self.source, self.function.span.start, span.end)
-        return span.file != self.source.path or any(
+        return span.file != self.source.file or any(
             start <= span.start < end or start < span.end <= end for _, start, end in uses
         )
 
@@ -105,15 +114,12 @@ class Nest:
         """Those in the loop as they were written, each with its parts in the model."""
         for body in blocks(self.loop):
             for span, parts in as_written(body):
-                is_plain = span.file == self.source.path and self.progress.wants(span)
+                is_plain = span.file == self.source.file and self.progress.wants(span)
                 if is_plain and not any(isinstance(part, Loop) for part in parts):
                     yield span, parts
 
     def new_name(self, *wanted: str) -> str:
-        numbered = (f"{wanted[0]}_{count}" for count in itertools.count(2))
-        name = next(n for n in itertools.chain(wanted, numbered) if n not in self.taken)
-        self.taken.add(name)
-        return name
+        return names.take(self.taken, *wanted)
 
     def new_counter(self, name: str, at: m.Span) -> str:
         """Loops that stand side by side may share a name."""
@@ -142,11 +148,10 @@ class Nest:
     def release(self, name: str) -> None:
         """Its declaration goes if nothing uses it any more."""
         function = written_name(self.function.name)
-        self.progress.spare_variables.add((self.source.path, function, written_name(name)))
+        self.progress.spare_variables.add((self.source.file, function, written_name(name)))
 
     def note(self, span: m.Span, title: str, reason: str) -> None:
-        site = self.progress.origin(span)
-        self.progress.notes.append(Note(title, reason, site.file, site.first_line, site.last_line))
+        self.progress.notes.append(Note(title, self.progress.origin(span), reason))
         self.progress.nests.add(self.progress.origin(self.loop.span))
 
 
@@ -161,21 +166,25 @@ def blocks(root: m.Node) -> Iterator[m.Body]:
 def hot(draft: Draft, progress: Progress) -> Iterator[Nest]:
     """Those with two loops or more, in helpers too, and at most one fewer than the deepest."""
     program = reading.read(draft.codelet)
-    if program.entry is None or program.problems or draft.is_c89 or draft.names & HIDES_EFFECTS:
+    if program.entry is None or program.problems or draft.is_c89 or draft.hides_effects:
         return
-    macros = Macros(draft.sources.values())
+    shared = Effects(program)
 
-    @functools.cache
-    def below(name: str, callers: tuple[str, ...]) -> int:
-        return 0 if name in callers else depth(program.functions[name], (*callers, name))
+    depths: dict[str, int] = {}
 
-    def depth(node: m.Node, callers: tuple[str, ...]) -> int:
-        inside = [depth(child, callers) for child in tree.children(node)]
-        inside += [below(node.function, callers)] if isinstance(node, m.Call) else []
+    def below(name: str) -> int:
+        if name not in depths:
+            depths[name] = 0  # What a call from within it gets.
+            depths[name] = depth(program.functions[name])
+        return depths[name]
+
+    def depth(node: m.Node) -> int:
+        inside = [depth(child) for child in tree.children(node)]
+        inside += [below(node.function)] if isinstance(node, m.Call) else []
         return max(inside, default=0) + isinstance(node, Loop)
 
     above = {program.entry: 0}
-    deepest = below(program.entry, ())
+    deepest = below(program.entry)
 
     def enter(node: m.Node, level: int) -> None:
         if isinstance(node, m.Call) and above.get(node.function, -1) < level <= deepest:
@@ -190,9 +199,9 @@ def hot(draft: Draft, progress: Progress) -> Iterator[Nest]:
         if not is_plain(function, program, draft):
             continue
         for loop in _outermost(function):
-            nest = Nest(loop, function, program, draft, macros, progress)
+            nest = Nest(loop, function, program, draft, shared, progress)
             is_strict = STRICT_PRAGMA.search(" ".join(loop.pragmas)) or "#" in nest.code(loop)
-            is_deep = depth(loop, (name,)) >= max(2, deepest - 1 - level)
+            is_deep = depth(loop) >= max(2, deepest - 1 - level)
             if is_deep and not is_strict and progress.wants(loop.span):
                 yield nest
 
@@ -203,10 +212,11 @@ def is_plain(function: m.Function, program: Program, draft: Draft) -> bool:
     if (source := draft.sources.get(span.file)) is None:
         return False
     code = source.code[span.start : span.end]
-    head = re.split(r"[;{}]", source.code[: span.start])[-1] + code.partition("{")[0]
+    start = max(source.code.rfind(mark, 0, span.start) for mark in ";{}") + 1
+    head = source.code[start : span.start] + code.partition("{")[0]
     if SPECIAL.search(code) or LAMBDA.search(code) or re.search(r"\btemplate\b", head):
         return False
-    return code.endswith("}") and sum(f.span == span for f in program.functions.values()) == 1
+    return code.endswith("}") and not screening.has_instances(function, program)
 
 
 def _holds(outer: m.Span, inner: m.Span) -> bool:

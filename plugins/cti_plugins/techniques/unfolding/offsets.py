@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 
 from cti.source import build, tree
 from cti.source import model as m
+from cti.source.loops import effects
 from cti.source.loops.scope import written_name
+from cti.source.loops.written import words
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques.statements.source import words
-from cti_plugins.techniques.unfolding import effects, text
+from cti_plugins.techniques.editing import spelling
 from cti_plugins.techniques.unfolding.nests import Nest
 
 
@@ -95,9 +96,9 @@ class Offsets:
 
     def _polynomial(self, value: m.Expression) -> Polynomial:
         nest = self.nest
-        if not build.is_integer(value.type) or value.span.file not in ("", nest.source.path):
+        if not build.is_integer(value.type) or value.span.file not in ("", nest.source.file):
             raise IrregularError
-        code = text.one_line(nest.code(value))
+        code = spelling.one_line(nest.code(value))
         match value:
             case m.Constant(number) if not code or code.isdigit():
                 return Polynomial.of(int(number))
@@ -127,7 +128,7 @@ class Offsets:
             raise IrregularError
         if not names and not nest.macros.defined[code].body.strip("()").isdigit():
             raise IrregularError
-        return self._atom(code if code.isidentifier() else text.operand(code), value.type)
+        return self._atom(code if code.isidentifier() else spelling.operand(code), value.type)
 
     def _atom(self, code: str, of: m.Type) -> Polynomial:
         self.types[code] = of

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from cti.codelet.codelet import Codelet
+from cti.plugin.api import Site
 from cti.source import edits
 from cti.source import model as m
 from cti.source.edits import Edit
-from cti.tuning.technique import Site
-from cti_plugins.techniques.unfolding.outcomes import Note
+from cti_plugins.techniques.outcomes import Note
 
 
 @dataclass
@@ -32,10 +32,11 @@ class Progress:
         lines = self._lines_of(span.file)[span.start : span.end]
         return Site(span.file, min(lines), max(lines))
 
-    def origin_of_lines(self, file: str, first_line: int, last_line: int) -> Site:
-        lengths = (len(line) + 1 for line in self.codelet.files[file].read().split(b"\n"))
-        starts = [0, *itertools.accumulate(lengths)]
-        return self.origin(m.Span(file, first_line, starts[first_line - 1], starts[last_line]))
+    def origin_of_lines(self, site: Site) -> Site:
+        lines = self.codelet.files[site.file].read().split(b"\n")
+        starts = [0, *itertools.accumulate(len(line) + 1 for line in lines)]
+        ends = starts[site.first_line - 1], starts[site.last_line]
+        return self.origin(m.Span(site.file, site.first_line, *ends))
 
     def wants(self, span: m.Span) -> bool:
         return self.wanted is None or any(meet(self.origin(span), one) for one in self.wanted)
@@ -55,5 +56,5 @@ class Progress:
         return self._lines[file]
 
 
-def meet(a: Site | Note, b: Site) -> bool:
+def meet(a: Site, b: Site) -> bool:
     return a.file == b.file and a.first_line <= b.last_line and b.first_line <= a.last_line

@@ -5,10 +5,11 @@ import re
 
 from cti.source import brackets, build, tree
 from cti.source import model as m
+from cti.source.loops import effects, liveness
 from cti.source.loops.building import as_written
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.statements.hot import Loop
-from cti_plugins.techniques.unfolding import effects, layout
+from cti_plugins.techniques.unfolding import placing
 from cti_plugins.techniques.unfolding.nests import Nest
 
 DECLARATION = re.compile(
@@ -46,8 +47,8 @@ def _is_temporary(
         and nest.is_spelled(name)
         and written_name(name.name) not in inside
         and name.name not in effects.names((*before, value, header))
-        and name.name not in effects.changed(after, nest.program)
-        and not effects.is_read_after(name.name, loop, nest.function)
+        and name.name not in nest.effects.changed(after)
+        and not liveness.is_read_after(name.name, loop, nest.function)
     )
 
 
@@ -65,7 +66,7 @@ def _declare(nest: Nest, name: m.Name, span: m.Span, loop: Loop) -> None:
         re.fullmatch(rf"([\s*]*){own}\s*(=.*)?", one, re.S) for one in brackets.split(found[2])
     )
     stars = next((one[1].strip() for one in declarators if one), None)
-    if stars is None or "auto" in found[1] or not layout.can_grow(nest, span):
+    if stars is None or "auto" in found[1] or not placing.can_grow(nest, span):
         return
     if not re.compile(rf"{own}\s*=").match(code, span.start):
         return

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from cti.source import brackets
 from cti.source.edits import Edit
-from cti_plugins.techniques import scanning
-from cti_plugins.techniques.statements.source import Source
-from cti_plugins.techniques.unfolding import layout
+from cti.source.loops import written
+from cti.source.loops.written import Text
+from cti_plugins.techniques.editing import layout
 from cti_plugins.techniques.unfolding.progress import Progress
 
 TYPE = r"(?:(?!return\b|else\b|do\b|delete\b|throw\b)[A-Za-z_][\w:]*\s+)+"
@@ -15,25 +15,25 @@ TYPE = r"(?:(?!return\b|else\b|do\b|delete\b|throw\b)[A-Za-z_][\w:]*\s+)+"
 
 def tidy(progress: Progress) -> None:
     for path, function, name in sorted(progress.spare_variables):
-        source = Source(path, progress.codelet.files[path].read())
+        source = Text(path, progress.codelet.files[path].read())
         progress.apply(_without_variable(source, function, name))
     for path, name in 2 * sorted(progress.spare_helpers):  # One may hold the last call of another.
-        sources = {p: Source(p, file.read()) for p, file in progress.codelet.code.items()}
+        sources = written.texts(progress.codelet.code)
         uses = sum(len(re.findall(rf"\b{name}\b", source.code)) for source in sources.values())
         if uses == 1 and path in progress.codelet.manifest.sources:
             progress.apply(_without_helper(sources[path], name))
 
 
-def _bodies(source: Source, name: str) -> Iterator[tuple[int, int, int]]:
+def _bodies(source: Text, name: str) -> Iterator[tuple[int, int, int]]:
     """For each definition, the offsets of the name, of the body, and of the end."""
     for found in re.finditer(rf"\b{re.escape(name)}\s*\(", source.code):
         after = source.closing(found.end() - 1) + 1
         if brace := re.compile(r"\s*\{").match(source.code, after):
-            end = scanning.after_brackets(source.code, after, "{") or len(source.code)
+            end = source.closing(after, "{") + 1
             yield found.start(), brace.end(), end
 
 
-def _without_helper(source: Source, name: str) -> Iterator[Edit]:
+def _without_helper(source: Text, name: str) -> Iterator[Edit]:
     """With the comment above it, which its copies have. One with a longer comment stays."""
     for at, _, end in _bodies(source, name):
         head = re.search(r"^static\b[\w\s*&:]*\Z", source.code[:at], re.MULTILINE)
@@ -42,10 +42,10 @@ def _without_helper(source: Source, name: str) -> Iterator[Edit]:
         if (start := layout.comment_above(source, head.start())) is not None:
             start, end = layout.with_space(source, start, end)
             blank = re.compile(r"[ \t]*\r?\n").match(source.text, end)
-            yield Edit(source.path, start, blank.end() if blank else end, "")
+            yield Edit(source.file, start, blank.end() if blank else end, "")
 
 
-def _without_variable(source: Source, function: str, name: str) -> Iterator[Edit]:
+def _without_variable(source: Text, function: str, name: str) -> Iterator[Edit]:
     """Removes a declaration whose name the rest of its block uses only for other variables."""
     pattern = re.compile(rf"(?<=[;{{}}])\s*({TYPE})([^;{{}}()]*\b{name}\b[^;{{}}()]*);")
     for _, start, end in _bodies(source, function):
@@ -58,9 +58,9 @@ def _without_variable(source: Source, function: str, name: str) -> Iterator[Edit
             if _is_used(",".join(kept) + ";" + source.code[found.end() : end], name):
                 continue
             if kept:
-                yield Edit(source.path, *found.span(2), ",".join(kept).strip())
+                yield Edit(source.file, *found.span(2), ",".join(kept).strip())
             else:
-                yield Edit(source.path, *layout.with_space(source, found.start(1), found.end()), "")
+                yield Edit(source.file, *layout.with_space(source, found.start(1), found.end()), "")
 
 
 def _is_used(code: str, name: str) -> bool:

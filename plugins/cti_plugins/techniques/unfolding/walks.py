@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 from cti.source import model as m
 from cti.source import tree
+from cti.source.loops import effects, liveness
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
-from cti_plugins.techniques import scanning
-from cti_plugins.techniques.unfolding import effects, layout, nests, text
+from cti_plugins.techniques.editing import spelling
+from cti_plugins.techniques.unfolding import nests, placing
 from cti_plugins.techniques.unfolding.nests import Nest
 from cti_plugins.techniques.unfolding.offsets import IrregularError, Offsets
 
@@ -43,7 +44,7 @@ def _may_walk(nest: Nest, name: m.Name, loop: m.For) -> bool:
     return (
         written_name(name.name) not in inside
         and nest.progress.wants(loop.span)
-        and not effects.is_read_after(name.name, loop, nest.function)
+        and not liveness.is_read_after(name.name, loop, nest.function)
     )
 
 
@@ -62,7 +63,7 @@ def _edit(nest: Nest, name: m.Name, offsets: Offsets, edited: list[m.Span]) -> b
         else:
             changes.append(_as_index(nest, name, use, index, from_zero=bool(zero)))
     for step in offsets.steps:
-        if nest.in_macro(step.span) or not layout.can_grow(nest, step.span):
+        if nest.in_macro(step.span) or not placing.can_grow(nest, step.span):
             raise IrregularError
     spans = [*(span for span, _ in changes), *(step.span for step in offsets.steps)]
     if not changes or any(a.start < b.end and b.start < a.end for a in spans for b in edited):
@@ -72,7 +73,7 @@ def _edit(nest: Nest, name: m.Name, offsets: Offsets, edited: list[m.Span]) -> b
         nest.replace(span, code)
     for statement in (*offsets.steps, *[zero] * isinstance(zero, m.Assign)):
         assert statement is not None
-        layout.remove(nest, statement.span)
+        placing.remove(nest, statement.span)
     nest.release(name.name)
     moving = written_name(name.name)
     reason = f"Each pass takes {moving} from the one before, which fixes the order of the loops."
@@ -90,7 +91,7 @@ def _set_to_zero(nest: Nest, name: m.Name, offsets: Offsets) -> m.Assign | m.Dec
             case [m.Declare(variable, m.Constant(0)) as found] if variable.name == name.name:
                 return found
             case [m.Assign(target, m.Constant(0), _, None) as found] if target == name:
-                is_plain = layout.can_grow(nest, found.span) and not nest.in_macro(found.span)
+                is_plain = placing.can_grow(nest, found.span) and not nest.in_macro(found.span)
                 return found if is_plain and nest.code(found).endswith(";") else None
     return None
 
@@ -142,11 +143,10 @@ def _as_pointer(nest: Nest, name: m.Name, use: m.Node, index: str, loop: m.For) 
     whole = next((e for e in tree.find(loop, m.Element) if e.array is use), None)
     if whole and after.startswith("[") and index != "0":
         opening = nest.source.code.index("[", span.end)
-        end = scanning.after_brackets(nest.source.code, opening, "[") or 0
-        own = nest.source.code[opening + 1 : end - 1]
+        own = nest.source.code[opening + 1 : nest.source.closing(opening, "[")]
         if own.strip() == "0":
             yield dataclasses.replace(span, end=opening + 1 + len(own)), f"{base}[{index}"
-        elif text.addend(own) == own and whole.indices[0].type in (m.INT32, m.INT64):
+        elif spelling.term(own) == own and whole.indices[0].type in (m.INT32, m.INT64):
             sign = own.startswith("-")
             joint = " - " if sign else " + "
             yield dataclasses.replace(span, end=opening + 1 + sign), f"{base}[{index}{joint}"

@@ -8,10 +8,6 @@ from cti.source.loops.nest import Body, Header, Nest, Step
 
 
 class Dialect(Protocol):
-    @property
-    def subscript(self) -> str:
-        """The bracket within which a sum needs no brackets of its own."""
-
     def variables(self, kind: str, values: Mapping[str, str], *, const: bool = False) -> Step:
         """Declares scalars. One whose value is empty starts without any."""
 

@@ -8,18 +8,16 @@ from cti.source.edits import Edit
 from cti.source.loops import nest, written
 from cti.source.loops.nest import Block, Body, Header, Nest, Step
 from cti.source.loops.scope import written_name
-from cti.source.loops.written import Text
-from cti_plugins.techniques.loops import editing
+from cti.source.loops.written import BYTE_ORDER_MARK, Text
+from cti_plugins.techniques.editing import spelling
 from cti_plugins.techniques.loops.dialects import c_printing
-from cti_plugins.techniques.loops.editing import RefusedError
+from cti_plugins.techniques.outcomes import RefusedError
 
 HAS_MALLOC = re.compile(r"#\s*include\s*<(stdlib\.h|cstdlib)>")
 FIRST_INCLUDE = re.compile(r"(?m)^[ \t]*#[ \t]*(include|if)[^\n]*\n")
 
 
 class C:
-    subscript = "["
-
     def variables(self, kind: str, values: Mapping[str, str], *, const: bool = False) -> Step:
         each = (f"{name} = {value}" if value else name for name, value in values.items())
         return Step(f"{'const ' * const}{kind} {', '.join(each)};", declares=tuple(values))
@@ -49,10 +47,10 @@ class C:
         return dataclasses.replace(declaration, text=text, declares=(), is_alias=False)
 
     def least(self, one: str, other: str) -> str:
-        return f"{one} < {editing.term(other)} ? {one} : {other}"
+        return f"{one} < {spelling.term(other)} ? {one} : {other}"
 
     def greatest(self, one: str, other: str) -> str:
-        return f"{one} > {editing.term(other)} ? {one} : {other}"
+        return f"{one} > {spelling.term(other)} ? {one} : {other}"
 
     def both(self, one: str, other: str) -> str:
         return f"{one} && {other}"
@@ -79,21 +77,22 @@ class C:
 
     def edits(self, found: Nest, body: Body, text: Text) -> list[Edit]:
         span = found.span
-        edits = [Edit(span.file, span.start, span.end, c_printing.replacement(found, body, text))]
+        edits = [text.replace(span, c_printing.replacement(found, body, text))]
         allocates = any("malloc(" in step.text for _, step in nest.steps(body))
         if allocates and not HAS_MALLOC.search(text.code, 0, span.start):
             first = FIRST_INCLUDE.search(text.code, 0, span.start)
             at = first.end() if first and first[1] == "include" else _after_heading(text)
-            line_end = "\r\n" if "\r\n" in text.text else "\n"
-            edits.append(Edit(span.file, at, at, f"#include <stdlib.h>{line_end}"))
+            edits.append(text.insert(at, f"#include <stdlib.h>{text.newline}"))
         return edits
 
 
 def _length(header: Header) -> str:
-    return editing.factor(editing.plus(header.limit, int(header.relation == "<=")))
+    return spelling.bound(spelling.plus(header.limit, int(header.relation == "<=")))
 
 
 def _after_heading(text: Text) -> int:
     """Past a byte-order mark, and any `#define _GNU_SOURCE`."""
-    heading = re.match(r"(\xef\xbb\xbf)?(\s*#\s*define\s+_\w+_SOURCE.*\n)*", text.code)
-    return heading.end() if heading else 0
+    heading = re.match(r"(\s*#\s*define\s+_\w+_SOURCE.*\n)+", text.code)
+    return (
+        heading.end() if heading else len(BYTE_ORDER_MARK) * text.text.startswith(BYTE_ORDER_MARK)
+    )

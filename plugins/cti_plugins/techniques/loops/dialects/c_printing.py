@@ -1,41 +1,53 @@
 """A rewritten C or C++ nest as text, in the layout of the file that it came from."""
 
+import functools
 import re
 from collections.abc import Iterator
 
 from cti.source.loops import nest, screening, written
-from cti.source.loops.nest import Block, Body, Directive, Item, Loop, Nest, Step
+from cti.source.loops.nest import Block, Body, Item, Loop, Nest, Step
 from cti.source.loops.scope import written_name
-from cti.source.loops.written import Text
+from cti.source.loops.written import SPACE, Text
+from cti_plugins.techniques.loops.dialects import openmp
 
 TAB = 8
-OPENINGS = {"simd": "simd", "in order": "simd safelen(1) simdlen(1)", "parallel": "parallel for"}
 
 
 def replacement(found: Nest, body: Body, text: Text) -> str:
     """What takes the place of the nest's span."""
     span, loop = found.span, nest.loops_of(found.body)[0]
-    before = screening.DIRECTIVE.sub("", text.code[: span.start]).rstrip()
     is_one_statement = len(body) == 1 and isinstance(body[0], Loop)
     # It may be the body of an `if`; and no case label may follow a declaration.
-    if not is_one_statement and (before[-1] not in "{};" or "switch" in before):
+    is_in_block = text.is_in_block(screening.past_directives(text, span.start))
+    if not is_one_statement and (not is_in_block or "switch" in text.code[: span.start]):
         body = (Block("", body),)
-    printer = _Printer(loop.indent, _usual_braces(text.code))
-    margin = text.column(span.start)
-    with_tabs = loop.indent % TAB == 0 and "\n\t" in text.text[span.start : span.end]
-    line_end = "\r\n" if "\r\n" in text.text else "\n"
-    start = text.text.rfind("\n", 0, span.start) + 1
-    typed = {line.expandtabs(): line for line in text.text[start : span.end].splitlines()}
-    printed = list(printer.items(body, alone=False))
-    # A comment whose statement is gone, such as a declaration's, goes above the nest.
-    comments = written.SKIPPED.findall(text.text[span.start : span.end])
-    orphans = [
-        c for c in comments if c[0] == "/" and c.splitlines()[0].strip() not in "\n".join(printed)
-    ]
-    lines = [" " * margin + line for line in (*"\n".join(orphans).splitlines(), *printed)]
-    whole = line_end.join(typed.get(line) or _indented(line, with_tabs) for line in lines)
-    starts_line = not text.text[start : span.start].strip()
-    return whole.lstrip() if starts_line or whole.lstrip()[0] != "#" else line_end + whole
+    printed = list(_Printer(loop.indent, _usual_braces(text.code)).items(body, alone=False))
+    old = text.text[text.line_start(span.start) : span.end]
+    with_tabs = loop.indent % TAB == 0 and "\n\t" in old
+    typed = {line.expandtabs(): line for line in _lines(old)}
+    margin = " " * text.column(span.start)
+    lost = _lost_comments(text.text[span.start : span.end], "\n".join(printed))
+    lines = (margin + line for line in (*lost, *printed))
+    whole = text.newline.join(typed.get(line) or _indented(line, with_tabs) for line in lines)
+    is_directive = whole.lstrip().startswith("#")
+    return (
+        text.newline + whole
+        if is_directive and not text.starts_line(span.start)
+        else whole.lstrip()
+    )
+
+
+def _lost_comments(old: str, new: str) -> Iterator[str]:
+    """The lines of those whose statement is gone, such as a declaration's."""
+    for skipped in written.SKIPPED.findall(old):
+        lines = _lines(skipped)
+        if skipped.startswith("/") and lines[0].strip(SPACE) not in new:
+            yield from lines
+
+
+def _lines(text: str) -> list[str]:
+    """`splitlines` would also split at a byte of an "Å"."""
+    return [line.removesuffix("\r") for line in text.split("\n")]
 
 
 class _Printer:
@@ -90,7 +102,8 @@ class _Printer:
 
     def _loop(self, loop: Loop) -> Iterator[str]:
         if loop.directive:
-            yield _pragma(loop.directive)
+            private = map(written_name, loop.directive.private)
+            yield f"#pragma omp {openmp.words(loop.directive, 'for', private)}"
         if loop.written:
             yield from loop.written.split("\n")
             return
@@ -128,16 +141,7 @@ def _header(loop: Loop) -> str:
     return header.written or f"for ({start}; {header.test}; {header.advance or advance})"
 
 
-def _pragma(directive: Directive) -> str:
-    words = [f"#pragma omp {OPENINGS[directive.kind]}"]
-    if directive.private:
-        words.append(f"private({', '.join(map(written_name, directive.private))})")
-    for operator in dict.fromkeys(operator for _, operator in directive.reductions):
-        names = (written_name(name) for name, own in directive.reductions if own == operator)
-        words.append(f"reduction({operator}:{', '.join(names)})")
-    return " ".join([*words, *["schedule(dynamic)"] * directive.is_uneven])
-
-
+@functools.lru_cache(maxsize=8)
 def _usual_braces(code: str) -> int:
     styles = re.findall(r"(?m)^([ \t]*)for\b.*\)[ \t\r]*(\{|\n[ \t]*\{)", code)
     own = [

@@ -13,12 +13,10 @@ from cti.source.loops.nest import Block, Body, Header, Loop, Nest, Step
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.loops.dialects.fortran_lines import Lines
 from cti_plugins.techniques.loops.dialects.fortran_printing import Printer, last_value
-from cti_plugins.techniques.loops.editing import RefusedError
+from cti_plugins.techniques.outcomes import RefusedError
 
 
 class Fortran:
-    subscript = "["
-
     def variables(self, kind: str, values: Mapping[str, str], *, const: bool = False) -> Step:
         each = (self.assignment(name, value) for name, value in values.items() if value)
         return Step("\n".join(each), declares=tuple(values), types=(kind,) * len(values))

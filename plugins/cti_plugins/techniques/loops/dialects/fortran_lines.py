@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from cti.source.loops import written
 from cti.source.loops.fortran import spelling
 from cti.source.loops.fortran.layout import FIELD, Entry
 from cti.source.loops.fortran.text import ENDS_A_LOOP, FortranText
-from cti_plugins.techniques.loops.editing import RefusedError
+from cti_plugins.techniques.outcomes import RefusedError
 
 USUAL_WIDTH, HANG, TAB = 100, 4, 8
 BREAKS = re.compile(r"(?<=,) *| +|(?<=[\w)])(?<![\d.][deDE])(?=[-+/]|\*[^*])")
@@ -15,13 +16,14 @@ BREAKS = re.compile(r"(?<=,) *| +|(?<=[\w)])(?<![\d.][deDE])(?=[-+/]|\*[^*])")
 class Lines:
     def __init__(self, text: FortranText, nest: Sequence[Entry]) -> None:
         self.form, self._nest = text.form, nest
-        self._line_end = "\r\n" if "\r\n" in text.text else "\n"
+        self._line_end = written.newline(text.text)
         self._width = min(self.form.width, USUAL_WIDTH)
         typed = [e for e in text.entries if e.kind == "code" and text.origin.offset(e.start + 1)]
         own = [e for e in typed if nest[0].start <= e.start < nest[-1].end]
         self._typed = {text.editable(entry.code, entry.start): entry for entry in own}
         self._comments = {entry.comment: entry.rows[0] for entry in nest if entry.kind == "comment"}
-        rows = text.text[text.text.rfind("\n", 0, nest[0].start) + 1 : nest[-1].end].splitlines()
+        whole = text.text[text.text.rfind("\n", 0, nest[0].start) + 1 : nest[-1].end]
+        rows = re.split(r"\r\n?|\n", whole)
         self._rows = {row.expandtabs(): row for row in rows}
         self._has_tabs = not self.form.is_fixed and all(row[:1] in ("", "\t") for row in rows)
         code = (row for entry in (*typed, *own) for row in entry.rows)
@@ -69,8 +71,8 @@ class Lines:
         whole = "\n".join(printed)
         for entry in self._nest:
             is_a_tag = ENDS_A_LOOP.fullmatch(entry.code) and len(entry.comment.split()) <= 3
-            if entry.comment.strip()[1:] not in whole and not is_a_tag:
-                yield self.comment(entry.comment.strip(), column)
+            if entry.comment.strip(written.SPACE)[1:] not in whole and not is_a_tag:
+                yield self.comment(entry.comment.strip(written.SPACE), column)
 
     def joined(self, rows: Iterable[str]) -> str:
         return self._line_end.join(self._rows.get(row) or self._tabbed(row) for row in rows)

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping
 from cti.source.loops import nest, written
 from cti.source.loops.nest import Block, Body, Header, Item, Loop, Nest, Step
 from cti.source.loops.scope import written_name
-from cti_plugins.techniques.loops import editing
+from cti_plugins.techniques.editing import spelling
+from cti_plugins.techniques.loops.dialects import openmp
 from cti_plugins.techniques.loops.dialects.fortran_lines import Lines
-
-OPENINGS = {"simd": "simd", "in order": "simd safelen(1) simdlen(1)", "parallel": "parallel do"}
+from cti_plugins.techniques.outcomes import RefusedError
 
 
 def last_value(header: Header) -> str:
     short = {"<": -1, ">": 1}.get(header.relation, 0)
-    return editing.plus(header.limit, short - header.offset)
+    return spelling.plus(header.limit, short - header.offset)
 
 
 class Printer:
@@ -40,7 +40,7 @@ class Printer:
     def block(self, body: Body, types: Mapping[str, str], column: int) -> Iterator[str]:
         """With variables that each thread has for itself."""
         if assigned := self._assigned_counters(body):
-            raise editing.RefusedError(f"{min(assigned)} would be shared among the threads")
+            raise RefusedError(f"{min(assigned)} would be shared among the threads")
         if not types:
             yield from self.items(body, column)
             return
@@ -97,14 +97,7 @@ class Printer:
         private |= self._assigned_counters(loop.body)
         if self._has_threads:  # Otherwise its last value goes to a variable that may be shared.
             private.add(loop.header.name)
-        words = [
-            OPENINGS[directive.kind],
-            *[f"private({', '.join(sorted(private))})"] * bool(private),
-        ]
-        for operator in dict.fromkeys(operator for _, operator in directive.reductions):
-            names = (written_name(name) for name, own in directive.reductions if own == operator)
-            words.append(f"reduction({operator}:{', '.join(names)})")
-        return " ".join([*words, *["schedule(dynamic)"] * directive.is_uneven])
+        return openmp.words(directive, "do", sorted(private))
 
     def _assigned_counters(self, body: Body) -> set[str]:
         targets = (re.match(r"(\w+) = ", step.text) for _, step in nest.steps(body))

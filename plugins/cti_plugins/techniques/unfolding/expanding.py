@@ -6,8 +6,10 @@ from collections.abc import Callable
 
 from cti.source import brackets, tree
 from cti.source import model as m
+from cti.source.loops import effects
 from cti.source.loops.scope import written_name
-from cti_plugins.techniques.unfolding import effects, layout, text
+from cti_plugins.techniques.editing import spelling
+from cti_plugins.techniques.unfolding import placing
 from cti_plugins.techniques.unfolding.nests import Nest
 from cti_plugins.techniques.unfolding.progress import meet
 
@@ -17,11 +19,11 @@ SIGNS = "+-*/&|<>=!%^"
 
 def rewrite(nest: Nest) -> None:
     declared = {variable.name for variable in tree.find(nest.loop, m.Variable)}
-    moving = set(map(written_name, declared | effects.changed(nest.loop, nest.program)))
+    moving = set(map(written_name, declared | nest.effects.changed(nest.loop)))
 
     def hides(name: str, start: int) -> bool:
         is_header = re.match(r"for\b", nest.macros.defined[name].body)
-        return bool(is_header or nest.macros.hidden.get(name, set()) & moving)
+        return bool(is_header or nest.macros.reached([name]) & moving)
 
     _write_out(nest, hides, "A macro hides the loops' counters, so they could not be rearranged.")
 
@@ -61,7 +63,7 @@ def _wrap(nest: Nest, done: int, span: m.Span, column: int, length: int) -> int:
     source = nest.source
     between = source.code[done : span.start]
     if not done or "\n" in between:
-        return len(source.before(span.start)) + length
+        return len(source.lead(span.start)) + length
     space = re.search(r"(?<=,) | (?=[-+*/] )", between)
     if (
         column + len(between) + length <= COLUMNS
@@ -69,7 +71,7 @@ def _wrap(nest: Nest, done: int, span: m.Span, column: int, length: int) -> int:
         or source.has_comments(done, span.start)
     ):
         return column + len(between) + length
-    indent = source.indentation(span.start) + layout.step(nest)
+    indent = source.indentation(span.start) + placing.step(nest)
     nest.draft.replace(source, done + space.start(), done + space.end(), source.newline + indent)
     return len(indent) + len(between) - space.end() + length
 
@@ -82,10 +84,10 @@ def _expanded(nest: Nest, name: str, span: m.Span) -> str | None:
         or "{" in macro.body
     ):
         return None
-    if ";" in text.outline(macro.body) or len(brackets.split(text.outline(macro.body))) > 1:
+    if ";" in spelling.outline(macro.body) or len(brackets.split(spelling.outline(macro.body))) > 1:
         return None
     parameters = macro.parameters or ()
-    typed = text.arguments(source, source.code.index("(", span.start)) if parameters else []
+    typed = spelling.arguments(source, source.code.index("(", span.start)) if parameters else []
     if len(typed) != len(parameters) or not all(typed):
         return None
     given = dict(zip(parameters, typed, strict=True))
@@ -104,17 +106,16 @@ def _expanded(nest: Nest, name: str, span: m.Span) -> str | None:
 
     code = re.sub(r"\(([A-Za-z_]\w*)\)|\b([A-Za-z_]\w*)", put, macro.body)
     before, after = source.code[: span.start], source.code[span.end :]
-    if text.outline(code) == "()" and len(brackets.split(code[1:-1])) == 1:
+    if spelling.outline(code) == "()" and len(brackets.split(code[1:-1])) == 1:
         is_alone = re.search(r"(\s=|\[)\s*$", before[-40:]) and re.match(r"\s*[;,\]]", after)
-        if is_alone or (text.is_postfix(code[1:-1]) and code[1:-1].endswith("]")):
+        if is_alone or (spelling.is_postfix(code[1:-1]) and code[1:-1].endswith("]")):
             code = code[1:-1].strip()
     return _spaced(before, code, after)
 
 
 def _is_in_force(nest: Nest, name: str, span: m.Span) -> bool:
     macro, codelet = nest.macros.defined[name], nest.draft.codelet
-    is_given = any(re.match(rf"-D{name}\b", flag) for flag in codelet.flags)
-    if is_given or name in nest.macros.unsure_bodies:
+    if name in nest.macros.given or macro.is_conditional:
         return False
     if macro.file == span.file:
         return macro.offset < span.start

@@ -1,0 +1,1 @@
+"""Writing code as text, for all the techniques that edit source."""
