@@ -22,7 +22,7 @@ QUALIFIERS = re.compile(r"\b(const|register|static|constexpr|extern)\b")
 def read(codelet: Codelet, program: Program) -> tuple[Program, dict[str, "CText"]]:
     texts = {path: CText(path, file.read()) for path, file in codelet.code.items()}
     macros = Macros(texts.values(), reading.parser_flags(codelet.flags))
-    hides = hiding.is_in_reach(program, {path: text.code for path, text in texts.items()})
+    hides = hiding.is_in_reach(program, texts.values())
     for text in texts.values():
         text.hides_memory, text.macros = hides, macros
     return program, texts

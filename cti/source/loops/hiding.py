@@ -1,12 +1,12 @@
 """Unions, bit-fields, volatile data and assembly, whose effects the model does not show."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from cti.source import model as m
 from cti.source import tree
 from cti.source.loops.scope import written_name
-from cti.source.loops.written import DEFINE
+from cti.source.loops.written import DEFINE, Text, closing
 from cti.source.program import Program
 
 KEYWORD = re.compile(r"\b(union|volatile|_Atomic|asm|__asm__)\b")
@@ -15,8 +15,9 @@ BIT_FIELD = re.compile(r"(?:\b(?:int|unsigned|char|long|short|bool|\w+_t) +|, *)
 UNION = re.compile(r"\bunion\b[^;{}()]*\{")
 
 
-def is_in_reach(program: Program, codes: Mapping[str, str]) -> bool:
-    """Whether the entry may use any. `codes` are the files, with their comments blanked."""
+def is_in_reach(program: Program, texts: Iterable[Text]) -> bool:
+    """Whether the entry may use any."""
+    codes = {text.file: text.code for text in texts}
     spans = (function.span for function in program.functions.values())
     own = [codes.get(span.file, "")[span.start : span.end] for span in spans]
     macros = [body for code in codes.values() for _, _, body in DEFINE.findall(code)]
@@ -39,9 +40,4 @@ def is_in_reach(program: Program, codes: Mapping[str, str]) -> bool:
 def _sharing_memory(code: str) -> Iterator[str]:
     yield from BIT_FIELD.findall(code)
     for union in UNION.finditer(code):
-        depth = 1
-        for token in re.compile(r"[{}]|\w+").finditer(code, union.end()):
-            depth += (token[0] == "{") - (token[0] == "}")
-            if not depth:
-                break
-            yield token[0]
+        yield from re.findall(r"\w+", code[union.end() : closing(code, union.start(), "{")])

@@ -14,6 +14,7 @@ from cti.source.loops.scope import OutOfReachError, Scope
 from cti.source.polynomial import Polynomial
 
 WIDE = ("int32", "uint32", "int64", "uint64")
+MAX_TERMS, MAX_DEGREE = 256, 8
 
 
 class Indexing:
@@ -28,10 +29,15 @@ class Indexing:
         self.counters = {loop.variable.name for loop in tree.find(outermost, m.For)}
         self.declares = {d.variable.name: d for d in tree.find(outermost, m.Declare)}
         self._assigned_under = _assigned_under(outermost, frozenset())
+        self._indices: dict[str, Polynomial | None] = {}
+        self._followed: dict[str, frozenset[str]] = {}
+        self._kept: dict[str, bool] = {}
+        """Answers about variables, each of which may be used twice by the next."""
         self.writes: list[Access] = []  # Only their roots and paths count, which need no indices.
         self._regions: dict[str, str] = {}
         self._regions = scope.regions.among(set(self._roots(outermost)))
         self.writes = [self.place(assign.target) for assign in tree.find(outermost, m.Assign)]
+        self._indices, self._kept = {}, {}  # Those so far did not know of the writes.
 
     def place(self, expression: m.Expression) -> Access:
         """An index that data decide holds atoms that start with `?`. `Rows` takes them out."""
@@ -71,6 +77,13 @@ class Indexing:
         return None if found is None or any(map(is_unknown, found.atoms)) else found
 
     def _index(self, expression: m.Expression) -> Polynomial | None:
+        if not isinstance(expression, m.Name):
+            return self._new_index(expression)
+        if expression.name not in self._indices:
+            self._indices[expression.name] = self._new_index(expression)
+        return self._indices[expression.name]
+
+    def _new_index(self, expression: m.Expression) -> Polynomial | None:
         if not build.is_integer(expression.type):
             return None
         if (found := self._arithmetic(expression)) is not None:
@@ -121,8 +134,7 @@ class Indexing:
                     if inlined is None or not self.is_unchanged(inlined):
                         return False
                 case m.Name(name) if name in self.declares and name not in self.counters:
-                    value = self.declares[name].value
-                    if value is None or name in self._scope.changed or not self.is_unchanged(value):
+                    if not self._keeps_its_value(name):
                         return False
                 case (
                     m.Name(type=m.Number()) | m.Element(type=m.Number()) | m.Field(type=m.Number())
@@ -142,8 +154,19 @@ class Indexing:
             elif name in self._assigned_under:
                 found |= self._assigned_under[name]
             elif name in self.declares and (value := self.declares[name].value):
-                found |= self.counters_in(value)
+                if name not in self._followed:
+                    self._followed[name] = frozenset()  # Its value may name it.
+                    self._followed[name] = self.counters_in(value)
+                found |= self._followed[name]
         return frozenset(found)
+
+    def _keeps_its_value(self, name: str) -> bool:
+        """Of a variable that the nest declares."""
+        if name not in self._kept:
+            value, self._kept[name] = self.declares[name].value, False
+            if value is not None and name not in self._scope.changed:
+                self._kept[name] = self.is_unchanged(value)
+        return self._kept[name]
 
     def _is_inner(self, expression: m.Expression) -> bool:
         return any(name.name in self.declares for name in tree.find(expression, m.Name))
@@ -165,7 +188,7 @@ class Indexing:
             case m.Binary("+" | "-" | "*" as symbol, left, right):
                 a, b = self._index(left), self._index(right)
                 if a is not None and b is not None:
-                    return a + b if symbol == "+" else a - b if symbol == "-" else a * b
+                    return a + b if symbol == "+" else a - b if symbol == "-" else product(a, b)
             case m.Call() if inlined := self._scope.inlined(expression):
                 return self._index(inlined)
         return None
@@ -224,6 +247,15 @@ class Indexing:
         if last is None or by is None:
             raise OutOfReachError("it has an index that is no integer")
         return dataclasses.replace(place, indices=(*place.indices[:-1], last + by * sign))
+
+
+def product(one: Polynomial, other: Polynomial) -> Polynomial | None:
+    """None if it is far more than any index, as where a hash squares its value again and again."""
+    if len(one.terms) * len(other.terms) > MAX_TERMS:
+        return None
+    found = one * other
+    is_small = all(len(atoms) <= MAX_DEGREE and abs(k) < sizes.LARGEST for atoms, k in found.terms)
+    return found if is_small else None
 
 
 def is_unknown(atom: str) -> bool:

@@ -18,7 +18,7 @@ class Live:
 def at_loops(function: m.Function) -> dict[m.Span, Live]:
     """For a function without gotos."""
     found: dict[m.Span, Live] = {}
-    _before(function.body, Names(), Names(), found)
+    _Flow(found, {}).before(function.body, Names(), Names())
     return found
 
 
@@ -39,29 +39,39 @@ def is_read_after(name: str, statement: m.Statement, function: m.Function) -> bo
     return live is None or name in live.after
 
 
-def _before(body: m.Body, live: Names, at_jump: Names, found: dict[m.Span, Live]) -> Names:
-    for statement in reversed(body):
-        match statement:
-            case m.For(variable, start, stop, step, inner):
-                again = _before(inner, Names(), Names(), {}) | _read((stop, step))
-                at_end = live | again
-                found[statement.span] = Live(_before(inner, at_end, at_end, found), live)
-                live = at_end - {variable.name} | _read(start)
-            case m.While(condition, inner, advance):
-                live |= _before(inner, Names(), Names(), {}) | _read((condition, *advance))
-                _before(inner, live, live, found)
-            case m.If(condition, then, otherwise):
-                branches = (_before(branch, live, at_jump, found) for branch in (then, otherwise))
-                live = _read(condition).union(*branches)
-            case m.Break() | m.Continue():
-                live |= at_jump
-            case m.Declare(variable, value):
-                live = live - {variable.name} | _read(value or ())
-            case m.Assign(m.Name(name), value, _, None):
-                live = _before((value,), live - {name}, at_jump, found)
-            case _:
-                live |= _read(statement)
-    return live
+@dataclass(frozen=True)
+class _Flow:
+    found: dict[m.Span, Live]
+    exposed: dict[int, Names]
+    """By the id of a loop, what a pass may read before it sets it."""
+
+    def before(self, body: m.Body, live: Names, at_jump: Names) -> Names:
+        for statement in reversed(body):
+            match statement:
+                case m.For(variable, start, stop, step, inner):
+                    at_end = live | self._exposed(statement) | _read((stop, step))
+                    self.found[statement.span] = Live(self.before(inner, at_end, at_end), live)
+                    live = at_end - {variable.name} | _read(start)
+                case m.While(condition, inner, advance):
+                    live |= self._exposed(statement) | _read((condition, *advance))
+                    self.before(inner, live, live)
+                case m.If(condition, then, otherwise):
+                    branches = (self.before(one, live, at_jump) for one in (then, otherwise))
+                    live = _read(condition).union(*branches)
+                case m.Break() | m.Continue():
+                    live |= at_jump
+                case m.Declare(variable, value):
+                    live = live - {variable.name} | _read(value or ())
+                case m.Assign(m.Name(name), value, _, None):
+                    live = self.before((value,), live - {name}, at_jump)
+                case _:
+                    live |= _read(statement)
+        return live
+
+    def _exposed(self, loop: m.For | m.While) -> Names:
+        if id(loop) not in self.exposed:
+            self.exposed[id(loop)] = _Flow({}, self.exposed).before(loop.body, Names(), Names())
+        return self.exposed[id(loop)]
 
 
 def _read(root: m.Node | tuple[m.Node, ...]) -> Names:

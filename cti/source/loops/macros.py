@@ -9,6 +9,7 @@ from cti.source.loops import written
 from cti.source.loops.written import Text
 
 UNDEFINE = re.compile(r"#\s*undef\s+(\w+)")
+DEFINES = re.compile(r"\s*#\s*define\s+(\w+)")
 GIVEN = re.compile(r"-D(\w+)(\([^)]*\))?=?(.*)", re.DOTALL)
 USE = re.compile(r"\b([A-Za-z_]\w*)(\s*\()?")
 GROUP = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
@@ -109,8 +110,8 @@ def _typed(text: Text) -> Iterator[Macro]:
         if word.startswith(("el", "endif")):
             open_tests = open_tests[:-1]
         if word.startswith(("if", "el")):
-            defines = re.compile(rf"\s*#\s*define\s+{re.escape(rest.strip())}\b")
-            open_tests.append(word == "ifndef" and bool(defines.match(text.code, directive.end())))
+            first = DEFINES.match(text.code, directive.end())
+            open_tests.append(word == "ifndef" and first is not None and first[1] == rest.strip())
         if found := written.DEFINE.match(text.code, directive.start()):
             name, listed, code = found.groups()
             typed = text.text[found.start(3) : found.end(3)]

@@ -17,6 +17,7 @@ OPERATIONS: dict[str, Callable[..., int]] = {
     "!=": operator.ne, "&&": lambda a, b: bool(a and b), "||": lambda a, b: bool(a or b),
 }  # fmt: skip
 """On integers, as in C. Each gives some number for any operands, even where C does not."""
+LARGEST = 1 << 64
 MAX_DEPTH = 12
 
 
@@ -84,8 +85,14 @@ def constant_trips(loop: m.For | m.While) -> int | None:
     return max(-((start - stop - beyond) // step), 0)
 
 
+def applied(operation: str, *operands: int) -> int:
+    """It stops at the largest number of any type, so that a chain of squares stays cheap."""
+    return max(-LARGEST, min(int(OPERATIONS[operation](*operands)), LARGEST))
+
+
 def _applied(operation: str, operands: list[int | None]) -> int | None:
-    return None if None in operands else int(OPERATIONS[operation](*operands))
+    known = [operand for operand in operands if operand is not None]
+    return applied(operation, *known) if len(known) == len(operands) else None
 
 
 def _calls(body: m.Body, values: dict[str, int], times: float) -> Iterator[tuple[m.Call, float]]:

@@ -19,6 +19,7 @@ class Statements:
     def __init__(self, scope: Scope, indexing: Indexing, text: Source) -> None:
         self._scope, self._indexing, self._text = scope, indexing, text
         self._whole: list[m.Statement] = []
+        self._of_calls: dict[str, int] = {}
 
     def step(self, parts: m.Body, span: m.Span) -> Step:
         """One statement as written. It has several parts if it declares several variables."""
@@ -72,7 +73,10 @@ class Statements:
             case m.For() | m.While():
                 return UNKNOWN_TRIPS * sum(map(self._arithmetic, tree.walk(node.body)))
             case m.Call(name) if self._scope.effects.only_reads(name):
-                return sum(map(self._arithmetic, tree.walk(self._scope.program.functions[name])))
+                if name not in self._of_calls:
+                    nodes = tree.walk(self._scope.program.functions[name])
+                    self._of_calls[name] = sum(map(self._arithmetic, nodes))
+                return self._of_calls[name]
         return 0
 
     def _reduction(self, node: m.Node) -> reductions.Reduction | None:

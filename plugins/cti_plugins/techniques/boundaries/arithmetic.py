@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cti.source import model as m
-from cti.source.loops.indexing import WIDE
+from cti.source.loops.indexing import WIDE, product
 from cti.source.polynomial import Polynomial
 from cti_plugins.techniques.boundaries import printing
 from cti_plugins.techniques.boundaries.assumptions import Assumptions
@@ -36,7 +36,7 @@ class Arithmetic:
             case m.Binary("-"), [a, b]:
                 return a - b
             case m.Binary("*"), [a, b]:
-                return a * b
+                return product(a, b)
             case m.Binary("/" | ">>" as symbol), [a, b] if 0 < (by := b.constant or 0) < 30:
                 needs_sign = symbol == ">>" or is_unsigned(node.type)
                 if a.atoms & self._assumptions.counters:

@@ -5,7 +5,7 @@ import re
 
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.loops import effects, hiding, screening, written
+from cti.source.loops import effects, screening, written
 from cti.source.loops.indexing import WIDE
 from cti.source.loops.scope import OutOfReachError
 from cti_plugins.techniques.boundaries.site import Site
@@ -21,7 +21,7 @@ def check(site: Site) -> None:
         raise OutOfReachError("the function has a label")
     if screening.has_instances(site.function, program):
         raise OutOfReachError("the function has several instances")
-    if hiding.is_in_reach(program, {text.file: text.code}):
+    if site.hides_memory:
         raise OutOfReachError("the code uses unions or volatile data")
     if build.whole(loop.step) != 1 or type_name(loop.variable.type) not in WIDE:
         raise OutOfReachError("it does not count up by 1 in an int or a long")

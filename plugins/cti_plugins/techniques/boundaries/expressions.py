@@ -19,6 +19,7 @@ from cti_plugins.techniques.boundaries.terms import Atom, is_unsigned, type_name
 from cti_plugins.techniques.editing import spelling
 
 NUMBER = re.compile(r"[1-9]\d{0,8}")
+MAX_HELPER_CALLS = 2000
 
 
 class Expressions:
@@ -30,6 +31,7 @@ class Expressions:
         self.numbers: dict[str, Polynomial | None] = {}
         """What the variables that the loop changes hold at this point."""
         self._helper: dict[str, Value] | None = None
+        self._helper_calls = 0
 
     def value(self, node: m.Expression, is_typed: bool = True) -> Value:
         if named := self._named_constant(node, is_typed):
@@ -204,7 +206,8 @@ class Expressions:
         callee, made = self._site.scope.program.functions[node.function], self._assumptions.made
         if len(callee.parameters) != len(parts) or not is_plain_value(node):
             return kept
-        if self._site.scope.effects.hidden(node):
+        self._helper_calls += 1
+        if self._helper_calls > MAX_HELPER_CALLS or self._site.scope.effects.hidden(node):
             return kept
         caller, mark = self._helper, len(made)
         self._helper = {

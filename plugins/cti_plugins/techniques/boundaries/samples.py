@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from cti.codelet.codelet import Codelet
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.loops.sizes import OPERATIONS
+from cti.source.loops import sizes
 from cti.source.program import Program
 
 BORDER_SHARE = 1 / 6
@@ -31,7 +31,7 @@ class Sample:
 
     def combined(self, symbol: str, other: Sample) -> Sample:
         pairs = itertools.product((self.low, self.high), (other.low, other.high))
-        ends = [int(OPERATIONS[symbol](a, b)) for a, b in pairs]
+        ends = [sizes.applied(symbol, a, b) for a, b in pairs]
         return Sample(min(ends), max(ends), self.moves or other.moves)
 
 
@@ -129,7 +129,7 @@ def _of(expression: m.Expression, known: Mapping[str, Sample | None]) -> Sample 
             return inner and Sample(0, 0).combined("-" if symbol == "-" else "==", inner)
         case m.Binary(symbol, left, right) | m.Builtin(symbol, (left, right)):
             a, b = _of(left, known), _of(right, known)
-            return a.combined(symbol, b) if a and b and symbol in OPERATIONS else None
+            return a.combined(symbol, b) if a and b and symbol in sizes.OPERATIONS else None
         case m.Select(condition, then, otherwise):
             test, a, b = (_of(part, known) for part in (condition, then, otherwise))
             if test and test.low == test.high:

@@ -29,6 +29,11 @@ def changed_in(code: m.Node | m.Body) -> set[str]:
     return found
 
 
+def _keeps_sign(node: m.Node) -> bool:
+    is_sum = isinstance(node, m.Binary) and node.operator in ("+", "*", "/")
+    return is_sum or isinstance(node, m.Constant | m.Field)
+
+
 @dataclass(frozen=True)
 class Site:
     loop: m.For
@@ -39,6 +44,8 @@ class Site:
     text: Text
     macros: Macros
     is_c: bool
+    hides_memory: bool
+    """Whether the code uses unions, bit-fields, volatile data or assembly."""
     typical: Typical
 
     @property
@@ -72,16 +79,21 @@ class Site:
 
     def is_natural(self, name: str) -> bool:
         """Whether an unsigned variable cannot hold a negative number that has wrapped around."""
-        if (value := self.scope.definitions.get(name)) is None:
-            counters = (loop.variable.name for loop in self.around if isinstance(loop, m.For))
-            is_given = name not in self.scope.changed and name not in self._declared
-            return is_given or name in counters
-        return all(
-            isinstance(node, m.Constant | m.Field)
-            or (isinstance(node, m.Name) and self.is_natural(node.name))
-            or (isinstance(node, m.Binary) and node.operator in "+*/")
-            for node in tree.walk(value)
-        )
+        names, definitions = [name], self.scope.definitions
+        for one in names:  # The list grows by those that it is made of.
+            if one not in definitions and not self._is_given(one):
+                return False
+            for node in tree.walk(definitions.get(one, ())):
+                if isinstance(node, m.Name):
+                    names += [node.name] * (node.name not in names)
+                elif not _keeps_sign(node):
+                    return False
+        return True
+
+    def _is_given(self, name: str) -> bool:
+        """By the caller, or by a loop around it."""
+        counters = (loop.variable.name for loop in self.around if isinstance(loop, m.For))
+        return name in counters or not (name in self.scope.changed or name in self._declared)
 
     def is_hidden(self, name: str) -> bool:
         """Whether its name may mean another variable somewhere in the loop."""

@@ -4,6 +4,7 @@ import dataclasses
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from cti.codelet.codelet import Codelet
 from cti.plugin import api
@@ -11,7 +12,7 @@ from cti.source import model as m
 from cti.source import reading, tree
 from cti.source.analysis import estimate
 from cti.source.edits import Edit
-from cti.source.loops import aliasing, screening, written
+from cti.source.loops import aliasing, effects, hiding, screening, written
 from cti.source.loops.effects import Effects
 from cti.source.loops.macros import Macros
 from cti.source.loops.scope import OutOfReachError, Scope
@@ -54,17 +55,18 @@ def split(codelet: Codelet) -> Outcome:
     program, made = reading.read(codelet), _Made()
     if program.entry is None or program.problems:
         return Outcome()
-    texts, effects = written.texts(codelet.code), Effects(program)
+    texts, shared = written.texts(codelet.code), Effects(program)
     macros = Macros(texts.values(), reading.parser_flags(codelet.flags))
     taken = macros.given.union(*(written.words(text.code) for text in texts.values()))
     typical, regions = samples.at_loops(codelet, program), aliasing.regions(program)
     hot, is_c = _hot(codelet, program), codelet.language == "c"
+    hides_memory = hiding.is_in_reach(program, texts.values())
     for name, function in program.functions.items():
         loops = tree.find(function, m.For)
         if (text := texts.get(function.span.file)) and any(loop.span in hot for loop in loops):
-            scope = Scope(program, function, regions[name], effects=effects)
+            scope = Scope(program, function, regions[name], effects=shared)
             unknown = samples.Typical({}, None)
-            first = Site(loops[0], (), function, scope, text, macros, is_c, unknown)
+            first = Site(loops[0], (), function, scope, text, macros, is_c, hides_memory, unknown)
             _Search(first, typical, hot, made, set(taken)).run()
     premises = list(dict.fromkeys(made.premises))
     return Outcome(made.edits, made.notes, premises=premises, refusals=made.refusals)
@@ -125,11 +127,16 @@ class _Search:
                 yield from self._sites(statement.body, (*around, statement))
 
     def _was_split(self, loop: m.For) -> bool:
-        names = {name.name for name in tree.find((loop.start, loop.stop), m.Name)}
-        declares = (
-            d for d in tree.find(self.first.function, m.Declare) if d.variable.name in names
-        )
-        return any(writing.HAS_INTERIOR in used.name for used in tree.find(tuple(declares), m.Name))
+        return not self._limits.isdisjoint(effects.names((loop.start, loop.stop)))
+
+    @cached_property
+    def _limits(self) -> set[str]:
+        """The variables that an earlier split has declared."""
+        return {
+            declare.variable.name
+            for declare in tree.find(self.first.function, m.Declare)
+            if any(writing.HAS_INTERIOR in used for used in effects.names(declare))
+        }
 
     def _is_long(self, loop: m.For) -> bool:
         return loop.span in self.typical and (self.typical[loop.span].trips or 0) >= LONG

@@ -36,7 +36,8 @@ class Names:
 
     def numbered(self, base: str, first: int = 0) -> str:
         stem = re.sub(r"_+\d*$", "", written_name(base))
-        return self._take(f"{stem}_{n}" for n in itertools.count(first))
+        free = (n for n in itertools.count(first) if f"{stem}_{n}".lower() not in self._taken)
+        return self._take(f"{stem}_{n}" for n in free)
 
     def _take(self, choices: Iterable[str]) -> str:
         spelled = (re.sub(r"__\d+|\W+$", "", choice).replace(".", "_") for choice in choices)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from cti.source import build, tree
 from cti.source import model as m
+from cti.source.loops import sizes
 from cti.source.loops.scope import written_name
-from cti.source.loops.sizes import OPERATIONS
 from cti_plugins.techniques.kernels.kernel import Kernel
 from cti_plugins.techniques.outcomes import RefusedError
 
@@ -60,7 +60,7 @@ def find(kernel: Kernel, dimension: int, launched: int) -> Items:
     opening = list(_opening(kernel.body))
     steps = [step for step, _, _ in opening]
     place, index, offset = _naming(steps, query)
-    changes = kernel.uses(*kernel.body)
+    changes = kernel.uses.in_body(kernel.function)
     writes = sum(use.name == index.name and use.effect != "read" for use in changes)
     if writes > isinstance(steps[place], m.Assign):
         raise RefusedError(f"it changes `{written_name(index.name)}`")
@@ -179,8 +179,8 @@ def _value(kernel: Kernel, expression: m.Expression, before: list[m.Statement]) 
             return _value(kernel, operand, before)
         case m.Binary(symbol, left, right) if symbol in ARITHMETIC:
             a, b = _value(kernel, left, before), _value(kernel, right, before)
-            is_plain = a is not None and b is not None and a >= 0 and b >= (symbol == "/")
-            return OPERATIONS[symbol](a, b) if is_plain else None
+            if a is not None and b is not None and a >= 0 and b >= (symbol == "/"):
+                return sizes.applied(symbol, a, b)
         case m.Name(name, of, False) if build.is_integer(of):
             if name in kernel.changed:
                 return None

@@ -117,6 +117,6 @@ def _can_be_const(kernel: Kernel, pointer: m.Variable) -> bool:
         return False
     return all(
         use.effect.is_const if isinstance(use.effect, m.Variable) else use.effect == "read"
-        for use in kernel.uses(*kernel.function.body)
+        for use in kernel.uses.in_body(kernel.function)
         if use.name == pointer.name and use.is_behind
     )

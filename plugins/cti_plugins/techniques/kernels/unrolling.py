@@ -16,6 +16,8 @@ from cti_plugins.techniques.kernels.rewrite import Change, Rewrite
 FACTOR = 8
 """CUDA's compiler unrolls by 4 unasked."""
 MOST_PASSES_IN_FULL = 32
+MAX_DEPTH = 16
+"""Of the loops around a call that is followed. A function may call itself in a loop."""
 
 
 class Unrolling(Rewrite):
@@ -33,7 +35,7 @@ class Unrolling(Rewrite):
         return self.offer(Kernel.read(codelet), [{"factor": n} for n in (2, 4, 8, 16)])
 
     def change(self, kernel: Kernel, plan: Choice) -> Change:
-        found = list(_loops(kernel, kernel.function, 0, (kernel.function.name,)))
+        found = list(_loops(kernel, kernel.function, 0, set()))
         deepest = max((depth for depth, _ in found), default=0)
         loops = {
             loop.span: loop
@@ -63,17 +65,18 @@ class Unrolling(Rewrite):
 
 
 def _loops(
-    kernel: Kernel, node: m.Node, depth: int, callers: tuple[str, ...]
+    kernel: Kernel, node: m.Node, depth: int, entered: set[tuple[str, int]]
 ) -> Iterator[tuple[int, m.For | m.While]]:
     """Each with the number of loops around it, in its callers too."""
     if isinstance(node, m.For | m.While):
         yield depth, node
         depth += 1
-    if isinstance(node, m.Call) and node.function not in callers:
+    if isinstance(node, m.Call) and depth < MAX_DEPTH and (node.function, depth) not in entered:
+        entered.add((node.function, depth))
         callee = kernel.program.functions[node.function]
-        yield from _loops(kernel, callee, depth, (*callers, node.function))
+        yield from _loops(kernel, callee, depth, entered)
     for child in tree.children(node):
-        yield from _loops(kernel, child, depth, callers)
+        yield from _loops(kernel, child, depth, entered)
 
 
 def _is_open(kernel: Kernel, loop: m.For) -> bool:

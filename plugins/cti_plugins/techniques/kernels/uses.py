@@ -19,13 +19,22 @@ class Use:
     """Whether it is of what a pointer points to."""
 
 
-@dataclass(frozen=True)
 class Uses:
-    functions: Mapping[str, m.Function]
-    callers: tuple[str, ...] = ()
+    def __init__(self, functions: Mapping[str, m.Function]) -> None:
+        self._functions = functions
+        self._in_bodies: dict[str, list[Use]] = {}
+        self._open: set[str] = set()
 
     def __call__(self, *nodes: m.Node) -> list[Use]:
         return [use for node in nodes for use in self._value(node)]
+
+    def in_body(self, function: m.Function) -> list[Use]:
+        """Each function is looked at once, however many calls lead to it."""
+        if function.name not in self._in_bodies:
+            self._open.add(function.name)
+            self._in_bodies[function.name] = self(*function.body)
+            self._open.remove(function.name)
+        return self._in_bodies[function.name]
 
     def changed(self, *nodes: m.Node) -> set[str]:
         """The variables that may get another value."""
@@ -33,7 +42,7 @@ class Uses:
         return {u.name for u in uses if not u.is_behind and u.effect not in ("read", "lend")}
 
     def writes_behind(self, function: m.Function, pointer: str) -> bool:
-        effects = [u.effect for u in self(*function.body) if u.name == pointer and u.is_behind]
+        effects = [u.effect for u in self.in_body(function) if u.name == pointer and u.is_behind]
         aliases = {effect.name for effect in effects if isinstance(effect, m.Variable)} - {pointer}
         return "write" in effects or any(self.writes_behind(function, name) for name in aliases)
 
@@ -45,7 +54,7 @@ class Uses:
             case m.Declare(m.Variable(type=m.Pointer()) as variable, value) if value:
                 yield from self._pointer(value, variable)
             case m.Call(name, arguments):
-                yield from self._call(self.functions[name], arguments)
+                yield from self._call(self._functions[name], arguments)
             case m.Unknown():
                 for one in tree.find(node, m.Name):
                     yield from (Use(one.name, "write"), Use(one.name, "write", is_behind=True))
@@ -88,7 +97,6 @@ class Uses:
                 yield from self(pointer)
 
     def _call(self, callee: m.Function, arguments: tuple[m.Expression, ...]) -> Iterator[Use]:
-        inside = Uses(self.functions, (*self.callers, callee.name))
         for argument, parameter in zip(arguments, callee.parameters, strict=False):
             if parameter.by_reference:
                 yield from self._place(argument, "read" if parameter.is_const else "write")
@@ -96,8 +104,8 @@ class Uses:
                 yield from self(argument)
                 continue
             writes = (
-                callee.name in self.callers
-                or inside.writes_behind(callee, parameter.name)
+                callee.name in self._open
+                or self.writes_behind(callee, parameter.name)
                 or (isinstance(parameter.type, m.Array) and not parameter.is_const)
             )
             reading: Effect = "read" if parameter.is_const else "lend"

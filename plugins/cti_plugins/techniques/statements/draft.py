@@ -16,6 +16,7 @@ from cti_plugins.techniques.editing.draft import LAMBDA, Draft
 from cti_plugins.techniques.outcomes import Note
 from cti_plugins.techniques.results import Subject
 from cti_plugins.techniques.statements import hot
+from cti_plugins.techniques.statements.motion import Motion
 
 TYPES: dict[m.Type, str] = {m.Number("float32"): "float", m.Number("float64"): "double"}
 
@@ -28,6 +29,7 @@ class Routine:
     source: Text
     scope: Scope
     sites: list[hot.Site]
+    _motions: dict[int, Motion] = field(default_factory=dict)
 
     @property
     def code(self) -> str:
@@ -38,6 +40,11 @@ class Routine:
         """Whether it names a template's type, which may be another where CTI does not look."""
         lists = " ".join(re.findall(r"\btemplate\s*<([^{;]*)", self.source.code))
         return bool(set(re.findall(r"\b(?:typename|class)\s+(\w+)", lists)) & words(self.code))
+
+    def motion(self, loop: m.For) -> Motion:
+        if id(loop) not in self._motions:
+            self._motions[id(loop)] = Motion(loop, self.scope)
+        return self._motions[id(loop)]
 
     def holds(self, node: m.Node) -> bool:
         own, span = self.function.span, node.span
@@ -65,10 +72,7 @@ class HotDraft(Draft):
 
     @cached_property
     def routines(self) -> list[Routine]:
-        codes = {path: source.code for path, source in self.sources.items()}
-        if self.hides_effects or hiding.is_in_reach(reading.read(self.codelet), codes):
-            return []
-        return _routines(Subject.of(self.codelet))
+        return [] if self.hides_effects else _routines(Subject.of(self.codelet))
 
     @property
     def sets_errno(self) -> bool:
@@ -83,7 +87,7 @@ class HotDraft(Draft):
 def _routines(subject: Subject) -> list[Routine]:
     """Several rewrites look at the same text."""
     program, texts = reading.read(subject.codelet), written.texts(subject.codelet.code)
-    if program.problems:
+    if program.problems or hiding.is_in_reach(program, texts.values()):
         return []
     regions, effects, found = aliasing.regions(program), Effects(program), []
     for name, statements in hot.statements(program).items():

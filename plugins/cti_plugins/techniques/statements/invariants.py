@@ -1,11 +1,9 @@
 """Costly values that stay the same in a loop, and that compilers still work out on each pass."""
 
 import re
-from collections.abc import Iterator
 
 from cti.source import build, builtins, tree
 from cti.source import model as m
-from cti.source.loops import effects
 from cti.source.loops.scope import written_name
 from cti.source.loops.written import words
 from cti_plugins.techniques.results import NO_OVERLAP
@@ -35,11 +33,10 @@ class _Hoisting:
     def __init__(self, draft: HotDraft, routine: Routine) -> None:
         self._draft, self._routine, self._source = draft, routine, routine.source
         self.preheaders: dict[int, Preheader] = {}
-        self._motions: dict[int, Motion] = {}
 
     def visit(self, site: hot.Site) -> None:
         assert isinstance(site.loops[-1], m.For)
-        motion = self._motion(site.loops[-1])
+        motion = self._routine.motion(site.loops[-1])
         plans = []
         goes_to: dict[int, Preheader] = {}
         for node in site.nodes:
@@ -106,14 +103,14 @@ class _Hoisting:
         for loop in reversed(site.loops):
             if not isinstance(loop, m.For):
                 break
-            motion, preheader = self._motion(loop), self._preheader(loop)
+            motion, preheader = self._routine.motion(loop), self._preheader(loop)
             if not (preheader.can_be_left and all(map(motion.is_invariant, needs))):
                 break
             if written & set(map(written_name, motion.declared)):
                 break
             if can_trap:
                 guard = preheader.guard()
-                if guard is None or not any(node is inner for node in _first_pass(loop.body)):
+                if guard is None or not motion.is_certain(inner):
                     break
                 guards = [guard, *guards] if guard else guards
                 needs += [loop.start, loop.stop]
@@ -129,7 +126,7 @@ class _Hoisting:
         text = shown = draft.line(source, start, end)
         of = "float" if id(value) in draft.narrowed else TYPES[value.type]
         subject = _subject(value, source.code[start:end])
-        reads = any(map(self._motion(preheader.loop).is_in_memory, tree.walk(value)))
+        reads = any(map(self._routine.motion(preheader.loop).is_in_memory, tree.walk(value)))
         assumes = [NO_OVERLAP] if reads else []
         if isinstance(node, m.Binary | m.Assign):
             left = node.left if isinstance(node, m.Binary) else node.target
@@ -137,11 +134,8 @@ class _Hoisting:
             draft.replace(source, sign, sign + 1, "*")
             start, end = value.span.start, value.span.end
             one = "1.0" if of == "double" else "1.0f"
-            kind, wanted, text = (
-                "reciprocal",
-                f"inverse_{subject}",
-                f"{one} / {draft.operand(text)}",
-            )
+            kind, wanted = "reciprocal", f"inverse_{subject}"
+            text = f"{one} / {draft.operand(text)}"
             reason = (
                 f"The loop divides by `{shown}` on each pass, since for all the compiler knows a "
                 "store changes it; multiplying by its reciprocal takes a fraction of the time."
@@ -156,11 +150,6 @@ class _Hoisting:
         name = preheader.declare("auto" if self._routine.is_generic else of, wanted, text)
         draft.replace(source, start, end, name)
         draft.note(kind, node, reason, *assumes)
-
-    def _motion(self, loop: m.For) -> Motion:
-        if id(loop) not in self._motions:
-            self._motions[id(loop)] = Motion(loop, self._routine.scope)
-        return self._motions[id(loop)]
 
     def _preheader(self, loop: m.For) -> Preheader:
         if id(loop) not in self.preheaders:
@@ -183,24 +172,6 @@ def _can_trap(value: m.Expression) -> bool:
                 if (build.whole(divisor) or 0) < 1:
                     return True
     return False
-
-
-def _first_pass(body: m.Body) -> Iterator[m.Node]:
-    """What is sure to be worked out, and the loops that are sure to be reached."""
-
-    def evaluated(node: m.Node) -> Iterator[m.Node]:
-        yield node
-        match node:
-            case m.If(first) | m.Select(first) | m.Binary("&&" | "||", first):
-                yield from evaluated(first)
-            case _ if not isinstance(node, hot.Loop):
-                for part in tree.children(node):
-                    yield from evaluated(part)
-
-    for statement in body:
-        yield from evaluated(statement)
-        if effects.jumps(statement):
-            return
 
 
 def _subject(value: m.Expression, code: str) -> str:

@@ -1,7 +1,10 @@
 """The hot calls that a vector library could take, and the cosines that gcc would merge."""
 
+from collections.abc import Iterator
+
 from cti.source import builtins, reading, tree
 from cti.source import model as m
+from cti.source.loops import effects
 from cti_plugins.techniques.editing import layout
 from cti_plugins.techniques.statements import hot
 from cti_plugins.techniques.statements.draft import TYPES, HotDraft
@@ -19,32 +22,36 @@ def survey(draft: HotDraft) -> None:
     program = reading.read(draft.codelet)
     cosines: list[m.Builtin] = []
     for sites in hot.statements(program).values():
-        calls = [(site, call) for site in sites for call in _varying_calls(site)]
+        calls = list(_varying_calls(sites))
         for site, call in calls:
             if call.name in KNOWN_TO_CLANG:
                 draft.note("library", call, "")
             sine = m.Builtin("sin", call.arguments, call.type)
             if call.name == "cos" and any(c == sine and s.loops == site.loops for s, c in calls):
                 cosines.append(call)
+    nodes = tree.walk(tuple(program.functions.values()))
     if draft.codelet.language != "fortran":
         _declare(draft, cosines)
-    elif cosines and not any(
-        map(_needs_the_same_pass, tree.walk(tuple(program.functions.values())))
-    ):
+    elif cosines and not any(map(_needs_the_same_pass, nodes)):
         draft.note("apart", cosines[0], "")
 
 
-def _varying_calls(site: hot.Site) -> list[m.Builtin]:
+def _varying_calls(sites: list[hot.Site]) -> Iterator[tuple[hot.Site, m.Builtin]]:
     """Those that differ from pass to pass, and that do not become products and roots."""
-    calls = [n for n in site.nodes if isinstance(n, m.Builtin) and n.name in builtins.MATH]
-    calls = [call for call in calls if call.type in TYPES and _constant_exponent(call) is None]
-    if not (calls and site.loops):
-        return [call for call in calls if tree.find(call, m.Name)]
-    loop = site.loops[-1]
+    loops = {id(site.loops[-1]): site.loops[-1] for site in sites if site.loops}
+    moving = {key: _moving(loop) for key, loop in loops.items()}
+    for site in sites:
+        for call in (n for n in site.nodes if isinstance(n, m.Builtin) and n.name in builtins.MATH):
+            names = effects.names(call)
+            varies = names & moving[id(site.loops[-1])] if site.loops else names
+            if varies and call.type in TYPES and _constant_exponent(call) is None:
+                yield site, call
+
+
+def _moving(loop: hot.Loop) -> set[str]:
     assigned = (tree.root_name(assign.target) for assign in tree.find(loop, m.Assign))
-    moving = {name.name for name in assigned if name}
-    moving |= {n.variable.name for n in tree.walk(loop) if isinstance(n, m.Declare | m.For)}
-    return [call for call in calls if any(n.name in moving for n in tree.find(call, m.Name))]
+    own = {n.variable.name for n in tree.walk(loop) if isinstance(n, m.Declare | m.For)}
+    return own | {name.name for name in assigned if name}
 
 
 def _constant_exponent(node: m.Node) -> float | None:

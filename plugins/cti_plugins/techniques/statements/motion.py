@@ -1,9 +1,11 @@
 """What changes from one pass of a loop to the next, and how its accesses walk memory."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from cti.source import build, tree
 from cti.source import model as m
+from cti.source.loops import effects
 from cti.source.loops.effects import WITHOUT_EFFECTS
 from cti.source.loops.scope import Scope
 
@@ -38,6 +40,9 @@ class Motion:
             *(name for name in named if not scope.is_local(name.name)),
         ]
         self.stores = [place for place in self._written if self.is_in_memory(place)]
+        self._counters = {counter.name for counter in counters}
+        self._values = {d.variable.name: d.value for d in tree.find(loop, m.Declare) if d.value}
+        self._slopes: dict[str, int | None] = {}
         self.accesses = [
             element
             for element in dict.fromkeys(tree.find(loop.body, m.Element))
@@ -62,6 +67,14 @@ class Motion:
             for store in self.stores
             if isinstance(store, m.Element)
         )
+
+    def is_certain(self, node: m.Node) -> bool:
+        """Whether the first pass is sure to work it out or, if it is a loop, to reach it."""
+        return id(node) in self._certain
+
+    @cached_property
+    def _certain(self) -> set[int]:
+        return set(map(id, _first_pass(self.loop.body)))
 
     def region(self, place: m.Expression) -> str | None:
         root = tree.root_name(place)
@@ -101,9 +114,8 @@ class Motion:
 
     def is_indirect(self, element: m.Element) -> bool:
         """Whether an index comes from data that differ in each pass."""
-        local = {d.variable.name: d.value for d in tree.find(self.loop, m.Declare) if d.value}
         names = (name.name for name in tree.find(element.indices, m.Name))
-        values = (*element.indices, *(local[name] for name in names if name in local))
+        values = (*element.indices, *(self._values[name] for name in names if name in self._values))
         return any(self.stride(inner) != 0 for inner in tree.find(values, m.Element))
 
     def stride(self, place: m.Expression) -> int | None:
@@ -118,10 +130,11 @@ class Motion:
             case m.Name(name) if name == self.loop.variable.name:
                 return 1
             case m.Name(name) if name in self.declared and name in self._scope.definitions:
-                return self._slope(self._scope.definitions[name])
+                if name not in self._slopes:
+                    self._slopes[name] = self._slope(self._scope.definitions[name])
+                return self._slopes[name]
             case m.Name(name):
-                is_counter = any(f.variable.name == name for f in tree.find(self.loop, m.For))
-                return 0 if is_counter or name not in self.moving else None
+                return 0 if name in self._counters or name not in self.moving else None
             case m.Call() as call if inlined := self._scope.inlined(call):
                 return self._slope(inlined)
             case m.Binary("+" | "-" as symbol, left, right):
@@ -157,3 +170,19 @@ class Motion:
                 case m.Variable(type=m.Number() | m.Pointer(), by_reference=True):
                     return False
         return True
+
+
+def _first_pass(body: m.Body) -> Iterator[m.Node]:
+    def evaluated(node: m.Node) -> Iterator[m.Node]:
+        yield node
+        match node:
+            case m.If(first) | m.Select(first) | m.Binary("&&" | "||", first):
+                yield from evaluated(first)
+            case _ if not isinstance(node, m.For | m.While):
+                for part in tree.children(node):
+                    yield from evaluated(part)
+
+    for statement in body:
+        yield from evaluated(statement)
+        if effects.jumps(statement):
+            return

@@ -32,7 +32,7 @@ def rewrite(draft: HotDraft, routine: Routine) -> None:
     used: set[str | None] = set()
     for loop in loops.values():
         if isinstance(loop, m.For) and hot.is_innermost(loop):
-            motion = Motion(loop, routine.scope)
+            motion = routine.motion(loop)
             if obstacle := _obstacle(motion, names, draft.is_fast):
                 used |= set(map(motion.region, motion.accesses))
                 reason = f"The loop at line {loop.span.line} {obstacle}"

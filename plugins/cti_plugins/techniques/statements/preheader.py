@@ -1,6 +1,7 @@
 """Declaring a value just before a loop, also where that loop may not run at all."""
 
 import re
+from functools import cached_property
 
 from cti.source import build, tree
 from cti.source import model as m
@@ -28,7 +29,7 @@ class Preheader:
         self._header = re.compile(HEADER.format(counter)).fullmatch(code, start, closing)
         self._previous = len(SCOP.sub(lambda found: " " * len(found[0]), code[:start]).rstrip())
 
-    @property
+    @cached_property
     def can_be_left(self) -> bool:
         """Whether its text is plain, so that what is written inside means the same before it."""
         code = self._source.code[self.loop.span.start : self.loop.span.end]
@@ -36,7 +37,7 @@ class Preheader:
         header = self.loop.start, self.loop.stop
         return bool(self._header and is_plain) and not has_effects(header, self._routine.scope)
 
-    @property
+    @cached_property
     def has_room(self) -> bool:
         """A pragma must stay next to its loop, and its team must see no new variable."""
         is_under_pragma = self.loop.pragmas and not all(

@@ -11,7 +11,7 @@ from cti.source.loops import effects
 from cti.source.loops.written import SKIPPED, SPACE, Text
 from cti_plugins.techniques.statements import hot
 from cti_plugins.techniques.statements.draft import TYPES, HotDraft, Routine
-from cti_plugins.techniques.statements.motion import Motion, has_effects
+from cti_plugins.techniques.statements.motion import has_effects
 
 THREADS = re.compile(r"#\s*pragma\s+(acc|omp(?!\s+simd))|_Pragma|\bp?thread|\bthrd_|\bexecution\b")
 IF = re.compile(r"\s*if\s*\(")
@@ -82,7 +82,7 @@ def _pays(site: hot.Site, target: m.Expression, routine: Routine) -> bool:
     jumps = effects.jumps(body)
     if is_stored_anyway or jumps or not any(s is statement for s in body):
         return False
-    inner, *outer = (Motion(loop, routine.scope) for loop in reversed(loops))
+    inner, *outer = map(routine.motion, reversed(loops))
     if not inner.is_understood or inner.stride(target) not in (-1, 0, 1):
         return False
     if inner.stride(target) or build.is_integer(target.type):

@@ -1,5 +1,6 @@
 """The hot outermost loops of a codelet, each with what a pass needs to edit it."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ from cti_plugins.techniques.outcomes import Note
 from cti_plugins.techniques.statements.hot import Loop
 from cti_plugins.techniques.unfolding.progress import Progress
 
+MAX_NESTS = 100
+"""In one function, all of which is looked at for each."""
 SPECIAL = re.compile(r"\b(goto|switch|typedef|enum|using|try|constexpr|_Pragma)\b")
 HIDES_USES = re.compile(r"#(?!\s*pragma\s+(end)?scop\b)|assert\b", re.IGNORECASE)
 STRICT_PRAGMA = re.compile(r"\b(default|collapse|ordered|simd|tile|acc|target|atomic)\b")
@@ -138,9 +141,11 @@ class Nest:
 
     def _is_seen(self, variable: m.Variable) -> bool:
         """Whether it is not another nest's own."""
-        loops = (node.span for node in tree.walk(self.function) if isinstance(node, Loop))
-        is_in_a_loop = any(_holds(span, variable.span) for span in loops)
-        return _holds(self.loop.span, variable.span) or not is_in_a_loop
+        return not any(_holds(span, variable.span) for span in self._other_nests)
+
+    @cached_property
+    def _other_nests(self) -> list[m.Span]:
+        return [loop.span for loop in _outermost(self.function) if loop is not self.loop]
 
     def replace(self, span: m.Span, text: str) -> None:
         self.draft.replace(self.source, span.start, span.end, text)
@@ -198,7 +203,7 @@ def hot(draft: Draft, progress: Progress) -> Iterator[Nest]:
         function = program.functions[name]
         if not is_plain(function, program, draft):
             continue
-        for loop in _outermost(function):
+        for loop in itertools.islice(_outermost(function), MAX_NESTS):
             nest = Nest(loop, function, program, draft, shared, progress)
             is_strict = STRICT_PRAGMA.search(" ".join(loop.pragmas)) or "#" in nest.code(loop)
             is_deep = depth(loop) >= max(2, deepest - 1 - level)

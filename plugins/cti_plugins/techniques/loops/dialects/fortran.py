@@ -120,8 +120,8 @@ def _variables(body: Body) -> Iterator[tuple[str, str]]:
 
 
 def _check(body: Body, new: Mapping[str, str], before: list[Entry], text: FortranText) -> None:
-    code = "\n".join(entry.code for entry in text.entries)
-    if unfit := [name for name in new if not new[name] or name in spelling.names(code)]:
+    used = spelling.names("\n".join(entry.code for entry in text.entries))
+    if unfit := [name for name in new if not new[name] or name in used]:
         raise RefusedError(f"{unfit[0]} cannot be declared")
     directives = (item.directive for item in nest.items(body) if isinstance(item, Loop))
     is_pure = re.search(r"\b(pure|elemental)\b", before[0].code)
