@@ -295,6 +295,24 @@ def test_short_loops_cold_loops_and_other_tests_are_left(tmp_path, body, w):
     assert split(codelet_of(tmp_path, f"{SIGNATURE}\n{{\n{body}\n}}\n", w=w)) == (None, None)
 
 
+@pytest.mark.parametrize(
+    ("header", "size", "is_split"),
+    [
+        ("", "r", True),
+        ("union { int reach; float bits; } u = {1};", "u.reach", False),
+        ("int reach = 1, *way = &reach;", "reach", False),
+    ],
+)
+def test_a_loop_in_a_header_is_split_if_its_sizes_hold_still(tmp_path, header, size, is_split):
+    store = "*way = x & 1;" if "way" in header else ""
+    loop = f"{COLUMNS} {{ b[x] = x >= {size} ? a[x - {size}] : 0; {store} }}"
+    tmp_path.joinpath("data.h").write_text(header)
+    tmp_path.joinpath("loop.h").write_text(f'#include "data.h"\n{SIGNATURE}\n{{\n{loop}\n}}\n')
+    changed, _ = split(codelet_of(tmp_path, f'#include "loop.h"\n{SIGNATURE};\n'))
+    assert (changed is not None) == is_split
+    assert not changed or "const int x_has_interior" in changed.files["loop.h"].text()
+
+
 def test_a_choice_names_its_place_and_its_text(tmp_path):
     codelet = codelet_of(tmp_path, f"{SIGNATURE}\n{{\n{ROWS}\n{COLUMNS} {LEFT}\n}}\n")
     (choice,) = Boundaries().choices(codelet, devices.choose(codelet))

@@ -199,7 +199,10 @@ def test_items_share_loops_where_they_can(tmp_path, language, case):
 @pytest.mark.parametrize("case", CASES)
 def test_nvrtc_compiles_the_rewrites(tmp_path, case):
     """Needs no GPU."""
-    pytest.importorskip("cupy")
+    try:
+        pytest.importorskip("cupy_backends.cuda.libs.nvrtc").getVersion()
+    except RuntimeError:
+        pytest.skip("NVRTC is not installed.")
     from cti_plugins.backends import cuda_compiling
 
     _, launch, body = CASES[case]

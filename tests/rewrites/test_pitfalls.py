@@ -35,6 +35,20 @@ SWEEP = (
     " {}[i * m + j] = ({y}[(i - 1) * m + j] + {y}[(i + 1) * m + j]) / 2;"
 )
 CASES = {
+    "a comment that takes in the next line": (
+        131,
+        f"{J} {{\n{I} {{\nc[j] += a[i * n + j]; // C:\\\n\n}}\n}}",
+    ),
+    "a field that is changed through a pointer": (
+        601,
+        "struct { int d; } s = {0}; const int m = s.d; int *p = &s.d; *p = 2;"
+        " for (int j = 1; j < n; j++) for (int i = 0; i < n - 2; i++)"
+        " c[(i + m) * n + j] = c[(i + s.d) * n + j - 1] / 2 + 1;",
+    ),
+    "a member that is named like a counter": (
+        131,
+        f"struct {{ double j; }} s = {{2}}; {J} {I} c[j] += a[i * n + j] * s. j;",
+    ),
     "a limit that is no integer": (
         131,
         f"for (int j = 0; j < n * 0.5; j++) {{ double s = 0; {I} s += a[i * n + j]; c[j] += s; }}",
@@ -137,6 +151,15 @@ def test_a_range_that_would_wrap_around_outside_its_loop_is_an_assumption(tmp_pa
     body = "for (size_t j = 0; j < m; j++) for (size_t i = 0; i < m - 1; i++) c[j] += a[i * m + j];"
     found = finding.find(codelet_of(tmp_path, f"size_t m = n; {body}", PRELUDE))
     assert NOT_EMPTY in rewriting.rewrite(found, plan.Plan(swap=True)).assumes
+
+
+def test_a_macro_from_the_flags_is_kept_whole_and_its_name_is_not_reused(tmp_path):
+    body = f"for (int i = 0; i < LAST; i++) {J} {K} {DOT}"
+    codelet = codelet_of(tmp_path, body, flags=["-DLAST=n - 1", "-D", "c_0=1"])
+    (edit,) = rewriting.rewrite(finding.find(codelet), plan.FULL).edits
+    assert "i + 3 < (LAST)" in edit.text
+    assert "c_1" in edit.text
+    assert "c_0" not in edit.text
 
 
 def test_a_refusal_speaks_of_what_the_person_wrote(tmp_path):

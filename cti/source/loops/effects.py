@@ -65,7 +65,7 @@ class Effects:
                 case m.Builtin(name) if name not in WITHOUT_EFFECTS:
                     return f"a call of {name}"
                 case m.Call(name) if self.stores(name):
-                    return f"a call of {name.partition('__')[0] or name}, which may change memory"
+                    return f"a call of {name}, which may change memory"
         return None
 
     def are_in(self, code: Code) -> bool:
@@ -115,8 +115,15 @@ class Effects:
         return [assign.target for assign in tree.find(self._functions, m.Assign)]
 
     @cached_property
+    def lent(self) -> list[m.Name | m.Field | m.Element]:
+        """The numbers and pointers that a store through a pointer or a reference may change."""
+        places = self._lent((*self._functions, *self.program.globals))
+        named = (place for place in places if isinstance(place, m.Name | m.Field | m.Element))
+        return [place for place in named if isinstance(place.type, m.Number | m.Pointer)]
+
+    @cached_property
     def assigned_globals(self) -> set[str]:
-        return self._globals.keys() & self.assigned(self._functions)
+        return self._globals.keys() & self.assigned((*self._functions, *self.program.globals))
 
     @cached_property
     def has_odd_rows(self) -> bool:
@@ -143,9 +150,14 @@ class Effects:
 
     def _targets(self, code: Code) -> Iterator[m.Node]:
         """What it assigns to, or hands on in a way that lets other code do so."""
+        yield from (assign.target for assign in tree.find(code, m.Assign))
+        yield from (loop.variable for loop in tree.find(code, m.For))
+        yield from self._lent(code)
+
+    def _lent(self, code: Code) -> Iterator[m.Node]:
         for node in tree.walk(code):
             match node:
-                case m.Assign(place) | m.For(place) | m.Address(place):
+                case m.Address(place):
                     yield place
                 case m.Unknown(parts=parts):
                     yield from parts

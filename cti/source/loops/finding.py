@@ -17,6 +17,7 @@ from cti.source.loops.effects import Effects
 from cti.source.loops.fortran import reading as fortran
 from cti.source.loops.indexing import Indexing
 from cti.source.loops.language import Source
+from cti.source.loops.macros import Macros
 from cti.source.loops.nest import Body, Header, Loop, Nest, Path
 from cti.source.loops.rows import Rows
 from cti.source.loops.scope import OutOfReachError, Scope
@@ -38,6 +39,8 @@ class Found:
     texts: Mapping[str, Source] = field(default_factory=dict)
     passed_over: list[str] = field(default_factory=list)
     """For each loop that is in no nest, why."""
+    names: set[str] = field(default_factory=set)
+    """All that the code and its flags use."""
 
 
 def find(codelet: Codelet) -> Found:
@@ -46,6 +49,9 @@ def find(codelet: Codelet) -> Found:
         return Found(codelet.language, passed_over=[_unreadable(program)])
     entry, language = program.entry, fortran if codelet.language == "fortran" else c_text
     program, found.texts = language.read(codelet, program)
+    found.names = Macros((), reading.parser_flags(codelet.flags)).given.union(
+        *(written.words(text.text) for text in found.texts.values())
+    )
     regions, effects = aliasing.regions(program), Effects(program)
     uses = sizes.uses(program, _values(codelet, program.functions[entry]))
     for name, function in program.functions.items():

@@ -37,6 +37,7 @@ class Scope:
         self._escaped = {
             root.name for a in tree.find(function.body, m.Address) if (root := tree.root_name(a))
         }
+        self._overwritten = (*self.effects.stored, *self.effects.lent)
         self.definitions: dict[str, m.Expression] = {}
         """Variables that stand for their first value wherever they can be seen."""
         self._define(function.body, frozenset())
@@ -75,12 +76,12 @@ class Scope:
                 case m.Name(name) if name in self.changed and name not in counters:
                     return False
                 case m.Field(_, name):
-                    if any(_replaces(target, name) for target in self.effects.stored):
+                    if any(_replaces(target, name) for target in self._overwritten):
                         return False
                 case m.Element(type=m.Number()) if node not in addressed:
                     return False
                 case m.Element(type=m.Pointer()):
-                    stored = (t for t in self.effects.stored if isinstance(t, m.Element))
+                    stored = (t for t in self._overwritten if isinstance(t, m.Element))
                     if any(target.type == node.type for target in stored):
                         return False
                 case m.Call():

@@ -36,10 +36,18 @@ def words(code: str) -> set[str]:
 
 
 def blanked(code: str) -> str:
-    """With spaces for its comments, strings, characters and byte order mark."""
+    """With spaces for its comments, strings, characters and byte order mark.
+
+    A backslash that ends a comment stays, since it takes the next line along wherever it is put.
+    """
     if code.startswith(BYTE_ORDER_MARK):
         code = code.replace(BYTE_ORDER_MARK, "   ", 1)
-    return SKIPPED.sub(lambda found: re.sub(r"[^\r\n]", " ", found[0]), code)
+    return SKIPPED.sub(_blank, code)
+
+
+def _blank(skipped: re.Match[str]) -> str:
+    words = skipped[0].rstrip(SPACE).removesuffix("\\")
+    return re.sub(r"[^\r\n]", " ", words) + skipped[0][len(words) :].replace("\t", " ")
 
 
 def closing(code: str, start: int, kind: str = "(") -> int:

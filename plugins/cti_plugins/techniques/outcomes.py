@@ -64,7 +64,7 @@ def of(
     def work_out() -> Outcome:
         program = reading.read(subject.codelet)
         if program.problems and not program.functions:  # The parser may only have been killed.
-            raise RefusedError(program.problems[0].message)
+            raise results.FailedError(program.problems[0].message)
         return rewrite(subject.codelet)
 
     def failed(cause: str) -> Outcome:

@@ -23,8 +23,8 @@ _failures: dict[str, str] = {}
 """Their causes. They are not kept on disk, since a lack of memory or time may pass."""
 
 
-class _FailedError(Exception):
-    pass
+class FailedError(Exception):
+    """Working out a result came to nothing. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -58,15 +58,17 @@ def kept(kind: type[T], key: object, work_out: Callable[[], T], failed: Callable
     def make(folder: Path) -> None:
         try:
             outcome = work_out()
+        except FailedError:
+            raise
         except Exception as error:  # Whatever the source holds, the other hints must still come.
-            raise _FailedError(f"{type(error).__name__}: {error}") from error
+            raise FailedError(f"{type(error).__name__}: {error}") from error
         (folder / "outcome.json").write_bytes(_adapter(stored).dump_json(outcome))
 
     if (name := repr(whole_key)) not in _failures:
         try:
             folder = cache.entry("rewrite", whole_key, make)
             return _load(stored, folder / "outcome.json")  # type: ignore[no-any-return]
-        except _FailedError as error:
+        except FailedError as error:
             _failures[name] = str(error)
     return failed(_failures[name])
 

@@ -161,7 +161,8 @@ class Expressions:
 
     def _field(self, node: m.Field, record: Value, kept: Value) -> Value:
         key = f".{node.name}"
-        if not record.is_fixed or {key, "."} & self._site.changed or not kept.text:
+        is_fixed = record.is_fixed and self._site.is_fixed(key) and "." not in self._site.changed
+        if not (is_fixed and kept.text):
             return kept
         if not build.is_integer(node.type):
             return dataclasses.replace(kept, is_fixed=True)

@@ -7,13 +7,14 @@ from functools import cached_property
 from cti.source import model as m
 from cti.source import tree
 from cti.source.loops import written
+from cti.source.loops.effects import Code
 from cti.source.loops.macros import Macros
 from cti.source.loops.scope import Scope, written_name
 from cti.source.loops.written import Text
 from cti_plugins.techniques.boundaries.samples import Typical
 
 
-def changed_in(code: m.Node | m.Body) -> set[str]:
+def changed_in(code: Code) -> set[str]:
     """Variables, and fields as `.name`; a lone `.` is a whole struct. Calls are not followed."""
     found = set()
     for node in tree.walk(code):
@@ -73,7 +74,7 @@ class Site:
         return self.text.of(node.span)
 
     def is_fixed(self, name: str) -> bool:
-        """Whether the variable keeps its value while the loop runs."""
+        """Whether a variable, or a field as `.name`, keeps its value while the loop runs."""
         is_aliased = name in self._addressed and not self.scope.is_local(name)
         return name not in self.changed and not is_aliased
 
@@ -126,10 +127,14 @@ class Site:
 
     @cached_property
     def _addressed(self) -> set[str]:
+        """Variables, and fields as `.name`."""
         targets = (address.target for address in tree.find(self.function, m.Address))
-        return {
+        own = {
             t.name for t in targets if isinstance(t, m.Name) and not isinstance(t.type, m.Record)
         }
+        lent = self.scope.effects.lent
+        fields = {f".{place.name}" for place in lent if isinstance(place, m.Field)}
+        return own | fields | {p.name for p in lent if isinstance(p, m.Name) and p.is_global}
 
     @cached_property
     def _declared(self) -> set[str]:

@@ -13,7 +13,7 @@ from cti_plugins.techniques.boundaries.site import Site
 from cti_plugins.techniques.boundaries.terms import type_name
 from cti_plugins.techniques.editing import layout
 
-IDLE_ELSE = re.compile(r"\s*\belse\s*\{\}(?!\s*else\b)")
+IDLE_ELSE = re.compile(r"(?<!\s)\s*+\belse\s*\{\}(?!\s*else\b)")
 
 
 def tidied(site: Site, body: str, indices: Iterable[m.Statement]) -> str:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 
 from cti.source.edits import Edit
-from cti.source.loops import finding, nest, written
+from cti.source.loops import finding, nest
 from cti.source.loops.finding import Found
 from cti.source.loops.nest import Body, Item, Nest, Path, Step
 from cti.source.premises import Premise
@@ -64,11 +64,10 @@ def rewrite(found: Found, plan: Plan) -> Outcome:
 
 
 def _hot_nests(found: Found, plan: Plan, dialect: Dialect) -> Iterator[tuple[str, Nest, Work]]:
-    taken = set().union(*(written.words(text.text) for text in found.texts.values()))
     every = (one for nests in found.nests.values() for one in nests)
     most = max((weight for one in every for weight, _ in _weights(one)), default=0)
     for function, nests in found.nests.items():
-        names = Names(taken)
+        names = Names(found.names)
         for one in nests:
             busy = (lines for weight, lines in _weights(one) if weight >= HOT_SHARE * most)
             if hot := frozenset().union(*busy):

@@ -177,4 +177,5 @@ def _can_trap(value: m.Expression) -> bool:
 def _subject(value: m.Expression, code: str) -> str:
     """A word from it, for the new variable's name."""
     names = (node.name for node in tree.walk(value) if isinstance(node, m.Name | m.Field))
-    return next((name for name in map(written_name, names) if name in words(code)), "value")
+    typed = re.findall(r"\w+", code)
+    return next((name for name in map(written_name, names) if name in typed), "value")

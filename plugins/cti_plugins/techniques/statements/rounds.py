@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from cti.plugin.api import Codelet
 from cti.source import edits, reading
 from cti_plugins.techniques import builds, outcomes, results
-from cti_plugins.techniques.outcomes import Note, Outcome, RefusedError
+from cti_plugins.techniques.outcomes import Note, Outcome
 from cti_plugins.techniques.results import Subject
 
 if TYPE_CHECKING:
@@ -46,5 +46,5 @@ def _settled(codelet: Codelet, is_fast: bool, rewrite: Rewrite) -> Outcome:
         notes += step.notes
         assumes |= dict.fromkeys(step.assumes)
         if problems := reading.read(changed).problems:
-            raise RefusedError(f"after the edits, {problems[0].message}")
-    raise RefusedError("the edits come to no end")
+            raise results.FailedError(f"after the edits, {problems[0].message}")
+    raise results.FailedError("the edits come to no end")

@@ -16,7 +16,7 @@ from cti_plugins.techniques.statements.motion import has_effects
 THREADS = re.compile(r"#\s*pragma\s+(acc|omp(?!\s+simd))|_Pragma|\bp?thread|\bthrd_|\bexecution\b")
 IF = re.compile(r"\s*if\s*\(")
 ELSE = re.compile(r"\s*else\b")
-UPDATE = re.compile(r"\s*(\{\s*)?([^;={}]+?)\s*([-+*]?)=(?!=)([^;{}]+);(?(1)\s*\})")
+UPDATE = re.compile(r"\s*+(\{\s*+)?([^;={}]+?)\s*+([-+*]?)=(?!=)([^;{}]+);(?(1)\s*\})")
 COLUMNS = 100
 
 

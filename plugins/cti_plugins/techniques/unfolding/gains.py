@@ -47,7 +47,7 @@ def worthwhile(codelet: Codelet) -> Outcome:
         return _outcome(codelet, everything)
     around = [nest for nest in everything.nests if any(meet(nest, site) for site in loops)]
     for wanted in (loops, around):
-        with contextlib.suppress(RefusedError):
+        with contextlib.suppress(RefusedError, results.FailedError):
             if len(_gains(codelet, fewer := _unfolded(codelet, wanted))) >= len(gained):
                 return _outcome(codelet, fewer)
     return _outcome(codelet, everything)
@@ -69,7 +69,7 @@ def _unfolded(codelet: Codelet, wanted: list[Site] | None) -> Progress:
         progress.apply(draft.edits)
         tidying.tidy(progress)
         if problems := reading.read(progress.codelet).problems:
-            raise RefusedError(f"after the edits, {problems[0].message}")
+            raise results.FailedError(f"after the edits, {problems[0].message}")
     return progress
 
 
