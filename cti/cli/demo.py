@@ -12,15 +12,14 @@ def demo(as_json: options.Json = False) -> None:
     with console.repository() as (owner, progress):
         from cti.program.commands import Commands
         from cti.workflows.codelets import starters
-        from cti.workflows.programs import optimizing
-        from cti.workflows.programs import reports as program_reports
+        from cti.workflows.programs import optimizing, reports
 
         command = f"$ cd {starters.demo()}\n$ cti optimize --build {BUILD} -- {RUN}"
         (console.err if as_json else console.out).print(command, style="bold cyan")
         commands = Commands(starters.demo(), BUILD, (RUN,))
         outcome = optimizing.optimize(commands, optimizing.Options(), owner, progress)
     if as_json:
-        console.print_json(program_reports.optimization(outcome))
+        console.print_json(reports.optimization(outcome))
     else:
         program_views.optimization(outcome, None)
         console.say("Next: the same command in your program's folder, or `cti serve`.", "dim")

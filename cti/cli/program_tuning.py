@@ -47,18 +47,17 @@ def tune(
         console.repository() as (owner, progress),
     ):
         from cti.workflows import reports
-        from cti.workflows.programs import trying as program_trying
-        from cti.workflows.programs import tuning as program_tuning
+        from cti.workflows.programs import trying, tuning
 
         request = _request(commands, wishes)
         names = [metric.name for metric in request.metrics]
         aims = wishes.aims or [(name, False) for name in names[:1]]
-        objectives = [program_trying.objective(text, names, is_maximized=m) for text, m in aims]
+        objectives = [trying.objective(text, names, is_maximized=m) for text, m in aims]
         if "time" in dict(aims) and "time" not in names:
             progress.say(
                 '"time" is the wall time. For one that the program prints, add --metric time.'
             )
-        outcome = program_tuning.tune(request, options(objectives), owner, progress)
+        outcome = tuning.tune(request, options(objectives), owner, progress)
     for note in outcome.notes:
         console.warn(note)
     if as_json:
@@ -78,7 +77,7 @@ def _request(commands: "Commands", wishes: Wishes) -> "Request":
     from cti.program.varying import printed
     from cti.program.varying.bench import Rules
     from cti.workflows import typed_options
-    from cti.workflows.programs import tuning as program_tuning
+    from cti.workflows.programs import tuning
 
     variables = typed_options.value_lists("--env", wishes.variables)
     if both := sorted(variables.keys() & wishes.lists.keys()):
@@ -88,7 +87,7 @@ def _request(commands: "Commands", wishes: Wishes) -> "Request":
     if odd := [name for name in wishes.sizes if not (name.isidentifier() and name.isascii())]:
         raise InputError(f'--size: "{odd[0]}" is no name. Use letters, digits and underscores.')
     tolerance = DEFAULT_TOLERANCE if wishes.tolerance is None else wishes.tolerance
-    return program_tuning.Request(
+    return tuning.Request(
         commands,
         lists,
         list(variables),

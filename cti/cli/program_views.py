@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cti import units
+from cti import decoding, units
 from cti.cli import console
 
 if TYPE_CHECKING:
@@ -19,7 +19,8 @@ def extraction(found: "Extraction") -> None:
         f"{count} codelet{'s cover' if count != 1 else ' covers'} {found.coverage:.0%} of that.",
         "bold",
     )
-    on_device = [">On the device"] * any(spot.device_seconds for spot in found.hot_spots)
+    has_kernels = any(spot.device_seconds for spot in found.hot_spots)
+    on_device = [">On the device"] if has_kernels else []
     if count:
         console.table(
             ["Codelet", "From", ">Share", *on_device, ">Calls", ">A call", ">Replayed"],
@@ -49,7 +50,7 @@ def optimization(outcome: "Outcome", output: Path | None) -> None:
     extraction(outcome.extraction)
     console.say()
     for number, change in enumerate(outcome.changes, 1):
-        bits = ", bit-identical" * change.is_exact
+        bits = ", bit-identical" if change.is_exact else ""
         how = "by its time in the system" if change.is_of_program else "as a codelet"
         console.say(f"{number}. {change.place}: {units.ratio(change.speedup)} {how}{bits}", "bold")
         reasons = (advice.reason for advice in change.candidate.advice if advice.edits_source)
@@ -63,7 +64,7 @@ def optimization(outcome: "Outcome", output: Path | None) -> None:
         console.say("No gain was confirmed, so the patch is empty.", "bold")
         return
     if output is None:
-        console.say(f"\n{outcome.patch.decode(errors='replace')}")
+        console.say(f"\n{decoding.text(outcome.patch)}")
     low, high = outcome.comparison.interval
     console.say(
         f"The patched program is {units.ratio(outcome.speedup)} as fast ({low:.2f}–{high:.2f}, "

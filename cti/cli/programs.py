@@ -60,11 +60,10 @@ def extract(
         commands_here(build, run, input_file) as commands,
         console.repository() as (owner, progress),
     ):
-        from cti.workflows.programs import extracting
-        from cti.workflows.programs import reports as program_reports
+        from cti.workflows.programs import extracting, reports
 
         with extracting.extracted(commands, chosen, owner, progress) as found:
-            report = program_reports.extraction(found.extraction)
+            report = reports.extraction(found.extraction)
     if as_json:
         console.print_json(report)
     else:
@@ -110,8 +109,7 @@ def optimize(
         commands_here(build, run, input_file) as commands,
         console.repository() as (owner, progress),
     ):
-        from cti.workflows.programs import optimizing
-        from cti.workflows.programs import reports as program_reports
+        from cti.workflows.programs import optimizing, reports
 
         wishes = optimizing.Wishes(tries, exact, target)
         chosen = optimizing.Options(extraction, wishes, tolerance, check)
@@ -119,7 +117,7 @@ def optimize(
     if output:
         output.write_bytes(outcome.patch)
     if as_json:
-        console.print_json(program_reports.optimization(outcome))
+        console.print_json(reports.optimization(outcome))
     else:
         program_views.optimization(outcome, output)
 

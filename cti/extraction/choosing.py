@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cti import units
@@ -63,7 +63,7 @@ class Chooser:
     def candidates(self) -> list[Site]:
         """Those to time. A probe in a small, straight function would only slow its caller."""
         calling_out = {s.sites[-1] for s in self.stacks if s.library and s.sites}
-        calling = {a for s in self.stacks for a in s.sites if any(map(_loops, _after(a, s.sites)))}
+        calling = {site for stack in self.stacks for site in _above_a_loop(stack.sites)}
         return [
             site
             for site, share in self.inclusive.items()
@@ -117,12 +117,8 @@ class Chooser:
             )
         barred = next((s for s in reversed(stack.sites) if self.objection(s)), None)
         inner = stack.sites[-1] if stack.sites else None
-        if (
-            inner
-            and (calls := self.calls.get(inner))
-            and not self._is_viable(inner)
-            and calls.count
-        ):
+        calls = self.calls.get(inner) if inner else None
+        if inner and calls and calls.count and not self._is_viable(inner):
             short = f"A call takes {units.duration(calls.typical_seconds)}, too little to replay."
             why = barred and f" Around it is {barred.place}. {self.objection(barred)}"
             return inner.place, self.objection(inner) or short + (why or "")
@@ -183,8 +179,8 @@ def _loops(site: Site) -> bool:
     return site.repeats or site.place.is_loop
 
 
-def _after(site: Site, sites: tuple[Site, ...]) -> Iterator[Site]:
-    yield from sites[sites.index(site) + 1 :]
+def _above_a_loop(sites: Sequence[Site]) -> Sequence[Site]:
+    return sites[: max((depth for depth, site in enumerate(sites) if _loops(site)), default=0)]
 
 
 def _is_explained(site: Site) -> bool:

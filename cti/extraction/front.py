@@ -10,7 +10,8 @@ from cti.extraction.results import Place
 from cti.program.units import Unit
 from cti.source.edits import ENCODING, Edit
 
-OUTSIDE = "Its source is outside this folder. Call CTI in a folder that holds it."
+Sampled = Mapping[Path, Collection[int]] | None
+"""The lines that ran, by file. Loops without one need not be ready to move. None is every line."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,9 @@ class Slice:
 
 class Front(Protocol):
     """The program's sources in one family of languages. An edit names its file by full path."""
+
+    unread: Mapping[Unit, str]
+    """For each source that could not be read, a clause on why. It has no sites."""
 
     def sites_at(self, path: Path, line: int) -> Sequence[Site]:
         """The function around a line, and then its loops from the outermost."""

@@ -15,6 +15,7 @@ from cti.extraction.front import Site, Slice
 from cti.extraction.memory import plain
 from cti.extraction.memory.arguments import Data
 from cti.extraction.memory.dump import Dump
+from cti.extraction.results import Place
 from cti.extraction.sources import Sources
 from cti.extraction.tree import Tree
 from cti.program.building import Build
@@ -59,8 +60,8 @@ def pack(job: Job, sliced: Slice, data: Data, libraries: Sequence[str], folder: 
         "sources": [tree.name(unit.source) for unit in sliced.units],
         "entry": sliced.entry,
         "compiler": home.compiler,
-        "flags": [*_flags(sliced), *(w for h in home.forced for w in ("-include", tree.name(h)))],
-        "includes": tree.include_folders(files),
+        "flags": [*_flags(sliced), *tree.flags_for(home)],
+        "includes": tree.include_folders(),
         "libraries": list(libraries),
         "returned": data.returned,
     }
@@ -69,18 +70,11 @@ def pack(job: Job, sliced: Slice, data: Data, libraries: Sequence[str], folder: 
         wrapper, text = front.wrapper(
             job.site, job.dump.instance, tree.name(home.source), data.symbols
         )
-        (folder / wrapper).write_text(text)
-        (folder / IMAGE).write_text(data.image)
+        (folder / wrapper).write_bytes(text.encode())
+        (folder / IMAGE).write_bytes(data.image.encode())
         manifest |= {"wrapper": wrapper, "image": IMAGE}
     manifest["arguments"] = list(data.arguments)
-    manifest["origin"] = {
-        "program": job.program,
-        "file": place.file,
-        "lines": [place.first_line, place.last_line],
-        "function": place.function,
-        "share": 0.0,
-        "call_seconds": float(f"{job.seconds:.4g}"),
-    }
+    manifest["origin"] = origin(job.program, place, job.seconds)
     codelet = read(manifest, folder)
     if not data.image:
         reshaped = plain.reshaped(data.arguments, entry.signature(codelet), folder)
@@ -92,6 +86,18 @@ def pack(job: Job, sliced: Slice, data: Data, libraries: Sequence[str], folder: 
     entry.check(codelet, FILE_NAME)
     own = {name: workspace.name(path) for name, path in files.items() if workspace.holds(path)}
     return Packed(codelet, own)
+
+
+def origin(program: str, place: Place, call_seconds: float) -> dict[str, Any]:
+    """Its share is known only when all codelets are."""
+    return {
+        "program": program,
+        "file": place.file,
+        "lines": [place.first_line, place.last_line],
+        "function": place.function,
+        "share": 0.0,
+        "call_seconds": float(f"{call_seconds:.4g}"),
+    }
 
 
 def libraries(build: Build, workspace: Workspace) -> tuple[str, ...]:

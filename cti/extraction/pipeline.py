@@ -10,7 +10,7 @@ from pathlib import Path
 from cti import units
 from cti.errors import CtiError, InputError, did_you_mean
 from cti.extraction import sampling, timing
-from cti.extraction.choosing import Chooser
+from cti.extraction.choosing import LEAST_SHARE, Chooser, Stack
 from cti.extraction.cutting import Cutter, Replay, ReplayError, UnchangedError
 from cti.extraction.front import Site
 from cti.extraction.gpu import campaign as kernels
@@ -69,7 +69,7 @@ def _on_host(
     working("Reading the sources")
     linked = {source for module in profile.modules for source in DebugInfo(module).sources}
     needed = [u for u in build.units.values() if u.source in linked or u.is_module]
-    sources = Sources.read(workspace, needed)
+    sources = Sources.read(workspace, needed, profile.lines)
     chooser = Chooser.of(profile, sources)
     named = [site for name in options.functions for site in _named(name, sources, chooser)]
 
@@ -87,13 +87,17 @@ def _on_host(
         for site in named
         if site not in spots
     ]
+    notes = sources.notes
+    if run.code:
+        notes.append(f"The program {workspace.unmoved(run.ending)}")
+    if kernels.may_launch(build) and not options.takes_kernels:
+        notes.append(KERNELS_LEFT)
     return Extraction(
         cutter.program,
         profile.seconds,
         list(spots.values()),
         left_out if named else chooser.left_out(spots),
-        [f"The program {workspace.unmoved(run.ending)}"] * bool(run.code)
-        + [KERNELS_LEFT] * (kernels.may_launch(build) and not options.takes_kernels),
+        notes,
         prober.build_seconds,
     )
 
@@ -128,23 +132,23 @@ def _named(name: str, sources: Sources, chooser: Chooser) -> list[Site]:
     """Of namesakes, those that ran. A function that cannot be captured gives its hot loops."""
     if not (found := sources.named(name)):
         known = {site.place.function for site in chooser.inclusive}
-        raise InputError(
-            f'--function: the program\'s sources define no "{name}".{did_you_mean(name, known)}'
-        )
+        advice = " ".join([did_you_mean(name, known), *sources.notes]).rstrip()
+        raise InputError(f'--function: the program\'s sources define no "{name}".{advice}')
     found = [site for site in found if site in chooser.inclusive] or found
     loops = [
-        next(
-            filter(
-                lambda s: s.place.function == site.place.function and not s.obstacle, stack.sites
-            ),
-            None,
-        )
+        _outermost_loop(site, stack)
         for site in found
         if site.obstacle
         for stack in chooser.stacks
-        if site in stack.sites and stack.share >= 0.01
+        if site in stack.sites and stack.share >= LEAST_SHARE
     ]
     return list(dict.fromkeys(filter(None, loops))) or found
+
+
+def _outermost_loop(function: Site, stack: Stack) -> Site | None:
+    """Of those in it that can be captured."""
+    own = (site for site in stack.sites if site.place.function == function.place.function)
+    return next((site for site in own if not site.obstacle), None)
 
 
 @dataclass

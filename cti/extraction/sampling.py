@@ -39,6 +39,15 @@ class Profile:
     modules: Sequence[Path]
     """Those that the build made, the busiest program first."""
 
+    @property
+    def lines(self) -> dict[Path, set[int]]:
+        """Those in any stack, by file."""
+        found = defaultdict(set)
+        for frame in {frame for stack in self.stacks for frame in stack}:
+            if frame.file:
+                found[frame.file].add(frame.line)
+        return dict(found)
+
 
 def read(runs: Sequence[Path], built: Iterable[Path]) -> Profile:
     """The mean of the runs, each of which has a folder."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cti.extraction.front import Front, Site, applied
+from cti.extraction.front import Front, Sampled, Site, applied
 from cti.program import units
 from cti.program.units import Unit
 from cti.program.workspace import Workspace
@@ -22,13 +22,25 @@ class Sources:
     """The files in which loops have been outlined."""
 
     @classmethod
-    def read(cls, workspace: Workspace, compiled: Sequence[Unit]) -> "Sources":
+    def read(
+        cls, workspace: Workspace, compiled: Sequence[Unit], sampled: Sampled = None
+    ) -> "Sources":
         fronts, compiled = {}, [unit for unit in compiled if unit.language in FAMILIES]
         for family in {FAMILIES[unit.language] for unit in compiled}:
             own = [unit for unit in compiled if FAMILIES[unit.language] == family]
             module = importlib.import_module(f"cti.extraction.{family}.front")
-            fronts[family] = module.read(workspace, own)
+            fronts[family] = module.read(workspace, own, sampled)
         return cls(workspace, fronts, {})
+
+    @property
+    def notes(self) -> list[str]:
+        """On the sources that could not be read."""
+        return [
+            f"{self.workspace.name(unit.source)} counts as code without source, since CTI cannot "
+            f"read it: {self.workspace.unmoved(why).rstrip('.')}."
+            for front in self.fronts.values()
+            for unit, why in front.unread.items()
+        ]
 
     def front_of(self, site: Site) -> Front:
         family = FAMILIES.get(units.language_of(site.place.file) or "c", "c")

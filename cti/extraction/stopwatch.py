@@ -17,7 +17,7 @@ class Stopwatch:
         files = {file for file, _ in functions}
         units = list(self._prober.build().units.values())
         holders = [unit for unit in units if workspace.name(unit.source) in files]
-        sources = Sources.read(workspace, holders if len(holders) == len(files) else units)
+        sources = Sources.read(workspace, holders if len(holders) == len(files) else units, {})
         self._sites = {
             number: site
             for number, (file, name) in enumerate(functions)

@@ -1,5 +1,6 @@
 """The files of a program that a codelet takes along."""
 
+import codecs
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -8,6 +9,8 @@ from pathlib import Path
 from cti.codelet import includes
 from cti.program import units
 from cti.program.units import Unit
+
+INCLUDES_MPI = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*[<"]mpi\.h[>"].*\n', re.MULTILINE)
 
 
 class Tree:
@@ -38,6 +41,7 @@ class Tree:
             [str(folder.relative_to(self._mirror)) for folder in self._folders],
         )
         self._files = [*unwritten, *(self._mirror / name for name in found)]
+        self._included: set[str] = set()
         self._base = Path(os.path.commonpath([root, *self._files]))
 
     def name(self, path: Path) -> str:
@@ -45,13 +49,14 @@ class Tree:
 
     @property
     def contents(self) -> dict[Path, bytes]:
-        return {p: self._texts[p] if p in self._texts else p.read_bytes() for p in self._files}
+        """Without byte order marks, so that no edit of a codelet has to mind those."""
+        found = ((p, self._texts[p] if p in self._texts else p.read_bytes()) for p in self._files)
+        return {path: content.removeprefix(codecs.BOM_UTF8) for path, content in found}
 
     def write(self, folder: Path) -> dict[str, Path]:
         contents = self.contents
         if not any(re.search(rb"\bMPI_", content) for content in contents.values()):
-            mpi = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*[<"]mpi\.h[>"].*\n', re.MULTILINE)
-            contents = {path: mpi.sub(b"", content) for path, content in contents.items()}
+            contents = {path: INCLUDES_MPI.sub(b"", content) for path, content in contents.items()}
         for path, content in contents.items():
             (target := folder / self.name(path)).parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(content)
@@ -62,8 +67,13 @@ class Tree:
         }
         return {self.name(path): path for path in self._files}
 
-    def include_folders(self, files: Mapping[str, Path]) -> list[str]:
-        own = [f for f in self._folders if any(path.is_relative_to(f) for path in files.values())]
+    def flags_for(self, unit: Unit) -> list[str]:
+        """Those that put its forced headers before it."""
+        return [word for header in unit.forced for word in ("-include", self.name(header))]
+
+    def include_folders(self) -> list[str]:
+        """Those that the written files need."""
+        own = [f for f in self._folders if any(path.is_relative_to(f) for path in self._files)]
         installed = [f for f in self._installed if any((f / n).exists() for n in self._included)]
         inside = (self.name(f) for f in own if f.is_relative_to(self._base) and f != self._base)
         return [*inside, *map(str, installed)]

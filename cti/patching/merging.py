@@ -1,13 +1,10 @@
 """Taking edits from a slice to the file that it came from, and joining those of several slices."""
 
-import difflib
-import io
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import count
 
 from cti.patching import NotPortableError
+from cti.program import matching, typed
 
 SLICERS_MARKS = re.compile(rb"__attribute__\(\(used(, retain)?\)\) ")
 # A comment, and the macros that it explains under one guard.
@@ -16,6 +13,7 @@ HELPER = re.compile(
 )
 CONDITION = re.compile(rb"^[ \t]*#[ \t]*(if|endif).*\n", re.MULTILINE)
 
+LINE_END = re.compile(rb"\r?\n")
 Hunk = tuple[int, int, tuple[bytes, ...]]
 """The old lines from one to another, and what takes their place."""
 
@@ -25,7 +23,7 @@ def carried_over(sliced: bytes, edited: bytes, whole: bytes) -> bytes:
     if not SLICERS_MARKS.search(whole):
         sliced, edited = SLICERS_MARKS.sub(b"", sliced), SLICERS_MARKS.sub(b"", edited)
     old, lines = _lines(sliced), _lines(whole)
-    places = _places(old, lines)
+    places = matching.places(old, lines)
     hunks: list[Hunk] = []
     for start, end, new in _hunks(old, _lines(edited)):
         at = places.get(start, places[start - 1] + 1 if start - 1 in places else None)
@@ -36,7 +34,7 @@ def carried_over(sliced: bytes, edited: bytes, whole: bytes) -> bytes:
             # The slice's next line may lie anywhere, such as a macro in a function that it lacks.
             at, new = places[above] + 1, (*old[above + 1 : start][:1], *new)
         hunks += [(at, at, new), *((places[n], places[n] + 1, ()) for n in range(start, end))]
-    return _applied(lines, hunks)
+    return typed.mark_of(whole) + _applied(lines, hunks)
 
 
 def merged(original: bytes, versions: Sequence[bytes]) -> bytes:
@@ -44,42 +42,22 @@ def merged(original: bytes, versions: Sequence[bytes]) -> bytes:
         return versions[0]
     lines = _lines(original)
     hunks = dict.fromkeys(hunk for version in versions for hunk in _hunks(lines, _lines(version)))
-    return _without_repeated_helpers(_applied(lines, list(hunks)))
-
-
-def _places(sliced: Sequence[bytes], whole: Sequence[bytes]) -> dict[int, int]:
-    """Functions share many lines. So each counts from a line that the file has only once."""
-    counts = Counter(whole)
-    once = {line: number for number, line in enumerate(whole) if counts[line] == 1}
-    anchors = {n: once[line] for n, line in enumerate(sliced) if line in once}
-    places = dict(anchors)
-    # What follows a function's end belongs to the next one rather than to it.
-    for step, last in ((1, b"}"), (-1, None), (1, None)):
-        for start, place in (places.copy() if step < 0 else {-1: -1, **places}).items():
-            for a, b in zip(count(start + step, step), count(place + step, step)):
-                is_inside = 0 <= a < len(sliced) and 0 <= b < len(whole)
-                if not is_inside or a in places or sliced[a] != whole[b]:
-                    break
-                if a and sliced[a - 1].rstrip() == last:
-                    break
-                places[a] = b
-    return places
+    return typed.mark_of(original) + _without_repeated_helpers(_applied(lines, list(hunks)))
 
 
 def _lines(content: bytes) -> list[bytes]:
-    return io.BytesIO(content).readlines()
+    """Without the byte order mark, which a slice lacks and which no edit may come before."""
+    return matching.lines_of(content.removeprefix(typed.mark_of(content)))
 
 
 def _hunks(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Hunk]:
-    matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
-    for kind, start, end, first, last in matcher.get_opcodes():
-        if kind == "insert":  # Definitions, and perhaps the marks of the function below them.
+    for start, end, first, last in matching.differences(old, new):
+        if start == end:  # Definitions, and perhaps the marks of the function below them.
             ends = (n for n in range(last, first, -1) if _is_block(new[first:n]))
             if first < (middle := next(ends, first)) < last:
                 yield start, end, tuple(new[first:middle])
                 first = middle
-        if kind != "equal":
-            yield start, end, tuple(new[first:last])
+        yield start, end, tuple(new[first:last])
 
 
 def _is_block(lines: Sequence[bytes]) -> bool:
@@ -106,7 +84,7 @@ def _without_repeated_helpers(content: bytes) -> bytes:
         end = _end_of_condition(content, helper.start())
         if (block := content[helper.start() : end].strip()) in seen:
             parts.append(content[done : helper.start()])
-            done = end + len(re.match(rb"(\r?\n)?", content[end : end + 2])[0])  # type: ignore[index]
+            done = blank.end() if (blank := LINE_END.match(content, end)) else end
         elif not _depth(content[: helper.start()]):
             seen.add(block)
     return b"".join([*parts, content[done:]])

@@ -28,6 +28,10 @@ class BuildError(CtiError):
         return str(TrialError.from_compiler(self.log))
 
 
+class BuildTimeoutError(BuildError):
+    pass
+
+
 @dataclass(frozen=True)
 class Additions:
     """Flags for every command of the build. With them, it strips nothing and links no -static."""
@@ -74,6 +78,7 @@ def _run_afresh(
     added: Mapping[str, str] = {},
     seconds: float = SECONDS,
 ) -> list[Command]:
+    """Without the old objects, unless the build turns out to need them."""
     is_settled = workspace.needs_old_objects is not None or not workspace.has_objects
     if not workspace.needs_old_objects:
         workspace.needs_old_objects = False
@@ -110,12 +115,13 @@ def _run(
     if additions:
         for kind, flags in vars(additions).items():
             environment[f"CTI_{kind.upper()}_FLAGS"] = "\n".join(flags)
-    script = database.script(workspace) if database.is_named(written) else workspace.moved(written)
+    script = database.command(workspace) if database.is_named(written) else workspace.moved(written)
     shell = [shutil.which("bash") or "sh", "-c", f"exec 2>&1\n{script}"]
     try:
         done = process.run(shell, seconds=seconds, folder=workspace.root, environment=environment)
     except process.ChildError as error:
-        raise BuildError(f"The build `{written}` {error}.") from None
+        kind = BuildTimeoutError if isinstance(error, process.ChildTimeoutError) else BuildError
+        raise kind(f"The build `{written}` {error}.") from None
     if done.code:
         ending = process.describe_ending(done.code)
         raise BuildError(f"The build `{written}` {ending}:", workspace.unmoved(done.output))

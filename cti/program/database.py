@@ -1,15 +1,20 @@
 """A build that a compile_commands.json describes. The file lacks the link, so that is inferred."""
 
 import json
+import os
+import re
 import shlex
 from pathlib import Path
+from typing import Any
 
+from cti import decoding
 from cti.errors import InputError
 from cti.program import units
 from cti.program.workspace import Workspace
 
 FILE_NAME = "compile_commands.json"
 LANGUAGE_ORDER = ("c", "c++", "fortran", "cuda")
+LAUNCHERS = re.compile(r"(.*/)?(s?ccache|distcc|icecc)")
 RUNTIMES = ("libc.", "libm.", "libstdc++.", "libgcc", "libgfortran.", "libgomp.", "libomp", "ld-")
 
 
@@ -22,7 +27,13 @@ def find(folder: Path) -> str | None:
     return str(found[0].relative_to(folder)) if found else None
 
 
-def script(workspace: Workspace) -> str:
+def command(workspace: Workspace) -> str:
+    """The shell command that does the build. A large one would not fit on a command line."""
+    (file := workspace.work / "build.sh").write_bytes(os.fsencode(_script(workspace)))
+    return f". {shlex.quote(str(file))}"
+
+
+def _script(workspace: Workspace) -> str:
     """Compiles each entry, and links the program from its `main` and an archive of the rest."""
     entries = _entries(workspace)
     objects = workspace.work / "objects"
@@ -31,9 +42,8 @@ def script(workspace: Workspace) -> str:
     for number, (folder, words) in enumerate(entries):
         if found := units.parse(folder, words).units:
             made = objects / f"{number}.o"
-            command = shlex.join([*_without_outputs(words), "-c", "-o", str(made)])
             lines.append(f"mkdir -p {shlex.quote(str(folder))}; cd {shlex.quote(str(folder))}")
-            lines.append(command)
+            lines.append(shlex.join([*_without_outputs(words), "-c", "-o", str(made)]))
             compiled.append((found[0], words, made))
     if not compiled:
         raise InputError(f"{workspace.commands.build} lists no C, C++ or Fortran source.")
@@ -51,17 +61,11 @@ def script(workspace: Workspace) -> str:
 def _entries(workspace: Workspace) -> list[tuple[Path, list[str]]]:
     where = workspace.commands.build
     try:
-        listed = json.loads((workspace.commands.folder / where).read_text("utf-8-sig"))
-        entries = [
-            (
-                workspace.root / workspace.moved(entry["directory"]),
-                [*map(workspace.moved, entry.get("arguments") or shlex.split(entry["command"]))],
-            )
-            for entry in listed
-        ]
+        listed = json.loads(decoding.text((workspace.commands.folder / where).read_bytes()))
+        entries = [_entry(entry, workspace) for entry in listed]
     except OSError as error:
         raise InputError(f"{where}: {error.strerror}. Give --build the build command.") from None
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(
             f'{where} is no list of entries with "directory" and "command" or "arguments" '
             f"({error}). Generate it again, or give --build the build command."
@@ -72,6 +76,18 @@ def _entries(workspace: Workspace) -> list[tuple[Path, list[str]]]:
             "here, or call CTI in a folder that holds that one."
         )
     return entries
+
+
+def _entry(entry: Any, workspace: Workspace) -> tuple[Path, list[str]]:
+    folder = entry["directory"]
+    words = entry.get("arguments") or shlex.split(str(entry["command"]))
+    if not (isinstance(words, list) and words):
+        raise ValueError(f"one in {folder} has no command")
+    if not all(isinstance(word, str) and "\0" not in word for word in (folder, *words)):
+        raise ValueError(f"one in {folder} holds something other than text")
+    if len(words) > 1 and LAUNCHERS.fullmatch(words[0]):
+        words = words[1:]
+    return workspace.root / workspace.moved(folder), [*map(workspace.moved, words)]
 
 
 def _without_outputs(words: list[str]) -> list[str]:

@@ -25,9 +25,10 @@ class _Output:
     workspace: Workspace
 
     def text(self) -> tokens.Text | None:
-        if self.path.stat().st_size > MOST_TEXT_BYTES or b"\0" in (
-            content := self.path.read_bytes()
-        ):
+        """None for a binary or a large file."""
+        if self.path.stat().st_size > MOST_TEXT_BYTES:
+            return None
+        if b"\0" in (content := self.path.read_bytes()):
             return None
         return tokens.Text(content.replace(bytes(self.workspace.mirror), b""))
 
@@ -136,7 +137,7 @@ def _outputs(run: Run, workspace: Workspace) -> dict[str, _Output]:
     for path in sorted(filter(Path.is_file, run.written.rglob("*"))):
         name = re.sub(r"\d+", "#", str(path.relative_to(run.written)))
         seen[name] += 1
-        paths[f"the file {name}" + f" ({seen[name]})" * (seen[name] > 1)] = path
+        paths[f"the file {name} ({seen[name]})" if seen[name] > 1 else f"the file {name}"] = path
     return {name: _Output(_digest(path), path, workspace) for name, path in paths.items()}
 
 

@@ -1,9 +1,10 @@
 """nvcc's command line, where an option has two names and a value may be a list."""
 
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+from cti.program import response_files
 
 # What a kernel's code depends on. `-O` is the host's, and the device's own architecture is taken.
 SHAPES_CODE = re.compile(
@@ -30,13 +31,12 @@ SWITCHES = {
 }  # fmt: skip
 NAMES = {
     name.rstrip("="): usual
-    for pair in (LISTS | WITH_VALUE).items()
-    for name in pair
-    for usual in pair[1:]
+    for other, usual in (LISTS | WITH_VALUE).items()
+    for name in (other, usual)
 }
 
 
-def options(folder: Path, words: Sequence[str]) -> Iterator[tuple[str, str]]:
+def options(folder: Path, words: Sequence[str], read: set[Path]) -> Iterator[tuple[str, str]]:
     """Each option by its usual name, with its value. A file's option is empty."""
     remaining = iter(words)
     for word in remaining:
@@ -47,8 +47,8 @@ def options(folder: Path, words: Sequence[str]) -> Iterator[tuple[str, str]]:
             name, value = word[:2], word[2:]
         else:
             name, value = (SWITCHES.get(word, word), "") if word.startswith("-") else ("", word)
-        if name == "-optf" and (listed := folder / value).is_file():
-            yield from options(folder, shlex.split(listed.read_text(errors="replace")))
+        if name == "-optf":
+            yield from options(folder, response_files.words_in(folder / value, read), read)
         elif name in LISTS.values():
             yield from ((name, one) for one in re.split(r"(?<!\\),", value))
         else:

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #define DRIVER "(^|[/-])(gcc|g\\+\\+|gfortran|clang|clang\\+\\+|cc|c\\+\\+)(-[0-9.]+)?$"
-#define INPUT "^@|\\.([cC]|cc|cu|cpp|cxx|c\\+\\+|[fF](or|OR|tn|pp|[0-9][0-9])?|o|obj|a)$"
+#define INPUT "^@|\\.([cC]|cc|cu|cp|cpp|CPP|cxx|c\\+\\+|[fF](or|OR|tn|TN|pp|PP|[0-9][0-9])?|o|obj|a)$"
 #define NO_LINK "^-(c|S|E|M|MM|r|fsyntax-only)$"
 #define HIDES_CODE "^-(s|std=f95|static|static-pie|Wl,-s|Wl,--strip-all|f(file|debug)-prefix-map=.*)$"
 

@@ -83,10 +83,8 @@ def run(
         except process.ChildError as error:
             raise CtiError(f"The program {error}.") from None
         took = time.perf_counter() - started
-        is_checked = check and code is not None
-        return Run(
-            folder, took, code, _objection(str(check), places, workspace) if is_checked else None
-        )
+        objection = _objection(check, places, workspace) if check and code is not None else None
+        return Run(folder, took, code, objection)
 
 
 def _objection(check: str, run: Run, workspace: Workspace) -> str | None:

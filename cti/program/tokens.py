@@ -7,27 +7,33 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-NUMBER = re.compile(rb"(?<![A-Za-z_\d.])[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?")
+NUMBER = re.compile(rb"(?<![A-Za-z_\d.])([-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)")
 WHOLE = re.compile(rb"[-+]?\d+")
 NOISE, MOST_NOISE = 1e-12, 1e-9
 """A residual is rounding error, which is this much of the largest number or less."""
 RESULT_DIGITS = 5
 SHOWN_CHARACTERS = 100
 
-Row = tuple[bytes, ...]
+MOST_ALIGNED = 500
+"""Longer rows of numbers are compared place by place."""
+Row = bytes
+"""A line's numbers, with spaces between them. One object takes less memory than many."""
 
 
 class Text:
     """Lines by their words. Those of threads and ranks may come in any order."""
 
     def __init__(self, content: bytes) -> None:
-        self.rows: dict[bytes, list[Row]] = defaultdict(list)
-        self.order: list[bytes] = []
-        for line in content.splitlines():
-            if words := b"".join(NUMBER.sub(b"\0", line).split()):
-                self.rows[words].append(tuple(NUMBER.findall(line)))
-                self.order.append(words)
-        self._content = content
+        self.content = content
+
+    @property
+    def rows(self) -> dict[bytes, list[Row]]:
+        return self._lines[0]
+
+    @property
+    def order(self) -> list[bytes]:
+        """The words of each line."""
+        return self._lines[1]
 
     def rows_except(self, known: Collection[bytes]) -> Iterator[tuple[bytes, Row]]:
         """In their order."""
@@ -35,11 +41,22 @@ class Text:
         return ((words, next(rows[words])) for words in self.order if words in rows)
 
     def line_with(self, words: bytes, row: Row | None = None) -> str:
-        for line in self._content.splitlines():
-            is_alike = b"".join(NUMBER.sub(b"\0", line).split()) == words
-            if is_alike and row in (None, tuple(NUMBER.findall(line))):
+        for line in self.content.splitlines():
+            own_words, own_row = _parted(line)
+            if own_words == words and row in (None, own_row):
                 return " ".join(line.decode(errors="replace").split())[:SHOWN_CHARACTERS]
         return ""
+
+    @cached_property
+    def _lines(self) -> tuple[dict[bytes, list[Row]], list[bytes]]:
+        rows: dict[bytes, list[Row]] = defaultdict(list)
+        order: list[bytes] = []
+        shared: dict[bytes, bytes] = {}
+        for words, row in map(_parted, self.content.splitlines()):
+            if words:
+                rows[words].append(row)
+                order.append(shared.setdefault(words, words))
+        return rows, order
 
 
 @dataclass(frozen=True)
@@ -62,9 +79,9 @@ class Standard:
                     return f'has {pair[0]} for {pair[1]} in "{new.line_with(words, got)}"'
         unpaired = (text.rows_except(self._stable) for text in (new, *self.texts))
         for (words, got), *known in zip(*unpaired, strict=False):
-            left = iter(got)
-            for number in _common([row for _, row in known]):
-                if not any(self._are_close(number, other, self._noise) for other in left):
+            left = iter(got.split())
+            for number in _common([row.split() for _, row in known]):
+                if not any(self._is_close_enough(number, other) for other in left):
                     return f'lacks {number.decode()} in "{new.line_with(words, got)}"'
         if new.order != first.order and all(text.order == first.order for text in self.texts):
             return "has its lines in another order"
@@ -75,20 +92,22 @@ class Standard:
         """A number with few digits may only repeat the input."""
         digits = (
             re.split(b"[eEdD]", n)[0].replace(b".", b"").strip(b"+-0")
-            for n in self.stable_numbers
-            if not WHOLE.fullmatch(n)
+            for n in self._stable_fractions()
         )
         return any(len(own) >= RESULT_DIGITS for own in digits)
 
-    @cached_property
-    def stable_numbers(self) -> list[bytes]:
-        return [
-            column[0]
-            for words, is_sorted in self._stable.items()
-            for rows in zip(*(_rows(text, words, is_sorted) for text in self.texts), strict=True)
-            for column in zip(*rows, strict=True)
-            if all(self._are_close(column[0], other, 0) for other in column[1:])
-        ]
+    def _stable_fractions(self) -> Iterator[bytes]:
+        return (number for number in self._stable_numbers() if not WHOLE.fullmatch(number))
+
+    def _stable_numbers(self) -> Iterator[bytes]:
+        if len(self.texts) == 1:
+            yield from (found[0] for found in NUMBER.finditer(self.texts[0].content))
+            return
+        for words, is_sorted in self._stable.items():
+            for rows in zip(*(_rows(text, words, is_sorted) for text in self.texts), strict=True):
+                for first, *others in zip(*(row.split() for row in rows), strict=True):
+                    if all(self._are_close(first, other, 0) for other in others):
+                        yield first
 
     @cached_property
     def _stable(self) -> dict[bytes, bool]:
@@ -97,9 +116,9 @@ class Standard:
         for words, rows in first.rows.items():
             others = [text.rows.get(words, []) for text in self.texts[1:]]
             if all(len(other) == len(rows) for other in others):
-                is_same = all(other == rows for other in others)
-                firsts = [[row[:1] for row in table] for table in (rows, *others)]
-                found[words] = not is_same and all(sorted(f) == sorted(firsts[0]) for f in firsts)
+                firsts = sorted(map(_first, rows))
+                is_permuted = all(sorted(map(_first, other)) == firsts for other in others)
+                found[words] = is_permuted and any(other != rows for other in others)
         return found
 
     @cached_property
@@ -108,15 +127,19 @@ class Standard:
 
     @cached_property
     def _noise(self) -> float:
-        sizes = (abs(_value(n)) for n in self.stable_numbers if not WHOLE.fullmatch(n))
+        sizes = (abs(_value(n)) for n in self._stable_fractions())
         return min(NOISE * max(sizes, default=0), MOST_NOISE) if self.tolerance else 0
 
     def _wrong(self, got: Row, known: Sequence[Row]) -> tuple[str, str] | None:
-        for number, first, *others in zip(got, *known, strict=True):
+        for number, first, *others in zip(*(row.split() for row in (got, *known)), strict=True):
             is_stable = all(self._are_close(first, other, 0) for other in others)
-            if is_stable and not self._are_close(first, number, self._noise):
+            if is_stable and not self._is_close_enough(first, number):
                 return number.decode(), first.decode()
         return None
+
+    def _is_close_enough(self, known: bytes, new: bytes) -> bool:
+        """Finding the noise takes a pass over all numbers, which few comparisons need."""
+        return self._are_close(known, new, 0) or self._are_close(known, new, self._noise)
 
     def _are_close(self, first: bytes, second: bytes, noise: float) -> bool:
         if first == second or not self.tolerance:
@@ -127,15 +150,28 @@ class Standard:
         return abs(a - b) <= max(self.tolerance * max(abs(a), abs(b)), noise)
 
 
+def _parted(line: bytes) -> tuple[bytes, Row]:
+    """Its words, with a null for each number and without blanks, and its numbers."""
+    parts = NUMBER.split(line)
+    return b"".join(b"\0".join(parts[::2]).split()), b" ".join(parts[1::2])
+
+
+def _first(row: Row) -> bytes:
+    """That number is the rank or the step."""
+    return row.partition(b" ")[0]
+
+
 def _rows(text: Text, words: bytes, is_sorted: bool) -> list[Row]:
-    """By their first number, which is the rank or the step."""
-    return sorted(text.rows[words], key=lambda row: row[:1]) if is_sorted else text.rows[words]
+    return sorted(text.rows[words], key=_first) if is_sorted else text.rows[words]
 
 
-def _common(rows: Sequence[Row]) -> list[bytes]:
+def _common(rows: Sequence[Sequence[bytes]]) -> list[bytes]:
     """The numbers that a line keeps while its words vary, as those of a date do."""
     common = list(rows[0])
     for row in rows[1:]:
+        if max(len(common), len(row)) > MOST_ALIGNED:
+            common = [a for a, b in zip(common, row, strict=False) if a == b]
+            continue
         blocks = difflib.SequenceMatcher(None, common, row, autojunk=False).get_matching_blocks()
         common = [number for start, _, size in blocks for number in common[start : start + size]]
     return common

@@ -2,14 +2,13 @@
 
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cti.codelet.includes import HEADER_SUFFIXES
-from cti.program import nvcc
+from cti.program import nvcc, response_files
 
 SUFFIXES = {
     "c": (".c",),
@@ -22,6 +21,7 @@ SUFFIXES = {
     ),
 }
 PLAIN_NAMES = {"cc": "gcc", "c++": "g++", "f77": "gfortran", "f95": "gfortran"}
+HEADING = rb"(?im)^(?:\xef\xbb\xbf)?[ \t]*%b\s"
 FOLDERS = ("-I", "-isystem", "-iquote", "-idirafter", "-J")
 WITH_VALUE = (
     *FOLDERS, "-D", "-U", "-L", "-l", "-o", "-x", "-include", "-imacros", "-MF", "-MT", "-MQ",
@@ -53,10 +53,11 @@ class Unit:
     @property
     def is_module(self) -> bool:
         """Others may need its constants and types, though nothing of it is linked."""
-        text = self.source.read_bytes() if self.language == "fortran" else b""
-        return bool(re.search(rb"(?im)^\s*module\s", text)) and not re.search(
-            rb"(?im)^\s*program\s", text
-        )
+        if self.language != "fortran":
+            return False
+        text = self.source.read_bytes()
+        has_program = re.search(HEADING % b"program", text)
+        return not has_program and bool(re.search(HEADING % b"module", text))
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def is_installed(path: Path) -> bool:
 
 def parse(folder: Path, words: Sequence[str]) -> Command:
     compiler, is_nvcc = _short_name(folder, words[0]), Path(words[0]).name == "nvcc"
-    options = list(nvcc.options(folder, words[1:]) if is_nvcc else _options(folder, words[1:]))
+    options = list((nvcc.options if is_nvcc else _options)(folder, words[1:], set()))
     given = {option for option, _ in options}
 
     def paths(*wanted: str) -> tuple[Path, ...]:
@@ -98,7 +99,7 @@ def parse(folder: Path, words: Sequence[str]) -> Command:
         if not ONLY_REPORTS.match(option)
         for word in ([option, value] if option in ("-mllvm", "--param") else [option + value])
     ]
-    forced = tuple(path for path in paths("-include", "-imacros") if path.is_file())
+    forced = tuple(path for path in paths("-include", "-imacros") if os.path.isfile(path))  # noqa: PTH113
     units = []
     for path in paths("") if given.isdisjoint(("-E", "-M", "-MM")) else ():
         language = "cuda" if ("-x", "cu") in options and language_of(path) else language_of(path)
@@ -116,12 +117,12 @@ def parse(folder: Path, words: Sequence[str]) -> Command:
     return Command(tuple(units), tuple(libraries) if links else (), output, links)
 
 
-def _options(folder: Path, words: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _options(folder: Path, words: Sequence[str], read: set[Path]) -> Iterator[tuple[str, str]]:
     """Each option with its value, whether attached or not. A file's option is empty."""
     remaining = iter(words)
     for word in remaining:
-        if word.startswith("@") and (listed := folder / word[1:]).is_file():
-            yield from _options(folder, shlex.split(listed.read_text(errors="replace")))
+        if word.startswith("@"):
+            yield from _options(folder, response_files.words_in(folder / word[1:], read), read)
         elif word in WITH_VALUE:
             yield word, next(remaining, "")
         elif attached := re.fullmatch(r"(-[IDULlJo]|-isystem|-iquote)(.+)", word, re.DOTALL):
@@ -135,7 +136,7 @@ def _short_name(folder: Path, compiler: str) -> str:
     found = _resolved(folder / compiler if "/" in compiler else Path(shutil.which(compiler) or ""))
     name = Path(compiler).name
     clang = "clang++" if "++" in name else "clang"
-    for short in (PLAIN_NAMES.get(name, name), *[clang] * (name in PLAIN_NAMES), name):
+    for short in (PLAIN_NAMES[name], clang, name) if name in PLAIN_NAMES else (name,):
         if (path := shutil.which(short)) and _resolved(Path(path)) == found:
             return short
     return os.path.normpath(folder / compiler) if "/" in compiler else compiler

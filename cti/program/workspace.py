@@ -6,11 +6,12 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterator, Mapping
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from cti import cache
-from cti.errors import InputError
+from cti.errors import TooLargeError
 from cti.program import units
 from cti.program.commands import Commands
 
@@ -19,7 +20,11 @@ MAX_NEIGHBOURS = 2000
 MAX_SCRIPT_BYTES = 8 << 20
 MAX_NEIGHBOUR_BYTES = 256 << 20
 PATH_START = rb"(?:(?<![\w./)}+@-])|(?<=-[BCHIJLSo]))"
-NEIGHBOUR = re.compile(rb"\.\./(\w[\w.-]*)")
+NEIGHBOUR = re.compile(rb"\.\./([\w\x80-\xff][\w\x80-\xff.-]*)")
+"""It gives the first word of a name that has several."""
+PLAIN_PATH = re.compile(r"[\w/.+-]+", re.ASCII)
+ESCAPES = (b"", b"\\", b"$")
+"""What stands before a space in a path: nothing, or what a shell, make or ninja needs."""
 SKIPPED = (".git", ".hg", ".svn")
 
 Listing = dict[str, tuple[int, int]]
@@ -28,8 +33,19 @@ Listing = dict[str, tuple[int, int]]
 
 @contextlib.contextmanager
 def copied(commands: Commands, patched: Mapping[str, bytes] = {}) -> Iterator["Workspace"]:
-    with cache.scratch() as work:
+    with cache.scratch(_place_for_copies()) as work:
         yield Workspace(commands, work.resolve(), patched)
+
+
+def _place_for_copies() -> Path | None:
+    """None for the cache. Few builds survive a space or a colon that their own path lacks."""
+    if PLAIN_PATH.fullmatch(str(cache.location())):
+        return None
+    for folder in (Path(name).resolve() for name in (tempfile.gettempdir(), "/var/tmp", "/tmp")):
+        if PLAIN_PATH.fullmatch(str(folder)) and os.access(folder, os.R_OK | os.W_OK):
+            cache.remove_abandoned(folder)
+            return folder
+    return None
 
 
 class Workspace:
@@ -39,7 +55,12 @@ class Workspace:
         self.mirror = work / "copy"
         """It stands for the file system's root. All but the program's folder is links."""
         self.root = self.mirror / self._original.relative_to("/")
-        spellings = b"|".join(re.escape(os.fsencode(path)) for path in _spellings(self._original))
+        self._moves = {
+            _escaped(path, escape): _escaped(self.root, escape)
+            for escape in reversed(ESCAPES)
+            for path in _spellings(self._original)
+        }
+        spellings = b"|".join(map(re.escape, self._moves))
         self._own_path = re.compile(PATH_START + rb"(?:%b)(?![\w.-])" % spellings)
         self._named_neighbours = set(
             NEIGHBOUR.findall(os.fsencode(" ".join([commands.build, *commands.run])))
@@ -109,49 +130,52 @@ class Workspace:
                     (self.root / name).unlink()
 
     def listing(self) -> Listing:
-        found = ((path, path.lstat()) for path in _walk(self.root, ()))
-        return {
-            str(path.relative_to(self.root)): (facts.st_size, facts.st_mtime_ns)
-            for path, facts in found
-            if stat.S_ISREG(facts.st_mode)
-        }
+        return _files(self._entries())
+
+    def links(self) -> set[Path]:
+        return {Path(entry) for entry in self._entries().values() if entry.is_symlink()}
 
     @contextlib.contextmanager
     def undone(self, written: Path) -> Iterator[None]:
         """Whatever the block writes is moved to `written`, so that every run starts alike."""
-        before, folders = self.listing(), set(filter(Path.is_dir, _walk(self.root, ())))
+        before = _files(old := self._entries())
         spares = {name: self._spare(name, before[name]) for name in before}
         yield
-        after = self.listing()
+        after = _files(new := self._entries())
         for name in after:
             if after[name] != before.get(name):
                 (written / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.root / name).rename(written / name)
-        for folder in set(filter(Path.is_dir, _walk(self.root, ()))) - folders:
-            shutil.rmtree(folder, ignore_errors=True)
+        for name in new.keys() - old.keys():
+            if new[name].is_dir(follow_symlinks=False):
+                shutil.rmtree(new[name], ignore_errors=True)
         for name in before:
             if after.get(name) != before[name]:
                 (self.root / name).parent.mkdir(parents=True, exist_ok=True)
                 _copy_writable(spares[name], self.root / name)
 
+    def _entries(self) -> dict[str, os.DirEntry[str]]:
+        start = len(f"{self.root}/")
+        return {entry.path[start:]: entry for entry in _walk(self.root)}
+
     def _spare(self, name: str, facts: tuple[int, int]) -> Path:
         """The same file in another place. Only what a build made has to be copied for that."""
         for spare in (self._original / name, self.work / "spare" / name):
             with contextlib.suppress(OSError):
-                if (spare.stat().st_size, spare.stat().st_mtime_ns) == facts:
+                if _size_and_time(spare.stat()) == facts:
                     return spare
         spare.parent.mkdir(parents=True, exist_ok=True)
         _copy_writable(self.root / name, spare)
         return spare
 
     def _copy(self) -> None:
-        own = [self.work.parents[1], Path(os.environ.get("CTI_HOME") or "/").resolve()]
+        own = (self.work, cache.location(), Path(os.environ.get("CTI_HOME") or "/").resolve())
         paths, size_bytes = [], 0
-        for path in _walk(self._original, tuple(own)):
+        for path in map(Path, _walk(self._original, {*map(str, own)})):
             paths.append(path)
             size_bytes += path.lstat().st_size
             if size_bytes > MAX_BYTES or len(paths) > MAX_FILES:
-                raise InputError(
+                raise TooLargeError(
                     f"{self._original} holds over {MAX_BYTES >> 30} GiB or {MAX_FILES:,} files, "
                     "and CTI works in a copy. Call it in the program's own folder, or move large "
                     "data out and link to them."
@@ -178,7 +202,7 @@ class Workspace:
             os.utime(path, ns=(facts.st_atime_ns, facts.st_mtime_ns))
 
     def _moved(self, content: bytes) -> bytes:
-        return self._own_path.sub(lambda _: os.fsencode(self.root), content)
+        return self._own_path.sub(lambda found: self._moves[found[0]], content)
 
     def _link_neighbours(self) -> None:
         """So that `../data` and `-I../../include` lead where they did.
@@ -187,9 +211,10 @@ class Workspace:
         """
         for original, copy in zip(self._original.parents, self.root.parents, strict=False):
             with contextlib.suppress(OSError):
-                for _, neighbour in zip(range(MAX_NEIGHBOURS), original.iterdir(), strict=False):
+                for neighbour in itertools.islice(original.iterdir(), MAX_NEIGHBOURS):
                     if not os.path.lexists(target := copy / neighbour.name):
-                        is_named = os.fsencode(neighbour.name) in self._named_neighbours
+                        words = NEIGHBOUR.findall(b"../" + os.fsencode(neighbour.name))
+                        is_named = self._named_neighbours.intersection(words)
                         if not (is_named and _copied_if_small(neighbour, target)):
                             target.symlink_to(neighbour)
 
@@ -198,12 +223,28 @@ def _spellings(folder: Path) -> list[Path]:
     """A shell, and the builds that it configured, may know it through a link."""
     logical = Path(os.environ.get("PWD") or folder)
     is_other = logical != folder and logical.is_absolute() and logical.resolve() == folder
-    return [folder, *[logical] * is_other]
+    return [folder, logical] if is_other else [folder]
+
+
+def _escaped(path: Path, escape: bytes) -> bytes:
+    return os.fsencode(path).replace(b" ", escape + b" ")
+
+
+def _files(entries: Mapping[str, os.DirEntry[str]]) -> Listing:
+    return {
+        name: _size_and_time(entry.stat())
+        for name, entry in entries.items()
+        if entry.is_file(follow_symlinks=False)
+    }
+
+
+def _size_and_time(facts: os.stat_result) -> tuple[int, int]:
+    return facts.st_size, facts.st_mtime_ns
 
 
 def _copied_if_small(source: Path, target: Path) -> bool:
     paths, size_bytes = [], 0
-    for path in itertools.chain([source.resolve()], _walk(source.resolve(), ())):
+    for path in itertools.chain([source.resolve()], map(Path, _walk(source.resolve()))):
         paths.append(path)
         size_bytes += max(path.lstat().st_size, 1 << 14)  # Many files are slow, too.
         if size_bytes > MAX_NEIGHBOUR_BYTES:
@@ -219,11 +260,17 @@ def _copied_if_small(source: Path, target: Path) -> bool:
     return True
 
 
-def _walk(folder: Path, left_out: tuple[Path, ...]) -> Iterator[Path]:
+def _walk(top: Path, left_out: Collection[str] = ()) -> Iterator[os.DirEntry[str]]:
     """Folders come before their contents, and links are not followed."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [f for f in folders if f not in SKIPPED and Path(parent, f) not in left_out]
-        yield from (Path(parent, name) for name in (*folders, *files))
+    folders = [str(top)]
+    for folder in folders:
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    if entry.name in SKIPPED or entry.path in left_out:
+                        continue
+                    folders.append(entry.path)
+                yield entry
 
 
 def _copy_writable(source: Path, target: Path) -> None:

@@ -1,13 +1,16 @@
 """Flags for one source, checked by building: each source says whether it saw them."""
 
+import codecs
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from cti.patching.build_files import can_take_flags, with_flags
-from tests.driver import needs_program
+from tests.driver import THOROUGH, needs_program
 
 FLAGS = ["-DHOT", "-O3"]
 WANTS_THEM = (
@@ -104,6 +107,51 @@ def test_names_and_comments_may_be_in_any_encoding(tmp_path):
     text = with_flags(tmp_path, {"核/é.c": FLAGS})["CMakeLists.txt"]
     assert text.startswith(b"# Gr\xf6\xdfe\n")
     assert "核/é.c".encode() in text
+
+
+@pytest.mark.parametrize(
+    "makefile",
+    [
+        "%.o: %.c\n\t$(CC) -c '$<' -o '$@'\napp: main.o é\\ hot.o\n\t$(CC) *.o -o app\n",
+        "C = gcc\napp:\n\t$(C) main.c 'é hot.c' -o app\n",
+        "app: é\\ hot.o\n\tcc main.c '$<' -o app\né\\ hot.o: é\\ hot.c\n\tcc -c \"$<\"\n",
+    ],
+)
+def test_a_makefile_keeps_its_mark_and_line_ends_and_may_name_any_file(tmp_path, makefile):
+    saved = codecs.BOM_UTF8 + makefile.replace("\n", "\r\n").encode()
+    builds(tmp_path, {"Makefile": saved}, "make app", "é hot.c")
+    patched = (tmp_path / "Makefile").read_bytes()
+    assert patched.rfind(codecs.BOM_UTF8) == 0
+    assert patched.count(b"\n") == patched.count(b"\r\n")
+
+
+PIECES = r"""$ $( ${ ) } ( $(A) $(A:.c=.o) $< $@ $^ A = := += : ; | % %.o %.c hot.c main.c hot.o *.c
+cc -c -o cd && ' " ` \ # define endef include ifdef Makefile wildcard patsubst , .c.o . / [ é
+add_executable( LTLIBRARIES"""
+
+
+@settings(max_examples=1000 if THOROUGH else 60)
+@given(
+    st.sampled_from(["Makefile", "Makefile.am", "CMakeLists.txt", "build.sh"]),
+    st.sampled_from(list(MAKEFILES.values())),
+    st.lists(
+        st.tuples(
+            st.integers(0, 120), st.sampled_from([*PIECES.split(), "\0", " ", "\n", "\n\t", "\r"])
+        )
+    ),
+)
+def test_a_damaged_build_file_gets_the_flags_or_stays(tmp_path_factory, name, text, damage):
+    for at, piece in damage:
+        text = text[:at] + piece + text[at:]
+    write(folder := tmp_path_factory.mktemp("damaged"), {name: text, "hot.c": "", "main.c": ""})
+    assert all(b"-DHOT" in new for new in with_flags(folder, {"hot.c": FLAGS}).values())
+
+
+@pytest.mark.parametrize("sign", ["=", ":="])
+def test_variables_that_multiply_each_other_come_to_an_end(tmp_path, sign):
+    lines = [f"V{n + 1} {sign} {f'$(V{n})' * 10}\n" for n in range(11)]
+    write(tmp_path, {"Makefile": f"V0 = x\n{''.join(lines)}{LINK}", "hot.c": ""})
+    assert can_take_flags(tmp_path, "hot.c")
 
 
 def test_an_included_rule_serves_a_source_in_another_folder(tmp_path):

@@ -130,7 +130,7 @@ def test_what_the_language_keeps_apart_needs_no_test(kernels, name):
 def test_an_edit_that_cannot_be_guarded_is_left_out(kernels):
     assert KERNELS.partition("void unbounded(")[2].partition("\n}\n")[0] in kernels.text
     assert re.fullmatch(
-        r"The original code stays at line \d+ of `unbounded`: an index depends on data .*",
+        r"The original code stays in `unbounded` at line \d+: an index depends on data .*",
         kernels.result.notes[-1],
     )
 

@@ -252,7 +252,8 @@ def test_an_unoptimized_program_without_a_build_file_is_optimized_function_by_fu
 def test_what_no_pragma_says_goes_to_the_build_file_or_is_dropped():
     before, flags = program({"hot.c": SUM}, compiler="clang"), "-O3 -mllvm -unroll-count=2"
     assert carry(before, flags, has_build_file=True).build_flags == tuple(flags.split())
-    assert carry(before, flags).notes == (f"Left out {flags}, for want of a build file.",)
+    (note,) = carry(before, flags).notes
+    assert note.startswith(f"Left out {flags}, which only a command line can give")
 
 
 def test_another_compiler_and_a_missing_macro_are_refused():

@@ -6,22 +6,24 @@ from pathlib import Path
 from cti.extraction.c import impurity, index, probes, wrapping
 from cti.extraction.c.contents import Function, Item, Lines, Loop, Uses
 from cti.extraction.c.slicing import Slicer
-from cti.extraction.front import OUTSIDE, Linked, Site, Slice
+from cti.extraction.front import Linked, Sampled, Site, Slice
+from cti.extraction.obstacles import OUTSIDE
 from cti.extraction.results import Place
 from cti.program.units import Unit
 from cti.program.workspace import Workspace
-from cti.source.edits import Edit
+from cti.source.edits import ENCODING, Edit
 
 LOOP_WORDS = {"for", "while"}
 
 
-def read(workspace: Workspace, units: Sequence[Unit]) -> "CFront":
-    return CFront(workspace, index.listed(workspace, units))
+def read(workspace: Workspace, units: Sequence[Unit], sampled: Sampled) -> "CFront":
+    return CFront(workspace, index.listed(workspace, units, sampled))
 
 
 class CFront:
-    def __init__(self, workspace: Workspace, items: Mapping[Unit, Sequence[Item]]) -> None:
-        self._workspace, self._index = workspace, index.Index(items)
+    def __init__(self, workspace: Workspace, listed: index.Listed) -> None:
+        self._workspace, self._listed, self._index = workspace, listed, index.Index(listed)
+        self.unread = {unit: why for unit, why in listed.items() if isinstance(why, str)}
         self._texts = {Path(file): Path(file).read_bytes() for file in self._index.by_file}
         self._sites: dict[str, Site] = {}
         self._loops: dict[str, Loop] = {}
@@ -62,7 +64,9 @@ class CFront:
     def reread(self, paths: Collection[Path]) -> "CFront":
         items, files = self._index.items, set(map(str, paths))
         changed = [u for u in items if any(item.lines.file in files for item in items[u])]
-        return CFront(self._workspace, {**items, **index.listed(self._workspace, changed)})
+        return CFront(
+            self._workspace, {**self._listed, **index.listed(self._workspace, changed, {})}
+        )
 
     def hooked(self, sites: Mapping[int, Site]) -> Iterable[Edit]:
         hooks: list[Edit] = []
@@ -94,7 +98,10 @@ class CFront:
 
     def _with_headers(self, edits: Sequence[Edit]) -> list[Edit]:
         files = dict.fromkeys(edit.file for edit in edits)
-        return [*(probes.header(file, self._texts[Path(file)]) for file in files), *edits]
+        return [
+            *(probes.header(file, self._texts[Path(file)].decode(ENCODING)) for file in files),
+            *edits,
+        ]
 
     def _site(self, item: Item, function: Function, loop: Loop | None = None) -> Site:
         key = f"{item.lines.file}:{loop.name}" if loop else item.key

@@ -1,7 +1,7 @@
 """A function as a hook or a wrapper must know it, and its loops."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from cti.extraction.c import outlining, placing
 from cti.extraction.c.contents import Function, Parameter
@@ -15,7 +15,9 @@ REFERENCES = {"LVALUEREFERENCE": "reference", "RVALUEREFERENCE": "move"}
 MOVE_OUT = "Move its hot loop into a plain function."
 
 
-def describe(cursor: Cursor, body: Cursor, language: str) -> Function:
+def describe(
+    cursor: Cursor, body: Cursor, language: str, sampled: Collection[int] | None
+) -> Function:
     owner = cursor.parent if cursor.parent and cursor.parent.kind in CLASSES else None
     template, class_template = _template(cursor), _template(owner) if owner else ()
     is_generic = bool(template or class_template)
@@ -42,7 +44,7 @@ def describe(cursor: Cursor, body: Cursor, language: str) -> Function:
         is_public=cursor.is_public,
         class_template=class_template,
         template=template,
-        loops=tuple(outlining.loops(cursor, body, language)) if can_outline else (),
+        loops=tuple(outlining.loops(cursor, body, language, sampled)) if can_outline else (),
         obstacle=_obstacle(cursor, body),
     )
 

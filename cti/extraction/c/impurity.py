@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection
 
+from cti.extraction.obstacles import NO_FILES, NO_RANKS
+
 FILES = re.compile(
     r"(f|fd|fre|p|gz)?open(64|at)?|f?read|f?scanf|f?gets|f?getc|getchar|getline|p?write|fseeko?|mmap"
     r"|system|socket|recv|send|cin|(basic_)?(i|o)?fstream|H5\w+|nc_\w+"
@@ -15,8 +17,6 @@ IMPURE = re.compile(
     r"v?f?printf|f?puts|putchar|fwrite|c(out|err|log)|time|clock(_gettime)?|gettimeofday|getrusage"
     r"|omp_get_wtime|MPI_Wtime|(steady|system)_clock"
 )
-NO_RANKS = "and a replay has no other ranks. Move the computation apart from the MPI calls"
-NO_FILES = "and a replay has none of the program's files. Move the computation apart from the I/O"
 HIDDEN_STATE = "whose state the C library hides. Use rand_r, erand48 or a generator of your own"
 
 

@@ -1,9 +1,8 @@
 """The parser's process: lists the items of some sources, from one pickle file into another."""
 
 import pickle
-import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from cti.extraction.c import functions, usage
@@ -23,13 +22,15 @@ def main(asked: Path, answer: Path) -> None:
     sys.setrecursionlimit(10_000)
     known: dict[tuple[str, str, int], Item | None] = {}  # A header is listed once.
     listed = []
-    for request in pickle.loads(asked.read_bytes()):
+    requests, sampled = pickle.loads(asked.read_bytes())
+    for request in requests:
         assert isinstance(request, Request)
         items = []
         for cursor, in_class in _declarations(front.parse(request, request.sources[0]).cursors):
             place = cursor.identity, cursor.span.file, cursor.offset
             if place not in known:
-                known[place] = _item(cursor, request.language, in_class=in_class)
+                lines = None if sampled is None else sampled.get(Path(cursor.span.file), ())
+                known[place] = _item(cursor, request.language, lines, in_class=in_class)
             items.append(known[place])
         listed.append(list(filter(None, items)))
     answer.write_bytes(pickle.dumps(listed))
@@ -45,12 +46,14 @@ def _declarations(
             yield cursor, in_class
 
 
-def _item(cursor: Cursor, language: str, *, in_class: bool) -> Item | None:
+def _item(
+    cursor: Cursor, language: str, sampled: Collection[int] | None, *, in_class: bool
+) -> Item | None:
     span = text.with_semicolon(cursor.span)
     lines = Lines(span.file, span.start, span.end, span.line, text.last_line(span))
     body = next((child for child in cursor.children if child.kind == "COMPOUND_STMT"), None)
     is_variable = cursor.kind == "VAR_DECL"
-    defines_type = is_variable and bool(re.search(rb"\{", text.of(span).partition(b"=")[0]))
+    defines_type = is_variable and b"{" in text.of(span).partition(b"=")[0]
     is_whole = text.of(span).endswith((b";", b"}"))
     common = cursor.is_external, is_whole and not (in_class or defines_type)
     key, name = cursor.identity, cursor.name
@@ -66,7 +69,7 @@ def _item(cursor: Cursor, language: str, *, in_class: bool) -> Item | None:
     )
     is_implied = cursor.kind == "DESTRUCTOR" or cursor.is_virtual
     implied_by = cursor.parent.identity if cursor.parent and is_implied else None
-    function = functions.describe(cursor, body, language)
+    function = functions.describe(cursor, body, language, sampled)
     return Item(
         key, name, "function", lines, usage.of(cursor), *common, statics, implied_by, function
     )

@@ -1,33 +1,39 @@
 """Making a function of a loop, with parameters for the variables that it shares."""
 
 import re
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 
 from cti.extraction.c import flow, placing, spelling, usage
-from cti.extraction.c.contents import Lines, Loop
-from cti.extraction.c.sharing import CannotOutlineError, Sharing
+from cti.extraction.c.contents import Lines, Loop, Uses
+from cti.extraction.c.sharing import Sharing
+from cti.extraction.obstacles import CannotOutlineError
+from cti.program import typed
 from cti.source.c import text
 from cti.source.c.libclang import Cursor
 from cti.source.edits import Edit
 
 MOST_DEPTH = 3
+PLAIN_DECLARATION = re.compile(r"([\w ]+?\s+)(\w+(\s*,\s*\w+)*);")
 PARALLEL = re.compile(r"omp\s+parallel\b")
 
 
-def loops(function: Cursor, body: Cursor, language: str) -> Iterator[Loop]:
-    """Each comes before those in it. What lies in a parallel region cannot leave that."""
+def loops(
+    function: Cursor, body: Cursor, language: str, sampled: Collection[int] | None
+) -> Iterator[Loop]:
+    """Each comes before those in it. What lies in a parallel region cannot leave that.
+
+    Outlining takes most of a source's time, so only loops with a `sampled` line get their edits.
+    """
 
     def search(code: Cursor, depth: int) -> Iterator[Loop]:
         for child in code.children:
             is_loop = child.kind in flow.LOOPS
-            pragmas = (
-                text.pragmas_above(child.span) if is_loop or child.kind == "COMPOUND_STMT" else ()
-            )
-            is_parallel = any(map(PARALLEL.match, pragmas))
+            is_block = is_loop or child.kind == "COMPOUND_STMT"
+            is_parallel = is_block and any(map(PARALLEL.match, text.pragmas_above(child.span)))
             is_site = (is_loop or is_parallel) and child.span.file == function.span.file
             if is_site:
-                yield _Outliner(function, body, child, language).loop()
+                yield _Outliner(function, body, child, language).loop(sampled)
             if not is_parallel and child.kind != "LAMBDA_EXPR" and depth + is_site < MOST_DEPTH:
                 yield from search(child, depth + is_site)
 
@@ -45,9 +51,11 @@ class _Outliner:
         self._sharing = Sharing(function, body, loop, self._start, self._end, self._is_c)
         self._name = f"{re.sub(r'[^0-9A-Za-z_]', '_', function.name)}_loop_{loop.span.line}"
 
-    def loop(self) -> Loop:
+    def loop(self, sampled: Collection[int] | None) -> Loop:
         first = self._loop.span.line - self._source.count("\n", self._start, self._loop.span.start)
         lines = Lines(self._file, self._start, self._end, first, text.last_line(self._loop.span))
+        if sampled is not None and not any(lines.first <= n <= lines.last for n in sampled):
+            return Loop(lines, Uses(), False, self._name, (), "No sample fell in it.")
         edits: tuple[Edit, ...] = ()
         obstacle = None
         try:
@@ -98,7 +106,8 @@ class _Outliner:
                     arguments.append(f"&{name}")
                     before.append(f"{declared} = *{name}_at;")
                     after.append(f"*{name}_at = {name};")
-        before += [""] * bool(before)
+        if before:
+            before.append("")
         yield from self._moves(parameters, arguments, before, after, by_address)
         yield from self._removals(own)
 
@@ -110,15 +119,14 @@ class _Outliner:
         after: Sequence[str],
         by_address: Sequence[Cursor],
     ) -> Iterator[Edit]:
-        source, ending = self._source, "\r\n" if "\r\n" in self._source else "\n"
+        source = self._source
         margin = spelling.margin(source, self._loop.span.start)
         step = spelling.margin(source, self._body.children[0].span.start)
         step = step.removeprefix(spelling.margin(source, self._function.span.start)) or "    "
         start = self._start - len(spelling.margin(source, self._start))
         is_first = not source[start : self._start].strip() and source[start - 1] == "\n"
-        moved = margin * (not is_first) + self._through_pointers(
-            start if is_first else self._start, by_address
-        )
+        start = start if is_first else self._start
+        moved = ("" if is_first else margin) + self._through_pointers(start, by_address)
         lines = [
             step + line.removeprefix(margin)
             if line.startswith(margin) and line[:1] not in ("#", "")
@@ -126,19 +134,15 @@ class _Outliner:
             for line in moved.replace("\r\n", "\n").split("\n")
         ]
         inside = [
-            *(textwrap.indent(line, step) for line in before),
+            *(step + line if line else line for line in before),
             *lines,
             *(step + line for line in after),
         ]
-        call = spelling.wrapped(f"{margin}{self._name}(", arguments, ");").replace("\n", ending)
+        call = spelling.wrapped(f"{margin}{self._name}(", arguments, ");")
+        call = typed.with_line_ends_of(source, call if is_first else call.lstrip())
         parameters = parameters or ["void"] * self._is_c
         yield from placing.new_function(self._function, self._name, parameters, inside)
-        yield Edit(
-            self._file,
-            start if is_first else self._start,
-            self._end,
-            call if is_first else call.lstrip(),
-        )
+        yield Edit(self._file, start, self._end, call)
 
     def _through_pointers(self, start: int, structs: Sequence[Cursor]) -> str:
         keys, parts, done = {variable.key for variable in structs}, [], start
@@ -163,27 +167,17 @@ class _Outliner:
         outside = (
             outside[self._body.span.start : self._start] + outside[self._end : self._body.span.end]
         )
-        gone = {v.key for v in own if usage.WORD.findall(outside).count(v.name.encode()) == 1}
+        counts = Counter(usage.WORD.findall(outside))
+        gone = {variable.key for variable in own if counts[variable.name.encode()] == 1}
         for statement in (c for c in self._body.children if c.kind == "DECL_STMT"):
             names = [v.name for v in statement.children if v.key in gone and not v.initializer]
-            written = self._source[statement.span.start : statement.span.end]
-            if names and (plain := re.fullmatch(r"([\w ]+?\s+)(\w+(\s*,\s*\w+)*);", written)):
-                kept = [name for name in re.findall(r"\w+", plain[2]) if name not in names]
-                if kept:
-                    yield Edit(
-                        self._file,
-                        statement.span.start,
-                        statement.span.end,
-                        f"{plain[1]}{', '.join(kept)};",
-                    )
-                else:
-                    yield Edit(
-                        self._file,
-                        *spelling.whole_lines(
-                            self._source, statement.span.start, statement.span.end
-                        ),
-                        "",
-                    )
+            start, end = statement.span.start, statement.span.end
+            if not (names and (plain := PLAIN_DECLARATION.fullmatch(self._source, start, end))):
+                continue
+            if kept := [name for name in re.findall(r"\w+", plain[2]) if name not in names]:
+                yield Edit(self._file, start, end, f"{plain[1]}{', '.join(kept)};")
+            else:
+                yield Edit(self._file, *spelling.whole_lines(self._source, start, end), "")
 
     def _declared(self, variable: Cursor) -> str:
         """With its extents as they are written, so that they follow their macros."""

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cti.extraction.c import spelling
-from cti.extraction.c.sharing import CannotOutlineError
+from cti.extraction.obstacles import CannotOutlineError
+from cti.program import typed
 from cti.source.c import text
 from cti.source.c.libclang import Cursor
 from cti.source.edits import Edit
@@ -63,5 +64,5 @@ def _above(old: Cursor, head: str, body: Sequence[str]) -> Edit:
 
 
 def _edit(beside: Cursor, at: int, written: str) -> Edit:
-    ending = "\r\n" if "\r\n" in spelling.source(beside.span.file) else "\n"
-    return Edit(beside.span.file, at, at, written.replace("\n", ending))
+    file = beside.span.file
+    return Edit(file, at, at, typed.with_line_ends_of(spelling.source(file), written))

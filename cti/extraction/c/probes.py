@@ -1,17 +1,17 @@
 """The edits that time and capture C and C++ (runtime/probes.h)."""
 
+import os
 from collections.abc import Iterator
 
 from cti.extraction.c.contents import Function, Item, Lines
 from cti.extraction.probing import RUNTIME
-from cti.source.edits import Edit
+from cti.program import typed
+from cti.source.edits import ENCODING, Edit
 
-MARK = b"\xef\xbb\xbf"
 
-
-def header(file: str, content: bytes) -> Edit:
-    start = len(MARK) * content.startswith(MARK)
-    return Edit(file, start, start, f'#include "{RUNTIME / "probes.h"}"\n#line 1\n')
+def header(file: str, written: str) -> Edit:
+    path, start = os.fsencode(RUNTIME / "probes.h").decode(ENCODING), typed.start_of(written)
+    return Edit(file, start, start, f'#include "{path}"\n#line 1\n')
 
 
 def timed_function(number: int, item: Item, function: Function) -> Edit:
@@ -28,7 +28,8 @@ def hook(number: int, item: Item, function: Function, language: str) -> Iterator
     parts = [f"if (cti_armed[{number}] && cti_wants({number})) {{"]
     if function.template or function.class_template:
         parts.append("cti_instance(__PRETTY_FUNCTION__);")
-    parts += ["cti_parameter(this, 0);"] * function.has_object
+    if function.has_object:
+        parts.append("cti_parameter(this, 0);")
     for parameter in function.parameters:
         size = "0" if parameter.passing in ("reference", "move") else f"sizeof *&{parameter.name}"
         parts.append(f"cti_parameter(&{parameter.name}, {size});")

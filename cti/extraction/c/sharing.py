@@ -8,20 +8,18 @@ from functools import cached_property
 from typing import Literal
 
 from cti.extraction.c import flow, usage
+from cti.extraction.obstacles import CannotOutlineError
 from cti.source.c import text
 from cti.source.c.libclang import Cursor
 
 NAMED_ELSEWHERE = ("DECL_REF_EXPR", "TYPE_REF", "LABEL_REF")
 VARIABLES = ("VAR_DECL", "PARM_DECL")
+CAN_BE_PASSED = (*VARIABLES, "FUNCTION_DECL")
 NAME = re.compile(rb"(?<![\w.])(?<!->)[A-Za-z_]\w*")
 PRAGMA = re.compile(rb"#\s*pragma(?:.*\\\r?\n)*.*")
 CLAUSE = re.compile(rb"\b(\w*private|reduction)\s*\(([^()]*)\)")
 
 Way = Literal["constant", "extern", "own", "value", "reference", "address", "in and out"]
-
-
-class CannotOutlineError(Exception):
-    """A clause on why."""
 
 
 @dataclass
@@ -90,11 +88,7 @@ class Sharing:
             yield "its function defines macros"
         for cursor in (*inside, *(part for v in self.variables for part in v.children)):
             target = cursor.referenced if cursor.kind in NAMED_ELSEWHERE else None
-            if (
-                target
-                and self._is_outer(target)
-                and target.kind not in (*VARIABLES, "FUNCTION_DECL")
-            ):
+            if target and target.kind not in CAN_BE_PASSED and self._is_outer(target):
                 yield f"it needs {target.name}, which only its function knows"
         aliased = set(flow.kept_addresses(self.body))
         if any(map(flow.may_run_own_code, inside)):

@@ -1,5 +1,6 @@
 """Taking out of the sources whatever a function does not reach. Comments and macros stay."""
 
+import functools
 import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -9,11 +10,11 @@ from cti.extraction.c import probes, spelling
 from cti.extraction.c.contents import Item, Uses
 from cti.extraction.c.index import Index
 from cti.extraction.front import Global, Slice, applied
-from cti.program import units
+from cti.program import typed, units
 from cti.program.units import Unit
 from cti.source.edits import ENCODING, Edit
 
-DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(if|el|endif|define|undef)(?:.*\\\r?\n)*.*\n", re.MULTILINE)
+BLANK_LINES = re.compile(r"(?:[ \t\r\f\v]*\n)*")
 COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 
 
@@ -22,6 +23,7 @@ class Slicer:
         self, index: Index, texts: Mapping[Path, bytes], entry: Item, pointed_to: Sequence[Item]
     ) -> None:
         self._index, self._texts, self._entry, self._pointed_to = index, texts, entry, pointed_to
+        self._written = functools.cache(lambda file: texts[Path(file)].decode(ENCODING))
         roots = Uses({item.key: item.name for item in (entry, *pointed_to)})
         self.needed = index.reached([roots], generously=True)
         holders = index.units[entry.key]
@@ -67,16 +69,13 @@ class Slicer:
                     yield self._removal(file, start, max(item.lines.end for item in group))
 
     def _removal(self, file: str, start: int, end: int) -> Edit:
-        written = self._texts[Path(file)].decode(ENCODING)
+        written = self._written(file)
         start = spelling.start_with_comments(written, start)
         start, end = spelling.whole_lines(written, start, end)
-        if written[max(start - 3, 0) : start].replace("\r", "").endswith("\n\n"):
-            rest = written[end:]
-            end += rest.rfind("\n", 0, len(rest) - len(rest.lstrip())) + 1
-        found = list(DIRECTIVE.finditer(COMMENT.sub(" ", written[start:end])))
-        kinds = [directive[1] for directive in found]
-        matters = kinds.count("if") != kinds.count("endif") or {"define", "undef"} & {*kinds}
-        return Edit(file, start, end, "".join(d[0] for d in found) if matters else "")
+        is_after_a_gap = written[max(start - 3, 0) : start].replace("\r", "").endswith("\n\n")
+        if is_after_a_gap and (blank := BLANK_LINES.match(written, end)):
+            end = blank.end()
+        return Edit(file, start, end, typed.left_behind(COMMENT.sub(" ", written[start:end])))
 
     def _marks(self, kept: Collection[Item]) -> Iterator[Edit]:
         for item in kept:

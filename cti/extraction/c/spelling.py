@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from cti.program import typed
 from cti.source.c import text
 from cti.source.edits import ENCODING
 
@@ -43,14 +44,18 @@ def wrapped(start: str, parts: Sequence[str], end: str) -> str:
     return "\n".join(lines) + end
 
 
+def line_start(written: str, at: int) -> int:
+    return max(written.rfind("\n", 0, at) + 1, typed.start_of(written))
+
+
 def margin(written: str, at: int) -> str:
-    line = written[written.rfind("\n", 0, at) + 1 : at]
+    line = written[line_start(written, at) : at]
     return line[: len(line) - len(line.lstrip())]
 
 
 def whole_lines(written: str, start: int, end: int) -> tuple[int, int]:
     """With the margin, the line's end and a comment there, if nothing else is on its lines."""
-    first = written.rfind("\n", 0, start) + 1
+    first = line_start(written, start)
     rest = re.compile(r"[ \t]*(//.*|/\*.*?\*/[ \t]*)?\r?(\n|\Z)").match(written, end)
     return (first, rest.end()) if rest and not written[first:start].strip() else (start, end)
 
@@ -73,12 +78,15 @@ def start_with_pragmas(file: str, start: int) -> int:
 def start_with_comments(written: str, start: int) -> int:
     """Of a declaration: its line's, or that of the comment above it, but not of the file's own."""
     code = _without_comments(written)
-    first = written.rfind("\n", 0, start) + 1
+    first = line_start(written, start)
     if re.search(rb"[;{}]", code[first:start]):
         return start
-    blank = len(code[:first].rstrip())
-    blank = written.find("\n", blank) + 1 if blank else first
-    comment = COMMENT_ABOVE.search(written, min(max(blank, first - LOOKS_BACK), first), first)
+    earliest = max(first - LOOKS_BACK, typed.start_of(written))
+    if before := code[earliest:first].rstrip():
+        earliest = written.find("\n", earliest + len(before)) + 1
+    elif earliest == typed.start_of(written):
+        return first
+    comment = COMMENT_ABOVE.search(written, earliest, first)
     return comment.start() if comment else first
 
 

@@ -9,7 +9,8 @@ from cti.extraction.fortran.code import GROUP, NAME
 from cti.extraction.fortran.effects import Effects, assigned_by
 from cti.extraction.fortran.index import Index
 from cti.extraction.fortran.scopes import Entity, Scope
-from cti.extraction.fortran.sharing import CannotOutlineError, Sharing
+from cti.extraction.fortran.sharing import Sharing
+from cti.extraction.obstacles import CannotOutlineError
 
 KEPT_ATTRIBUTES = ("optional", "pointer", "target", "contiguous", "volatile")
 OF_ALLOCATIONS = ("allocated", "move_alloc")
@@ -31,16 +32,14 @@ class Declarer:
             bounds = fixed or bounds
         elif not self._keeps_bounds(entity):
             bounds = self._assumed(entity)
-            attributes += ["contiguous"] * ("contiguous" not in attributes)
-        if (
-            kind.startswith("character")
-            and ":" not in kind
-            and not self._is_constant(kind[9:], entity.scope)
-        ):
+            if "contiguous" not in attributes:
+                attributes.append("contiguous")
+        length = kind.removeprefix("character") if kind.startswith("character") else ""
+        if ":" not in length and not self._is_constant(length, entity.scope):
             kind = "character(len=*)"
         if not entity.is_procedure and (intent := self._intent(entity)):
             attributes.append(f"intent({intent})")
-        return ", ".join([kind, *attributes]), entity.name + f"({bounds})" * bool(bounds)
+        return ", ".join([kind, *attributes]), f"{entity.name}({bounds})" if bounds else entity.name
 
     def _intent(self, entity: Entity) -> str | None:
         """None where only the compiler can tell whether it may be changed."""
@@ -62,23 +61,19 @@ class Declarer:
     def _keeps_bounds(self, entity: Entity) -> bool:
         """They were worked out when its procedure began."""
         changed = self._effects.surely_changed_in(entity.scope)
-        named = filter(
-            None, (self._index.entity(n, entity.scope) for n in codes.names(entity.bounds))
-        )
-        is_open = entity.bounds.endswith(("*", ":"))
-        return all(
-            not e.is_variable
-            or (
-                e.name not in changed
-                and (e.is_dummy or is_open or self._is_passed_by_element(entity))
-            )
-            for e in named
-        )
+        named = (self._index.entity(name, entity.scope) for name in codes.names(entity.bounds))
+        variables = [one for one in named if one and one.is_variable]
+        if any(variable.name in changed for variable in variables):
+            return False
+        return all(variable.is_dummy for variable in variables) or self._needs_its_bounds(entity)
+
+    def _needs_its_bounds(self, entity: Entity) -> bool:
+        """Whether an assumed shape cannot take their place."""
+        return entity.bounds.endswith(("*", ":")) or self._is_passed_by_element(entity)
 
     def _assumed(self, entity: Entity) -> str:
         lows = _lower_bounds(entity.dimensions)
-        needs_its_own = entity.bounds.endswith(("*", ":")) or self._is_passed_by_element(entity)
-        if needs_its_own or not self._is_constant(" ".join(lows), entity.scope):
+        if self._needs_its_bounds(entity) or not self._is_constant(" ".join(lows), entity.scope):
             raise CannotOutlineError(f"the variables that gave {entity.name} its bounds may change")
         return ",".join(f"{low}:" for low in lows)
 
@@ -92,23 +87,16 @@ class Declarer:
         """If the loop leaves its allocation alone, and its lower bounds are always the same."""
         allocations = self._allocations(entity)
         lows = {tuple(_lower_bounds(codes.split(bounds))) for bounds in allocations}
-        if (
-            len(lows) != 1
-            or not entity.bounds
-            or entity.is_dummy
-            or entity.type.startswith("class")
-        ):
+        is_own_array = entity.bounds and not (entity.is_dummy or entity.type.startswith("class"))
+        if len(lows) != 1 or not is_own_array:
             return None
         (own,) = lows
         names = codes.names(" ".join(own))
         if names or ":" in entity.type or len(own) != len(entity.dimensions):
             return None
         code = [(s, a) for s in entity.scope.family() for a in s.actions if entity.name in a.names]
-        if any(own) and any(
-            self._may_allocate(entity, s, a)
-            for s, a in code
-            if a.kind not in ("allocate", "deallocate")
-        ):
+        others = ((s, a) for s, a in code if a.kind not in ("allocate", "deallocate"))
+        if any(own) and any(self._may_allocate(entity, s, a) for s, a in others):
             return None
         if any(self._may_allocate(entity, s, a) for s, a in self._sharing.code):
             return None
@@ -125,16 +113,14 @@ class Declarer:
         if action.kind == "assignment" and action.target == name:
             return not self._keeps_shape(entity, scope, action.text)
         asked = (m for m in action.mentions if m.name in OF_ALLOCATIONS and m.arguments)
-        return any(name in codes.names(m.arguments or "") for m in asked) or self._is_handed_over(
-            name, scope, action
-        )
+        is_asked_for = any(name in codes.names(mention.arguments or "") for mention in asked)
+        return is_asked_for or self._is_handed_over(name, scope, action)
 
     def _takes_bounds(self, entity: Entity, scope: Scope, action: Action) -> bool:
         """Whether it may get the lower bounds of another array."""
         if action.kind == "assignment" and action.target == entity.name:
-            return bool(codes.root(action.text)) and not self._keeps_shape(
-                entity, scope, action.text
-            )
+            is_a_copy = bool(codes.root(action.text))
+            return is_a_copy and not self._keeps_shape(entity, scope, action.text)
         return action.target == "move_alloc" or self._is_handed_over(entity.name, scope, action)
 
     def _is_handed_over(self, name: str, scope: Scope, action: Action) -> bool:
@@ -152,12 +138,8 @@ class Declarer:
             other = self._index.entity(mention.name, scope)
             if mention.arguments is not None and mention.name not in ("abs", "sqrt", "max", "min"):
                 return False
-            if (
-                other
-                and other.bounds
-                and other is not entity
-                and not self._are_alike(entity, other)
-            ):
+            is_another_array = other is not None and other is not entity and other.bounds
+            if other and is_another_array and not self._are_alike(entity, other):
                 return False
         return True
 

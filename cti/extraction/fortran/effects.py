@@ -47,10 +47,8 @@ class Effects:
                 keyword, code = codes.match(rf"(?:({NAME})=(?!=))?(.*)", argument) or ("", argument)
                 for callee in callees:
                     name = keyword or "".join(callee.dummies[place : place + 1])
-                    yield (
-                        code,
-                        None if mention.name in callee.entries else callee.entities.get(name),
-                    )
+                    is_an_entry = mention.name in callee.entries
+                    yield code, None if is_an_entry else callee.entities.get(name)
                 if is_unknown and not callees:
                     yield code, None
 
@@ -79,9 +77,8 @@ class Effects:
     def _may_change(self, dummy: Entity | None) -> bool:
         if dummy is None or dummy.attributes & {"out", "inout", "pointer"}:
             return True
-        return dummy.attributes.isdisjoint(("in", "value")) and dummy.name in self.changed_in(
-            dummy.scope
-        )
+        is_read_only = dummy.attributes & {"in", "value"}
+        return not is_read_only and dummy.name in self.changed_in(dummy.scope)
 
 
 def _is_assigned(dummy: Entity) -> bool:
@@ -94,8 +91,10 @@ def _is_assigned(dummy: Entity) -> bool:
 def assigned_by(action: Action) -> set[str]:
     """A pointer or an associate name counts as a change to what it stands for."""
     parts = [*action.counters]
-    if action.kind in ("assignment", "pointing"):
-        parts += [action.target, *[action.text] * (action.kind == "pointing")]
+    if action.kind == "assignment":
+        parts.append(action.target)
+    elif action.kind == "pointing":
+        parts += [action.target, action.text]
     elif action.kind in CHANGE_THEIR_ITEMS or (action.kind == "select" and "=>" in action.text):
         parts += (codes.split(item, "=")[-1].lstrip(">") for item in action.items)
     elif action.kind == "read":
@@ -103,7 +102,7 @@ def assigned_by(action: Action) -> set[str]:
     elif action.kind in actions.TRANSFERS.split("|"):
         parts += (item.rpartition("=")[2] for item in action.items if item.startswith("io"))
         parts += codes.names(action.text) & {*action.items[:1]}
-        parts += (found for found in actions.IMPLIED_COUNTER.findall(action.text))
+        parts += actions.IMPLIED_COUNTER.findall(action.text)
     return set(filter(None, map(codes.root, parts)))
 
 

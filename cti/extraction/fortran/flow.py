@@ -54,21 +54,17 @@ class Flow:
             left = self.left_by(at)
             if not left:
                 return [end]
-            return [*self.after(left), *[self._next_round(left)] * (action.kind == "cycle")]
+            again = [self._next_round(left)] if action.kind == "cycle" else []
+            return [*self.after(left), *again]
         return [self.labels.get(label, end) for label in action.labels if action.kind != "do"]
 
     def left_by(self, at: int) -> Construct | None:
         """The one that an `exit` or `cycle` names, or else the innermost loop."""
         name = self._actions[at].name
-        outward = reversed(self._around[at])
-        return next(
-            (
-                c
-                for c in outward
-                if (self._actions[c.first].name == name if name else self.is_loop(c))
-            ),
-            None,
-        )
+        for construct in reversed(self._around[at]):
+            if self._actions[construct.first].name == name if name else self.is_loop(construct):
+                return construct
+        return None
 
     def after(self, construct: Construct) -> Iterator[int]:
         return self._onward(construct.last, self._around[construct.first])
@@ -101,9 +97,8 @@ class Flow:
                 return True
             if name not in self._actions[at].sets:
                 hiding = self.constructs.get(at) if name in self._actions[at].indices else None
-                pending += (
-                    fresh := set(self.after(hiding) if hiding else self.following(at)) - seen
-                )
+                fresh = set(self.after(hiding) if hiding else self.following(at)) - seen
+                pending += fresh
                 seen |= fresh
         return False
 

@@ -16,10 +16,10 @@ from cti.extraction.fortran.outlining import Outliner
 from cti.extraction.fortran.reach import Reach
 from cti.extraction.fortran.rows import Files
 from cti.extraction.fortran.scopes import PROCEDURES, Scope
-from cti.extraction.fortran.sharing import CannotOutlineError
 from cti.extraction.fortran.slicing import Slicer
 from cti.extraction.fortran.writing import Pen
-from cti.extraction.front import OUTSIDE, Linked, Site, Slice
+from cti.extraction.front import Linked, Sampled, Site, Slice
+from cti.extraction.obstacles import OUTSIDE, CannotOutlineError
 from cti.extraction.results import Place
 from cti.program.units import Unit
 from cti.program.workspace import Workspace
@@ -28,16 +28,19 @@ from cti.source.edits import Edit
 FEW_STATEMENTS = 60
 
 
-def read(workspace: Workspace, units: Sequence[Unit]) -> "FortranFront":
+def read(workspace: Workspace, units: Sequence[Unit], sampled: Sampled) -> "FortranFront":
+    """It prepares a loop only when asked for that, and so has no use for the samples."""
     files = Files()
     return FortranFront(workspace, files, {unit: _scopes(unit, files) for unit in units})
 
 
 class FortranFront:
     def __init__(
-        self, workspace: Workspace, files: Files, units: Mapping[Unit, Sequence[Scope]]
+        self, workspace: Workspace, files: Files, units: Mapping[Unit, Sequence[Scope] | str]
     ) -> None:
-        self._workspace, self._files, self._index = workspace, files, Index(units)
+        self._workspace, self._files, self._units = workspace, files, units
+        self.unread = {unit: why for unit, why in units.items() if isinstance(why, str)}
+        self._index = Index({u: () if isinstance(own, str) else own for u, own in units.items()})
         self._effects, self._flow_of = Effects(self._index), functools.cache(Flow)
         self._loops_in = functools.cache(lambda scope: self._finder(scope).loops())
         runnable = (scope for scope in self._index.scopes if scope.kind in ("program", *PROCEDURES))
@@ -65,11 +68,9 @@ class FortranFront:
 
     def named(self, name: str) -> Sequence[Site]:
         """Also as the linker spells it, and with its module: `grid::smooth`."""
-        wanted = (
-            name.lower().removeprefix("__").replace("_mod_", "::")
-            if "_MOD_" in name
-            else name.lower()
-        )
+        wanted = name.lower()
+        if "_MOD_" in name:
+            wanted = wanted.removeprefix("__").replace("_mod_", "::")
         return [self._site(scope) for scope in self._by_key.values() if wanted in _spellings(scope)]
 
     def timed(self, sites: Mapping[int, Site]) -> Iterable[Edit]:
@@ -83,8 +84,8 @@ class FortranFront:
         return self._edits[loop.key]
 
     def reread(self, paths: Collection[Path]) -> "FortranFront":
-        files, units = self._files.without(paths), dict(self._index.units)
-        for unit, tops in units.items():
+        files, units = self._files.without(paths), dict(self._units)
+        for unit, tops in self._index.units.items():
             if any(scope.file in paths for top in tops for scope in top.family()):
                 units[unit] = _scopes(unit, files)
         return FortranFront(self._workspace, files, units)
@@ -105,9 +106,8 @@ class FortranFront:
         kept = Kept(self._index, self._effects, roots)
         yield Slicer(self._index, self._files, roots, kept, kept).slice()
         procedures = [scope for scope in self._by_key.values() if scope.host.kind != "program"]
-        yield Slicer(
-            self._index, self._files, roots, kept, Kept(self._index, self._effects, procedures)
-        ).slice()
+        everything = Kept(self._index, self._effects, procedures)
+        yield Slicer(self._index, self._files, roots, kept, everything).slice()
 
     def wrapper(
         self, site: Site, instance: str, source: str, symbols: Sequence[Linked]
@@ -156,30 +156,30 @@ class FortranFront:
     def _outline(self, key: str, loop: Loop) -> str | None:
         self._loops[key] = loop
         try:
-            self._edits[key] = Outliner(
-                self._index, self._effects, self._files, self._flow_of, loop
-            ).edits()
+            outliner = Outliner(self._index, self._effects, self._files, self._flow_of, loop)
+            self._edits[key] = outliner.edits()
         except CannotOutlineError as error:
             return f"It cannot become a subroutine, since {error}. Move it into one yourself."
         return None
 
     def _place(self, scope: Scope, loop: Loop | None) -> Place:
-        first, *_, last = [*loop.statements] * 2 if loop else (scope.head, scope.end)
+        ends = loop.statements if loop else (scope.head, scope.end)
         name = "main" if scope.kind == "program" else scope.name
-        return Place(
-            name, self._workspace.name(scope.file), first.first, last.last, loop is not None
-        )
+        file = self._workspace.name(scope.file)
+        return Place(name, file, ends[0].first, ends[-1].last, is_loop=loop is not None)
 
     def _finder(self, scope: Scope) -> Finder:
         return Finder(self._index, scope, self._flow_of(scope))
 
 
-def _scopes(unit: Unit, files: Files) -> list[Scope]:
-    """Empty if the build has deleted a header of it. It then counts as code without source."""
+def _scopes(unit: Unit, files: Files) -> list[Scope] | str:
+    """Or a clause on why it cannot be read, as when the build has deleted a header of it."""
     try:
         return parsing.scopes(unit, statements.read(unit, files))
-    except (OSError, CtiError):
-        return []
+    except (OSError, CtiError) as error:
+        return str(error)
+    except RecursionError:
+        return "it nests too deeply"
 
 
 def _key(scope: Scope) -> str:

@@ -7,14 +7,13 @@ from cti.extraction.fortran import code as codes
 from cti.extraction.fortran.actions import TRANSFERS, Action
 from cti.extraction.fortran.index import Index
 from cti.extraction.fortran.scopes import Scope
+from cti.extraction.obstacles import NO_FILES, NO_RANKS
 
 CONSOLE = ("*", "6", "0", "output_unit", "error_unit")
 MPI = re.compile(r"p?mpi_(?!abort|wtime|finalize)\w+")
 FILES = re.compile(r"system|execute_command_line|getarg|get_command\w*|nf(90)?_\w+|h5\w+")
 RANDOM = re.compile(r"random_(number|seed|init)|[is]?rand|ran")
 CLOCKS = re.compile(r"cpu_time|system_clock|date_and_time|[de]time|second|(omp_get_|mpi_)wtime")
-NO_FILES = "and a replay has none of the program's files. Move the computation apart from the I/O"
-NO_RANKS = "and a replay has no other ranks. Move the computation apart from the MPI calls"
 HIDDEN = "whose state Fortran's library hides. Draw the numbers beforehand"
 
 

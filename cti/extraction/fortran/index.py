@@ -58,9 +58,8 @@ class Index:
             module, original = self.modules.get(use.module), use.renamed.get(name, name)
             if name in use.renamed or not (use.is_only or name in use.renamed.values()):
                 if module is None:
-                    found += [original] * bool(
-                        name in use.renamed or FROM_A_LIBRARY.fullmatch(name)
-                    )
+                    if name in use.renamed or FROM_A_LIBRARY.fullmatch(name):
+                        found.append(original)
                 elif module is not scope and not module.hides(original):
                     found += self.find(original, module, trail)
         if _may_have_more(found) and (outer := self.outer(scope)):

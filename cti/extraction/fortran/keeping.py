@@ -28,7 +28,8 @@ class Kept:
             *(e.name for e in self.reach.entities),
         }
         count = -1
-        while count < (count := len(self.reach.trail)):
+        while count < len(self.reach.trail):
+            count = len(self.reach.trail)
             self.reach.add(*self._beside())
             self.reach.add_unnamed()
 
@@ -47,9 +48,8 @@ class Kept:
         return set(map(_global, self.variables))
 
     def has(self, name: str, scope: Scope) -> bool:
-        return (scope, name) in self.reach.trail or scope.procedures.get(
-            name
-        ) in self.reach.procedures
+        procedure = scope.procedures.get(name)
+        return (scope, name) in self.reach.trail or procedure in self.reach.procedures
 
     def needs_library(self, name: str) -> bool:
         prefix = LIBRARIES.get(name, "")
@@ -71,9 +71,7 @@ class Kept:
                 if is_whole or any(entity in reach.entities for entity in entities):
                     is_forced = not declaration.head and any(e in reach.entities for e in entities)
                     yield from (e for e in entities if is_forced or not self._is_from_library(e))
-            for word in {
-                w for kind in scope.implicit.values() for w in re.findall(r"[a-z]\w*", kind)
-            }:
+            for word in set(re.findall(r"[a-z]\w*", " ".join(scope.implicit.values()))):
                 reach.add_name(word, scope)
 
     def _declared(self, declaration: Declaration, scope: Scope) -> list[Entity]:

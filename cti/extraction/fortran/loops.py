@@ -75,7 +75,8 @@ class Finder:
                     yield from self._search(at + 1, last, depth + 1, is_in_nest=is_nest)
             elif action.kind in ("where", "forall") or self._works_on_arrays(action):
                 last = self._flow.constructs[at].last if at in self._flow.constructs else at
-                yield from [Loop(self._scope, at, last)] * (not is_in_nest)
+                if not is_in_nest:
+                    yield Loop(self._scope, at, last)
             at = last + 1
 
     @property

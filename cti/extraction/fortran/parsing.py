@@ -116,9 +116,8 @@ class _Parser:
             return False
         else:
             has_begun = not all(map(_may_precede_declarations, scope.body))
-            if (has_begun and not code.startswith("data")) or not declaring.declare(
-                scope, statement
-            ):
+            may_declare = not has_begun or code.startswith("data")
+            if not (may_declare and declaring.declare(scope, statement)):
                 return False
             if not (has_begun or statement.is_include):
                 scope.body[:] = [earlier for earlier in scope.body if not earlier.is_directive]

@@ -51,7 +51,8 @@ class Reach:
     def add_unnamed(self) -> None:
         """What runs though no code names it: operators, finalizers and the types of objects."""
         count = -1
-        while count < (count := len(self.entities) + len(self.procedures)):
+        while count < len(self.entities) + len(self.procedures):
+            count = len(self.entities) + len(self.procedures)
             for entity in list(self.entities):
                 self._pending += self._index.extensions.get(entity.name, ())
                 for binding in entity.bindings:

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from cti.errors import CtiError
 from cti.execution import process
-from cti.program import units
+from cti.execution.measurement import TrialError
+from cti.program import typed, units
 from cti.program.units import Unit
 from cti.source.edits import ENCODING
 
 SECONDS = 120
 MARKER = re.compile(r'# (\d+) "(.*)"( 1)?[ \d]*')
-MARK = "\xef\xbb\xbf"
+ESCAPE = re.compile(r"\\([0-7]{3}|.)")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Files:
         if file not in self.texts:
             self.texts[file] = text = file.read_bytes().decode(ENCODING)
             ends = (found.end() for found in re.finditer("\n", text))
-            self._starts[file] = [len(MARK) * text.startswith(MARK), *ends, len(text)]
+            self._starts[file] = [typed.start_of(text), *ends, len(text)]
         return self.texts[file]
 
     def offset(self, file: Path, line: int) -> int:
@@ -70,7 +71,7 @@ def read(unit: Unit, files: Files) -> list[Row]:
         if marker := MARKER.fullmatch(text):
             if marker[3] and file:  # The #include itself has come before, as an empty line.
                 rows.append(Row(Path(marker[2]).name, file, number - 1, includes=True))
-            named = Path(os.path.realpath(unit.folder / os.fsdecode(marker[2].encode(ENCODING))))
+            named = path_in(unit.folder, ESCAPE.sub(_unescaped, marker[2]))
             file, number = named if is_own(named) else None, int(marker[1])
         elif file:
             rows.append(Row(text.rstrip("\r"), file, number))
@@ -78,9 +79,18 @@ def read(unit: Unit, files: Files) -> list[Row]:
     return rows
 
 
+def path_in(folder: Path, name: str) -> Path:
+    """Of the file that a source names so."""
+    return Path(os.path.realpath(folder / os.fsdecode(name.encode(ENCODING)).replace("\0", "")))
+
+
 def is_own(file: Path) -> bool:
     """A library's headers are not read."""
-    return file.is_file() and not units.is_installed(file)
+    return os.path.isfile(file) and not units.is_installed(file)  # noqa: PTH113
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 8) & 0xFF) if len(escape[1]) == 3 else escape[1]
 
 
 def _preprocessed(unit: Unit) -> str:
@@ -89,5 +99,5 @@ def _preprocessed(unit: Unit) -> str:
         command = [unit.compiler, *unit.flags, *folders, "-cpp", "-E", "-w", str(unit.source)]
         done = process.run([*command, "-o", output.name], seconds=SECONDS, folder=unit.folder)
         if done.code:
-            raise CtiError(f"The preprocessor fails on {unit.source.name}:\n{done.log}")
+            raise CtiError(f"the preprocessor fails: {TrialError.from_compiler(done.log)}")
         return Path(output.name).read_bytes().decode(ENCODING)

@@ -4,13 +4,15 @@ import itertools
 import re
 import string
 
-from cti.extraction.fortran import declaring, writing
+from cti.extraction.fortran import declaring
 from cti.extraction.fortran.effects import Effects
 from cti.extraction.fortran.flow import Flow
 from cti.extraction.fortran.loops import Loop
 from cti.extraction.fortran.rows import Files
 from cti.extraction.fortran.scopes import Scope
-from cti.extraction.fortran.sharing import CannotOutlineError, Sharing
+from cti.extraction.fortran.sharing import Sharing
+from cti.extraction.obstacles import CannotOutlineError
+from cti.program import typed
 
 MAY_BE_DECLARATIONS = ("other", "assignment", "directive", "include", "entry", "format")
 
@@ -62,8 +64,8 @@ def check_constructs(loop: Loop, flow: Flow) -> None:
 def check_text(loop: Loop, files: Files) -> None:
     first, last, host = loop.statements[0], loop.statements[-1], loop.scope.host
     text = files.text(first.file)
-    kinds = [found[1] for found in writing.CONDITION.finditer(text[first.start : last.end])]
-    if kinds.count("if") != kinds.count("endif") or not (first.is_editable and last.is_editable):
+    is_whole = typed.has_whole_conditions(text[first.start : last.end])
+    if not (is_whole and first.is_editable and last.is_editable):
         raise CannotOutlineError("an #if or a macro begins or ends in it")
     if re.search(r"(?m)^#\s*(define|undef)", text[host.head.start : host.end.end]):
         raise CannotOutlineError("its procedure defines macros")

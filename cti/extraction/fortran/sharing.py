@@ -12,13 +12,11 @@ from cti.extraction.fortran.loops import Loop
 from cti.extraction.fortran.reach import Reach
 from cti.extraction.fortran.scopes import Entity, Scope
 from cti.extraction.fortran.statements import Statement
+from cti.extraction.obstacles import CannotOutlineError
 
 NUMBERS = ("integer", "real", "double", "complex", "logical")
+COPIED_WHOLE = ("parameter", "enumeration", "interface")
 SEEN_ELSEWHERE = {"target", "pointer", "allocatable", "volatile", "equivalence", "threadprivate"}
-
-
-class CannotOutlineError(Exception):
-    """A clause on why."""
 
 
 class Sharing:
@@ -47,9 +45,8 @@ class Sharing:
             for declaration in scope.declarations:
                 if declaration.kind in ("use", "implicit") and declaration.statements[0].include:
                     self._include(declaration.statements[0].include, scope)
-            self._need_all(
-                {w for kind in scope.implicit.values() for w in declaring.type_words(kind)}, scope
-            )
+            for kind in dict.fromkeys(scope.implicit.values()):
+                self._need_all(declaring.type_words(kind), scope)
         self._need_all(_names(loop.actions) | self.dormant, loop.scope)
 
     @property
@@ -69,9 +66,8 @@ class Sharing:
             return False
         flow = self._flow_of(loop.scope)
         after = flow.after(Construct(loop.first, loop.last))
-        if self._is_live(entity, loop.scope, [loop.first], loop.last + 1) or self._is_live(
-            entity, loop.scope, after
-        ):
+        is_read_first = self._is_live(entity, loop.scope, [loop.first], loop.last + 1)
+        if is_read_first or self._is_live(entity, loop.scope, after):
             return False
         users = [s for s in owner.family() if self._index.meaning(name, s) is entity]
         later = (s for s in users if s is not owner or entity.is_saved)
@@ -126,36 +122,25 @@ class Sharing:
         for declaration in entity.declarations:
             if include := declaration.statements[0].include:
                 self._include(include, entity.scope)
-            elif declaration.kind in ("parameter", "enumeration", "interface") or is_constants(
-                entity
-            ):
-                self._need_all(
-                    (
-                        name
-                        for name, _ in declaration.items
-                        if declaration.kind != "type" or is_constants(entity)
-                    ),
-                    entity.scope,
-                )
+            elif declaration.kind in COPIED_WHOLE or is_constants(entity):
+                self._need_all((name for name, _ in declaration.items), entity.scope)
         if entity.common is not None and (
             "threadprivate" in entity.attributes or self._is_seen_by_callees(entity.common)
         ):
             self._declare_common(entity.common, entity.scope)
 
     def _include(self, include: Statement, scope: Scope) -> None:
-        if include not in self.includes:
-            self.includes.add(include)
-            for declaration in (
-                d for d in scope.declarations if d.statements[0].include is include
-            ):
-                for entity in filter(
-                    None, (scope.entities.get(name) for name, _ in declaration.items)
-                ):
-                    if declaration.kind == "common" and entity.common is not None:
-                        self._declare_common(entity.common, scope)
-                    self._need_all(entity.words, scope)
-                    if entity.is_dummy or declaration.kind == "parameter":
-                        self._need(entity)
+        if include in self.includes:
+            return
+        self.includes.add(include)
+        for declaration in (d for d in scope.declarations if d.statements[0].include is include):
+            declared = (scope.entities.get(name) for name, _ in declaration.items)
+            for entity in filter(None, declared):
+                if declaration.kind == "common" and entity.common is not None:
+                    self._declare_common(entity.common, scope)
+                self._need_all(entity.words, scope)
+                if entity.is_dummy or declaration.kind == "parameter":
+                    self._need(entity)
 
     def _declare_common(self, block: str, scope: Scope) -> None:
         """One statement may declare several blocks."""

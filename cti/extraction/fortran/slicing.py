@@ -24,13 +24,8 @@ class Slicer:
     def __init__(
         self, index: Index, files: Files, roots: Sequence[Scope], named: Kept, kept: Kept
     ) -> None:
-        self._index, self._files, self._entry, self._named, self._kept = (
-            index,
-            files,
-            roots[0],
-            named,
-            kept,
-        )
+        self._index, self._files, self._entry = index, files, roots[0]
+        self._named, self._kept = named, kept
         self._public: dict[Scope, list[str]] = defaultdict(list)
         """Private things become public. A compiler would fold a variable that nothing left sets."""
         for scope, name in [
@@ -122,10 +117,9 @@ class Slicer:
 
     def _renamings(self, pen: Pen, scope: Scope) -> Iterator[Edit]:
         """A name that has become public must not meet its namesake."""
-        for use in (
-            use for use in scope.uses if not use.is_only and use.module in self._index.modules
-        ):
-            module = self._index.modules[use.module]
+        for use in scope.uses:
+            if use.is_only or not (module := self._index.modules.get(use.module)):
+                continue
             names = [
                 name for name in self._public.get(module, ()) if self._has_namesake(name, module)
             ]

@@ -1,6 +1,5 @@
 """A source's statements, with those that it includes, each with its place in the text as typed."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -66,7 +65,7 @@ class _Reader:
     def __init__(self, unit: Unit, files: Files) -> None:
         self._unit, self._files = unit, files
         self._form = Form.of(str(unit.source), unit.flags)
-        self._width = lines.fixed_width(unit.flags) or None
+        self._width = (lines.fixed_width(unit.flags) or None) if self._form.is_fixed else None
         self._has_openmp = "-fopenmp" in unit.flags or "-fopenmp-simd" in unit.flags
         self.found: list[Statement] = []
         self._open: Statement | None = None
@@ -81,9 +80,7 @@ class _Reader:
             outermost, text = includes[0] if includes else None, self._enabled(row.text)
             if row.includes:
                 includes.append(self._begin(row, 0, outermost, f"#{row.text}"))
-            elif named := lines.INCLUDE.fullmatch(
-                text[: self._width if self._form.is_fixed else None]
-            ):
+            elif named := lines.INCLUDE.fullmatch(text[: self._width]):
                 include = self._begin(row, 0, outermost, f"#{named[1]}")
                 if len(includes) < lines.MAX_INCLUDE_DEPTH and (file := self._find(named[1])):
                     self.read(self._files.rows(file), [*includes, include])
@@ -98,7 +95,7 @@ class _Reader:
 
     def _find(self, name: str) -> Path | None:
         folders = (self._unit.source.parent, *self._unit.includes, self._unit.folder)
-        found = (Path(os.path.realpath(folder / name)) for folder in folders)
+        found = (source_rows.path_in(folder, name) for folder in folders)
         return next(filter(source_rows.is_own, found), None)
 
     def _begin(self, row: Row, column: int, include: Statement | None, code: str = "") -> Statement:
@@ -127,11 +124,8 @@ class _Reader:
             whole = lines.untabbed(LABEL_BEFORE_TAB.sub(lambda found: found[0].strip(), text))
             shift, text = len(text) - len(whole), whole[: self._width]
             is_marked = text[: FIELD - 1].isspace() and text[FIELD - 1 : FIELD] not in " 0"
-            if (
-                not text.strip()
-                or text[0] in "cCdD*"
-                or (text.lstrip()[0] == "!" and not is_marked)
-            ):
+            is_comment = text.lstrip().startswith("!") and not is_marked
+            if is_comment or not text.strip() or text[0] in "cCdD*":
                 return
             label, text = text[: FIELD - 1].replace(" ", ""), text[FIELD:]
             margin, continues = FIELD + shift, is_marked

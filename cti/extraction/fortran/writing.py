@@ -1,5 +1,6 @@
 """Writing statements in a file's own form, and editing the file by whole statements."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,12 +11,12 @@ from cti.extraction.fortran import code as codes
 from cti.extraction.fortran.rows import Files
 from cti.extraction.fortran.scopes import Scope
 from cti.extraction.fortran.statements import Statement
+from cti.program import typed
 from cti.source.edits import Edit
 from cti.source.loops.fortran.layout import FIELD
 
 FREE_WIDTH, FIXED_WIDTH, STEP = 100, 72, 2
 WORD = re.compile(r"(?:[\w$.'\"]|[^\x00-\x7f])*(?:\*\*|//|::|=>|\(/|/\)|[<>=/]=|.)? *")
-CONDITION = re.compile(r"^#[ \t]*(if|el|endif|define|undef)(?:.*\\\r?\n)*.*\n", re.MULTILINE)
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
@@ -36,7 +37,7 @@ def spaced(code: str) -> str:
 class Pen:
     def __init__(self, scope: Scope, files: Files) -> None:
         self._files, self.is_fixed, self._width = files, scope.form.is_fixed, scope.form.width
-        self._ending = "\r\n" if "\r\n" in files.text(scope.file) else "\n"
+        self._ending = typed.line_end(files.text(scope.file))
         self._is_upper = self.typed(scope.end).partition("!")[0].isupper()
 
     def lines(self, text: str, indent: int = 0, label: str = "") -> str:
@@ -111,10 +112,7 @@ class Pen:
             start = self._start_with_comments(first)
             if blank := re.compile(r"([ \t]*\r?\n)*").match(whole, end):
                 end = blank.end()
-        found = list(CONDITION.finditer(whole[start:end]))
-        kinds = [directive[1] for directive in found]
-        matters = kinds.count("if") != kinds.count("endif") or {"define", "undef"} & {*kinds}
-        return Edit(str(first.file), start, end, "".join(d[0] for d in found) if matters else "")
+        return Edit(str(first.file), start, end, typed.left_behind(whole[start:end]))
 
     def _start_with_comments(self, statement: Statement) -> int:
         comment, line = r"[cC*]|\s*!" if self.is_fixed else r"\s*!", statement.first
@@ -131,22 +129,15 @@ class Pen:
 
     def _wrapped(self, code: str, indent: int, label: str) -> Iterable[str]:
         if self.is_fixed:
-            width, lead, more = (
-                FIXED_WIDTH,
-                f"{label:>5} " + " " * indent,
-                "     &" + " " * (indent + 4),
-            )
+            width, lead = FIXED_WIDTH, f"{label:>5} " + " " * indent
+            more = "     &" + " " * (indent + 4)
         else:
-            width, lead, more = (
-                FREE_WIDTH - 2,
-                f"{label} ".lstrip().ljust(indent),
-                " " * (indent + 4),
-            )
+            width, lead = FREE_WIDTH - 2, f"{label} ".lstrip().ljust(indent)
+            more = " " * (indent + 4)
         rows = [lead]
         parts = re.findall(r".*?(?:, |//|$)", code)
-        for part in (
-            w for p in parts for w in ([p] if len(more + p) <= width else WORD.findall(p))
-        ):
+        fitting = ([part] if len(more + part) <= width else WORD.findall(part) for part in parts)
+        for part in itertools.chain.from_iterable(fitting):
             if len(rows[-1] + part.rstrip()) > width and rows[-1] not in (lead, more):
                 rows[-1] = rows[-1].rstrip() + " &" * (not self.is_fixed)
                 rows.append(more)

@@ -53,15 +53,7 @@ class _Piece:
 def tables(record: Record, program: Program, language: str, folder: Path) -> list[Table]:
     """Those that are passed come first. What `program` has no type for stays bytes."""
     writer = _Writer(record, language, folder)
-    parameters: Sequence[tuple[Parameter | None, m.Type | None]] = [(None, None)] * len(
-        record.arguments
-    )
-    if program.signature and program.entry:
-        types = (variable.type for variable in program.functions[program.entry].parameters)
-        if len(known := list(zip(program.signature.parameters, types, strict=True))) == len(
-            parameters
-        ):
-            parameters = known
+    parameters = _parameters(program, len(record.arguments))
     wanted = (p.name if p else f"argument_{n}" for n, (p, _) in enumerate(parameters))
     names = list(map(writer.names, wanted))
     passed = [
@@ -83,6 +75,14 @@ def tables(record: Record, program: Program, language: str, folder: Path) -> lis
                 (folder / file).unlink()
             table["fill"] = 0
     return found
+
+
+def _parameters(program: Program, count: int) -> Sequence[tuple[Parameter | None, m.Type | None]]:
+    """The kernel's, each with its type, if the source tells of as many as were passed."""
+    if program.signature and program.entry and len(program.signature.parameters) == count:
+        types = (variable.type for variable in program.functions[program.entry].parameters)
+        return list(zip(program.signature.parameters, types, strict=True))
+    return [(None, None)] * count
 
 
 def _add_rewritten(found: Sequence[Table], assigned: set[str]) -> None:
@@ -174,25 +174,21 @@ class _Writer:
     def cut(self) -> Iterator[Table]:
         """Fills in all pieces, and gives those that are not passed."""
         for memory in self._memories:
-            if own := sorted(
-                (p for p in self._pieces if p.memory is memory), key=lambda p: p.address
-            ):
-                block = f"{own[0].table['name']}_block"
-                if own[0].address > memory.address:
-                    lead = {
-                        "name": self.names(f"{own[0].table['name']}_before"),
-                        "memory": "indirect",
-                    }
-                    self._piece(lead, memory.address, own[0].dtype)
-                    own.insert(0, self._pieces[-1])
-                for piece in own:
-                    end = min(
-                        (p.address for p in own if p.address > piece.address), default=memory.end
-                    )
-                    self._fill(piece, end)
-                    if len(own) > 1:
-                        piece.table["block"] = [block, piece.address - memory.address]
+            if own := [piece for piece in self._pieces if piece.memory is memory]:
+                self._cut(memory, sorted(own, key=lambda piece: piece.address))
         return (piece.table for piece in self._pieces if "memory" in piece.table)
+
+    def _cut(self, memory: Memory, pieces: list[_Piece]) -> None:
+        name = pieces[0].table["name"]
+        if pieces[0].address > memory.address:
+            lead = {"name": self.names(f"{name}_before"), "memory": "indirect"}
+            self._piece(lead, memory.address, pieces[0].dtype)
+            pieces.insert(0, self._pieces[-1])
+        for piece in pieces:
+            later = (other.address for other in pieces if other.address > piece.address)
+            self._fill(piece, min(later, default=memory.end))
+            if len(pieces) > 1:
+                piece.table["block"] = [f"{name}_block", piece.address - memory.address]
 
     def _fill(self, piece: _Piece, end: int) -> None:
         table, start = piece.table, piece.address - piece.memory.address
@@ -221,9 +217,8 @@ class _Writer:
         """A value or a variable, with the pointers in it."""
         known = {at: (label, held) for at, label, held in elements.pointers(of, name)}
         pointers = []
-        for at in (
-            range(0, len(content) - POINTER_BYTES + 1, POINTER_BYTES) if self._has_addresses else ()
-        ):
+        words = range(0, len(content) - POINTER_BYTES + 1, POINTER_BYTES)
+        for at in words if self._has_addresses else ():
             address = int.from_bytes(content[at : at + POINTER_BYTES], "little")
             if found := self._around(address):
                 label, held = known.get(at, (f"{name}_{at}", None))

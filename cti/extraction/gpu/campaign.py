@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -73,14 +74,12 @@ class Campaign:
             waiting = {key: waiting[key] for key in again if waiting[key][1]}
         found = self._cutter.summary(run.seconds, self._outcomes, kernels)
         host_share = 1 - sum(kernel.seconds for kernel in launched) / run.seconds
-        on_host = [LeftOut(HOST, host_share, ON_THE_HOST)] * (
-            host_share >= LEAST_HOST_SHARE and not names
-        )
+        left_out = list(found.left_out)
+        if host_share >= LEAST_HOST_SHARE and not names:
+            left_out.append(LeftOut(HOST, host_share, ON_THE_HOST))
         notes = [f"The program {self._workspace.unmoved(run.ending)}"] if run.code else []
-        left_out = [*found.left_out, *on_host]
-        return Extraction(
-            found.program, run.seconds, found.hot_spots, left_out, notes, self._build.seconds
-        ), unknown
+        found = replace(found, left_out=left_out, notes=notes, build_seconds=self._build.seconds)
+        return found, unknown
 
     def _is_named(self, kernel: Kernel, name: str) -> bool:
         entry = self._entries[kernel.key]
@@ -116,10 +115,7 @@ class Campaign:
                 )
             except ReplayError as error:
                 self._outcomes.setdefault(kernel.key, self._workspace.unmoved(str(error)))
-                if (
-                    isinstance(error, DataError | UnchangedError)
-                    or str(error) == records.NOT_REACHED
-                ):
+                if isinstance(error, DataError | UnchangedError | records.NotReachedError):
                     again.append(kernel.key)
         shutil.rmtree(folder)
         return again

@@ -14,7 +14,7 @@ from cti.extraction.gpu.code import Code
 from cti.extraction.tree import Tree
 from cti.program.units import Unit
 from cti.program.workspace import Workspace
-from cti.source.edits import ENCODING, Edit
+from cti.source.edits import Edit
 
 # The parser reads these as nothing, and so starts a declaration after them.
 MARKS = re.compile(
@@ -31,7 +31,8 @@ INCLUDE_LINE = re.compile(includes.INCLUDE.pattern + rb".*\n?", re.M)
 class CudaSources:
     def __init__(self, workspace: Workspace, compiled: Sequence[Unit]) -> None:
         self._workspace = workspace
-        self._index = index.Index(index.listed(workspace, list(map(_without_toolkit, compiled))))
+        self._listed = index.listed(workspace, list(map(_without_toolkit, compiled)), {})
+        self._index = index.Index(self._listed)
         self._texts = {Path(file): Path(file).read_bytes() for file in self._index.by_file}
 
     def codes(self, entry: str) -> dict[Path, list[Code]]:
@@ -42,6 +43,9 @@ class CudaSources:
             for unit, items in self._index.items.items()
             if (own := [i for i in items if i.function and i.function.qualified_name == name])
         }
+        for unit, why in self._listed.items():
+            if isinstance(why, str) and not found:
+                raise ReplayError(f"It may be in {unit.source}, which CTI cannot read: {why}.")
         if not found:
             raise ReplayError(
                 "The sources that nvcc compiled here do not define it: it is a library's, or a "
@@ -98,7 +102,7 @@ class _DeviceSlicer(Slicer):
         return iter(())
 
     def _removal(self, file: str, start: int, end: int) -> Edit:
-        written = self._texts[Path(file)].decode(ENCODING)
+        written = self._written(file)
         marks = MARKS.search(written, max(start - LOOKS_BACK, 0), start)
         is_in_directive = (
             marks and "#" in written[written.rfind("\n", 0, marks.start()) + 1 : marks.start()]

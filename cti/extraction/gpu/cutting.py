@@ -4,6 +4,7 @@ import dataclasses
 import re
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -139,8 +140,8 @@ class Cutter:
             "sources": [tree.name(unit.source) for unit in code.units],
             "entry": launch.entry,
             "compiler": code.compiler,
-            "flags": [*home.flags, *(w for h in home.forced for w in ("-include", tree.name(h)))],
-            "includes": tree.include_folders(written),
+            "flags": [*home.flags, *tree.flags_for(home)],
+            "includes": tree.include_folders(),
             "arguments": [],
             "launch": {key: value for key, value in shape.items() if value},
         }
@@ -157,12 +158,7 @@ class Cutter:
         kernel_files = list(own.values())
         build = self.files.build(launch.builders, near) if record.source else None
         manifest["origin"] = {
-            "program": self.program,
-            "file": place.file,
-            "lines": [place.first_line, place.last_line],
-            "function": launch.entry,
-            "share": 0.0,
-            "call_seconds": float(f"{launch.seconds:.4g}"),
+            **packing.origin(self.program, place, launch.seconds),
             **self.files.launch(callers, len(record.total), has_group=bool(record.group)),
             "build": build,
             "macros": self.files.macros(_macros(bare), kernel_files, near, build),
@@ -183,5 +179,5 @@ def _macros(codelet: Codelet) -> list[str]:
     text = "\n".join(file.text() for file in codelet.code.values())
     defined = re.findall(places.MACRO.format(r"[A-Za-z_][A-Za-z0-9_]*"), text)
     given = re.findall(r"(?:^| )-D([A-Za-z_][A-Za-z0-9_]*)", " ".join(codelet.flags))
-    words = re.findall(r"\w+", text)
-    return [n for n in dict.fromkeys([*given, *defined]) if words.count(n) > defined.count(n)]
+    uses = Counter(re.findall(r"\w+", text)) - Counter(defined)
+    return [name for name in dict.fromkeys([*given, *defined]) if name in uses]

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from cti import decoding
 from cti.codelet import includes
 from cti.extraction.results import Place
 from cti.source import brackets
@@ -151,7 +152,7 @@ class Files:
 
     def _shown(self, line: Line) -> str:
         written = "".join(self.texts[line.path].split("\n")[line.number - 1 : line.number])
-        text = " ".join(written.encode(ENCODING).decode(errors="replace").split())[:MOST_SHOWN]
+        text = " ".join(decoding.text(written.encode(ENCODING)).split())[:MOST_SHOWN]
         return "".join(filter(str.isprintable, f"{self.name(line.path)}:{line.number}: {text}"))
 
 

@@ -31,6 +31,10 @@ NOT_REACHED = (
 LEAST_SECONDS = 1e-9
 
 
+class NotReachedError(ReplayError):
+    """The run ended before that launch."""
+
+
 @dataclass(frozen=True)
 class Kernel:
     key: str
@@ -119,8 +123,10 @@ def read(folder: Path, key: str) -> Record:
             arguments.append(bytes.fromhex(rest))
         elif word in ("buffer", "local"):
             arguments.append((Buffer if word == "buffer" else Local)(int(rest)))
-    if facts["obstacle"] or not facts["done"]:
-        raise ReplayError(OBSTACLES[facts["obstacle"][0]] if facts["obstacle"] else NOT_REACHED)
+    if facts["obstacle"]:
+        raise ReplayError(OBSTACLES[facts["obstacle"][0]])
+    if not facts["done"]:
+        raise NotReachedError(NOT_REACHED)
 
     def numbers(word: str) -> list[int]:
         return [int(number) for line in facts[word] for number in line.split()]

@@ -67,6 +67,11 @@ class Writer:
             argument["expected"] = self.save(f"{name}.expected", dtype, shape, runs, after=True)
         return argument
 
+    def returned(self, dtype: np.dtype[Any], address: int) -> str:
+        """The file with the call's result."""
+        runs = np.array([[address, dtype.itemsize, 0, 1]])
+        return self.save("returned", dtype, [1], runs, after=True)
+
     def role(self, runs: Runs) -> str:
         """An array that the call fills with what it already holds is an output too."""
         starts, ends = extents(runs[runs[:, 3] == 1])

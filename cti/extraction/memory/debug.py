@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from cti.extraction.memory.dwarf_types import Die, Types, attribute, name_of
 from cti.extraction.memory.types import Type
 
 WRITABLE = 1
+DEFINED = ("STT_OBJECT", "STT_FUNC")
 GROUPS = ("DW_TAG_namespace", "DW_TAG_module")
 SCOPES = ("DW_TAG_subprogram", "DW_TAG_inlined_subroutine", "DW_TAG_lexical_block")
 STACK_POINTERS, FRAME_POINTERS = ("7", "31"), ("6", "29")  # On x86-64 and on AArch64.
@@ -52,8 +54,9 @@ class DebugInfo:
         self._units = list(self._dwarf.iter_CUs()) if self._dwarf else []
         self._types = Types(lambda name: self._records.get(name))
         self._tops: dict[int, list[Die]] = {}
+        self._variables: dict[tuple[int, str | None], dict[str, list[Die]]] = {}
 
-    @property
+    @cached_property
     def sources(self) -> list[Path]:
         return [_source(unit) for unit in self._units]
 
@@ -65,9 +68,7 @@ class DebugInfo:
             kind, index = symbol["st_info"]["type"], symbol["st_shndx"]
             if kind == "STT_FILE":
                 file = symbol.name
-            elif (
-                kind in ("STT_OBJECT", "STT_FUNC") and isinstance(index, int) and symbol["st_size"]
-            ):
+            elif kind in DEFINED and isinstance(index, int) and symbol["st_size"]:
                 section = sections[index]
                 is_writable = section["sh_flags"] & WRITABLE and ".rel.ro" not in section.name
                 own = file if symbol["st_info"]["bind"] == "STB_LOCAL" else None
@@ -78,13 +79,13 @@ class DebugInfo:
         return found
 
     def find(self, wanted: Global) -> Iterator[Variable]:
-        for unit in self._units:
-            if wanted.unit == _source(unit) and wanted.name.startswith("/"):
+        for unit, source in zip(self._units, self.sources, strict=True):
+            if wanted.unit == source and wanted.name.startswith("/"):
                 yield from self._common(unit, wanted)
-            elif wanted.unit in (None, _source(unit)):
-                for die in self._candidates(unit, wanted.function):
+            elif wanted.unit in (None, source):
+                for die in self._candidates(unit, wanted.function).get(wanted.name, ()):
                     is_meant = wanted.unit or wanted.function or attribute(die, "external")
-                    if name_of(die) == wanted.name and is_meant and (address := _address(die)):
+                    if is_meant and (address := _address(die)):
                         yield Variable(wanted.name, self._types.of(die), address)
 
     def variable_at(self, address: int) -> Variable | None:
@@ -137,8 +138,8 @@ class DebugInfo:
 
     @cached_property
     def _by_address(self) -> dict[int, Die]:
-        dies = (die for unit in self._units for die in self._candidates(unit, None))
-        return {address: die for die in dies if (address := _address(die))}
+        named = (dies for unit in self._units for dies in self._candidates(unit, None).values())
+        return {address: die for dies in named for die in dies if (address := _address(die))}
 
     @cached_property
     def _records(self) -> dict[str, Die]:
@@ -146,12 +147,17 @@ class DebugInfo:
         records = (die for die in dies if die.tag in dwarf_types.RECORDS)
         return {name_of(die): die for die in records if "DW_AT_byte_size" in die.attributes}
 
-    def _candidates(self, unit: Any, function: str | None) -> Iterator[Die]:
-        for die in self._top_level(unit):
-            if function is None and die.tag == "DW_TAG_variable":
-                yield die
-            elif die.tag == "DW_TAG_subprogram" and name_of(die).partition("<")[0] == function:
-                yield from _variables_in(die)
+    def _candidates(self, unit: Any, function: str | None) -> dict[str, list[Die]]:
+        """The variables of that function, or those outside all functions, by their names."""
+        if (unit.cu_offset, function) not in self._variables:
+            self._variables[unit.cu_offset, function] = found = defaultdict(list)
+            for die in self._top_level(unit):
+                if function is None and die.tag == "DW_TAG_variable":
+                    found[name_of(die)].append(die)
+                elif die.tag == "DW_TAG_subprogram" and name_of(die).partition("<")[0] == function:
+                    for inner in _variables_in(die):
+                        found[name_of(inner)].append(inner)
+        return self._variables[unit.cu_offset, function]
 
     def _top_level(self, unit: Any) -> list[Die]:
         if unit.cu_offset not in self._tops:
@@ -178,11 +184,9 @@ class DebugInfo:
             for entry in lists.get_range_list_at_offset(found["DW_AT_ranges"].value, die.cu):
                 if hasattr(entry, "base_address"):
                     base = entry.base_address
-                elif (
-                    entry.begin_offset
-                    <= counter - base * (not entry.is_absolute)
-                    < entry.end_offset
-                ):
+                    continue
+                offset = counter if entry.is_absolute else counter - base
+                if entry.begin_offset <= offset < entry.end_offset:
                     return True
         if "DW_AT_high_pc" not in found:
             return False

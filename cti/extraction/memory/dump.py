@@ -15,7 +15,8 @@ Integers = NDArray[np.int64]
 Runs = NDArray[np.int64]
 """Rows of an address, a size in bytes, a stride and a count."""
 
-OLD, NEW, FREED = range(3)
+NEW = 1
+"""The age of a block that the call allocated, as in runtime/runtime.h."""
 BATCH_BYTES, SMALL_BYTES = 4 << 20, 1024
 
 

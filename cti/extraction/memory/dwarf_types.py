@@ -6,13 +6,22 @@ from typing import Any
 import numpy as np
 
 from cti.extraction.memory import descriptors
-from cti.extraction.memory.types import UNKNOWN, Array, Member, Number, Pointer, Raw, Record, Type
+from cti.extraction.memory.types import (
+    UNKNOWN,
+    Array,
+    Member,
+    Number,
+    Pointer,
+    Raw,
+    Record,
+    Type,
+    number_of,
+)
 
 Die = Any
 """pyelftools' entry of debugging information."""
 
 KINDS = {2: "u", 3: "c", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u", 16: "u"}
-SIZES = {"u": (1, 2, 4, 8), "i": (1, 2, 4, 8), "f": (4, 8), "c": (8, 16)}
 REFERENCES = ("DW_TAG_reference_type", "DW_TAG_rvalue_reference_type")
 RECORDS = ("DW_TAG_structure_type", "DW_TAG_class_type")
 ALIASES = tuple(
@@ -87,7 +96,7 @@ class Types:
         size = attribute(die, "byte_size")
         if die.tag in ("DW_TAG_base_type", "DW_TAG_enumeration_type"):
             kind = KINDS.get(attribute(die, "encoding"), "i")
-            return Number(np.dtype(f"{kind}{size}")) if size in SIZES[kind] else Raw(size or 8)
+            return number_of(kind, size) or Raw(size or 8)
         if die.tag in ("DW_TAG_pointer_type", *REFERENCES):
             return Pointer(lambda: self.of(die))
         if die.tag == "DW_TAG_array_type":
@@ -101,10 +110,8 @@ class Types:
             members = list(self._members(die))
             if name_of(die).startswith(descriptors.CLASS_PREFIX):
                 members = list(map(descriptors.opened, members))
-            is_open = (name_of(die).startswith("_") and _is_library(die)) or any(
-                map(_is_open, members)
-            )
-            return Record(name_of(die), size, members, is_open)
+            is_internal = name_of(die).startswith("_") and _is_library(die)
+            return Record(name_of(die), size, members, is_internal or any(map(_is_open, members)))
         return Raw(size) if isinstance(size, int) else UNKNOWN
 
     def _array(self, die: Die) -> Type:

@@ -3,16 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from cti.extraction.memory import descriptors, dummies
 from cti.extraction.memory.debug import DebugInfo, Variable
 from cti.extraction.memory.dummies import Dummy
 from cti.extraction.memory.dump import Dump
-from cti.extraction.memory.types import UNKNOWN, Array, Number, Record, Type
+from cti.extraction.memory.types import UNKNOWN, Array, Number, Record, Type, number_of
 
 KINDS = {"integer": "i", "logical": "i", "real": "f", "complex": "c"}
-SIZES = {"i": (1, 2, 4, 8), "f": (4, 8), "c": (8, 16)}
 
 
 def signature(
@@ -33,15 +30,13 @@ def signature(
 
 def wholes(dump: Dump, parameters: Sequence[Variable]) -> Iterator[Variable]:
     """Those of known size, the largest first. A caller's temporaries have no other record."""
-    found = []
+    found, names = [], {parameter.name for parameter in parameters}
     for dummy, variable in zip(dummies.read(dump.instance)[0], parameters, strict=False):
         if dummy.passing == "explicit" and math.prod(dummy.extents) > 1:
             found.append(
                 Variable(dummy.name, Array(variable.type, dummy.extents[::-1]), variable.address)
             )
-        elif dummy.passing in ("scalar", "pointer") and dummy.name + "_length" not in (
-            p.name for p in parameters
-        ):
+        elif dummy.passing in ("scalar", "pointer") and f"{dummy.name}_length" not in names:
             found.append(variable)
     return iter(sorted(found, key=lambda variable: -variable.type.size))
 
@@ -60,8 +55,4 @@ def _type(dummy: Dummy, declared: Type) -> Type:
 
 def _number(dummy: Dummy) -> Number | None:
     kind = KINDS.get(dummy.family or "")
-    return (
-        Number(np.dtype(f"{kind}{dummy.item_bytes}"))
-        if kind and dummy.item_bytes in SIZES[kind]
-        else None
-    )
+    return number_of(kind, dummy.item_bytes) if kind else None

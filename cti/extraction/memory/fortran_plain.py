@@ -44,8 +44,7 @@ def data(walk: Walk, folder: Path) -> Data | None:
         for pair, shape, runs in zip(pairs, shapes, places, strict=True)
     ]
     if result and isinstance(result.type, Number):
-        runs = np.array([[result.address, result.type.size, 0, 1]])
-        return Data(arguments, returned=writer.save("returned", result.type.dtype, [1], runs, True))
+        return Data(arguments, returned=writer.returned(result.type.dtype, result.address))
     return Data(arguments)
 
 

@@ -158,9 +158,11 @@ def _places(walk: Walk, unit: Unit) -> Iterator[str]:
 def _symbol(symbol: Symbol, address: int, function: str | None, unit: Unit) -> str:
     """gcc calls a function's static `name.3`, and clang calls it `function.name`."""
     name = re.sub(r"\.(?!\w+_MOD_).*", "", symbol.name.removeprefix(f"{function}."))
-    file = symbol.file if symbol.file and " " not in symbol.file else "-"
+    file = symbol.file or "-"
     if file == unit.source.name and unit.language != "fortran":  # The wrapper includes that.
         file = "wrapper.c" if unit.language == "c" else "wrapper.cpp"
+    elif " " in file:
+        file = "-"
     size = 0 if symbol.is_function else symbol.size
     owner = function if function and name != symbol.name else "-"
     return f"symbol {address:#x} {size} {size} {name} {file} {owner}\n"

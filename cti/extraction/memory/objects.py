@@ -118,9 +118,8 @@ class Objects:
                 for new in module.locals(counter - 1 - base, stack, frame, top):
                     start, end = new.address, new.address + new.type.size
                     overlaps = (start < v.address + v.type.size and v.address < end for v in found)
-                    if self.dump.stack[0] <= start < end <= self.dump.stack[1] and not any(
-                        overlaps
-                    ):
+                    is_inside = self.dump.stack[0] <= start < end <= self.dump.stack[1]
+                    if is_inside and not any(overlaps):
                         found.append(new)
         return found
 

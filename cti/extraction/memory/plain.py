@@ -44,8 +44,7 @@ def data(walk: Walk, folder: Path, unit: Unit) -> Data | None:
     if len(found := list(filter(None, arguments))) < len(places):
         return None
     if result and isinstance(result.type, Number):
-        runs = np.array([[result.address, result.type.size, 0, 1]])
-        return Data(found, returned=writer.save("returned", result.type.dtype, [1], runs, True))
+        return Data(found, returned=writer.returned(result.type.dtype, result.address))
     return Data(found)
 
 

@@ -10,6 +10,8 @@ import numpy as np
 
 from cti.extraction.memory.dump import Integers, Runs, spread
 
+SIZES = {"u": (1, 2, 4, 8), "i": (1, 2, 4, 8), "f": (4, 8), "c": (8, 16)}
+
 
 @dataclass(frozen=True)
 class Number:
@@ -84,6 +86,11 @@ class Leaf:
     is_end: bool = False
 
 
+def number_of(kind: str, size: int) -> Number | None:
+    """By NumPy's letter for its kind. None for a size that no argument can have."""
+    return Number(np.dtype(f"{kind}{size}")) if size in SIZES[kind] else None
+
+
 def as_numbers(of: Type) -> tuple[Number, tuple[int, ...]] | None:
     """Also for a record of nothing but numbers of one type, as a point is."""
     match of:
@@ -93,11 +100,8 @@ def as_numbers(of: Type) -> tuple[Number, tuple[int, ...]] | None:
             return inner[0], (*shape, *inner[1])
         case Record(_, size, members, False) if members:
             kinds = {found and found[0] for found in (as_numbers(m.type) for m in members)}
-            if (
-                len(kinds) == 1
-                and (kind := kinds.pop())
-                and sum(m.type.size for m in members) == size
-            ):
+            has_no_padding = sum(member.type.size for member in members) == size
+            if has_no_padding and len(kinds) == 1 and (kind := kinds.pop()):
                 return kind, (size // kind.size,)
     return None
 

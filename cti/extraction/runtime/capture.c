@@ -79,7 +79,7 @@ static int note_module(struct dl_phdr_info *module, size_t size, void *unused)
 {
     char path[PATH_MAX];
     const char *root = getenv("CTI_ROOT");
-    if (!realpath(*module->dlpi_name ? module->dlpi_name : "/proc/self/exe", path) ||
+    if (!find_module(module->dlpi_name, path) ||
         (*module->dlpi_name && strncmp(path, root, strlen(root))))
         return 0;
     dprintf(index_file, "module %zu %s\n", (size_t)module->dlpi_addr, path);

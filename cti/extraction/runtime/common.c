@@ -42,6 +42,11 @@ void *reserve(size_t bytes)
     return memory;
 }
 
+int find_module(const char *name, char *path)
+{
+    return realpath(*name ? name : "/proc/self/exe", path) != NULL;
+}
+
 double now(void)
 {
     struct timespec time;

@@ -12,6 +12,8 @@ int has_task(const char *task);
 int open_file(const char *name, int number);
 void *reserve(size_t bytes);
 double now(void);
+/* Of a library by the loader's name for it, which is empty for the program. Gives 0 on failure. */
+int find_module(const char *name, char *path);
 void lock(int *held);
 void unlock(int *held);
 

@@ -45,7 +45,7 @@ static void take_sample(int signal_number)
 static int write_module(struct dl_phdr_info *module, size_t size, void *unused)
 {
     char path[PATH_MAX];
-    if (!realpath(*module->dlpi_name ? module->dlpi_name : "/proc/self/exe", path))
+    if (!find_module(module->dlpi_name, path))
         snprintf(path, sizeof path, "%s", module->dlpi_name);
     for (const ElfW(Phdr) *s = module->dlpi_phdr; s < module->dlpi_phdr + module->dlpi_phnum; s++)
         if (s->p_type == PT_LOAD && s->p_flags & PF_X)

@@ -1,6 +1,5 @@
 """Flags for single sources, written into a program's own build files."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -20,11 +19,6 @@ def with_flags(root: Path, flags: Mapping[str, Sequence[str]]) -> dict[str, byte
     tree = Tree(root)
     wanted = {source: tuple(own) for source, own in sorted(flags.items()) if own}
     edits = [edit for system in (make, automake, cmake) for edit in system.edits(tree, wanted)]
-    texts: dict[str, str] = {}
-    in_order = sorted(dict.fromkeys(edits or scripts.edits(tree, wanted)), key=lambda e: e.start)
-    for edit in reversed(in_order):
-        old = texts.get(edit.file, tree.text(edit.file))
-        ending = "\r\n" if "\r\n" in old else "\n"
-        new = edit.text.replace("\r\n", "\n").replace("\n", ending)
-        texts[edit.file] = old[: edit.start] + new + old[edit.end :]
-    return {path: os.fsencode(text) for path, text in sorted(texts.items())}
+    edits = list(dict.fromkeys(edits or scripts.edits(tree, wanted)))
+    files = sorted({edit.file for edit in edits})
+    return {file: tree.edited(file, (e for e in edits if e.file == file)) for file in files}

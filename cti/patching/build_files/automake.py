@@ -19,7 +19,7 @@ def edits(tree: Tree, wanted: Wanted) -> Iterator[Edit]:
             for word in sorted(makefile.mentions)
             if tree.means(makefile.folder, word, source)
         ]
-        for file in filter(tree.has, (path, _template(path))) if lines else ():
+        for file in filter(tree.text, (path, _template(path))) if lines else ():
             yield tree.appended(file, lines)
 
 
@@ -29,10 +29,11 @@ def _template(path: str) -> str:
 
 def _objects(tree: Tree, path: str, word: str) -> str:
     """A target with flags of its own prefixes its objects. To name one would cancel its rule."""
-    made = tree.text(_template(path)) if tree.has(_template(path)) else ""
+    made = tree.text(_template(path))
     inner = Path(word).with_suffix("").as_posix()
     names = [inner if re.search(rf"\s{re.escape(inner)}\.(lo|\$)", made) else stem(word)]
-    names += [f"%-{stem(word)}"] * bool(re.search(rf"-{re.escape(stem(word))}\.l?o:", made))
+    if re.search(rf"-{re.escape(stem(word))}\.l?o:", made):
+        names.append(f"%-{stem(word)}")
     suffixes = ("o", "lo") if "LTLIBRARIES" in tree.text(path) else ("o",)
     return " ".join(f"{name}.{suffix}" for name in names for suffix in suffixes)
 

@@ -9,6 +9,7 @@ from cti.source.edits import Edit
 
 MAKES_TARGET = re.compile(r"(?i)add_(executable|library)\s*\(")
 HANDS_ON = re.compile(r"(?i)target_sources\s*\(|PARENT_SCOPE")
+WORD = re.compile(r'"[^"\n;]*"|(?:\\ |[^\s()";])+', re.ASCII)
 GATHERS = re.compile(r"(?i)\bGLOB(_RECURSE)?\b|aux_source_directory")
 
 
@@ -26,7 +27,7 @@ def _owners(tree: Tree, lists: dict[str, str], source: str) -> list[str]:
     makers = [path for path, code in lists.items() if MAKES_TARGET.search(code)]
     owners = []
     for path, code in lists.items():
-        words = re.findall(r'[^\s()";]+', re.sub(r"\$\{\w+\}/", "", code))
+        words = WORD.findall(re.sub(r"\$\{\w+\}/", "", code))
         if any(tree.means(posixpath.dirname(path), word, source) for word in words):
             hands_on = path not in makers and HANDS_ON.search(code)
             owners += nearest_above(path, makers) if hands_on else [path]

@@ -5,8 +5,9 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
-from cti.patching.build_files.tree import Tree, Wanted, joined, language, stem
+from cti.patching.build_files.tree import Tree, Wanted, joined, language, stem, unquoted, words_of
 from cti.source.edits import Edit
 
 COMPILER = re.compile(r"(cc|\+\+|cxx|clang|fortran|flang|fort|f77|f9[05]|ftn)(-[\d.]+)?$")
@@ -15,7 +16,7 @@ KEYWORDS = ("if", "then", "else", "do", "time", "exec")
 FOR_THE_LINKER = re.compile(r"-[lL].*|-Wl,.*|-static|-shared|.*\.(o|a|so)")
 TAKE_A_PATH = ("-o", "-L", "-l", "-Xlinker")
 MAKES_PREFIX = re.compile(r"\s*([@+-]|\$[({]\w+[)}])")
-USES_MODULE = re.compile(r"(?im)^\s*(use\b|submodule\b)")
+USES_MODULE = re.compile(r"(?im)^[ \t]*(use\b|submodule\b)")
 GAP = re.compile(r"(?:[ \t]|\\\r?\n)*")
 
 
@@ -28,17 +29,21 @@ class Word:
     """What its variables make of it."""
 
 
+Swap = Callable[[Word, dict[str, str]], str | None]
+"""Rewrites a word so that it gives objects in place of some sources, if it can."""
+
+
 @dataclass(frozen=True)
 class Command:
     file: str
     folder: str
     words: tuple[Word, ...]
 
-    @property
+    @cached_property
     def values(self) -> list[str]:
         return [value for word in self.words for value in word.values]
 
-    @property
+    @cached_property
     def sources(self) -> list[str]:
         return [value for value in self.values if _is_source(value)]
 
@@ -81,10 +86,7 @@ def find(
             yield command
 
 
-def with_flags(
-    tree: Tree, command: Command, wanted: Wanted, swap: Callable[[Word, dict[str, str]], str | None]
-) -> list[Edit]:
-    """`swap` rewrites a word so that it gives objects in place of some sources, if it can."""
+def with_flags(tree: Tree, command: Command, wanted: Wanted, swap: Swap) -> list[Edit]:
     flags = {
         word: own
         for word in command.sources
@@ -120,7 +122,7 @@ def _mixes_options_and_sources(word: Word) -> bool:
 
 def _object(source: str) -> str:
     """Not the usual name, which may be another rule's."""
-    return f"{stem(source)}.hot.o"
+    return re.sub(r"[^\w.+-]", "_", stem(source), flags=re.ASCII) + ".hot.o"
 
 
 def _compiled_apart(tree: Tree, command: Command, flags: Wanted) -> Iterator[Edit]:
@@ -165,7 +167,7 @@ def _is_source(value: str) -> bool:
 
 
 def _values(expanded: str) -> tuple[str, ...]:
-    return tuple(value for word in expanded.split() if (value := word.lstrip("@(").strip("\"'")))
+    return tuple(value for word in words_of(expanded) if (value := unquoted(word.lstrip("@("))))
 
 
 def _split(text: str, place: int, end: int) -> Iterator[list[tuple[int, int]]]:
@@ -181,7 +183,8 @@ def _split(text: str, place: int, end: int) -> Iterator[list[tuple[int, int]]]:
         else:
             start, place = place, _end_of_word(text, place, end)
             is_redirected |= bool(re.match(r"\d?[<>]", text[start:place]))
-            words += [] if is_redirected else [(start, place)]
+            if not is_redirected:
+                words.append((start, place))
     yield words
 
 

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from cti.patching.build_files.tree import (
     nearest_above,
     seen_from,
     stem,
+    unquoted,
 )
 from cti.source.edits import Edit
 
@@ -25,6 +27,7 @@ OTHER_NAMES = re.compile(r"[Mm]akefile[._-].*(?<!\.am)|.*\.(mk|mak|make)")
 GENERATED = re.compile(r"CMAKE generated file|generated (automatically )?by automake", re.I)
 BUILT_IN_RULES = {".c": "CFLAGS", ".f": "FFLAGS", ".F": "FFLAGS"}
 BUILT_IN_RULES |= dict.fromkeys((".cc", ".cpp", ".C"), "CXXFLAGS")
+PLAIN_NAME = re.compile(r"[^\s:=#]+", re.ASCII)
 VARIABLE = "EXTRA_FLAGS"
 
 
@@ -70,23 +73,27 @@ def _edits(tree: Tree, makefile: Makefile, every: list[Makefile], wanted: Wanted
                 yield from _in_pattern(tree, makefile, rule, command, source, flags)
         if not found and (variable := BUILT_IN_RULES.get(Path(source).suffix)):
             objects = [w for w in _words_for(tree, makefile, source) if w.endswith(".o")]
-            lines += [for_objects(" ".join(objects), variable, flags)] if objects else []
+            if objects:
+                lines.append(for_objects(" ".join(objects), variable, flags))
     if lines:
         yield tree.appended(makefile.path, lines)
 
 
 def _explicit_commands(makefile: Makefile) -> Iterator[tuple[Rule, str, Command]]:
+    prerequisites: dict[str, list[str]] = defaultdict(list)
+    for rule in makefile.rules:
+        for target in rule.targets:
+            prerequisites[target] += rule.prerequisites
     for rule in makefile.rules:
         for target in () if rule.is_pattern or not rule.recipe else rule.targets:
-            others = (r for r in makefile.rules if target in r.targets)
-            needs = list(dict.fromkeys(w for one in (rule, *others) for w in one.prerequisites))
+            needs = list(dict.fromkeys([*rule.prerequisites, *prerequisites[target]]))
             automatic = {"@": target, "*": posixpath.splitext(target)[0], "<": "".join(needs[:1])}
             automatic |= dict.fromkeys("^+?", " ".join(needs))
             yield from ((rule, target, one) for one in makefile.commands(rule, automatic))
 
 
 def _pattern_commands(makefile: Makefile, source: str) -> Iterator[tuple[Rule, Command]]:
-    suffix, name = Path(source).suffix, posixpath.basename(source)
+    suffix, name = Path(source).suffix, posixpath.basename(source).replace(" ", "\\ ")
     for rule in makefile.rules:
         if rule.is_pattern and "".join(rule.prerequisites[:1]).endswith(f"%{suffix}"):
             automatic = {"@": f"{stem(name)}.o", "*": stem(name), "<": name}
@@ -120,7 +127,9 @@ def _in_pattern(
     flags: tuple[str, ...],
 ) -> Iterator[Edit]:
     name = posixpath.basename(source)
-    if len(tree.named(name)) == 1:
+    if not PLAIN_NAME.fullmatch(name):  # It could be no part of a variable's name.
+        yield command.followed_by(f"$(if $(findstring /{name}/,/$</),{shlex.join(flags)})")
+    elif len(tree.named(name)) == 1:
         yield from _by_name(rule, command, "$(<F)", name, flags)
     else:
         is_this = f"$(filter $(abspath {seen_from(makefile.path, source)}),$(abspath $<))"
@@ -136,9 +145,11 @@ def _by_name(
         yield command.followed_by(reference)
 
 
-def _swapped(word: Word, objects: dict[str, str]) -> str:
-    if word.text in objects:
-        return objects[word.text]
+def _swapped(word: Word, objects: dict[str, str]) -> str | None:
+    if unquoted(word.text) in objects:
+        return objects[unquoted(word.text)]
+    if any(" " in source for source in objects):  # make's functions part words there.
+        return None
     text = f"$(wildcard {word.text})" if "*." in word.text else word.text
     for source, new in objects.items():
         text = f"$(patsubst {source},{new},{text})"

@@ -2,14 +2,15 @@
 
 import posixpath
 import re
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from cti.patching.build_files import commands
 from cti.patching.build_files.commands import Command
-from cti.patching.build_files.tree import Tree, joined
-from cti.patching.build_files.variables import Variables, without_references
+from cti.patching.build_files.tree import Tree, joined, words_of
+from cti.patching.build_files.variables import MOST_CHARACTERS, Variables, without_references
 
 LINE = re.compile(r"(?:\\\r?\n|[^\n])+")
 ASSIGNMENT = re.compile(r"(?:(?:override|export)\s+)*([^\s:=+?]+)\s*(\+|\?|:{0,2})=\s*(.*)")
@@ -47,11 +48,12 @@ class Makefile:
     @cached_property
     def mentions(self) -> set[str]:
         """The words in its variables and prerequisites."""
-        values = self._variables.expand(" ".join(self._values.values())).split()
-        return {*values, *(word for rule in self.rules for word in rule.prerequisites)}
+        values = (self._variables.expand(value) for value in self._values.values())
+        words = (word for value in values for word in words_of(value))
+        return {*words, *(word for rule in self.rules for word in rule.prerequisites)}
 
     def commands(self, rule: Rule, automatic: Mapping[str, str]) -> Iterator[Command]:
-        variables = Variables(self._variables.folder, {**self._values, **automatic})
+        variables = Variables(self._variables.folder, ChainMap(dict(automatic), self._values))
 
         def expand(word: str) -> str:
             is_pattern = "*." in word.replace("$*", "")
@@ -79,7 +81,7 @@ class Makefile:
             for word in self._variables.expand(included[1]).split():
                 if self._tree.has(other := joined(self.folder, word)) and other not in self._texts:
                     self._read(other)
-        elif re.match(r"[^=;]*:[^=;]*(;|$)", without_references(code)):
+        elif re.match(r"[^=;:]*:[^=;]*+(;|$)", without_references(code)):
             self.rules.append(self._rule(path, line, code))
             return self.rules[-1]
         return None
@@ -90,11 +92,11 @@ class Makefile:
         elif kind.startswith(":"):
             value = self._variables.expand(value)
         if kind != "?" or name not in self._values:
-            self._values[name] = value.strip()
+            self._values[name] = value.strip()[:MOST_CHARACTERS]
 
     def _rule(self, path: str, line: re.Match[str], code: str) -> Rule:
         head = self._variables.expand(code.partition(";")[0]).partition("|")[0]
-        *_, targets, prerequisites = (part.split() for part in re.split(":+", f":{head}"))
+        *_, targets, prerequisites = (words_of(part) for part in re.split(":+", f":{head}"))
         if len(targets) == 1 and (suffixes := SUFFIX_RULE.fullmatch(targets[0])):
             targets, prerequisites = [f"%{suffixes[2]}"], [f"%{suffixes[1]}"]
         recipe = [(line.start() + line[0].index(";") + 1, line.end())] if ";" in code else []

@@ -2,12 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from glob import glob
 from pathlib import Path
 
-MOST_LEVELS = 12
+MOST_LEVELS, MOST_CHARACTERS = 12, 1 << 20
 BUILT_IN = {
     "CC": "cc",
     "CXX": "g++",
@@ -20,27 +19,39 @@ BUILT_IN = {
 }
 
 
-@dataclass(frozen=True)
 class Variables:
-    folder: Path
-    values: Mapping[str, str]
+    def __init__(self, folder: Path, values: Mapping[str, str]) -> None:
+        self.folder, self._values = folder, values
+        self._expanded: dict[str, str] = {}
 
-    def expand(self, text: str, level: int = 0) -> str:
+    def expand(self, text: str) -> str:
         """What is unknown comes to nothing, and no command is run."""
-        parts, place = [], 0
-        while level < MOST_LEVELS and 0 <= (start := text.find("$", place)) < len(text) - 1:
-            end = _end_of_reference(text, start)
+        self._expanded = {}
+        return self._expand(text, 0)
+
+    def _expand(self, text: str, level: int) -> str:
+        parts, place, length = [], 0, 0
+        for start, end in _references(text) if level < MOST_LEVELS else ():
             inner = text[start + 2 : end - 1] if end > start + 2 else text[start + 1]
-            parts += [text[place:start], self._reference(inner, level + 1)]
-            place = end
-        return "".join([*parts, text[place:]])
+            value = self._reference(inner, level + 1) if length < MOST_CHARACTERS else ""
+            parts += [text[place:start], value]
+            place, length = end, length + len(value)
+        return "".join([*parts, text[place:]])[:MOST_CHARACTERS]
+
+    def _value(self, name: str, level: int) -> str:
+        """Each is worked out once. Inside its own value, a variable comes to nothing."""
+        if name not in self._expanded:
+            self._expanded[name] = ""
+            written = self._values.get(name, BUILT_IN.get(name, ""))
+            self._expanded[name] = self._expand(written, level)
+        return self._expanded[name]
 
     def _reference(self, inner: str, level: int) -> str:
         if call := re.fullmatch(r"([a-z-]+)\s+(.*)", inner, re.DOTALL):
-            arguments = self.expand(call[2], level).split(",")
+            arguments = self._expand(call[2], level).split(",")
             return " ".join(self._call(call[1], [argument.split() for argument in arguments]))
-        name, _, change = self.expand(inner, level).partition(":")
-        value = self.expand(self.values.get(name, BUILT_IN.get(name, "")), level)
+        name, _, change = self._expand(inner, level).partition(":")
+        value = self._value(name, level)
         if "=" not in change:
             return value
         old, new = (("" if "%" in change else "%") + side for side in change.split("=", 1))
@@ -59,7 +70,7 @@ class Variables:
             case "addsuffix", [suffix, words]:
                 return ["".join([word, *suffix]) for word in words]
             case "filter" | "filter-out", [patterns, words]:
-                found = {w for w in words if any(matched(p, w) is not None for p in patterns)}
+                found = {w for w in words if any(_matched(p, w) is not None for p in patterns)}
                 return [word for word in words if (word in found) == (function == "filter")]
             case "notdir", [words]:
                 return [posixpath.basename(word) for word in words]
@@ -72,14 +83,20 @@ class Variables:
         return []
 
 
-def matched(pattern: str, word: str) -> str | None:
+def _matched(pattern: str, word: str) -> str | None:
     """What the pattern's % stands for in the word."""
     found = re.fullmatch("(.*)".join(map(re.escape, pattern.split("%", 1))), word)
     return "".join(found.groups()) if found else None
 
 
 def _replaced(old: str, new: str, word: str) -> str:
-    return word if (middle := matched(old, word)) is None else new.replace("%", middle, 1)
+    return word if (middle := _matched(old, word)) is None else new.replace("%", middle, 1)
+
+
+def _references(text: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    while 0 <= (start := text.find("$", end)) < len(text) - 1:
+        yield start, (end := _end_of_reference(text, start))
 
 
 def _end_of_reference(text: str, start: int) -> int:
@@ -95,7 +112,7 @@ def _end_of_reference(text: str, start: int) -> int:
 
 def without_references(text: str) -> str:
     """The text with its references blanked, so that their colons are not taken for a rule's."""
-    while 0 <= (start := text.find("$")) < len(text) - 1:
-        end = _end_of_reference(text, start)
-        text = text[:start] + "_" * (end - start) + text[end:]
-    return text
+    letters = list(text)
+    for start, end in _references(text):
+        letters[start:end] = "_" * (end - start)
+    return "".join(letters)

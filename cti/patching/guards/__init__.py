@@ -13,6 +13,7 @@ from cti.patching.guards import files, fortran, functions, subject
 from cti.patching.guards.functions import Outcome
 from cti.patching.guards.subject import Subject
 from cti.patching.guards.symbols import UnknownError
+from cti.program import typed
 from cti.source import edits, reading
 from cti.source.edits import Edit
 from cti.source.loops.written import Text
@@ -48,7 +49,7 @@ def guarded(before: Codelet, after: Candidate) -> Guarded:
     if problems := reading.read(result).problems:
         raise NotPortableError(f"The test for overlap does not compile: {problems[0].message}.")
     notes = [note for _, outcome in done for note in outcome.notes]
-    notes += [f"The original code stays at {why}." for why in refusals]
+    notes += [f"The original code stays in {why}." for why in refusals]
     return Guarded(result, tuple(dict.fromkeys(notes)))
 
 
@@ -74,8 +75,7 @@ def _in_file(
             ]
         except UnknownError as error:
             raise NotPortableError(f"CTI cannot add to {path}: {error}.") from None
-    line_end = "\r\n" if "\r\n" in old.text else "\n"
     return [
-        dataclasses.replace(edit, text=edit.text.replace("\r\n", "\n").replace("\n", line_end))
+        dataclasses.replace(edit, text=typed.with_line_ends_of(old.text, edit.text))
         for edit in made
     ]

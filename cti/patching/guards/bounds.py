@@ -150,7 +150,8 @@ class Bounds:
                 kept.append(_reduced(low * -down + high * up))
             elif down is None and low == Polynomial.of(name):
                 never_grows = self._proves(-high.coefficient(name), facts)
-                kept += [high.substituted({name: Polynomial()})] * never_grows
+                if never_grows:
+                    kept.append(high.substituted({name: Polynomial()}))
         useful = (fact for fact in dict.fromkeys(kept) if fact.atoms or fact.offset < 0)
         return tuple(itertools.islice(useful, MAX_FACTS))
 

@@ -77,7 +77,8 @@ def in_block(subject: Subject, old: Run, new: Run) -> list[Change]:
             n += 1
         if bool(ours) != bool(theirs):
             return [Change(old, new)]
-        found += [Change(ours, theirs)] * bool(ours)
+        if ours:
+            found.append(Change(ours, theirs))
     return found
 
 

@@ -53,10 +53,8 @@ def guard(subject: Subject, premises: Sequence[Premise]) -> Outcome:
             result.add(_outermost(subject, change, premises))
     except UnknownError as error:
         return Outcome(refusals=[f"`{subject.name}`: {error}"])
-    if (
-        any(p.kind in demands.KINDS and p not in result.met for p in premises)
-        and not result.refusals
-    ):
+    unmet = [one for one in premises if one.kind in demands.KINDS and one not in result.met]
+    if unmet and not result.refusals:
         return Outcome(refusals=[f"`{subject.name}`: {demands.OF_A_SIZE}"])
     return result
 
@@ -71,7 +69,7 @@ def _outermost(subject: Subject, change: Change, premises: Sequence[Premise]) ->
             return _guarded(subject, change, fast, () if is_straight else premises)
         except UnknownError as error:
             if inner is None:
-                return Outcome(refusals=[f"line {line} of `{subject.name}`: {error}"])
+                return Outcome(refusals=[f"`{subject.name}` at line {line}: {error}"])
     result = Outcome()
     for one in inner:
         result.add(_outermost(subject, one, premises))
@@ -86,9 +84,8 @@ def _guarded(subject: Subject, change: Change, fast: str, premises: Sequence[Pre
     spelling = Spelling(plan.symbols, old)
     test = Clauses(plan, spelling).test()
     if not (test.conditions or test.listed):
-        note = (
-            f"What the edit at line {_line(old, change.old)} of `{subject.name}` assumes is proved."
-        )
+        line = _line(old, change.old)
+        note = f"What the edit to `{subject.name}` at line {line} assumes is proved."
         return Outcome([_replacing(old, change, fast)], notes=[note], met=set(plan.met))
     if change.is_in_a_loop and not _has_loops(subject, change):
         raise UnknownError("a test would run in every pass of the innermost loop")

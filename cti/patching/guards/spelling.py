@@ -31,7 +31,8 @@ class Spelling:
             parts = [self._atom(atom) for atom in atoms]
             if len(parts) + (abs(factor) > 1) > 1 and not parts[0].startswith("(long)"):
                 parts[0] = f"(long){parts[0]}"
-            parts += [str(abs(factor))] * (abs(factor) != 1 or not atoms)
+            if abs(factor) != 1 or not atoms:
+                parts.append(str(abs(factor)))
             text += f" {'-' if factor < 0 else '+'} {' * '.join(parts)}"
         return re.sub(r"^ \+ |^ (-) ", r"\1", text) or "0"
 

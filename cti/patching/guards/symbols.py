@@ -130,7 +130,8 @@ class Symbols:
             atom = self.atoms[name]
             options = list(self._options(Polynomial.of(name), atom))
             constraints.append(self._all(self.facts.get(name, ())))
-            choices += [" or ".join(f"({self._all(one)})" for one in options)] * bool(options)
+            if options:
+                choices.append(" or ".join(f"({self._all(one)})" for one in options))
             inside = (*itertools.chain(*options), *self.facts.get(name, ()))
             atoms += sorted(set().union(*(self.number(f).atoms for f in inside)) - set(atoms))
         return linear.has_solution((*constraints, *choices[:MAX_CHOICES]))
@@ -170,5 +171,6 @@ def _products(facts: list[Polynomial]) -> list[Polynomial]:
     for first, *others in itertools.islice(groups, MAX_PRODUCTS):
         for other in others:
             first *= other
-        found += [first] * (first.terms[0][0] in wanted)
+        if first.terms[0][0] in wanted:
+            found.append(first)
     return found

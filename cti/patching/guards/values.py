@@ -90,7 +90,8 @@ class Values:
             self.state.become(before.copy())
             conditions.assume(self, test, holds=holds)
             value = arm()
-            ends += [(value, self.state.copy())] * self.state.is_reached
+            if self.state.is_reached:
+                ends.append((value, self.state.copy()))
         if len(ends) < 2:
             self.state.become(ends[0][1] if ends else self.state)
             return ends[0][0] if ends else None

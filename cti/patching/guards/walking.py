@@ -149,7 +149,8 @@ class _Walk:
         count = self._symbols.unknown(Polynomial())
         if steps and left is not None and not _leaves(loop.body):
             is_fixed = self._symbols.is_fixed(left)
-            self._symbols.required += [left] * is_fixed
+            if is_fixed:
+                self._symbols.required.append(left)
             count = left if is_fixed or self._symbols.proves(left, state.facts) else count
         advance(count)
         if isinstance(loop, m.For) and loop.variable.name in changing:

@@ -62,14 +62,17 @@ def _listing(test: Test, spelling: Spelling, step: str, room: int) -> Iterator[s
     spans, apart = (spelling.name(name, name) for name in ("spans", "apart"))
     counters = {spelling.value(row[0]): None for extent, _ in test.listed for row in extent.rows}
     yield f"struct cti_spans {spans} = {{0, 0, 0, 0}};"
-    yield from [f"long {', '.join(counters)};"] * bool(counters)
+    if counters:
+        yield f"long {', '.join(counters)};"
     yield f"int {apart} = 0;"
-    inset = step * bool(test.conditions)
-    yield from _wrapped("if (", test.conditions, ") {", room) if inset else ()
+    inset = step if test.conditions else ""
+    if test.conditions:
+        yield from _wrapped("if (", test.conditions, ") {", room)
     for extent, is_written in test.listed:
         yield from (inset + line for line in _uses(extent, is_written, spelling, step))
     yield f"{inset}{apart} = cti_spans_apart(&{spans});"
-    yield from ["}"] * bool(inset)
+    if test.conditions:
+        yield "}"
 
 
 def _uses(extent: Extent, is_written: bool, spelling: Spelling, step: str) -> Iterator[str]:

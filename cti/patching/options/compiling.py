@@ -64,7 +64,8 @@ def assembly(codelet: Codelet) -> Assembly:
     command = [*shlex.split(str(codelet.compiler)), *codelet.flags, "-g0", "-fno-lto", "-I."]
     command += [f"-I{folder}" for folder in codelet.manifest.includes]
     command += [f"-D{name}={value}" for name, value in codelet.macros.items()]
-    command += ["-fopt-info-inline-missed=stdout"] * (compiler(codelet).family == "gcc")
+    if compiler(codelet).family == "gcc":
+        command.append("-fopt-info-inline-missed=stdout")
     listing = ""
     with scratch() as folder:
         codelet.write_code(folder)

@@ -9,11 +9,11 @@ from cti.patching.options.wanted import SIMD, Wanted
 from cti.source import builtins, reading, tree
 from cti.source import model as m
 from cti.source.edits import Edit
+from cti.source.loops.fortran.layout import Form
 
 DIRECTIVE = re.compile(r"(?im)^[ \t]*(!\$omp simd\b[^\r\n]*(?:\s*!\$omp&[^\r\n]*)*)")
 DO = re.compile(r"(?i)([ \t]*)(\d+\s+)?(\w+\s*:\s*)?do\b")
 ANY_DIRECTIVE = re.compile(r"(?i)\s*[!c*](\$|\w+\$)")
-FIXED_FORM = (".f", ".for", ".ftn", ".f77", ".fpp")
 IVDEP, VECTOR = "!GCC$ ivdep", "!GCC$ vector"
 
 
@@ -21,7 +21,7 @@ def marks(wanted: Wanted) -> Marks:
     if wanted.has_build_file or wanted.is_unoptimized or wanted.compiler.major < 9:
         return Marks()
     edits = list(_vectorized(wanted)) if "-O3" in wanted.flags else []
-    notes = [f"`{VECTOR}` stands in for the vectorizer of -O3."] * bool(edits)
+    notes = [f"`{VECTOR}` before each inner loop vectorizes it, as -O3 would."] if edits else []
     for path, found in simd.added(wanted, DIRECTIVE):
         margin = text.before_on_line(found.string, found.start(1))
         edits.append(text.edit(wanted.after, path, *found.span(1), f"{IVDEP}\n{margin}{VECTOR}"))
@@ -38,7 +38,7 @@ def _vectorized(wanted: Wanted) -> Iterator[Edit]:
         start = span.start - len(text.before_on_line(content, span.start))
         above = content[:start].rstrip().rpartition("\n")[2]
         if (do := DO.match(content, start)) and not ANY_DIRECTIVE.match(above):
-            margin = "" if span.file.lower().endswith(FIXED_FORM) else do[1]
+            margin = "" if Form.of(span.file, codelet.flags).is_fixed else do[1]
             yield text.edit(codelet, span.file, start, start, f"{margin}{VECTOR}\n")
 
 

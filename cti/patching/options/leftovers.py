@@ -40,16 +40,13 @@ def placed(wanted: Wanted, taken: Collection[str]) -> tuple[tuple[str, ...], lis
     machine = [flag for flag in wanted.machine_flags if flag in left]
     if wanted.is_portable and not all(flag.startswith(ONLY_TUNING) for flag in machine):
         left = [flag for flag in left if flag not in machine]
-        notes.append(
-            f"Left out {machine[0]}, since this code cannot be dispatched at run time."
-            + " --target native allows it." * _native_would_help(wanted)
-        )
+        notes.append(_why_not_portable(wanted, machine[0]))
     if not (wanted.compiler.has_fma or set(machine) & set(left)):
         left = [flag for flag in left if flag not in (CONTRACTION, NO_CONTRACTION)]
     if not wanted.has_build_file:
         return (), notes + _dropped(left)
     if unsafe := [flag for flag in left if flag in SAFE_PARTS]:
-        notes.append(f"Kept only the parts of {unsafe[0]} that respect NaN and subnormal numbers.")
+        notes.append(_why_in_parts(unsafe[0]))
     return tuple(word for flag in safe_parts(left) for word in flag.split(" ", 1)), notes
 
 
@@ -57,8 +54,22 @@ def safe_parts(flags: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(part for flag in flags for part in SAFE_PARTS.get(flag, (flag,))))
 
 
-def _native_would_help(wanted: Wanted) -> bool:
-    return wanted.has_build_file or wanted.after.language != "fortran"
+def _why_not_portable(wanted: Wanted, flag: str) -> str:
+    is_fortran = wanted.after.language == "fortran"
+    who = "Fortran" if is_fortran else "this function"
+    why = f"Left out {flag}: {who} cannot choose its instructions when the program starts."
+    if is_fortran and not wanted.has_build_file:
+        return f"{why} Add it to your build command if the program runs only on CPUs like this one."
+    return f"{why} Give --target native if the program runs only on CPUs like this one."
+
+
+def _why_in_parts(flag: str) -> str:
+    if parts := SAFE_PARTS[flag]:
+        return (
+            f"In place of {flag}, the build file gets {' '.join(parts)}. "
+            "These leave NaN and subnormal numbers as they are."
+        )
+    return f"Left out {flag}, since the rest of the file may test for NaN."
 
 
 def _refuse_openmp_calls(wanted: Wanted) -> None:
@@ -73,4 +84,9 @@ def _dropped(flags: list[str]) -> list[str]:
         raise NotPortableError(
             f"The recipe's source needs {' '.join(needed)}, and there is no build file for it."
         )
-    return [f"Left out {' '.join(flags)}, for want of a build file."] if flags else []
+    if not flags:
+        return []
+    return [
+        f"Left out {' '.join(flags)}, which only a command line can give: CTI found no "
+        "Makefile, CMakeLists.txt or build script that compiles this source."
+    ]

@@ -49,9 +49,9 @@ def declarations(wanted: Wanted) -> list[Declaration]:
 def notes(declared: list[Declaration]) -> list[str]:
     if any(declaration.glibc for declaration in declared):
         return ["Other loops in the file may use vector math functions too, which set no errno."]
-    return ["The file's other calls of the same math functions need not set errno."] * bool(
-        declared
-    )
+    if declared:
+        return ["The file's other calls of the same math functions need not set errno."]
+    return []
 
 
 def renamed(wanted: Wanted) -> list[Edit]:

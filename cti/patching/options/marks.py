@@ -8,6 +8,7 @@ from cti.codelet.codelet import Codelet
 from cti.patching.options import text
 from cti.patching.options.functions import Function
 from cti.patching.options.library import Declaration
+from cti.program import typed
 from cti.source.edits import Edit
 
 DIRECTIVE = re.compile(r"(?m)^[ \t]*#[ \t]*(include|if|el|endif)(?:.*\\\r?\n)*.*\n|[{}]")
@@ -69,4 +70,4 @@ def _place(code: str, first_use: int) -> tuple[int, bool]:
             places[-1] = found.end()
     if best := max(filter(None, places), default=None):
         return best, True
-    return (3 if code.startswith("\xef\xbb\xbf") else 0), False
+    return typed.start_of(code), False

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cti.codelet.codelet import Codelet
-from cti.source.c.text import COMMENT
+from cti.program import typed
+from cti.source.c.text import blanked
 from cti.source.edits import ENCODING, Edit
 
 if TYPE_CHECKING:
@@ -26,8 +27,7 @@ def code(codelet: Codelet, path: str) -> str:
     """With C's comments and strings blanked."""
     if codelet.language == "fortran":
         return written(codelet, path)
-    blanked = COMMENT.sub(lambda c: re.sub(rb"[^\n]", b" ", c[0]), codelet.files[path].read())
-    return blanked.decode(ENCODING)
+    return blanked(codelet.files[path].read()).decode(ENCODING)
 
 
 def mentions(codelet: Codelet, pattern: re.Pattern[str]) -> bool:
@@ -40,8 +40,7 @@ def before_on_line(content: str, place: int) -> str:
 
 def edit(codelet: Codelet, path: str, start: int, end: int, new: str) -> Edit:
     """The new text gets the file's line endings."""
-    ending = "\r\n" if b"\r\n" in codelet.files[path].read() else "\n"
-    return Edit(path, start, end, re.sub(r"\r?\n", ending, new))
+    return Edit(path, start, end, typed.with_line_ends_of(written(codelet, path), new))
 
 
 def closing(content: str, opening: int) -> int:

@@ -9,6 +9,7 @@ from cti.codelet.codelet import Codelet
 from cti.patching.options import compiling, instructions, text
 from cti.patching.options.compiling import Assembly, Compiler
 from cti.patching.options.instructions import Instructions
+from cti.program.units import WITH_VALUE
 
 FAST_MATH, FINITE_MATH, NO_ERRNO = "-ffast-math", "-ffinite-math-only", "-fno-math-errno"
 CONTRACTION, NO_CONTRACTION = "-ffp-contract=fast", "-ffp-contract=off"
@@ -20,7 +21,6 @@ INEXACT = re.compile(
 )
 KEPT_INFINITIES = f"Left out {FINITE_MATH}, since the code deals in NaN or infinity."
 WITHOUT_FMA = ("-mno-fma", "-mno-fma4", "-mno-avx512f")
-WITH_VALUE = ("-mllvm", "--param", "-Xclang", "-D", "-U", "-I", "-include", "-isystem")
 NOT_FINITE = re.compile(
     r"(?i)is_?(nan|inf|finite|normal|unordered)|fpclassify|_nan\b|__builtin_(inf|nan|huge)"
     r"|\b(nan[fl]?|finite|infinity|huge_val[fl]?)\b"

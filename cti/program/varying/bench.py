@@ -12,14 +12,13 @@ from cti.execution import comparison, slots
 from cti.execution.comparison import Comparison
 from cti.execution.measurement import Measurement, Status, TrialError
 from cti.program import building
-from cti.program import workspace as workspaces
 from cti.program.judging import DEFAULT_TOLERANCE, Judge
 from cti.program.running import Run
 from cti.program.varying.copies import Copy
 from cti.program.varying.knobs import Knobs, Values
 from cti.program.varying.printed import Reader
 from cti.program.varying.texts import LOADED_SUFFIXES
-from cti.program.workspace import Workspace
+from cti.program.workspace import Workspace, copied
 from cti.tuning.goals import Goal
 from cti.tuning.results import Result
 
@@ -168,7 +167,7 @@ class Bench(contextlib.ExitStack):
         if run.code is None:
             raise CtiError("The program as it stands runs past --timeout. Give it more time.")
         if run.was_killed or (run.code and not self._rules.check):
-            advice = "\nIf it always ends so, give --check your own test." * (not run.was_killed)
+            advice = "" if run.was_killed else "\nIf it always ends so, give --check your own test."
             raise CtiError(f"The program as it stands {ending}{advice}")
         found = self._reader.read(run)
         if missing := [metric.name for metric in self._reader.metrics if metric.name not in found]:
@@ -184,15 +183,15 @@ class Bench(contextlib.ExitStack):
                 return copy
         is_baseline = wanted == self._knobs.built(self.baseline)
         if is_baseline not in self._spares:
-            workspace = self.enter_context(workspaces.copied(self._commands))
+            workspace = self.enter_context(copied(self._commands))
             self._spares[is_baseline] = Copy(workspace, self._knobs)
         copy = self._spares[is_baseline]
         try:
             copy.build(values, max(PATIENCE * self._build_seconds, LEAST_BUILD_SECONDS))
-        except building.BuildError as error:
-            if error.log or "time limit" not in str(error):
-                raise TrialError.from_compiler(error.log or str(error)) from None
+        except building.BuildTimeoutError as error:
             raise TrialError(Status.TIMEOUT, str(error)) from None
+        except building.BuildError as error:
+            raise TrialError.from_compiler(error.log or str(error)) from None
         self._products.append((values, copy.product))
         return copy
 

@@ -23,7 +23,7 @@ class Copy:
         """A digest of the machine code that the build made."""
         self._needs_force: bool | None = None
         """Whether the build leaves old programs alone, which must then be removed first."""
-        self._undoing, self._own_links = contextlib.ExitStack(), self._links()
+        self._undoing, self._own_links = contextlib.ExitStack(), workspace.links()
 
     def build(self, values: Values, seconds: float = building.SECONDS) -> None:
         """Raises BuildError."""
@@ -49,7 +49,7 @@ class Copy:
         workspace, made = self.workspace, self.workspace.work / "last-build"
         self._undoing.close()
         shutil.rmtree(made, ignore_errors=True)
-        for link in self._links() - self._own_links:
+        for link in workspace.links() - self._own_links:
             link.unlink()
         self._undoing.enter_context(workspace.undone(made))
         for file, text in self._knobs.files(values).items():
@@ -58,9 +58,6 @@ class Copy:
         for file in self._knobs.compiled:
             (workspace.root / file).touch()
         return workspace.listing()
-
-    def _links(self) -> set[Path]:
-        return set(filter(Path.is_symlink, self.workspace.root.rglob("*")))
 
     def _make(self, values: Values, seconds: float, *, is_forced: bool) -> bool:
         """Whether it made machine code, and with that any program which the command names."""

@@ -12,7 +12,7 @@ from cti.tuning import definitions
 
 GROUPED = r"(?<!,)[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?(?!,?\d|\.\d)"
 """As in 1,250.5, unless it is part of a longer list."""
-NUMBER = rf"(?<![\w.])([-+]?(?:{GROUPED}|\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)"
+NUMBER = rf"(?<![\w.])([-+]?(?:{GROUPED}|\d+(?:\.\d*)?|\.\d+)(?:[eEdD][-+]?\d+)?)"
 MOST_BYTES = 32 << 20
 UNTELLING = {"omp", "num", "max", "min", "per", "use"}
 """Parts of a parameter's name that do not say which it is."""
@@ -44,9 +44,9 @@ class Metric:
         # In "3.2 ms 41.5 GFLOP/s 9 GB/s", a unit belongs to the number before it.
         among_units = rf"{NUMBER}[ \t]*{words}(?=[ \t]+[\d.][^\n]*[^\d\s.][ \t\r.]*(?:\n|\Z))"
         is_unit = "/" in label or label in SECONDS or label.lower().endswith("flops")
-        forms = (
-            *[among_units] * is_unit,
-            rf"{words}[ \t]*(?:[(\[][^\d\n]*?[)\]])?[ \t]*(?:[:=]\s*)?{NUMBER}",
+        forms = [among_units] if is_unit else []
+        forms += (
+            rf"{words}[ \t]*+(?:[(\[][^\d\n]{{0,80}}?[)\]])?[ \t]*+(?:[:=]\s*+)?{NUMBER}",
             rf"{NUMBER}[ \t]*{words}",
             rf"{words}[^\d\n,;]{{0,40}}?(?::\s*)?{NUMBER}",
         )
@@ -57,6 +57,8 @@ class Metric:
         """NAME=PATTERN, or a pattern alone. One without a group is the number's label."""
         named = re.fullmatch(r"([A-Za-z_]\w*)=(.+)", text, re.S)
         name, pattern = named.groups() if named else ("", text)
+        if not pattern.strip(" :="):
+            raise InputError(f'--metric: "{text}" is empty. Name the words beside the number.')
         if not re.search(r"(?<!\\)\(.*[\\\[.]", pattern):
             return cls.labelled(name or pattern.strip(" :="), pattern.strip(" :="))
         forms = [compiled("--metric", pattern)]
@@ -95,7 +97,9 @@ class Reader:
                 scale = SECONDS[unit] / SECONDS[first] if unit and first else 1
                 found[metric.name] = (_number(last[1]) or 0.0) * scale
                 start = last.string.rfind("\n", 0, last.start()) + 1
-                line = last.string[start : last.end()] + last.string[last.end() :].split("\n")[0]
+                line = (
+                    last.string[start : last.end()] + last.string[last.end() :].partition("\n")[0]
+                )
                 self.lines.setdefault(metric.name, " ".join(line.split())[:100])
         return found
 
@@ -133,7 +137,7 @@ def _mask(number: re.Match[str]) -> definitions.Edit:
 def compiled(option: str, pattern: str) -> re.Pattern[str]:
     try:
         return re.compile(pattern, re.M)
-    except (re.error, OverflowError) as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise InputError(f'{option}: "{pattern}" is no regular expression: {error}.') from None
 
 
@@ -176,10 +180,11 @@ def _labels(words: Sequence[str], at: int) -> list[str]:
     while start > 1 and words[start - 1] in ("x", "×", "*") and words[start - 2].isdigit():
         start -= 2
     found: list[str] = []
-    for word in reversed(words[:start]):
+    for word in (words[before] for before in reversed(range(start))):
         if word[-1].isdigit() or word in ",;" or len(found) == 2:
             break
-        found += [word] * word[0].isalpha()
+        if word[0].isalpha():
+            found.append(word)
     follows = list(words[at + 1 : at + 3])
     is_next_label = follows[1:] and (follows[1] in ":=" or follows[1][-1].isdigit())
     return [word.lower() for word in (*found, *follows[: 0 if is_next_label else 1])]

@@ -13,8 +13,8 @@ from cti.execution.measurement import Measurement
 from cti.extraction import pipeline
 from cti.extraction.results import Extraction
 from cti.plugin import devices
-from cti.program import workspace as workspaces
 from cti.program.commands import Commands
+from cti.program.workspace import copied
 from cti.repository import codelets, models, programs, trials
 from cti.tuning.recipe import Recipe
 from cti.workflows.progress import SILENT, Progress
@@ -37,7 +37,7 @@ def extracted(
 ) -> Iterator[Extracted]:
     """The program's copy lasts until the block ends."""
     progress.working("Copying the folder")
-    with workspaces.copied(commands) as workspace:
+    with copied(commands) as workspace:
         found = pipeline.extract(workspace, options, replay, progress.working)
         progress.working("Storing")
         subjects = store(found, owner)

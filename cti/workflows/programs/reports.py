@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from cti import decoding
 from cti.extraction.results import Extraction, Place
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def extraction(found: Extraction) -> dict[str, Any]:
 
 def optimization(outcome: "Outcome") -> dict[str, Any]:
     found = extraction(outcome.extraction)
-    patch = outcome.patch.decode(errors="replace")
+    patch = decoding.text(outcome.patch)
     return {**found, **gains(outcome), "notes": found["notes"] + outcome.notes, "patch": patch}
 
 

@@ -18,11 +18,11 @@ from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
 from cti.execution.measurement import Status, TrialError
 from cti.plugin import discovery
-from cti.program import workspace as workspaces
 from cti.program.commands import Commands
 from cti.program.varying.bench import Bench, Rules
 from cti.program.varying.knobs import Knobs, Values
 from cti.program.varying.printed import Metric, Reader
+from cti.program.workspace import copied
 from cti.repository import codelets, models, results
 from cti.tuning.goals import Goal
 from cti.tuning.results import spelled
@@ -68,7 +68,7 @@ def tune(
     reader = Reader(_metrics(request, goal), request.ignored)
     goal.require_names({"seconds", *request.lists, *(metric.name for metric in reader.metrics)})
     progress.working("Building and running the program as it stands")
-    with workspaces.copied(request.commands) as first:
+    with copied(request.commands) as first:
         knobs = Knobs(first, request.lists, request.variables, request.sizes)
         space, device = _space(request, knobs), _device(options.device, knobs)
         with Bench(first, knobs, reader, goal, request.rules, device.slot) as bench:
@@ -175,8 +175,12 @@ def _device(wanted: str | Device | None, knobs: Knobs) -> Device:
     word = (wanted or knobs.runtime or cpu.id).strip()
     runtime = word.lower().partition(":")[0]
     if runtime in discovery.backends.working:
-        with contextlib.suppress(*[UnavailableError] * (wanted is None)):
+        try:
             found = discovery.backends.named(runtime).devices()
+        except UnavailableError:
+            if wanted is not None:
+                raise
+        else:
             if device := next((one for one in found if one.answers_to(word)), None):
                 return device
             raise InputError(f'--device: "{word}" is not here. See `cti devices`.')

@@ -85,7 +85,8 @@ def _describe(
     for value in values:
         pointer = value.data if isinstance(value, cupy.ndarray) else value
         if isinstance(pointer, cupy.cuda.MemoryPointer):
-            allocations += [_allocation(pointer.mem.ptr, pointer.mem.size)] * bool(pointer.mem.size)
+            if pointer.mem.size:
+                allocations.append(_allocation(pointer.mem.ptr, pointer.mem.size))
             value = np.uint64(pointer.ptr)
         if not isinstance(value, np.generic | np.ndarray | int | float | complex | None):
             raise ReplayError(

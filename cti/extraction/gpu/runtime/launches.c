@@ -139,7 +139,7 @@ void note_trace(const char *word, const struct trace *trace)
     Dl_info unused;
     for (int i = 0; i < trace->count; i++)
         if (dladdr1(trace->frames[i], &unused, (void **)&module, RTLD_DL_LINKMAP) &&
-            realpath(*module->l_name ? module->l_name : "/proc/self/exe", path))
+            find_module(module->l_name, path))
             note("%s %zu %s", word, (size_t)trace->frames[i] - module->l_addr - 1, path);
     if (*trace->folder)
         note("folder %s", trace->folder);

@@ -1,187 +1,21 @@
-/* Stands in for some of OpenCL's functions. It declares what it needs, to build without headers. */
+/* Stands in for the functions that launch OpenCL's kernels, to time and capture those. */
 #define _GNU_SOURCE
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "../../runtime/runtime.h"
-#include "launches.h"
+#include "opencl.h"
 
-enum {
-    QUEUE_DEVICE = 0x1091, QUEUE_PROPERTIES = 0x1093, QUEUE_PROFILING = 1 << 1,
-    MEM_TYPE = 0x1100, MEM_SIZE = 0x1102, MEM_PARENT = 0x1107, MEM_OFFSET = 0x1108,
-    MEM_TYPE_BUFFER = 0x10F0, MEM_HOST_LIMITS = 1 << 7 | 1 << 9,
-    PROGRAM_SOURCE = 0x1164, PROGRAM_BUILD_OPTIONS = 0x1182,
-    KERNEL_NAME = 0x1190, KERNEL_ARGUMENTS = 0x1191, KERNEL_PROGRAM = 0x1194,
-    COMMAND_START = 0x1282, COMMAND_END = 0x1283,
-    MOST_PROPERTIES = 32, MOST_ARGUMENTS = 250,
-    /* Buffers have no addresses, and so are given some that lie far apart. */
-    ADDRESS_SHIFT = 44,
-};
+/* Buffers have no addresses, and so are given some that lie far apart. */
+enum { ADDRESS_SHIFT = 44 };
 
-typedef int question(void *object, unsigned what, size_t room, void *answer, size_t *bytes);
-question clGetKernelInfo, clGetProgramInfo, clGetMemObjectInfo, clGetCommandQueueInfo,
-    clGetEventProfilingInfo;
-int clGetProgramBuildInfo(void *, void *, unsigned, size_t, void *, size_t *);
-int clEnqueueReadBuffer(void *, void *, unsigned, size_t, size_t, void *, unsigned, void *, void *);
-int clWaitForEvents(unsigned, void *const *), clFinish(void *), clReleaseEvent(void *);
-
-struct argument {
-    enum { UNSET, VALUE, LOCAL, SHARED_VIRTUAL } kind;
-    size_t bytes;
-    void *value;
-};
-struct known {
-    void *handle;
-    struct kernel kernel;
-    char *source, *options;
-    struct trace build;
-    struct argument arguments[MOST_ARGUMENTS];
-};
-struct program {
-    void *handle;
-    struct trace build;
-};
 /* Where a buffer lies in the one that it is a part of, or in itself. */
 struct span {
     void *buffer, *whole;
     size_t start, end;
 };
 
-static void *kernels, *buffers, *programs, *current_queue;
-static int trees, open_user_events;
-
-static int by_handle(const void *one, const void *other)
-{
-    return memcmp(one, other, sizeof(void *));
-}
-
-/* The entry of a tree, which begins with its handle. With a size, it is made if need be. */
-static void *entry(void **tree, void *handle, size_t bytes)
-{
-    lock(&trees);
-    void **found = tfind(&handle, tree, by_handle);
-    if (!found && bytes)
-        found = tsearch(memcpy(calloc(1, bytes), &handle, sizeof handle), tree, by_handle);
-    void *held = found ? *found : NULL;
-    unlock(&trees);
-    return held;
-}
-
-static void *new_buffer(void *buffer)
-{
-    if (buffer)
-        entry(&buffers, buffer, sizeof buffer);
-    return buffer;
-}
-
-/* It may have the address of one that was released. */
-static void *new_kernel(void *handle, const struct known *like)
-{
-    struct known *known = entry(&kernels, handle, sizeof *known);
-    free((char *)known->kernel.name), free(known->source), free(known->options);
-    for (int i = 0; i < MOST_ARGUMENTS; i++)
-        free(known->arguments[i].value);
-    *known = (struct known){.handle = handle};
-    for (int i = 0; like && i < MOST_ARGUMENTS; i++) {
-        struct argument *own = memcpy(&known->arguments[i], &like->arguments[i], sizeof *own);
-        own->value = own->value ? memcpy(malloc(own->bytes), own->value, own->bytes) : NULL;
-    }
-    return handle;
-}
-
-void *clCreateBuffer(void *context, uint64_t flags, size_t bytes, void *host, int *status)
-{
-    return new_buffer(REAL(clCreateBuffer)(context, flags & ~MEM_HOST_LIMITS, bytes, host, status));
-}
-
-void *clCreateBufferWithProperties(void *context, void *list, uint64_t flags, size_t bytes, void *host, int *status)
-{
-    flags &= ~MEM_HOST_LIMITS;
-    return new_buffer(REAL(clCreateBufferWithProperties)(context, list, flags, bytes, host, status));
-}
-
-void *clCreateSubBuffer(void *whole, uint64_t flags, unsigned kind, void *region, int *status)
-{
-    return new_buffer(REAL(clCreateSubBuffer)(whole, flags & ~MEM_HOST_LIMITS, kind, region, status));
-}
-
-int clBuildProgram(void *program, unsigned count, void *devices, const char *options, void *notify, void *data)
-{
-    struct program *known = entry(&programs, program, sizeof *known);
-    take_trace(&known->build);
-    return REAL(clBuildProgram)(program, count, devices, options, notify, data);
-}
-
-void *clCreateKernel(void *program, const char *name, int *status)
-{
-    return new_kernel(REAL(clCreateKernel)(program, name, status), NULL);
-}
-
-void *clCloneKernel(void *kernel, int *status)
-{
-    return new_kernel(REAL(clCloneKernel)(kernel, status), entry(&kernels, kernel, 0));
-}
-
-int clCreateKernelsInProgram(void *program, unsigned room, void **made, unsigned *count)
-{
-    unsigned own = 0;
-    int status = REAL(clCreateKernelsInProgram)(program, room, made, count = count ? count : &own);
-    for (unsigned i = 0; !status && made && i < *count; i++)
-        new_kernel(made[i], NULL);
-    return status;
-}
-
-void *clCreateCommandQueue(void *context, void *device, uint64_t properties, int *status)
-{
-    return REAL(clCreateCommandQueue)(context, device, properties | QUEUE_PROFILING, status);
-}
-
-void *clCreateCommandQueueWithProperties(void *context, void *device, const uint64_t *given, int *status)
-{
-    uint64_t list[MOST_PROPERTIES + 1] = {QUEUE_PROPERTIES, QUEUE_PROFILING}, *end = list + 2;
-    for (; given && *given && end < list + MOST_PROPERTIES; given += 2)
-        if (*given == QUEUE_PROPERTIES)
-            list[1] |= given[1];
-        else
-            *end++ = given[0], *end++ = given[1];
-    return REAL(clCreateCommandQueueWithProperties)(context, device, list, status);
-}
-
-void *clCreateUserEvent(void *context, int *status)
-{
-    __atomic_add_fetch(&open_user_events, 1, __ATOMIC_RELAXED);
-    return REAL(clCreateUserEvent)(context, status);
-}
-
-int clSetUserEventStatus(void *event, int state)
-{
-    __atomic_sub_fetch(&open_user_events, 1, __ATOMIC_RELAXED);
-    return REAL(clSetUserEventStatus)(event, state);
-}
-
-static int set(int status, void *kernel, unsigned place, struct argument given)
-{
-    if (!status && place < MOST_ARGUMENTS) {
-        struct argument *own = ((struct known *)entry(&kernels, kernel, sizeof(struct known)))->arguments + place;
-        given.value = given.value ? memcpy(malloc(given.bytes), given.value, given.bytes) : NULL;
-        free(own->value);
-        *own = given;
-    }
-    return status;
-}
-
-int clSetKernelArg(void *kernel, unsigned place, size_t bytes, void *value)
-{
-    struct argument given = {value ? VALUE : LOCAL, bytes, value};
-    return set(REAL(clSetKernelArg)(kernel, place, bytes, value), kernel, place, given);
-}
-
-int clSetKernelArgSVMPointer(void *kernel, unsigned place, void *pointer)
-{
-    struct argument given = {.kind = SHARED_VIRTUAL};
-    return set(REAL(clSetKernelArgSVMPointer)(kernel, place, pointer), kernel, place, given);
-}
+static void *current_queue;
 
 static char *text_of(question *ask, void *object, unsigned what)
 {
@@ -201,14 +35,14 @@ static int ask_of_build(void *program, unsigned what, size_t room, void *answer,
 
 static struct known *identified(void *kernel)
 {
-    struct known *known = entry(&kernels, kernel, sizeof *known);
+    struct known *known = known_kernel(kernel);
     if (!known->source) {
         void *program = NULL;
         REAL(clGetKernelInfo)(kernel, KERNEL_PROGRAM, sizeof program, &program, NULL);
         const char *name = text_of(REAL(clGetKernelInfo), kernel, KERNEL_NAME);
         known->source = text_of(REAL(clGetProgramInfo), program, PROGRAM_SOURCE);
         known->options = text_of(ask_of_build, program, PROGRAM_BUILD_OPTIONS);
-        known->build = ((struct program *)entry(&programs, program, sizeof(struct program)))->build;
+        known->build = build_of(program);
         uint64_t key = hashed(hashed(hashed(1, name), known->source), known->options);
         known->kernel = (struct kernel){key, "opencl", name};
     }
@@ -225,7 +59,7 @@ static struct span span_of(void *buffer)
 {
     struct span span = {.buffer = buffer};
     unsigned type = 0;
-    if (entry(&buffers, buffer, 0))
+    if (was_buffer(buffer))
         REAL(clGetMemObjectInfo)(buffer, MEM_TYPE, sizeof type, &type, NULL);
     if (type != MEM_TYPE_BUFFER)
         return (struct span){0};
@@ -298,7 +132,7 @@ int clEnqueueNDRangeKernel(void *queue, void *kernel, unsigned rank, const size_
         return launch(queue, kernel, rank, offset, total, group, waits, awaited, event);
     current_queue = queue;
     struct known *known = identified(kernel);
-    int is_wanted = begin_launch(known->kernel), can_wait = open_user_events <= 0;
+    int is_wanted = begin_launch(known->kernel), can_wait = !has_open_user_events();
     if (is_wanted && can_wait) {
         if (waits)
             REAL(clWaitForEvents)(waits, awaited);

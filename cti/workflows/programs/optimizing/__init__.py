@@ -14,8 +14,7 @@ from cti.program.commands import Commands
 from cti.program.judging import DEFAULT_TOLERANCE
 from cti.repository import models, programs
 from cti.tuning import diffs
-from cti.workflows.programs import extracting
-from cti.workflows.programs import reports as program_reports
+from cti.workflows.programs import extracting, reports
 from cti.workflows.programs.optimizing import heap
 from cti.workflows.programs.optimizing.changes import Change, Finder, Wishes
 from cti.workflows.programs.optimizing.trying import Patched, RejectedError, Trials
@@ -60,7 +59,7 @@ def optimize(
 ) -> Outcome:
     on_host = replace(options.extraction, takes_kernels=False)
     outcome = _optimized(commands, replace(options, extraction=on_host), owner, progress)
-    programs.record_outcome(outcome.row, program_reports.gains(outcome), outcome.patch)
+    programs.record_outcome(outcome.row, reports.gains(outcome), outcome.patch)
     return outcome
 
 

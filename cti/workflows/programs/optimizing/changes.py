@@ -4,7 +4,7 @@ import contextlib
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -19,8 +19,8 @@ from cti.execution.runner import Runner
 from cti.extraction.results import HotSpot
 from cti.patching import NotPortableError, build_files, guards, merging, options
 from cti.plugin import devices
-from cti.program import units as program_units
 from cti.program.commands import Commands
+from cti.program.units import language_of
 from cti.tuning.recipe import Candidate
 from cti.workflows.experiment import Experiment
 from cti.workflows.hints import hinting, mining
@@ -79,7 +79,7 @@ class Change:
         """What the patch neither proves nor tests."""
         untested = (a for a in self.candidate.advice if not (a.premises or "march" in a.title))
         found = list(dict.fromkeys(words for advice in untested for words in advice.assumes))
-        return found or ["Rounding may change."] * (not self.candidate.exact)
+        return found if found or self.candidate.exact else ["Rounding may change."]
 
     def in_program(self, words: str) -> str:
         """Without the slice's line numbers, which are not the program's."""
@@ -106,6 +106,7 @@ class Finder:
     wishes: Wishes
     owner: User
     progress: Progress
+    _takes_flags: dict[str, bool] = field(default_factory=dict)
 
     def changes(self, spot: HotSpot, subject: Subject) -> list[Change]:
         """Those that are right and faster on the codelet, the best first."""
@@ -191,6 +192,11 @@ class Finder:
         is_right = measurement.ok and (measurement.identical or not self.wishes.exact)
         return replace(change, is_identical=bool(measurement.identical)) if is_right else None
 
+    def _can_take_flags(self, source: str) -> bool:
+        if source not in self._takes_flags:
+            self._takes_flags[source] = build_files.can_take_flags(self.commands.folder, source)
+        return self._takes_flags[source]
+
     def _ported(self, spot: HotSpot, before: Codelet, candidate: Candidate) -> Change:
         folder = self.commands.folder
         edited = replace(candidate.codelet, files={**before.files, **candidate.codelet.code})
@@ -205,7 +211,7 @@ class Finder:
             target=self.wishes.target,
             exact=self.wishes.exact or candidate.exact,
             has_build_file=_uses_build_file(self.commands)
-            and all(build_files.can_take_flags(folder, source) for source in sources),
+            and all(map(self._can_take_flags, sources)),
         )
         files = dict(spot.outlined)
         for name, file in before.code.items():
@@ -290,5 +296,5 @@ def _rewrites(candidate: Candidate) -> bool:
 
 def _uses_build_file(commands: Commands) -> bool:
     """A command that names the sources itself reads no Makefile that lies beside them."""
-    words = re.split(r"[\s;&|]+", commands.build)
-    return not any(program_units.language_of(word) or word.endswith(".json") for word in words)
+    words = re.split(r"""[\s;&|"']+""", commands.build)
+    return not any(language_of(word) or word.endswith(".json") for word in words)

@@ -9,13 +9,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cti.extraction.results import HotSpot
-from cti.program import running
+from cti.program import running, typed
 from cti.program.workspace import Workspace
+from cti.source.edits import ENCODING
 from cti.tuning.recipe import Candidate, Recipe
 from cti.tuning.technique import Advice
 from cti.workflows.programs.optimizing.changes import Change
 
 LEAST_SHARE = 0.03
+SNIPPET = Path(__file__).with_name("keep_freed_memory.c")
 ALLOCATES = re.compile(rb"\b(malloc|calloc|realloc|new|vector|\w*memalign|aligned_alloc)\b")
 # What the snippet sets, as glibc reads it from the environment.
 KEEPING = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**62)}
@@ -41,22 +43,17 @@ def change(spots: Sequence[HotSpot], original: Workspace, folder: Path) -> Chang
     if system_seconds < LEAST_SHARE * seconds:
         return None
     _, kept_faults, kept_seconds = _costs(original, KEEPING)
-    if (
-        2 * kept_faults > faults
-        or (share := (system_seconds - kept_seconds) / seconds) < LEAST_SHARE
-    ):
+    share = (system_seconds - kept_seconds) / seconds
+    if 2 * kept_faults > faults or share < LEAST_SHARE:
         return None
-    (spot, path), snippet = home, Path(__file__).with_name("keep_freed_memory.c").read_bytes()
-    content = (folder / path).read_bytes()
-    snippet = b"\n" * (2 - content.endswith(b"\n")) + snippet
-    snippet = snippet.replace(b"\n", b"\r\n") if b"\r\n" in content else snippet
+    spot, path = home
     reason = REASON.format(faults - kept_faults)
     advice = Advice("keep freed memory", reason, exact=True, edits_source=True)
     return Change(
         spot,
         Candidate(Recipe(), spot.codelet, (advice,), {}),
         spot.codelet,
-        {path: content + snippet},
+        {path: _with_snippet((folder / path).read_bytes())},
         build_flags={},
         notes=(NOTE,),
         is_native=False,
@@ -64,6 +61,12 @@ def change(spots: Sequence[HotSpot], original: Workspace, folder: Path) -> Chang
         is_identical=True,
         is_of_program=True,
     )
+
+
+def _with_snippet(content: bytes) -> bytes:
+    gap = "\n" if content.endswith(b"\n") else "\n\n"
+    added = typed.with_line_ends_of(content.decode(ENCODING), gap + SNIPPET.read_text())
+    return content + added.encode()
 
 
 def _costs(original: Workspace, environment: dict[str, str]) -> tuple[float, int, float]:

@@ -16,10 +16,9 @@ from cti.extraction.results import HotSpot
 from cti.extraction.stopwatch import Stopwatch
 from cti.patching import NotPortableError
 from cti.program import building, running
-from cti.program import workspace as workspaces
 from cti.program.commands import Commands
 from cti.program.judging import Judge
-from cti.program.workspace import Workspace
+from cti.program.workspace import Workspace, copied
 from cti.workflows.programs import extracting
 from cti.workflows.programs.optimizing.changes import Change, files_with, unchecked
 
@@ -49,12 +48,8 @@ class Trials(contextlib.ExitStack):
         self, commands: Commands, tolerance: float, check: str | None, capture: pipeline.Options
     ) -> None:
         super().__init__()
-        self._commands, self._tolerance, self._check, self._capture = (
-            commands,
-            tolerance,
-            check,
-            capture,
-        )
+        self._commands, self._capture = commands, capture
+        self._tolerance, self._check = tolerance, check
 
     def __enter__(self) -> "Trials":
         with contextlib.ExitStack() as opening:
@@ -158,7 +153,7 @@ class Trials(contextlib.ExitStack):
         )
 
     def _copy(self, files: Mapping[str, bytes]) -> contextlib.AbstractContextManager[Workspace]:
-        return workspaces.copied(self._commands, files)
+        return copied(self._commands, files)
 
 
 def _plain_name(spot: HotSpot) -> str:
