@@ -77,9 +77,15 @@ class Cutter:
             if replayed.ok:
                 self._names.add(packed.codelet.name)
                 return HotSpot(
-                    site.place, 0, calls.count, call, seconds, packed.codelet, replayed,
-                    packed.files, {sources.workspace.name(p): t for p, t in sources.texts.items()},
-                )  # fmt: skip
+                    site.place,
+                    calls=calls.count,
+                    call=call,
+                    seconds=seconds,
+                    codelet=packed.codelet,
+                    replay=replayed,
+                    files=packed.files,
+                    outlined={sources.workspace.name(p): t for p, t in sources.texts.items()},
+                )
             failure = replayed
         assert failure is not None
         message = failure.message.rstrip(".") + "."
@@ -169,10 +175,8 @@ class _Attempts:
     def _builds(
         self, data: Data, slices: Sequence[Slice], folder: Path
     ) -> Iterator[packing.Packed]:
-        job = packing.Job(
-            self.cutter.name_for(self.site), self.cutter.program, self.site, self.sources,
-            self.dump, self.seconds,
-        )  # fmt: skip
+        name, program = self.cutter.name_for(self.site), self.cutter.program
+        job = packing.Job(name, program, self.site, self.sources, self.dump, self.seconds)
         linked = packing.libraries(self.cutter.build, self.sources.workspace)
         for sliced in slices:
             for libraries in dict.fromkeys([(), linked]):

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
 from cti.codelet import folder as codelet_folder
 from cti.codelet import manifest_text
 from cti.codelet.codelet import Codelet
 from cti.codelet.manifest import FILE_NAME
 from cti.execution import threads
+from cti.extraction import line_numbers
 from cti.extraction.front import Site, Slice
 from cti.extraction.memory import plain
 from cti.extraction.memory.arguments import Data
@@ -21,7 +24,6 @@ from cti.extraction.tree import Tree
 from cti.program.building import Build
 from cti.program.workspace import Workspace
 from cti.source import entry
-from cti.source.draft import writing
 
 IMAGE = "image.txt"
 ALWAYS_LINKED = ("-lm", "-lc")
@@ -51,6 +53,7 @@ def pack(job: Job, sliced: Slice, data: Data, libraries: Sequence[str], folder: 
         workspace.root, workspace.mirror, sliced.units, {**job.sources.texts, **sliced.texts}
     )
     files = tree.write(folder)
+    own = {name: workspace.name(path) for name, path in files.items() if workspace.holds(path)}
     manifest: dict[str, Any] = {
         "format": 1,
         "name": job.name,
@@ -75,6 +78,8 @@ def pack(job: Job, sliced: Slice, data: Data, libraries: Sequence[str], folder: 
         manifest |= {"wrapper": wrapper, "image": IMAGE}
     manifest["arguments"] = list(data.arguments)
     manifest["origin"] = origin(job.program, place, job.seconds)
+    if numbers := line_numbers.of(folder, own, workspace.commands.folder):
+        manifest["origin"]["line_numbers"] = numbers
     codelet = read(manifest, folder)
     if not data.image:
         reshaped = plain.reshaped(data.arguments, entry.signature(codelet), folder)
@@ -84,7 +89,6 @@ def pack(job: Job, sliced: Slice, data: Data, libraries: Sequence[str], folder: 
         written = _text({**manifest, "threads": job.dump.threads})
         codelet = Codelet(manifest_text.parse(written, FILE_NAME), codelet.files, written)
     entry.check(codelet, FILE_NAME)
-    own = {name: workspace.name(path) for name, path in files.items() if workspace.holds(path)}
     return Packed(codelet, own)
 
 
@@ -123,7 +127,7 @@ def read(manifest: Mapping[str, Any], folder: Path) -> Codelet:
 
 
 def _text(manifest: Mapping[str, Any]) -> bytes:
-    return writing.toml({key: value for key, value in manifest.items() if value})
+    return tomlkit.dumps({key: value for key, value in manifest.items() if value}).encode()
 
 
 def _flags(sliced: Slice) -> list[str]:

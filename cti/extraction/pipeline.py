@@ -2,12 +2,13 @@
 
 import dataclasses
 import math
+import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cti import units
+from cti import decoding, units
 from cti.errors import CtiError, InputError, did_you_mean
 from cti.extraction import sampling, timing
 from cti.extraction.choosing import LEAST_SHARE, Chooser, Stack
@@ -43,9 +44,12 @@ def extract(
     workspace: Workspace, options: Options, replay: Replay, working: Callable[[str], None]
 ) -> Extraction:
     """The codelets' files last as long as the workspace."""
+    commands = workspace.commands
+    _require_text([str(commands.folder), commands.build, *commands.run])
     prober = Prober(workspace, options.rank, options.stop_after_seconds)
     working("Building the program")
     build = prober.build()
+    _require_text(map(workspace.name, build.units))
     found = None
     if options.takes_kernels and kernels.may_launch(build):
         campaign = kernels.Campaign(prober, build, replay, options.most_bytes, working)
@@ -58,6 +62,18 @@ def extract(
         return on_host
     spots, left_out = [*found.hot_spots, *on_host.hot_spots], [*found.left_out, *on_host.left_out]
     return dataclasses.replace(on_host, hot_spots=spots, left_out=left_out)
+
+
+def _require_text(names: Iterable[str]) -> None:
+    """They go into manifests and the repository."""
+    for name in map(os.fsencode, names):
+        try:
+            name.decode()
+        except UnicodeDecodeError:
+            raise InputError(
+                f"{decoding.text(name)}: this name is not saved as UTF-8. Rename it, as with "
+                "`convmv -f latin1 -t utf8`."
+            ) from None
 
 
 def _on_host(

@@ -30,7 +30,6 @@ class HotSpot:
     """One that replays with the outputs that it had in the program."""
 
     place: Place
-    share: float
     calls: int
     call: int
     """The one that was captured, counted from 1."""
@@ -42,6 +41,7 @@ class HotSpot:
     """The path in the program's folder of each of the codelet's files that came from there."""
     outlined: Mapping[str, bytes]
     """For a loop, the program's file in which it has become a function."""
+    share: float = 0
     whole_share: float = 0
     """With that of the other hot spots that it calls."""
     device_seconds: float | None = None

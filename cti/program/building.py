@@ -1,13 +1,14 @@
 """Running the program's own build, and learning from it how each source is compiled."""
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cti.errors import CtiError
+from cti.errors import CtiError, UnavailableError
 from cti.execution import process
 from cti.execution.measurement import TrialError
 from cti.program import database, libraries, units
@@ -16,6 +17,12 @@ from cti.program.workspace import Workspace
 
 SECONDS = 4 * 3600
 LAST_LINES = 15
+NOT_FOUND = re.compile(r"(?m): ([\w+]+): ((command )?not found|No such file or directory)$")
+PACKAGES = {
+    **{tool: tool for tool in ("make", "cmake", "gcc", "g++", "gfortran", "clang")},
+    **dict.fromkeys(("mpicc", "mpicxx", "mpif90", "mpifort"), "libopenmpi-dev"),
+    "ninja": "ninja-build",
+}
 
 
 class BuildError(CtiError):
@@ -26,6 +33,14 @@ class BuildError(CtiError):
     @property
     def first_error(self) -> str:
         return str(TrialError.from_compiler(self.log))
+
+    def require_tools(self) -> None:
+        """Raises UnavailableError if the build failed for want of a well-known program."""
+        for tool in (found[1] for found in NOT_FOUND.finditer(self.log)):
+            if tool in PACKAGES and not shutil.which(tool):
+                raise UnavailableError(
+                    f"The build needs {tool} (on Debian: apt install {PACKAGES[tool]})."
+                )
 
 
 class BuildTimeoutError(BuildError):
@@ -55,7 +70,11 @@ class Build:
 def build(workspace: Workspace, additions: Additions | None = None) -> Build:
     """Compiles every source anew."""
     started = time.monotonic()
-    recorded = _run_afresh(workspace, additions)
+    try:
+        recorded = _run_afresh(workspace, additions)
+    except BuildError as error:
+        error.require_tools()
+        raise
     if not any(command.units for command in recorded):  # Its rules do not name the sources.
         workspace.remove_binaries()
         recorded = _run(workspace, additions)

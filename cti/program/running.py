@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from cti import decoding
 from cti.errors import CtiError, InputError
 from cti.execution import process
 from cti.program.workspace import Workspace
@@ -111,5 +112,5 @@ def _command(workspace: Workspace) -> list[str]:
 def _last_lines(path: Path) -> str:
     with path.open("rb") as stream:
         stream.seek(max(0, path.stat().st_size - LAST_BYTES))
-        text = stream.read().decode(errors="replace")
+        text = decoding.text(stream.read())
     return "\n".join(text.strip().splitlines()[-LAST_LINES:])

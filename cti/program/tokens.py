@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from cti import decoding
+
 NUMBER = re.compile(rb"(?<![A-Za-z_\d.])([-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)")
 WHOLE = re.compile(rb"[-+]?\d+")
 NOISE, MOST_NOISE = 1e-12, 1e-9
@@ -44,7 +46,7 @@ class Text:
         for line in self.content.splitlines():
             own_words, own_row = _parted(line)
             if own_words == words and row in (None, own_row):
-                return " ".join(line.decode(errors="replace").split())[:SHOWN_CHARACTERS]
+                return " ".join(decoding.text(line).split())[:SHOWN_CHARACTERS]
         return ""
 
     @cached_property

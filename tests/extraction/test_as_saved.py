@@ -11,6 +11,7 @@ from cti.extraction.tree import Tree
 from cti.patching import merging
 from cti.program import building, running, units, workspace
 from cti.program.commands import Commands
+from cti.program.varying.knobs import Knobs
 from tests.driver import needs_program
 from tests.extraction.folders import shell
 
@@ -125,3 +126,10 @@ def test_a_neighbour_of_any_name_is_not_written_to(tmp_path):
     with workspace.copied(Commands(tmp_path / "program", "", run)) as copy:
         assert running.run(copy).code == 0
     assert not list(tmp_path.rglob("new"))
+
+
+def test_a_parameter_on_the_first_line_is_found_behind_a_mark(tmp_path):
+    (tmp_path / "Makefile").write_bytes(as_saved("A = 2\napp:\n\tcc -DA=$(A) 'é a.c' # Größe"))
+    (tmp_path / "é a.c").write_bytes(as_saved("#define B 2 // Größe\nint n = A * B;"))
+    with workspace.copied(Commands(tmp_path, "make", ())) as copy:
+        assert Knobs(copy, {"A": [1, 2], "B": [1, 2]}).baseline == {"A": 2, "B": 2}

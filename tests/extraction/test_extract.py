@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import time
@@ -7,6 +8,8 @@ import tomllib
 import numpy as np
 import pytest
 
+from cti.codelet import folder as codelet_folder
+from cti.extraction import line_numbers
 from tests.driver import needs_program
 from tests.extraction.folders import by_function, contents, copy_of, run_in, shell, written
 
@@ -78,6 +81,14 @@ def test_plain_arrays_give_an_ordinary_manifest_and_a_slice(cti, tmp_path):
     assert "printf" not in source
 
     exported(cti, found["energy"]["name"], tmp_path / "energy")
+    energy = codelet_folder.read(tmp_path / "energy", "codelet.toml")
+    loop = energy.files["kernels.c"].text().partition("for (")[0].count("\n") + 1
+    words = f"Unroll kernels.c:{loop}-{loop + 1}. The loop at line {loop} is short."
+    assert loop < 19
+    assert (
+        line_numbers.in_program(words, energy)
+        == "Unroll kernels.c:19-20. The loop at line 19 is short."
+    )
     np.save(tmp_path / "energy/data/returned.npy", np.array([1.0]))
     assert cti.json("run", tmp_path / "energy", code=1)["status"] == "wrong-output"
 
@@ -218,6 +229,12 @@ def test_a_bad_build_or_run_is_explained(cti, tmp_path, source, build, program, 
     )
     assert cti.names() == []
     assert not any((tmp_path / "beside").iterdir())
+
+
+def test_a_name_that_is_not_utf8_is_refused(cti, tmp_path):
+    folder = written(tmp_path, "int main(void) { return 0; }", os.fsdecode(b"mod\xe8le.c"))
+    error = run_in(folder, cti, "extract", "gcc *.c -o app", "./app", code=2)["error"]
+    assert error.startswith("modèle.c: this name is not saved as UTF-8")
 
 
 def test_a_built_folder_behind_a_link_and_its_neighbours_stay_as_they_were(cti, tmp_path):

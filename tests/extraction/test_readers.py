@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cti.errors import InputError
+from cti.errors import InputError, UnavailableError
 from cti.extraction.sources import Sources
 from cti.program import building, database, running, units, workspace
 from cti.program.commands import Commands
@@ -107,6 +107,15 @@ def test_damaged_fortran_gives_sites_or_a_note(copy, original, damage):
     sites = {site for line in range(text.count("\n")) for site in sources.sites_at(path, line)}
     assert all(site.place.first_line <= site.place.last_line for site in sites)
     assert sites or damage or "kinds" in path.name
+
+
+def test_a_build_that_lacks_a_tool_says_how_to_install_it(tmp_path, monkeypatch):
+    with workspace.copied(Commands(tmp_path, "PATH=/absent; cmake .", ())) as copy:
+        with pytest.raises(building.BuildError) as raised:
+            building.rebuild(copy, {}, 60)
+        monkeypatch.setenv("PATH", "/absent")
+        with pytest.raises(UnavailableError, match="apt install cmake"):
+            raised.value.require_tools()
 
 
 def test_a_source_that_ends_the_parser_leaves_the_others(tmp_path):

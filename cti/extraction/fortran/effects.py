@@ -96,7 +96,7 @@ def assigned_by(action: Action) -> set[str]:
     elif action.kind == "pointing":
         parts += [action.target, action.text]
     elif action.kind in CHANGE_THEIR_ITEMS or (action.kind == "select" and "=>" in action.text):
-        parts += (codes.split(item, "=")[-1].lstrip(">") for item in action.items)
+        parts += (codes.split(item, "=")[-1].lstrip(">") for item in action.items if item)
     elif action.kind == "read":
         return action.names
     elif action.kind in actions.TRANSFERS.split("|"):

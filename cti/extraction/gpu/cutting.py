@@ -79,9 +79,16 @@ class Cutter:
             if replayed.ok:
                 self._names.add(name)
                 return HotSpot(
-                    place, 0, kernel.calls.count, launch.number, launch.seconds, codelet, replayed,
-                    own, {}, device_seconds=kernel.seconds,
-                )  # fmt: skip
+                    place,
+                    calls=kernel.calls.count,
+                    call=launch.number,
+                    seconds=launch.seconds,
+                    codelet=codelet,
+                    replay=replayed,
+                    files=own,
+                    outlined={},
+                    device_seconds=kernel.seconds,
+                )
             shutil.rmtree(folder)
             if replayed.status is not Status.COMPILE_ERROR:
                 break

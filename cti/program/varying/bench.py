@@ -66,10 +66,11 @@ class Bench(contextlib.ExitStack):
         try:
             self._set_standard()
         except CtiError as error:
+            if isinstance(error, building.BuildError):
+                error.require_tools()
+                self._knobs.give_undefined()
             if self.reference == self.baseline:
                 raise
-            if isinstance(error, building.BuildError):
-                self._knobs.give_undefined()
             self.reference = self.baseline
             self._set_standard()
         self._knobs.require_reached()

@@ -91,7 +91,7 @@ class Knobs:
     ) -> None:
         self._commands, self._sizes, self._variables = workspace.commands, sizes, variables
         self._sources, self._scripts = texts.of(workspace)
-        self.all = {name: self._knob(name, listed, workspace) for name, listed in lists.items()}
+        self.all = {name: self._knob(name, listed) for name, listed in lists.items()}
         for name, knob in self.all.items():
             if not knob.is_routed:
                 knob.require_writable(lists[name])
@@ -204,23 +204,20 @@ class Knobs:
             for file in knob.users if knob.is_given else ():
                 tops[file] += f"#undef {name}\n{knob.macro(value)}\n"
         for file, top in tops.items():
-            start = int(self._sources[file].startswith("\ufeff"))
-            edits[file].append(Edit(start, start, f"{top}#line 1\n"))
+            edits[file].append(Edit(0, 0, f"{top}#line 1\n"))
         return edits
 
-    def _knob(self, name: str, listed: Sequence[Value], workspace: Workspace) -> Knob:
+    def _knob(self, name: str, listed: Sequence[Value]) -> Knob:
         build, run = self._commands.build, " ".join(self._commands.run)
         passed = re.compile(rf"\{{{name}\}}|\$\{{?{name}\b")
         scripts = {f: text for f, text in self._scripts.items() if definitions.mentions(name, text)}
         is_routed = bool(passed.search(f"{build} {run}"))
         is_built = bool(scripts) or definitions.mentions(name, build)
-        inherited = definitions.as_listed(os.environ[name], listed) if name in os.environ else None
         if name in self._variables:
-            return Knob(
-                name, is_routed=is_routed, is_built=is_built, is_read=True, present=inherited
-            )
+            present = _inherited(name, listed)
+            return Knob(name, is_routed=is_routed, is_built=is_built, is_read=True, present=present)
         sources = {f: text for f, text in self._sources.items() if name.lower() in text.lower()}
-        is_read = _is_read(name, sources, workspace.commands)
+        is_read = _is_read(name, sources, self._commands)
         found = _definitions(name, sources, scripts, build)
         if not (found or is_read):
             found = [d for f, t in sources.items() for d in definitions.of_variable(name, f, t)]
@@ -236,17 +233,38 @@ class Knobs:
         used = "\n".join(code[file] for file in users)
         flags = [build, *scripts.values(), *(os.environ.get(v, "") for v in FLAG_VARIABLES)]
         is_given = _is_given(name, found, used, "\n".join([*flags, *sources.values()]))
-        is_hidden = is_given and all(one.kind is Kind.DEFAULT for one in found)
-        is_cached = bool(found) and all(one.value in ("ON", "OFF") for one in found)
-        is_switch = definitions.is_switch(name, used, listed)
-        present = definitions.present_value(found, listed) if found else inherited
-        if is_switch and not found and not any(definitions.mentions(name, text) for text in flags):
-            present = definitions.as_listed("0", listed)
-        elif (is_switch and not is_cached) or (is_hidden and found):  # As behind -DTILE=$(EDGE).
-            present = None
-        is_built = is_built or is_given or bool(found)
-        present = None if is_routed else present
-        return Knob(name, found, users, is_given, is_switch, is_routed, is_built, is_read, present)
+        knob = Knob(
+            name,
+            found,
+            users,
+            is_given=is_given,
+            is_switch=definitions.is_switch(name, used, listed),
+            is_routed=is_routed,
+            is_built=is_built or is_given or bool(found),
+            is_read=is_read,
+        )
+        return dataclasses.replace(knob, present=_present(knob, listed, flags))
+
+
+def _present(knob: Knob, listed: Sequence[Value], flags: Sequence[str]) -> Value | None:
+    """The program's own value. `flags` are the texts that may pass it to the compiler."""
+    found = knob.definitions
+    if knob.is_routed:
+        return None
+    if not found and knob.is_switch:
+        is_passed = any(definitions.mentions(knob.name, text) for text in flags)
+        return None if is_passed else definitions.as_listed("0", listed)
+    if not found:
+        return _inherited(knob.name, listed)
+    if knob.is_switch and not all(one.value in ("ON", "OFF") for one in found):
+        return None
+    if knob.is_given and all(one.kind is Kind.DEFAULT for one in found):  # As for -DTILE=$(EDGE).
+        return None
+    return definitions.present_value(found, listed)
+
+
+def _inherited(name: str, listed: Sequence[Value]) -> Value | None:
+    return definitions.as_listed(os.environ[name], listed) if name in os.environ else None
 
 
 def _definitions(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from cti import decoding
 from cti.errors import InputError
 from cti.program.running import Run
 from cti.tuning import definitions
@@ -100,7 +101,8 @@ class Reader:
                 line = (
                     last.string[start : last.end()] + last.string[last.end() :].partition("\n")[0]
                 )
-                self.lines.setdefault(metric.name, " ".join(line.split())[:100])
+                shown = decoding.text(definitions.encoded(line))
+                self.lines.setdefault(metric.name, " ".join(shown.split())[:100])
         return found
 
     def scrub(self, run: Run, values: Mapping[str, str], *, is_reference: bool) -> None:

@@ -1,5 +1,6 @@
 """The files of a program that may define or use a parameter."""
 
+import codecs
 import os
 import re
 from pathlib import PurePath
@@ -26,8 +27,10 @@ def of(workspace: Workspace) -> tuple[dict[str, str], dict[str, str]]:
     }
 
     def read(files: list[str]) -> dict[str, str]:
+        contents = {file: (workspace.commands.folder / file).read_bytes() for file in files}
         found = {
-            f: definitions.decoded((workspace.commands.folder / f).read_bytes()) for f in files
+            file: definitions.decoded(content.removeprefix(codecs.BOM_UTF8))
+            for file, content in contents.items()
         }
         return {
             file: text

@@ -16,6 +16,7 @@ from cti.execution import runner as runners
 from cti.execution.comparison import MIN_GAIN
 from cti.execution.measurement import Measurement, TrialError
 from cti.execution.runner import Runner
+from cti.extraction import line_numbers
 from cti.extraction.results import HotSpot
 from cti.patching import NotPortableError, build_files, guards, merging, options
 from cti.plugin import devices
@@ -34,7 +35,6 @@ SLOW_SECONDS = 0.25
 KEPT_OF_A_KIND = 2
 WORTH_PAIRS = 1.0
 MOST_REFUSED = 6
-SLICE_LINES = re.compile(r" (at|in|on) (\S+\.\w+:\d+(-\d+)?( and \d+ more)?|lines? \d+( and \d+)?)")
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,7 @@ class Change:
         return found if found or self.candidate.exact else ["Rounding may change."]
 
     def in_program(self, words: str) -> str:
-        """Without the slice's line numbers, which are not the program's."""
-        return SLICE_LINES.sub("", words)
+        return line_numbers.in_program(words, self.spot.codelet)
 
     @property
     def merit(self) -> float:
@@ -162,12 +161,14 @@ class Finder:
         for candidate in ranked[: self.wishes.tries + MOST_REFUSED]:
             if len(seen) > self.wishes.tries:
                 break
-            label = f"{runner.codelet.name}: {SLICE_LINES.sub('', candidate.title)}"
+            title = line_numbers.in_program(candidate.title, spot.codelet)
+            label = f"{runner.codelet.name}: {title}"
             self.progress.working(label)
             try:
                 change = self._ported(spot, runner.codelet, candidate)
             except NotPortableError as error:
-                self.progress.say(f"{label}: left out. {error}")
+                why = line_numbers.in_program(str(error), spot.codelet)
+                self.progress.say(f"{label}: left out. {why}")
                 continue
             if change.codelet.digest not in seen:
                 seen.add(change.codelet.digest)
@@ -223,7 +224,7 @@ class Finder:
                 whole = files.get(path) or (folder / path).read_bytes()
                 files[path] = merging.carried_over(file.read(), new.read(), whole)
         flags = dict.fromkeys(sources, carried.build_flags) if carried.build_flags else {}
-        notes = (*guarded.notes, *carried.notes)
+        notes = [line_numbers.in_program(n, spot.codelet) for n in (*guarded.notes, *carried.notes)]
         return Change(
             spot, candidate, carried.codelet, files, flags, notes, self.wishes.target == "native"
         )
