@@ -68,7 +68,7 @@ class Loops:
     def explain(self, codelet: Codelet, choice: Choice) -> Advice:
         outcome, chosen = _as_chosen(codelet, choice), Plan.of(choice)
         moves = sorted(outcome.notes, key=lambda move: list(MOVES).index(move.kind))
-        first, *others = dict.fromkeys(move.kind for move in moves)
+        first, *others = kinds = list(dict.fromkeys(move.kind for move in moves))
         places = outcome.places(first)
         where = f"at {places[0]}" if len(places) == 1 else f"in {len(places)} places"
         return Advice(
@@ -76,7 +76,7 @@ class Loops:
             " ".join(list(dict.fromkeys(move.reason for move in moves))[:REASONS_SHOWN]),
             exact=not chosen.sums,
             assumes=tuple(dict.fromkeys([results.NO_OVERLAP, *outcome.assumes])),
-            promise=math.prod(MOVES[kind][1] for kind in outcome.kinds),
+            promise=math.prod(MOVES[kind][1] for kind in kinds),
             edits_source=True,
             threads="threads" in outcome.kinds,
             parameters=chosen.numbers() if choice["result"] == results.version() else {},
