@@ -28,7 +28,9 @@ def slice_(
         Argument(help="A C++ class's source, header or folder; or a C codelet's folder or name."),
     ],
     target: Annotated[Target, Option(help="What to generate.")],
-    output: Annotated[Path, Option(metavar="DIR", help="The folder to write.", readable=False)],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", help="The folder to write.", readable=False)
+    ],
     class_name: Annotated[
         str | None, _for("class", "--class", metavar="C", help="Which, if there are several.")
     ] = None,

@@ -12,10 +12,12 @@ import jinja2
 
 from cti.slicer.kernels import Kernel
 from cti.slicer.lowering.lowering import Lowered
-from cti.slicer.printing import code, gangs, host, types
-from cti.slicer.printing.gangs import Gang
-from cti.slicer.printing.glsl import Glsl
-from cti.slicer.printing.shaders import Shader
+from cti.slicer.printing import code, host, names, types
+from cti.slicer.printing.controls import Controls
+from cti.slicer.printing.ispc import gangs
+from cti.slicer.printing.ispc.gangs import Gang
+from cti.slicer.printing.vulkan.dialect import Glsl
+from cti.slicer.printing.vulkan.shaders import Shader
 from cti.slicer.text import Texts
 from cti.source import model as m
 from cti.source.classes.description import SOURCES, Algorithm, Class, Remark
@@ -85,7 +87,7 @@ class Generator:
         shared = {
             "printed": printed,
             "programs": programs,
-            "controls": host.Controls(self.source, self.lowered.kernels, self.texts),
+            "controls": Controls(self.source, self.lowered.kernels, self.texts),
             "checked": [self.layouts[of] for of in used if isinstance(of, m.Record)],
             "build": build,
             "constructors": list(host.constructors(self.source)),
@@ -168,6 +170,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters["basename"] = lambda path: Path(path).name
+    environment.filters["in_ascii"] = names.in_ascii
     environment.filters["quoted"] = _quoted
     environment.filters["apply"] = lambda value, function: function(value)
     environment.globals["stored"] = types.stored

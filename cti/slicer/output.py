@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from cti.errors import InputError
 from cti.source.model import Span
 
@@ -32,7 +34,7 @@ class Record:
     """The digest of each, as it was generated."""
     kernels: dict[str, str] = field(default_factory=dict)
     """By file name, the fingerprint of each."""
-    overrides: dict[str, list[str]] = field(default_factory=dict)
+    overrides: dict[str, tuple[str, str]] = field(default_factory=dict)
     """The digest of each, and its original's fingerprint when it was last edited."""
 
 
@@ -58,32 +60,18 @@ def _write(
     _check_inside(folder, files)
     warnings, edited = [], []
     for name, text in files.items():
-        path, content = folder / name, text.encode()
+        path, content = folder / name, text.encode(errors="surrogateescape")
         after.files[name] = _digest(content)
-        if not path.exists() or _digest(path.read_bytes()) in (
-            before.files.get(name),
-            after.files[name],
-        ):
-            _put(path, content)
-            continue
-        beside = _free_beside(folder, name, before, content)
-        _put(beside, content)
-        after.files[beside.relative_to(folder).as_posix()] = after.files[name]
-        edited.append(path)
-        advice = (
-            f"move it to {OVERRIDES}/"
-            if path.name in originals
-            else "derive a class or a project from it"
-        )
-        kept = f"{path} is not as it was generated, so it is kept, and the new one is {beside.name}"
-        warnings.append(f"{kept}. To change it for good, {advice}; to start anew, delete it.")
+        place = _free_place(folder, name, before, content)
+        _put(place, content)
+        if place != path:
+            after.files[place.relative_to(folder).as_posix()] = after.files[name]
+            edited.append(path)
+            warnings.append(_kept(path, place, is_kernel=path.name in originals))
     for name in before.files.keys() - after.files.keys():
         path = folder / name
-        if (
-            path.is_file()
-            and path.resolve().is_relative_to(folder.resolve())
-            and _digest(path.read_bytes()) == before.files[name]
-        ):
+        is_inside = path.is_file() and path.resolve().is_relative_to(folder.resolve())
+        if is_inside and _digest(path.read_bytes()) == before.files[name]:
             path.unlink()
     (folder / OVERRIDES).mkdir(exist_ok=True)
     warnings += _check_overrides(folder, edited, before, after, originals)
@@ -98,12 +86,19 @@ def _check_inside(folder: Path, files: Mapping[str, str]) -> None:
             raise InputError(f"{parent} leads out of {folder}. Remove that link.")
 
 
-def _free_beside(folder: Path, name: str, before: Record, content: bytes) -> Path:
-    """A person may have begun to merge their changes into an earlier `NAME.new`."""
-    while (path := folder / (name := f"{name}.new")).exists():
+def _free_place(folder: Path, name: str, before: Record, content: bytes) -> Path:
+    """`NAME` or, if a person has edited that, `NAME.new`, into which they may have merged too."""
+    while (path := folder / name).exists():
         if _digest(path.read_bytes()) in (before.files.get(name), _digest(content)):
             break
+        name += ".new"
     return path
+
+
+def _kept(path: Path, beside: Path, *, is_kernel: bool) -> str:
+    advice = f"move it to {OVERRIDES}/" if is_kernel else "derive a class or a project from it"
+    kept = f"{path} is not as it was generated, so it is kept, and the new one is {beside.name}"
+    return f"{kept}. To change it for good, {advice}; to start anew, delete it."
 
 
 def _check_overrides(
@@ -125,11 +120,11 @@ def _check_overrides(
             )
             continue
         name, digest = path.relative_to(folder).as_posix(), _digest(path.read_bytes())
-        seen, based_on = before.overrides.get(name, ["", ""])
+        seen, based_on = before.overrides.get(name, ("", ""))
         based_on = (
             based_on if seen == digest else before.kernels.get(path.name, original.fingerprint)
         )
-        after.overrides[name] = [digest, based_on]
+        after.overrides[name] = digest, based_on
         if based_on != original.fingerprint:
             change = (
                 f"{original.name} has changed since {path} was written, which still overrides it"
@@ -142,13 +137,9 @@ def _check_overrides(
 def _read(folder: Path) -> Record:
     """Without one, every file that differs counts as a person's."""
     try:
-        record = Record(**json.loads((folder / RECORD).read_text()))
-    except (FileNotFoundError, ValueError, TypeError):
+        return TypeAdapter(Record).validate_json((folder / RECORD).read_bytes())
+    except (FileNotFoundError, ValidationError):
         return Record()
-    is_sound = all(
-        isinstance(table, dict) for table in (record.files, record.kernels, record.overrides)
-    ) and all(isinstance(pair, list) and len(pair) == 2 for pair in record.overrides.values())
-    return record if is_sound else Record()
 
 
 def _digest(content: bytes) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from cti import decoding
 from cti.errors import InputError
 from cti.source.classes.description import Remark
 from cti.source.model import Span
@@ -20,4 +21,6 @@ def refusal(span: Span, text: str) -> RefusalError:
 
 
 def located(remark: Remark) -> str:
-    return f"{remark.span.file}:{remark.span.line}: {remark.text}"
+    """Its text may quote a source that is not in UTF-8."""
+    text = decoding.text(remark.text.encode(errors="surrogateescape"))
+    return f"{remark.span.file}:{remark.span.line}: {text}"

@@ -1,6 +1,8 @@
 """Translating a class: read it, lower and check its kernels, print them, and write the files."""
 
-from collections.abc import Sequence
+import contextlib
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +35,18 @@ class Sliced:
         return tuple(warning for warning in self.warnings if UNPROVEN in warning)
 
 
+@contextlib.contextmanager
+def _deep_recursion() -> Iterator[None]:
+    """A long sum is a deep tree."""
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(usual, 10_000))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(usual)
+
+
+@_deep_recursion()
 def slice_class(
     path: Path,
     target: str,
@@ -48,7 +62,10 @@ def slice_class(
     files = sources.find(path)
     source = sources.read(files, class_name, [*includes, INCLUDE], defines)
     texts = Texts(source.texts)
-    lowered = lower(source, texts, sizes.missing(source))
+    refusals = list(sizes.missing(source))
+    if target == "vulkan":
+        refusals += [remark for control in source.controls for remark in control.out_of_reach]
+    lowered = lower(source, texts, refusals)
     generator, header = Generator(source, lowered, texts, TARGETS[target]), Path(source.span.file)
     compiled = [file for file in files if file.suffix in SOURCES and not file.samefile(header)]
     searched = [header.parent, *(file.parent for file in files), *includes]

@@ -14,7 +14,7 @@ from cti.source.model import Span
 from cti.source.program import Problem
 from cti.source.request import Request
 
-HEADERS = (".h", ".hpp", ".hh", ".hxx")
+HEADERS = (".h", ".hpp", ".hh", ".hxx", ".h++", ".H", ".HPP")
 MOST_PROBLEMS = 5
 INTEGER_TYPE = re.compile(r"unknown type name '(size|ptrdiff|u?int\d+)_t'")
 INTEGER_HEADERS = ("stddef.h", "stdint.h")
@@ -86,6 +86,8 @@ def _has_kernels(file: Path) -> bool:
 
 def _remark(problem: Problem, first: Path) -> Remark:
     fix = "Correct that, so that the file compiles as C++"
+    if not problem.file:
+        fix = "Give the class a file without what its kernels do not use"
     if problem.missing_header:
         fix = "Name its folder with -I"
         if problem.missing_header.endswith("LiteMath.h"):

@@ -12,7 +12,7 @@ from tests.slicer.agreement.building import run
 from tests.slicer.needs import require_target
 
 CORNERS = Path(__file__).with_name("corners")
-TOLERANCES = {"wide": 1e-12, "narrow": 1e-4, "language": 1e-5, "sums": 1e-5}
+TOLERANCES = {"wide": 1e-12, "narrow": 1e-4, "language": 1e-5, "sums": 1e-5, "edges": 0}
 
 
 def columns(printed):

@@ -129,7 +129,7 @@ def test_names_and_comments_reach_the_kernel_however_the_source_was_saved(
     path = write_class(tmp_path, body, before="#define LIMIT 2.5f // ½")
     path.write_bytes(path.read_text().replace("\n", "\r\n").encode(encoding))
     sliced = slice_class(path, target, tmp_path / "output")
-    kernel = (tmp_path / "output" / "kernels" / f"Step.{EXTENSIONS[target]}").read_text()
+    kernel = (tmp_path / "output" / "kernels" / f"Step.{EXTENSIONS[target]}").read_text(encoding)
     for part in (
         "// Für alle.",
         "float half_way = ",

@@ -9,6 +9,9 @@ from cti.slicer.refusal import RefusalError
 from cti.slicer.slicing import slice_class
 from tests.slicer.writing import BODY_LINE, EACH, GRID, slice_body, write_class
 
+DOUBLING = "int f0(int k) { return 1; }" + "".join(
+    f"int f{level + 1}(int k) {{ f{level}(k); return f{level}(k); }}" for level in range(20)
+)
 REFUSED = [
     (EACH + "a[i] = a[i - 1] + in[i];", r"writes a\[i\], which another reads as a\[i - 1\]"),
     (EACH + "a[n - 1 - i] = a[i];", "carries a dependence"),
@@ -34,6 +37,12 @@ REFUSED = [
     (EACH + "{ auto keep = [&] { m_x = in[i]; }; keep(); }", "depends on their order"),
     ("int k = 0; auto f = [k]() mutable { return ++k; }; " + EACH + "a[i] = f();", "write k"),
     (EACH + "{ auto f = [k = i] { return k; }; a[i] = f(); }", "plain captures"),
+    (EACH + "if ((i - 9) % 2 == -1) m_i = i;", "depends on their order"),
+    ("for (int i = 0; i < n; i += 2) a[(i - 1) / 2] = i;", "the same element"),
+    (EACH + "if (unsigned(i - 2) > 1u << 31 && i < 9) m_i = i;", "depends on their order"),
+    (EACH + "{ float row[300][300]; row[i][w] = 1; a[i] = row[w][i]; }", "holds over 65,536"),
+    pytest.param(EACH + "a[i] = w" + " + w" * 520 + ";", "over 500 operators", id="long sum"),
+    (EACH + "a[i] = (__int128)i;", "__int128, and a device has no such type"),
     (EACH + "a[i] = undeclared;", "undeclared identifier"),
 ]
 
@@ -52,6 +61,8 @@ def test_a_kernel_is_refused_at_its_line_and_nothing_is_written(tmp_path, body, 
         ("int g(int); int f(int k) { return k ? g(k - 1) : 0; } int g(int k) { return f(k); }",
          "a[i] = f(i);", 2, "no recursion .f calls g calls f"),
         ("void shift(float* p, int k) { p[k + 1] = p[k]; }", "shift(a, i);", 2, "11 carries"),
+        pytest.param(DOUBLING, "a[i] = f20(i);", 2, "over 20,000 calls", id="calls"),
+        ("int f(int k, ...) { return k; }", "a[i] = f(1, 2);", BODY_LINE, "any number of arg"),
         ("int total;", "a[i] = total;", BODY_LINE, "total is a global variable"),
         ("float far(float);", "a[i] = far(in[i]);", BODY_LINE, "the body of far"),
         ("union U { int i; float f; };", "{ U u; a[i] = u.f; }", BODY_LINE, "union"),
@@ -89,6 +100,9 @@ def test_both_loops_of_a_2d_kernel_must_be_parallel(tmp_path, body, reason):
         (EACH + "if (i == 0) a[3] = a[4] = in[i];", 1),
         (EACH + "if (in[i] > 0) m_i = 1;", 1),
         (EACH + "a[int(in[i])] += 1;", 1),
+        ("for (int i = n; --i >= 0;) a[i] = (*this).m_x;", 1),
+        ("for (unsigned i = 1; i < unsigned(n); i++) if (i - 1 < 1u) m_i = i;", 1),
+        pytest.param(EACH + "a[i] = w" + " + w" * 480 + ";", 1, id="long sum"),
         (EACH + "{ int x = i % w, y = i / w; a[y * w + x] *= 2; }", 1),
         (GRID + "if (x > 0 && y > 0 && (x + y) % 2) a[y*w+x] = a[y*w+x-1] + a[(y-1)*w+x];", 2),
         (GRID + "a[x * n + y] = in[y * w + x];", 2),
@@ -119,7 +133,10 @@ def test_a_loop_over_a_vector_may_write_to_it_and_not_append_to_it(tmp_path):
         slice_body(tmp_path, loop + "m_v.push_back(1);", **parts)
 
 
-@pytest.mark.parametrize("body", ["a[int(in[i])] = i;", "a[i] = a[i + w];", "a[i] = a[i ^ w];"])
+@pytest.mark.parametrize(
+    "body",
+    ["a[int(in[i])] = i;", "a[i] = a[i + w];", "a[i] = a[i ^ w];", "a[i * 1664525u >> 16] = i;"],
+)
 def test_where_the_analysis_cannot_tell_it_says_so(tmp_path, body):
     (warning,) = slice_body(tmp_path, EACH + body).unproven
     assert f"sample.h:{BODY_LINE}: cannot tell whether" in warning
@@ -140,6 +157,23 @@ def test_a_control_function_is_checked(tmp_path, old, new, reason):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(RefusalError, match=rf"sample\.h:{reason}"):
         slice_class(path, "vulkan", tmp_path / "output")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "kernel1D_Step(n, w, in, m_rows[w].data());",
+        "float* row = &m_rows.back()[0]; kernel1D_Step(n, w, in, row + 1);",
+        "for (auto& row : m_rows) kernel1D_Step(n, w, in, row.data());",
+    ],
+)
+def test_a_row_of_a_vector_of_vectors_goes_to_ispc_alone(tmp_path, call):
+    parts = {"before": "#include <vector>", "members": "std::vector<std::vector<float>> m_rows;"}
+    path = write_class(tmp_path, EACH + "a[i] = in[i];", **parts)
+    path.write_text(path.read_text().replace("kernel1D_Step(n, w, in, a);", call))
+    with pytest.raises(RefusalError, match=r"sample\.h:7: .* a vector that another object holds"):
+        slice_class(path, "vulkan", tmp_path / "output")
+    assert slice_class(path, "ispc", tmp_path / "output").kernels == ("Step",)
 
 
 def test_a_reduction_may_not_decide_whether_a_helper_stores(tmp_path):

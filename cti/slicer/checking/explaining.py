@@ -23,7 +23,11 @@ def dependence(write: Touch, other: Touch, loop: m.For, quote: Quote) -> str:
         )
     elif all(isinstance(step, str) or values.is_invariant(step) for step in write.place.steps):
         reason = f"its iterations write {name}, whose value then depends on their order"
-        fix = "Declare it inside the loop, or update it with just one of +, *, min, max, &, | and ^"
+        fix = (
+            "Declare it inside the loop, or update it with just one of +, *, min, max, &, | and ^. "
+            "For the place of a maximum, take the `min` of the counters that reach it, in a "
+            "second loop"
+        )
     elif other.writes:
         reason = f"one iteration writes {name}, and another the same element (line {line})"
         fix = "Give each iteration elements of its own, or accumulate with +="

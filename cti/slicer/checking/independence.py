@@ -189,7 +189,7 @@ def _meetings(
 
 def _has_quotient(*accesses: Access) -> bool:
     atoms = (atom for one in accesses for index in one.indices if index for atom in index.atoms)
-    return any(atom.startswith("#(") for atom in atoms)
+    return any(atom.startswith(values.QUOTIENT) for atom in atoms)
 
 
 def _are_comparable(first: Polynomial | None, second: Polynomial | None, limits: set[str]) -> bool:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cti.slicer.checking import arithmetic, updates, values
 from cti.slicer.checking.values import COMPUTED, Value, Ways
+from cti.source import build
 from cti.source import model as m
 
 
@@ -20,16 +22,11 @@ class Place:
 
     def moved(self, offset: Value) -> Place:
         last = self.steps[-1] if self.steps else ""
-        if isinstance(last, str):
-            return (
-                self
-                if offset == values.of(0)
-                else Place(self.root, self.steps[:1] and (values.of(COMPUTED),))
-            )
-        return Place(
-            self.root,
-            (*self.steps[:-1], arithmetic.binary("+", last, offset)),
-        )
+        if not isinstance(last, str):
+            return Place(self.root, (*self.steps[:-1], arithmetic.binary("+", last, offset)))
+        if offset == values.of(0):
+            return self
+        return Place(self.root, (values.of(COMPUTED),) if self.steps else ())
 
 
 @dataclass(frozen=True)
@@ -72,3 +69,19 @@ def merged(options: list[tuple[Ways, Known]]) -> Known:
     if pointers:
         return Pointer(tuple(dict.fromkeys(place for one in pointers for place in one.places)))
     return values.chosen((ways, flat(option)) for ways, option in options)
+
+
+def one_of(options: list[tuple[Ways, Known]], of: m.Type) -> Known:
+    """The cases are kept only of what can become a part of an index."""
+    if build.is_integer(of) or isinstance(of, m.Pointer):
+        return merged(options)
+    return lost(*(option for _, option in options))
+
+
+def lost(*sources: Known) -> Value:
+    """A value that follows from these in a way that is not kept track of."""
+    return values.opaque("", *map(flat, sources), values.of(COMPUTED))
+
+
+def anywhere(roots: Iterable[m.Name]) -> Pointer:
+    return Pointer(tuple(Place(root, (values.of(COMPUTED),)) for root in dict.fromkeys(roots)))

@@ -1,37 +1,34 @@
 """Following a stage, and the helpers that it calls, to list what it reads and writes."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping
-from typing import Any
 
-from cti.slicer import kernels
+from cti.slicer import counting, kernels
 from cti.slicer.checking import arithmetic, updates, values
-from cti.slicer.checking.places import Known, Parts, Place, Pointer, Touch, flat, merged
-from cti.slicer.checking.values import ALWAYS, COMPUTED, DATA, DOUBT, Value, Ways
+from cti.slicer.checking.evaluating import Evaluator
+from cti.slicer.checking.places import Known, Pointer, anywhere, merged, one_of
+from cti.slicer.checking.values import ALWAYS, COMPUTED, DOUBT, Value, Ways
 from cti.slicer.kernels import Stage
 from cti.slicer.lowering.effects import Effects
-from cti.source import build, tree
+from cti.slicer.refusal import refusal
 from cti.source import model as m
-from cti.source.loops.indexing import is_unknown
+from cti.source import tree
 from cti.source.loops.nest import Loop
 
-NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+MOST_CALLS = 20_000
+"""In one stage, counting a call in a helper once for each call of that helper."""
 
 
-class Tracer:
+class Tracer(Evaluator):
     def __init__(
         self, helpers: Mapping[str, m.Function], constants: set[str], stage: Stage
     ) -> None:
-        self._helpers, self._constants, self._known = helpers, constants, Effects(helpers)
+        super().__init__(constants)
+        self._known = Effects(helpers)
         self._parallel = [id(loop) for loop in stage.loops]
-        self._numbers = itertools.count()
-        self.touches: list[Touch] = []
+        self._numbers, self._calls = itertools.count(), itertools.count(1)
         self.counters: list[Loop] = []
-        self._locals: dict[str, Known] = {}
         self._returned: list[tuple[Ways, Known]] = []
-        self._ways, self._depth = ALWAYS, 0
         self._run(stage.body)
 
     def _run(self, body: m.Body) -> None:
@@ -72,16 +69,12 @@ class Tracer:
             self._run(body)
             is_cut |= self._ways != entry
             ends += [(holds, self._ways, self._locals)] if self._ways else []
-        self._ways = (
-            values.either(*[ways for _, ways, _ in ends], *[()] * (2 - len(ends)))
-            if is_cut
-            else outer
-        )
-        self._locals = (
-            {name: merged([(holds, end[name]) for holds, _, end in ends]) for name in start}
-            if ends
-            else start
-        )
+        reaching = values.either(*(ways for _, ways, _ in ends))
+        self._ways, self._locals = reaching if is_cut else outer, start
+        if ends:
+            self._locals = {
+                name: merged([(holds, end[name]) for holds, _, end in ends]) for name in start
+            }
 
     def _loop(self, loop: m.For | m.While) -> None:
         outer, depth = self._ways, self._depth
@@ -109,10 +102,10 @@ class Tracer:
             self._depth += 1
         stop, step = self._number(loop.stop), self._number(loop.step)
         amount = step[0].value.constant if len(step) == 1 else None
-        is_down = amount < 0 if amount is not None else isinstance(loop.step, m.Unary)
+        direction = -1 if counting.is_down(loop) else 1
         ways = values.both((facts if amount else facts & DOUBT,), values.not_negative(trip))
-        value = arithmetic.binary("+", start, values.of(trip * (amount or (-1 if is_down else 1))))
-        ways = values.both(ways, values.compared("<>"[is_down] + "=" * loop.inclusive, value, stop))
+        value = arithmetic.binary("+", start, values.of(trip * (amount or direction)))
+        ways = values.both(ways, values.compared(counting.comparison(loop), value, stop))
         self._ways = values.both(self._ways, ways)
         if self._places(loop.variable):
             self._touch(self._places(loop.variable), loop.variable, writes=True)
@@ -122,201 +115,26 @@ class Tracer:
         """What a pass may change has no known value at the start of the next."""
         for name in self._known.changed(loop):
             if not name.is_global and name.name in self._locals:
+                is_pointer = isinstance(name.type, m.Pointer)
                 self._locals[name.name] = (
-                    values.of(COMPUTED)
-                    if not isinstance(name.type, m.Pointer)
-                    else self._anywhere(name, loop)
+                    self._roaming(name, loop) if is_pointer else values.of(COMPUTED)
                 )
 
-    def _anywhere(self, name: m.Name, loop: m.Node) -> Pointer:
-        sources = [
-            name,
-            *(
-                n
-                for a in tree.find(loop, m.Assign)
-                if a.target == name
-                for n in tree.find(a.value, m.Name)
-            ),
-        ]
-        roots = [
-            source
-            for source in sources
-            if source.is_global and not isinstance(source.type, m.Number)
-        ]
+    def _roaming(self, name: m.Name, loop: m.Node) -> Pointer:
+        """It may be anywhere in the arrays that it, or what the loop assigns to it, leads into."""
+        assigned = tuple(one.value for one in tree.find(loop, m.Assign) if one.target == name)
+        sources = [name, *tree.find(assigned, m.Name)]
+        roots = [one for one in sources if one.is_global and not isinstance(one.type, m.Number)]
         held = (self._locals.get(source.name) for source in sources if not source.is_global)
         roots += [place.root for one in held if isinstance(one, Pointer) for place in one.places]
-        return Pointer(tuple(Place(root, (values.of(COMPUTED),)) for root in dict.fromkeys(roots)))
-
-    def _test(self, condition: m.Expression) -> tuple[Ways, Ways]:
-        """When it holds, and when it does not."""
-        match condition:
-            case m.Unary("!", inner):
-                return self._test(inner)[::-1]
-            case m.Binary("&&" | "||" as symbol, left, right):
-                order = 1 if symbol == "&&" else -1
-                (goes_on, stops), outer = self._test(left)[::order], self._ways
-                self._ways = values.both(outer, goes_on)
-                passes, fails = self._test(right)[::order]
-                self._ways = outer
-                ways = values.both(goes_on, passes), values.either(stops, fails)
-                return ways if symbol == "&&" else ways[::-1]
-            case m.Binary(symbol, left, right) if symbol in NEGATED and build.is_integer(left.type):
-                a, b = self._number(left), self._number(right)
-                return values.compared(symbol, a, b), values.compared(NEGATED[symbol], a, b)
-            case m.Cast(inner, m.BOOL) if build.is_integer(inner.type):
-                return self._test(m.Binary("!=", inner, build.ZERO, m.BOOL))
-            case m.Binary(symbol, left, right):
-                test = values.opaque(symbol, self._number(left), self._number(right))
-            case _:
-                test = self._number(condition)
-                if not any(map(is_unknown, values.atoms(test))):
-                    return values.compared("!=", test, values.of(0)), values.compared(
-                        "==", test, values.of(0)
-                    )
-        return values.outcome(test, True), values.outcome(test, False)
-
-    def _number(self, expression: m.Expression) -> Value:
-        return flat(self._evaluate(expression))
-
-    def _evaluate(self, node: m.Expression) -> Known:
-        match node:
-            case m.Constant(value, of):
-                return (
-                    Pointer(())
-                    if isinstance(of, m.Pointer)
-                    else values.of(value if isinstance(value, int) else f"({value})")
-                )
-            case m.Name(_, m.Pointer(), True):
-                return Pointer((Place(node, (values.of(0),)),))
-            case m.Name() | m.Element() | m.Field() | m.Lanes():
-                return self._load(node)
-            case m.Address(target):
-                return Pointer(tuple(self._places(target)))
-            case m.Aggregate(items):
-                return Parts(tuple(map(self._evaluate, items)))
-            case m.Assign() | m.Atomic():
-                return self._store(node)
-            case m.Call():
-                return self._call(node)
-            case m.Select(condition, then, otherwise):
-                outer, options = self._ways, []
-                for holds, option in zip(self._test(condition), (then, otherwise), strict=True):
-                    self._ways = values.both(outer, holds)
-                    options.append((holds, self._evaluate(option)))
-                self._ways = outer
-                return (
-                    merged(options)
-                    if build.is_integer(node.type) or isinstance(node.type, m.Pointer)
-                    else values.opaque("?", *(flat(o) for _, o in options), values.of(COMPUTED))
-                )
-            case m.Binary(",", left, right):
-                self._evaluate(left)
-                return self._evaluate(right)
-            case m.Binary(type=m.BOOL) | m.Unary("!"):
-                holds, fails = self._test(node)
-                return values.chosen([(holds, values.of(1)), (fails, values.of(0))])
-            case m.Builtin("size" | "push_back", (m.Name() as vector, *items)):
-                for item in items:
-                    self._evaluate(item)
-                self._touch(
-                    [Place(vector, ("size",))], node, writes=bool(items), appends=bool(items)
-                )
-                return values.of(f"{vector.name}.size()")
-        operands = [
-            self._evaluate(part) for part in tree.children(node) if isinstance(part, m.Expression)
-        ]
-        if isinstance(node.type, m.Pointer) and isinstance(operands[0], Pointer):
-            return Pointer(tuple(Place(p.root, (values.of(COMPUTED),)) for p in operands[0].places))
-        return arithmetic.result(node, [flat(operand) for operand in operands])
-
-    def _places(self, place: m.Expression) -> list[Place]:
-        """None for a thread's own variable."""
-        match place:
-            case m.Name(name, _, True) if name not in self._constants:
-                return [Place(place, ())]
-            case m.Field(record, name):
-                return [one.then(name) for one in self._places(record)]
-            case m.Lanes(vector, (lane,)):
-                return [one.then(values.of(lane)) for one in self._places(vector)]
-            case m.Element(array, indices):
-                steps = [self._number(index) for index in indices]
-                if not isinstance(array.type, m.Pointer):
-                    found = self._places(array)
-                else:
-                    pointer, first = self._evaluate(array), steps.pop(0)
-                    found = (
-                        [one.moved(first) for one in pointer.places]
-                        if isinstance(pointer, Pointer)
-                        else []
-                    )
-                return [Place(one.root, (*one.steps, *steps)) for one in found]
-        if not isinstance(place, m.Name):
-            self._evaluate(place)
-        return []
-
-    def _load(self, place: m.Name | m.Element | m.Field | m.Lanes) -> Known:
-        if found := self._places(place):
-            self._touch(found, place)
-            steps = [values.of(f"({s})") if isinstance(s, str) else s for s in found[0].steps]
-            if len(found) > 1 or not all(map(values.is_invariant, steps)):
-                return values.of(DATA)
-            return (
-                values.opaque(found[0].root.name, *steps)
-                if steps
-                else values.of(found[0].root.name)
-            )
-        return self._own(place)
-
-    def _own(self, place: m.Expression) -> Known:
-        match place:
-            case m.Name(name):
-                return self._locals.get(name, values.of(COMPUTED))
-            case m.Field(inner, name) if isinstance(inner.type, m.Record):
-                position = [field for field, _ in inner.type.fields].index(name)
-            case m.Lanes(inner, (position,)):
-                pass
-            case _:
-                return values.of(COMPUTED)
-        whole = self._own(inner)
-        if isinstance(whole, Parts):
-            return whole.items[position] if position < len(whole.items) else values.of(0)
-        return values.opaque(f".{position}", flat(whole))
-
-    def _store(self, node: m.Assign | m.Atomic) -> Known:
-        target, found = node.target, self._places(node.target)
-        if isinstance(node, m.Atomic):
-            self._evaluate(node.operands[0])
-            self._touch(
-                found, target, writes=True, update=updates.Update("+", target, node.operands, node)
-            )
-            return values.of(DATA)
-        value, old = (
-            self._evaluate(node.value),
-            self._load(target)
-            if node.operator and isinstance(target, m.Name | m.Element | m.Field | m.Lanes)
-            else None,
-        )
-        if isinstance(old, Pointer):
-            amount = (
-                flat(value)
-                if node.operator == "+"
-                else arithmetic.binary("-", values.of(0), flat(value))
-            )
-            value = Pointer(tuple(place.moved(amount) for place in old.places))
-        elif old is not None and node.operator:
-            value = arithmetic.result(
-                m.Binary(node.operator, target, node.value, node.type), [flat(old), flat(value)]
-            )
-        stored = flat(value) if old is None and values.is_invariant(flat(value)) else None
-        self._touch(found, target, writes=True, stored=stored)
-        if not found and (owner := kernels.owner(target)):
-            self._locals[owner.name] = (
-                value if owner == target else values.opaque("", flat(value), values.of(COMPUTED))
-            )
-        return old if node.yields_old and old is not None else value
+        return anywhere(roots)
 
     def _call(self, call: m.Call) -> Known:
-        function, given = self._helpers[call.function], [self._evaluate(a) for a in call.arguments]
+        if next(self._calls) > MOST_CALLS:
+            reason = f"with its helpers written out, the kernel makes over {MOST_CALLS:,} calls"
+            raise refusal(call.span, f"{reason}. Put calls that repeat into a loop")
+        function = self._known.functions[call.function]
+        given = [self._evaluate(argument) for argument in call.arguments]
         outer = self._locals, self._returned, self._ways
         self._locals = {p.name: value for p, value in zip(function.parameters, given, strict=True)}
         self._returned = []
@@ -325,11 +143,6 @@ class Tracer:
         for parameter, argument in zip(function.parameters, call.arguments, strict=True):
             if parameter.by_reference and (owner := kernels.owner(argument)):
                 self._locals[owner.name] = values.of(COMPUTED)
-        if len(returned) == 1 or build.is_integer(call.type) or isinstance(call.type, m.Pointer):
-            return merged(returned) if returned else values.of(COMPUTED)
-        return values.opaque("", *(flat(value) for _, value in returned), values.of(COMPUTED))
-
-    def _touch(self, places: list[Place], node: m.Expression, **how: Any) -> None:
-        self.touches += (
-            Touch(place, self._ways, node, depth=self._depth, **how) for place in places
-        )
+        if not returned:
+            return values.of(COMPUTED)
+        return returned[0][1] if len(returned) == 1 else one_of(returned, call.type)

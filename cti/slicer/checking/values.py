@@ -16,6 +16,8 @@ from cti.source.polynomial import Polynomial
 MOST_CASES = 16
 DATA, COMPUTED = "??data", "??computed"
 """What is read from memory can be anything. What is computed follows a rule that was lost."""
+QUOTIENT = "#("
+"""How the atom of one starts. The other counters count trips, from zero."""
 NO_HEADER = Header("", "", "", "", "")
 
 
@@ -125,8 +127,8 @@ def both(first: Ways, second: Ways) -> Ways:
     return tuple(dict.fromkeys(a & b for a, b in pairs if not a.excludes(b)))
 
 
-def either(first: Ways, second: Ways) -> Ways:
-    ways = tuple(dict.fromkeys((*first, *second)))
+def either(*options: Ways) -> Ways:
+    ways = tuple(dict.fromkeys(itertools.chain(*options)))
     return ways if len(ways) <= MOST_CASES else (DOUBT,)
 
 
@@ -175,7 +177,7 @@ def extreme(name: str, left: Value, right: Value) -> Value:
 
 
 def divided(value: Polynomial, divisor: Polynomial, wants_rest: bool) -> Value:
-    """The quotient is an atom of its own, which two inequalities pin down."""
+    """Rounding down. The quotient is an atom of its own, which two inequalities pin down."""
     if not is_invariant(of(divisor)) or (is_invariant(of(value)) and divisor.atoms):
         return opaque("%" if wants_rest else "/", of(value), of(divisor))
     if is_invariant(of(value)):
@@ -185,3 +187,15 @@ def divided(value: Polynomial, divisor: Polynomial, wants_rest: bool) -> Value:
     rest = value - quotient * divisor
     ways = both(both((facts,), not_negative(rest)), not_negative(divisor - 1 - rest))
     return limited(Case(rest if wants_rest else quotient, facts) for facts in ways)
+
+
+def by_sign(value: Polynomial, usual: Value, if_negative: Value) -> Value:
+    """Arguments are seldom negative, so what follows only if they are is a doubt, and no proof."""
+    is_sum = all(factor > 0 for _, factor in value.terms)
+    only_trips = all(is_counter(atom) and not atom.startswith(QUOTIENT) for atom in value.atoms)
+    if is_sum and (only_trips or is_invariant(of(value))):
+        return usual
+    negative = not_negative(-value - 1)
+    if not all(map(is_counter, value.atoms)):
+        negative = both(negative, (DOUBT,))
+    return chosen([(not_negative(value), usual), (negative, if_negative)])

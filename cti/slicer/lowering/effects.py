@@ -5,13 +5,12 @@ from collections.abc import Iterator, Mapping
 from cti.slicer import kernels
 from cti.source import model as m
 from cti.source import tree
-
-RESIZING = ("push_back", "resize", "reserve", "clear", "assign")
+from cti.source.classes import changes
 
 
 class Effects:
     def __init__(self, functions: Mapping[str, m.Function]) -> None:
-        self._functions = functions
+        self.functions = functions
         self._changed_by: dict[str, set[m.Name]] = {}
 
     def changed(self, code: m.Node | tuple[m.Node, ...]) -> set[m.Name]:
@@ -27,7 +26,7 @@ class Effects:
     def changed_by(self, key: str) -> set[m.Name]:
         if key not in self._changed_by:
             self._changed_by[key] = set()  # Recursion is refused later.
-            self._changed_by[key] = self.changed(self._functions[key].body)
+            self._changed_by[key] = self.changed(self.functions[key].body)
         return self._changed_by[key]
 
     def reached(self, code: m.Node | tuple[m.Node, ...]) -> Iterator[m.Node]:
@@ -38,27 +37,12 @@ class Effects:
                 yield node
                 if isinstance(node, m.Call) and node.function not in seen:
                     seen.add(node.function)
-                    pending.append(self._functions[node.function].body)
+                    pending.append(self.functions[node.function].body)
 
     def _places(self, node: m.Node) -> Iterator[m.Expression]:
-        match node:
-            case m.Assign(place) | m.For(place) | m.Address(place) | m.Atomic(_, place):
-                yield place
-            case m.Builtin(name, (vector, *_)) if name in RESIZING:
-                yield vector
-            case m.Declare(variable, value) if value and _can_write(variable, value):
-                yield value
-            case m.Binary(left=array, type=m.Pointer()) if isinstance(array.type, m.Array):
-                yield array
-            case m.Call(key, arguments):
-                yield from (name for name in self.changed_by(key) if name.is_global)
-                pairs = zip(self._functions[key].parameters, arguments, strict=False)
-                yield from (given for parameter, given in pairs if _can_write(parameter, given))
-
-
-def _can_write(variable: m.Variable, given: m.Expression) -> bool:
-    decays = isinstance(variable.type, m.Pointer) and isinstance(given.type, m.Array)
-    return (variable.by_reference or decays) and not variable.is_const
+        yield from changes.places(node, self.functions)
+        if isinstance(node, m.Call):
+            yield from (name for name in self.changed_by(node.function) if name.is_global)
 
 
 def reads_first(body: m.Body, name: m.Name) -> m.Node | None:

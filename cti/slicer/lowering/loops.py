@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from cti.slicer import counting
 from cti.slicer.lowering import effects, simplifying
 from cti.slicer.lowering.effects import Effects
 from cti.slicer.refusal import refusal
@@ -22,7 +23,7 @@ def normalized(body: m.Body, depth: int) -> m.Body:
     ]
     of = counter.type
     assert isinstance(of, m.Number)
-    _check_start(loop)
+    _check_counter(loop)
     start = build.whole(loop.start)
     fits_an_int = of == m.INT32 or (start is not None and abs(start) < 1 << 30)
     if build.whole(loop.step) == 1 and size_bytes(of) >= 4 and fits_an_int:
@@ -31,7 +32,11 @@ def normalized(body: m.Body, depth: int) -> m.Body:
             if loop.inclusive
             else loop.stop
         )
-        if _is_unsigned(of) and not _is_unsigned(stop.type) and (build.whole(stop) or -1) < 0:
+        if (
+            simplifying.is_unsigned(of)
+            and not simplifying.is_unsigned(stop.type)
+            and (build.whole(stop) or -1) < 0
+        ):
             # The limit of `i + 1 < size` is -1 for no elements, and would wrap around.
             stop = m.Builtin("max", (stop, m.Constant(0, stop.type)), stop.type)
         made = dataclasses.replace(
@@ -50,27 +55,25 @@ def normalized(body: m.Body, depth: int) -> m.Body:
     return (*before, simplifying.simplified(made))
 
 
-def _is_unsigned(of: m.Type) -> bool:
-    return isinstance(of, m.Number) and of.name.startswith("uint")
-
-
-def _check_start(loop: m.For) -> None:
-    if (build.whole(loop.start) or 0) < 0 and _is_unsigned(loop.stop.type):
+def _check_counter(loop: m.For) -> None:
+    if loop.variable.type == m.BOOL:
+        raise refusal(loop.span, "a bool cannot count a loop. Use an int")
+    if (build.whole(loop.start) or 0) < 0 and simplifying.is_unsigned(loop.stop.type):
         reason = "the counter starts below zero, which C++ takes for huge beside an unsigned limit"
         raise refusal(loop.span, f"{reason}. Convert the limit to int")
 
 
 def _trips(loop: m.For) -> m.Expression:
-    """Not above zero if there are none."""
-    amount = build.whole(loop.step)
-    is_down = amount < 0 if amount is not None else isinstance(loop.step, m.Unary)
-    start, stop, step = (simplifying.index(part) for part in (loop.start, loop.stop, loop.step))
-    if is_down:
-        start, stop, step = stop, start, simplifying.index(build.negated(step))
+    """Not above zero if there are none. A strided loop's ends may be over 2³¹ apart."""
+    of = m.INT32 if build.whole(loop.step) in (1, -1) else m.INT64
+    start, stop, step = loop.start, loop.stop, loop.step
+    if counting.is_down(loop):
+        start, stop, step = stop, start, build.negated(step)
+    start, stop, step = (simplifying.cast(part, of) for part in (start, stop, step))
     length = build.integer("+", build.integer("-", stop, start), step)
-    return build.integer(
-        "/", length if loop.inclusive else build.integer("-", length, build.ONE), step
-    )
+    if not loop.inclusive:
+        length = build.integer("-", length, build.ONE)
+    return simplifying.cast(build.integer("/", length, step), m.INT32)
 
 
 def check_locals(loops: list[m.For], known: Effects) -> None:
@@ -78,16 +81,11 @@ def check_locals(loops: list[m.For], known: Effects) -> None:
     for depth, loop in enumerate(loops):
         own = {declare.variable.name for declare in tree.find(loop, m.Declare)}
         for name in sorted(known.changed(loop.body), key=lambda name: name.name):
-            if (
-                not name.is_global
-                and name.name not in own
-                and (use := effects.reads_first(loop.body, name))
-            ):
+            use = effects.reads_first(loop.body, name)
+            if use and not name.is_global and name.name not in own:
                 reason = f"{written_name(name.name)} passes a value from one iteration to the next"
-                fix = (
-                    f"name the kernel kernel{depth}D_…, so that one thread runs that loop"
-                    if depth
-                    else "make it a member"
-                )
+                fix = "make it a member"
+                if depth:
+                    fix = f"name the kernel kernel{depth}D_…, so that one thread runs that loop"
                 carried = f"the loop at line {loop.span.line} carries a dependence: {reason}"
                 raise refusal(use.span, f"{carried}. Declare it inside the loop, or {fix}")

@@ -40,6 +40,10 @@ def lower(source: Class, texts: Texts, earlier: Iterable[Remark]) -> Lowered:
             drafts.append(_Draft(source, kernel, texts))
         except RefusalError as error:
             refusals += error.remarks
+        except RecursionError:
+            reason = f"{kernel.written_name} and its helpers are nested too deeply"
+            span = source.functions[kernel.key].span
+            refusals.append(Remark(span, f"{reason}. Split its longest expressions."))
     if refusals:
         raise RefusalError(refusals)
     shared = {one.variable for control in source.controls for one in control.shared}
@@ -79,20 +83,17 @@ class _Draft:
         self._helpers: dict[str, m.Function] = {}
         self._stages: list[Stage] = []
         self._is_aliased = False
-        specializer = Specializer(source.functions, known, fixed)
+        specializer = Specializer(known, fixed)
         self._constants, values = constants.needed(
             source, known.reached(function.body), specializer
         )
         for stage in self.staged.stages:
             body = tidying.tidied(kernels.replaced(specializer.body(stage.body), values))
-            specializer.helpers.update(
-                {
-                    k: tidying.tidied(kernels.replaced(f, values))
-                    for k, f in specializer.helpers.items()
-                }
-            )
+            helpers = specializer.helpers
+            for name, helper in helpers.items():
+                helpers[name] = tidying.tidied(kernels.replaced(helper, values))
             self._stages.append(
-                self._checked(dataclasses.replace(stage, body=body), specializer.helpers, fixed)
+                self._checked(dataclasses.replace(stage, body=body), helpers, fixed)
             )
         self._check_pointers()
         self._check_references()
@@ -114,11 +115,8 @@ class _Draft:
             self.warnings += findings.warnings
         combine = Combiner(contended, self._names)
         reached = {call.function for call in known.reached(stage.body) if isinstance(call, m.Call)}
-        body, combined = (
-            combine(stage.body),
-            {k: combine(f) for k, f in helpers.items() if k in reached},
-        )
-        body = self._keep(body, combined)
+        body = combine(stage.body)
+        body = self._keep(body, {k: combine(f) for k, f in helpers.items() if k in reached})
         accumulators = tuple(combine.accumulators.values())
         return dataclasses.replace(
             stage, body=loops.normalized(body, stage.depth), accumulators=accumulators
@@ -167,48 +165,41 @@ class _Draft:
                     raise refusal(launch.span, f"{reason}. Pass it by value, or use the member")
 
     def _check_pointers(self) -> None:
-        code = (
-            *self._helpers.values(),
-            *(statement for stage in self._stages for statement in stage.body),
-        )
-        names = {node.name: node for node in tree.find(code, m.Name) if node.is_global}
+        names = {node.name: node for node in tree.find(self._code(), m.Name) if node.is_global}
         for member in self._source.members:
             if isinstance(member.type, m.Pointer) and member.name in names:
                 reason = f"the member {member.spelling} is a pointer to data of an unknown size"
                 fix = 'Make it a std::vector, or a parameter with [[size("n")]]'
                 raise refusal(names[member.name].span, f"{reason}. {fix}")
 
-    def finish(self, changing: set[m.Name]) -> Kernel:
-        staged, grown = self.staged, set(self._grown)
-        hosts = {
-            name: one.name
-            for name, one in zip(staged.parameters, self._kernel.parameters, strict=True)
-        }
+    def _code(self) -> tuple[m.Node, ...]:
+        statements = (statement for stage in self._stages for statement in stage.body)
+        return (*self._helpers.values(), *statements)
+
+    def _hosts(self) -> dict[m.Name, str]:
+        """How the host spells each parameter and member."""
+        pairs = zip(self.staged.parameters, self._kernel.parameters, strict=True)
+        hosts = {name: one.name for name, one in pairs}
         shadowed = set(hosts.values())
-        for one in self._source.members:
-            is_hidden = one.spelling.partition(".")[0] in shadowed
-            hosts[m.Name(one.name, one.type, True)] = "this->" * is_hidden + one.spelling
-        code = (
-            *self._helpers.values(),
-            *(statement for stage in self._stages for statement in stage.body),
+        for spelling, name in self._members.items():
+            hosts[name] = (
+                f"this->{spelling}" if spelling.partition(".")[0] in shadowed else spelling
+            )
+        return hosts
+
+    def _addressed(self) -> set[m.Name]:
+        """The variables that must lie in memory, since something leads to them."""
+        owners = (kernels.owner(taken.target) for taken in tree.find(self._code(), m.Address))
+        pairs = zip(self.staged.parameters, self._kernel.parameters, strict=True)
+        references = (
+            n for n, one in pairs if one.kind == "reference" and "const" not in one.declaration
         )
-        addressed = {
-            name for taken in tree.find(code, m.Address) if (name := kernels.owner(taken.target))
-        }
-        pairs = zip(staged.parameters, self._kernel.parameters, strict=True)
-        addressed |= {
-            name
-            for name, one in pairs
-            if one.kind == "reference" and "const" not in one.declaration
-        }
-        place = Placer(
-            hosts,
-            staged.scratch,
-            changing | self.written | addressed,
-            self.written,
-            grown,
-            self._names,
-        )
+        return {*filter(None, owners), *references}
+
+    def finish(self, changing: set[m.Name]) -> Kernel:
+        staged, grown, hosts = self.staged, set(self._grown), self._hosts()
+        in_memory = changing | self.written | self._addressed()
+        place = Placer(hosts, staged.scratch, in_memory, self.written, grown, self._names)
         on_host = estimates.Host(place, hosts, staged.repeated, grown)
         stages = tuple(
             dataclasses.replace(
@@ -242,6 +233,6 @@ class _Draft:
 
 def _order(source: Class, key: str) -> tuple[m.Function, ...]:
     function = source.functions[key]
-    specializer = Specializer(source.functions, Effects(source.functions), set())
+    specializer = Specializer(Effects(source.functions), set())
     specializer.body((m.Call(key, tuple(map(kernels.name_of, function.parameters)), m.BOOL),))
     return tidying.tidied(tuple(specializer.helpers.values()))

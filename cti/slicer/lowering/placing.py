@@ -95,13 +95,13 @@ class Placer:
     def _add(self, source: m.Name, role: kernels.Role, of: m.Type, suffix: str = "") -> m.Name:
         if (source, role) not in self._arguments:
             name = self._names.unique(source.name + suffix) if suffix else source.name
-            count = len(build.parts_of(source.type)) if isinstance(source.type, m.Array) else 1
+            rows = source.type.dimensions[0].extent if isinstance(source.type, m.Array) else None
             self._arguments[source, role] = Argument(
                 m.Name(name, of, is_global=True),
                 role,
                 self._hosts[source],
                 source in self._written,
-                count,
+                build.whole(rows) or 1,
             )
         return self._arguments[source, role].name
 

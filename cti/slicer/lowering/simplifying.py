@@ -87,6 +87,15 @@ def _node(node: m.Node) -> m.Node:
     return node
 
 
+def is_wide(of: m.Type) -> bool:
+    """Whether it is an integer that holds any index."""
+    return isinstance(of, m.Number) and _is_whole(of) and size_bytes(of) >= 4
+
+
+def is_unsigned(of: m.Type) -> bool:
+    return isinstance(of, m.Number) and of.name.startswith("uint")
+
+
 def _is_whole(of: m.Type) -> bool:
     return build.is_integer(of) and of != m.BOOL
 

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from cti.slicer import kernels
-from cti.slicer.lowering import addresses, jumps, sharing, subset
+from cti.slicer.lowering import addresses, jumps, passing, subset
 from cti.slicer.lowering.addresses import Local
 from cti.slicer.lowering.effects import Effects
 from cti.slicer.refusal import RefusalError, refusal
@@ -24,19 +24,19 @@ EFFECTS = (m.Assign, m.Call)
 
 
 class Specializer:
-    def __init__(self, functions: Mapping[str, m.Function], known: Effects, constants: set[str]):
-        self.sources, self.known, self.constants = functions, known, constants
+    def __init__(self, known: Effects, constants: set[str]) -> None:
+        self.known, self.constants = known, constants
         self.helpers: dict[str, m.Function] = {}
         self._versions: dict[object, str] = {}
         self._active: list[str] = []
         self._names = build.Names()
 
     def body(self, body: m.Body) -> m.Body:
-        return _Scope(self, body).statements(body)
+        return Scope(self, body).statements(body)
 
-    def version(self, call: m.Call, scope: _Scope, parameters: list[m.Variable]) -> str:
+    def version(self, call: m.Call, scope: Scope, parameters: list[m.Variable]) -> str:
         """`scope` says what the source's parameters stand for."""
-        source = self.sources[call.function]
+        source = self.known.functions[call.function]
         aliases = (*scope.places.items(), *scope.pointers.items())
         key = (call.function, tuple(parameters), aliases, scope.is_void)
         if key not in self._versions:
@@ -62,12 +62,12 @@ class Specializer:
             )
 
 
-class _Scope:
+class Scope:
     """One function's body."""
 
     def __init__(self, shared: Specializer, body: m.Body, is_void: bool = False) -> None:
-        self._shared, self.is_void = shared, is_void
-        self._changed = shared.known.changed(body)
+        self._shared, self.known, self.is_void = shared, shared.known, is_void
+        self.changed = shared.known.changed(body)
         self._counters = {loop.variable for loop in tree.find(body, m.For)}
         self._numbers = itertools.count(1)
         self.places: dict[str, m.Expression] = {}
@@ -97,14 +97,14 @@ class _Scope:
                 }
                 yield dataclasses.replace(statement, **parts)  # type: ignore[arg-type]
             case m.Return(value) if value and self.is_void:
-                if any(isinstance(node, m.Assign | m.Call) for node in tree.walk(value)):
+                if any(isinstance(node, EFFECTS) for node in tree.walk(value)):
                     yield from self._statement(build.dereference(value))
                 yield m.Return()
             case m.Return(value):
                 yield m.Return(value and self.value(value))
             case m.Element(m.Call() as call):
                 yield self._call(call, is_void=True)
-            case m.Assign(target, _, _, str()) if self._shared.known.changed(target):
+            case m.Assign(target, _, _, str()) if self.known.changed(target):
                 held: list[m.Statement] = []  # A target may print the place twice.
                 place = self._fixed(self.value(target), "target", held)
                 value = self.value(statement.value)
@@ -124,7 +124,7 @@ class _Scope:
             target = self.pointer(value)
             if not isinstance(target, Local):
                 yield m.Declare(plain, target)
-            elif kernels.name_of(variable) in self._changed:
+            elif kernels.name_of(variable) in self.changed:
                 raise addresses.stray(span)
             else:
                 held: list[m.Statement] = []
@@ -154,7 +154,7 @@ class _Scope:
         return place
 
     def _held(self, value: m.Expression, name: str, held: list[m.Statement]) -> m.Expression:
-        varies = self._changed - self._counters
+        varies = self.changed - self._counters
         plain = m.Name | m.Constant | m.Binary | m.Cast
         if all(isinstance(node, plain) and node not in varies for node in tree.walk(value)):
             return value
@@ -203,16 +203,16 @@ class _Scope:
         subset.check(expression)
         match expression:
             case _ if isinstance(expression.type, m.Array):
-                return self._address(build.element(self.value(expression), build.ZERO))
+                return self.address(build.element(self.value(expression), build.ZERO))
             case m.Name(name, is_global=False) if name in self.pointers:
                 return self.pointers[name]
             case m.Address(target):
-                return self._address(self.value(target))
+                return self.address(self.value(target))
             case m.Binary("+" | "-" as symbol, left, right):
                 base, offset = (right, left) if isinstance(left.type, m.Number) else (left, right)
                 amount = self.value(offset)
                 amount = amount if symbol == "+" else build.negated(build.cast(amount, m.INT32))
-                return self._address(addresses.element(self.pointer(base), amount, expression.span))
+                return self.address(addresses.element(self.pointer(base), amount, expression.span))
             case m.Cast(operand, to) if not isinstance(operand.type, m.Number):
                 if isinstance(seen := self.pointer(operand), Local):
                     fix = "Copy the values one by one, or use as_int and as_float for the bits"
@@ -224,7 +224,7 @@ class _Scope:
                 return self._call(expression)
         return self._parts(expression)
 
-    def _address(self, place: m.Expression) -> m.Expression | Local:
+    def address(self, place: m.Expression) -> m.Expression | Local:
         root = kernels.owner(place)
         is_shared = (
             root.is_global and root.name not in self._shared.constants
@@ -239,12 +239,12 @@ class _Scope:
 
     def _inlined(self, call: m.Call) -> m.Expression | None:
         """An accessor stands for the place that it returns."""
-        source = self._shared.sources[call.function]
+        source = self.known.functions[call.function]
         given = tuple(
             part for one in call.arguments for part in tree.walk(one) if isinstance(part, EFFECTS)
         )
         match source.body:
-            case (m.Return(m.Address() as place),) if not self._shared.known.has_effects(given):
+            case (m.Return(m.Address() as place),) if not self.known.has_effects(given):
                 names = map(kernels.name_of, source.parameters)
                 if call.function not in {inner.function for inner in tree.find(place, m.Call)}:
                     return kernels.replaced(place, dict(zip(names, call.arguments, strict=True)))
@@ -252,96 +252,12 @@ class _Scope:
 
     def _call(self, call: m.Call, is_void: bool = False) -> m.Expression:
         self._shared.check_not_active(call)
-        source = self._shared.sources[call.function]
-        inner = _Scope(self._shared, source.body, is_void)
-        pairs = list(zip(source.parameters, call.arguments, strict=True))
-        for parameter, given in pairs:
-            subset.check(given)
-            subset.check_type(parameter.type, parameter.span or call.span)
-        indirect = [(p, a) for p, a in pairs if p.by_reference or isinstance(p.type, m.Pointer)]
-        written = [given for parameter, given in indirect if not parameter.is_const]
-        bundle = sharing.Bundle(list(self._targets(indirect)) if written and indirect[1:] else [])
-        passed, changed = bundle.passed, self._shared.known.changed(call)
-        for parameter, given in pairs:
-            if target := bundle.targets.get(parameter.name):
-                inner._bind(parameter, target)
-            else:
-                is_live = parameter.by_reference and sharing.may_change(given, changed, written)
-                passed += self._passed(parameter, given, inner, is_live)
-        inner._changed |= set(bundle.wholes.values())
+        source = self.known.functions[call.function]
+        inner = Scope(self._shared, source.body, is_void)
+        passed = passing.arguments(call, source, self, inner)
         name = self._shared.version(call, inner, [variable for variable, _ in passed])
         arguments = tuple(argument for _, argument in passed)
         return m.Call(name, arguments, m.VOID if is_void else call.type, span=call.span)
-
-    def _targets(
-        self, pairs: list[tuple[m.Variable, m.Expression]]
-    ) -> Iterator[tuple[m.Variable, Local]]:
-        for parameter, given in pairs:
-            if not isinstance(parameter.type, m.Pointer):
-                yield parameter, Local(self.value(given))
-            elif isinstance(target := self.pointer(given), Local):
-                yield parameter, target
-
-    def _bind(self, parameter: m.Variable, target: Local) -> None:
-        if not isinstance(parameter.type, m.Pointer):
-            self.places[parameter.name] = target.base
-        elif kernels.name_of(parameter) in self._changed:
-            raise addresses.stray(parameter.span)
-        else:
-            self.pointers[parameter.name] = target
-
-    def _passed(
-        self, parameter: m.Variable, given: m.Expression, inner: _Scope, is_live: bool
-    ) -> Iterator[tuple[m.Variable, m.Expression]]:
-        """What takes a parameter's place, of which `inner` is told.
-
-        `is_live` says that the call may change what it refers to, so that no copy will do.
-        """
-        name, plain = parameter.name, dataclasses.replace(parameter, by_reference=False)
-        is_pointer = isinstance(parameter.type, m.Pointer)
-        is_changed = kernels.name_of(parameter) in inner._changed
-        if kernels.is_vector(parameter.type) and (parameter.by_reference or not is_changed):
-            inner.places[name] = self.value(given)
-            return
-        if is_changed and (
-            parameter.by_reference
-            if is_pointer
-            else isinstance(plain.type, m.Array) and not parameter.by_reference
-        ):
-            fix = "Pass an index by reference, or the array by reference"
-            raise refusal(parameter.span, f"{written_name(name)} cannot be changed here. {fix}")
-        if not (is_pointer or is_live or _shares(parameter) or isinstance(plain.type, m.Array)):
-            yield plain, self.value(given)
-            return
-        target = self.pointer(given) if is_pointer else self._address(self.value(given))
-        if not isinstance(target, Local):
-            if not is_pointer:
-                inner.places[name] = build.dereference(m.Name(name, target.type))
-            yield dataclasses.replace(plain, type=target.type), target
-            return
-        if is_pointer and is_changed:
-            raise addresses.stray(parameter.span)
-        base, index = (target.base, target.index) if is_pointer else (self.value(given), None)
-        root = kernels.owner(base)
-        if root and root.is_global and isinstance(base, m.Name):
-            stand_in: m.Expression = base
-        else:
-            stand_in = m.Name(name, base.type)
-            writes = (is_pointer or is_changed) and not plain.is_const and root is not None
-            yield dataclasses.replace(plain, type=base.type, by_reference=writes), base
-        if index is not None and build.whole(index) != 0:
-            offset = m.Variable(f"{name}_offset__1", m.INT32)
-            yield offset, build.cast(index, m.INT32)
-            index = kernels.name_of(offset)
-        if is_pointer:
-            inner.pointers[name] = Local(stand_in, index)
-        elif stand_in is base:
-            inner.places[name] = base
-
-
-def _shares(variable: m.Variable) -> bool:
-    """A constant reference may be a copy, unless that would be a long one."""
-    return variable.by_reference and (not variable.is_const or isinstance(variable.type, m.Array))
 
 
 def _seen_from(call: m.Call, error: RefusalError) -> RefusalError:

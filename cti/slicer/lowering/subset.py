@@ -1,9 +1,11 @@
 """What device code may hold, node by node."""
 
-from cti.slicer.lowering.effects import RESIZING
+import math
+
 from cti.slicer.refusal import refusal
-from cti.source import builtins, tree
+from cti.source import build, builtins, tree
 from cti.source import model as m
+from cti.source.classes.changes import RESIZING
 from cti.source.loops.scope import written_name
 
 LACKING = ("rsqrt", "exp10", "sinpi", "cospi", "tgamma", "lgamma", "j0", "j1", "y0", "y1")
@@ -13,17 +15,16 @@ FUNCTIONS = {
     *(builtins.GEOMETRIC - {"distance"}),
     *("fma", "bits", "finite_or_zero", "size", "push_back"),
 }
+MOST_OWN_NUMBERS = 1 << 16
+"""In a local variable, or in a constant table."""
 
 
 def check(node: m.Node) -> None:
     match node:
+        case m.Unknown(reason) if ". " in reason:
+            raise refusal(node.span, reason)
         case m.Unknown(reason):
-            raise refusal(
-                node.span,
-                reason
-                if ". " in reason
-                else f"{reason} has no translation. Simplify the expression",
-            )
+            raise refusal(node.span, f"{reason} has no translation. Simplify the expression")
         case m.Assign(m.Select() | m.Assign()):
             raise refusal(node.span, "a device cannot assign to this. Write it with an `if`")
         case m.Goto():
@@ -35,6 +36,10 @@ def check(node: m.Node) -> None:
             if isinstance(value, m.Unknown) and not isinstance(variable.type, m.Opaque):
                 check(value)
             check_type(variable.type, node.span)
+            if _numbers(variable.type) > MOST_OWN_NUMBERS and not variable.by_reference:
+                reason = f"{written_name(variable.name)} holds over {MOST_OWN_NUMBERS:,} numbers"
+                fix = "Make it a member, with a part for each iteration that writes to it"
+                raise refusal(node.span, f"{reason}, and each thread would have its own. {fix}")
         case m.Builtin("print"):
             raise refusal(node.span, "a kernel cannot print. Print in the control function")
         case m.Builtin(name) if name in RESIZING and name != "push_back":
@@ -51,8 +56,19 @@ def check(node: m.Node) -> None:
             isinstance(operand.type, m.Pointer) and to != m.BOOL
         ):
             raise refusal(node.span, "a device's addresses are not the host's. Use an index")
+        case m.Cast(_, m.Opaque() as to) if to != m.VOID:
+            check_type(to, node.span)
         case m.Name(name, of):
             check_type(of, node.span, f"{written_name(name)} has the type")
+
+
+def _numbers(of: m.Type) -> int:
+    match of:
+        case m.Array(element, dimensions):
+            return math.prod(build.whole(one.extent) or 0 for one in dimensions) * _numbers(element)
+        case m.Record(_, fields):
+            return sum(_numbers(held) for _, held in fields)
+    return of.lanes if isinstance(of, m.Number) else 1
 
 
 def check_type(of: m.Type, span: m.Span, subject: str = "this needs the type") -> None:

@@ -2,11 +2,13 @@
 
 import contextlib
 import dataclasses
+import itertools
+import operator
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 
-from cti.slicer import kernels
+from cti.slicer import counting, kernels
 from cti.slicer.lowering import simplifying
 from cti.slicer.printing import names, types
 from cti.slicer.printing.expressions import Expressions, Text
@@ -138,30 +140,30 @@ class Printer(Expressions):
 
     def block(self, body: m.Body) -> Lines:
         with self.scopes.inner():
-            lines = list(self.statements(body))
-        yield from indented(lines[lines[:1] == [""] :])
+            lines = nested(self.statements(body))
+        yield from lines
 
     def statements(self, body: m.Body, following: m.Statement | None = None) -> Lines:
         """`following` comes next in the block, and is printed by the caller."""
         held: m.Declare | None = None
+        whole = (*body, following) if following else body
+        last_use = {name: k for k, one in enumerate(whole) for name in tree.find(one, m.Name)}
+        last_part = {one.span: k for k, one in enumerate(whole)}
         for place, statement in enumerate(body):
-            rest = (*body[place + 1 :], *([following] if following else []))
             if isinstance(statement, m.Declare):
-                name = kernels.name_of(statement.variable)
-                is_header = body[place + 1 :] and _belongs_to(statement, rest[0])
-                if is_header and name not in tree.walk(rest[1:]):
+                used_until = last_use.get(kernels.name_of(statement.variable), place)
+                is_header = place + 1 < len(body) and _belongs_to(statement, body[place + 1])
+                if is_header and used_until <= place + 1:
                     held = statement
                     continue
-                if statement.value is None and name not in tree.walk(rest):
+                if statement.value is None and used_until <= place:
                     continue
             lines = (
                 self._loop(statement, held)
                 if isinstance(statement, m.For | m.While)
                 else self.statement(statement)
             )
-            yield from self.commented(
-                statement.span, lines, is_last=all(s.span != statement.span for s in rest)
-            )
+            yield from self.commented(statement.span, lines, last_part[statement.span] == place)
             held = None
 
     def commented(self, span: m.Span, lines: Iterable[str], is_last: bool = True) -> Lines:
@@ -217,46 +219,25 @@ class Printer(Expressions):
         )
 
     def _loop(self, loop: m.For | m.While, declare: m.Declare | None) -> Lines:
-        first: m.Declare | m.Assign | None
         with self.scopes.inner():
-            if isinstance(loop, m.While):
-                first, test, advance = declare, loop.condition, loop.advance
-            else:
-                counter, wide = loop.variable, loop.stop.type
-                amount = build.whole(loop.step)
-                is_down = amount < 0 if amount is not None else isinstance(loop.step, m.Unary)
-                first = (
-                    m.Declare(declare.variable, loop.start)
-                    if declare
-                    else m.Assign(counter, loop.start, counter.type)
-                )
-                test = m.Binary(
-                    "<>"[is_down] + "=" * loop.inclusive,
-                    simplifying.cast(counter, wide),
-                    loop.stop,
-                    m.BOOL,
-                )
-                step = m.Assign(counter, loop.step, counter.type, "+")
-                if amount is not None and is_down:
-                    step = m.Assign(counter, m.Constant(-amount, m.INT32), counter.type, "-")
-                advance = (step,)
-            start = (
-                self._declared(first)
-                if isinstance(first, m.Declare)
-                else self(first)
-                if first
-                else ""
-            )
-            steps = ", ".join(self(step) for step in advance if isinstance(step, m.Expression))
             if isinstance(loop, m.While) and not loop.tests_first:
-                yield from ("do {", *self.block(loop.body), f"}} while ({self(test)});")
+                yield from ("do {", *self.block(loop.body), f"}} while ({self(loop.condition)});")
             else:
-                yield (
-                    f"for ({start}; {self(test)}; {steps}) {{"
-                    if start or steps
-                    else f"while ({self(test)}) {{"
-                )
-                yield from (*self.block(loop.body), "}")
+                yield from (f"{self._header(loop, declare)} {{", *self.block(loop.body), "}")
+
+    def _header(self, loop: m.For | m.While, declare: m.Declare | None) -> str:
+        if isinstance(loop, m.While):
+            start = self._declared(declare) if declare else ""
+            steps = ", ".join(self(step) for step in loop.advance if isinstance(step, m.Expression))
+            test = self(loop.condition)
+            return f"for ({start}; {test}; {steps})" if start or steps else f"while ({test})"
+        if declare:
+            start = self._declared(m.Declare(declare.variable, loop.start))
+        else:
+            start = self(counting.first(loop))
+        counter = simplifying.cast(loop.variable, loop.stop.type)
+        test = self(dataclasses.replace(counting.test(loop), left=counter))
+        return f"for ({start}; {test}; {self(counting.advance(loop))})"
 
 
 def _belongs_to(declare: m.Declare, loop: m.Statement) -> bool:
@@ -271,6 +252,16 @@ def indented(lines: Iterable[str]) -> Lines:
     return (INDENT + line if line else "" for line in lines)
 
 
+def trimmed(lines: Iterable[str]) -> list[str]:
+    """Without the gap that stood above the first of them."""
+    return list(itertools.dropwhile(operator.not_, lines))
+
+
+def nested(lines: Iterable[str]) -> list[str]:
+    """As the inside of a block."""
+    return list(indented(trimmed(lines)))
+
+
 def joined(lines: Iterable[str]) -> str:
     return "\n".join(piece for line in lines for piece in _wrapped(line))
 
@@ -278,15 +269,20 @@ def joined(lines: Iterable[str]) -> str:
 def _wrapped(line: str) -> Lines:
     """A long line breaks after a comma or before an operator, in as few brackets as it can."""
     margin = line[: len(line) - len(line.lstrip())] + 2 * INDENT
-    while len(line) > WIDTH and not re.search(r"//|/\*|^\s*\*", line):
-        gaps = re.finditer(r"(?<=,) | (?=[-+?:] |&& |\|\| )", line[: WIDTH + 3])
-        places = [gap.start() for gap in gaps if WIDTH // 2 < gap.start() <= WIDTH]
-        if not places or len(margin) > WIDTH // 2:
-            break
-        depths = {
-            k: sum(map(line[:k].count, "([{")) - sum(map(line[:k].count, ")]}")) for k in places
-        }
-        place = min(reversed(places), key=depths.__getitem__)
-        yield line[:place]
-        line = margin + line[place + 1 :]
-    yield line
+    if re.search(r"//|/\*|^\s*\*", line) or len(margin) > WIDTH // 2:
+        yield line
+        return
+    lead, start = "", 0
+    while len(piece := lead + line[start : start + WIDTH + 3]) > WIDTH and (place := _gap(piece)):
+        yield piece[:place]
+        lead, start = margin, start + place + 1 - len(lead)
+    yield lead + line[start:]
+
+
+def _gap(line: str) -> int | None:
+    def depth(place: int) -> int:
+        return sum(map(line[:place].count, "([{")) - sum(map(line[:place].count, ")]}"))
+
+    gaps = re.finditer(r"(?<=,) | (?=[-+?:] |&& |\|\| )", line)
+    places = [gap.start() for gap in gaps if WIDTH // 2 < gap.start() <= WIDTH]
+    return min(reversed(places), key=depth, default=None)

@@ -15,10 +15,14 @@ def reserved(language: str) -> re.Pattern[str]:
     return re.compile("|".join(words))
 
 
+def in_ascii(name: str) -> str:
+    return re.sub(r"[^\x00-\x7f]|\$", lambda letter: f"u{ord(letter[0]):04x}", name)
+
+
 def plain(name: str, language: str) -> str:
     """GLSL keeps double underscores for itself."""
     name = re.sub(r"_{2,}", "_", written_name(name))
-    name = re.sub(r"[^\x00-\x7f]", lambda letter: f"u{ord(letter[0]):04x}", name)
+    name = in_ascii(name)
     if name.startswith(("gl_", "GL_", "cti_", "CTI_")):
         return f"my_{name}"
     return f"{name}_" if reserved(language).fullmatch(name) else name

@@ -13,7 +13,8 @@
 #include <string>
 #include <vector>
 
-namespace cti {
+// Not in cti itself, which a class may be `using` for its vector types.
+namespace cti::common {
 
 enum Activity { in_kernels, to_device, from_device, in_all_else };
 using Milliseconds = std::array<double, 4>;
@@ -64,6 +65,6 @@ inline void check_room(const char* vector, size_t count, size_t capacity)
                                 " long. Call reserve() on it before the kernel.");
 }
 
-}  // namespace cti
+}  // namespace cti::common
 
 #endif

@@ -6,7 +6,7 @@ from typing import Literal
 from cti.source import model as m
 from cti.source.program import Problem
 
-SOURCES = (".cpp", ".cc", ".cxx", ".c++", ".C")
+SOURCES = (".cpp", ".cc", ".cxx", ".c++", ".C", ".CPP")
 
 
 @dataclass(frozen=True)
@@ -137,8 +137,12 @@ class Control:
     uses: tuple[Use, ...] = ()
     algorithms: tuple[Algorithm, ...] = ()
     shared: tuple[Shared, ...] = ()
+    ranges: tuple[m.Span, ...] = ()
+    """Those that a `for` copies items from, while kernels in its body may write to them."""
     on_host: tuple[Remark, ...] = ()
     """Why an algorithm cannot run on a device."""
+    out_of_reach: tuple[Remark, ...] = ()
+    """Why some data cannot be copied to a device. ISPC has no need to."""
 
 
 @dataclass(frozen=True)

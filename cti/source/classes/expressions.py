@@ -49,7 +49,7 @@ class DeviceExpressions(Expressions):
         return m.Variable(name, of, "static" if lasts else "private", is_const, span=cursor.span)
 
     def unknown(self, cursor: Cursor, reason: str) -> m.Unknown:
-        general = f"a {reason} has no translation. Write it with plain arithmetic and calls"
+        general = "this expression has no translation. Write it with plain arithmetic and calls"
         return m.Unknown(FOREIGN.get(cursor.kind, general), self.type_of(cursor))
 
     def construct(self, of: m.Type, constructor: Cursor | None = None) -> m.Expression:
@@ -62,7 +62,8 @@ class DeviceExpressions(Expressions):
         if key := constructor and self.linker.function(constructor):
             return m.Call(key, (), of)
         values = self.linker.defaults(of, self)
-        return m.Aggregate(values if any(map(is_set, values)) else (), of)
+        has_values = any(map(is_set, values)) or self.linker.records.is_pair(of)
+        return m.Aggregate(values if has_values else (), of)
 
     def _translate(self, cursor: Cursor) -> m.Expression:
         of, operands = self.type_of(cursor), cursor.operands
@@ -235,6 +236,8 @@ class DeviceExpressions(Expressions):
         of = vector.type.element if isinstance(vector.type, m.Array) else m.VOID
         if isinstance(of, m.Number) and len(given) == of.lanes > 1:
             return [vector, library.vector(given, of)]
+        if self.linker.records.is_pair(of):
+            return [vector, library.pair(given, of)]
         fitting = [one for one in self.linker.constructors(of) if len(one.arguments) == len(given)]
         if len(fitting) != 1 or [one.type for one in given] == [of]:
             return arguments
@@ -274,6 +277,8 @@ class DeviceExpressions(Expressions):
             return self.construct(of, callee)
         if isinstance(of, m.Number):
             return library.vector(arguments, of)
+        if self.linker.records.is_pair(of):
+            return library.pair(arguments, of)
         key = self.linker.function(callee)
         return m.Call(key, tuple(arguments), of) if key else self.linker.missing(callee, of)
 

@@ -1,7 +1,7 @@
 """Finds the class with kernels in some sources, and its control functions."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from cti.errors import did_you_mean
 from cti.source import build, tree
@@ -16,6 +16,8 @@ from cti.source.classes.host import Host
 from cti.source.request import Request
 
 RECORDS = ("CLASS_DECL", "STRUCT_DECL", "CLASS_TEMPLATE")
+MOST_LEVELS = 500
+"""Of statements and expressions. Each term of a sum is one."""
 
 
 def read(request: Request) -> Class:
@@ -26,7 +28,19 @@ def read(request: Request) -> Class:
     chosen = _choose(list(_classes(unit.cursors)), request)
     if isinstance(chosen, Remark):
         return Class(refusals=(chosen,))
-    return _Reader(chosen).describe(unit.cursors)
+    found = _Reader(chosen).describe(unit.cursors)
+    too_deep = next(_too_deep(found.functions.values()), None)
+    return Class(refusals=(too_deep,)) if too_deep else found
+
+
+def _too_deep(functions: Iterable[m.Function]) -> Iterator[Remark]:
+    pending: list[tuple[m.Node, int]] = [(function, 0) for function in functions]
+    while pending:
+        node, depth = pending.pop()
+        if depth > MOST_LEVELS and node.span.file:
+            reason = f"this has over {MOST_LEVELS} operators, or `else if`s, inside one another"
+            yield Remark(node.span, f"{reason}. Split it into several statements.")
+        pending += [(child, depth + 1) for child in tree.children(node)]
 
 
 class _Reader:
@@ -128,7 +142,9 @@ class _Reader:
             tuple(host.uses),
             tuple(host.algorithms),
             tuple(host.shared),
-            tuple(host.warnings),
+            tuple(host.ranges),
+            tuple(host.on_host),
+            tuple(host.out_of_reach),
         )
         return key
 

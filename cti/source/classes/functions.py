@@ -3,18 +3,17 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.c import text, types
 from cti.source.c.libclang import Cursor
-from cti.source.c.statements import Statements
 from cti.source.classes import expressions, lambdas, written
 from cti.source.classes.description import Member
 from cti.source.classes.expressions import DeviceExpressions
 from cti.source.classes.records import Records
-from cti.source.loops import reductions
+from cti.source.classes.statements import DeviceStatements
 
 WORDS = {
     "+": "plus",
@@ -32,11 +31,6 @@ WORDS = {
     "~": "flip",
     "[]": "at",
     "()": "call",
-}
-STATEMENTS = {
-    "cxx try stmt": "a device has no exceptions. Catch them in the control function",
-    "if stmt": "an `if` that declares a variable has no translation. Declare it on the line above",
-    "cxx for range stmt": "this range has no known length. Loop over an index",
 }
 
 
@@ -83,7 +77,7 @@ class Functions:
         """A function made of a loop, or of a lambda's body."""
         read = DeviceExpressions(self)
         parameters = _parameters(read, variables)
-        body = _DeviceStatements(read, self.functions, False)(block)
+        body = DeviceStatements(read, self.functions, False)(block)
         body = build.placed((*read.temporaries, *body), block.span)
         return self.add(m.Function(name, tuple(parameters), of, body, span=block.span))
 
@@ -92,13 +86,11 @@ class Functions:
         read = DeviceExpressions(self)
         read.names, read.this, read.closures = outer.names, outer.this, dict(outer.closures)
         read.bound.update(closure.bound)
-        parameters, gives_place = (
-            _parameters(read, callee.arguments),
-            expressions.returns_place(callee),
-        )
+        parameters = _parameters(read, callee.arguments)
+        gives_place = expressions.returns_place(callee)
         block = written.body(callee)
         assert block is not None
-        body = _DeviceStatements(read, self.functions, gives_place)(block)
+        body = DeviceStatements(read, self.functions, gives_place)(block)
         body = build.placed((*read.temporaries, *body), block.span)
         parameters += (lambdas.parameter(name, body, self.functions) for name in closure.captured)
         returns = self.records.convert(callee.result_type)
@@ -156,7 +148,7 @@ class Functions:
 
     def constructors(self, of: m.Type) -> list[Cursor]:
         """Those that a person wrote, but for copies."""
-        if not isinstance(of, m.Record):
+        if not isinstance(of, m.Record) or self.records.is_pair(of):
             return []
         parts = self.records.declarations[of.name].declaration.children
         return [p for p in parts if p.kind == "CONSTRUCTOR" and not (p.copies or p.is_defaulted)]
@@ -187,7 +179,7 @@ class Functions:
             returns = parameters.pop(0).type
             before, after = self._initializers(cursor, read), (m.Return(read.this),)
         gives_place = expressions.returns_place(cursor)
-        body = _DeviceStatements(read, self.functions, gives_place)(block)
+        body = DeviceStatements(read, self.functions, gives_place)(block)
         if after:
             body = tree.transform(body, lambda n: after[0] if isinstance(n, m.Return) else n)
         whole = (*read.temporaries, *before, *body, *after)
@@ -211,84 +203,6 @@ class Functions:
                 value = read(given[name]) if name in given else default
                 body.append(m.Assign(m.Field(read.this, name, held), value, held))
         return tuple(body)
-
-
-class _DeviceStatements(Statements):
-    _read: DeviceExpressions
-
-    def declare(self, cursor: Cursor) -> m.Body:
-        read, given = self._read, cursor.initializer
-        if given and written.bare(given).kind == "LAMBDA_EXPR":
-            return self._close(cursor, written.bare(given))
-        variable, value = read.variable(cursor), read(given) if given else None
-        read.bound[cursor.key] = m.Name(variable.name, variable.type)
-        if value and cursor.type.kind in types.REFERENCES:
-            variable = dataclasses.replace(variable, by_reference=True)
-        is_bare = given is not None and text.of(given.span) == cursor.name.encode()
-        if value and is_bare and not expressions.is_set(value):
-            value = value if isinstance(tree.element_type(value.type), m.Number) else None
-        return (m.Declare(variable, value),)
-
-    def _close(self, variable: Cursor, closure: Cursor) -> m.Body:
-        """What a lambda captures by value is copied where it is declared."""
-        read, bound, copies = self._read, dict(self._read.bound), []
-        if not lambdas.is_plain(closure):
-            return (read.unknown(closure, ""),)
-        captured = [read.this] if isinstance(read.this, m.Name) else []
-        uses = (part for part in written.walk(closure) if part.kind == "DECL_REF_EXPR")
-        for key, name in {use.referenced.key: use.name for use in uses if use.referenced}.items():
-            if key in read.closures:
-                if lambdas.copies(closure, name) and read.closures[key].is_mutable:
-                    return (read.unknown(closure, ""),)
-                captured += read.closures[key].captured
-            elif isinstance(value := bound.get(key), m.Name):
-                if lambdas.copies(closure, name):
-                    copy = m.Variable(read.names.unique(name), value.type)
-                    copies.append(m.Declare(copy, value))
-                    bound[key] = value = m.Name(copy.name, copy.type)
-                captured.append(value)
-        head = dataclasses.replace(closure.span, end=closure.children[-1].span.start)
-        read.closures[variable.key] = lambdas.Closure(
-            variable.name, bound, tuple(dict.fromkeys(captured)), b"mutable" in text.of(head)
-        )
-        return tuple(copies)
-
-    def _translate(self, cursor: Cursor) -> Iterable[m.Statement]:
-        if re.match(rb"assert\s*\(", text.of(cursor.span)):
-            return ()
-        return [_unguarded(_explained(statement)) for statement in super()._translate(cursor)]
-
-    def _each(self, item: Cursor, whole: Cursor, body: Cursor) -> m.Body:
-        read, array = self._read, self._read(whole)
-        if not isinstance(array.type, m.Array):
-            return ()
-        size = array.type.dimensions[0].extent or m.Builtin("size", (array,), m.Number("uint64"))
-        at = m.Name(read.names.unique(f"{item.name}_index"), m.INT32)
-        is_reference = item.type.kind in types.REFERENCES
-        variable = dataclasses.replace(read.variable(item), by_reference=is_reference)
-        read.bound[item.key] = m.Name(variable.name, variable.type)
-        element = tree.at(build.element(array, at), whole.span)
-        first = m.Declare(variable, build.cast(element, variable.type))
-        inside = (first, *self._inside(m.Break(), body))
-        loop = m.For(at, build.ZERO, build.cast(size, m.INT32), build.ONE, inside)
-        return m.Declare(m.Variable(at.name, at.type)), loop
-
-
-def _unguarded(statement: m.Statement) -> m.Statement:
-    """`if (ok && x > m) m = x;` as two `if`s, so that the inner one is seen to be a maximum."""
-    match statement:
-        case m.If(m.Binary("&&", guard, test), then, ()):
-            inner = m.If(test, then, span=test.span)
-            if reductions.of(inner):
-                return m.If(guard, (inner,), span=statement.span)
-    return statement
-
-
-def _explained(statement: m.Statement) -> m.Statement:
-    if not isinstance(statement, m.Unknown) or ". " in statement.reason:
-        return statement
-    general = f"this {statement.reason} has no translation. Use `if`, `switch`, `for` or `while`"
-    return m.Unknown(STATEMENTS.get(statement.reason, general), span=statement.span)
 
 
 def _parameters(read: DeviceExpressions, cursors: Sequence[Cursor]) -> list[m.Variable]:

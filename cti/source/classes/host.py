@@ -30,17 +30,15 @@ class Host:
         loops: Mapping[Span, tuple[Launch, Sequence[Cursor]]],
         entered: frozenset[str] = frozenset(),
     ) -> None:
-        self._functions, self._launch, self._loops, self._entered = (
-            functions,
-            launch,
-            loops,
-            entered,
-        )
+        self._functions, self._launch = functions, launch
+        self._loops, self._entered = loops, entered
         self.launches: list[Launch] = []
         self.uses: dict[Use, None] = {}
         self.algorithms: list[Algorithm] = []
         self.shared: dict[Shared, None] = {}
-        self.warnings: list[Remark] = []
+        self.ranges: list[Span] = []
+        self.on_host: list[Remark] = []
+        self.out_of_reach: list[Remark] = []
         self.refusals: list[Remark] = []
         self._declared: dict[int, Span] = {}
         self._roots: list[str] = []
@@ -50,6 +48,8 @@ class Host:
         """Whether each use of data behind a pointer that is a field writes to them."""
         self._passing: set[int] = set()
         """Variables that stand for data which the host has just fetched."""
+        self._into_rows: set[int] = set()
+        """The local pointers and references that start out in a vector inside another object."""
 
     def visit(self, cursor: Cursor, need: Need = "read") -> None:
         parts = cursor.operands
@@ -65,11 +65,7 @@ class Host:
                     if variable.kind == "VAR_DECL" and variable.initializer:
                         self._initialized(variable, variable.initializer)
             case "CXX_FOR_RANGE_STMT":
-                item, whole, body = cursor.children[-3:]
-                if item.type.kind not in types.REFERENCES:
-                    self._passing.add(item.key)
-                self.visit(whole, _need_of(item.type))
-                self.visit(body)
+                self._each(*cursor.children[-3:])
             case "DECL_REF_EXPR" | "MEMBER_REF_EXPR":
                 self._name(cursor, need)
             case "CXX_THIS_EXPR":
@@ -107,11 +103,44 @@ class Host:
                 for part in cursor.children:
                     self.visit(part, "nothing" if is_test else inner)
 
+    def _each(self, item: Cursor, whole: Cursor, body: Cursor) -> None:
+        is_copied = item.type.kind not in types.REFERENCES
+        if is_copied:
+            self._passing.add(item.key)
+        elif written.kind(item) == "vector":
+            self._into_rows.add(item.key)
+        self.visit(whole, _need_of(item.type))
+        count = len(self.launches) + len(self.algorithms)
+        self.visit(body)
+        is_array = (
+            types.library_name(whole.type) in ("vector", "array") or whole.type.kind in types.ARRAYS
+        )
+        if is_copied and is_array and len(self.launches) + len(self.algorithms) > count:
+            self.ranges.append(whole.span)
+
+    def _is_in_row(self, data: Cursor) -> bool:
+        """Whether they are in a vector that is neither a variable nor a member, as `m_rows[k]`."""
+        data = written.bare(data)
+        named, parts = data.referenced, data.operands
+        is_vector = types.library_name(data.type) == "vector"
+        match data.kind:
+            case "DECL_REF_EXPR":
+                return named is not None and named.key in self._into_rows
+            case "MEMBER_REF_EXPR" if is_vector:
+                return not self._path(data)
+            case "ARRAY_SUBSCRIPT_EXPR" | "CALL_EXPR" if is_vector:
+                return data.kind != "CALL_EXPR" or data.name in ELEMENTS
+            case "CONDITIONAL_OPERATOR":
+                return any(map(self._is_in_row, parts[1:]))
+        return bool(parts) and self._is_in_row(parts[0])
+
     def _initialized(self, variable: Cursor, value: Cursor) -> None:
         is_alias = _is_pointer(variable.type) or variable.type.kind in types.REFERENCES
         count = len(self._roots)
         self.visit(value, "address" if is_alias else "read")
         self._origins.pop(variable.name, None)
+        if is_alias and self._is_in_row(value):
+            self._into_rows.add(variable.key)
         is_chosen = any(part.kind == "CONDITIONAL_OPERATOR" for part in written.walk(value))
         if is_alias and self._roots[count:] and not is_chosen:
             self._origins[variable.name] = self._roots[count]
@@ -206,6 +235,12 @@ class Host:
             reason = f"the size of what {written.of(argument.span)} points to is not known"
             fix = 'Use a std::vector, or a parameter with [[size("n")]]'
             self.refusals.append(Remark(argument.span, f"{reason}. {fix}."))
+        elif is_shared and self._is_in_row(argument):
+            reason = f"{written.of(argument.span)} is in a vector that another object holds"
+            fix = "Make that vector a member or a variable of its own, or keep all rows in one"
+            self.out_of_reach.append(
+                Remark(argument.span, f"{reason}, which Vulkan's copies cannot follow. {fix}.")
+            )
         return Operand(root, re.sub(r"\s+", "", written.of(argument.span)))
 
     def _library(self, cursor: Cursor, callee: Cursor, parts: list[Cursor], need: Need) -> bool:
@@ -224,7 +259,7 @@ class Host:
         elif (found := algorithms.find(self._functions, cursor, name, parts)) is None:
             return False
         elif isinstance(found, Remark):
-            self.warnings.append(found)
+            self.on_host.append(found)
             return False
         else:
             self.algorithms.append(found)

@@ -32,6 +32,10 @@ def call(
     if callee.is_library or callee.name.startswith("__builtin"):
         if isinstance(of, m.Number) and not arguments and cursor.value is not None:
             return m.Constant(cursor.value, of)  # As from numeric_limits.
+        if callee.name == "make_pair" and isinstance(of, m.Record):
+            return pair(arguments, of)
+        if callee.name == "operator=" and records.is_pair(cursor.type):
+            return m.Assign(arguments[0], pair(arguments[1:], of), of)
         if callee.kind == "CXX_METHOD" and arguments and isinstance(arguments[0].type, m.Array):
             return _container(callee.name, arguments, of)
         if callee.kind == "CXX_METHOD" and arguments and _is_foreign(arguments[0], callee.name):
@@ -62,6 +66,16 @@ def vector(arguments: list[m.Expression], of: m.Number) -> m.Expression:
     elif len(arguments) == 1:
         return m.Cast(first, of)
     return m.Aggregate(tuple(build.cast(argument, lane) for argument in arguments), of)
+
+
+def pair(arguments: list[m.Expression], of: m.Type) -> m.Expression:
+    """A `std::pair` from its two parts, or from another of its type."""
+    parts = build.parts_of(of)
+    if [one.type for one in arguments] == [of]:
+        return arguments[0]
+    if len(arguments) != len(parts):
+        return m.Unknown("a device cannot convert a std::pair. Give its two parts", of)
+    return m.Aggregate(tuple(map(build.cast, arguments, parts)), of)
 
 
 def matrix_entry(read: DeviceExpressions, cursor: Cursor) -> m.Expression | None:

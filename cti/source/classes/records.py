@@ -28,6 +28,11 @@ def in_library(declaration: Cursor) -> bool:
     return declaration.qualified_name.startswith(LIBRARIES)
 
 
+def is_pair(of: CType) -> bool:
+    """A `std::pair` is a struct of `first` and `second`, whatever else a library gives it."""
+    return types.library_name(of) == "pair"
+
+
 class Records:
     """Converts types. The `spelling` of one that a device lacks says why."""
 
@@ -58,6 +63,9 @@ class Records:
         is_lacking = isinstance(plain, m.Number) and (plain.name in LACKING or plain.lanes > 1)
         return m.Opaque(types.plain(of)) if is_lacking else plain
 
+    def is_pair(self, of: m.Type) -> bool:
+        return isinstance(of, m.Record) and is_pair(self.declarations[of.name])
+
     def is_plain(self, of: CType) -> bool:
         return not isinstance(self.convert(of), m.Opaque)
 
@@ -71,7 +79,7 @@ class Records:
                 return m.Array(inner, (m.Dimension(None),), is_vector=True)
         if library == "__normal_iterator":
             return self.convert(of.inner)
-        if library or declaration.name == "half":
+        if library not in ("", "pair") or declaration.name == "half":
             return m.Opaque(spelling)
         if in_library(declaration) and (vector := VECTOR.fullmatch(declaration.name)):
             number = m.Number(LANES[vector[1]], int(vector[2]))
@@ -105,7 +113,7 @@ def _array(inner: m.Type, count: int) -> m.Array:
 
 def _flaw(of: CType, fields: tuple[tuple[str, m.Type], ...]) -> str:
     """What keeps its bytes from meaning the same on a device."""
-    parts = of.declaration.template.children
+    parts = [] if is_pair(of) else of.declaration.template.children
     if of.declaration.kind == "UNION_DECL" or not all(name.isidentifier() for name, _ in fields):
         return "is or holds a union or a nameless struct"
     if any(part.kind == "CXX_BASE_SPECIFIER" for part in parts):

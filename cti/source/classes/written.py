@@ -21,10 +21,8 @@ def content(file: str) -> bytes:
 
 
 def decoded(source: bytes) -> str:
-    try:
-        return source.decode().replace("\r\n", "\n")
-    except UnicodeDecodeError:
-        return source.decode("latin-1").replace("\r\n", "\n")
+    """Bytes that are not UTF-8 are written out again as they were."""
+    return source.decode(errors="surrogateescape").replace("\r\n", "\n")
 
 
 def of(span: Span) -> str:
@@ -50,7 +48,12 @@ def bare(cursor: Cursor) -> Cursor:
 def owner(member: Cursor) -> Cursor | None:
     """The object before the `.` or `->`, unless it is `this`."""
     objects = (part for part in member.operands[:1] if part.type.kind in ("POINTER", "RECORD"))
-    return next((part for part in objects if bare(part).kind != "CXX_THIS_EXPR"), None)
+    return next((part for part in objects if not _is_this(bare(part))), None)
+
+
+def _is_this(cursor: Cursor) -> bool:
+    is_object = cursor.kind == "UNARY_OPERATOR" and cursor.operator == "*"
+    return (bare(cursor.operands[0]) if is_object else cursor).kind == "CXX_THIS_EXPR"
 
 
 def body(function: Cursor) -> Cursor | None:

@@ -5,6 +5,8 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from cti.codelet.codelet import Codelet
 from cti.codelet.files import File
 from cti.codelet.manifest import FILE_NAME
@@ -56,9 +58,8 @@ def _require_own(folder: Path, paths: Iterable[str]) -> None:
 
 def _recorded(folder: Path) -> dict[str, str]:
     try:
-        found = dict(json.loads((folder / RECORD).read_text()))
-    except (OSError, ValueError, TypeError):
+        found = TypeAdapter(dict[str, str]).validate_json((folder / RECORD).read_bytes())
+        inside = folder.resolve()
+        return {p: d for p, d in found.items() if (folder / p).resolve().is_relative_to(inside)}
+    except (OSError, ValueError):
         return {}
-    return {
-        p: d for p, d in found.items() if (folder / p).resolve().is_relative_to(folder.resolve())
-    }

@@ -1,6 +1,7 @@
 #include "corners.h"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -291,6 +292,44 @@ void Corners::kernel1D_Limits(int n, double* output)
             output[-100000000] += i;
 }
 
+void Corners::kernel1D_Far(int n, const int* input, const int* absent, double* output)
+{
+    for (int i = INT_MAX - n; i < INT_MAX; ++i)
+        output[INT_MAX - 1 - i] += i;
+    for (int i = 0; i < n; ++i) {
+        double sum = output[i];
+        if (absent)
+            sum += absent[0];
+        output[i] = sum;
+    }
+    for (int i = INT_MAX - n; i < INT_MAX; ++i)
+        for (int k = 0; k < (i & 3); ++k)
+            output[n + (INT_MAX - 1 - i)] += k;
+    for (int64_t at = -(int64_t(n) << 32); at < 0; at += int64_t(1) << 32)
+        output[3 * n + (at >> 32)] += double(at);
+    for (size_t i = n; i-- > 0;) {
+        int sum = absent ? absent[n / 2] : input[i];
+        for (unsigned k = 3; k--;)
+            for (int j = 3; --j >= 1;)
+                sum = 2 * sum + k * j;
+        std::pair<int, float> entry(sum, 0.5), other;
+        if (sum > 0)
+            other = std::make_pair(1, entry.second);
+        m_entries[i] = {entry.first + other.first, other.second};
+        output[3 * n + (unsigned(i) * 2654435761u >> 22) % n] += 1;
+    }
+}
+
+void Corners::kernel2D_Grid(Shape shape, const int* input, double* output)
+{
+    for (unsigned y = 2; y < unsigned(shape.rows); ++y)
+        for (size_t x = 1; x < size_t(shape.columns); ++x) {
+            const size_t at = y * shape.columns + x, above = at - shape.columns;
+            m_total += unsigned(input[at] * input[above]);
+            output[at] = input[at] - 2 * input[above - 1] + 4 * input[above - shape.columns];
+        }
+}
+
 void Corners::kernel1D_Lent(int n, float* sums)
 {
     const float before = m_sums[0];
@@ -313,6 +352,17 @@ float Corners::Stages(int n, const int* input, double* output)
     kernel1D_Limits(n, output);
     const struct { const double* values; } view = {output};
     return mean + m_range.low + view.values[0];
+}
+
+void Corners::Edges(int n, const int* input, const int* absent, double* output)
+{
+    m_entries.resize(n);
+    kernel1D_Far(n, input, absent, output);
+    kernel2D_Grid({n / 37, 37}, input, output + 4 * n);
+    std::vector<float> steps(6, 1.0f);
+    for (const float step : steps)
+        kernel1D_Scale(6, steps.data(), step + 1);
+    m_bins[1] += steps[0];
 }
 
 void Base::Host(int n, float* data) { kernel1D_Scale(n, data); }

@@ -3,9 +3,15 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "cti_math.h"
+
+// The runtime's own names must not clash with it under `using namespace cti`.
+struct Shape {
+    int rows, columns;
+};
 
 namespace lab {
 
@@ -57,10 +63,13 @@ public:
     virtual void Functions(int n, float* narrow [[size("32 * n")]], double* wide [[size("32 * n")]]);
     virtual float Stages(int n, const int* input [[size("n")]], double* output [[size("n + 8")]]);
     void Host(int n, float* data [[size("n")]]) override;
+    virtual void Edges(int n, const int* input [[size("n")]], const int* absent [[size("n")]],
+                       double* output [[size("n", "8")]]);
 
     std::vector<Mixed> m_mixed;
     std::vector<Pair> m_pairs;
     std::vector<float> m_sums;
+    std::vector<std::pair<int, float>> m_entries;
     struct { int low, high; } m_range = {0, 0};
     bool m_any = false, m_all = true;
     uint32_t m_bits = 0;
@@ -78,6 +87,8 @@ private:
     void kernel1D_Stages(int n, const int* input, double* output, float& mean);
     void kernel2D_Triangle(int n, double* output);
     void kernel1D_Limits(int n, double* output);
+    void kernel1D_Far(int n, const int* input, const int* absent, double* output);
+    void kernel2D_Grid(Shape shape, const int* input, double* output);
     void kernel1D_Lent(int n, float* sums);
     void kernel1D_Pairs(const std::vector<float>& from);
     void kernel1D_Count(const float* data, const float* end, int* count);

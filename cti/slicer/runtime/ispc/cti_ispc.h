@@ -6,6 +6,8 @@
 
 namespace cti::ispc {
 
+using namespace common;
+
 class Clock : public Times
 {
     friend class Call;

@@ -1,6 +1,6 @@
 #include "cti_context.h"
 
-namespace cti {
+namespace cti::vulkan {
 
 void check(VkResult result, const char* action)
 {
@@ -192,4 +192,4 @@ void Context::check_features(const Shader& shader) const
                                          " lacks.");
 }
 
-}  // namespace cti
+}  // namespace cti::vulkan

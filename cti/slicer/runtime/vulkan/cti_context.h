@@ -10,7 +10,7 @@
 
 #include "cti_device.h"
 
-namespace cti {
+namespace cti::vulkan {
 
 void check(VkResult result, const char* action);
 
@@ -60,6 +60,6 @@ template <class T> T tagged(VkStructureType tag)
     return made;
 }
 
-}  // namespace cti
+}  // namespace cti::vulkan
 
 #endif

@@ -2,20 +2,32 @@
 
 #include <cstring>
 
-namespace cti {
+namespace cti::vulkan {
 namespace {
 
 const size_t staging_bytes = 32 << 20, push_constant_bytes = 128, uniform_bytes = 16 << 10;
 const size_t most_timestamps = 256, most_commands = 4096;
 
-void barrier(VkCommandBuffer commands)
+void barrier(VkCommandBuffer commands, VkFlags before, VkFlags after, VkFlags reads, VkFlags writes)
 {
     auto memory = tagged<VkMemoryBarrier>(VK_STRUCTURE_TYPE_MEMORY_BARRIER);
-    memory.srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT;
-    memory.dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
+    memory.srcAccessMask = writes;
+    memory.dstAccessMask = reads | writes;
+    vkCmdPipelineBarrier(commands, before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
+}
+
+void full_barrier(VkCommandBuffer commands)
+{
     const VkFlags stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
-    vkCmdPipelineBarrier(commands, stages, stages | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &memory, 0,
-                         nullptr, 0, nullptr);
+    barrier(commands, stages, stages | VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_MEMORY_READ_BIT,
+            VK_ACCESS_MEMORY_WRITE_BIT);
+}
+
+// Between two dispatches, where no cache has to be flushed for the host or for a copy.
+void shader_barrier(VkCommandBuffer commands)
+{
+    const VkFlags stage = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+    barrier(commands, stage, stage, VK_ACCESS_SHADER_READ_BIT, VK_ACCESS_SHADER_WRITE_BIT);
 }
 
 }  // namespace
@@ -133,7 +145,7 @@ void Queue::trim()
 }
 
 // A timestamp marks each change of activity.
-VkCommandBuffer Queue::record(Activity activity)
+VkCommandBuffer Queue::record(Activity activity, Wait wait)
 {
     if (activities_.empty()) {
         const auto begin =
@@ -141,7 +153,11 @@ VkCommandBuffer Queue::record(Activity activity)
         check(vkBeginCommandBuffer(recording_, &begin), "record commands");
         vkCmdResetQueryPool(recording_, timestamps_, 0, most_timestamps + 1);
     }
-    barrier(recording_);
+    if (wait == Wait::for_all || !has_dispatched_last_)
+        full_barrier(recording_);
+    else if (wait == Wait::for_shaders)
+        shader_barrier(recording_);
+    has_dispatched_last_ = wait != Wait::for_all;
     if (activities_.empty() || activities_.back() != activity) {
         if (context_->has_timestamps)
             vkCmdWriteTimestamp(recording_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_,
@@ -201,12 +217,12 @@ void Queue::fill(const Buffer& to, size_t offset, size_t bytes, uint32_t word)
 }
 
 void Queue::dispatch(const Shader& shader, const Constants& constants,
-                     const std::vector<char>& arguments, const uint32_t groups[3])
+                     const std::vector<char>& arguments, const uint32_t groups[3], bool waits)
 {
     const VkPipeline chosen = pipeline(shader, constants);
     const bool is_pushed = arguments.size() <= push_constant_bytes;
     const auto offset = uint32_t(stage(is_pushed ? 0 : arguments.size()));
-    const VkCommandBuffer commands = record(in_kernels);
+    const auto commands = record(in_kernels, waits ? Wait::for_shaders : Wait::for_nothing);
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, chosen);
     if (!is_pushed) {
         std::memcpy(staging_.mapped + offset, arguments.data(), arguments.size());
@@ -221,7 +237,7 @@ void Queue::dispatch(const Shader& shader, const Constants& constants,
 
 VkPipeline Queue::pipeline(const Shader& shader, const Constants& constants)
 {
-    std::array<uint32_t, 6> values;
+    ConstantWords values;
     std::memcpy(values.data(), &constants, sizeof values);
     VkPipeline& made = pipelines_[{&shader, values}];
     if (made)
@@ -230,10 +246,11 @@ VkPipeline Queue::pipeline(const Shader& shader, const Constants& constants)
     auto code = tagged<VkShaderModuleCreateInfo>(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
     code.codeSize = shader.bytes;
     code.pCode = shader.code;
-    VkSpecializationMapEntry entries[6];
-    for (uint32_t id = 0; id < 6; ++id)
+    constexpr auto count = uint32_t(std::tuple_size_v<ConstantWords>);
+    VkSpecializationMapEntry entries[count];
+    for (uint32_t id = 0; id < count; ++id)
         entries[id] = {id, 4 * id, 4};
-    const VkSpecializationInfo specialization{6, entries, sizeof values, values.data()};
+    const VkSpecializationInfo specialization{count, entries, sizeof values, values.data()};
     auto create =
         tagged<VkComputePipelineCreateInfo>(VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO);
     create.stage.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO;
@@ -254,7 +271,7 @@ void Queue::finish()
     if (activities_.empty())
         return;
     const auto count = uint32_t(activities_.size());
-    barrier(recording_);
+    full_barrier(recording_);
     if (context_->has_timestamps)
         vkCmdWriteTimestamp(recording_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_, count);
     check(vkEndCommandBuffer(recording_), "record commands");
@@ -288,6 +305,7 @@ void Queue::abandon()
     activities_.clear();
     arrivals_.clear();
     staged_bytes_ = recorded_ = 0;
+    has_dispatched_last_ = false;
 }
 
-}  // namespace cti
+}  // namespace cti::vulkan

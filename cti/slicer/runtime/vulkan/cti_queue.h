@@ -4,12 +4,13 @@
 
 #include "cti_context.h"
 
-namespace cti {
+namespace cti::vulkan {
 
 // The values of a shader's specialization constants, in the order of their ids.
 struct Constants {
-    uint32_t group[3], stage, items, most_subgroups;
+    uint32_t group[3], stage, items, most_subgroups, null[2];
 };
+using ConstantWords = std::array<uint32_t, sizeof(Constants) / 4>;
 
 class Queue
 {
@@ -30,7 +31,7 @@ public:
               size_t bytes);
     void fill(const Buffer& to, size_t offset, size_t bytes, uint32_t word);
     void dispatch(const Shader& shader, const Constants& constants,
-                  const std::vector<char>& arguments, const uint32_t groups[3]);
+                  const std::vector<char>& arguments, const uint32_t groups[3], bool waits);
     void finish();
     // Forgets what has not run yet.
     void abandon();
@@ -48,7 +49,10 @@ private:
         size_t offset, bytes;
     };
 
-    VkCommandBuffer record(Activity activity);
+    // A copy waits for all. So does a dispatch, unless it follows another.
+    enum class Wait { for_all, for_shaders, for_nothing };
+
+    VkCommandBuffer record(Activity activity, Wait wait = Wait::for_all);
     size_t stage(size_t bytes);
     VkPipeline pipeline(const Shader& shader, const Constants& constants);
 
@@ -64,12 +68,13 @@ private:
     VkPipelineLayout layout_ = VK_NULL_HANDLE;
     Buffer staging_;
     size_t staged_bytes_ = 0, recorded_ = 0;
+    bool has_dispatched_last_ = false;
     std::vector<Activity> activities_;
     std::vector<Arrival> arrivals_;
     std::vector<std::unique_ptr<Pooled>> pool_;
-    std::map<std::pair<const Shader*, std::array<uint32_t, 6>>, VkPipeline> pipelines_;
+    std::map<std::pair<const Shader*, ConstantWords>, VkPipeline> pipelines_;
 };
 
-}  // namespace cti
+}  // namespace cti::vulkan
 
 #endif

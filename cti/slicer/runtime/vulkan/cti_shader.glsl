@@ -15,6 +15,9 @@ layout(local_size_x_id = 0, local_size_y_id = 1, local_size_z_id = 2) in;
 layout(constant_id = 3) const int STAGE = 0;
 layout(constant_id = 4) const uint ITEMS = 1;
 layout(constant_id = 5) const uint CTI_MOST_SUBGROUPS = 1;
+layout(constant_id = 6) const uint CTI_NULL_LOW = 0;
+layout(constant_id = 7) const uint CTI_NULL_HIGH = 0;
+#define CTI_NULL packUint2x32(uvec2(CTI_NULL_LOW, CTI_NULL_HIGH))
 
 #define CTI_GROUPS (gl_NumWorkGroups.x * gl_NumWorkGroups.y * gl_NumWorkGroups.z)
 #define CTI_GROUP \
@@ -31,42 +34,58 @@ layout(constant_id = 5) const uint CTI_MOST_SUBGROUPS = 1;
         return POINTER(uint64_t(start) + uint64_t(int64_t(count) * BYTES)); \
     }
 
+// A counter that has passed its type's greatest value is below its start.
+#define CTI_WITHIN(I, START, STOP) ((I) >= (START) && (I) < (STOP))
+
 // `for (T i = start; i < stop; ++i)`, shared out among the threads along an axis, however many.
-// Without the `if`, lavapipe loads through the null pointer of an empty array.
+// The `if` keeps lavapipe from loading in a loop that no thread enters.
 #define CTI_FOR(AXIS, T, I, START, STOP) \
     if (T(START) < (STOP)) \
-    for (T I = (START) + T(gl_GlobalInvocationID.AXIS); I < (STOP); \
+    for (T I = (START) + T(gl_GlobalInvocationID.AXIS); CTI_WITHIN(I, START, STOP); \
          I += T(gl_NumWorkGroups.AXIS * gl_WorkGroupSize.AXIS))
 
-// The same along x, ITEMS iterations at a time, so that a thread has several loads under way.
-// The threads start at a multiple of 32, where a line of memory is likely to.
-#define CTI_BATCHES(T, I, START, STOP, WHOLE_BATCH, ITERATION) \
-    for (T cti_first = ((START) & ~T(31)) + \
-                       T(gl_WorkGroupID.x * gl_WorkGroupSize.x * ITEMS + gl_LocalInvocationID.x); \
-         cti_first < (STOP); cti_first += T(gl_NumWorkGroups.x * gl_WorkGroupSize.x * ITEMS)) { \
-        if (cti_first >= (START) && cti_first + T((ITEMS - 1) * gl_WorkGroupSize.x) < (STOP)) { \
-            WHOLE_BATCH \
-        } else { \
-            CTI_EACH_ITEM(T, I, if (I >= (START) && I < (STOP)) ITERATION) \
-        } \
-    }
+// Threads start at a multiple of 32, where a line of memory is likely to.
+#define CTI_ALIGNED(T, START) ((START) & ~T(31))
 
-#define CTI_EACH_ITEM(T, I, STATEMENT) \
+// A thread runs ITEMS iterations at a time, SPACING apart, so that it has several loads under way.
+#define CTI_EACH_ITEM(T, I, SPACING, STATEMENT) \
     for (uint cti_item = 0; cti_item < ITEMS; ++cti_item) { \
-        const T I = cti_first + T(cti_item * gl_WorkGroupSize.x); \
+        const T I = cti_first + T(cti_item * SPACING); \
         STATEMENT; \
     }
+#define CTI_BATCH(T, I, START, STOP, SPACING, WHOLE_BATCH, ITERATION) \
+    if (cti_first >= (START) && CTI_WITHIN(cti_first + T((ITEMS - 1) * SPACING), START, STOP)) { \
+        WHOLE_BATCH \
+    } else { \
+        CTI_EACH_ITEM(T, I, SPACING, if (CTI_WITHIN(I, START, STOP)) ITERATION) \
+    }
 
+// CTI_FOR along x, in batches.
 #define CTI_FOR_BATCHED(T, I, START, STOP, ITERATION) \
-    CTI_BATCHES(T, I, START, STOP, [[unroll]] CTI_EACH_ITEM(T, I, ITERATION), ITERATION)
+    if (T(START) < (STOP)) \
+    for (T cti_first = CTI_ALIGNED(T, START) + \
+                       T(gl_WorkGroupID.x * gl_WorkGroupSize.x * ITEMS + gl_LocalInvocationID.x); \
+         CTI_WITHIN(cti_first, CTI_ALIGNED(T, START), STOP); \
+         cti_first += T(gl_NumWorkGroups.x * gl_WorkGroupSize.x * ITEMS)) { \
+        CTI_BATCH(T, I, START, STOP, gl_WorkGroupSize.x, \
+                  [[unroll]] CTI_EACH_ITEM(T, I, gl_WorkGroupSize.x, ITERATION), ITERATION) \
+    }
 
-// `PLACE = VALUE` in each iteration. A batch stores last, since no load would pass a store.
-#define CTI_FOR_STORING(T, I, START, STOP, TYPE, PLACE, VALUE) \
-    CTI_BATCHES(T, I, START, STOP, \
-                TYPE cti_values[ITEMS]; \
-                [[unroll]] CTI_EACH_ITEM(T, I, cti_values[cti_item] = VALUE) \
-                [[unroll]] CTI_EACH_ITEM(T, I, PLACE = cti_values[cti_item]), \
-                PLACE = VALUE)
+// A stencil's loops, the inner one first. A thread does `PLACE = VALUE` for ITEMS rows of a column.
+// It stores last, so that what several of those rows read is loaded once.
+#define CTI_FOR_COLUMNS(T, I, START, STOP) \
+    CTI_FOR(x, T, I, CTI_ALIGNED(T, START), STOP) if (I >= (START))
+#define CTI_FOR_ROWS(T, I, START, STOP, TYPE, PLACE, VALUE) \
+    if (T(START) < (STOP)) \
+    for (T cti_first = (START) + T(gl_GlobalInvocationID.y * ITEMS); \
+         CTI_WITHIN(cti_first, START, STOP); \
+         cti_first += T(gl_NumWorkGroups.y * gl_WorkGroupSize.y * ITEMS)) { \
+        CTI_BATCH(T, I, START, STOP, 1, \
+                  TYPE cti_values[ITEMS]; \
+                  [[unroll]] CTI_EACH_ITEM(T, I, 1, cti_values[cti_item] = VALUE) \
+                  [[unroll]] CTI_EACH_ITEM(T, I, 1, PLACE = cti_values[cti_item]), \
+                  PLACE = VALUE) \
+    }
 
 // The atomic updates that Vulkan lacks try until no other thread has come between.
 layout(buffer_reference, buffer_reference_align = 4) coherent buffer cti_word { uint bits; };

@@ -8,7 +8,7 @@
 namespace vk_utils {
 
 struct VulkanContext {
-    std::string device;  // As for cti::Device::choose.
+    std::string device;  // As for a device's choose().
 };
 
 // The runtime turns on all that a device has, so there is nothing to list.

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from cti.slicer.lowering import simplifying
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.loops import pointers
 from cti.source.loops.scope import OutOfReachError, Scope, written_name
 from cti_plugins.techniques.port import independence
-from cti_plugins.techniques.port.flattening import Flattener, Needs, Place, narrowed
+from cti_plugins.techniques.port.flattening import Flattener, Needs, Place
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class _Closer(Flattener):
         self._own = declared | changed.keys() | self._counters
 
     def header(self, loop: m.For) -> m.For:
-        start, stop = (narrowed(self._bound(end)) for end in (loop.start, loop.stop))
+        start, stop = (simplifying.index(self._bound(end)) for end in (loop.start, loop.stop))
         step = build.whole(loop.step) or 0
         if step == -1:
             first = stop if loop.inclusive else build.integer("+", stop, build.ONE)

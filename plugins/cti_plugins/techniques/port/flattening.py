@@ -4,10 +4,10 @@ import dataclasses
 import functools
 from collections.abc import Iterator
 
+from cti.slicer.lowering import simplifying
 from cti.source import build, builtins, tree
 from cti.source import model as m
 from cti.source.analysis import layout
-from cti.source.loops.indexing import WIDE
 from cti.source.loops.scope import OutOfReachError, written_name
 from cti.source.loops.written import TYPES
 from cti.source.program import Program
@@ -100,7 +100,9 @@ class Flattener:
                 return m.Name(name, self.flat(of, node), is_global), build.ZERO
             case m.Binary("+" | "-" as symbol, left, right) if isinstance(right.type, m.Number):
                 array, start = self.pointer(left)
-                step = times(narrowed(self.value(right)), self._count(layout.pointee(left.type)))
+                step = times(
+                    simplifying.index(self.value(right)), self._count(layout.pointee(left.type))
+                )
                 return array, build.integer(symbol, start, step)
             case m.Address(m.Element() as element) | (m.Element(type=m.Array()) as element):
                 return self._element(element)
@@ -150,14 +152,14 @@ class Flattener:
                 )
             if taken and isinstance(held, m.Array):
                 index = times(index, self._extent(held.dimensions[0]))
-            index = build.integer("+", index, narrowed(self.value(given)))
+            index = build.integer("+", index, simplifying.index(self.value(given)))
             held = held and layout.pointee(held)
             held = held.element if isinstance(held, m.Array) and not held.dimensions else held
         array, start = self.pointer(node.array)
         return array, build.integer("+", start, times(index, self._count(held)))
 
     def _extent(self, dimension: m.Dimension) -> m.Expression:
-        return narrowed(self.value(dimension.extent or layout.OPEN))
+        return simplifying.index(self.value(dimension.extent or layout.OPEN))
 
     def _count(self, of: m.Type | None) -> m.Expression:
         if not isinstance(of, m.Array):
@@ -212,19 +214,6 @@ class Flattener:
         body = (m.Return(m.Binary("*", x, x, of)),)
         self.needs.functions[name] = m.Function(name, (m.Variable("x", of),), of, body)
         return name
-
-
-def narrowed(node: m.Expression) -> m.Expression:
-    """An index in 32 bits. Sums and products wrap alike, so it is right whenever it fits."""
-    is_wide = getattr(node.type, "name", "") in WIDE
-    match node:
-        case m.Constant(int(number)):
-            return m.Constant((number + 2**31) % 2**32 - 2**31, m.INT32)
-        case m.Cast(operand) if is_wide and build.is_integer(operand.type):
-            return narrowed(operand)
-        case m.Binary("+" | "-" | "*" as symbol, left, right) if is_wide:
-            return m.Binary(symbol, narrowed(left), narrowed(right), m.INT32)
-    return build.cast(node, m.INT32)
 
 
 def times(left: m.Expression, right: m.Expression) -> m.Expression:

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from cti.slicer import counting
+from cti.slicer.lowering import jumps
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.loops import dependences, nest, reductions
@@ -41,7 +43,7 @@ def judge(loop: m.For, outside: Path, scope: Scope, text: Source) -> Independent
             f"{name} is used after the loop, or does not move by a constant. "
             "Give the loop a counter of its own"
         )
-    if _is_left_early(loop.body):
+    if any(jumps.own(loop.body, m.Break)) or tree.find(loop.body, m.Return):
         raise OutOfReachError("a break or a return leaves it early. Let every iteration run")
     plain = _with_honest_counters(loop, scope)
     try:
@@ -79,17 +81,6 @@ def judge(loop: m.For, outside: Path, scope: Scope, text: Source) -> Independent
     )
 
 
-def _as_while(loop: m.For) -> m.Body:
-    counter, is_down = loop.variable, (build.whole(loop.step) or 0) < 0
-    is_down = is_down or isinstance(loop.step, m.Unary)
-    test = m.Binary("<>"[is_down] + "=" * loop.inclusive, counter, loop.stop, m.BOOL)
-    advance = m.Assign(counter, loop.step, counter.type, "+", span=loop.span)
-    return (
-        m.Assign(counter, loop.start, counter.type, span=loop.span),
-        m.While(tree.at(test, loop.span), loop.body, (advance,), span=loop.span),
-    )
-
-
 def _objection(found: dependences.Dependence, loop: Loop) -> str:
     accesses = (found.first.access, found.second.access)
     if not accesses[0].path:
@@ -114,16 +105,6 @@ def counts(loop: m.For, scope: Scope) -> bool:
     return is_own and bool(build.whole(loop.step)) and getattr(counter.type, "name", "") in WIDE
 
 
-def _is_left_early(body: m.Body) -> bool:
-    def breaks(statements: m.Body) -> bool:
-        return any(
-            isinstance(one, m.Break) or (isinstance(one, m.If) and breaks(one.then + one.otherwise))
-            for one in statements
-        )
-
-    return breaks(body) or bool(tree.find(body, m.Return))
-
-
 def odd(body: m.Body, scope: Scope) -> set[str]:
     """The variables that are more than the counters of its loops."""
     names = {one.variable.name for one in tree.find(body, m.For) if not counts(one, scope)}
@@ -138,7 +119,10 @@ def _with_honest_counters(loop: m.For, scope: Scope) -> m.For:
 
     def opened(node: m.Node) -> m.Node:
         if isinstance(node, m.For) and node.variable.name in names:
-            return m.If(build.TRUE, _as_while(node), span=node.span)
+            plain = m.While(
+                counting.test(node), node.body, (counting.advance(node),), span=node.span
+            )
+            return m.If(build.TRUE, (counting.first(node), plain), span=node.span)
         return node
 
     return dataclasses.replace(loop, body=tree.transform(loop.body, opened))

@@ -1,20 +1,17 @@
 """Flattened code as C++ text, with the comments that stood in it."""
 
-import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
-import numpy as np
-
+from cti.slicer import counting
+from cti.slicer.printing.expressions import ATOM, PREFIX, Expressions
+from cti.slicer.printing.expressions import Text as Spelled
 from cti.source import build
 from cti.source import model as m
 from cti.source.loops.scope import written_name
 from cti.source.loops.written import SKIPPED, TYPES, Text
 
-LEVELS = (",", "=", "?", "||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
-RANKS = {symbol: rank for rank, level in enumerate(LEVELS) for symbol in level.split()}
-PREFIX, ATOM = len(LEVELS), len(LEVELS) + 1
-SUFFIXES = {"uint32": "u", "int64": "l", "uint64": "ul", "float32": "f"}
 RESERVED = re.compile(
     "new|delete|class|this|template|typename|namespace|using|private|public|protected|virtual|"
     "friend|operator|try|catch|throw|export|explicit|mutable|concept|requires|and|or|not|xor|std"
@@ -44,71 +41,71 @@ def declaration(name: str, of: m.Type, is_const: bool = False) -> str:
     return f"{'const ' * is_const}{type_name(of)} {identifier(name)}".replace("* ", "*")
 
 
-def on_the_host(node: m.Expression) -> str:
-    """In the codelet's own function."""
-    return expression(node, written_name)
+class _Cpp(Expressions):
+    """C++ has C's conversions, so indices and updates stay as they were written."""
+
+    suffixes: ClassVar = {
+        "int32": "", "uint32": "u", "int64": "l", "uint64": "ul", "float32": "f", "float64": ""
+    }  # fmt: skip
+
+    def type(self, of: m.Type) -> str:
+        return type_name(of)
+
+    def name(self, node: m.Name) -> Spelled:
+        return Spelled(self.field(node.name))
+
+    def field(self, name: str) -> str:
+        return identifier(name)
+
+    def text(self, node: m.Expression) -> Spelled:
+        match node:
+            case m.Address(target):
+                return Spelled(f"&{self(target, ATOM)}", PREFIX)
+            case m.Call(name, arguments):
+                return self.call(self.field(name), *arguments)
+        return super().text(node)
+
+    def builtin(self, node: m.Builtin) -> Spelled:
+        return self.call(f"std::{node.name}", *node.arguments)
+
+    def aggregate(self, node: m.Aggregate) -> Spelled:
+        return Spelled(f"{{{', '.join(map(self, node.items))}}}")
+
+    def cast(self, operand: m.Expression, to: m.Type) -> Spelled:
+        return Spelled(f"({type_name(to)}){self(operand, PREFIX)}", PREFIX)
+
+    def not_finite(self, node: m.Constant) -> Spelled:
+        word = str(node.value).upper().replace("INF", "INFINITY")
+        return Spelled(f"({type_name(node.type)}){word}", PREFIX)
+
+    def index(self, index: m.Expression) -> str:
+        return self(index)
+
+    def can_update(self, target: m.Expression, symbol: str, value: m.Expression) -> bool:
+        return True
 
 
-def expression(node: m.Expression, named: Callable[[str], str] = identifier, least: int = 0) -> str:
-    def part(inner: m.Expression, rank: int = RANKS["="]) -> str:
-        return expression(inner, named, rank)
+class _OnTheHost(_Cpp):
+    def field(self, name: str) -> str:
+        return written_name(name)
 
-    rank = ATOM
-    match node:
-        case m.Constant():
-            text = _literal(node)
-            rank = PREFIX if text[0] in "-(" else ATOM
-        case m.Name(name):
-            text = named(name)
-        case m.Element(array, indices):
-            text = part(array, ATOM) + "".join(f"[{part(index)}]" for index in indices)
-        case m.Field(m.Element(array, (index,)), name) if build.whole(index) == 0 and (
-            named is written_name
-        ):
-            text = f"{part(array, ATOM)}->{name}"
-        case m.Field(record, name):
-            text = f"{part(record, ATOM)}.{named(name)}"
-        case m.Address(target):
-            text, rank = f"&{part(target, ATOM)}", PREFIX
-        case m.Unary(symbol, operand):
-            text, rank = symbol + part(operand, ATOM), PREFIX
-        case m.Cast(operand, m.BOOL):
-            text, rank = f"{part(operand, RANKS['<'])} != 0", RANKS["!="]
-        case m.Cast(operand, to):
-            text, rank = f"({type_name(to)}){part(operand, PREFIX)}", PREFIX
-        case m.Binary(symbol, left, right):
-            rank = RANKS[symbol]
-            text = f"{part(left, rank)}{' ' * (symbol != ',')}{symbol} {part(right, rank + 1)}"
-        case m.Select(condition, then, otherwise):
-            rank = RANKS["?"]
-            text = f"{part(condition, rank + 1)} ? {part(then)} : {part(otherwise, rank)}"
-        case m.Assign(target, _, _, symbol, True):
-            text = part(target, ATOM) + 2 * str(symbol)
-        case m.Assign(target, value, _, "+" | "-" as symbol) if build.whole(value) == 1:
-            text, rank = 2 * symbol + part(target, ATOM), PREFIX
-        case m.Assign(target, value, _, symbol):
-            text, rank = f"{part(target, PREFIX)} {symbol or ''}= {part(value)}", RANKS["="]
-        case m.Aggregate(items):
-            text = f"{{{', '.join(map(part, items))}}}"
-        case m.Call(name, arguments):
-            text = f"{named(name)}({', '.join(map(part, arguments))})"
-        case m.Builtin(name, arguments):
-            text = f"std::{name}({', '.join(map(part, arguments))})"
-        case _:
-            raise ValueError(f"{type(node).__name__} is in no flattened code")
-    return f"({text})" if rank < least else text
+    def place(self, place: m.Expression) -> Spelled:
+        match place:
+            case m.Field(m.Element(array, (index,)), name) if build.whole(index) == 0:
+                return Spelled(f"{self(array, ATOM)}->{name}")
+        return super().place(place)
+
+
+expression = _Cpp()
+on_the_host = _OnTheHost()
+"""In the codelet's own function."""
 
 
 def header(loop: m.For, declares: bool) -> str:
-    counter, step = loop.variable, build.whole(loop.step)
-    is_down = step < 0 if step else isinstance(loop.step, m.Unary)
-    name = identifier(counter.name)
-    first = declaration(counter.name, counter.type) if declares else name
-    test = m.Binary("<>"[is_down] + "=" * loop.inclusive, counter, loop.stop, m.BOOL)
-    amount = m.Constant(abs(step), m.INT32) if step else loop.step
-    advance = m.Assign(counter, amount, counter.type, "-" if step and step < 0 else "+")
-    start = expression(loop.start, least=RANKS["="])
-    return f"for ({first} = {start}; {expression(test)}; {expression(advance)})"
+    counter = loop.variable
+    first = declaration(counter.name, counter.type) if declares else identifier(counter.name)
+    parts = (loop.start, counting.test(loop), counting.advance(loop))
+    return f"for ({first} = {'; '.join(map(expression, parts))})"
 
 
 def function(made: m.Function, texts: Mapping[str, Text]) -> list[str]:
@@ -178,7 +175,7 @@ class Lines:
 def simple(node: m.Statement) -> str:
     match node:
         case m.Declare(variable, value):
-            given = f" = {expression(value, least=RANKS['='])}" if value else ""
+            given = f" = {expression(value)}" if value else ""
             return declaration(variable.name, variable.type, variable.is_const) + given
         case m.Return(value):
             return f"return {expression(value)}" if value else "return"
@@ -195,18 +192,3 @@ def _declares_counter(node: m.Statement, following: m.Statement | None) -> bool:
         and (node.value, node.variable.name) == (None, following.variable.name)
         and node.span.start >= following.span.start
     )
-
-
-def _literal(node: m.Constant) -> str:
-    assert isinstance(node.type, m.Number)
-    name, value = node.type.name, node.value
-    if node.type == m.BOOL:
-        return "true" if value else "false"
-    if node.type.is_float and not math.isfinite(value):
-        return f"({TYPES[name]}){str(value).upper().replace('INF', 'INFINITY')}"
-    if node.type.is_float:
-        return str(np.dtype(name).type(value)) + SUFFIXES.get(name, "")
-    if value in (-(2**31), -(2**63)):
-        return f"({value + 1}{SUFFIXES.get(name, '')} - 1)"
-    is_small = np.dtype(name).itemsize < 4
-    return f"({TYPES[name]})" * is_small + f"{value}{SUFFIXES.get(name, '')}"

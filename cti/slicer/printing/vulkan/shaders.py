@@ -5,15 +5,19 @@ from dataclasses import dataclass
 from cti.slicer.kernels import Argument, Kernel, Stage
 from cti.slicer.lowering import combining
 from cti.slicer.lowering.effects import Effects
-from cti.slicer.printing import batches
-from cti.slicer.printing.code import Lines, indented, joined
-from cti.slicer.printing.glsl import Glsl
+from cti.slicer.printing import host
+from cti.slicer.printing.code import Lines, indented, joined, nested
 from cti.slicer.printing.types import Layouts
+from cti.slicer.printing.vulkan import batches
+from cti.slicer.printing.vulkan.dialect import Glsl
 from cti.slicer.text import Texts
+from cti.source import build
 from cti.source import model as m
 
 PUSH_CONSTANT_BYTES = 128
 """What every device has. More arguments go into a uniform buffer."""
+ALIGNMENT = 32
+"""Of the first thread's counter, in a batched loop."""
 SUBGROUP = {"+": "Add", "*": "Mul", "min": "Min", "max": "Max", "&": "And", "|": "Or", "^": "Xor"}
 
 
@@ -36,7 +40,8 @@ class Dispatch:
     number: int
     """The same when code before or after a loop comes or goes, so that overrides stay valid."""
     name: str
-    is_batched: bool
+    shape: str
+    """In C++, what tells the host how many threads to start."""
     parts: tuple[Part, ...]
     code: str
 
@@ -81,12 +86,12 @@ class Shader:
         )
         name = glsl.scopes.declare(("stage", place), stage.name)
         key, before = f"{stage.name} iteration", []
-        iteration = batches.outlined(stage.loops[-1], key, self._known) if stage.depth else None
+        iteration = batches.outlined(stage.loops, key, self._known) if stage.depth else None
         if iteration:
             glsl.scopes.declare(("function", key), "iteration")
             before = [glsl.function(iteration.function), ""]
         with glsl.inside(stage.body):
-            body = list(indented(self._nest(stage.body, stage.depth, iteration)))
+            body = nested(self._nest(stage.body, stage.depth, iteration))
         parts = tuple(
             Part(
                 glsl(one.name),
@@ -99,8 +104,37 @@ class Shader:
             )
             for one in stage.accumulators
         )
-        code = "\n".join([*before, joined([f"void {name}()", "{", *body[body[:1] == [""] :], "}"])])
-        return Dispatch(stage, number, name, iteration is not None, parts, code)
+        code = "\n".join([*before, joined([f"void {name}()", "{", *body, "}"])])
+        return Dispatch(stage, number, name, self._shape(place, iteration), parts, code)
+
+    def _shape(self, place: int, iteration: batches.Iteration | None) -> str:
+        stage = self.kernel.stages[place]
+        if not stage.depth:
+            return "cti::vulkan::one_thread"
+        trips = (host.Cpp()(one) if one else "cti::vulkan::unknown_count" for one in stage.trips)
+        calls = [f"cti::vulkan::loops({', '.join(trips)})"]
+        if iteration:
+            start = build.whole(stage.loops[-1].start)
+            idle = ALIGNMENT - 1 if start is None else start % ALIGNMENT
+            calls.append(f"batched{'_in_rows' if iteration.stored_to else ''}({idle or ''})")
+        if stage.accumulators:
+            calls.append("reducing()")
+        if place and self._is_independent(self.kernel.stages[place - 1], stage):
+            calls.append("at_once()")
+        return ".".join(calls)
+
+    def _is_independent(self, first: Stage, loop: Stage) -> bool:
+        """Whether the first only sets variables that the loop leaves alone, as in `m_sum = 0`."""
+        in_memory = {
+            one.name: one for one in self.arguments if isinstance(one.name.type, m.Pointer)
+        }
+        here, there = (
+            {node for node in self._known.reached(stage.body) if isinstance(node, m.Name)}
+            & in_memory.keys()
+            for stage in (first, loop)
+        )
+        are_variables = all(in_memory[name].role in ("variable", "scratch") for name in here)
+        return not (first.depth or self.kernel.is_aliased or here & there) and are_variables
 
     def _nest(self, body: m.Body, depth: int, iteration: batches.Iteration | None) -> Lines:
         glsl = self.glsl
@@ -111,21 +145,25 @@ class Shader:
         assert isinstance(loop, m.For)
         yield from glsl.statements(tuple(before), following=loop)
         with glsl.scopes.inner():
-            of, axis = glsl.type(loop.variable.type), "xyz"[depth - 1]
-            bounds = f"{glsl(loop.start)}, {glsl(loop.stop)}"
-            counter = glsl.declare(loop.variable.name)
-            if depth == 1 and iteration:
-                step, head = iteration.statement, f"({of}, {counter}, {bounds}"
-                if isinstance(step, m.Assign):
-                    store = f"{glsl.type(step.type)}, {glsl(step.target)}, {glsl(step.value)}"
-                    lines = [f"CTI_FOR_STORING{head}, {store})"]
-                else:
-                    lines = [f"CTI_FOR_BATCHED{head}, {glsl(step)})"]
+            head = self._head(loop)
+            if iteration and iteration.stored_to and depth == 2:
+                lines = self._stencil(loop, head, iteration.stored_to, iteration.call)
+            elif iteration and depth == 1:
+                lines = [f"CTI_FOR_BATCHED({head}, {glsl(iteration.call)})"]
             else:
-                inner = list(indented(self._nest(loop.body, depth - 1, iteration)))
-                lines = [
-                    f"CTI_FOR({axis}, {of}, {counter}, {bounds}) {{",
-                    *inner[inner[:1] == [""] :],
-                    "}",
-                ]
+                inner = self._nest(loop.body, depth - 1, iteration)
+                lines = [f"CTI_FOR({'xyz'[depth - 1]}, {head}) {{", *nested(inner), "}"]
         yield from glsl.commented(loop.span, lines)
+
+    def _stencil(self, rows: m.For, head: str, place: m.Expression, call: m.Call) -> list[str]:
+        glsl, (columns,) = self.glsl, rows.body
+        assert isinstance(columns, m.For)
+        opening = f"CTI_FOR_COLUMNS({self._head(columns)}) {{"
+        inner = f"CTI_FOR_ROWS({head}, {glsl.type(call.type)}, {glsl(place)}, {glsl(call)})"
+        return list(glsl.commented(columns.span, [opening, *indented([inner]), "}"]))
+
+    def _head(self, loop: m.For) -> str:
+        """What each of the macros for loops takes. This declares the counter."""
+        glsl = self.glsl
+        bounds = f"{glsl(loop.start)}, {glsl(loop.stop)}"
+        return f"{glsl.type(loop.variable.type)}, {glsl.declare(loop.variable.name)}, {bounds}"

@@ -6,19 +6,22 @@ from cti.slicer import kernels
 from cti.slicer.kernels import Argument, Kernel, Stage
 from cti.slicer.lowering import combining, simplifying
 from cti.slicer.lowering.effects import Effects
-from cti.slicer.printing import references, uniformity
-from cti.slicer.printing.code import Lines, indented, joined
-from cti.slicer.printing.ispc import LANE, Ispc
+from cti.slicer.printing.code import Lines, indented, joined, nested, trimmed
+from cti.slicer.printing.ispc import references, uniformity
+from cti.slicer.printing.ispc.masking import LANE, Masked
 from cti.slicer.printing.types import Layouts
 from cti.slicer.text import Texts
 from cti.source import build, tree
 from cti.source import model as m
+from cti.source.loops.scope import written_name
+
+NEAR_ZERO = 1 << 20
 
 
 class Gang:
     def __init__(self, kernel: Kernel, layouts: Layouts, texts: Texts) -> None:
         self.kernel = kernel = references.made_plain(kernel)
-        self.ispc = ispc = Ispc(kernel.code, layouts, texts)
+        self.ispc = ispc = Masked(kernel.code, layouts, texts)
         stages = [
             dataclasses.replace(stage, body=_in_32_bits(stage.body, stage.depth))
             for stage in kernel.stages
@@ -59,7 +62,7 @@ class Gang:
         lines = list(ispc.statements(stage.body))
         ispc.is_alone = False
         head = f"static inline void {name}(CTI_ARGUMENTS)"
-        self.helpers.append(joined([head, "{", *indented(lines[lines[:1] == [""] :]), "}"]))
+        self.helpers.append(joined([head, "{", *nested(lines), "}"]))
         yield from ("if (programIndex == 0) {", f"    {name}({', '.join(names)});", "}")
 
     def _parallel(self, stage: Stage) -> Lines:
@@ -69,7 +72,7 @@ class Gang:
             start = combining.identity(one.operator, one.name.type)
             lines.append(f"{ispc.declarator(start.type, ispc(one.name))} = {ispc(start)};")
         lines += [*self._nest(stage.body, stage.depth), *self._fold(stage)]
-        yield from lines[lines[:1] == [""] :]
+        yield from trimmed(lines)
 
     def _nest(self, body: m.Body, depth: int) -> Lines:
         ispc = self.ispc
@@ -130,21 +133,25 @@ def _in_32_bits(body: m.Body, depth: int) -> m.Body:
     inner = tree.transform(inner, lambda node: _uncast(node, counter))
     start, stop = (simplifying.index(end) for end in (loop.start, loop.stop))
     inner = _in_32_bits(simplifying.simplified(inner), depth - 1)
-    return (
-        *before,
-        dataclasses.replace(loop, variable=counter, start=start, stop=stop, body=inner),
-    )
+    loop = dataclasses.replace(loop, variable=counter, start=start, stop=stop, body=inner)
+    return (*before, _from_zero(loop) if depth == 1 else loop)
+
+
+def _from_zero(loop: m.For) -> m.For:
+    """If it may end near INT_MAX. The lanes past its end would wrap around, and then run."""
+    start = build.whole(loop.start)
+    if start is not None and abs(start) < NEAR_ZERO:
+        return loop
+    trip = m.Name(f"{written_name(loop.variable.name)}_trip__0", m.INT32)
+    variable = m.Variable(loop.variable.name, m.INT32, is_const=True)
+    body = (m.Declare(variable, build.integer("+", loop.start, trip)), *loop.body)
+    count = build.integer("-", m.Builtin("max", (loop.start, loop.stop), m.INT32), loop.start)
+    return dataclasses.replace(loop, variable=trip, start=build.ZERO, stop=count, body=body)
 
 
 def _uncast(node: m.Node, counter: m.Name) -> m.Node:
     """An unsigned counter is not negative, and a signed one converts much faster."""
-    is_conversion = (
-        isinstance(node, m.Cast)
-        and isinstance(node.operand, m.Cast)
-        and node.operand.operand == counter
-    )
-    return (
-        dataclasses.replace(node, operand=counter)
-        if isinstance(node, m.Cast) and is_conversion
-        else node
-    )
+    match node:
+        case m.Cast(m.Cast(operand)) if operand == counter:
+            return dataclasses.replace(node, operand=counter)
+    return node

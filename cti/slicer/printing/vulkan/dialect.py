@@ -79,11 +79,9 @@ class Glsl(Printer):
         return Text(f"{self.type(node.type)}({name.text})") if node in self.read_only else name
 
     def constant(self, node: m.Constant) -> Text:
-        return (
-            Text(f"{self.type(node.type)}(0ul)")
-            if isinstance(node.type, m.Pointer)
-            else super().constant(node)
-        )
+        if isinstance(node.type, m.Pointer):
+            return Text(f"{self.type(node.type)}(CTI_NULL)")
+        return super().constant(node)
 
     def text(self, node: m.Expression) -> Text:
         match node:

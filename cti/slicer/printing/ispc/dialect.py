@@ -7,7 +7,7 @@ from typing import ClassVar
 from cti.slicer import kernels
 from cti.slicer.lowering import combining, simplifying
 from cti.slicer.printing import types
-from cti.slicer.printing.code import Lines, Printer, indented
+from cti.slicer.printing.code import Printer
 from cti.slicer.printing.expressions import ATOM, PREFIX, Text
 from cti.slicer.text import Texts
 from cti.source import build, tree
@@ -15,7 +15,7 @@ from cti.source import model as m
 
 SCALARS = {"int32": "int", "uint32": "uint", "float32": "float", "float64": "double"}
 LANES = {**SCALARS, "int8": "char", "uint8": "uchar", "int16": "short", "uint16": "ushort"}
-LANE = m.Name("lane", m.INT32)
+HUGE_OFFSET = 1 << 27
 NATIVE = (
     "abs min max clamp floor ceil sqrt exp log sin cos tan asin atan atan2 isnan "
     "dot cross length normalize extract any"
@@ -37,10 +37,7 @@ class Ispc(Printer):
         super().__init__(code, layouts, texts)
         self.is_uniform: Callable[[m.Node], bool] = lambda _: True
         """For the function in hand."""
-        self.is_alone = False
-        """Whether the statement in hand surely runs, and for one lane."""
         self._is_argument = False
-        self._masked: set[m.Expression] = set()
         self.globals_of: dict[str, tuple[m.Name, ...]] = {}
         """ISPC has no globals that belong to one call, so a helper is passed those that it uses."""
         self.made: dict[m.Type, None] = {}
@@ -124,26 +121,9 @@ class Ispc(Printer):
                 return self.binary(m.Binary("+", pointer, simplifying.index(index), pointer.type))
             case m.Address(place):
                 return Text(f"&{self.place(place).text}", PREFIX)
-            case m.Binary("&&" | "||", _, right):
-                return self._choice(node, (right,))
-            case m.Select(_, then, otherwise):
-                return self._choice(node, (then, otherwise))
         return super().text(node)
 
-    def _choice(self, node: m.Expression, optional: tuple[m.Expression, ...]) -> Text:
-        """`optional` are the operands that only some lanes evaluate."""
-        outer = self._masked
-        targets = (one.target for one in tree.find(optional, m.Assign))
-        self._masked = outer | {target for target in targets if kernels.owner(target)}
-        made = super().text(node)
-        self._masked = outer
-        return made
-
     def place(self, place: m.Expression) -> Text:
-        plain = self._place(place)
-        return Text(f"CTI_MASKED({plain.text})") if place in self._masked else plain
-
-    def _place(self, place: m.Expression) -> Text:
         is_computed = isinstance(place, m.Element) and not isinstance(place.array, m.Name)
         if isinstance(place, m.Element) and is_computed and isinstance(place.array.type, m.Pointer):
             at, (first, *rest) = place.array, place.indices
@@ -160,30 +140,29 @@ class Ispc(Printer):
         lanes = m.Cast(first, m.Pointer(place.type))
         return self.place(m.Element(lanes, place.indices, place.type))
 
+    def index(self, index: m.Expression) -> str:
+        """ISPC scales an index's constants apart, in 32 bits. A `max` hides them from it."""
+        constants = tree.find(index, m.Constant)
+        if any(isinstance(one.value, int) and abs(one.value) >= HUGE_OFFSET for one in constants):
+            least = m.Constant(1 - (1 << 31), m.INT32)
+            index = m.Builtin("max", (simplifying.index(index), least), m.INT32)
+        return super().index(index)
+
     def unary(self, symbol: str, operand: m.Expression) -> Text:
         return (
             self.call("cti_negated", operand)
-            if _is_vector(operand.type)
+            if is_vector(operand.type)
             else super().unary(symbol, operand)
         )
 
     def binary(self, node: m.Binary) -> Text:
-        symbol, right = node.operator, node.right
-        if symbol in ("<<", ">>"):
-            right = simplifying.cast(right, node.left.type)
-        elif self._may_trap(symbol, right):
-            right = m.Builtin("divisor", (right,), right.type)
-        return super().binary(dataclasses.replace(node, right=right))
-
-    def _may_trap(self, symbol: str, divisor: m.Expression) -> bool:
-        """A lane that is switched off divides all the same."""
-        return (
-            symbol in ("/", "%") and build.is_integer(divisor.type) and not self.is_uniform(divisor)
-        )
+        if node.operator in ("<<", ">>"):
+            node = dataclasses.replace(node, right=simplifying.cast(node.right, node.left.type))
+        return super().binary(node)
 
     def cast(self, operand: m.Expression, to: m.Type) -> Text:
         """ISPC warns of a uniform cast in an argument, unless it says that it is one."""
-        if _is_vector(to):
+        if is_vector(to):
             self.conversions[operand.type, to] = None
             return self.call(f"to_{self.type(to)}", operand)
         is_uniform = self.is_uniform(operand) and (self._is_argument or isinstance(to, m.Pointer))
@@ -199,25 +178,14 @@ class Ispc(Printer):
     def can_update(self, target: m.Expression, symbol: str, value: m.Expression) -> bool:
         if isinstance(target.type, m.Pointer):
             return True
-        is_plain = not _is_vector(target.type) and not self._may_trap(symbol, value)
-        is_direct = not self._needs_lanes(target, value) and not _is_lane(target)
-        return is_plain and is_direct and super().can_update(target, symbol, value)
-
-    def _needs_lanes(self, target: m.Expression, value: m.Expression) -> bool:
-        """A store to a uniform place would ignore the mask."""
-        return (
-            self.is_uniform(target)
-            and not kernels.owner(target)
-            and not (self.is_alone and self.is_uniform(value))
-        )
+        is_plain = not is_vector(target.type) and not _is_lane(target)
+        return is_plain and super().can_update(target, symbol, value)
 
     def store(self, target: m.Expression, symbol: str, value: m.Expression) -> Text:
         if isinstance(target, m.Element) and _is_lane(target):
             given = (target.array, simplifying.index(target.indices[0]), value)
             return self.store(target.array, "=", m.Builtin("with_lane", given, target.array.type))
-        return super().store(
-            _for_lanes(target) if self._needs_lanes(target, value) else target, symbol, value
-        )
+        return super().store(target, symbol, value)
 
     def builtin(self, node: m.Builtin) -> Text:
         name, (first, *_) = node.name, node.arguments
@@ -241,60 +209,6 @@ class Ispc(Printer):
             else made
         )
 
-    def statement(self, statement: m.Statement) -> Lines:
-        match statement:
-            case m.Assign(_, m.Atomic() | m.Assign()):
-                yield from super().statement(statement)
-            case m.Assign(target, value) if self._needs_lanes(target, value):
-                yield from self._in_turn(statement)
-            case _:
-                yield from super().statement(statement)
-
-    def _in_turn(self, store: m.Assign) -> Lines:
-        """Each active lane stores uniform values, which is all that a uniform place takes."""
-        value, steps = store.value, []
-        if len(places := types.scalars(store.target)) > 1 or places[0] != store.target:
-            held = m.Variable(f"stored__{store.span.start}", store.type)
-            if store.operator:
-                value = m.Binary(store.operator, store.target, value, store.type)
-            yield from self.statement(m.Declare(held, value))
-            value, store = kernels.name_of(held), dataclasses.replace(store, operator=None)
-        with self.scopes.inner():
-            lane = self.declare(LANE.name)
-            is_alone, self.is_alone = self.is_alone, True
-            for place, part in zip(places, types.scalars(value), strict=True):
-                own = (
-                    part if self.is_uniform(part) else m.Builtin("extract", (part, LANE), part.type)
-                )
-                steps.append(f"{self(m.Assign(place, own, place.type, store.operator))};")
-            self.is_alone = is_alone
-        head = f"foreach_active ({lane}) {{"
-        yield from (head, *indented(steps), "}") if steps[1:] else [f"{head} {steps[0]} }}"]
-
-    def block(self, body: m.Body) -> Lines:
-        is_alone, self.is_alone = self.is_alone, False
-        yield from super().block(body)
-        self.is_alone = is_alone
-
-    def atomic(self, atomic: m.Atomic, earlier: m.Expression | None) -> Lines:
-        """The lanes take turns. The term is worked out for all of them first."""
-        target, (term,) = atomic.target, atomic.operands
-        operator = combining.OPERATORS[atomic.operation]
-        if self.is_uniform(target) and not earlier and not _is_vector(target.type):
-            yield from self._in_turn(combining.folded(target, operator, term))
-            return
-        if not isinstance(term, m.Constant | m.Name):
-            held = m.Variable(f"term__{atomic.span.start}", term.type)
-            yield from self.statement(m.Declare(held, term))
-            term = kernels.name_of(held)
-        steps = [m.Assign(earlier, target, target.type)] if earlier else []
-        steps.append(combining.folded(target, operator, term))
-        yield from (
-            "foreach_active (cti_turn) {",
-            *indented(f"{self(step)};" for step in steps),
-            "}",
-        )
-
     def leaves(self, of: m.Type) -> list[tuple[str, str]]:
         """The type and the place of each parameter of `make_`."""
         whole = m.Name("", of, is_global=True)
@@ -311,7 +225,7 @@ class Ispc(Printer):
             ]
 
 
-def _is_vector(of: m.Type) -> bool:
+def is_vector(of: m.Type) -> bool:
     return isinstance(of, m.Number) and of.lanes > 1
 
 
@@ -319,7 +233,7 @@ def _is_lane(place: m.Expression) -> bool:
     """Of a thread's own vector, and chosen at run time."""
     return (
         isinstance(place, m.Element)
-        and _is_vector(place.array.type)
+        and is_vector(place.array.type)
         and kernels.owner(place) is not None
     )
 
@@ -332,16 +246,3 @@ def _leaves(value: m.Expression) -> Iterator[m.Expression]:
     else:
         for place in range(len(build.parts_of(value.type))):
             yield from _leaves(build.element(value, m.Constant(place, m.INT32)))
-
-
-def _for_lanes(place: m.Expression) -> m.Expression:
-    match place:
-        case m.Element(pointer, (first, *rest)) if isinstance(pointer.type, m.Pointer):
-            spread = m.Builtin("varying", (simplifying.index(first),), m.INT32)
-            return dataclasses.replace(place, indices=(spread, *rest))
-        case m.Element(inner):
-            return dataclasses.replace(place, array=_for_lanes(inner))
-        case m.Field(inner):
-            return dataclasses.replace(place, record=_for_lanes(inner))
-    assert isinstance(place, m.Lanes)
-    return dataclasses.replace(place, vector=_for_lanes(place.vector))

@@ -1,0 +1,1 @@
+"""Kernels as compute shaders in GLSL."""
