@@ -85,7 +85,8 @@ class Warden:
         members = []
         for pid in psutil.pids():
             with contextlib.suppress(ProcessLookupError):
-                members += [pid] * (os.getpgid(pid) == self._group)
+                if os.getpgid(pid) == self._group:
+                    members.append(pid)
         return members
 
     def _too_many(self, members: Sequence[int]) -> str:
@@ -98,13 +99,13 @@ class Warden:
         )
 
     def _too_large(self, members: Sequence[int]) -> str:
-        most = self._most_memory_bytes
+        def is_over(file: str, *keys: str) -> bool:
+            held_bytes = sum(_kibibytes(pid, file, keys) for pid in members) << 10
+            return held_bytes > self._most_memory_bytes
+
         # Forks share their pages, but telling how many takes long.
-        if all(
-            sum(_kibibytes(pid, file, keys) for pid in members) << 10 > most
-            for file, keys in (("status", ("VmRSS:", "VmPTE:")), ("smaps_rollup", ("Pss:",)))
-        ):
-            return limits.out_of_memory(most)
+        if is_over("status", "VmRSS:", "VmPTE:") and is_over("smaps_rollup", "Pss:"):
+            return limits.out_of_memory(self._most_memory_bytes)
         return self._fills_the_disk(members)
 
     def _fills_the_disk(self, members: Sequence[int]) -> str:
@@ -136,7 +137,8 @@ class Warden:
             for path in _listing(pending.pop()):
                 with contextlib.suppress(OSError):
                     yield (facts := os.lstat(path))
-                    pending += [path] * stat.S_ISDIR(facts.st_mode)
+                    if stat.S_ISDIR(facts.st_mode):
+                        pending.append(path)
         deleted = {}
         for path in (path for pid in members for path in _listing(f"/proc/{pid}/fd")):
             with contextlib.suppress(OSError):

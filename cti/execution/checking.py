@@ -46,32 +46,46 @@ class Reference:
             return None
         parts = 2 if buffer.argument.dtype.kind == "c" else 1
         place = np.unravel_index(found[0] // parts, buffer.shape, order=self.order)
-        fortran = self.order == "F"
-        indices = ", ".join(str(index + fortran) for index in place)
-        return f"{buffer.name}{f'({indices})' if fortran else f'[{indices}]'} {found[1]}"
+        if self.order == "F":
+            return f"{buffer.name}({', '.join(str(index + 1) for index in place)}) {found[1]}"
+        return f"{buffer.name}[{', '.join(map(str, place))}] {found[1]}"
 
 
 def mismatch(
     argument: Argument, got: NDArray[Any], want: NDArray[Any], before: NDArray[Any]
 ) -> str | None:
     """The same for flat arrays in memory. Structs are compared by field, without their padding."""
+    if (record := argument.record) is None:
+        found = _first_wrong(argument, got, want, before)
+        return f"{argument.name}[{found[0]}] {found[1]}" if found else None
+    for field in argument.fields or ():
+        sides = (side.view(record)[field] for side in (got, want, before))
+        if not field.startswith("_") and (found := _first_wrong(argument, *sides)):
+            return f"{argument.name}[{found[0]}].{field} {found[1]}"
+    return None
+
+
+def _first_wrong(
+    argument: Argument, got: NDArray[Any], want: NDArray[Any], before: NDArray[Any]
+) -> tuple[int, str] | None:
+    """As `_difference`, but by element: one may hold several numbers."""
 
     def chunks(values: NDArray[Any], dtype: np.dtype[Any]) -> Iterator[NDArray[Any]]:
         starts = range(0, len(values), arrays.CHUNK_ELEMENTS)
         parts = (np.ascontiguousarray(values[n : n + arrays.CHUNK_ELEMENTS]) for n in starts)
         return (part.ravel().view(dtype) for part in parts)
 
-    record = argument.record
-    for field in [n for n in argument.fields if n[0] != "_"] if argument.fields else [""]:
-        ours, theirs, old = (a.view(record)[field] if record else a for a in (got, want, before))
-        real = np.dtype("uint8") if ours.dtype.kind == "b" else arrays.real_type(ours.dtype)
-        pairs = zip(chunks(ours, real), chunks(theirs, real), strict=True)
-        limits = functools.partial(_tolerances, argument, chunks(theirs, ours.dtype), ours.dtype)
-        olds = chunks(old, real) if _must_move(argument) else ()
-        if found := _difference(pairs, olds, functools.cache(limits)):
-            place = found[0] * real.itemsize * len(ours) // ours.nbytes
-            return f"{argument.name}[{place}]{'.' * bool(field)}{field} {found[1]}"
-    return None
+    real = _compared_as(got.dtype)
+    found = _difference(
+        zip(chunks(got, real), chunks(want, real), strict=True),
+        chunks(before, real) if _must_move(argument) else (),
+        functools.cache(lambda: _tolerances(argument, chunks(want, got.dtype), got.dtype)),
+    )
+    return (found[0] * real.itemsize * len(got) // got.nbytes, found[1]) if found else None
+
+
+def _compared_as(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype("uint8") if dtype.kind == "b" else arrays.real_type(dtype)
 
 
 def _difference(
@@ -227,4 +241,4 @@ def _pairs(
 def _chunks(buffer: Buffer, path: Path) -> Iterator[NDArray[Any]]:
     dtype = buffer.argument.dtype
     assert path.stat().st_size == math.prod(buffer.shape) * dtype.itemsize
-    return arrays.chunks(path, np.dtype("uint8") if dtype.kind == "b" else arrays.real_type(dtype))
+    return arrays.chunks(path, _compared_as(dtype))

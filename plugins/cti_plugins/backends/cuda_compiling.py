@@ -24,6 +24,7 @@ from cti_plugins.backends.compiling import compile_in
 TELL_SPILLS = "--ptxas-options=-v"
 
 Facts = tuple[dict[str, str], str, int]
+"""The fields of a Binary, after its path."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ def _compile_on_request(requests: Connection) -> None:
 def _with_nvrtc(program: Path, kernel: Kernel, architecture: str, folder: Path) -> Facts:
     handle = nvrtc.createProgram((program / kernel.unit).read_text(), kernel.unit, [], [])
     options = [f"-arch={architecture}", TELL_SPILLS]
-    options += ["--no-cache"] * (nvrtc.getVersion() >= (12, 9))  # Its own would start the driver.
+    if nvrtc.getVersion() >= (12, 9):
+        options.append("--no-cache")  # Its own would start the driver.
     toolkit = [f"-I{path}/include"] if (path := get_cuda_path()) else []
     try:
         for entry in kernel.entries:

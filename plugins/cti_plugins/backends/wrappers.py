@@ -22,7 +22,8 @@ def render(template: str, **values: object) -> str:
 
 def harness_units(codelet: Codelet) -> list[str]:
     """Without the one that has `main`."""
-    return ["harness.c", "image.c", "symbols.c", *["release.c"] * bool(codelet.manifest.image)]
+    units = ["harness.c", "image.c", "symbols.c"]
+    return [*units, "release.c"] if codelet.manifest.image else units
 
 
 def standalone(
