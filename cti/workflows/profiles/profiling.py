@@ -31,6 +31,7 @@ from cti.workflows.subject import Subject, opened
 T = TypeVar("T")
 
 UNREST = 1.5
+"""A baseline that is so many times slower than its best hints at a busy machine."""
 
 # These come from a trial, so they belong to a device and have no say in similarity.
 ACHIEVED = (
@@ -177,9 +178,8 @@ def ensure_profiled(subject: Subject, patience_seconds: float | None = None) -> 
     due = {n: p for n, p in profilers.static().items() if (n, p.version) not in stored}
     started = {name: _start(profiler, subject.codelet) for name, profiler in due.items()}
     futures.wait(started.values(), patience_seconds)
-    for future in () if any(stored.values()) else futures.as_completed(started.values()):
-        if isinstance(result := future.result(), Profile) and result.features:
-            break
+    if not any(stored.values()):
+        _wait_for_a_feature(started.values())
     problems = []
     for name, future in started.items():
         if not future.done():
@@ -196,6 +196,12 @@ def ensure_all_profiled(rows: Iterable[models.Codelet], progress: Progress) -> N
         progress.working(f"Profiling {row.name}", done, len(due))
         with contextlib.suppress(UnconfinedError), opened(row) as subject:
             ensure_profiled(subject)
+
+
+def _wait_for_a_feature(started: Iterable[futures.Future[Profile | str]]) -> None:
+    for future in futures.as_completed(started):
+        if isinstance(result := future.result(), Profile) and result.features:
+            return
 
 
 def _stage(experiment: Experiment, device: models.Device, made: dict[str, Profile]) -> Stage:

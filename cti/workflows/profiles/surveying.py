@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
@@ -14,6 +15,8 @@ from cti.workflows import diagnosis, subject
 from cti.workflows.profiles import profiling
 from cti.workflows.progress import Progress
 from cti.workflows.subject import Subject
+
+Outcome = Literal["profiled", "already", "no device"]
 
 
 @dataclass(frozen=True)
@@ -55,35 +58,36 @@ def survey(viewer: User, asked: Survey, progress: Progress) -> Surveyed:
         raise InputError(f'No codelet with source matches "{asked.query}". See `cti list`.')
     names, found = naming.addresses(viewer), Surveyed()
     versions = {name: profiler.version for name, profiler in measuring.items()}
+    lists = {"profiled": found.profiled, "already": found.already, "no device": found.no_device}
     for done, row in enumerate(rows):
         progress.working(f"Profiling {names[row.id]}", done, len(rows))
         with subject.opened(row) as about:
             outcome = _profile(about, asked, versions)
         if isinstance(outcome, str):
-            getattr(found, outcome).append(names[row.id])
+            lists[outcome].append(names[row.id])
         else:
             found.failed[names[row.id]] = outcome
             progress.say(f"{names[row.id]}: {' '.join(outcome)}")
     return found
 
 
-def _profile(about: Subject, asked: Survey, measuring: dict[str, int]) -> str | list[str]:
-    """The field of Surveyed that it belongs in, or its problems."""
+def _profile(about: Subject, asked: Survey, measuring: dict[str, int]) -> Outcome | list[str]:
+    """Its problems, if it has any."""
     stored = about.revision.profiles.filter(attachment="")
     if asked.again:
         stored.filter(device=None, profiler__in=asked.profilers).delete()
     static = {name: profiler.version for name, profiler in profilers.static().items()}
-    had_static = _has_all(stored.filter(device=None), static)
+    so_far: Outcome = "already" if _has_all(stored.filter(device=None), static) else "profiled"
     problems = profiling.ensure_profiled(about)
     if not measuring:
-        return problems or ("already" if had_static else "profiled")
+        return problems or so_far
     try:
         device = devices.choose(about.codelet, asked.device)
     except InputError:
-        return "no_device"
+        return "no device"
     here = stored.filter(device__runtime=device.runtime, device__name=device.name)
     if _has_all(here, measuring) and not asked.again:
-        return problems or ("already" if had_static else "profiled")
+        return problems or so_far
     usual = not asked.profilers
     found = profiling.profile(about, device, asked.settings, named=asked.profilers, usual=usual)
     failure = [found.trial.summary] if found.trial and not found.trial.ok else []

@@ -124,9 +124,10 @@ static void sweep(size_t bytes, int loops, double rates[KINDS])
 {
     size_t count = bytes / threads / WIDTH / (2 * UNROLL) * (2 * UNROLL), own = count * WIDTH;
     size_t passes = own < SAMPLE_BYTES ? SAMPLE_BYTES / own : 1;
-    int is_large = own > 4 * SAMPLE_BYTES;
+    /* Never one alone: the first pays for what the loop before it left in the caches. */
+    int samples = passes > 1 ? 8 : own > 8 * SAMPLE_BYTES ? 2 : 3;
     for (int n = 0; n < loops; n++)
-        for (int left = is_large ? 1 + (n < 2) : passes > 1 ? 8 : 3; left--;) {
+        for (int left = samples; left--;) {
             double moved = LOOPS[n].kind == UPDATE ? 2.0 * own : own;
             sample(LOOPS[n].run, count, passes, moved, &rates[LOOPS[n].kind]);
         }

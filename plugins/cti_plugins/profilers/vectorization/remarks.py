@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 PLACED = re.compile(r"(?P<file>.+?):(?P<line>\d{1,10}):\d+: (?P<kind>\w+): +(?P<text>.*)")
+GCC_TELLING = re.compile(r"missed:|\*\*\*|VECTORIZED|factor|fold-left|possible alias|couldn't")
 GCC_ENDING = re.compile(r"(LOOP VECTORIZED)|couldn't vectorize loop")
 GCC_FACTOR = re.compile(r"vectorization.factor (?:=|to) (\d{1,4})")
 GCC_REASON = re.compile(r"(?:not vectorized[:,] |failed: )?(.+?)(?: between .*| \(.*|[:.].*)?$")
@@ -65,13 +66,13 @@ def from_clang(log: str) -> Iterator[Remark]:
 
 
 def _sections(dump: Iterable[str]) -> Iterator[str]:
-    """One loop's lines at a time."""
+    """One loop's telling lines at a time. The others grow with the square of its accesses."""
     section: list[str] = []
     for line in dump:
         if line.startswith("Analyzing loop at "):
             yield "".join(section)
             section = [line]
-        elif section:
+        elif section and GCC_TELLING.search(line):
             section.append(line)
     yield "".join(section)
 
