@@ -70,6 +70,12 @@ def test_many_conditional_terms_are_still_one_reduction(tmp_path):
     assert StructureProfiler().profile(codelet).features["reduction_share"] == 1
 
 
+def test_numbers_that_outgrow_the_machine_are_unknown(tmp_path):
+    squares, doubles = repeated("s *= s;", 40), repeated("k = (k << 60) / 3;", 40)
+    codelet = kernel(tmp_path, f"{LOOP} {{ long s = n, k = i; {squares} {doubles} y[s + k] = 0; }}")
+    assert StructureProfiler().profile(codelet).features["inner_trip_count"] == N
+
+
 def test_calls_in_each_others_arguments_leave_a_loop_counted():
     calls = "g(" * 40 + "x[i]" + ")" * 40
     source = "float g(float a) { return a * a; }"

@@ -50,7 +50,7 @@ C$OMP SIMD
       END DO
       END
 """
-SOURCES = {"a.c": C, "a.f90": FREE, "a.F90": FREE, "a.f": FIXED, "a.FOR": FIXED}
+SOURCES = {"a.C": C, "a.f90": FREE, "a.F90": FREE, "a.f": FIXED, "a.FOR": FIXED}
 HEADERS = {"c": "#define SCALE 3.0\n", "fortran": "      parameter (scale = 3.0)\n"}
 
 
@@ -70,7 +70,7 @@ SAVINGS = {
 
 
 def saved(path, file, save=bytes, name="", encoding="utf-8"):
-    language, header = "c" if file.endswith(".c") else "fortran", f"{name}sizes.h"
+    language, header = "c" if file.endswith(".C") else "fortran", f"{name}sizes.h"
     text = SOURCES[file].encode(encoding).replace(b"HEADER", header.encode())
     arguments = [scalar("n", "n"), array("x", "in"), array("y", "out")]
     keys = {"language": language, "sizes": {"n": 99}, "arguments": arguments}
@@ -105,7 +105,7 @@ def test_the_model_and_its_places_are_those_of_the_clean_file(tmp_path, file, sa
     assert len({(n.first_line, n.last_line, repr(n.features)) for n in nests}) == 1
 
 
-@pytest.mark.parametrize("file", ["a.c", pytest.param("a.FOR", marks=needs_program("gfortran"))])
+@pytest.mark.parametrize("file", ["a.C", pytest.param("a.FOR", marks=needs_program("gfortran"))])
 def test_the_compiler_and_the_counts_agree_with_it(tmp_path, file):
     codelet = saved(tmp_path / "one", file, SAVINGS["BOM and CRLF"], "mon été ", "latin-1")
     assert VectorizationProfiler().profile(codelet).features["vectorized_native_share"] == 1

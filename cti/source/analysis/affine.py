@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 MAX_TERMS = 200
 """A longer sum is one symbol, so that a further term costs no more than the last did."""
+LARGEST = 2**64
+"""A machine's integers would wrap around there, and Python's would only grow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,10 @@ class Affine:
         return any(symbol.is_data for symbol, _ in self.terms)
 
     @property
+    def is_moderate(self) -> bool:
+        return abs(self.constant) < LARGEST and all(abs(k) < LARGEST for _, k in self.terms)
+
+    @property
     def bounds(self) -> tuple[float, float] | None:
         low = high = self.constant
         for symbol, factor in self.terms:
@@ -69,7 +75,7 @@ class Affine:
                 return None
             ends = [factor * end for end in symbol.bounds]
             low, high = low + min(ends), high + max(ends)
-        return low, high
+        return (low, high) if max(-low, high) < LARGEST else None
 
     @property
     def typical(self) -> float | None:

@@ -183,11 +183,8 @@ class Walker(Evaluator):
         runs, before, memory = self.runs, self.locals, self.memory
         ends: list[tuple[float, Values]] = []
         for share, body in ((chance, statement.then), (1 - chance, statement.otherwise)):
-            self.runs, self.locals, self.memory = (
-                runs * share,
-                before.new_child(),
-                memory.new_child(),
-            )
+            self.runs = runs * share
+            self.locals, self.memory = before.new_child(), memory.new_child()
             self.run(body)
             ends.append((self.runs, self.locals))
         (taken, then), (passed, otherwise) = ends

@@ -60,10 +60,8 @@ def has_recurrence(loop: Region) -> bool:
     if not all(is_reduction for _, is_reduction in _cycles(loop)):
         return True
     for write, read in _feeds(loop):
-        stride, gap = (
-            write.address.factor(loop.counter),
-            write.address.constant - read.address.constant,
-        )
+        stride = write.address.factor(loop.counter)
+        gap = write.address.constant - read.address.constant
         if stride and gap % stride == 0 and 0 < gap / stride < (loop.trips or math.inf) / 2:
             return True
     return False

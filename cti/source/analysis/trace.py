@@ -12,6 +12,7 @@ from cti.source.analysis.affine import Affine, Symbol
 
 Kind = flops.Kind | Literal["integer", "branch", "barrier"]
 """Integer operations are those on data, not on indices. A branch is one that goes either way."""
+Storage = Literal["global", "shared", "private"]
 
 MAX_CYCLES = 100
 """Of a loop's values that depend on themselves, so many speak for all."""
@@ -29,7 +30,7 @@ class Access:
     address: Affine
     """In bytes. The array's start is one of its symbols."""
     size_bytes: int
-    storage: Literal["global", "shared", "private"]
+    storage: Storage
     is_write: bool
     is_float: bool
     value: Affine

@@ -16,6 +16,11 @@ BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
 
 
 def arithmetic(symbol: str, left: Affine, right: Affine, is_float: bool) -> Affine:
+    result = _exactly(symbol, left, right, is_float)
+    return result if result.is_moderate else derived(left, right)
+
+
+def _exactly(symbol: str, left: Affine, right: Affine, is_float: bool) -> Affine:
     if symbol in ("+", "-"):
         return left + right if symbol == "+" else left - right
     if symbol == "*":

@@ -4,14 +4,13 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections import ChainMap
 from collections.abc import Iterator
-from typing import Literal
 
 from cti.source import build, tree
 from cti.source import model as m
 from cti.source.analysis import layout, typical
-from cti.source.analysis.affine import Affine, Symbol, derived
+from cti.source.analysis.affine import LARGEST, Affine, Symbol, derived
 from cti.source.analysis.flops import flops, is_float, lanes
-from cti.source.analysis.trace import Access, Kind, Operation, Region
+from cti.source.analysis.trace import Access, Kind, Operation, Region, Storage
 
 Values = ChainMap[str, Affine]
 """By variable. A branch lays what it changes over what was before."""
@@ -27,7 +26,7 @@ class Evaluator(ABC):
         self.locals, self.globals = Values(), Values()
         self.memory = ChainMap[Affine, Affine]()
         """What this iteration has loaded or stored, by address."""
-        self.storage: dict[Symbol, Literal["shared", "private"]] = {}
+        self.storage: dict[Symbol, Storage] = {}
         self.rows: dict[Symbol, tuple[Affine, int]] = {}
         """For a table of row pointers: the first row's address, and the bytes in a row."""
         self.work_items: dict[tuple[m.Query, int], Affine] = {}
@@ -47,7 +46,7 @@ class Evaluator(ABC):
             self.note(kind, count, node.type)
         match node:
             case m.Constant(number):
-                return Affine(number) if abs(number) < 2**64 else derived()
+                return Affine(number) if abs(number) < LARGEST else derived()
             case m.Name():
                 return self._use(self.held(node))
             case m.Element(whole) | m.Field(whole) | m.Lanes(whole):
@@ -158,16 +157,14 @@ class Evaluator(ABC):
         match place:
             case m.Element():
                 base, steps = layout.subscript(place)
-                start = self.index(base)
-                return sum((self.scaled(self.index(i), step) for i, step in steps), start)
+                first = self.index(base)
+                return sum((self.scaled(self.index(i), step) for i, step in steps), first)
             case m.Field(record, name) if isinstance(record.type, m.Record):
                 start = self.address(record)
                 return start and start + Affine(layout.field_offset(record.type, name))
             case m.Lanes(vector, (lane, *_)) if isinstance(vector.type, m.Number):
-                start, lane_bytes = (
-                    self.address(vector),
-                    layout.fixed_bytes(m.Number(vector.type.name)),
-                )
+                start = self.address(vector)
+                lane_bytes = layout.fixed_bytes(m.Number(vector.type.name))
                 return start and start + Affine(lane * lane_bytes)
             case m.Name(_, m.Array()):
                 return self.value(place)
@@ -239,6 +236,7 @@ class Evaluator(ABC):
 
     def _note_access(self, address: Affine, of: m.Type, value: Affine, is_write: bool) -> None:
         kinds = (self.storage[symbol] for symbol, _ in address.terms if symbol in self.storage)
-        size_bytes, storage = layout.fixed_bytes(of), next(kinds, "global")
+        storage: Storage = next(kinds, "global")
+        size_bytes = layout.fixed_bytes(of)
         access = Access(address, size_bytes, storage, is_write, is_float(of), value, self.runs)
         self.region.accesses.append(access)

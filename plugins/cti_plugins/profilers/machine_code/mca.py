@@ -48,9 +48,8 @@ def estimate(iteration: Sequence[Operation]) -> Estimate:
             finished = process.run(command, seconds=SECONDS, folder=folder)
             if finished.code == 0 and not re.search("error:|not a recognized", finished.log):
                 return read(finished.output, model)
-    reason = (
-        finished.log.strip().partition("\n")[0] or f"it {process.describe_ending(finished.code)}"
-    )
+    said = finished.log.strip().partition("\n")[0]
+    reason = said or f"it {process.describe_ending(finished.code)}"
     raise CtiError(f"llvm-mca refuses the loop ({reason})")
 
 

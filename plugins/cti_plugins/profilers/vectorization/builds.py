@@ -55,8 +55,10 @@ def report(
         codelet.write_code(folder)
         for source in _needed(codelet, program):
             keeper = KEEPERS.get(codelet.language, "") if source == home else ""
-            built = _compile(command, folder, source, keeper.format(codelet.manifest.entry))
-            text += f"$ {shlex.join([*command, source])}\n{built.log}"
+            # The wrapper includes the entry's source, whose suffix thus has no say.
+            words = [*command, "-x", codelet.language] if keeper else command
+            built = _compile(words, folder, source, keeper.format(codelet.manifest.entry))
+            text += f"$ {shlex.join([*words, source])}\n{built.log}"
             if built.code != 0:
                 return Report(None, text)
             if compiler.family == "clang":
