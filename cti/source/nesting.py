@@ -87,7 +87,8 @@ class _Cutter:
 
     def _any(self, node: Any) -> Any:
         if isinstance(node, m.Binary) and node.operator in ASSOCIATIVE:
-            operands, rest = [], node
+            operands: list[m.Expression] = []
+            rest: m.Expression = node
             while isinstance(rest, m.Binary) and rest.operator == node.operator:
                 operands.append(self._any(rest.right))
                 rest = rest.left
