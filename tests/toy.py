@@ -6,8 +6,7 @@ In the kernel, `/* NAME: TEXT */` becomes TEXT when the choice is NAME. `PASSES`
 import dataclasses
 import re
 
-from cti.codelet.files import File
-from cti.plugin.api import Advice, UnavailableError
+from cti.plugin.api import Advice, File, UnavailableError
 from tests.driver import ROOT, array, scalar, write_codelet
 
 EDIT = re.compile(rb"/\* (\w+): (.*?) \*/")

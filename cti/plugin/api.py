@@ -1,11 +1,17 @@
-"""The protocols that plugins implement, and the values that they exchange with CTI."""
+"""The protocols that plugins implement, and the values that they exchange with CTI.
 
+Of their members, those that docs/reference/plugins.md lists are public.
+"""
+
+from cti.cache import scratch
 from cti.codelet.codelet import Codelet
+from cti.codelet.files import File
 from cti.codelet.space import Point, Points, Space
 from cti.confinement.cell import carried
 from cti.errors import CtiError, UnavailableError
 from cti.execution.backend import Backend, Device, Program
 from cti.execution.measurement import Status, TrialError
+from cti.execution.process import run
 from cti.mining.features import Feature, Profile, Profiler, Trait
 from cti.mining.history import Outcome, Precedent
 from cti.mining.ranking import Question, Ranked, Ranker, Verdict
@@ -17,10 +23,7 @@ from cti.tuning.search import Experience, InOrder, Search, Searcher, Task, Trail
 from cti.tuning.technique import (
     Advice,
     Choice,
-    Groundwork,
     Objecting,
-    Porting,
-    Restoring,
     Site,
     Technique,
     Threading,
@@ -30,10 +33,10 @@ from cti.tuning.technique import (
 
 __all__ = [
     "Advice", "Backend", "Candidate", "Choice", "Codelet", "Command", "CtiError", "Device",
-    "DeviceProfiler", "Diagnosing", "Experience", "Feature", "Finding", "Format", "Groundwork",
-    "InOrder", "Objecting", "Outcome", "Point", "Points", "Porting", "Precedent", "Profile",
-    "Profiler", "Program", "Question", "Ranked", "Ranker", "Reading", "ReportReader", "Restoring",
+    "DeviceProfiler", "Diagnosing", "Experience", "Feature", "File", "Finding", "Format",
+    "InOrder", "Objecting", "Outcome", "Point", "Points", "Precedent", "Profile",
+    "Profiler", "Program", "Question", "Ranked", "Ranker", "Reading", "ReportReader",
     "Result", "Results", "Search", "Searcher", "Site", "Space", "Stage", "Status", "Task",
     "Technique", "Threading", "Trail", "Trait", "Traits", "TrialError", "Tunable",
-    "UnavailableError", "Verdict", "carried",
+    "UnavailableError", "Verdict", "carried", "run", "scratch",
 ]  # fmt: skip

@@ -4,24 +4,13 @@ import re
 import shlex
 
 import pytest
-import typer
 
-from cti.cli import main
 from tests.docs.pages import PAGES, blocks, name_of, prose
 from tests.driver import ROOT
+from tests.released.interface import commands
 
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)")
 MANUAL = "\n".join(page.read_text() for page in PAGES)
-
-
-def commands(command=None, words=()):
-    """The options of each command, by its words."""
-    command = command or typer.main.get_command(main._app())
-    if not hasattr(command, "commands"):
-        names = (name for one in command.params for name in (*one.opts, *one.secondary_opts))
-        return {words: {name for name in names if name.startswith("-")}}
-    inner = (commands(one, (*words, name)) for name, one in command.commands.items())
-    return {key: options for found in inner for key, options in found.items()}
 
 
 COMMANDS = commands()

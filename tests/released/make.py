@@ -149,6 +149,7 @@ def store(cti, made, patches):
     """The repository and its backup first, since asking it anything may change it."""
     cti("backup", made / "repository.backup")
     (made / "rows.jsonl").write_text(python(cti, HERE / "rows.py"))
+    (made / "interface.txt").write_text(python(cti, HERE / "interface.py"))
     copy = made / "repository"
     shutil.copytree(cti.home / "blobs", copy / "blobs", copy_function=shutil.copyfile)
     shutil.copyfile(cti.home / "secret-key", copy / "secret-key")
