@@ -7,11 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { KEPT_CALLS = 1 << 18 };
-static const double SHORT_SECONDS = 2e-5;
+static const double SHORT_SECONDS = 2e-5, TIME_SLICE_SECONDS = 5e-4;
 
 /* cti/extraction/timing.py reads these. */
 struct site {
@@ -27,13 +28,34 @@ extern int omp_get_max_threads(void) __attribute__((weak));
 static struct site *sites;
 static struct {
     pthread_t thread; /* The first to come. */
-    double started, cpu_started;
+    double started, cpu_started, last_seconds;
     int is_short;
 } running[sizeof cti_armed];
 
 static void disarm(void)
 {
     memset(cti_armed, 0, sizeof cti_armed);
+}
+
+/* A system call, which short calls cannot afford. */
+static double cpu_seconds(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+/* How long the thread has been without a processor since it last asked, if one was taken from it. */
+static double lost_seconds(void)
+{
+    static __thread double asked, cpu_then;
+    static __thread long switches;
+    struct rusage used;
+    getrusage(RUSAGE_THREAD, &used);
+    double cpu = cpu_seconds(), moment = now(), lost = moment - asked - (cpu - cpu_then);
+    int was_preempted = asked && used.ru_nivcsw > switches;
+    asked = moment, cpu_then = cpu, switches = used.ru_nivcsw;
+    return was_preempted ? lost : 0;
 }
 
 __attribute__((constructor)) static void start_timing(void)
@@ -48,14 +70,7 @@ __attribute__((constructor)) static void start_timing(void)
     if (sites != MAP_FAILED)
         memset(cti_armed, 1, count);
     pthread_atfork(NULL, NULL, disarm);
-}
-
-/* A system call, which short calls cannot afford. */
-static double cpu_seconds(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+    lost_seconds();
 }
 
 int cti_begin(int number)
@@ -87,6 +102,10 @@ void cti_end(int ticket)
     /* A call that had to wait for a processor would pass for a long one. */
     if (cpu > 0 && cpu < seconds && !(omp_get_max_threads && omp_get_max_threads() > 1))
         seconds = cpu;
+    /* One that followed a short call has no reading of the CPU's clock from its start. */
+    if (running[ticket - 1].is_short && seconds > TIME_SLICE_SECONDS && lost_seconds() > 0.9 * seconds)
+        seconds = running[ticket - 1].last_seconds;
+    running[ticket - 1].last_seconds = seconds;
     running[ticket - 1].started = 0;
     running[ticket - 1].is_short = seconds < SHORT_SECONDS;
     if (site->calls < KEPT_CALLS)
