@@ -132,8 +132,8 @@ def _run(
         "PWD": str(workspace.root),
     }
     if additions:
-        for kind, flags in vars(additions).items():
-            environment[f"CTI_{kind.upper()}_FLAGS"] = "\n".join(flags)
+        for step, flags in vars(additions).items():
+            environment[f"CTI_{step.upper()}_FLAGS"] = "\n".join(flags)
     script = database.command(workspace) if database.is_named(written) else workspace.moved(written)
     shell = [shutil.which("bash") or "sh", "-c", f"exec 2>&1\n{script}"]
     try:

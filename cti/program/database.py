@@ -65,7 +65,7 @@ def _entries(workspace: Workspace) -> list[tuple[Path, list[str]]]:
         entries = [_entry(entry, workspace) for entry in listed]
     except OSError as error:
         raise InputError(f"{where}: {error.strerror}. Give --build the build command.") from None
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise InputError(
             f'{where} is no list of entries with "directory" and "command" or "arguments" '
             f"({error}). Generate it again, or give --build the build command."
@@ -79,8 +79,10 @@ def _entries(workspace: Workspace) -> list[tuple[Path, list[str]]]:
 
 
 def _entry(entry: Any, workspace: Workspace) -> tuple[Path, list[str]]:
-    folder = entry["directory"]
-    words = entry.get("arguments") or shlex.split(str(entry["command"]))
+    if not (isinstance(entry, dict) and "directory" in entry):
+        raise ValueError("one has no directory")
+    folder, line = entry["directory"], entry.get("command")
+    words = entry.get("arguments") or (isinstance(line, str) and shlex.split(line))
     if not (isinstance(words, list) and words):
         raise ValueError(f"one in {folder} has no command")
     if not all(isinstance(word, str) and "\0" not in word for word in (folder, *words)):
