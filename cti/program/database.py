@@ -19,7 +19,7 @@ RUNTIMES = ("libc.", "libm.", "libstdc++.", "libgcc", "libgfortran.", "libgomp."
 
 
 def is_named(build: str) -> bool:
-    return build.endswith(".json") and (" " not in build or Path(build).is_file())
+    return build.lower().endswith(".json") and (" " not in build or Path(build).is_file())
 
 
 def find(folder: Path) -> str | None:

@@ -22,12 +22,14 @@ def test_the_build_file_takes_all_but_the_instructions_and_the_unsafe_math():
     assert {"-O3", "-fassociative-math", "-fopenmp-simd"} <= set(result.build_flags)
     assert not {"-march=native", "-ffast-math", "-ffinite-math-only"} & set(result.build_flags)
     assert "--target native" in result.notes[0]
+    assert result.lacks_instructions
 
 
 def test_a_native_target_takes_the_instructions_too():
     before = program({"hot.f90": SOURCE})
     result = carry(before, NATIVE, target="native", exact=True, has_build_file=True)
     assert result.build_flags == tuple(NATIVE.split())
+    assert not result.lacks_instructions
 
 
 def test_directives_vectorize_without_a_build_file(tmp_path):

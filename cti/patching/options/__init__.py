@@ -18,6 +18,8 @@ class Carried:
     build_flags: tuple[str, ...]
     """What the build file must add for the codelet's sources."""
     notes: tuple[str, ...]
+    lacks_instructions: bool = False
+    """Whether the recipe's `-march` had to be left out."""
 
 
 def carried(
@@ -49,7 +51,14 @@ def carried(
                 f"The recipe's source does not build with the program's flags: {built.error}"
             )
         else:
-            return Carried(codelet, build_flags, (*wanted.notes, *marks.notes, *notes))
+            placed = {*marks.taken, *build_flags}
+            return Carried(
+                codelet,
+                build_flags,
+                (*wanted.notes, *marks.notes, *notes),
+                lacks_instructions=bool(wanted.machine_flags)
+                and placed.isdisjoint(wanted.machine_flags),
+            )
 
 
 def _marks(wanted: Wanted) -> Marks:

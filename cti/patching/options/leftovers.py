@@ -66,8 +66,8 @@ def _why_not_portable(wanted: Wanted, flag: str) -> str:
 def _why_in_parts(flag: str) -> str:
     if parts := SAFE_PARTS[flag]:
         return (
-            f"In place of {flag}, the build file gets {' '.join(parts)}. "
-            "These leave NaN and subnormal numbers as they are."
+            f"The build file gets only these parts of {flag}, since the others would bear on "
+            f"the rest of the program: {' '.join(parts)}."
         )
     return f"Left out {flag}, since the rest of the file may test for NaN."
 

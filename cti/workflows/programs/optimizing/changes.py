@@ -20,6 +20,7 @@ from cti.extraction import line_numbers
 from cti.extraction.results import HotSpot
 from cti.patching import NotPortableError, build_files, guards, merging, options
 from cti.plugin import devices
+from cti.program import database
 from cti.program.commands import Commands
 from cti.program.units import language_of
 from cti.tuning.recipe import Candidate
@@ -35,6 +36,7 @@ SLOW_SECONDS = 0.25
 KEPT_OF_A_KIND = 2
 WORTH_PAIRS = 1.0
 MOST_REFUSED = 6
+NATIVE = " -march=native"
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ class Change:
     files: Mapping[str, bytes]
     build_flags: Mapping[str, Sequence[str]]
     notes: Sequence[str]
-    is_native: bool
+    instructions: str = NATIVE
+    """What its title says in place of that flag."""
     speedup: float = 1.0
     is_identical: bool = False
     is_of_program: bool = False
@@ -71,8 +74,7 @@ class Change:
 
     @property
     def title(self) -> str:
-        title = self.in_program(self.candidate.title)
-        return title if self.is_native else title.replace("-march=native", "and newer instructions")
+        return self.in_program(self.candidate.title).replace(NATIVE, self.instructions)
 
     @property
     def assumes(self) -> list[str]:
@@ -225,9 +227,10 @@ class Finder:
                 files[path] = merging.carried_over(file.read(), new.read(), whole)
         flags = dict.fromkeys(sources, carried.build_flags) if carried.build_flags else {}
         notes = [line_numbers.in_program(n, spot.codelet) for n in (*guarded.notes, *carried.notes)]
-        return Change(
-            spot, candidate, carried.codelet, files, flags, notes, self.wishes.target == "native"
-        )
+        instructions = NATIVE if self.wishes.target == "native" else " and newer instructions"
+        if carried.lacks_instructions:
+            instructions = ""
+        return Change(spot, candidate, carried.codelet, files, flags, notes, instructions)
 
 
 def files_with(changes: Sequence[Change], folder: Path) -> dict[str, bytes]:
@@ -298,4 +301,4 @@ def _rewrites(candidate: Candidate) -> bool:
 def _uses_build_file(commands: Commands) -> bool:
     """A command that names the sources itself reads no Makefile that lies beside them."""
     words = re.split(r"""[\s;&|"']+""", commands.build)
-    return not any(language_of(word) or word.endswith(".json") for word in words)
+    return not any(language_of(word) or database.is_named(word) for word in words)

@@ -56,7 +56,6 @@ def change(spots: Sequence[HotSpot], original: Workspace, folder: Path) -> Chang
         {path: _with_snippet((folder / path).read_bytes())},
         build_flags={},
         notes=(NOTE,),
-        is_native=False,
         speedup=1 / (1 - min(share, 0.9)),
         is_identical=True,
         is_of_program=True,
