@@ -144,9 +144,9 @@ def verdicts(trials: QuerySet[models.Trial], cold: bool | None = None) -> QueryS
     latest = HAS_VERDICT & ~Exists(later) & ~Exists(same.filter(WRONG))
     if cold is not None:
         latest &= Q(cold=cold)
-    return trials.filter(first_wrong | latest).exclude(
-        Q(recipe=BASELINE) | Q(device__runtime=IMPORTED)
-    )
+    # First and by itself, or each of a baseline's many trials would look through all the others.
+    recipes = trials.exclude(OF_THE_BASELINE)
+    return recipes.filter(first_wrong | latest).exclude(device__runtime=IMPORTED)
 
 
 def verdict(trial: models.Trial) -> Verdict:
