@@ -104,7 +104,9 @@ def test_clusters_by_chosen_features_say_what_helped(cti, codelets, tmp_path):
 
 @pytest.mark.parametrize("is_overview", [True, False])
 def test_a_report_stands_alone(cti, codelets, tmp_path, is_overview):
-    best = max(codelets.values(), key=lambda row: row["best_speedup"] or 0)
+    in_c = (row for row in codelets.values() if row["language"] == "c" and row["best_recipe"])
+    for_gcc = (row for row in in_c if not re.search("clang|Polly", row["best_recipe"]))
+    best = max(for_gcc, key=lambda row: row["best_speedup"])
     cti("report", *([] if is_overview else [best["name"], "odd"]), "-o", tmp_path / "r.html")
     text = (tmp_path / "r.html").read_text()
     assert not re.search(r"<script|<link|\b(src|href)=|url\(|@import", text)

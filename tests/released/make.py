@@ -56,6 +56,7 @@ def main():
         work_together(cti, work, made)
         patches = {name: cti("patch", name).stdout for name in ("column-sum", "app-multiply")}
         assert all(patches.values()), "No gain was confirmed. Try again on a quieter machine."
+        assert "clang" not in str(patches), "The tests must need only gcc. Take clang off the PATH."
         python(cti, "-c", ADD_AN_ERRAND)
         anonymize(cti.home / "cti.sqlite3", work)
         store(cti, made, patches)
