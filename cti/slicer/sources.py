@@ -1,6 +1,7 @@
 """Finding the files of a class, and reading it from them."""
 
 import dataclasses
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,8 +19,9 @@ HEADERS = (".h", ".hpp", ".hh", ".hxx", ".h++", ".H", ".HPP")
 MOST_PROBLEMS = 5
 INTEGER_TYPE = re.compile(r"unknown type name '(size|ptrdiff|u?int\d+)_t'")
 INTEGER_HEADERS = ("stddef.h", "stdint.h")
-KERNEL = re.compile(rb"\bkernel(\w*\dD)?_\w+\s*\(")
-CLASS = re.compile(rb"\b(?:class|struct)\s+(\w+)[^;{()]*\{")
+NAME = rb"[\w\x80-\xff]++"
+KERNEL = re.compile(rb"\bkernel(\w*\dD)?_%b\s*\(" % NAME)
+CLASS = re.compile(rb"\b(?:class|struct)\s+(%b)[^;{()]*\{" % NAME)
 NOT_THE_CLASS = re.compile(rb'\bint\s+main\s*\(|#\s*include\s*"[^"]*_(generated|ispc)\.h"')
 
 
@@ -38,11 +40,12 @@ def find(path: Path) -> list[Path]:
         )
     folder = path if path.is_dir() else path.parent
     files = sorted(file for file in folder.iterdir() if file.is_file())
-    headers = (
-        [path] if path.is_file() else [f for f in files if f.suffix in HEADERS and _has_kernels(f)]
-    )
+    headers = [path]
+    if path.is_dir():
+        headers = [file for file in files if file.suffix in HEADERS and _has_kernels(file)]
     names = b"|".join(name for header in headers for name in CLASS.findall(_code(header)))
-    defines = re.compile(rb"\b(%b)\s*::\s*~?\w+\s*\([^;{]*\{" % names if names else KERNEL.pattern)
+    method = rb"(?<!\w)(%b)\s*::\s*~?%b\s*\([^;{]*\{" % (names, NAME)
+    defines = re.compile(method) if names else KERNEL
     found = [file for file in files if file.suffix in SOURCES and defines.search(_code(file))]
     found = [file for file in found if not NOT_THE_CLASS.search(file.read_bytes())] or found
     if not found and not headers:
@@ -51,7 +54,7 @@ def find(path: Path) -> list[Path]:
         )
         raise InputError(f"{path}: no C++ file here has a kernel. {fix}.")
     included = b"".join(file.read_bytes() for file in found)
-    return [*found, *(header for header in headers if header.name.encode() not in included)]
+    return [*found, *(header for header in headers if os.fsencode(header.name) not in included)]
 
 
 def read(

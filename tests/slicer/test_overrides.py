@@ -112,6 +112,20 @@ def test_nothing_is_written_through_a_link_that_leaves_the_output(tmp_path):
     assert not any((tmp_path / "elsewhere").iterdir())
 
 
+def test_names_may_have_accents_and_a_string_keeps_its_bytes(tmp_path):
+    head = "struct Été { virtual void Run(); void kernel1D_Étape(); const char* m_s; int m_i; };"
+    (tmp_path / "Mon été.H").write_text(head)
+    (tmp_path / "Mon été.CPP").write_bytes(
+        '#include "Mon été.H"\nvoid Été::kernel1D_Étape() { m_i = 1; }\n'.encode()
+        + "void Été::Run() { kernel1D_Étape(); m_s = ".encode()
+        + b'"\xe9"; }'
+    )
+    output = tmp_path / "output"
+    assert slice_class(tmp_path, "ispc", output).kernels == ("Étape",)
+    assert b'm_s = "\xe9";' in (output / "Mon été_ispc.cpp").read_bytes()
+    assert "void u00c9tu00e9_u00c9tape_kernel(" in (output / "kernels/Étape.ispc").read_text()
+
+
 def test_a_comment_and_a_macros_value_stay_text(tmp_path):
     path = write_class(tmp_path, f"{EACH}{{\n// One\x85two\x0cthree\na[i] = 3; }}")
     slice_class(path, "ispc", tmp_path / "output", defines=['X=a[b[0]] "${c}"'])

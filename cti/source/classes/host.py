@@ -6,14 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 from cti.source.c import text, types
-from cti.source.c.libclang import CType, Cursor
-from cti.source.classes import algorithms, written
+from cti.source.c.libclang import Cursor
+from cti.source.classes import algorithms, pointers, written
 from cti.source.classes.description import Algorithm, Launch, Operand, Remark, Shared, Use
 from cti.source.classes.functions import Functions
+from cti.source.classes.pointers import Need
 from cti.source.model import Span
-
-Need = Literal["nothing", "address", "read", "write"]
-"""What the code around an expression does with the data that it names or points to."""
 
 ELEMENTS = ("operator[]", "at", "front", "back", "operator*", "operator->")
 POINTERS = ("data", "begin", "end", "cbegin", "cend", "operator+", "operator-", "next", "prev")
@@ -58,7 +56,9 @@ class Host:
                 launch, given = self._loops[cursor.span]
                 self.launches.append(launch)
                 for use in given:
-                    self.visit(use, "address" if _is_indirect(use.referenced or use) else "read")
+                    self.visit(
+                        use, "address" if pointers.is_indirect(use.referenced or use) else "read"
+                    )
             case "DECL_STMT":
                 for variable in cursor.children:
                     self._declared[variable.key] = text.with_semicolon(cursor.span)
@@ -76,7 +76,9 @@ class Host:
             case "UNARY_OPERATOR" if cursor.operator[-2:] in ("++", "--"):
                 self._assigned(parts[0], need)
             case "UNARY_OPERATOR":
-                is_test = cursor.operator == "!" and _is_pointer(written.bare(parts[0]).type)
+                is_test = cursor.operator == "!" and pointers.is_pointer(
+                    written.bare(parts[0]).type
+                )
                 self.visit(
                     parts[0], "nothing" if is_test else need if cursor.operator in "*&" else "read"
                 )
@@ -98,7 +100,9 @@ class Host:
             case "CXX_DELETE_EXPR":
                 self.visit(parts[0], "write")
             case _:
-                is_test = cursor.type.kind == "BOOL" and any(_is_pointer(p.type) for p in parts)
+                is_test = cursor.type.kind == "BOOL" and any(
+                    pointers.is_pointer(p.type) for p in parts
+                )
                 inner = need if cursor.is_expression else "read"
                 for part in cursor.children:
                     self.visit(part, "nothing" if is_test else inner)
@@ -109,7 +113,7 @@ class Host:
             self._passing.add(item.key)
         elif written.kind(item) == "vector":
             self._into_rows.add(item.key)
-        self.visit(whole, _need_of(item.type))
+        self.visit(whole, pointers.need_of(item.type))
         count = len(self.launches) + len(self.algorithms)
         self.visit(body)
         is_array = (
@@ -135,7 +139,7 @@ class Host:
         return bool(parts) and self._is_in_row(parts[0])
 
     def _initialized(self, variable: Cursor, value: Cursor) -> None:
-        is_alias = _is_pointer(variable.type) or variable.type.kind in types.REFERENCES
+        is_alias = pointers.is_pointer(variable.type) or variable.type.kind in types.REFERENCES
         count = len(self._roots)
         self.visit(value, "address" if is_alias else "read")
         self._origins.pop(variable.name, None)
@@ -149,17 +153,17 @@ class Host:
         left, right = cursor.operands
         if cursor.operator.endswith("=") and cursor.operator not in ("==", "!=", "<=", ">="):
             self._assigned(left, "nothing")
-            self.visit(right, "address" if _is_pointer(right.type) else "read")
+            self.visit(right, "address" if pointers.is_pointer(right.type) else "read")
             return
         for part in (left, right):
-            if _is_pointer(part.type):
-                self.visit(part, need if _is_pointer(cursor.type) else "nothing")
+            if pointers.is_pointer(part.type):
+                self.visit(part, need if pointers.is_pointer(cursor.type) else "nothing")
             else:
                 self.visit(part)
 
     def _assigned(self, target: Cursor, need: Need) -> None:
         """Moving a pointer leaves its data alone."""
-        if not _is_pointer(target.type):
+        if not pointers.is_pointer(target.type):
             self.visit(target, "write")
         elif need in ("read", "write") and (name := written.bare(target)).kind == "DECL_REF_EXPR":
             self._name(name, need)
@@ -176,7 +180,9 @@ class Host:
         self._functions.needs_private |= declaration.is_private
         is_member = declaration.kind == "FIELD_DECL"
         name = self._path(cursor) if is_member else cursor.name
-        is_indirect = _is_pointer(declaration.type) or declaration.type.kind in types.REFERENCES
+        is_indirect = (
+            pointers.is_pointer(declaration.type) or declaration.type.kind in types.REFERENCES
+        )
         writes = need == "write" and not types.is_const(declaration.type)
         if is_member and is_indirect and need in ("read", "write"):
             self._through_fields.add(writes)
@@ -224,14 +230,15 @@ class Host:
             taken = callee.type.parameters
             for place, argument in enumerate(arguments):
                 self.visit(
-                    argument, _need_of(taken[place] if place < len(taken) else argument.type)
+                    argument,
+                    pointers.need_of(taken[place] if place < len(taken) else argument.type),
                 )
 
     def _operand(self, argument: Cursor, parameter: Cursor) -> Operand:
-        is_shared, count = _is_indirect(parameter), len(self._roots)
+        is_shared, count = pointers.is_indirect(parameter), len(self._roots)
         self.visit(argument, "address" if is_shared else "read")
         root = self._roots[count] if is_shared and self._roots[count:] else ""
-        if is_shared and _is_unsized(argument):
+        if is_shared and pointers.is_unsized(argument):
             reason = f"the size of what {written.of(argument.span)} points to is not known"
             fix = 'Use a std::vector, or a parameter with [[size("n")]]'
             self.refusals.append(Remark(argument.span, f"{reason}. {fix}."))
@@ -247,14 +254,14 @@ class Host:
         name, kinds = callee.name, [types.library_name(part.type) for part in parts]
         needs: list[Need]
         holds = [
-            k in ("vector", "array") or _is_pointer(p.type)
+            k in ("vector", "array") or pointers.is_pointer(p.type)
             for k, p in zip(kinds, parts, strict=True)
         ]
         if name == "swap" and all(holds) and "array" not in kinds:
             needs = ["address", "address"]
         elif name in (*ELEMENTS, *POINTERS, *EXTENTS) and holds[:1] == [True]:
             needs = ["nothing" if name in EXTENTS else need]
-        elif callee.kind == "CONSTRUCTOR" and _is_pointer(cursor.type):
+        elif callee.kind == "CONSTRUCTOR" and pointers.is_pointer(cursor.type):
             needs = [need]
         elif (found := algorithms.find(self._functions, cursor, name, parts)) is None:
             return False
@@ -263,7 +270,7 @@ class Host:
             return False
         else:
             self.algorithms.append(found)
-            needs = ["address" if _is_pointer(part.type) else "read" for part in parts]
+            needs = ["address" if pointers.is_pointer(part.type) else "read" for part in parts]
         for place, part in enumerate(parts):
             self.visit(part, needs[place] if place < len(needs) else "read")
         return True
@@ -278,7 +285,7 @@ class Host:
         if body:
             inner.visit(body)
         self._functions.needs_private = needs_private
-        is_lent = need == "write" and _need_of(method.result_type) == "write"
+        is_lent = need == "write" and pointers.need_of(method.result_type) == "write"
         members = (use for use in inner.uses if use.kind == "member")
         touched = [(use.variable, use.writes or is_lent) for use in members]
         touched += [("*", writes or is_lent) for writes in sorted(inner._through_fields)]
@@ -289,38 +296,6 @@ class Host:
             )
         for variable, writes in touched if body else [("*", True)]:
             self.uses[Use(variable, writes, call.span, "member", is_hidden=True)] = None
-
-
-def _is_pointer(of: CType) -> bool:
-    return of.kind == "POINTER" or types.library_name(of) == "__normal_iterator"
-
-
-def _is_indirect(variable: Cursor) -> bool:
-    """Whether a kernel gets its address, and not its value."""
-    of = variable.type
-    if of.kind in types.ARRAYS or written.kind(variable) in ("pointer", "vector"):
-        return True
-    return of.kind in types.REFERENCES and (not types.is_const(of) or of.inner.kind in types.ARRAYS)
-
-
-def _is_unsized(pointer: Cursor) -> bool:
-    """Whether it plainly comes from an allocation, or from a member that is a pointer."""
-    pointer = written.bare(pointer)
-    named = pointer.referenced
-    if pointer.type.kind != "POINTER" or pointer.kind == "CXX_NEW_EXPR":
-        return pointer.kind == "CXX_NEW_EXPR"
-    if pointer.kind.endswith(("CAST_EXPR", "BINARY_OPERATOR")):
-        return any(map(_is_unsized, pointer.operands))
-    if named and named.kind == "VAR_DECL" and named.initializer:
-        return _is_unsized(named.initializer)
-    return named is not None and (
-        named.kind == "FIELD_DECL" or named.name.endswith(("alloc", "get"))
-    )
-
-
-def _need_of(taken: CType) -> Need:
-    is_shared = _is_pointer(taken) or taken.kind in (*types.REFERENCES, *types.ARRAYS)
-    return "write" if is_shared and not types.is_const(taken) else "read"
 
 
 def _as_written(name: Cursor) -> Span:
