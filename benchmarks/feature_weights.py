@@ -24,10 +24,10 @@ GROUPS = {
 
 def main() -> None:
     owner = open_repository()
-    from cti.workflows.hints import evaluating, hinting, mining
+    from cti.workflows.hints import advising, evaluating, mining
 
     found = evaluating.gather(owner, sys.argv[1:], SILENT)
-    known, ranker = mining.whole_history(owner), discovery.rankers.named(hinting.DEFAULT_RANKER)
+    known, ranker = mining.whole_history(owner), discovery.rankers.named(advising.DEFAULT_RANKER)
     members = known.population.members
     for group, names in GROUPS.items():
         catalogue = [

@@ -115,9 +115,9 @@ def show(codelet: options.Codelet, as_json: options.Json = False) -> None:
     with console.repository() as (owner, progress):
         from cti.codelet import folder
         from cti.repository import codelets, results, trials
-        from cti.workflows import reports, subject
+        from cti.workflows import references, reports
 
-        row = subject.row_named(codelet, owner, progress)
+        row = references.row_named(codelet, owner, progress)
         written = bytes(row.revision.manifest)
         if row.revision.has_source:
             written = folder.contents(codelets.load(row.revision))["codelet.toml"].read()

@@ -130,7 +130,7 @@ def subject(
     reference: str, *, as_tuned: bool = False
 ) -> Iterator[tuple["Subject", "User", Progress]]:
     with repository() as (owner, bar):
-        from cti.workflows.subject import named
+        from cti.workflows.references import named
 
         with named(reference, owner, bar, as_tuned=as_tuned) as found:
             yield found, owner, bar

@@ -21,9 +21,11 @@ def evaluate(
 ) -> None:
     """Score the hints on each family of codelets, with that family's trials hidden."""
     with console.repository() as (owner, progress):
-        from cti.workflows.hints import evaluating, hinting
+        from cti.workflows.hints import advising, evaluating
 
-        found = evaluating.evaluate(owner, ranker or hinting.DEFAULT_RANKER, device or (), progress)
+        found = evaluating.evaluate(
+            owner, ranker or advising.DEFAULT_RANKER, device or (), progress
+        )
     if as_json:
         report = dataclasses.asdict(found)
         console.print_json({**report.pop("overall"), **report})

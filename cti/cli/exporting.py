@@ -33,7 +33,7 @@ def patch(
     with console.subject(codelet, as_tuned=True) as (subject, owner, _):
         from cti.workflows import reports
         from cti.workflows.codelets import exporting, patches
-        from cti.workflows.subject import holds_options
+        from cti.workflows.references import holds_options
 
         best = exporting.best(subject, device, exact=exact, threads=threads)
         found = patches.NONE
@@ -68,9 +68,9 @@ def _patch_of_hint(
 ) -> None:
     with console.subject(codelet) as (subject, owner, progress):
         from cti.workflows import reports
-        from cti.workflows.hints import hinting, previews
+        from cti.workflows.hints import advising, hinting, previews
 
-        chosen = hinting.Options(device, exact, threads=threads)
+        chosen = advising.Options(device, exact, threads=threads)
         found = previews.of_hint(
             subject,
             hinting.hints(subject, owner, 0, chosen, progress),
@@ -156,10 +156,10 @@ def _header(
     with console.repository() as (owner, progress):
         from cti.tuning.header import writing
         from cti.tuning.results import spelled
-        from cti.workflows import subject
+        from cti.workflows import references
         from cti.workflows.searches import headers
 
-        row = subject.row_named(codelet, owner, progress, as_tuned=True)
+        row = references.row_named(codelet, owner, progress, as_tuned=True)
         target = headers.target_of(given, row.name)
         made = headers.make(row, owner, top or headers.USUAL_TOP, progress, with_sources=sources)
         headers.write(made, target)

@@ -11,7 +11,7 @@ from cti.cli.console import say, text
 if TYPE_CHECKING:
     from cti.repository.models import Trial
     from cti.workflows.hints.borrowing import Borrowed
-    from cti.workflows.hints.hinting import Hint, Hints
+    from cti.workflows.hints.hint import Hint, Hints
 
 EVIDENCE_SHOWN = 3
 SHORT_TITLE = 50
@@ -35,7 +35,7 @@ def hints(name: str, found: "Hints", *, untried: int, everything: bool = False) 
         if isinstance(hint, Borrowed):
             _borrowed(number, hint)
         elif not any(hint is other for other in hidden):
-            _hint(number, hint, here, explained)
+            _hint(number, hint, found, explained)
     say()
     if len(untested) > len(hidden):
         more = f" --all shows {len(hidden)} more." if hidden else ""
@@ -47,18 +47,18 @@ def checks(trial: "Trial") -> None:
         say(f"Checked on: {'; '.join(trial.checks)}.", "dim", indent=3)
 
 
-def _hint(number: int, hint: "Hint", here: str, explained: set[str]) -> None:
+def _hint(number: int, hint: "Hint", found: "Hints", explained: set[str]) -> None:
     say()
-    say(text(f"{number}. {hint.candidate.title}", "bold"))
+    say(text(f"{number}. {found.renumber(hint.candidate.title)}", "bold"))
     say(views.verdict(hint.trial) if hint.trial else _prediction(hint), indent=3)
     reasons = [a.reason for a in hint.candidate.advice if a.reason not in explained]
     assumed = [words for words in hint.candidate.assumes if words not in explained]
     earlier = ["(and as above)"] if assumed != hint.candidate.assumes else []
     explained.update(reasons, assumed)
     if reasons:
-        say(" ".join(reasons), indent=3)
-    if hint.evidence and here:
-        say(_evidence(hint, here), indent=3)
+        say(found.renumber(" ".join(reasons)), indent=3)
+    if hint.evidence and found.device:
+        say(_evidence(hint, found.device.name), indent=3)
     if hint.candidate.assumes:
         say(
             f"Assumes: {' '.join([*assumed, *earlier]) if assumed else 'as above.'}",

@@ -19,6 +19,7 @@ from cti.cli import (
     demo,
     evaluating,
     exporting,
+    hints,
     machine,
     measuring,
     mining,
@@ -45,7 +46,7 @@ PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "import": codelets.import_,
         "run": measuring.run,
         "profile": profiling.profile,
-        "hints": mining.hints,
+        "hints": hints.hints,
         "tune": tuning.tune,
         "spmv": sparse.spmv,
         "slice": slicing.slice_,
@@ -135,7 +136,7 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
     words = _with_json_last(list(sys.argv[1:] if words is None else words) or ["--help"])
     as_json = "--json" in words[: _end_of_options(words)]
     try:
-        code = _app()(mining.with_remote_named(words), prog_name="cti", standalone_mode=False)
+        code = _app()(hints.with_remote_named(words), prog_name="cti", standalone_mode=False)
         sys.stdout.flush()
     except CtiError as error:
         _fail(str(error), 2 if isinstance(error, InputError) else 1, as_json)

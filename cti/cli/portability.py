@@ -51,13 +51,13 @@ def portability(
         from cti.plugin import devices
         from cti.tuning.searching import DEFAULT_BUDGET
         from cti.web.plots.cascade import cascade
-        from cti.workflows import subject
+        from cti.workflows import references, subject
         from cti.workflows.codelets import exporting
         from cti.workflows.searches import gaps
         from cti.workflows.searches import portability as studying
 
         draft = plot and stack.enter_context(exporting.replacing(plot))
-        row = subject.row_named(codelet, owner, progress)
+        row = references.row_named(codelet, owner, progress)
         here = gaps.devices_here(row)
         chosen = studying.device_names(row, device or (), "--device", here)
         if run:

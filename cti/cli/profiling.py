@@ -82,15 +82,15 @@ def attach(
 ) -> None:
     """Store a profiler's report that was made elsewhere, and read features from it."""
     with console.repository() as (owner, progress):
-        from cti.workflows import reports, subject
+        from cti.workflows import references, reports
         from cti.workflows.profiles import attaching
 
         if remove:
-            attaching.detach(owner, subject.row_named(codelet, owner, progress), file.name)
+            attaching.detach(owner, references.row_named(codelet, owner, progress), file.name)
             console.answer(as_json, {"removed": file.name}, f"Removed {file.name}.")
             return
         read = attaching.read(attaching.content_of(file), file.name, tool)
-        row = subject.row_named(codelet, owner, progress)
+        row = references.row_named(codelet, owner, progress)
         stored = attaching.attach(owner, row, read, device)
     if as_json:
         console.print_json(reports.stored_profile(stored))
@@ -106,9 +106,9 @@ def attach(
 def _print_report(codelet: str, profiler: str, as_json: bool) -> None:
     with console.repository() as (owner, progress):
         from cti.repository import profiles
-        from cti.workflows import subject
+        from cti.workflows import references
 
         text = profiles.report(
-            subject.row_named(codelet, owner, progress).revision, profiler
+            references.row_named(codelet, owner, progress).revision, profiler
         ).report
     console.answer(as_json, {"report": text}, text.removesuffix("\n"))

@@ -94,12 +94,12 @@ def report(
     """Write one HTML file that stands alone, to mail or to print."""
     with console.repository() as (owner, progress):
         from cti.web import report as pages
-        from cti.workflows import subject
+        from cti.workflows import references
         from cti.workflows.codelets import exporting
         from cti.workflows.hints import mining
 
         with exporting.replacing(output) as draft:
-            rows = [subject.row_named(name, owner, progress) for name in codelets or ()]
+            rows = [references.row_named(name, owner, progress) for name in codelets or ()]
             mining.profile_the_rest(owner, progress)
             progress.working("Writing the report")
             draft.write_text(pages.html(owner, list(dict.fromkeys(rows)), device), "utf-8")

@@ -147,11 +147,11 @@ def push(
     """Send codelets, with their trials and variants, to a server."""
     server, names = _server_and_names(remote, names)
     with console.repository() as (owner, progress):
-        from cti.workflows import subject
+        from cti.workflows import references
         from cti.workflows.exchange import transfers
         from cti.workflows.exchange.client import Client
 
-        rows = [subject.row_named(name, owner, progress) for name in names]
+        rows = [references.row_named(name, owner, progress) for name in names]
         with contextlib.closing(Client(server)) as client:
             moved = [transfers.push(row, client, public, group, progress) for row in rows]
     _tell(moved, "Pushed", as_json)

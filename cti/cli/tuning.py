@@ -157,10 +157,10 @@ def tune(
 
 def _tune_codelet(codelet: str, added: "Additions", search: "Options", as_json: bool) -> "Tuned":
     with console.repository() as (owner, progress):
-        from cti.workflows import subject
+        from cti.workflows import references
         from cti.workflows.searches import promoting, tuning
 
-        with subject.named(codelet, owner, progress) as found:
+        with references.named(codelet, owner, progress) as found:
             promoting.extend(found, added, owner, search, progress)
             tuned = tuning.tune(found, owner, search, progress)
             changes = tuning.program_changes(found, tuned)
@@ -176,10 +176,10 @@ def _tune_codelet(codelet: str, added: "Additions", search: "Options", as_json: 
 
 def _replay(codelet: str, device: str, size: Text, search: "Options", as_json: bool) -> "Tuned":
     with console.repository() as (owner, progress):
-        from cti.workflows import subject
+        from cti.workflows import references
         from cti.workflows.searches import replaying
 
-        row = subject.row_named(codelet, owner, progress)
+        row = references.row_named(codelet, owner, progress)
         tuned = replaying.replay(row, device, owner, search, progress, size)
     _show(tuned, [], as_json)
     return tuned
@@ -243,12 +243,12 @@ def export_results(
 ) -> None:
     """Write a codelet's trials to a file."""
     with console.repository() as (owner, progress):
-        from cti.workflows import subject
+        from cti.workflows import references
         from cti.workflows.codelets import exporting
         from cti.workflows.searches import result_files
 
         with exporting.replacing(file) as draft:
-            row = subject.row_named(codelet, owner, progress)
+            row = references.row_named(codelet, owner, progress)
             count = result_files.export_results(row, draft, format_name, device, size)
     if as_json:
         console.print_json({"exported": count})

@@ -11,7 +11,6 @@ from cti.codelet.expressions import Value
 from cti.codelet.schema import Identifier, InnerPath, Listed, Offset, Quantity, Table, lower_case
 
 MAX_DIMENSIONS = 8
-TYPES = type_names.TYPES
 FIELD_TYPE = re.compile(r"(?P<type>.*?)(?P<count>\[[1-9]\d{0,5}\])?", re.DOTALL)
 ROLES = {"input": "in", "output": "out", "inputoutput": "inout"}
 

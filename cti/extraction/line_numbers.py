@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cti.codelet.codelet import Codelet
-from cti.program import matching, typed
+from cti.program import matching
+from cti.source import typed
 
 WITHOUT_A_FILE = re.compile(r" (at|in|on) lines? \d+( and \d+)?")
 NUMBER = re.compile(r"\d+")

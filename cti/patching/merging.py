@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cti.patching import NotPortableError
-from cti.program import matching, typed
+from cti.program import matching
+from cti.source import typed
 
 SLICERS_MARKS = re.compile(rb"__attribute__\(\(used(, retain)?\)\) ")
 # A comment, and the macros that it explains under one guard.

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from cti.source import model as m
 from cti.source.c import text
+from cti.source.c.text import BARE_COMMENT
 from cti.source.classes.written import decoded
 
-COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 DIRECTIVE = re.compile(rb"^[ \t]*#[ \t]*pragma[^\n]*", re.MULTILINE)
 
 
@@ -80,7 +80,7 @@ def _beside(gap: str) -> str:
 
 def _lines(gap: str) -> list[str]:
     lines, done = [], 0
-    for comment in (*COMMENT.finditer(gap), None):
+    for comment in (*BARE_COMMENT.finditer(gap), None):
         if re.search(r"\n[ \t]*\n", gap[done : comment.start() if comment else None]):
             lines.append("")
         if comment:

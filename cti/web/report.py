@@ -10,6 +10,7 @@ from django.utils import timezone
 from cti.errors import CtiError
 from cti.repository import models, trials
 from cti.repository.facts import Facts
+from cti.tuning import diffs
 from cti.web.layout import characterization, listings
 from cti.web.layout.filters import feature_value
 from cti.web.plots import scatter
@@ -106,7 +107,7 @@ def _chapter(
 def _change(row: models.Codelet, best: models.Trial) -> dict[str, object]:
     try:
         with subject.opened(row) as about:
-            patch = exporting.patch(about.codelet, exporting.applied(about, best))
+            patch = diffs.whole(about.codelet, exporting.applied(about, best))
     except CtiError as error:
         return {"no_diff": str(error)}
     return {"diff": listings.diff(patch, listings.SHOWN_BYTES)}

@@ -12,7 +12,7 @@ from cti.tuning.results import Tried
 from cti.workflows.codelets.comparing import Changes
 from cti.workflows.hints import variants
 from cti.workflows.hints.borrowing import CARRIES_OVER, Borrowed
-from cti.workflows.hints.hinting import Hint, Hints
+from cti.workflows.hints.hint import Hint, Hints
 from cti.workflows.ports.porting import Ported
 from cti.workflows.profiles.profiling import Characterization
 from cti.workflows.searches.tuning import Tuned
@@ -107,7 +107,7 @@ def stored_profile(row: models.Profile) -> Json:
 
 def hints(found: Hints) -> Json:
     return {
-        "hints": [_hint(h) if isinstance(h, Hint) else _borrowed(h) for h in found.listed],
+        "hints": [_hint(h, found) if isinstance(h, Hint) else _borrowed(h) for h in found.listed],
         "device": found.device and found.device.name,
         "notes": found.notes,
     }
@@ -150,11 +150,11 @@ def variant(tried: variants.Tried) -> Json:
     }
 
 
-def _hint(hint: Hint) -> Json:
+def _hint(hint: Hint, found: Hints) -> Json:
     row = hint.trial
     return {
-        "title": hint.candidate.title,
-        "reason": " ".join(advice.reason for advice in hint.candidate.advice),
+        "title": found.renumber(hint.candidate.title),
+        "reason": found.renumber(" ".join(advice.reason for advice in hint.candidate.advice)),
         "recipe": hint.candidate.recipe.as_json(),
         "key": hint.candidate.recipe.key,
         "parameters": hint.candidate.parameters,

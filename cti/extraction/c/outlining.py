@@ -8,7 +8,7 @@ from cti.extraction.c import flow, placing, spelling, usage
 from cti.extraction.c.contents import Lines, Loop, Uses
 from cti.extraction.c.sharing import Sharing
 from cti.extraction.obstacles import CannotOutlineError
-from cti.program import typed
+from cti.source import typed
 from cti.source.c import text
 from cti.source.c.libclang import Cursor
 from cti.source.edits import Edit

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from cti.extraction.c import spelling
 from cti.extraction.obstacles import CannotOutlineError
-from cti.program import typed
+from cti.source import typed
 from cti.source.c import text
 from cti.source.c.libclang import Cursor
 from cti.source.edits import Edit

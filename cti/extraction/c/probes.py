@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cti.extraction.c.contents import Function, Item, Lines
 from cti.extraction.probing import RUNTIME
-from cti.program import typed
+from cti.source import typed
 from cti.source.edits import ENCODING, Edit
 
 

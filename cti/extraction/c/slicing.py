@@ -10,12 +10,13 @@ from cti.extraction.c import probes, spelling
 from cti.extraction.c.contents import Item, Uses
 from cti.extraction.c.index import Index
 from cti.extraction.front import Global, Slice, applied
-from cti.program import typed, units
+from cti.program import units
 from cti.program.units import Unit
+from cti.source import typed
+from cti.source.c.text import BARE_COMMENT
 from cti.source.edits import ENCODING, Edit
 
 BLANK_LINES = re.compile(r"(?:[ \t\r\f\v]*\n)*")
-COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 
 
 class Slicer:
@@ -75,7 +76,7 @@ class Slicer:
         is_after_a_gap = written[max(start - 3, 0) : start].replace("\r", "").endswith("\n\n")
         if is_after_a_gap and (blank := BLANK_LINES.match(written, end)):
             end = blank.end()
-        return Edit(file, start, end, typed.left_behind(COMMENT.sub(" ", written[start:end])))
+        return Edit(file, start, end, typed.left_behind(BARE_COMMENT.sub(" ", written[start:end])))
 
     def _marks(self, kept: Collection[Item]) -> Iterator[Edit]:
         for item in kept:

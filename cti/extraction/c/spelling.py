@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from cti.program import typed
+from cti.source import typed
 from cti.source.c import text
 from cti.source.edits import ENCODING
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from cti.source import brackets
+
 NAME = r"[a-z][a-z0-9_$]*"
 GROUP = r"\(~*\)"
 """A pair of brackets, as `flat` shows it."""
@@ -77,9 +79,5 @@ def unmasked(code: str) -> str:
 
 
 def _bracketed(code: str, start: int) -> str | None:
-    depth = 0
-    for at in range(start, len(code) if code.startswith("(", start) else start):
-        depth += (code[at] == "(") - (code[at] == ")")
-        if not depth:
-            return code[start + 1 : at]
-    return None
+    end = brackets.closing(code, start) if code.startswith("(", start) else len(code)
+    return code[start + 1 : end] if end < len(code) else None

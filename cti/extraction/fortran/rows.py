@@ -10,8 +10,9 @@ from pathlib import Path
 from cti.errors import CtiError
 from cti.execution import process
 from cti.execution.measurement import TrialError
-from cti.program import typed, units
+from cti.program import units
 from cti.program.units import Unit
+from cti.source import typed
 from cti.source.edits import ENCODING
 
 SECONDS = 120

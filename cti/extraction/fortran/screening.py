@@ -12,7 +12,7 @@ from cti.extraction.fortran.rows import Files
 from cti.extraction.fortran.scopes import Scope
 from cti.extraction.fortran.sharing import Sharing
 from cti.extraction.obstacles import CannotOutlineError
-from cti.program import typed
+from cti.source import typed
 
 MAY_BE_DECLARATIONS = ("other", "assignment", "directive", "include", "entry", "format")
 

@@ -11,7 +11,7 @@ from cti.extraction.fortran import code as codes
 from cti.extraction.fortran.rows import Files
 from cti.extraction.fortran.scopes import Scope
 from cti.extraction.fortran.statements import Statement
-from cti.program import typed
+from cti.source import typed
 from cti.source.edits import Edit
 from cti.source.loops.fortran.layout import FIELD
 

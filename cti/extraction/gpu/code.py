@@ -14,7 +14,7 @@ from cti.extraction.cutting import ReplayError
 from cti.extraction.gpu.places import Files
 from cti.extraction.gpu.records import Record
 from cti.program.units import Unit
-from cti.source import reading
+from cti.source import brackets, reading
 from cti.source.edits import ENCODING
 
 SUFFIXES = {"opencl": ".cl", "cuda": ".cu"}
@@ -41,12 +41,9 @@ def entry_of(symbol: str) -> str:
         raise UnavailableError("Extraction needs c++filt (on Debian: apt install binutils).")
     written = process.run([tool, mangled[1]], seconds=60).output.strip()
     written = written.removeprefix("void ").replace("(anonymous namespace)::", "")
-    depth = 0
-    for place in reversed(range(len(written))):
-        depth += (written[place] == ")") - (written[place] == "(")
-        if not depth:
-            return written[:place] if written.endswith(")") else written
-    return written
+    if not written.endswith(")"):
+        return written
+    return written[: brackets.opening(written, len(written) - 1)]
 
 
 def as_given(record: Record, language: str, entry: str, files: Files) -> Code:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cti.codelet.argument import TYPES
+from cti.codelet.type_names import TYPES
 from cti.source import model as m
 from cti.source.analysis import layout
 

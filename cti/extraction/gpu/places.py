@@ -56,7 +56,7 @@ class Files:
         head = rf"\b(?:(?:__)?kernel|__global__)\b[^;{{}}]{{0,300}}?\b{plain}\s*\([^;{{}}]*\{{"
         for path, found in self._search(head, first):
             text = self.texts[path]
-            end = _closing(text, found.end(), "{", "}") or found.end()
+            end = brackets.closing(text, found.end() - 1, "{")
             return Place(
                 function, self.name(path), _number(text, found.start()), _number(text, end)
             )
@@ -158,7 +158,7 @@ class Files:
 
 def _arguments(code: str, opening: re.Match[str]) -> list[str]:
     start = opening.end()
-    end = code.find(">>>", start) if opening[0] == "<<<" else _closing(code, start, "(", ")")
+    end = code.find(">>>", start) if opening[0] == "<<<" else brackets.closing(code, start - 1)
     return brackets.split(code[start:end])
 
 
@@ -180,17 +180,8 @@ def _body_with_parameter(before: str, name: str) -> int:
     """Where the function that is open at the end begins, if it has such a parameter; or else 0."""
     heading = rf"[(,][\w\s:<>]*\w[\s*&]+{name}\s*(?=[\[,)=])[^;{{}}]*\)[\w\s]*\{{"
     starts = (found.end() for found in re.finditer(heading, before))
-    return next((at for at in starts if _closing(before, at, "{", "}") is None), 0)
+    return next((at for at in starts if brackets.closing(before, at - 1, "{") == len(before)), 0)
 
 
 def _number(text: str, place: int) -> int:
     return text.count("\n", 0, place) + 1
-
-
-def _closing(text: str, start: int, opening: str, closing: str) -> int | None:
-    depth = 1
-    for place in range(start, len(text)):
-        depth += (text[place] == opening) - (text[place] == closing)
-        if not depth:
-            return place
-    return None

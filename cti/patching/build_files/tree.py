@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from cti.program import typed
 from cti.program.units import language_of
+from cti.source import typed
 from cti.source.edits import Edit
 
 Wanted = Mapping[str, tuple[str, ...]]

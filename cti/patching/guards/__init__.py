@@ -13,8 +13,7 @@ from cti.patching.guards import files, fortran, functions, subject
 from cti.patching.guards.functions import Outcome
 from cti.patching.guards.subject import Subject
 from cti.patching.guards.symbols import UnknownError
-from cti.program import typed
-from cti.source import edits, reading
+from cti.source import edits, reading, typed
 from cti.source.edits import Edit
 from cti.source.loops.written import Text
 from cti.source.premises import Premise

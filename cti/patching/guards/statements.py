@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from cti.patching.guards.symbols import UnknownError
+from cti.source import brackets
 
 DIRECTIVE = re.compile(r"#(?:\\\r?\n|[^\n])*")
 BINDS = re.compile(
@@ -46,12 +47,9 @@ def between(code: str, start: int, end: int) -> tuple[Statement, ...]:
 
 def opening(code: str, end: int) -> int:
     """The `{` of the block that ends there."""
-    depth = 0
-    for at in range(end - 1, -1, -1):
-        depth += (code[at] == "}") - (code[at] == "{")
-        if not depth and code[at] == "{" and code[end - 1] == "}":
-            return at
-    raise UnknownError(UNUSUAL)
+    if code[end - 1] != "}" or (found := brackets.opening(code, end - 1)) < 0:
+        raise UnknownError(UNUSUAL)
+    return found
 
 
 def _statement(code: str, start: int) -> Statement:

@@ -10,7 +10,7 @@ from cti.patching.guards.places import ANYWHERE, Place, Touch
 from cti.patching.guards.state import State, Value, merged
 from cti.patching.guards.symbols import Symbols, UnknownError, name_of
 from cti.patching.guards.values import Values
-from cti.source import build, tree
+from cti.source import build, counting, tree
 from cti.source import model as m
 from cti.source.polynomial import Polynomial
 from cti.source.program import Program
@@ -170,7 +170,7 @@ class _Walk:
             values.store(loop.variable, counter)
             if not loop.variable.is_global:
                 state.values[loop.variable.name] = counter
-            goes_down = (build.whole(loop.step) or 0) < 0 or isinstance(loop.step, m.Unary)
+            goes_down = counting.is_down(loop)
             state.learn(((stop - counter) * (-1 if goes_down else 1) - (not loop.inclusive),))
         elif loop.tests_first:
             self._test(loop.condition, passes)

@@ -8,7 +8,7 @@ from cti.codelet.codelet import Codelet
 from cti.patching.options import text
 from cti.patching.options.functions import Function
 from cti.patching.options.library import Declaration
-from cti.program import typed
+from cti.source import typed
 from cti.source.edits import Edit
 
 DIRECTIVE = re.compile(r"(?m)^[ \t]*#[ \t]*(include|if|el|endif)(?:.*\\\r?\n)*.*\n|[{}]")

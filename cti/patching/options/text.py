@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cti.codelet.codelet import Codelet
-from cti.program import typed
+from cti.source import brackets, typed
 from cti.source.c.text import blanked
 from cti.source.edits import ENCODING, Edit
 
@@ -45,13 +45,7 @@ def edit(codelet: Codelet, path: str, start: int, end: int, new: str) -> Edit:
 
 def closing(content: str, opening: int) -> int:
     """The place after the bracket that closes this one, or the end."""
-    pair = next(pair for pair in ("()", "{}", "<>") if pair[0] == content[opening])
-    depth = 0
-    for bracket in re.compile(f"[{pair}]").finditer(content, opening):
-        depth += 1 if bracket[0] == pair[0] else -1
-        if depth == 0:
-            return bracket.end()
-    return len(content)
+    return min(brackets.closing(content, opening, content[opening]) + 1, len(content))
 
 
 def rendered(template: str, **values: object) -> str:

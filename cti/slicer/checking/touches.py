@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Mapping
 
-from cti.slicer import counting, kernels
+from cti.slicer import kernels
 from cti.slicer.checking import arithmetic, updates, values
 from cti.slicer.checking.evaluating import Evaluator
 from cti.slicer.checking.places import Known, Pointer, anywhere, merged, one_of
@@ -11,8 +11,8 @@ from cti.slicer.checking.values import ALWAYS, COMPUTED, DOUBT, Value, Ways
 from cti.slicer.kernels import Stage
 from cti.slicer.lowering.effects import Effects
 from cti.slicer.refusal import refusal
+from cti.source import counting, tree
 from cti.source import model as m
-from cti.source import tree
 from cti.source.loops.nest import Loop
 
 MOST_CALLS = 20_000

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from cti.source.loops.indexing import is_unknown
-from cti.source.loops.nest import Header, Loop
+from cti.source.loops.nest import NO_HEADER, Loop
 from cti.source.polynomial import Polynomial
 
 MOST_CASES = 16
@@ -18,7 +18,6 @@ DATA, COMPUTED = "??data", "??computed"
 """What is read from memory can be anything. What is computed follows a rule that was lost."""
 QUOTIENT = "#("
 """How the atom of one starts. The other counters count trips, from zero."""
-NO_HEADER = Header("", "", "", "", "")
 
 
 @dataclass(frozen=True)

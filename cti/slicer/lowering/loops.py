@@ -2,11 +2,10 @@
 
 import dataclasses
 
-from cti.slicer import counting
 from cti.slicer.lowering import effects, simplifying
 from cti.slicer.lowering.effects import Effects
 from cti.slicer.refusal import refusal
-from cti.source import build, tree
+from cti.source import build, counting, tree
 from cti.source import model as m
 from cti.source.classes.records import size_bytes
 from cti.source.loops.scope import written_name

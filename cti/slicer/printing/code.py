@@ -8,13 +8,13 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 
-from cti.slicer import counting, kernels
+from cti.slicer import kernels
 from cti.slicer.lowering import simplifying
 from cti.slicer.printing import names, types
 from cti.slicer.printing.expressions import Expressions, Text
 from cti.slicer.printing.types import Layouts
 from cti.slicer.text import Texts
-from cti.source import build, tree
+from cti.source import build, counting, tree
 from cti.source import model as m
 
 Lines = Iterator[str]

@@ -14,6 +14,8 @@ COMMENT = re.compile(
     re.DOTALL,
 )
 """Comments, and the strings and characters in which none can begin."""
+BARE_COMMENT = re.compile(r"/\*.*?\*/|//[^\r\n]*", re.DOTALL)
+"""For text in which strings do not matter."""
 LAUNCH = re.compile(rb"<<<[^;]*?>>>(?=\s*\()")
 CONTINUATION = re.compile(rb"\\[ \t]*(?:\r\n?|\n)")
 PRAGMA_REACH_BYTES = 4000

@@ -18,14 +18,13 @@ from cti.source.loops.fortran import reading as fortran
 from cti.source.loops.indexing import Indexing
 from cti.source.loops.language import Source
 from cti.source.loops.macros import Macros
-from cti.source.loops.nest import Body, Header, Loop, Nest, Path
+from cti.source.loops.nest import NO_HEADER, Body, Loop, Nest, Path
 from cti.source.loops.rows import Rows
 from cti.source.loops.scope import OutOfReachError, Scope
 from cti.source.loops.speculation import Shapes
 from cti.source.program import Program
 
 MAX_PAIRS = 600
-NO_HEADER = Header("", "", "", "", "")
 THREADS = re.compile(
     r"\bomp\s+(parallel|for|do|task|threadprivate)|thread_local\b|\b__thread\b", re.IGNORECASE
 )

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from cti.source import brackets, tree
 from cti.source import model as m
-from cti.source import tree
 from cti.source.loops.scope import written_name
-from cti.source.loops.written import DEFINE, Text, closing
+from cti.source.loops.written import DEFINE, Text
 from cti.source.program import Program
 
 KEYWORD = re.compile(r"\b(union|volatile|_Atomic|asm|__asm__)\b")
@@ -40,4 +40,6 @@ def is_in_reach(program: Program, texts: Iterable[Text]) -> bool:
 def _sharing_memory(code: str) -> Iterator[str]:
     yield from BIT_FIELD.findall(code)
     for union in UNION.finditer(code):
-        yield from re.findall(r"\w+", code[union.end() : closing(code, union.start(), "{")])
+        yield from re.findall(
+            r"\w+", code[union.end() : brackets.closing(code, union.start(), "{")]
+        )

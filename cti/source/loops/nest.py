@@ -124,6 +124,10 @@ class Header:
         return self if changed == self else dataclasses.replace(changed, written="")
 
 
+NO_HEADER = Header("", "", "", "", "")
+"""For a loop that is only reasoned about, and never printed."""
+
+
 @dataclass(frozen=True)
 class Directive:
     """OpenMP's word on a loop. `in order` keeps a compiler from vectorizing it."""

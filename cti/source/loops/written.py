@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from cti.codelet.files import File
+from cti.source import brackets, typed
 from cti.source import model as m
 from cti.source.c.text import COMMENT
 from cti.source.edits import ENCODING, Edit
@@ -14,7 +15,6 @@ TYPES = {
     "uint8": "unsigned char", "uint16": "unsigned short", "uint32": "unsigned",
     "uint64": "unsigned long", "float32": "float", "float64": "double",
 }  # fmt: skip
-BYTE_ORDER_MARK = "\xef\xbb\xbf"
 SPACE = " \t\r\n"
 """For `strip`, which otherwise takes the last byte of an "à" or an "Å" for a space."""
 SKIPPED = re.compile(COMMENT.pattern.decode(), re.DOTALL)
@@ -22,7 +22,6 @@ WORD = re.compile(r"(?<![\w.])(?<!->)[A-Za-z_]\w*")
 DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)((?:.*\\\r?\n)*.*)\n?", re.MULTILINE)
 DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(\([^)]*\))?((?:.*\\\r?\n)*.*)", re.MULTILINE)
 CALL = re.compile(r"((?:std\s*)?::\s*)?(\w+)\s*\(")
-BRACKETS = {"(": re.compile(r"[()]"), "[": re.compile(r"[\[\]]"), "{": re.compile(r"[{}]")}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -40,24 +39,14 @@ def blanked(code: str) -> str:
 
     A backslash that ends a comment stays, since it takes the next line along wherever it is put.
     """
-    if code.startswith(BYTE_ORDER_MARK):
-        code = code.replace(BYTE_ORDER_MARK, "   ", 1)
+    if code.startswith(typed.MARK):
+        code = code.replace(typed.MARK, "   ", 1)
     return SKIPPED.sub(_blank, code)
 
 
 def _blank(skipped: re.Match[str]) -> str:
     words = skipped[0].rstrip(SPACE).removesuffix("\\")
     return re.sub(r"[^\r\n]", " ", words) + skipped[0][len(words) :].replace("\t", " ")
-
-
-def closing(code: str, start: int, kind: str = "(") -> int:
-    """The offset of the bracket that closes the first pair from `start` on, or else the end."""
-    depth = 0
-    for bracket in BRACKETS[kind].finditer(code, start):
-        depth += 1 if bracket[0] == kind else -1
-        if not depth:
-            return bracket.start()
-    return len(code)
 
 
 def newline(text: str) -> str:
@@ -93,7 +82,7 @@ class Text:
         return [found.span() for found in SKIPPED.finditer(self.text)]
 
     def line_start(self, offset: int) -> int:
-        mark = len(BYTE_ORDER_MARK) if self.text.startswith(BYTE_ORDER_MARK) else 0
+        mark = len(typed.MARK) if self.text.startswith(typed.MARK) else 0
         return self.text.rfind("\n", 0, offset) + 1 or min(mark, offset)
 
     def lead(self, offset: int) -> str:
@@ -145,16 +134,11 @@ class Text:
         return self.code.startswith("#", self.following(start))
 
     def closing(self, start: int, kind: str = "(") -> int:
-        return closing(self.code, start, kind)
+        return brackets.closing(self.code, start, kind)
 
     def opening(self, closing: int) -> int:
         """The offset of the parenthesis that this one closes, or -1."""
-        depth = 0
-        for at in range(closing, -1, -1):
-            depth += (self.code[at] == ")") - (self.code[at] == "(")
-            if not depth:
-                return at
-        return -1
+        return brackets.opening(self.code, closing)
 
     def bare(self, span: m.Span) -> tuple[int, int]:
         """Its offsets without the parentheses around it."""

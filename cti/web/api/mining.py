@@ -13,7 +13,7 @@ from cti.web.api import schemas
 from cti.web.api.common import TOKEN_OR_NONE, answers
 from cti.workflows import reports, subject
 from cti.workflows.codelets import comparing
-from cti.workflows.hints import hinting, mining
+from cti.workflows.hints import advising, hinting, mining
 from cti.workflows.jobs import fleet
 from cti.workflows.reports import Json
 
@@ -56,7 +56,7 @@ def hints(request: HttpRequest, name: str, wishes: Query[Wishes]) -> Json:
     viewer = access.viewer(request)
     with subject.opened(codelets.find(viewer, name)) as about:
         device = fleet.usual_device(about, wishes.device)
-        options = hinting.Options(device, exact=wishes.exact, threads=wishes.threads)
+        options = advising.Options(device, exact=wishes.exact, threads=wishes.threads)
         return reports.hints(hinting.stored_hints(about, viewer, options))
 
 

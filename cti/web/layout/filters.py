@@ -13,7 +13,7 @@ from cti import units
 from cti.execution.backend import Device
 from cti.web import access
 from cti.web.plots import drawing
-from cti.workflows.hints.hinting import Hint
+from cti.workflows.hints.hint import Hint
 
 LANGUAGES = {"c": "C", "c++": "C++", "fortran": "Fortran", "opencl": "OpenCL", "cuda": "CUDA"}
 UNITS = {"flops_per_second": "flop/s", "bytes_per_second": "B/s", "bytes": "B"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cti.codelet.codelet import Codelet
 from cti.tuning import diffs
 from cti.web.layout import listings
-from cti.workflows.hints.hinting import Hint, Hints
+from cti.workflows.hints.hint import Hint, Hints
 
 HINTS_OPEN = 5
 UNTRIED_OPEN = 2

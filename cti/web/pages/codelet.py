@@ -14,6 +14,7 @@ from cti.execution.backend import Device
 from cti.plugin import profilers
 from cti.repository import browsing, codelets, jobs, models, programs, results, trials
 from cti.repository.variants import may_add
+from cti.tuning import diffs
 from cti.tuning.searching import DEFAULT_BUDGET
 from cti.web import access
 from cti.web.forms.variant import VariantForm
@@ -21,7 +22,8 @@ from cti.web.layout import characterization, device_cards, hint_cards, listings,
 from cti.web.layout.filters import feature_value
 from cti.web.pages.downloads import wants_threads
 from cti.workflows.codelets import exporting
-from cti.workflows.hints import hinting, recall, variants
+from cti.workflows.hints import advising, hinting, recall, variants
+from cti.workflows.hints.hint import Hints
 from cti.workflows.jobs import fleet
 from cti.workflows.profiles import profiling
 from cti.workflows.subject import Subject, opened
@@ -59,9 +61,9 @@ def _with_source(request: HttpRequest, subject: Subject) -> dict[str, object]:
     on, able = (device.key, fleet.devices(subject.codelet)) if device else ("", ())
     known = recall.known_to(viewer)
     is_deferred = len(known.names) > MOST_FOR_HINTS_AT_ONCE and "hints" not in request.GET
-    advice = hinting.Hints([], device)
+    advice = Hints([], device)
     if not is_deferred:
-        advice = hinting.stored_hints(subject, viewer, hinting.Options(device, threads=threads))
+        advice = hinting.stored_hints(subject, viewer, advising.Options(device, threads=threads))
     baselines = trials.of(row.revision).filter(trials.OF_THE_BASELINE, cold=False)
     here = baselines & trials.of(row.revision, advice.device)
     baseline = here.last() or baselines.last()
@@ -119,7 +121,7 @@ def _patch(subject: Subject, best: models.Trial) -> listings.Diff | None:
         patched = exporting.applied(subject, best)
     except UnavailableError:  # The winning recipe's plugin is gone.
         return None
-    return listings.diff(exporting.patch(subject.codelet, patched), listings.SHOWN_BYTES)
+    return listings.diff(diffs.whole(subject.codelet, patched), listings.SHOWN_BYTES)
 
 
 def _argument(codelet: Codelet, argument: Argument) -> tuple[Argument, str, int | None]:

@@ -12,6 +12,7 @@ from cti import cache
 from cti.codelet import folder
 from cti.errors import NotFoundError, UnavailableError
 from cti.repository import codelets, models
+from cti.tuning import diffs
 from cti.workflows import subject
 from cti.workflows.codelets import exporting
 from cti.workflows.jobs import fleet
@@ -38,7 +39,7 @@ def patch(row: models.Codelet, device: str = "", *, threads: bool, exact: bool =
             raise NotFoundError(str(error)) from None
     if best.trial is None:
         raise NotFoundError(f"No recipe has a confirmed gain for {row.name} on that device.")
-    diff = io.BytesIO(exporting.patch(about.codelet, best.codelet))
+    diff = io.BytesIO(diffs.whole(about.codelet, best.codelet))
     return Download(f"{row.name}.patch", diff, "text/plain; charset=utf-8")
 
 

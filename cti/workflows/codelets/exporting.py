@@ -18,7 +18,6 @@ from cti.execution.measurement import TrialError
 from cti.execution.oracle import Oracle
 from cti.plugin import devices
 from cti.repository import models, trials
-from cti.tuning import diffs
 from cti.workflows.experiment import Experiment, threaded_note
 from cti.workflows.subject import Subject
 
@@ -52,10 +51,6 @@ def winner(subject: Subject, device: str | Device | None, *, threads: bool) -> m
 
 def applied(subject: Subject, trial: models.Trial) -> Codelet:
     return subject.cookbook.recall(subject.codelet, trial.recipe).codelet
-
-
-def patch(before: Codelet, after: Codelet) -> bytes:
-    return diffs.whole(before, after)
 
 
 def check_target(target: Path) -> None:

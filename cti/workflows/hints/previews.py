@@ -6,7 +6,7 @@ from cti.errors import InputError
 from cti.repository import models
 from cti.tuning import diffs
 from cti.workflows.hints.borrowing import Borrowed
-from cti.workflows.hints.hinting import Hints
+from cti.workflows.hints.hint import Hints
 from cti.workflows.subject import Subject
 
 

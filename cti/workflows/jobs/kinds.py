@@ -15,7 +15,7 @@ from cti.repository.workers import Offer
 from cti.tuning.goals import Stop
 from cti.workflows import running, subject
 from cti.workflows.experiment import BaselineError, Experiment
-from cti.workflows.hints import hinting, mining, variants
+from cti.workflows.hints import advising, hinting, mining, variants
 from cti.workflows.jobs import spreading
 from cti.workflows.profiles import profiling
 from cti.workflows.progress import Progress
@@ -111,7 +111,7 @@ def _analyse(work: Work) -> str:
     assert found.trial is not None
     outcome = _ran(work, found.trial)
     work.say(*found.problems, *([found.verdict.verdict] if found.verdict else []))
-    options = hinting.Options(work.device, threads=work.threads)
+    options = advising.Options(work.device, threads=work.threads)
     ranked = hinting.stored_hints(work.subject, work.job.owner, options)
     top = enumerate(ranked.hints[:HINTS_LOGGED], start=1)
     work.say(*(f"Hint {n}: {hint.candidate.title}" for n, hint in top), *ranked.notes)
@@ -119,7 +119,7 @@ def _analyse(work: Work) -> str:
 
 
 def _try(work: Work) -> str:
-    key, options = work.job.options["recipe"], hinting.Options(work.device, threads=work.threads)
+    key, options = work.job.options["recipe"], advising.Options(work.device, threads=work.threads)
     return _outcome(work, hinting.try_recipe(work.subject, key, options, work.progress))
 
 
@@ -135,7 +135,7 @@ def _try_top(work: Work) -> str:
     # An earlier attempt's trials count, so that the job tries no more than it was asked to.
     earlier = work.job.trials.exclude(trials.OF_THE_BASELINE).count()
     count = max(work.job.options["count"] - earlier, 0)
-    options = hinting.Options(work.device, threads=work.threads)
+    options = advising.Options(work.device, threads=work.threads)
     ranked = hinting.hints(work.subject, work.job.owner, count, options, work.progress)
     work.say(*ranked.notes)
     return _verdict(ranked.hints[0].trial if ranked.hints else None)

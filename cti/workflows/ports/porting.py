@@ -1,5 +1,6 @@
 """Porting a codelet's parallel loops to ISPC or Vulkan: generate, check, tune, and write it out."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +9,12 @@ from cti import cache
 from cti.codelet.space import Space
 from cti.errors import UnavailableError
 from cti.execution import runner
-from cti.plugin import devices, discovery
+from cti.plugin import devices
 from cti.repository import models, trials
 from cti.tuning.goals import Goal
 from cti.tuning.plan import RECIPE
 from cti.tuning.recipe import Candidate, Recipe
-from cti.tuning.searching import FINALISTS, Searching, usual_strategy
+from cti.tuning.searching import FINALISTS
 from cti.workflows.codelets import exporting
 from cti.workflows.experiment import BaselineError, Experiment
 from cti.workflows.ports import port_folder
@@ -78,13 +79,12 @@ def _tuned(
 ) -> tuple[models.Trial, list[models.Trial]]:
     """Unlike `cti tune`, it confirms the best even if that is slower: a loss is evidence too."""
     space = Space.listing({**one.steps[0].choice, RECIPE: one.key} for one in recipes)
-    budget, goal = options.most_trials(space.size), Goal(options.objectives, {})
-    strategy = options.strategy or usual_strategy(options.stop, True, has_history=False)
-    with tuning.search_row(experiment, options, [strategy, budget, recipes[0].key]) as row:
+    options = dataclasses.replace(options, strategy=options.strategy or "exhaustive")
+    goal = Goal(options.objectives, {})
+    with tuning.search_row(experiment, options, [recipes[0].key]) as row:
         trying = Trying(experiment, row, progress)
-        searcher = discovery.searchers.named(strategy)
-        searching = Searching(
-            searcher, row.seed, goal, options.stop, budget, trying.evaluate, trying.prepare
+        searching, _ = options.searching(
+            space.size, goal, trying.evaluate, seed=row.seed, prepare=trying.prepare
         )
         trying.announce = lambda title: progress.working(*tuning.counting(searching, title))
         for trial in list(trying.found.values()):

@@ -26,7 +26,6 @@ from cti.program.workspace import copied
 from cti.repository import codelets, models, results
 from cti.tuning.goals import Goal
 from cti.tuning.results import spelled
-from cti.tuning.searching import Searching, usual_strategy
 from cti.workflows.programs.trying import Trying
 from cti.workflows.progress import SILENT, Progress
 from cti.workflows.searches import tuning
@@ -77,33 +76,31 @@ def tune(
                 progress.say(f'Reading {metric} from the line "{line}".')
             stored = Sourceless(name, request.lists, request.constraints, request.sizes)
             revision = codelets.store([stored], owner)[0][0].revision
-            budget, rules = options.most_trials(space.size), request.rules
-            course = [options.strategy, budget, knobs.digest, knobs.baseline, repr(rules)]
+            rules = request.rules
+            course = [knobs.digest, knobs.baseline, repr(rules)]
             course += [bench.check_digest, repr(request.variables)]
             with tuning.open_search(revision, device, options, course) as row:
                 trying = Trying(bench, knobs, goal, row, device, progress)
-                tuned, baseline = _search(trying, space, budget, options, owner)
+                tuned, baseline = _search(trying, space, options, owner)
             is_new = tuned.best is not None and tuned.best is not baseline
             changes = [*knobs.advice(tuned.best.parameters)] if tuned.best and is_new else []
             return Outcome(tuned, baseline, name, changes, _notes(bench, knobs, tuned))
 
 
 def _search(
-    trying: Trying, space: Space, budget: int, options: tuning.Options, owner: User
+    trying: Trying, space: Space, options: tuning.Options, owner: User
 ) -> tuple[tuning.Tuned, models.Trial]:
     row, progress = trying.row, trying.progress
     hidden = [] if options.seed is None else [row.device_id]
     history = results.history(owner, row.revision, hidden_own=hidden, hidden_search=row)
     history = [own for own in history if options.uses_history and trying.goal.ranked(own)]
-    strategy = options.strategy or usual_strategy(options.stop, budget >= space.size, False)
 
     def evaluate(values: Values) -> models.Trial:
         progress.working(*tuning.counting(searching, spelled(values)))
         return trying.evaluate(values)
 
-    searcher = discovery.searchers.named(strategy)
-    searching = Searching(
-        searcher, row.seed, trying.goal, options.stop, budget, evaluate, history=history
+    searching, strategy = options.searching(
+        space.size, trying.goal, evaluate, seed=row.seed, history=history
     )
     if resumed := len(trying.found):
         progress.say(f"Resuming an interrupted search after {resumed} trials.")

@@ -19,7 +19,7 @@ from cti.repository import codelets, models, results, trials
 from cti.repository.models.trials import IMPORTED
 from cti.tuning import parameters
 from cti.tuning.results import Result, Results
-from cti.workflows.searches import result_reading
+from cti.workflows.searches import result_reading, sizes
 
 SETS_PARAMETERS = re.compile(r"|Baseline|Set \w+=(?:(?!, ).|, \w+=)*")
 """The title of a trial that changed nothing else. Other tools' results have none."""
@@ -181,31 +181,28 @@ def _difference(given: Mapping[str, Value], lists: Mapping[str, object], codelet
 
 
 def _size_of(trial: models.Trial) -> str:
-    """Empty unless it came from a file that states one."""
-    return ",".join(map(str, json.loads(trial.provenance.get("size", "[]"))))
+    return str(trial.provenance.get("size", results.NO_SIZE))
 
 
 def _at_one_size(
     found: Sequence[models.Trial], wanted: str | None, *, may_mix: bool
 ) -> Sequence[models.Trial]:
-    stated = sorted({*map(_size_of, found)} - {""})
-    choices = f"Choose with --size among: {'; '.join(stated)}." if stated else "Leave it out."
-    if wanted is None:
-        if len(stated) > 1 and not may_mix:
-            raise InputError(
-                f"Its trials have several problem sizes, and a file has one. {choices}"
-            )
-        return found
-    if (wanted := wanted.replace(" ", "")) not in stated:
-        raise InputError(f'--size: no imported trial has the size "{wanted}". {choices}')
-    return [trial for trial in found if _size_of(trial) == wanted]
+    stated = sorted({*map(_size_of, found)} - {results.NO_SIZE})
+    if wanted is not None:
+        size = sizes.named(wanted, stated)
+        return [trial for trial in found if _size_of(trial) == size]
+    if len(stated) > 1 and not may_mix:
+        choices = sizes.choices(stated)
+        raise InputError(f"Its trials have several problem sizes, and a file has one. {choices}")
+    return found
 
 
 def _kernel_and_size(
     revision: models.Revision, found: Sequence[models.Trial]
 ) -> tuple[str, Sequence[int]]:
     """Kernel Tuner compares both with its own."""
-    first = next(filter(_size_of, found), found[0] if found else None)
+    sized = (trial for trial in found if _size_of(trial) != results.NO_SIZE)
+    first = next(sized, found[0] if found else None)
     provenance = first.provenance if first else {}
     entry = codelets.load(revision).manifest.entry if revision.has_source else revision.codelet.name
     return provenance.get("kernel") or entry, json.loads(provenance.get("size", "[]"))

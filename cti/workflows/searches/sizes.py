@@ -31,7 +31,7 @@ def choose(
     if wanted is None:
         chosen = {device: min(own, key=ranked.index) for device, own in stated.items()}
     else:
-        chosen = dict.fromkeys(stated, _named(wanted, ranked))
+        chosen = dict.fromkeys(stated, named(wanted, ranked))
     counted = Q()
     for device, own in stated.items():
         for size in own.keys() - {chosen[device]}:
@@ -42,7 +42,7 @@ def choose(
         parts = (f"{_shown(size)} on {', '.join(own)}" for size, own in used.items() if own)
         notes.append(
             f"Its imported results have several problem sizes. This takes {'; '.join(parts)}. "
-            f"{_choices(ranked)}"
+            f"{choices(ranked)}"
         )
     return OneSize(counted, notes, [str(d) for d, own in stated.items() if chosen[d] not in own])
 
@@ -60,15 +60,15 @@ def _stated(
     return found
 
 
-def _named(wanted: str, stated: Sequence[str]) -> str:
+def named(wanted: str, stated: Sequence[str]) -> str:
     for size in stated:
         if _shown(size) == wanted.replace(" ", ""):
             return size
-    advice = _choices(stated) if stated else "None states a size, so leave it out."
+    advice = choices(stated) if stated else "None states a size, so leave it out."
     raise InputError(f'--size: no imported result has the size "{wanted}". {advice}')
 
 
-def _choices(stated: Sequence[str]) -> str:
+def choices(stated: Sequence[str]) -> str:
     return f"Choose with --size among: {'; '.join(map(_shown, stated))}."
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from cti.source.fortran import lines
 from cti.source.loops.fortran import spelling
-from cti.source.loops.written import BYTE_ORDER_MARK
+from cti.source.typed import MARK
 
 FIELD = 6
 """The columns of fixed form's label and continuation mark."""
@@ -86,7 +86,7 @@ def _rows(text: str, form: Form) -> Iterator[tuple[Entry, bool]]:
         typed = found[0].rstrip(" \t\r\n")
         start = found.start() + len(typed) - len(typed.lstrip(" \t"))
         blank = Entry("blank", start, found.start() + len(typed), number, rows=(typed,))
-        row = typed.removeprefix(BYTE_ORDER_MARK)
+        row = typed.removeprefix(MARK)
         if form.is_fixed:
             row = re.sub(r"^[cC*]", "!", lines.untabbed(row))
         is_marked = form.is_fixed and bool(re.match(r" {5}[^ 0]", row))

@@ -12,6 +12,7 @@ from cti.source.loops.fortran import layout, spelling
 from cti.source.loops.fortran.layout import Entry
 from cti.source.loops.scope import OutOfReachError, written_name
 from cti.source.loops.screening import TOO_LONG, is_too_long
+from cti.source.typed import MARK
 
 IN_A_PROCEDURE = {
     r"\bgo *to *[\d(]|^if\b.*\) *\d+ *, *\d+ *, *\d+$": "a jump",
@@ -45,7 +46,7 @@ class Files:
 
     @classmethod
     def of(cls, contents: Collection[str], code: Sequence[Entry]) -> "Files":
-        whole = "\n".join(text.removeprefix(written.BYTE_ORDER_MARK) for text in contents).lower()
+        whole = "\n".join(text.removeprefix(MARK) for text in contents).lower()
         statements = "\n".join(entry.code for entry in code)
         return cls(
             spelling.names(whole),

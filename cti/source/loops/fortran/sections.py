@@ -7,9 +7,8 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from cti.source import build
+from cti.source import brackets, build
 from cti.source import model as m
-from cti.source.loops import written
 from cti.source.loops.fortran import spelling
 
 ELEMENTAL = re.compile(r"abs|sqrt|exp|log|log10|a?(sin|cos|tan)h?|min|max|merge|sign|real|dble")
@@ -49,7 +48,7 @@ class Sections:
         """For a scalar statement with one `sum` or `dot_product` in it."""
         if len(calls := list(SUM.finditer(code))) != 1:
             raise NotPlainError
-        start, end = calls[0].start(), written.closing(code, calls[0].start())
+        start, end = calls[0].start(), brackets.closing(code, calls[0].start())
         given = spelling.arguments(code[calls[0].end() : end])
         if len(given) != 1 + (calls[0][1] != "sum") or "=" in "".join(given):
             raise NotPlainError

@@ -25,7 +25,7 @@ from cti.program.commands import Commands
 from cti.program.units import language_of
 from cti.tuning.recipe import Candidate
 from cti.workflows.experiment import Experiment
-from cti.workflows.hints import hinting, mining
+from cti.workflows.hints import advising, mining
 from cti.workflows.profiles import profiling
 from cti.workflows.programs import extracting
 from cti.workflows.progress import Progress
@@ -114,8 +114,8 @@ class Finder:
         self.progress.working(f"Profiling {subject.name}")
         profiling.ensure_profiled(subject, None)
         mining.profile_the_rest(self.owner, self.progress, only_tried=True)
-        adviser = hinting.Adviser(
-            subject, self.owner, hinting.Options(exact=self.wishes.exact, ports=False)
+        adviser = advising.Adviser(
+            subject, self.owner, advising.Options(exact=self.wishes.exact, ports=False)
         )
         offered = [c for c in adviser.ranking() if c.codelet.compiler == subject.codelet.compiler]
         settings = extracting.settings_for(spot.seconds)

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cti.extraction.results import HotSpot
-from cti.program import running, typed
+from cti.program import running
 from cti.program.workspace import Workspace
+from cti.source import typed
 from cti.source.edits import ENCODING
 from cti.tuning.recipe import Candidate, Recipe
 from cti.tuning.technique import Advice

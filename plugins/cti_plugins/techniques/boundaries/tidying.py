@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from cti.source import brackets, tree
 from cti.source import model as m
-from cti.source import tree
 from cti.source.edits import ENCODING
 from cti.source.loops import written
 from cti.source.loops.scope import written_name
@@ -61,7 +61,7 @@ def _declared(text: Text, name: str, kind: str, is_own: bool) -> list[layout.Rep
     assign = re.compile(rf"{name}\s*=[^=;][^;]*;").match(code, uses[0]) if uses else None
     if not assign or not text.is_in_block(assign.start()):
         return []
-    end = assign.end() + written.closing("{" + code[assign.end() :], 0, "{") - 1
+    end = assign.end() + brackets.closing("{" + code[assign.end() :], 0, "{") - 1
     changed = rf"\b{name}\W*?(\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=)|(\+\+|--)[\s(]*{name}\b"
     again = [f for f in re.finditer(changed, code[assign.end() :]) if "]" not in f[0]]
     if again or not all(assign.end() <= use < end for use in uses[1:]):

@@ -40,7 +40,7 @@ def is_postfix(code: str) -> bool:
 def bare(code: str) -> str:
     """Without parentheses around the whole."""
     while code.startswith("(") and "," not in code:
-        if written.closing(written.blanked(code), 0) != len(code) - 1:
+        if brackets.closing(written.blanked(code), 0) != len(code) - 1:
             break
         code = code[1:-1].strip()
     return code

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from cti.source.loops import dependences, nest, written
 from cti.source.loops.dependences import Dependence, Touch
-from cti.source.loops.finding import NO_HEADER
-from cti.source.loops.nest import Access, Block, Header, Item, Loop, Path, Step
+from cti.source.loops.nest import NO_HEADER, Access, Block, Header, Item, Loop, Path, Step
 from cti_plugins.techniques.editing import spelling
 from cti_plugins.techniques.loops import costs, fission, strips, substitution
 from cti_plugins.techniques.loops.work import Work, lines

@@ -6,16 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cti.slicer import counting
 from cti.slicer.lowering import jumps
-from cti.source import build, tree
+from cti.source import build, counting, tree
 from cti.source import model as m
 from cti.source.loops import dependences, nest, reductions
 from cti.source.loops.building import counter_range
-from cti.source.loops.finding import NO_HEADER
 from cti.source.loops.indexing import WIDE, Indexing
 from cti.source.loops.language import Source
-from cti.source.loops.nest import Access, Item, Loop, Path
+from cti.source.loops.nest import NO_HEADER, Access, Item, Loop, Path
 from cti.source.loops.rows import Rows
 from cti.source.loops.scope import OutOfReachError, Scope, written_name
 from cti.source.loops.statements import Statements

@@ -10,7 +10,7 @@ from pathlib import Path
 import jinja2
 
 from cti.source import model as m
-from cti.source import tree
+from cti.source import tree, typed
 from cti.source.edits import Edit
 from cti.source.loops.scope import written_name
 from cti_plugins.techniques.port import spelling
@@ -26,7 +26,6 @@ from cti_plugins.techniques.port.regions import (
 
 FOLDER = "port"
 PRAGMAS_BEFORE = re.compile(r"(?:^[ \t]*#[ \t]*pragma\b(?:.*\\\r?\n)*.*\n\s*)+\Z", re.MULTILINE)
-BYTE_ORDER_MARK = "\xef\xbb\xbf"
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ class Outline:
 
     def inclusion(self, file: str) -> Edit:
         text = self._chosen.texts[file].text
-        at = len(BYTE_ORDER_MARK) * text.startswith(BYTE_ORDER_MARK)
+        at = typed.start_of(text)
         ending = "\r\n" if "\r\n" in text else "\n"
         return Edit(file, at, at, f'#include "{FOLDER}/calls.h"{ending}')
 

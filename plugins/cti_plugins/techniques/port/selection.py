@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from cti.plugin.api import Codelet, Site
 from cti.source import build, reading, tree
 from cti.source import model as m
-from cti.source.loops import aliasing, c_text, finding, nest, sizes
+from cti.source.loops import aliasing, c_text, nest, sizes
 from cti.source.loops.building import Groups, as_written, counter_range
 from cti.source.loops.c_text import CText
 from cti.source.loops.indexing import Indexing
-from cti.source.loops.nest import Loop, Path
+from cti.source.loops.nest import NO_HEADER, Loop, Path
 from cti.source.loops.scope import OutOfReachError, Scope
 from cti_plugins.techniques.port import closures, independence
 from cti_plugins.techniques.port.independence import Independent
@@ -28,7 +28,7 @@ from cti_plugins.techniques.port.regions import (
 
 FEWEST_TRIPS = 8
 """A shorter loop fills no gang. It is taken only if it runs once, and holds none that is better."""
-UNKNOWN_LOOP = Loop("pass__", "", finding.NO_HEADER, (), (), 1)
+UNKNOWN_LOOP = Loop("pass__", "", NO_HEADER, (), (), 1)
 OTHER_OPENMP = re.compile(r"#\s*pragma\s+omp\s+(?!parallel\s+for|simd|declare).*")
 SHARES_A_LOOP = re.compile(r"omp\s+parallel")
 OTHER_DIRECTIVE = re.compile(r"^[ \t]*#(?!\s*pragma)|_Pragma", re.MULTILINE)
@@ -245,7 +245,7 @@ class _Search:
             tuple(b for b in bounds if self.scope.changed.isdisjoint(b.atoms - around))
             for bounds in counter_range(empty, step, Indexing(self.scope, (empty,)))
         )
-        return Loop(loop.variable.name, "", finding.NO_HEADER, lows, highs, step or 1)
+        return Loop(loop.variable.name, "", NO_HEADER, lows, highs, step or 1)
 
     def _trips(self, path: Path) -> list[float]:
         return nest.trips(path, self.scope.use.values)

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
-from cti.slicer import counting
 from cti.slicer.printing.expressions import ATOM, PREFIX, Expressions
 from cti.slicer.printing.expressions import Text as Spelled
-from cti.source import build
+from cti.source import build, counting
 from cti.source import model as m
 from cti.source.loops.scope import written_name
 from cti.source.loops.written import SKIPPED, TYPES, Text

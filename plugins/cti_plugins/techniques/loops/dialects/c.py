@@ -4,11 +4,12 @@ import dataclasses
 import re
 from collections.abc import Mapping
 
+from cti.source import typed
 from cti.source.edits import Edit
 from cti.source.loops import nest, written
 from cti.source.loops.nest import Block, Body, Header, Nest, Step
 from cti.source.loops.scope import written_name
-from cti.source.loops.written import BYTE_ORDER_MARK, Text
+from cti.source.loops.written import Text
 from cti_plugins.techniques.editing import spelling
 from cti_plugins.techniques.loops.dialects import c_printing
 from cti_plugins.techniques.outcomes import RefusedError
@@ -93,6 +94,4 @@ def _length(header: Header) -> str:
 def _after_heading(text: Text) -> int:
     """Past a byte-order mark, and any `#define _GNU_SOURCE`."""
     heading = re.match(r"(\s*#\s*define\s+_\w+_SOURCE.*\n)+", text.code)
-    return (
-        heading.end() if heading else len(BYTE_ORDER_MARK) * text.text.startswith(BYTE_ORDER_MARK)
-    )
+    return heading.end() if heading else typed.start_of(text.text)
