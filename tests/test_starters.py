@@ -11,7 +11,7 @@ from cti.execution import runner
 from cti.execution.bench import Settings
 from cti.plugin import devices, discovery, profilers
 from cti.tuning.recipe import Cookbook
-from tests.driver import EXAMPLES, ROOT, sample
+from tests.driver import EXAMPLES, ROOT, needs_program, sample
 from tests.parsing import forked_parser  # noqa: F401
 
 STARTERS = {path.parent.name: path.parent for path in sorted(ROOT.glob("codelets/*/codelet.toml"))}
@@ -77,3 +77,11 @@ def test_a_strided_reduction_is_near_other_strided_kernels(cti_with_starters):
     assert [one["distance"] for one in similar] == sorted(one["distance"] for one in similar)
     assert "strided" in similar[0]["reason"]
     assert "column-sum" not in [one["name"] for one in similar]
+
+
+@needs_program("clang")
+def test_a_gain_on_an_absent_device_is_named_and_can_be_taken(cti_with_starters):
+    cti = cti_with_starters
+    assert "-ffast-math" in cti.json("patch", "droplet-density", "--device", "family 26")["patch"]
+    here = cti.json("patch", "droplet-density")
+    assert here["patch"] or "--device" in here["notes"][0]

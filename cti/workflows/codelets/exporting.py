@@ -3,10 +3,13 @@
 import contextlib
 import gzip
 import os
+import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from django.db.models import Q
 
 from cti import cache
 from cti.codelet import folder
@@ -17,7 +20,7 @@ from cti.execution.inputs import Inputs
 from cti.execution.measurement import TrialError
 from cti.execution.oracle import Oracle
 from cti.plugin import devices
-from cti.repository import models, trials
+from cti.repository import device_names, models, trials
 from cti.workflows.experiment import Experiment, threaded_note
 from cti.workflows.subject import Subject
 
@@ -37,10 +40,12 @@ def best(
     exact: bool = False,
     threads: bool = False,
 ) -> Best:
-    """The best confirmed recipe on a device that is here or, if none is, on any."""
+    """The best confirmed recipe on a device that is here or is named; if none is here, on any."""
     gains = _gains(subject, device, exact)
     trial = _allowed(gains, threads)
     notes = [threaded_note(gains[0])] if gains and gains[0] != trial else []
+    if not gains:
+        notes = _elsewhere(subject, exact, threads)
     return Best(applied(subject, trial) if trial else subject.codelet, trial, notes)
 
 
@@ -107,15 +112,33 @@ def replacing(target: Path) -> Iterator[Path]:
 
 def _gains(subject: Subject, device: str | Device | None, exact: bool) -> list[models.Trial]:
     try:
-        chosen = devices.choose(subject.codelet, device)
+        found = trials.of(subject.revision, devices.choose(subject.codelet, device))
     except UnavailableError:
-        chosen = None
-    found = trials.of(subject.revision, chosen)
+        found = trials.of(subject.revision).filter(_on_recorded(subject, device))
+    except InputError:
+        if not (recorded := _on_recorded(subject, device)):
+            raise
+        found = trials.of(subject.revision).filter(recorded)
     # Speedups with flushed caches answer another question, so they count only on their own.
     return [
         trial
         for cold in (False, True)
         for trial in trials.gains(found, cold=cold, exact=exact, threads=True)
+    ]
+
+
+def _on_recorded(subject: Subject, device: str | Device | None) -> Q:
+    """Empty unless it names devices that the codelet has trials on."""
+    known = list(models.Device.objects.filter(trial__revision=subject.revision).distinct())
+    named = device_names.readings(known, device) if isinstance(device, str) else ()
+    return next((Q(device__in=matches) for matches in named if matches), Q())
+
+
+def _elsewhere(subject: Subject, exact: bool, threads: bool) -> list[str]:
+    return [
+        f"On {gain.device.name}, a recipe measured {gain.comparison}. "
+        f"--device {shlex.quote(gain.device.name)} takes that one."
+        for gain in trials.gains(trials.of(subject.revision), exact=exact, threads=threads)[:1]
     ]
 
 
