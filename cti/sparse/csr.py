@@ -5,7 +5,7 @@ from typing import Any
 
 from cti.errors import TooLargeError
 
-MOST = 2_000_000_000
+MAX_COUNT = 2_000_000_000
 """Rows, columns or entries. The kernels count in 32 bits, and need some room above."""
 
 Array = Any
@@ -27,7 +27,7 @@ class Csr:
 
 def require_within_limit(label: str, rows: int, columns: int, entries: int) -> None:
     for count, noun in ((rows, "rows"), (columns, "columns"), (entries, "stored entries")):
-        if count > MOST:
+        if count > MAX_COUNT:
             raise TooLargeError(
-                f"{label} has {count:,} {noun}, and the limit is {MOST:,}. Split it into blocks."
+                f"{label} has {count:,} {noun}, and the limit is {MAX_COUNT:,}. Split it into blocks."
             )

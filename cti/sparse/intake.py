@@ -112,7 +112,7 @@ def _copy(matrix: Any, machine: Machine, dtype: np.dtype[Any]) -> Csr:
     if not (is_whole and 0 <= count <= min(indices.size, matrix.data.size)):
         raise InputError("The matrix is damaged: its indptr does not fit it. Build it again.")
     for wide in (part for part in (starts, indices) if part.itemsize > 4 and part.size):
-        if not 0 <= int(wide.min()) <= int(wide.max()) <= csr.MOST:
+        if not 0 <= int(wide.min()) <= int(wide.max()) <= csr.MAX_COUNT:
             raise InputError("The matrix is damaged: an index is outside it. Build it again.")
     parts = (starts, np.int32), (indices[:count], np.int32), (matrix.data[:count], dtype)
     return Csr(tuple(matrix.shape), *(machine.copy_of(*part) for part in parts))
