@@ -7,6 +7,7 @@ import hypothesis
 import pytest
 from filelock import FileLock
 
+from cti.errors import UnavailableError
 from tests import services
 from tests.driver import THOROUGH, Cti, require_runtime
 
@@ -39,6 +40,7 @@ ON_ANY_DATABASE = (
 LONG_FOLDERS = ("tests/web/", "tests/extraction/", "tests/cli/")
 SHORT_FOLDERS = ("tests/source/", "tests/mining/", "tests/codelet/")
 """By how long their files take. The short ones come last, so that all workers end together."""
+ABSENT = [name for name in ("g++", "gfortran", "clang", "cmake", "patch") if not shutil.which(name)]
 for name in ("CTI_DATABASE_URL", "CTI_BROKER_URL", "CTI_URL", "CTI_TOKEN"):
     os.environ.pop(name, None)
 
@@ -94,6 +96,18 @@ def pytest_collection_modifyitems(config, items):
         return rank, item.path, is_on_postgresql(item)
 
     items[:] = sorted(filter(is_wanted, items), key=place)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """One case among many may be in C++. It skips where it first needs a tool that is not here."""
+    try:
+        return (yield)
+    except (UnavailableError, FileNotFoundError) as error:
+        for name in ABSENT:
+            if f'"{name}" is not on the PATH' in str(error) or str(error).endswith(f": '{name}'"):
+                pytest.skip(f"{name} is not installed")
+        raise
 
 
 @pytest.fixture(scope="session", autouse=True)
