@@ -29,5 +29,6 @@ def require_within_limit(label: str, rows: int, columns: int, entries: int) -> N
     for count, noun in ((rows, "rows"), (columns, "columns"), (entries, "stored entries")):
         if count > MAX_COUNT:
             raise TooLargeError(
-                f"{label} has {count:,} {noun}, and the limit is {MAX_COUNT:,}. Split it into blocks."
+                f"{label} has {count:,} {noun}, and the limit is {MAX_COUNT:,}. "
+                "Split it into blocks."
             )
