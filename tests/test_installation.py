@@ -61,6 +61,12 @@ def test_a_missing_extra_gives_a_command_that_needs_no_checkout(extra):
     assert words[words.index("install") + 1 :] == PROJECT["optional-dependencies"][extra]
 
 
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, as Debian 12 has it, matches those wrongly. Use an atomic group."""
+    sources = (p for f in ("cti", "plugins") for p in files_in(f) if p.suffix == ".py")
+    assert not [p for p in sources if re.search(r"[^\\]\)[*+?]\+", p.read_text())]
+
+
 def test_the_version_is_the_projects(cti):
     assert cti("--version").stdout == f"cti {PROJECT['version']}\n"
 

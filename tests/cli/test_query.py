@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.driver import needs_program
 from tests.web.client import codelet, serving
 
 FORMULA = "=1+1 <script>alert(1)</script>"
@@ -102,11 +103,9 @@ def test_clusters_by_chosen_features_say_what_helped(cti, codelets, tmp_path):
         assert all(0 < helped["codelets"] <= one["improved"] for helped in one["techniques"])
 
 
-@pytest.mark.parametrize("is_overview", [True, False])
+@pytest.mark.parametrize("is_overview", [True, pytest.param(False, marks=needs_program("clang"))])
 def test_a_report_stands_alone(cti, codelets, tmp_path, is_overview):
-    in_c = (row for row in codelets.values() if row["language"] == "c" and row["best_recipe"])
-    for_gcc = (row for row in in_c if not re.search("clang|Polly", row["best_recipe"]))
-    best = max(for_gcc, key=lambda row: row["best_speedup"])
+    best = max(codelets.values(), key=lambda row: row["best_speedup"] or 0)
     cti("report", *([] if is_overview else [best["name"], "odd"]), "-o", tmp_path / "r.html")
     text = (tmp_path / "r.html").read_text()
     assert not re.search(r"<script|<link|\b(src|href)=|url\(|@import", text)

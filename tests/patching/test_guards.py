@@ -65,6 +65,7 @@ def test_guards_bring_no_warnings(kernels):
     assert not kernels.warnings
     for compiler in filter(shutil.which, ("gcc", "clang")):
         require_clean(kernels.text, compiler, "-xc", "-std=c99")
+    for compiler in filter(shutil.which, ("g++", "clang++")):
         require_clean(kernels.text.replace("restrict", ""), compiler, "-xc++", "-std=c++11")
 
 

@@ -57,9 +57,10 @@ def test_drafting_gathers_no_header_from_outside(member, secret, tmp_path):
     (source := tmp_path / "climbing.c").write_text(f'#include "{"../" * 20}{secret}"\n{SCALE}')
     answer = member.post("/api/v1/drafts", upload=source, size="n=100")
     assert "secret.h" in answer.body
-    assert list(member.get("/api/v1/codelets/climbing/parcel").json["parcel"]["files"]) == [
-        source.name
-    ]
+    assert SECRET not in answer.body
+    if "error" not in answer.json:  # Landlock shows that the file exists, and the draft is refused.
+        parcel = member.get("/api/v1/codelets/climbing/parcel").json["parcel"]
+        assert list(parcel["files"]) == [source.name]
 
 
 def test_a_t1_file_cannot_name_a_kernel_on_the_server(member, tmp_path):

@@ -17,7 +17,7 @@ Wanted = Mapping[str, tuple[str, ...]]
 
 HEADING = "# Flags for the sources where the program spends its time."
 LANGUAGES = {"c": "C", "c++": "CXX", "fortran": "Fortran"}
-WORD = re.compile(r"""(?:[^\s"'\\]+|\\ |"[^"\n]*"|'[^'\n]*'|\S)++""", re.ASCII)
+WORD = re.compile(r"""(?>(?:[^\s"'\\]+|\\ |"[^"\n]*"|'[^'\n]*'|\S)+)""", re.ASCII)
 
 
 class Tree:

@@ -17,7 +17,7 @@ from cti_plugins.profilers.counters.vocabulary import known, ratio
 
 ADVICE = "Get it from maqao.org. The machine-code profiler does a like job without it."
 SECTION = re.compile(r"^Section [\d.]+: Binary (?:\(.*\) )?loop #(\d+)", re.M)
-PLACE = re.compile(r"The loop is defined in:?\s++(?:- )?(?:[^\n/:]*+/)*+([^\n/:]++:[\d,-]*\d)")
+PLACE = re.compile(r"The loop is defined in:?\s++(?:- )?(?>(?:[^\n/:]*+/)*)([^\n/:]++:[\d,-]*\d)")
 CYCLES = (
     r"each iteration of the binary loop takes ([\d.]+)",
     r"Overall L1: *([\d.]+)",

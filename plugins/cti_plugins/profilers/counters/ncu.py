@@ -42,7 +42,7 @@ UNIT = re.compile(r"([numKMGT]?)(?:s|second|byte|cycle|[Hh]z)(?:/([num]?)(?:s|se
 LAUNCH = re.compile(r"^ *\S.*, (?:Context \d+, Stream \d+|Invocations (\d{1,12}))", re.M)
 # A summary has a minimum and a maximum before the average.
 ROW = re.compile(
-    r"(?m)^ ++(\S++(?: \S++)*+)  ++(?:([^\d\s]\S*+) ++)?(?:\d\S*+ ++)*(\d[\d.,'\xa0\u202f]*+) *$"
+    r"(?m)^ ++(\S++(?>(?: \S++)*))  ++(?:([^\d\s]\S*+) ++)?(?:\d\S*+ ++)*(\d[\d.,'\xa0\u202f]*+) *$"
 )
 CSV_HEADER = re.compile(r'^"?ID"?,"?Process ID"?,.*Kernel Name', re.M)
 

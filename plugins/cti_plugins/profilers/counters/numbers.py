@@ -4,7 +4,7 @@ import re
 
 LARGEST = 1e30
 """No tool counts that far, and within it sums, products and ratios stay finite."""
-GROUPED = r"\d++(?:[.,'’ \u00a0\u202f]\d++)*+"  # noqa: RUF001
+GROUPED = r"\d++(?>(?:[.,'’ \u00a0\u202f]\d++)*)"  # noqa: RUF001
 
 
 def number(text: str) -> float | None:

@@ -24,7 +24,7 @@ ALIASES = {"cpu-cycles": "cycles", "branch-instructions": "branches", "faults": 
 
 HEADING = re.compile(r"Performance counter stats for|^#\s+time\s.*counts\s+unit\s+events", re.M)
 MISSING = "<not (?:supported|counted)>"
-STAMP, PLACE = r"\d++[.,]\d{9}", r"[SN]\d++(?:-[A-Z]++\d++)*+"
+STAMP, PLACE = r"\d++[.,]\d{9}", r"[SN]\d++(?>(?:-[A-Z]++\d++)*)"
 PLAIN = re.compile(
     rf"^ *+(?P<when>(?:{STAMP} ++)?(?:CPU\d++ ++|{PLACE} ++\d++ ++)?)"
     rf"(?P<count>{MISSING}|{GROUPED})"
