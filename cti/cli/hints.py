@@ -3,15 +3,12 @@
 import dataclasses
 import functools
 import shlex
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from cti.cli import console, hint_views, options
 from cti.workflows.exchange import remotes
-
-if TYPE_CHECKING:
-    pass
 
 
 def hints(

@@ -81,6 +81,8 @@ class Kernel:
     growths: tuple[Growth, ...] = ()
     is_aliased: bool = False
     """Whether some launch gives it one array under two names."""
+    inner_pointers: frozenset[str] = frozenset()
+    """The parameters that some launch may point into the middle of an array."""
 
     @property
     def name(self) -> str:

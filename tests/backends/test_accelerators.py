@@ -157,7 +157,7 @@ def test_configurations_that_differ_only_in_their_launch_share_a_build(tmp_path,
 def compile_cuda(path):
     """Needs no GPU."""
     pytest.importorskip("cupy")
-    from cti_plugins.backends import cuda_compiling
+    from cti_plugins.backends.cuda import compiling as cuda_compiling
 
     program = accelerator.lay_out(folder.read(path), cuda_backend.UNIT)
     return cuda_compiling.compile_kernel(program, "sm_80")

@@ -70,7 +70,8 @@ def test_the_build_is_recorded_and_links_the_shared_runtime(built):
 @pytest.mark.parametrize(("entry", "variables"), [("push", ["pull"]), ("totals", []), (BLUR, [])])
 def test_a_kernel_without_the_hosts_code_compiles_with_nvrtc(built, tmp_path, entry, variables):
     pytest.importorskip("cupy")
-    from cti_plugins.backends import accelerator, cuda, cuda_compiling
+    from cti_plugins.backends import accelerator, cuda
+    from cti_plugins.backends.cuda import compiling as cuda_compiling
 
     copy, _, sources = built
     ((lean, *_),) = sources.codes(entry).values()

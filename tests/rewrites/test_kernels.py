@@ -203,7 +203,7 @@ def test_nvrtc_compiles_the_rewrites(tmp_path, case):
         pytest.importorskip("cupy_backends.cuda.libs.nvrtc").getVersion()
     except RuntimeError:
         pytest.skip("NVRTC is not installed.")
-    from cti_plugins.backends import cuda_compiling
+    from cti_plugins.backends.cuda import compiling as cuda_compiling
 
     _, launch, body = CASES[case]
     changed = rewrites(codelet_of(tmp_path, "cuda", body, launch))[-1].codelet

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.slicer.writing import EACH, GRID, slice_body
+from cti.slicer.slicing import slice_class
+from tests.slicer.writing import EACH, GRID, slice_body, write_class
 
 AT = "const int at = y * w + x; "
 
@@ -28,3 +29,19 @@ def test_rows_that_read_the_same_elements_go_to_one_thread(tmp_path, body, is_st
 def test_a_loop_waits_for_the_code_before_it_if_it_may_see_that(tmp_path, before, term, waits):
     slice_body(tmp_path, f"{before} {EACH} m_x += {term};", "vulkan")
     assert (".at_once()" not in (tmp_path / "output/sample_generated.cpp").read_text()) == waits
+
+
+@pytest.mark.parametrize(
+    ("launch", "is_indexed"),
+    [
+        ("kernel1D_Step(n, w, in, a);", True),
+        ("kernel1D_Step(n, w, in + 1, a);", False),
+        ("++in; kernel1D_Step(n, w, in, a);", False),
+    ],
+)
+def test_a_pointer_into_an_array_gets_no_index_that_may_be_negative(tmp_path, launch, is_indexed):
+    """lavapipe follows such an index, and NVIDIA's driver does not."""
+    path = write_class(tmp_path, f"{EACH} a[i] = in[i - w];")
+    path.write_text(path.read_text().replace("kernel1D_Step(n, w, in, a);", launch))
+    slice_class(path, "vulkan", tmp_path / "output")
+    assert ("in_.at[i - w]" in (tmp_path / "output/kernels/Step.comp").read_text()) == is_indexed

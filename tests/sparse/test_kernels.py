@@ -98,7 +98,8 @@ def test_a_format_that_padding_would_blow_up_is_ruled_out(device):
 
 @pytest.mark.skipif(not importlib.util.find_spec("cupy"), reason="CuPy is not installed")
 def test_the_cuda_kernels_compile_without_a_gpu():
-    from cti_plugins.backends import accelerator, cuda, cuda_compiling
+    from cti_plugins.backends import accelerator, cuda
+    from cti_plugins.backends.cuda import compiling as cuda_compiling
 
     random, machine = np.random.default_rng(0), Cpu(threads=200_000)
     codelets = [

@@ -1,10 +1,14 @@
 """Following a pointer whose target is known when the kernel is translated."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cti.slicer.refusal import refusal
+from cti.slicer.text import Texts
 from cti.source import build
 from cti.source import model as m
+from cti.source.classes.description import Control, Kernel, Operand
 
 
 @dataclass(frozen=True)
@@ -47,3 +51,25 @@ def _plus(first: m.Expression, second: m.Expression) -> m.Expression:
 def stray(span: m.Span) -> Exception:
     reason = "a pointer to a local variable can only be indexed or passed on"
     return refusal(span, f"{reason}. Keep an index into the variable instead")
+
+
+def inner_pointers(kernel: Kernel, controls: Sequence[Control], texts: Texts) -> frozenset[str]:
+    return frozenset(
+        parameter.name
+        for control in controls
+        for launch in control.launches
+        if launch.key == kernel.key
+        for parameter, operand in zip(kernel.parameters, launch.operands, strict=False)
+        if parameter.kind == "pointer" and not _is_a_start(operand, control, texts)
+    )
+
+
+def _is_a_start(operand: Operand, control: Control, texts: Texts) -> bool:
+    """A vector's data, or a sized parameter that the control function only hands on and indexes."""
+    if re.fullmatch(r"[\w.]+\.data\(\)", operand.text):
+        return True
+    if operand.text not in (one.name for one in control.parameters if one.size):
+        return False
+    name = rf"\b{re.escape(operand.text)}\b"
+    moves = rf"{name}\s*(\+\+|--|[-+]?=(?!=))|(\+\+|--|&)\s*{name}(?!\s*\[)|swap\s*\([^;]*{name}"
+    return not re.search(moves, texts.of(control.body))

@@ -9,7 +9,7 @@ from cti.slicer import kernels
 from cti.slicer.checking import independence
 from cti.slicer.checking.touches import Tracer
 from cti.slicer.kernels import Growth, Kernel, Stage
-from cti.slicer.lowering import constants, estimates, loops, staging, tidying
+from cti.slicer.lowering import addresses, constants, estimates, loops, staging, tidying
 from cti.slicer.lowering.combining import Combiner
 from cti.slicer.lowering.effects import Effects
 from cti.slicer.lowering.placing import Placer
@@ -228,6 +228,7 @@ class _Draft:
             preparations,
             growths,
             self._is_aliased,
+            addresses.inner_pointers(self._kernel, self._source.controls, self._texts),
         )
 
 

@@ -1,6 +1,5 @@
 """A loop's body as a function, so that a GPU's thread can run several iterations side by side."""
 
-import dataclasses
 from dataclasses import dataclass
 
 from cti.slicer.lowering import effects
@@ -17,8 +16,8 @@ LIGHT = 400
 class Iteration:
     function: m.Function
     call: m.Call
-    stored_to: m.Expression | None = None
-    """Where a stencil's result goes. Its batches are rows of a column, and not parts of a row."""
+    is_stencil: bool
+    """Whether its batches are rows of a column, and not parts of a row."""
 
 
 def outlined(loops: list[m.For], name: str, known: Effects) -> Iteration | None:
@@ -26,22 +25,16 @@ def outlined(loops: list[m.For], name: str, known: Effects) -> Iteration | None:
     reached = list(known.reached(loops[-1].body))
     if not 0 < len(reached) < LIGHT or any(isinstance(n, m.For | m.While) for n in reached):
         return None
-    if loops[1:] and (stencil := stencils.in_rows(loops[-2], known)):
-        before, store = stencil
-        body = (*before, m.Return(store.value, span=store.span))
-        return dataclasses.replace(_outlined(body, name, store.type), stored_to=store.target)
-    return _outlined(tree.transform(loops[-1].body, _leaving), name, m.VOID)
-
-
-def _outlined(body: m.Body, name: str, returns: m.Type) -> Iteration:
+    stencil = stencils.in_rows(loops[-2], known) if loops[1:] else None
+    body = stencil or tree.transform(loops[-1].body, _leaving)
     own = {declare.variable.name for declare in tree.find(body, m.Declare)}
     used = dict.fromkeys(tree.find(body, m.Name))
     outer = [one for one in used if not one.is_global and one.name not in own]
     given = tuple(one for one in outer if effects.reads_first(body, one))
     private = (m.Declare(m.Variable(one.name, one.type)) for one in outer if one not in given)
     parameters = tuple(m.Variable(one.name, one.type) for one in given)
-    function = m.Function(name, parameters, returns, (*private, *body))
-    return Iteration(function, m.Call(name, given, returns))
+    function = m.Function(name, parameters, m.VOID, (*private, *body))
+    return Iteration(function, m.Call(name, given, m.VOID), is_stencil=bool(stencil))
 
 
 def _leaving(node: m.Node) -> m.Node:

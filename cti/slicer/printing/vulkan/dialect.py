@@ -46,6 +46,8 @@ class Glsl(Printer):
         super().__init__(code, layouts, texts)
         self.read_only: set[m.Expression] = set()
         """The arguments whose pointers have a type that says so."""
+        self.starts: set[m.Expression] = set()
+        """The arguments that point at an array's first element."""
         self.pointers: dict[m.Type, None] = {}
         """The targets of the pointer types that have been named so far."""
 
@@ -109,12 +111,17 @@ class Glsl(Printer):
         if not isinstance(place, m.Element) or not isinstance(place.array.type, m.Pointer):
             return super().place(place)
         pointer, (first, *rest) = place.array, place.indices
-        if (build.whole(first) or 0) < 0:
+        if self._may_be_negative(pointer, first):  # NVIDIA's driver would read a zero there.
             pointer, first = m.Address(build.element(pointer, first), pointer.type), build.ZERO
         start = super().name(pointer) if isinstance(pointer, m.Name) else self.text(pointer)
         return Text(
             f"{start.within(ATOM)}.at" + "".join(f"[{self.index(i)}]" for i in (first, *rest))
         )
+
+    def _may_be_negative(self, pointer: m.Expression, index: m.Expression) -> bool:
+        if (constant := build.whole(index)) is not None:
+            return constant < 0
+        return pointer not in self.starts
 
     def index(self, index: m.Expression) -> str:
         return (

@@ -56,6 +56,7 @@ class Shader:
             one.name for one in kernel.arguments if not one.is_written and not kernel.is_aliased
         )
         glsl.read_only = {name for name in unwritten if isinstance(name.type, m.Pointer)}
+        glsl.starts = {a.name for a in kernel.arguments if a.host not in kernel.inner_pointers}
         parts = [
             sum(layouts.size_bytes(a.name.type) + 8 for a in s.accumulators) for s in kernel.stages
         ]
@@ -116,7 +117,7 @@ class Shader:
         if iteration:
             start = build.whole(stage.loops[-1].start)
             idle = ALIGNMENT - 1 if start is None else start % ALIGNMENT
-            calls.append(f"batched{'_in_rows' if iteration.stored_to else ''}({idle or ''})")
+            calls.append(f"batched{'_in_rows' if iteration.is_stencil else ''}({idle or ''})")
         if stage.accumulators:
             calls.append("reducing()")
         if place and self._is_independent(self.kernel.stages[place - 1], stage):
@@ -146,8 +147,8 @@ class Shader:
         yield from glsl.statements(tuple(before), following=loop)
         with glsl.scopes.inner():
             head = self._head(loop)
-            if iteration and iteration.stored_to and depth == 2:
-                lines = self._stencil(loop, head, iteration.stored_to, iteration.call)
+            if iteration and iteration.is_stencil and depth == 2:
+                lines = self._stencil(loop, head, iteration.call)
             elif iteration and depth == 1:
                 lines = [f"CTI_FOR_BATCHED({head}, {glsl(iteration.call)})"]
             else:
@@ -155,11 +156,11 @@ class Shader:
                 lines = [f"CTI_FOR({'xyz'[depth - 1]}, {head}) {{", *nested(inner), "}"]
         yield from glsl.commented(loop.span, lines)
 
-    def _stencil(self, rows: m.For, head: str, place: m.Expression, call: m.Call) -> list[str]:
+    def _stencil(self, rows: m.For, head: str, call: m.Call) -> list[str]:
         glsl, (columns,) = self.glsl, rows.body
         assert isinstance(columns, m.For)
         opening = f"CTI_FOR_COLUMNS({self._head(columns)}) {{"
-        inner = f"CTI_FOR_ROWS({head}, {glsl.type(call.type)}, {glsl(place)}, {glsl(call)})"
+        inner = f"CTI_FOR_ROWS({head}, {glsl(call)})"
         return list(glsl.commented(columns.span, [opening, *indented([inner]), "}"]))
 
     def _head(self, loop: m.For) -> str:

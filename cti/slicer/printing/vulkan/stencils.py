@@ -28,8 +28,8 @@ class _Index:
     column: Polynomial
 
 
-def in_rows(rows: m.For, known: Effects) -> tuple[m.Body, m.Assign] | None:
-    """If it is a stencil, the body of the loop inside it, and apart the store that ends that."""
+def in_rows(rows: m.For, known: Effects) -> m.Body | None:
+    """If it is a stencil, the body of the loop inside it."""
     match rows.body:
         case (m.For(body=(*_, m.Assign() as last)) as columns,) if _is_plain(rows, columns, last):
             indices = _Indices(rows.variable, columns.body, known)
@@ -41,9 +41,7 @@ def in_rows(rows: m.For, known: Effects) -> tuple[m.Body, m.Assign] | None:
             shifts[element.array, index.stride, index.column].add(index.shift)
     if not indices.of(last.target) or all(len(found) == 1 for found in shifts.values()):
         return None
-    *before, store = tree.transform(columns.body, indices.respelled)
-    assert isinstance(store, m.Assign)
-    return tuple(before), store
+    return tree.transform(columns.body, indices.respelled)
 
 
 def _is_plain(rows: m.For, columns: m.For, last: m.Assign) -> bool:

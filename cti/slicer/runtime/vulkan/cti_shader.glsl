@@ -53,9 +53,9 @@ layout(constant_id = 7) const uint CTI_NULL_HIGH = 0;
         const T I = cti_first + T(cti_item * SPACING); \
         STATEMENT; \
     }
-#define CTI_BATCH(T, I, START, STOP, SPACING, WHOLE_BATCH, ITERATION) \
+#define CTI_BATCH(T, I, START, STOP, SPACING, ITERATION) \
     if (cti_first >= (START) && CTI_WITHIN(cti_first + T((ITEMS - 1) * SPACING), START, STOP)) { \
-        WHOLE_BATCH \
+        [[unroll]] CTI_EACH_ITEM(T, I, SPACING, ITERATION) \
     } else { \
         CTI_EACH_ITEM(T, I, SPACING, if (CTI_WITHIN(I, START, STOP)) ITERATION) \
     }
@@ -67,24 +67,19 @@ layout(constant_id = 7) const uint CTI_NULL_HIGH = 0;
                        T(gl_WorkGroupID.x * gl_WorkGroupSize.x * ITEMS + gl_LocalInvocationID.x); \
          CTI_WITHIN(cti_first, CTI_ALIGNED(T, START), STOP); \
          cti_first += T(gl_NumWorkGroups.x * gl_WorkGroupSize.x * ITEMS)) { \
-        CTI_BATCH(T, I, START, STOP, gl_WorkGroupSize.x, \
-                  [[unroll]] CTI_EACH_ITEM(T, I, gl_WorkGroupSize.x, ITERATION), ITERATION) \
+        CTI_BATCH(T, I, START, STOP, gl_WorkGroupSize.x, ITERATION) \
     }
 
-// A stencil's loops, the inner one first. A thread does `PLACE = VALUE` for ITEMS rows of a column.
-// It stores last, so that what several of those rows read is loaded once.
+// A stencil's loops, the inner one first. A thread takes ITEMS rows of a column, so that what
+// several of them read is loaded once.
 #define CTI_FOR_COLUMNS(T, I, START, STOP) \
     CTI_FOR(x, T, I, CTI_ALIGNED(T, START), STOP) if (I >= (START))
-#define CTI_FOR_ROWS(T, I, START, STOP, TYPE, PLACE, VALUE) \
+#define CTI_FOR_ROWS(T, I, START, STOP, ITERATION) \
     if (T(START) < (STOP)) \
     for (T cti_first = (START) + T(gl_GlobalInvocationID.y * ITEMS); \
          CTI_WITHIN(cti_first, START, STOP); \
          cti_first += T(gl_NumWorkGroups.y * gl_WorkGroupSize.y * ITEMS)) { \
-        CTI_BATCH(T, I, START, STOP, 1, \
-                  TYPE cti_values[ITEMS]; \
-                  [[unroll]] CTI_EACH_ITEM(T, I, 1, cti_values[cti_item] = VALUE) \
-                  [[unroll]] CTI_EACH_ITEM(T, I, 1, PLACE = cti_values[cti_item]), \
-                  PLACE = VALUE) \
+        CTI_BATCH(T, I, START, STOP, 1, ITERATION) \
     }
 
 // The atomic updates that Vulkan lacks try until no other thread has come between.

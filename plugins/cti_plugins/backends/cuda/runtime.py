@@ -18,9 +18,9 @@ from cti.codelet.schedule import Launch
 from cti.execution.backend import Device
 from cti.execution.in_place import Call
 from cti.execution.measurement import Status, TrialError
-from cti_plugins.backends import cuda_compiling
 from cti_plugins.backends.accelerator import child
 from cti_plugins.backends.accelerator.launching import Loaded, Octets
+from cti_plugins.backends.cuda import compiling as cuda_compiling
 
 DELAY_CYCLES = 300_000
 REFUSALS = ("INVALID_VALUE", "OUT_OF_RESOURCES", "OUT_OF_MEMORY")

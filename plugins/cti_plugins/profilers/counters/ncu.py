@@ -145,7 +145,8 @@ def _features(rows: Sequence[Row]) -> Iterator[tuple[str, float]]:
         if (name := FEATURE_OF.get(label)) is None or (value := number(written)) is None:
             continue
         if name.endswith(("_share", "_occupancy")):
-            yield name, 1 - value / 100 if "_miss_" in name else value / 100
+            # A hit rate can pass 100%, as its counts come from different passes.
+            yield name, max(1 - value / 100, 0) if "_miss_" in name else value / 100
         elif scaled := UNIT.fullmatch(unit):
             yield name, value * PREFIXES[scaled[1]] / PREFIXES[scaled[2] or ""]
         elif name == "registers_per_thread":
