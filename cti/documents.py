@@ -12,7 +12,9 @@ from cti import compression, decoding
 from cti.errors import InputError
 
 MOST_BYTES, CHUNK_BYTES = 1 << 30, 4 << 20
-SUFFIXES = (".json", ".json.gz")
+SUFFIXES = (".json", ".json.gz", ".json.bz2", ".json.xz")
+JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*[{[][^\0]")
+"""In UTF-8 or Latin-1."""
 INDENT = re.compile(rb"\n[ \t]+")
 SAMPLES = ("times", "runtimes")
 
@@ -29,20 +31,24 @@ def stem(path: Path) -> str:
 
 
 def text_of(path: Path) -> str:
-    """Without the lines' indentation, which is half of some files."""
-    chunks, size = [], 0
+    """JSON loses its indentation, which is half of some files. A table's tabs are cells."""
+    chunks: list[bytes] = []
+    size = 0
     try:
         with path.open("rb") as file:
             stream = compression.unpacked(file)
             while chunk := stream.read(CHUNK_BYTES):
                 if (size := size + len(chunk)) > MOST_BYTES:
                     raise InputError(f"{path}: it holds over {MOST_BYTES >> 30} GiB. Split it.")
-                chunks.append(INDENT.sub(b"\n", chunk))
+                is_json = JSON_START.match(chunks[0] if chunks else chunk)
+                chunks.append(INDENT.sub(b"\n", chunk) if is_json else chunk)
     except compression.DAMAGE as damage:
         raise InputError(f"{path}: cannot read it: {compression.reason(damage)}.") from None
     content = b"".join(chunks)
     del chunks
-    return decoding.text(content)
+    encoding = json.detect_encoding(content)
+    is_wide = not encoding.startswith("utf-8")
+    return content.decode(encoding, "replace") if is_wide else decoding.text(content)
 
 
 def parse(text: str, path: Path) -> tuple[dict[str, Any], bool]:

@@ -3,7 +3,7 @@
 import contextlib
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from cti.numerals import COMMA, POINT
@@ -13,6 +13,7 @@ SEPARATORS = (";", "\t", "|", ",", " ")
 """The comma comes late, since beside one of the earlier ones it is part of a number."""
 BLANKS = "".join(SEPARATORS) + '"\r\n\x1a\N{NO-BREAK SPACE}'
 MAX_TITLE_LINES = 100
+WORD = re.compile(r'"[^"]*"|[^\s"]+')
 DECLARATION = re.compile(r'"?sep=([^"])', re.IGNORECASE)
 
 
@@ -23,10 +24,10 @@ def filled_lines(text: Iterable[str]) -> Iterator[tuple[int, str]]:
             yield number, line.rstrip("\r\n\x1a")
 
 
-def separators(first_line: str) -> Sequence[str]:
-    """The one that a line such as `sep=;` declares, or else all that it could be."""
+def declared_separator(first_line: str) -> str | None:
+    """By a line such as `sep=;`."""
     declared = DECLARATION.match(first_line)
-    return [declared[1]] if declared else SEPARATORS
+    return declared[1] if declared else None
 
 
 def usual_mark(line: str) -> str:
@@ -37,7 +38,7 @@ def usual_mark(line: str) -> str:
 def cells(line: str, separator: str) -> list[str]:
     """Without their quotes. With a space as the separator, any run of blanks is one."""
     if separator == " ":
-        return line.replace('"', " ").split()
+        return [word.strip('"') for word in WORD.findall(line)] if '"' in line else line.split()
     if '"' in line:
         with contextlib.suppress(csv.Error):  # A cell of megabytes, which is no number anyway.
             return next(csv.reader([line], delimiter=separator, skipinitialspace=True))

@@ -1,5 +1,7 @@
 import contextlib
 import io
+import itertools
+from random import Random
 
 import numpy as np
 import pytest
@@ -77,12 +79,80 @@ def numbers(content, dtype, shape):
         (b"12 345,678;1", "f8", (2,), [12345.678, 1]),
         (b"1,234;2", "f8", (2,), [1.234, 2]),
         (b"j\n1.0e+00\n9007199254740993\n", "i8", (2,), [1, 2**53 + 1]),
+        (b"i v\n0 125.5\n1 300.5", "f8", (2,), [125.5, 300.5]),
+        (b'r0 "1 637,5" 2', "f8", (2,), [1637.5, 2]),
+        (b"i\tv\n1\t2,5\n2\t3,75", "f8", (2,), [2.5, 3.75]),
+        (b",0\n0,5\n1,7\n2,9", "i4", (3,), [5, 7, 9]),
+        (b"x\n1\n2,5\n3,5", "f8", (3,), [1, 2.5, 3.5]),
+        (b"name,x\nRun 1,5\nRun 2,7", "f8", (2,), [5, 7]),
+        (b"sep=;\n1 125.5\n2 300.5", "f8", (2,), [1125.5, 2300.5]),
+        (b"1,5 200,5\n2,5 300,5", "f8", (2, 2), [1.5, 200.5, 2.5, 300.5]),
         (b"TRUE,false,1", "?", (3,), [True, False, True]),
         (b" (1+2j), (3-0.5j)", "c8", (2,), [1 + 2j, 3 - 0.5j]),
     ],
 )
 def test_the_shape_and_the_other_numbers_tell_what_a_comma_is(content, dtype, shape, values):
     assert numbers(content, dtype, shape) == values
+
+
+@pytest.mark.parametrize(
+    ("content", "shape", "words"),
+    [
+        (b"t;v\n10;2,5\n20;3,75\n30;4,25", (3,), "3 rows of 2 .* one column, from line 2"),
+        (b"t\tv\n10\t2,5\n20\t3,75", (2,), "2 rows of 2"),
+        (b";x\n0;2,5\n2;3,75", (2,), "2 rows of 2"),
+        (b"1;a;2,5\n2;b;3,5", (2,), "no row of numbers"),
+        (b"10,250.5\n20,300.5", (2,), 'from line 1 on. If each line is one number, put "sep=;"'),
+        (b"100,200,300\n400,500,600", (2,), "2 rows of 3"),
+        (b"1.5, 2.5\n3.5, 4.5", (2,), "Keep one column, from line 1 on.$"),
+        (b"i v\n1 125.5\n2 300.5", (2,), "Keep one column, from line 2 on. .*sep=;"),
+        (b"x\nn/a\n2\n3", (3,), "If line 2, 'n/a', is data"),
+        (b"x\n1 234,5\n2 345,5", (2,), "sep=;"),
+        (b"Time, s\n1,5\n2,7", (2,), "2 rows of 2"),
+        (b"a 1,5\nb 2,5", (2,), "line 1: .* is ambiguous"),
+        (b"1,2,3\n4,5", (2,), "line 2: .* where line 1 has 3"),
+        (b"a,b,c\n1,2,\n,5,6", (2, 2), "line 3: .* another column than line 2"),
+    ],
+)
+def test_a_table_is_not_bent_to_fit_the_shape(content, shape, words):
+    with pytest.raises(data_files.DataError, match=words):
+        numbers(content, "f8", shape)
+
+
+def saved(table, random):
+    """As some program in some country would save it."""
+    separator = random.choice([",", ", ", ";", "\t", " ", "|"])
+    mark, gap = random.choice([(".", ""), (".", ""), (",", ""), (".", ","), (",", "."), (",", " ")])
+    decimals = random.choice([1, 2, 4]) if table.dtype.kind == "f" else 0
+    punctuation = str.maketrans({".": mark, ",": gap if decimals else ""})
+    rows = [[f"{value:,.{decimals}f}".translate(punctuation) for value in row] for row in table]
+    side = random.choice(["", "", "names", "numbers"])
+    if side:
+        rows = [[f"r{n}" if side == "names" else str(n), *row] for n, row in enumerate(rows)]
+    if side == "numbers" or random.random() < 0.5:
+        rows.insert(0, [*"abcde"[: len(rows[0])]])
+    quotes_all, margin = random.random() < 0.2, [""] * random.choice([0, 0, 1])
+
+    def quoted(cell):
+        return f'"{cell}"' if quotes_all or separator[0] in cell else cell
+
+    lines = [separator.join([*margin, *map(quoted, row), *margin]) for row in rows]
+    title = random.choice([[], [], ["Run 7"], ["Results; second try", ""]])
+    text = random.choice(["\n", "\r\n", "\r"]).join([*title, *lines])
+    return text.encode(random.choice(["utf-8", "utf-8-sig", "utf-16"]))
+
+
+def test_a_saved_table_gives_its_own_values_or_a_message():
+    random, read = Random(1), 0
+    for _ in range(1000):
+        rows, columns, most = random.randint(1, 4), random.randint(1, 4), random.choice([9, 9999])
+        table = np.reshape([random.randint(-most, most) for _ in range(rows * columns)], (rows, -1))
+        table = table / 2 if random.random() < 0.7 else table
+        content = saved(table, random)
+        with contextlib.suppress(data_files.DataError):
+            assert numbers(content, table.dtype, table.shape) == [*table.flat], content
+            read += 1
+    assert read > 850
 
 
 @pytest.mark.parametrize("cell", ["1.5", "300", "-1", "nan", "1e999999999"])
@@ -104,6 +174,17 @@ def test_damage_gives_the_whole_array_or_a_message(name, place, length, noise, d
     with contextlib.suppress(data_files.DataError):
         stream = data_files.read(name, File.of(content), np.dtype(dtype), (2, 3))
         assert sum(map(len, stream.chunks)) == 6
+
+
+@pytest.mark.parametrize("name", ["plain.csv", "spreadsheet.csv", "pandas.csv", "labelled.csv"])
+def test_damage_to_one_row_leaves_the_others_values(name):
+    *above, last = FORMS[name].splitlines(keepends=True)
+    for place, noise in itertools.product(range(len(last)), ["", *'1 \t\n.,;"x']):
+        damaged = b"".join(above) + last[:place] + noise.encode() + last[place + 1 :]
+        with contextlib.suppress(data_files.DataError):
+            found = numbers(damaged, "f8", (2, 3))
+            assert found[:3] == [*TABLE[0]], damaged
+            assert (found[3:] != TABLE[1]).sum() <= 2, damaged
 
 
 @pytest.mark.parametrize(

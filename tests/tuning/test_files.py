@@ -341,3 +341,55 @@ def test_a_file_of_results_holds_one_problem_size(cti, tmp_path):
         [8, 32],
         pytest.approx(4),
     )
+
+
+def times_in(tmp_path, text, encoding="utf-8"):
+    (path := tmp_path / "r.csv").write_text(text, encoding)
+    groups = result_reading.by_device(path, None)
+    return [(r.parameters, r.seconds) for found, _ in groups for r in found.results]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "utf-16-le"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\tA\tDEVICE\tseconds\tregs\n\t1\t2\t0.5\t32\n\t3\t4\t0.25\t40\n",
+        "A,DEVICE,seconds\n1,2,0.5\n\ufeffA,DEVICE,seconds\n3,4,0.25",
+        "Run time\nA;DEVICE;Status;Time (ms)\n1;2;ok;500\n3;4;ok;250\n",
+        '{"tune_params_keys": ["A", "DEVICE"], "cache": {'
+        '\n "1": {"A": 1, "DEVICE": 2, "time": 500},'
+        '\n "2": {"A": 3, "DEVICE": 4, "time": 250}}}',
+    ],
+)
+def test_results_keep_their_columns_however_they_are_saved(tmp_path, text, encoding):
+    wanted = [({"A": 1, "DEVICE": 2}, 0.5), ({"A": 3, "DEVICE": 4}, 0.25)]
+    assert times_in(tmp_path, text, encoding) == wanted
+
+
+def test_a_failure_among_words_is_no_header(tmp_path):
+    found = times_in(tmp_path, "A,time (ms)\nx,500\nz,RuntimeFailedConfig\nq,250\n")
+    assert found == [({"A": "x"}, 0.5), ({"A": "z"}, None), ({"A": "q"}, 0.25)]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("A,B,seconds\nx,y,1\nz,w,runtime_error\nq,r,2\n", "line 3: the status 'runtime_error'"),
+        ("A,B,seconds\n1,2,1\nB,A,seconds\n3,4,1\n", "line 3: it is a header unlike"),
+        ("A,B,seconds\n1,2,1\n3,4\n", "line 3: it ends before its time"),
+        ("A,B,seconds\n1,2,1\n3,4,", "line 3: the file seems cut off"),
+        ("A,seconds,regs\n1,0.25,32\n3,0.", "line 3: the file seems cut off"),
+        ("A,A,seconds\n1,2,1\n", 'two columns are named "A"'),
+        ("A,time\n1,2\n", "has no unit"),
+    ],
+)
+def test_a_doubtful_table_of_results_is_refused(tmp_path, text, words):
+    with pytest.raises(InputError, match=words):
+        times_in(tmp_path, text)
+
+
+def test_a_problem_needs_its_global_size_only_where_it_is_used(tmp_path):
+    problem = edited(PROBLEM, ["KernelSpecification", "GlobalSize"], None)
+    assert [*map(list, read_problem(tmp_path, problem)[0].launch()[:2])] == [[256], [16]]
+    with pytest.raises(InputError, match=r"GlobalSize\.X: the key is missing"):
+        read_problem(tmp_path, edited(problem, ["KernelSpecification", "GridDivX"], None))

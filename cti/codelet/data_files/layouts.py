@@ -1,12 +1,55 @@
-"""The ways in which a table's first lines can be read. The manifest's shape then picks one."""
+"""Where a table's numbers stand, as its first lines show.
 
+The lines alone decide the separator. The shape settles three doubts, and no others: whether
+1,5 is one number or two, and whether 0, 1, 2 along the top or down the side are data.
+"""
+
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cti import numerals, spreadsheets
 from cti.codelet.data_files.cells import is_number
 
 CELLS_LOOKED_AT = 50
+QUOTED = re.compile(r'"[^"]*"')
+LOOSE_COMMA = re.compile(r",\s|\s,")
+"""One that is no part of a number."""
+
+
+class LayoutError(ValueError):
+    """Takes the line's place among the first, and the rest of a sentence that starts with it."""
+
+
+@dataclass(frozen=True)
+class Row:
+    separator: str
+    margin: int
+    """The empty cells before the others."""
+    cells: list[str]
+
+    @classmethod
+    def of(cls, line: str, separator: str) -> "Row":
+        cells = spreadsheets.cells(_unwrapped(line), separator)
+        while cells and not cells[-1].strip():
+            cells.pop()
+        margin = next((place for place, cell in enumerate(cells) if cell.strip()), 0)
+        return cls(separator, margin, cells[margin:])
+
+    @property
+    def labels(self) -> int:
+        return 0 if self.cells and is_number(self.cells[0]) else 1
+
+    @property
+    def has_numbers(self) -> bool:
+        """And nothing else, but for a label."""
+        filled = [cell for cell in self.cells[self.labels : CELLS_LOOKED_AT] if cell.strip()]
+        return bool(filled) and all(map(is_number, filled))
+
+    @property
+    def form(self) -> tuple[str, int, int]:
+        return self.separator, self.labels, len(self.cells)
 
 
 @dataclass(frozen=True)
@@ -14,68 +57,121 @@ class Layout:
     separator: str
     titles: int
     """The lines above the numbers, with the header."""
+    margin: int
     labels: int
     """1 if the first column names or counts the rows, and else 0."""
     columns: int
 
-    def values(self, line: str) -> list[str]:
-        return _cells(line, self.separator)[self.labels :]
 
-    def numbers_in(self, head: Sequence[str]) -> int:
-        rows = (_cells(line, self.separator) for line in head[self.titles :])
-        return self.columns * sum(_form(row[self.labels :]) == (0, self.columns) for row in rows)
+def of(head: Sequence[str], count: int) -> Iterator[Layout]:
+    """`head` is the first of the file's `count` lines that are not empty."""
+    declared = spreadsheets.declared_separator(head[0])
+    rows = [Row.of(line, declared or _separator(line)) for line in head]
+    if (usual := _usual(rows)) is None:
+        return
+    start = next(place for place, row in enumerate(rows) if _is_data(row, usual))
+    header = QUOTED.sub("name", head[start - 1]) if start else ""
+    if usual.separator == "," and not declared:
+        if "," not in header and all(map(_is_one_number, head[start:])):
+            yield Layout(";", start, margin=0, labels=0, columns=1)
+        is_comma_sure = "," in header and not LOOSE_COMMA.search(header)
+        if not is_comma_sure and _is_name_and_number(head[start]):
+            raise LayoutError(
+                start,
+                "is ambiguous: its comma could belong to the number, or end a name. Write numbers "
+                'without commas, or put "sep=," in a first line.',
+            )
+    if head[start + 1 :] and _states_size(
+        rows[start], count - start - 1, len(usual.cells) - usual.labels
+    ):
+        start += 1
 
-
-def of(head: Sequence[str]) -> Iterator[Layout]:
-    """The plainest come first. `head` is the first lines that are not empty."""
-    for separator in spreadsheets.separators(head[0]):
-        rows = [_cells(line, separator) for line in head]
-        for titles, row in enumerate(rows):
-            if (form := _form(row)) is None:
-                continue
-            labels, columns = form
-            if not _splits_the_header(head[: titles + 1], separator):
-                yield Layout(separator, titles, labels, columns)
-            if titles and columns > 1 and _counts([row[0] for row in rows[titles:]]):
-                yield Layout(separator, titles, 1, columns - 1)
-            below = rows[titles + 1 :]
-            if not below or (_form(below[0]) == form and not _is_numbered_header(row, below)):
-                break
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    """Without the empty columns around the table."""
-    cells = spreadsheets.cells(line.strip(f"{separator} "), separator)
-    if len(cells) == 1 and '"' in line:  # A spreadsheet took the whole row for one cell.
-        return cells[0].split(separator)
-    while len(cells) > 1 and not cells[-1].strip():
-        cells.pop()
-    return cells
-
-
-def _form(row: Sequence[str]) -> tuple[int, int] | None:
-    """How many labels and numbers it has. None if it is no row of numbers."""
-    labels = 0 if row and is_number(row[0]) else 1
-    numbers = row[labels:CELLS_LOOKED_AT]
-    return (labels, len(row) - labels) if numbers and all(map(is_number, numbers)) else None
+    rows = [Row.of(line, usual.separator) for line in head]
+    first = rows[start]
+    columns = max(len(first.cells) - first.labels, 1)
+    yield (plain := Layout(usual.separator, start, first.margin, first.labels, columns))
+    if _counts_columns(first) and any(map(_has_decimals, rows[start + 1 :])):
+        yield replace(plain, titles=start + 1)
+    side = [row.cells[0] for row in rows[start:] if row.cells]
+    is_counted = len(side) > 1 and _counts(side, starts=(0, 1))
+    if start and columns > 1 and is_counted and _heads(head[start - 1], head[start:], first):
+        yield replace(plain, labels=1, columns=columns - 1)
 
 
-def _counts(cells: Sequence[str]) -> bool:
-    """As 0, 1, 2 or 1, 2, 3 do."""
-    return len(cells) > 1 and any(
+def _unwrapped(line: str) -> str:
+    """A spreadsheet may have taken the whole row for one cell."""
+    return line[1:-1] if QUOTED.fullmatch(line) and not is_number(line[1:-1]) else line
+
+
+def _separator(line: str) -> str:
+    """Beside a semicolon, a bar or a tab, commas and spaces belong to the cells."""
+    bare = QUOTED.sub("0", _unwrapped(line)).strip()
+    if found := next((separator for separator in ";|" if separator in bare), None):
+        return found
+    words = Row.of(bare, " ")
+    are_words = len(words.cells) > 1 and words.has_numbers and not LOOSE_COMMA.search(bare)
+    if "\t" in bare.replace(",\t", ""):
+        cells = Row.of(bare, "\t")
+        return " " if are_words and not cells.has_numbers and not words.labels else "\t"
+    return " " if are_words and not _is_name_and_number(bare) else ","
+
+
+def _is_name_and_number(line: str) -> bool:
+    """As "Run 1,5" is, with either separator."""
+    words = line.split()
+    if len(words) != 2 or '"' in line or LOOSE_COMMA.search(line):
+        return False
+    return "," in words[1] and is_number(words[1]) and not any(map(is_number, words[0].split(",")))
+
+
+def _usual(rows: Sequence[Row]) -> Row | None:
+    """One of the form that holds most numbers. A title such as "Run 7" looks like a row too."""
+    numeric = [row for row in reversed(rows) if row.has_numbers]
+    forms = Counter(row.form for row in numeric)
+    return max(numeric, key=lambda r: forms[r.form] * (len(r.cells) - r.labels), default=None)
+
+
+def _is_data(row: Row, usual: Row) -> bool:
+    """Neither a title nor a header, such as pandas's ",0,1,2"."""
+    if row.form == usual.form and row.margin == usual.margin:
+        return row.has_numbers
+    is_corner_empty = row.margin == usual.margin + 1 and len(row.cells) == len(usual.cells) - 1
+    return row.has_numbers and not row.labels and not (is_corner_empty and _counts_columns(row))
+
+
+def _is_one_number(line: str) -> bool:
+    """As 1,5 may be. In 10,250.5 and 100,200,300 the commas part cells."""
+    line = line.strip()
+    return is_number(line) and line.count(",") <= 1 and not {".", " "} & set(line)
+
+
+def _states_size(row: Row, rows: int, columns: int) -> bool:
+    """As the first line does that many programs write."""
+    sizes = ([rows], [rows * columns], [rows, columns], [columns, rows])
+    cells = [cell.strip() for cell in row.cells]
+    return len(cells) != columns and any(cells == [*map(str, size)] for size in sizes)
+
+
+def _counts(cells: Sequence[str], starts: Sequence[int]) -> bool:
+    return any(
         all(cell.strip() == str(number) for number, cell in enumerate(cells, start))
-        for start in (0, 1)
+        for start in starts
     )
 
 
-def _is_numbered_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """pandas names columns 0, 1, 2. Above whole numbers, those could be data too."""
-    has_decimals = any(mark in cell for mark in numerals.MARKS for cell in below[0])
-    return row[0].strip() == "0" and _counts(row) and has_decimals
+def _counts_columns(row: Row) -> bool:
+    """pandas names them 0, 1, 2. A lone 0 is a name only beside an empty corner."""
+    return row.margin + len(row.cells) > 1 and _counts(row.cells, starts=(0,))
 
 
-def _splits_the_header(lines: Sequence[str], separator: str) -> bool:
-    """Under "i,x", the line "1,5" is two numbers, and not one with a decimal comma."""
-    if len(lines) < 2 or separator in lines[-1] or separator == ",":
-        return False
-    return all(len(spreadsheets.cells(line, ",")) == 2 for line in lines[-2:])
+def _has_decimals(row: Row) -> bool:
+    return any(mark in cell for mark in numerals.MARKS for cell in row.cells)
+
+
+def _heads(header: str, lines: Sequence[str], row: Row) -> bool:
+    """Whether it names the row's columns, as "i,x" does and "Time, s" may not. R omits one."""
+    names = Row.of(header, row.separator)
+    unnamed = row.margin + len(row.cells) - names.margin - len(names.cells)
+    if all(map(is_number, lines)):  # They may be one column, such as 1,5 or 1 250.5.
+        return unnamed == 0 and row.separator == "," and not LOOSE_COMMA.search(header)
+    return unnamed in (0, 1)

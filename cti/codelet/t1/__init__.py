@@ -17,7 +17,7 @@ from cti.codelet.sourceless import Sourceless
 from cti.codelet.space import NONE_ALLOWED, Space
 from cti.codelet.t1 import values
 from cti.codelet.t1.arguments import Arguments, inside
-from cti.codelet.t1.schema import Kernel, Parameter, Problem, ProblemError, at
+from cti.codelet.t1.schema import Extents, Kernel, Parameter, Problem, ProblemError, at
 from cti.codelet.t1.values import Lists
 from cti.errors import InputError
 
@@ -156,7 +156,9 @@ def _work_items(kernel: Kernel, axis: str, local: Value, lists: Lists) -> Value:
     size = dict(zip("xyz", kernel.problem_size, strict=False)).get(axis)
     if size and (divisors := getattr(kernel, f"grid_div_{axis}")):
         return f"ceil({size} / ({' * '.join(f'({one})' for one in divisors)})) * ({local})"
-    extent = values.scalar(getattr(kernel.global_size, axis), lists)
+    if kernel.global_size is None and (axis == "x" or size not in (None, 1)):
+        raise ValueError(f"the key is missing. Add it, or ProblemSize and GridDiv{axis.upper()}.")
+    extent = values.scalar(getattr(kernel.global_size or Extents(), axis), lists)
     counts_groups = (kernel.global_size_type or kernel.language) != "opencl"
     return values.scalar(f"({extent}) * ({local})", {}) if counts_groups else extent
 

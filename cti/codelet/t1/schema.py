@@ -87,7 +87,7 @@ class Kernel(Outline):
     kernel_name: str
     compiler_options: Listed[str] = ()
     global_size_type: Word = ""
-    global_size: Extents
+    global_size: Extents | None = None
     local_size: Extents
     grid_div_x: Listed[Written] = ()
     grid_div_y: Listed[Written] = ()

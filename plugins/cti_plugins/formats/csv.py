@@ -31,16 +31,20 @@ class CsvFormat:
     """One row for each trial, and one column for each parameter and each metric."""
 
     def read(self, document: Mapping[str, Any]) -> Results | None:
-        text = io.StringIO(str(document.get("text", "")), newline=None)
-        lines = [line for _, line in spreadsheets.filled_lines(text)]
-        if (header := _header(lines[: spreadsheets.MAX_TITLE_LINES])) is None:
+        text = str(document.get("text", ""))
+        lines = dict(spreadsheets.filled_lines(io.StringIO(text, newline=None)))
+        if (header := _header([*lines.items()][: spreadsheets.MAX_TITLE_LINES])) is None:
             return None
-        place, separator = header
-        names, *rows = (_cells(line, separator) for line in lines[place:])
+        start, separator = header
+        names = _cells(lines[start], separator)
         columns = _Columns.of(names)
-        times = (row[columns.time] for row in rows if len(row) > columns.time)
-        notation = Notation.of(times, spreadsheets.usual_mark(lines[place]))
-        return Results(fields.each(rows, lambda row: columns.result(row, notation)))
+        below = ((n, _cells(line, separator)) for n, line in lines.items() if n > start)
+        rows = {number: row for number, row in below if row != names}  # Files may be joined.
+        if (last := max(lines)) in rows and text.endswith(lines[last]):
+            columns.require_whole(rows[last], last)
+        times = (row[columns.time] for row in rows.values() if len(row) > columns.time)
+        notation = Notation.of(times, spreadsheets.usual_mark(lines[start]))
+        return Results(fields.each(rows.values(), lambda r: columns.result(r, notation), [*rows]))
 
     def write(self, results: Results, path: Path) -> int:
         names = list(results.all_values())
@@ -66,7 +70,7 @@ class _Columns:
 
     @staticmethod
     def of(written: Sequence[str]) -> "_Columns":
-        names = [name.lower() if name.lower() in COLUMNS else name for name in written]
+        names = _with_own_names(written)
         times = [place for place, name in enumerate(names) if TIME.fullmatch(name.lower())]
         time = names.index("seconds") if "seconds" in names else times[0]
         unit = "s" if "seconds" in names else TIME.findall(names[time].lower())[0]
@@ -80,9 +84,22 @@ class _Columns:
         )
         if not before and "recipe" not in names:
             raise ValueError(f'put the parameters\' columns before "{names[time]}".')
+        if twice := [name for name in (*before, names[time]) if names.count(name) > 1]:
+            raise ValueError(f'two columns are named "{twice[0]}". Rename one.')
         return _Columns(names, time, fields.unit_seconds(unit), before, after)
 
+    def require_whole(self, row: Sequence[str], line: int) -> None:
+        """Of a last row that has no line end."""
+        is_short = any(self.names[len(row) :])
+        if is_short or (len(row) == self.time + 1 and not row[-1] and "status" not in self.names):
+            raise ValueError(
+                f"line {line}: the file seems cut off here. Copy it again or, if the row is "
+                "whole, end its line."
+            )
+
     def result(self, row: Sequence[str], notation: Notation) -> Result:
+        if _is_header(row) and any(map(_has_unit, row)):
+            raise ValueError("it is a header unlike the first. Give each table its own file.")
         if any(row[len(self.names) :]):
             raise ValueError("it has more cells than the header. Put decimal commas in quotes.")
         cells = {name: cell for name, cell in zip(self.names, row, strict=False) if cell}
@@ -93,6 +110,8 @@ class _Columns:
             raise ValueError(
                 "it lacks a parameter. Fill it in or, if it is no result, put # before it."
             )
+        if len(row) <= self.time and "status" not in cells:
+            raise ValueError('it ends before its time. Add that, or "failed".')
         status = fields.status(cells["status"], STATUSES) if "status" in cells else _status(time)
         return Result(
             parameters,
@@ -104,15 +123,47 @@ class _Columns:
         )
 
 
-def _header(lines: Sequence[str]) -> tuple[int, str] | None:
-    """Its place below any title, and the separator."""
-    for separator in spreadsheets.separators(lines[0]) if lines else ():
-        for place, line in reversed([*enumerate(lines)]):
-            names = _cells(line.lower(), separator)
-            has_numbers = any(map(marks_of, names))
-            if len(names) > 1 and any(map(TIME.fullmatch, names)) and not has_numbers:
-                return place, separator
-    return None
+def _header(lines: Sequence[tuple[int, str]]) -> tuple[int, str] | None:
+    """Its line's number, and the separator. A title or a row may have a word such as "time"."""
+    declared = spreadsheets.declared_separator(lines[0][1]) if lines else None
+    without_unit = None
+    for separator in [declared] if declared else spreadsheets.SEPARATORS:
+        found = None
+        for number, line in lines:
+            names = _cells(line, separator)
+            if _is_header(names) and any(map(_has_unit, names)):
+                found = number, separator
+            elif found:
+                break
+            elif _is_header(names):
+                without_unit = without_unit or (number, separator)
+        if found:
+            return found
+    return without_unit
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    if len(cells) < 2 or any(map(marks_of, cells)):
+        return False
+    return any(TIME.fullmatch(cell.lower()) for cell in cells)
+
+
+def _has_unit(name: str) -> bool:
+    found = TIME.fullmatch(name.lower())
+    unit = (found[1] or found[0]) if found else ""
+    return unit in fields.SECONDS or unit.removesuffix("s") in fields.SECONDS
+
+
+def _with_own_names(written: Sequence[str]) -> list[str]:
+    """CTI's own, in lower case. DEVICE before a time that is not in capitals is a parameter."""
+    time = max(place for place, name in enumerate(written) if TIME.fullmatch(name.lower()))
+    are_capitals = written[time][:4].isupper()
+
+    def is_own(place: int, name: str) -> bool:
+        is_macro = name.isupper() and place < time and not are_capitals
+        return name.lower() in COLUMNS and name.lower() not in written and not is_macro
+
+    return [name.lower() if is_own(place, name) else name for place, name in enumerate(written)]
 
 
 def _status(time: float | str) -> Status:
@@ -123,7 +174,8 @@ def _status(time: float | str) -> Status:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    return [spreadsheets.without_apostrophe(c.strip()) for c in spreadsheets.cells(line, separator)]
+    cells = spreadsheets.cells(line.removeprefix("\N{BYTE ORDER MARK}"), separator)
+    return [spreadsheets.without_apostrophe(cell.strip()) for cell in cells]
 
 
 def _value(cell: str, notation: Notation) -> Value:

@@ -28,9 +28,15 @@ KERNEL_TUNER_FAILURES = {
 }
 
 
-def each(entries: Iterable[Any], read: Callable[[Any], Result]) -> list[Result]:
-    """An error names its entry. A time of 0, or one that is not finite, measured nothing."""
+def each(
+    entries: Iterable[Any], read: Callable[[Any], Result], lines: Sequence[int] = ()
+) -> list[Result]:
+    """An error names its entry or line. A time of 0, or one not finite, measured nothing."""
     found: list[Result] = []
+
+    def place() -> str:
+        return f"line {lines[len(found)]}" if lines else f"result {len(found) + 1}"
+
     try:
         for result in map(read, entries):
             if result.seconds is not None and not 0 < result.seconds < math.inf:
@@ -39,11 +45,11 @@ def each(entries: Iterable[Any], read: Callable[[Any], Result]) -> list[Result]:
             else:
                 found.append(result)
     except KeyError as error:
-        raise ValueError(f"result {len(found) + 1}: the key {error} is missing. Add it.") from None
+        raise ValueError(f"{place()}: the key {error} is missing. Add it.") from None
     except (ValueError, OverflowError) as error:
-        raise ValueError(f"result {len(found) + 1}: {error}") from None
+        raise ValueError(f"{place()}: {error}") from None
     except (TypeError, AttributeError) as error:
-        raise ValueError(f"result {len(found) + 1}: a value has a wrong type ({error}).") from None
+        raise ValueError(f"{place()}: a value has a wrong type ({error}).") from None
     return found
 
 
