@@ -15,6 +15,7 @@ from scipy import sparse
 
 from cti import numerals, spreadsheets
 from cti.errors import InputError, did_you_mean
+from cti.numerals import COMMA, POINT
 from cti.sparse import csr
 
 WORDS = (
@@ -27,6 +28,8 @@ BLOCK_CHARACTERS, LONGEST_LINE = 4 << 20, 1 << 20
 BANNER = re.compile(r'[\s"]*%+\s*matrixmarket\b(.*)', re.IGNORECASE)
 COMMENT = re.compile(r"[%#].*")
 BETWEEN_WORDS = re.compile(r'[\s,;"]+')
+BARE_DECIMALS = re.compile(r"(^|[\s;]),[0-9]+([eEdD][+-]?[0-9]+)?$")
+"""Such as ,5 at a line's end, whose comma could also be a separator."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,44 @@ class _LineError(Exception):
 
 class _OutsideError(ValueError):
     """An entry's row or column is none of the matrix's."""
+
+
+class _Marks:
+    """A file's decimal marks. Beside those of the other kind, 1,234 and 1.234 are thousands."""
+
+    def __init__(self, header: Header) -> None:
+        self.header = header
+        self.first: dict[str, tuple[int, str]] = {}
+        """The first line with each, and its number."""
+        self.is_comma_sure = False
+
+    def see(self, block: str, done: int) -> None:
+        marks = [mark for mark in numerals.MARKS if mark in block]
+        if COMMA not in marks and all(mark in self.first for mark in marks):
+            return
+        for number, line in enumerate(COMMENT.sub("", block).split("\n"), done + 1):
+            if POINT in line:
+                self.first.setdefault(POINT, (number, line))
+                if COMMA not in marks:
+                    return
+            if COMMA in line and not self.is_comma_sure:
+                words = _spaced_words(line, self.header)
+                if words and COMMA in words[-1]:
+                    self.first.setdefault(COMMA, (number, line))
+                    self.is_comma_sure = ";" in line or len(numerals.marks_of(words[-1])) == 1
+
+    def require_clear(self) -> None:
+        if COMMA not in self.first or (self.is_comma_sure and POINT not in self.first):
+            return
+        number, line = self.first[COMMA]
+        doubt = "its comma could mark decimals or thousands"
+        if POINT in self.first:
+            doubt = f"it has a comma in a number, and line {self.first[POINT][0]} has a point"
+        raise _LineError(
+            number,
+            f'"{line.strip()[:60]}" is ambiguous: {doubt}. '
+            "Write numbers with a point, and without thousands separators.",
+        )
 
 
 def read(text: IO[str], label: str) -> Any:
@@ -133,7 +174,7 @@ def _filled_lines(text: IO[str]) -> Iterator[tuple[int, str]]:
 
 def _entries(text: IO[str], header: Header, done: int) -> Iterator[NDArray[Any]]:
     """A block at a time. Only a block that is in doubt is read line by line."""
-    left = header.count
+    left, marks = header.count, _Marks(header)
     while block := _block(text, done):
         lines = block.removesuffix("\n").split("\n")
         try:
@@ -142,8 +183,10 @@ def _entries(text: IO[str], header: Header, done: int) -> Iterator[NDArray[Any]]
                 raise ValueError
         except ValueError:
             entries = _parsed_with_care(lines, header, done, left)
+        marks.see(block, done)
         left, done = left - len(entries), done + len(lines)
         yield entries
+    marks.require_clear()
     if left:
         raise _LineError(
             done,
@@ -172,14 +215,19 @@ def _words(line: str) -> list[str]:
     return BETWEEN_WORDS.sub(" ", COMMENT.sub("", line)).split()
 
 
-def _mended(line: str, header: Header) -> str:
+def _spaced_words(line: str, header: Header) -> list[str]:
     """Where blanks or semicolons part all of an entry's numbers, a comma is a decimal one."""
     words = [word.strip('",') for word in COMMENT.sub("", line).replace(";", " ").split()]
-    if len(words) == len(header.parts) and header.field in ("real", "double"):
-        words[-1] = words[-1].replace(",", ".")
-    else:
-        words = _words(line)
-    return numerals.without_fortran(" ".join(words))
+    return words if len(words) == len(header.parts) and header.field in ("real", "double") else []
+
+
+def _mended(line: str, header: Header) -> str:
+    bare = COMMENT.sub("", line).replace('"', "").rstrip(" \t;")
+    if bare.count(COMMA) == 1 and BARE_DECIMALS.search(bare):
+        return line  # To be refused.
+    if words := _spaced_words(line, header):
+        words[-1] = words[-1].replace(COMMA, POINT)
+    return numerals.without_fortran(" ".join(words or _words(line)))
 
 
 def _parsed(lines: Sequence[str], header: Header) -> NDArray[Any]:
