@@ -42,12 +42,9 @@ def import_all(paths: Sequence[Path], name: str, device: str | None, owner: User
         name = manifest.checked_name(name)
     except ValueError as error:
         raise InputError(f"--codelet: {error}") from None
-    with transaction.atomic():
-        return [
-            _store(found, notes, path, name, owner)
-            for path in paths
-            for found, notes in result_reading.by_device(path, device)
-        ]
+    read = [(path, *one) for path in paths for one in result_reading.by_device(path, device)]
+    with transaction.atomic():  # It keeps other writers waiting, so the files are read before.
+        return [_store(found, notes, path, name, owner) for path, found, notes in read]
 
 
 def export_results(
