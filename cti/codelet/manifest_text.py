@@ -55,6 +55,11 @@ def parse(content: bytes, where: str) -> Manifest:
     return validate(data, where)
 
 
+def keys(content: bytes) -> dict[str, Any]:
+    """Of a manifest that was checked when it was stored."""
+    return tomllib.loads(_text(content))
+
+
 def validate(data: Mapping[str, Any], where: str) -> Manifest:
     try:
         return Manifest.model_validate(data)

@@ -55,6 +55,8 @@ def shipped(new_cti, tmp_path_factory):
     codelet = write_codelet(
         folder / "sweep", source, sizes={"n": 128}, arguments=arguments, tuning=tuning
     )
+    manifest = codelet / "codelet.toml"
+    manifest.write_text(manifest.read_text(), newline="\r")  # Any line ends will do.
     cti("import", codelet)
     for (device, size), times in MILLISECONDS.items():
         cti("results", "import", t4(folder / "in.json", device, size, times), "--codelet", "sweep")

@@ -5,7 +5,6 @@ import functools
 import json
 import math
 import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,8 +12,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Q
 
-from cti import decoding
-from cti.codelet import expressions
+from cti.codelet import expressions, manifest_text
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError, Value
 from cti.errors import InputError, UnavailableError
@@ -42,7 +40,7 @@ class Version:
 
     @functools.cached_property
     def keys(self) -> dict[str, Any]:
-        return tomllib.loads(decoding.text(bytes(self.revision.manifest)))
+        return manifest_text.keys(bytes(self.revision.manifest))
 
     @property
     def constraints(self) -> Sequence[str]:
