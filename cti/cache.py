@@ -23,6 +23,9 @@ from cti.confinement import cell
 from cti.errors import CtiError, InputError
 
 MAX_BYTES = 10 << 30
+FULL_BYTES = 256 << 20
+"""A disk with less room counts as full: a tool that fails removes what it had written."""
+PROBE_BYTES = 1 << 20
 DAY_SECONDS = 24 * 3600
 
 
@@ -78,10 +81,24 @@ def location() -> Path:
 def require_room(log: str) -> None:
     """Given a failed child's log. A full disk says nothing of the codelet, so it is no trial."""
     for reason in map(os.strerror, (errno.ENOSPC, errno.EDQUOT)):
-        if reason in log:
-            raise CtiError(
-                f"{location()}: {reason}. Make room, or set CTI_CACHE to another folder."
-            )
+        if reason not in log:  # A log may also just quote it, so the disks are asked too.
+            continue
+        for variable, folder in (("CTI_CACHE", location()), ("TMPDIR", tempfile.gettempdir())):
+            if _is_full(Path(folder)):
+                raise CtiError(
+                    f"{folder}: {reason}. Make room, or set {variable} to another folder."
+                )
+
+
+def _is_full(folder: Path) -> bool:
+    """Only writing shows that a quota is used up."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.write(os.urandom(PROBE_BYTES))
+            os.fsync(probe.fileno())
+        return shutil.disk_usage(folder).free < FULL_BYTES
+    except OSError as error:
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def forget(kind: str, key: object) -> None:

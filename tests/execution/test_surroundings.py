@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from cti_plugins.backends.compiling import compile_in
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -68,9 +69,16 @@ def test_a_kernel_may_take_on_a_locale_with_decimal_commas(tmp_path, monkeypatch
     assert "a second call" in baseline(tmp_path / "k").checks
 
 
-def test_a_full_disk_is_not_held_against_the_codelet(tmp_path):
+def test_a_full_disk_is_not_held_against_the_codelet(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "FULL_BYTES", 1 << 62)
     with pytest.raises(CtiError, match="No space left on device"):
         baseline(tmp_path, flags=["-MD", "-MF", "/dev/full"])
+
+
+def test_a_log_that_only_quotes_a_full_disk_is_the_codelets_failure(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "FULL_BYTES", 0)
+    with pytest.raises(TrialError, match="No space left on device"):
+        compile_in(tmp_path, ["gcc", "No space left on device.c"], 20)
 
 
 def test_a_folder_for_locks_that_is_not_there_is_named(tmp_path, monkeypatch):
