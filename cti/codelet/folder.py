@@ -36,8 +36,7 @@ def manifest_in(folder: Path) -> Path | None:
 
 def check_source(file: Path, place: str) -> None:
     """`place` ends with the file's name."""
-    if file.stat().st_size > MAX_SOURCE_BYTES:
-        raise InputError(f"{place} is over {MAX_SOURCE_BYTES >> 20} MiB. Put data in data files.")
+    _check_size(file, place)
     with file.open("rb") as stream:
         if stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
             raise InputError(
@@ -54,6 +53,11 @@ def contents(codelet: Codelet) -> dict[str, File]:
     """Every file of the codelet's folder, the manifest too."""
     manifest = manifest_text.render(codelet.manifest, codelet.written)
     return {FILE_NAME: File.of(manifest), **codelet.files}
+
+
+def _check_size(source: Path, place: str) -> None:
+    if source.stat().st_size > MAX_SOURCE_BYTES:
+        raise InputError(f"{place} is over {MAX_SOURCE_BYTES >> 20} MiB. Put data in data files.")
 
 
 def _resized(manifest: Manifest, sizes: Mapping[str, int], where: str) -> Manifest:
@@ -92,7 +96,9 @@ def _code(folder: Path, manifest: Manifest, where: str) -> dict[str, Path]:
 
     def find(root: Path, path: str) -> Path | None:
         """In an #include the case counts, or a project's Math.h would be taken for <math.h>."""
-        return file_names.find(root, path, any_case=path in keys)
+        if file := file_names.find(root, path, any_case=path in keys):
+            _check_size(file, f"{where}: {path}")
+        return file
 
     paths = includes.closure(folder, [*keys, *includes.forced_headers(manifest)], search, find)
     return {path: _located(folder, path, where) for path in paths}

@@ -134,3 +134,11 @@ def test_fortran_sources_are_compiled_after_the_modules_that_they_use(tmp_path):
         "details.f90",
         "other.f90",
     ]
+
+
+def test_an_included_header_has_the_limit_of_a_source(tmp_path):
+    write_codelet(tmp_path, '#include "table.h"\n')
+    with (tmp_path / "table.h").open("wb") as header:
+        header.truncate(folder.MAX_SOURCE_BYTES + 1)
+    with pytest.raises(InputError, match=r"table\.h is over 16 MiB"):
+        folder.read(tmp_path)

@@ -23,8 +23,9 @@ MOST_FILES = 40
 LEXERS = {"c": "c", "c++": "cpp", "fortran": "fortran", "opencl": "cuda", "cuda": "cuda"}
 DIFF_BYTES = 12_000
 """Of each of a page's many small diffs."""
-FILE_HEADER = re.compile(r"(---|\+\+\+) ([ab]/|/dev/null)")
-CHANGES = {"+": "added", "-": "removed", "@": "place", "\\": "place"}
+FILE_HEADER = re.compile(rb"(---|\+\+\+) ([ab]/|/dev/null)")
+CHANGES = {b"+": "added", b"-": "removed", b"@": "place", b"\\": "place"}
+NOT_ASCII = bytes(range(128, 256))
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,13 @@ class Diff:
 
 
 def diff(content: bytes, most_bytes: int = DIFF_BYTES) -> Diff:
-    text = decoding.text(content).replace("\r\n", "\n").removesuffix("\n")
+    content = content.replace(b"\r\n", b"\n").removesuffix(b"\n")
     kinds = [
         "place" if FILE_HEADER.match(line) else CHANGES.get(line[:1], "")
-        for line in text.split("\n")
+        for line in content.split(b"\n")
     ]
-    shown = list(zip(kinds, text[:most_bytes].split("\n"), strict=False))
-    return Diff(shown, kinds.count("added"), kinds.count("removed"), len(text) > most_bytes)
+    shown = list(zip(kinds, _start(content, most_bytes).split("\n"), strict=False))
+    return Diff(shown, kinds.count("added"), kinds.count("removed"), len(content) > most_bytes)
 
 
 def files(revision: models.Revision) -> list[tuple[str, int]]:
@@ -81,12 +82,19 @@ def of_codelet(
 
 
 def listing(path: str, file: File, lexer: str, most_bytes: int = SHOWN_BYTES) -> Listing:
-    text = file.text()
+    with file.open() as stream:
+        content = stream.read(most_bytes + 1)
     html = pygments.highlight(
-        text[:most_bytes],
+        _start(content, most_bytes),
         lexers.get_lexer_by_name(lexer, stripnl=False),
         HtmlFormatter(nowrap=True),
     )
     # Pygments escapes the text, and closes its spans at the end of each line.
     lines = [mark_safe(line) for line in html.removesuffix("\n").split("\n")]
-    return Listing(path, lines, len(text) > most_bytes)
+    return Listing(path, lines, len(content) > most_bytes)
+
+
+def _start(content: bytes, most_bytes: int) -> str:
+    """Cut inside a letter, UTF-8 would be taken for Latin-1."""
+    is_cut = len(content) > most_bytes
+    return decoding.text(content[:most_bytes].rstrip(NOT_ASCII) if is_cut else content)
