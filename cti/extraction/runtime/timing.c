@@ -7,12 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { KEPT_CALLS = 1 << 18 };
-static const double SHORT_SECONDS = 2e-5, TIME_SLICE_SECONDS = 5e-4;
+static const double SHORT_SECONDS = 2e-5, FRESH_SECONDS = 1e-4;
 
 /* cti/extraction/timing.py reads these. */
 struct site {
@@ -28,8 +27,7 @@ extern int omp_get_max_threads(void) __attribute__((weak));
 static struct site *sites;
 static struct {
     pthread_t thread; /* The first to come. */
-    double started, cpu_started, last_seconds;
-    int is_short;
+    double started, cpu_before;
 } running[sizeof cti_armed];
 
 static void disarm(void)
@@ -37,25 +35,12 @@ static void disarm(void)
     memset(cti_armed, 0, sizeof cti_armed);
 }
 
-/* A system call, which short calls cannot afford. */
+/* A system call, which short calls cannot afford: they share a reading while it is fresh. */
 static double cpu_seconds(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
-/* How long the thread has been without a processor since it last asked, if one was taken from it. */
-static double lost_seconds(void)
-{
-    static __thread double asked, cpu_then;
-    static __thread long switches;
-    struct rusage used;
-    getrusage(RUSAGE_THREAD, &used);
-    double cpu = cpu_seconds(), moment = now(), lost = moment - asked - (cpu - cpu_then);
-    int was_preempted = asked && used.ru_nivcsw > switches;
-    asked = moment, cpu_then = cpu, switches = used.ru_nivcsw;
-    return was_preempted ? lost : 0;
 }
 
 __attribute__((constructor)) static void start_timing(void)
@@ -70,11 +55,11 @@ __attribute__((constructor)) static void start_timing(void)
     if (sites != MAP_FAILED)
         memset(cti_armed, 1, count);
     pthread_atfork(NULL, NULL, disarm);
-    lost_seconds();
 }
 
 int cti_begin(int number)
 {
+    static __thread double cpu, read_at;
     pthread_t nobody = 0, self = pthread_self();
     if (!sites || !cti_armed[number])
         return 0;
@@ -86,8 +71,13 @@ int cti_begin(int number)
                                 __ATOMIC_RELAXED);
     if (running[number].thread != self || running[number].started) /* Recursion counts once. */
         return 0;
-    running[number].cpu_started = running[number].is_short ? 0 : cpu_seconds();
-    running[number].started = now();
+    double moment = now();
+    if (moment - read_at > FRESH_SECONDS) {
+        cpu = cpu_seconds();
+        moment = read_at = now();
+    }
+    running[number].cpu_before = cpu;
+    running[number].started = moment;
     return number + 1;
 }
 
@@ -97,17 +87,13 @@ void cti_end(int ticket)
         return;
     double seconds = now() - running[ticket - 1].started;
     struct site *site = &sites[ticket - 1];
-    double cpu = running[ticket - 1].is_short ? seconds : cpu_seconds();
-    cpu -= running[ticket - 1].cpu_started;
     /* A call that had to wait for a processor would pass for a long one. */
-    if (cpu > 0 && cpu < seconds && !(omp_get_max_threads && omp_get_max_threads() > 1))
-        seconds = cpu;
-    /* One that followed a short call has no reading of the CPU's clock from its start. */
-    if (running[ticket - 1].is_short && seconds > TIME_SLICE_SECONDS && lost_seconds() > 0.9 * seconds)
-        seconds = running[ticket - 1].last_seconds;
-    running[ticket - 1].last_seconds = seconds;
+    if (seconds > FRESH_SECONDS && !(omp_get_max_threads && omp_get_max_threads() > 1)) {
+        double at_most = cpu_seconds() - running[ticket - 1].cpu_before;
+        if (at_most > 0 && at_most < seconds)
+            seconds = at_most;
+    }
     running[ticket - 1].started = 0;
-    running[ticket - 1].is_short = seconds < SHORT_SECONDS;
     if (site->calls < KEPT_CALLS)
         site->seconds[site->calls] = (float)seconds;
     site->total_seconds += seconds;
