@@ -38,9 +38,8 @@ class BuildError(CtiError):
         """Raises UnavailableError if the build failed for want of a well-known program."""
         for tool in (found[1] for found in NOT_FOUND.finditer(self.log)):
             if tool in PACKAGES and not shutil.which(tool):
-                raise UnavailableError(
-                    f"The build needs {tool} (on Debian: apt install {PACKAGES[tool]})."
-                )
+                advice = f"The build needs {tool} (on Debian: apt install {PACKAGES[tool]})."
+                raise UnavailableError(f"{advice}\n{self}")
 
 
 class BuildTimeoutError(BuildError):

@@ -114,7 +114,7 @@ def test_a_build_that_lacks_a_tool_says_how_to_install_it(tmp_path, monkeypatch)
         with pytest.raises(building.BuildError) as raised:
             building.rebuild(copy, {}, 60)
         monkeypatch.setenv("PATH", "/absent")
-        with pytest.raises(UnavailableError, match="apt install cmake"):
+        with pytest.raises(UnavailableError, match=r"(?s)apt install cmake.*cmake: .*not found"):
             raised.value.require_tools()
 
 

@@ -102,6 +102,21 @@ def test_flags_are_refused_where_they_cannot_be_kept_apart(tmp_path, makefile):
     assert not can_take_flags(tmp_path, "hot.c")
 
 
+@pytest.mark.parametrize(("source", "other"), [("a/hot.c", "b/hot.c"), ("ö.c", "ü.c")])
+def test_sources_that_are_compiled_apart_get_an_object_each(tmp_path, source, other):
+    files = {source: WANTS_THEM, other: WANTS_THEM.replace("hot(", "warm("), "main.c": MAIN}
+    write(tmp_path, {**files, "Makefile": f"app:\n\tcc main.c {source} {other} -o app\n"})
+    write(tmp_path, with_flags(tmp_path, {source: FLAGS, other: FLAGS}))
+    run(tmp_path, "make && ./app")
+
+
+def test_a_flag_may_hold_a_comma(tmp_path):
+    files = {"hot.c": WANTS_THEM, "old/hot.c": "", "main.c": MAIN}
+    write(tmp_path, {**files, "Makefile": MAKEFILES["pattern rule"]})
+    write(tmp_path, with_flags(tmp_path, {"hot.c": ["-Wp,-DHOT", "-O3"]}))
+    run(tmp_path, "make && ./app")
+
+
 def test_names_and_comments_may_be_in_any_encoding(tmp_path):
     write(tmp_path, {"CMakeLists.txt": b"# Gr\xf6\xdfe\nadd_executable(app ${S})\n", "核/é.c": ""})
     text = with_flags(tmp_path, {"核/é.c": FLAGS})["CMakeLists.txt"]

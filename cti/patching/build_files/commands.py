@@ -3,11 +3,12 @@
 import posixpath
 import re
 import shlex
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from cti.patching.build_files.tree import Tree, Wanted, joined, language, stem, unquoted, words_of
+from cti.patching.build_files.tree import Tree, Wanted, joined, language, unquoted, words_of
 from cti.source.edits import Edit
 
 COMPILER = re.compile(r"(cc|\+\+|cxx|clang|fortran|flang|fort|f77|f9[05]|ftn)(-[\d.]+)?$")
@@ -121,8 +122,10 @@ def _mixes_options_and_sources(word: Word) -> bool:
 
 
 def _object(source: str) -> str:
-    """Not the usual name, which may be another rule's."""
-    return re.sub(r"[^\w.+-]", "_", stem(source), flags=re.ASCII) + ".hot.o"
+    """Not the usual name, which may be another rule's, and not that of another source."""
+    plain = re.sub(r"[^\w.+-]", "_", posixpath.basename(source), flags=re.ASCII)
+    mark = "" if plain == source else f".{zlib.crc32(ascii(source).encode()):08x}"
+    return f"{plain}{mark}.hot.o"
 
 
 def _compiled_apart(tree: Tree, command: Command, flags: Wanted) -> Iterator[Edit]:

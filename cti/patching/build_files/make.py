@@ -126,14 +126,16 @@ def _in_pattern(
     source: str,
     flags: tuple[str, ...],
 ) -> Iterator[Edit]:
-    name = posixpath.basename(source)
+    name, words = posixpath.basename(source), shlex.join(flags)
+    if "," in words:  # It would end an argument of `if`.
+        words = f"$(strip {words})"
     if not PLAIN_NAME.fullmatch(name):  # It could be no part of a variable's name.
-        yield command.followed_by(f"$(if $(findstring /{name}/,/$</),{shlex.join(flags)})")
+        yield command.followed_by(f"$(if $(findstring /{name}/,/$</),{words})")
     elif len(tree.named(name)) == 1:
         yield from _by_name(rule, command, "$(<F)", name, flags)
     else:
         is_this = f"$(filter $(abspath {seen_from(makefile.path, source)}),$(abspath $<))"
-        yield command.followed_by(f"$(if {is_this},{shlex.join(flags)})")
+        yield command.followed_by(f"$(if {is_this},{words})")
 
 
 def _by_name(
