@@ -9,7 +9,7 @@ from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import Value
 from cti.codelet.files import File
 from cti.errors import InputError, did_you_mean
-from cti.source import brackets
+from cti.source import brackets, typed
 from cti.tuning import definitions
 from cti.tuning.definitions import Edit, Kind
 
@@ -102,7 +102,7 @@ def standing_alone(original: Codelet, tuned: Codelet, *, stays_tunable: bool) ->
                 text = _named_again(name, value, path, text)
             elif not has_place and _mention(name, {path: text}):
                 start = int(text.startswith("\ufeff"))
-                text = text[:start] + RELEASED.format(name) + _line_end(text) + text[start:]
+                text = text[:start] + RELEASED.format(name) + typed.line_end(text) + text[start:]
             texts[path] = _defined_again(name, value, path, text, is_default=stays_tunable)
     changed = {p: File.of(definitions.encoded(t)) for p, t in texts.items() if t != after[p]}
     return dataclasses.replace(tuned, files={**tuned.files, **changed})
@@ -116,15 +116,12 @@ def _mention(name: str, texts: Mapping[str, str]) -> bool:
     return any(definitions.mentions(name, definitions.bare(*each)) for each in texts.items())
 
 
-def _line_end(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
-
-
 def _defined_again(name: str, value: str, path: str, text: str, *, is_default: bool) -> str:
     place, directive = RELEASED.format(name), f"#define {name} {value}"
     plain = text.replace(place, directive)
     if is_default and any(d.kind is Kind.MACRO for d in definitions.in_source(name, path, plain)):
-        return text.replace(place, _line_end(text).join([f"#ifndef {name}", directive, "#endif"]))
+        lines = [f"#ifndef {name}", directive, "#endif"]
+        return text.replace(place, typed.line_end(text).join(lines))
     return plain
 
 

@@ -49,10 +49,6 @@ def _blank(skipped: re.Match[str]) -> str:
     return re.sub(r"[^\r\n]", " ", words) + skipped[0][len(words) :].replace("\t", " ")
 
 
-def newline(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
-
-
 def texts(files: Mapping[str, File]) -> dict[str, "Text"]:
     return {path: Text(path, file.read()) for path, file in files.items()}
 
@@ -63,7 +59,7 @@ class Text:
     def __init__(self, file: str, content: bytes) -> None:
         self.file, self.text = file, content.decode(ENCODING)
         self.code = blanked(self.text)
-        self.newline = newline(self.text)
+        self.newline = typed.line_end(self.text)
 
     def of(self, span: m.Span) -> str:
         """Its code, without comments."""

@@ -6,11 +6,10 @@ import re
 from collections.abc import Iterator
 
 from cti.codelet.codelet import Codelet
-from cti.source import build, edits, reading, tree
+from cti.source import build, edits, reading, tree, typed
 from cti.source import model as m
 from cti.source.edits import Edit
 from cti.source.fortran.arrays import COUNTER
-from cti.source.loops import written
 from cti.source.loops.fortran import layout, outsiders, preparing, sections, spelling
 from cti.source.loops.fortran.layout import FIELD, Entry
 from cti.source.loops.fortran.origin import Origin
@@ -72,7 +71,7 @@ class _Writer:
     def __init__(self, text: FortranText) -> None:
         self._text, self._taken = text, set(text.files.names)
         self._types: dict[str, str] = {}
-        self._line_end = written.newline(text.text)
+        self._line_end = typed.line_end(text.text)
         whole = (re.match(r"(?:if\b.*\) *)?(\w+) *=[^=]", entry.code) for entry in text.entries)
         # Assigning to all of an allocatable array may give it other bounds.
         self._may_grow = text.files.allocatable & {w[1] for w in whole if w}

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cti.codelet import includes
+from cti.source.c.text import BARE_COMMENT
 from cti_plugins.backends.accelerator.kernel import Kernel
 
-COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\r?\n)*.*", re.MULTILINE)
 MACRO = re.compile(r"#\s*(?:define|undef)\s+(\w+)")
 INNERMOST = re.compile(r"\([^(){}]*\)|\{[^(){}]*\}")
@@ -32,7 +32,7 @@ def joined(programs: Sequence[Path]) -> str | None:
     if any((Kernel.read(other), _files(other)) != (kernel, files) for other in programs[1:]):
         return None
     is_all_seen = includes.are_among(whole := b"\n".join(files.values()), files)
-    code = COMMENT.sub(" ", whole.decode("latin-1"))
+    code = BARE_COMMENT.sub(" ", whole.decode("latin-1"))
     if not is_all_seen or LASTING.search(code) or any(o.startswith("-i") for o in kernel.options):
         return None
     units = [(program / kernel.unit).read_text() for program in programs]

@@ -52,7 +52,7 @@ def unknown(codelet: Codelet, chosen: Selection) -> list[str]:
 
 
 def _told(text: Text, at: int, like: m.Span, lengths: Mapping[str, str]) -> Iterator[Edit]:
-    start = ("\r\n" if "\r\n" in text.text else "\n") + " " * (text.column(like.start) or 4)
+    start = text.newline + " " * (text.column(like.start) or 4)
     if lengths:
         calls = (f"{start}port_array({name}, {size});" for name, size in lengths.items())
         yield Edit(text.file, at, at, "".join(calls))

@@ -90,8 +90,7 @@ class Outline:
     def inclusion(self, file: str) -> Edit:
         text = self._chosen.texts[file].text
         at = typed.start_of(text)
-        ending = "\r\n" if "\r\n" in text else "\n"
-        return Edit(file, at, at, f'#include "{FOLDER}/calls.h"{ending}')
+        return Edit(file, at, at, f'#include "{FOLDER}/calls.h"{typed.line_end(text)}')
 
     def _control(self, region: Region) -> Control:
         closures = [kernel.closure for kernel in kernels_of(region.body)]

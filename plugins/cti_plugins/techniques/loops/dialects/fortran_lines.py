@@ -7,6 +7,7 @@ from cti.source.loops import written
 from cti.source.loops.fortran import spelling
 from cti.source.loops.fortran.layout import FIELD, Entry
 from cti.source.loops.fortran.text import ENDS_A_LOOP, FortranText
+from cti.source.typed import line_end
 from cti_plugins.techniques.outcomes import RefusedError
 
 USUAL_WIDTH, HANG, TAB = 100, 4, 8
@@ -16,7 +17,7 @@ BREAKS = re.compile(r"(?<=,) *| +|(?<=[\w)])(?<![\d.][deDE])(?=[-+/]|\*[^*])")
 class Lines:
     def __init__(self, text: FortranText, nest: Sequence[Entry]) -> None:
         self.form, self._nest = text.form, nest
-        self._line_end = written.newline(text.text)
+        self._line_end = line_end(text.text)
         self._width = min(self.form.width, USUAL_WIDTH)
         typed = [e for e in text.entries if e.kind == "code" and text.origin.offset(e.start + 1)]
         own = [e for e in typed if nest[0].start <= e.start < nest[-1].end]
