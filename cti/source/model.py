@@ -107,6 +107,11 @@ class Variable(Node):
     Each dimension of a Fortran assumed-shape array has one, after the written parameters.
     """
 
+    @property
+    def is_writable_reference(self) -> bool:
+        """A `const T *&` is one too: its elements are constant, and the pointer is not."""
+        return self.by_reference and (not self.is_const or isinstance(self.type, Pointer))
+
 
 # Expressions
 

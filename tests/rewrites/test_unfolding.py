@@ -4,6 +4,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from cti_plugins.techniques.loops import Loops
 from cti_plugins.techniques.unfolding import Unfold, gains
 
 from cti.codelet import folder
@@ -165,7 +166,12 @@ GAINS = {
     ),
 }
 NEST = f"{IJ} {{ %s }}"
+SKIP = "static void skip(const double *&p, int by) { p += by; }\n"
 TREACHEROUS = {
+    "a pointer that a callee moves C++": (
+        SKIP + DOT.replace("sum = 0;", "sum = 0;\n    skip(x, 1);"),
+        f"{IJ} c[i * m + j] = dot(a, b + j, n, m);",
+    ),
     "a macro that is switched off": (
         "#if 0\n#define at(f) (f[j])\n#else\nstatic double at(const double *f) { return *f; }\n"
         "#endif\n",
@@ -335,6 +341,15 @@ def test_treacherous_code_keeps_its_bits_whether_or_not_it_gains(tmp_path, case)
     changed = text_of(gains._unfolded(codelet_of(tmp_path / "k", source), None).codelet)
     if changed != source:
         assert_same_bits(tmp_path, source, changed)
+
+
+def test_a_pointer_that_a_callee_has_moved_may_lead_anywhere_in_its_array(tmp_path):
+    nest = f"{COLUMNS} for (int i = 0; i < n; i++) c[i * m + j] = p[i * m + j] + 1;"
+    for by_reference in (False, True):
+        helper = SKIP if by_reference else SKIP.replace("*&", "*")
+        source = source_of(helper, f"const double *p = c; skip(p, m - 1); {nest}", cpp=True)
+        codelet = codelet_of(tmp_path / str(by_reference), source.partition("\n")[2])
+        assert bool(Loops().choices(codelet, devices.choose(codelet))) != by_reference
 
 
 def test_a_patch_keeps_comments_line_ends_and_bytes(tmp_path):

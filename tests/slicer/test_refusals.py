@@ -13,6 +13,7 @@ DOUBLING = "int f0(int k) { return 1; }" + "".join(
     f"int f{level + 1}(int k) {{ f{level}(k); return f{level}(k); }}" for level in range(20)
 )
 REFUSED = [
+    (EACH + "{ int k[2], &j = k[1]; for (j = 0; j < w; j++) a[i] += j; }", "cannot count a loop"),
     (EACH + "a[i] = a[i - 1] + in[i];", r"writes a\[i\], which another reads as a\[i - 1\]"),
     (EACH + "a[n - 1 - i] = a[i];", "carries a dependence"),
     (EACH + "a[i / 2] = in[i];", "the same element"),
@@ -82,6 +83,7 @@ def test_what_a_kernel_reaches_is_checked_too(tmp_path, before, body, line, reas
         (GRID + "a[y * w + x] = a[y * w + (x > 0 ? x - 1 : 0)];", "carries a dependence"),
         (GRID + "if (y > 0) a[y * w + x] += a[(y - 1) * w + x];", "carries a dependence"),
         (GRID + "a[y] = in[x];", "the same element"),
+        (GRID + "a[(y * 1920 + x) / 32] = in[x];", "the same element"),
         (EACH + "a[i] = 0;", "Name it kernel1D_Step"),
         (EACH + "{ float s = 0; for (int x = 0; x < w; x++) a[i * w + x] = s += 1; }", "s passes"),
     ],
@@ -117,6 +119,11 @@ def test_emplace_back_calls_the_constructor(tmp_path):
     body = EACH + "m_hits.emplace_back(i, in[i]);"
     slice_body(tmp_path, body, before=before, members="std::vector<Hit> m_hits;")
     assert "new_Hit(i, " in (tmp_path / "output/kernels/Step.ispc").read_text()
+
+
+def test_the_start_of_a_loop_is_read_once(tmp_path):
+    slice_body(tmp_path, "for (int i = int(a[0]); i < n; i++) a[i] += 1;")
+    assert (tmp_path / "output/kernels/Step.ispc").read_text().count("a[0]") == 1
 
 
 def test_a_warning_is_given_once_for_a_line(tmp_path):

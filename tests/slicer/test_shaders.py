@@ -32,6 +32,22 @@ def test_a_loop_waits_for_the_code_before_it_if_it_may_see_that(tmp_path, before
 
 
 @pytest.mark.parametrize(
+    ("before", "term"), [("first = 5;", "in[0]"), ("m_x = 5;", "first"), ("m_few[0] = 5;", "in[0]")]
+)
+def test_a_loop_waits_where_a_parameter_may_be_a_second_name(tmp_path, before, term):
+    (path := tmp_path / "sample.h").write_text(f"""#include <vector>
+        struct Sample {{
+            std::vector<float> m_u, m_v, m_out;
+            float m_x, m_few[4];
+            virtual void Run(int n) {{ kernel1D_Step(n, m_v[0], n > 1 ? m_u.data() : m_v.data()); }}
+            void kernel1D_Step(int n, float& first, const float* in)
+            {{ {before} {EACH} m_out[i] = {term}; first += 1; }}
+        }};""")
+    slice_class(path, "vulkan", tmp_path / "output")
+    assert ".at_once()" not in (tmp_path / "output/sample_generated.cpp").read_text()
+
+
+@pytest.mark.parametrize(
     ("launch", "is_indexed"),
     [
         ("kernel1D_Step(n, w, in, a);", True),

@@ -44,6 +44,6 @@ def _addressed(function: m.Function, program: Program) -> Iterator[str]:
             case m.Call(callee, arguments):
                 pairs = zip(program.functions[callee].parameters, arguments, strict=False)
                 for parameter, argument in pairs:
-                    may_change = parameter.by_reference and not parameter.is_const
+                    may_change = parameter.is_writable_reference
                     if may_change and isinstance(argument, m.Name) and not argument.is_global:
                         yield argument.name

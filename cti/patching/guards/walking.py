@@ -109,7 +109,7 @@ class _Walk:
                 frame.places[parameter.name] = values.place(argument)
                 if not parameter.by_reference:  # A copy, which stays one if it is only read.
                     values.touch(frame.places[parameter.name], parameter.type, writes=False)
-            elif parameter.by_reference and not parameter.is_const:
+            elif parameter.is_writable_reference:
                 frame.places[parameter.name] = values.place(argument)
             elif is_struct or parameter.name in frame.addressed:
                 values(argument)

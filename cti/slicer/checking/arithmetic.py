@@ -10,8 +10,11 @@ from cti.source.polynomial import Polynomial
 
 WRAPS = 1 << 24
 """A counter times more than this is a hash, which wraps around, and no place in a grid."""
-WRAPS_IF_DIVIDED = 1 << 10
-"""The same where the product is then divided or shifted, which shows the bits that were lost."""
+WRAPS_IF_DIVIDED = 1 << 15
+"""The same where the product is then divided or shifted, which shows the bits that were lost.
+
+It is above the length of an image's row.
+"""
 
 
 def result(node: m.Expression, operands: list[Value]) -> Value:

@@ -74,8 +74,7 @@ def _passed(
     if is_changed and (is_pointer if parameter.by_reference else is_array):
         fix = "Pass an index by reference, or the array by reference"
         raise refusal(parameter.span, f"{written_name(name)} cannot be changed here. {fix}")
-    is_written = parameter.by_reference and not parameter.is_const
-    if not (is_pointer or is_array or is_written or is_live):
+    if not (is_pointer or is_array or parameter.is_writable_reference or is_live):
         return [(plain, outer.value(given))]
     target = outer.pointer(given) if is_pointer else outer.address(outer.value(given))
     if isinstance(target, Local):

@@ -89,6 +89,9 @@ class Scope:
         match statement:
             case m.Declare(variable, value):
                 yield from self._declare(variable, value, statement.span)
+            case m.For(counter) if not isinstance(self.value(counter), m.Name):
+                reason = f"{written_name(counter.name)} is a reference, which cannot count a loop"
+                raise refusal(statement.span, f"{reason}. Count with a local variable")
             case m.For() | m.While() | m.If():
                 parts = {
                     name: self.statements(part) if isinstance(part, tuple) else self.value(part)

@@ -121,7 +121,7 @@ def _repeatable(body: m.Body, known: Effects, lent: set[m.Name]) -> list[m.Decla
     for statement in body:
         if isinstance(statement, m.Declare) and (value := statement.value) is not None:
             variable = statement.variable
-            is_alias = variable.by_reference and not variable.is_const
+            is_alias = variable.is_writable_reference
             is_alias |= isinstance(value.type, m.Array) and kernels.is_place(value)
             is_fixed = kernels.name_of(variable) not in changed or variable.by_reference
             if is_fixed and is_steady(value, is_alias):
@@ -255,7 +255,7 @@ def _is_dead(declare: m.Declare, body: list[m.Statement]) -> bool:
 
 def _check_can_last(variable: m.Variable, use: m.Node, stages: list[Stage]) -> None:
     name = written_name(variable.name)
-    if isinstance(variable.type, m.Pointer) or (variable.by_reference and not variable.is_const):
+    if isinstance(variable.type, m.Pointer) or variable.is_writable_reference:
         reason = f"the address in {name} changes, or depends on data, outside this iteration"
         raise refusal(use.span, f"{reason}. Keep an index, and compute it from the loop's counter")
     if any(loop.variable.name == variable.name for stage in stages for loop in stage.loops):

@@ -24,6 +24,7 @@ def counted(before: m.Body, loop: m.While, functions: Mapping[str, m.Function]) 
     agrees = amount in (1, -1) and len(known) == 1 if symbol == "!=" else down == (">" in symbol)
     changed = set(_changed(loop.body, functions))
     bounds_vary = any(_varies(b, changed | {variable.name}, functions) for b in (stop, step))
+    changed |= {one.name for one in tree.find(before, m.Variable) if one.by_reference}
     if not agrees or amount == 0 or variable.name in changed or bounds_vary:
         return (*before, loop)
     before, start = _start(before, variable)
@@ -101,8 +102,8 @@ def _changed(body: m.Body, functions: Mapping[str, m.Function]) -> Iterator[str]
                 places = [
                     argument
                     for argument, parameter in pairs
-                    if not parameter.is_const
-                    and (parameter.by_reference or not isinstance(parameter.type, m.Number))
+                    if parameter.is_writable_reference
+                    or not (parameter.is_const or isinstance(parameter.type, m.Number))
                 ]
                 called.add(name)
         yield from (_label(place) for place in places)

@@ -25,4 +25,4 @@ def places(node: m.Node, functions: Mapping[str, m.Function]) -> Iterator[m.Expr
 
 def _can_write(variable: m.Variable, given: m.Expression) -> bool:
     decays = isinstance(variable.type, m.Pointer) and isinstance(given.type, m.Array)
-    return (variable.by_reference or decays) and not variable.is_const
+    return variable.is_writable_reference or (decays and not variable.is_const)

@@ -79,7 +79,7 @@ class DeviceStatements(Statements):
                 return made
         stop = _countdown_limit(test, counter)
         changed = (place for node in tree.walk(body) for place in changes.places(node, functions))
-        if stop is None or counter in changed:
+        if stop is None or variable.by_reference or counter in changed:
             return made
         of = counter.type
         above = m.Name(self._read.names.unique(f"{written_name(counter.name)}_above"), of)

@@ -163,7 +163,7 @@ class Effects:
                     yield from parts
                 case m.Call(function, given):
                     pairs = zip(self.program.functions[function].parameters, given, strict=False)
-                    yield from (one for p, one in pairs if p.by_reference and not p.is_const)
+                    yield from (one for p, one in pairs if p.is_writable_reference)
 
     def _keeps_to_itself(self, function: m.Function) -> bool:
         own = [declare.variable for declare in tree.find(function, m.Declare)]

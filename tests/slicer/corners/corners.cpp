@@ -312,6 +312,12 @@ void Corners::kernel1D_Far(int n, const int* input, const int* absent, double* o
         for (unsigned k = 3; k--;)
             for (int j = 3; --j >= 1;)
                 sum = 2 * sum + k * j;
+        int left = 3;
+        for (int& k = left; k-- > 0;)
+            sum += k;
+        for (int& k = left; k < 2; ++k)
+            sum += k;
+        sum += 5 * left;
         std::pair<int, float> entry(sum, 0.5), other;
         if (sum > 0)
             other = std::make_pair(1, entry.second);

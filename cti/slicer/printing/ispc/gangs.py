@@ -134,19 +134,23 @@ def _in_32_bits(body: m.Body, depth: int) -> m.Body:
     start, stop = (simplifying.index(end) for end in (loop.start, loop.stop))
     inner = _in_32_bits(simplifying.simplified(inner), depth - 1)
     loop = dataclasses.replace(loop, variable=counter, start=start, stop=stop, body=inner)
-    return (*before, _from_zero(loop) if depth == 1 else loop)
+    return (*before, *(_from_zero(loop) if depth == 1 else (loop,)))
 
 
-def _from_zero(loop: m.For) -> m.For:
+def _from_zero(loop: m.For) -> m.Body:
     """If it may end near INT_MAX. The lanes past its end would wrap around, and then run."""
     start = build.whole(loop.start)
     if start is not None and abs(start) < NEAR_ZERO:
-        return loop
-    trip = m.Name(f"{written_name(loop.variable.name)}_trip__0", m.INT32)
-    variable = m.Variable(loop.variable.name, m.INT32, is_const=True)
-    body = (m.Declare(variable, build.integer("+", loop.start, trip)), *loop.body)
-    count = build.integer("-", m.Builtin("max", (loop.start, loop.stop), m.INT32), loop.start)
-    return dataclasses.replace(loop, variable=trip, start=build.ZERO, stop=count, body=body)
+        return (loop,)
+    name = written_name(loop.variable.name)
+    first, trip = (m.Name(f"{name}_{part}__0", m.INT32) for part in ("first", "trip"))
+    held, variable = (
+        m.Variable(one.name, m.INT32, is_const=True) for one in (first, loop.variable)
+    )
+    body = (m.Declare(variable, build.integer("+", first, trip)), *loop.body)
+    count = build.integer("-", m.Builtin("max", (first, loop.stop), m.INT32), first)
+    counted = dataclasses.replace(loop, variable=trip, start=build.ZERO, stop=count, body=body)
+    return m.Declare(held, loop.start), counted
 
 
 def _uncast(node: m.Node, counter: m.Name) -> m.Node:

@@ -125,17 +125,20 @@ class Shader:
         return ".".join(calls)
 
     def _is_independent(self, first: Stage, loop: Stage) -> bool:
-        """Whether the first only sets variables that the loop leaves alone, as in `m_sum = 0`."""
-        in_memory = {
-            one.name: one for one in self.arguments if isinstance(one.name.type, m.Pointer)
-        }
-        here, there = (
+        """Whether the first only sets variables that the loop leaves alone, as in `m_sum = 0`.
+
+        A reference parameter may stand for any variable, and a pointer may lead into any array.
+        """
+        in_memory = [one for one in self.arguments if isinstance(one.name.type, m.Pointer)]
+        used = (
             {node for node in self._known.reached(stage.body) if isinstance(node, m.Name)}
-            & in_memory.keys()
             for stage in (first, loop)
         )
-        are_variables = all(in_memory[name].role in ("variable", "scratch") for name in here)
-        return not (first.depth or self.kernel.is_aliased or here & there) and are_variables
+        here, there = ({one for one in in_memory if one.name in names} for names in used)
+        references = {p.name for p in self.kernel.source.parameters if p.kind == "reference"}
+        if first.depth or self.kernel.is_aliased or here & there:
+            return False
+        return all(map(_is_apart, here)) and references.isdisjoint(a.host for a in here | there)
 
     def _nest(self, body: m.Body, depth: int, iteration: batches.Iteration | None) -> Lines:
         glsl = self.glsl
@@ -168,3 +171,11 @@ class Shader:
         glsl = self.glsl
         bounds = f"{glsl(loop.start)}, {glsl(loop.stop)}"
         return f"{glsl.type(loop.variable.type)}, {glsl.declare(loop.variable.name)}, {bounds}"
+
+
+def _is_apart(argument: Argument) -> bool:
+    """Whether it is the kernel's own, or one number outside all arrays."""
+    of = argument.name.type
+    is_number = isinstance(of, m.Pointer) and isinstance(of.target, m.Number)
+    is_single = argument.role == "variable" and is_number and argument.count == 1
+    return argument.role == "scratch" or is_single

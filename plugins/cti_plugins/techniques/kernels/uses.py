@@ -99,7 +99,8 @@ class Uses:
     def _call(self, callee: m.Function, arguments: tuple[m.Expression, ...]) -> Iterator[Use]:
         for argument, parameter in zip(arguments, callee.parameters, strict=False):
             if parameter.by_reference:
-                yield from self._place(argument, "read" if parameter.is_const else "write")
+                is_written = parameter.is_writable_reference
+                yield from self._place(argument, "write" if is_written else "read")
             if not isinstance(parameter.type, m.Pointer | m.Array):
                 yield from self(argument)
                 continue
