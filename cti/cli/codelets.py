@@ -88,9 +88,10 @@ def list_(
     query: Annotated[Texts, Argument(help="Words from a name, description or tag.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """List the stored codelets."""
+    """List the stored codelets: your own first, and the starters apart."""
     with console.repository() as (owner, _):
         from cti.repository import codelets, naming
+        from cti.repository.accounts import STARTERS
         from cti.workflows import reports
 
         names = naming.addresses(owner)
@@ -101,13 +102,26 @@ def list_(
     if not rows:
         console.say("No codelet matches." if query else "There are no codelets yet.")
         return
-    console.table(
-        ["Name", "Language", "Owner", "Description"],
-        (
-            [names[r.id], r.revision.language or "no source", r.owner.username, r.description]
-            for r in rows
-        ),
+    theirs = sorted(
+        (r for r in rows if r.owner.username != STARTERS), key=lambda r: r.owner != owner
     )
+    starters = [row for row in rows if row.owner.username == STARTERS]
+    if theirs:
+        console.table(
+            ["Name", "Language", "Owner", "Description"],
+            (
+                [names[r.id], r.revision.language or "no source", r.owner.username, r.description]
+                for r in theirs
+            ),
+        )
+    if theirs and starters:
+        console.say()
+    if starters:
+        console.say("Starters that come with CTI", "bold")
+        console.table(
+            ["Name", "Language", "Description"],
+            ([names[r.id], r.revision.language or "no source", r.description] for r in starters),
+        )
 
 
 def show(codelet: options.Codelet, as_json: options.Json = False) -> None:
