@@ -199,3 +199,31 @@ def test_a_c_file_is_imported_run_and_profiled_with_gcc_alone(cti, tmp_path):
     features = cti.json("profile", "relax")["features"]
     assert (features["flops"], features["bytes"]) == (6000, 8 * (1001 + 1000))
     assert features["seconds"] > 0
+
+
+def test_shapes_hold_at_other_sizes_than_those_of_the_draft(tmp_path):
+    source = """void f(int n, int m, float *x, float *y) {
+        for (int i = 0; i < n; i += 4) y[i / 4] = x[i];
+        for (int i = 0; i < m; i++) x[i] = 0;
+    }"""
+    codelet = codelet_of(tmp_path, source, n=64, m=64)
+    for n, m, lengths in ((65, 9, [65, 17]), (5, 99, [99, 2])):
+        found = arrays_of(codelet.with_keys(sizes={"n": n, "m": m}))
+        assert [length for _, length in found.values()] == lengths
+
+
+def test_an_undeclared_name_is_refused_until_it_has_a_value(tmp_path):
+    source = SCALE.replace("i < n", "i < n * tile")
+    message = refusal(tmp_path, source, n=9)
+    assert "kernel.c:1: use of undeclared identifier 'tile'. Add --param tile=" in message
+    assert arrays_of(codelet_of(tmp_path, source, n=9, tile=2)) == {"x": ("inout", 18)}
+
+
+def test_an_error_that_hides_the_arrays_is_refused_unless_the_options_tell_all(tmp_path):
+    source = """kernel void f(int n, global float *x) {
+        float sum = 0
+        for (int k = 0; k < 4; k++) { x[get_global_id(0)] += sum; }
+    }"""
+    assert "kernel.cl:2: expected ';'" in refusal(tmp_path, source, "kernel.cl", n=9)
+    options = {"shapes": {"x": ["n"]}, "launch_global": ["n"]}
+    assert arrays_of(codelet_of(tmp_path, source, "kernel.cl", options, n=9)) == {"x": ("inout", 9)}

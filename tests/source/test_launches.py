@@ -1,5 +1,7 @@
 """The launch that a draft gives an OpenCL or CUDA kernel. No device is needed."""
 
+import pytest
+
 from tests.source.kernels import arrays_of, codelet_of, refusal, scalars_of
 
 
@@ -91,3 +93,50 @@ def test_the_launch_follows_a_tuning_parameter(tmp_path):
     codelet = codelet_of(tmp_path, source, "kernel.cl", {"parameters": {"EACH": [2, 8]}}, n=100)
     assert codelet.launch()[0] == (50,)
     assert codelet.with_parameters({"EACH": 8}).launch()[0] == (13,)
+
+
+@pytest.mark.parametrize(
+    ("group", "body"),
+    [
+        ("WG", "x[blockIdx.x * WG * tile + threadIdx.x + k * WG]"),
+        ("WG", "x[blockIdx.x * SPAN + threadIdx.x + k * WG]"),
+        ("WG", "x[blockIdx.x * span + threadIdx.x * tile + k]"),
+        ("block_size_x", "x[(blockIdx.x * tile + k) * blockDim.x + threadIdx.x]"),
+        ("BLOCK_SIZE", "x[(blockIdx.x + k * gridDim.x) * blockDim.x + threadIdx.x]"),
+    ],
+)
+def test_each_work_item_makes_a_tile_of_results(tmp_path, group, body):
+    source = f"""#define SPAN ({group} * tile)
+    __global__ void f(float *x, int n) {{
+        const int span = SPAN;
+        for (int k = 0; k < tile; k++) if ({body[2:-1]} < n) {body} = 1;
+    }}"""
+    options = {"parameters": {group: [64, 128], "tile": [1, 4]}}
+    codelet = codelet_of(tmp_path, source, "kernel.cu", options, n=1024)
+    assert codelet.with_parameters({group: 128, "tile": 4}).launch() == ((256,), (128,))
+    assert codelet.arrays[0].shape == ("n",)
+
+
+def test_tiles_without_a_guard_have_plain_shapes_and_a_constraint(tmp_path):
+    source = """#define ROWS (TS / EACH)
+    kernel void f(int m, int n, int k, global const float *a, global float *c) {
+        int x = get_group_id(0) * TS + get_local_id(0), y = get_group_id(1) * TS + get_local_id(1);
+        for (int t = 0; t < k / TS; t++) for (int w = 0; w < EACH; w++)
+            c[(y + w * ROWS) * n + x] += a[(y + w * ROWS) * k + t * TS + get_local_id(0)];
+    }"""
+    options = {"parameters": {"TS": [8, 16], "EACH": [1, 2]}}
+    codelet = codelet_of(tmp_path, source, "kernel.cl", options, m=32, n=64, k=48)
+    assert [array.shape for array in codelet.arrays] == [("m", "k"), ("m", "n")]
+    assert set(codelet.manifest.tuning.constraints) == {"m % TS == 0", "n % TS == 0"}
+    assert codelet.with_parameters({"TS": 16, "EACH": 2}).launch() == ((64, 16), (16, 8))
+
+
+@pytest.mark.parametrize("options", [{}, {"parameters": {"block_size_x": [512, 256]}}])
+def test_a_result_for_each_group_fits_at_sizes_that_do_not_divide(tmp_path, options):
+    source = """kernel void f(int n, global const float *x, global float *y) {
+        if (get_global_id(0) < n) y[get_group_id(0)] = x[get_global_id(0)];
+        y[get_group_id(0)] *= 2;
+    }"""
+    codelet = codelet_of(tmp_path, source, "kernel.cl", options, n=1024)
+    assert arrays_of(codelet.with_keys(sizes={"n": 2049}))["y"][1:] == (9,)
+    assert not codelet.manifest.tuning.constraints

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from cti.codelet import expressions
 from cti.source import matching, tree
 from cti.source import model as m
-from cti.source.draft import given, guesses, roles, shapes
+from cti.source.draft import damage, given, guesses, roles, shapes
 from cti.source.draft.bounds import index_arrays
 from cti.source.draft.inference import Inference, Shape
 from cti.source.polynomial import Polynomial
@@ -33,6 +32,8 @@ class Arguments:
         parameters = found.source.signature.parameters
         by_reference = [p for p in parameters if p.passing != "value"]
         self._roles = given.by_parameter("--role", found.options.roles, by_reference, found.faults)
+        self.conditions: list[str] = []
+        """What the sizes and the parameters must satisfy for the shapes to hold."""
         self._gathered: list[str] = []
         self._floats = itertools.count()
         self._passed = dict(guesses.float_arguments(found.source.program, found.source.function))
@@ -49,7 +50,9 @@ class Arguments:
         if stated and needed and not lacking:
             have, need = ([found.bounds.value(extent) for extent in s] for s in (stated, needed))
             if have == need and array.name not in found.shapes:
-                return needed
+                return self._lasting(array, needed)
+        if needed and not stated and not lacking:
+            needed = self._lasting(array, needed)
         data = found.data.get(array.name)
         if not stated and data and data.dtype and (not needed or lacking):
             stated = [Polynomial.of(data.file.size // data.dtype.itemsize)]
@@ -62,6 +65,23 @@ class Arguments:
         shape = stated or (None if lacking else needed) or [Polynomial.of(1)]
         self._note_doubts(array, shape, is_inferred=not stated)
         return shape
+
+    def _lasting(self, array: Parameter, needed: Shape) -> Shape:
+        """Makes a shape that was found at the sizes in hand hold at the others."""
+        found, reaches = self._found, self._found.reaches(array)
+        unbounded = [r for r, d in zip(reaches, found.declared(array), strict=True) if not d]
+        for reach in unbounded:
+            wanted = shapes.conditions(reach, len(reaches) == 1, found.bounds)
+            self.conditions = list(dict.fromkeys([*self.conditions, *wanted]))
+        if len(needed) > 1 or not unbounded:
+            return needed
+        limits = unbounded[0].direct
+        settled = found.bounds.largest(limits).atoms if limits else set()
+        others = [shapes.untiled(end + 1, found.bounds, end.atoms - settled) for end in limits]
+        tuned = found.options.parameters.keys()
+        if guesses.names([*needed, *others]) & tuned:
+            return needed
+        return [shapes.covering([*needed, *others], found.bounds)]
 
     def _gathered_shape(self, array: Parameter) -> Shape | None:
         """Of an array that index arrays lead into. Their values are then made to fit it."""
@@ -158,6 +178,8 @@ class Arguments:
         found, name = self._found, array.name
         data = found.data.get(name)
         role = roles.role(array, found.trace.of(name))
+        if role == "in" and not array.is_const and name in damage.lost_arrays(found):
+            role = "inout"
         role = self._roles.get(name, "inout" if data and role == "out" else role)
         held = data.dtype.name if data and data.dtype else None
         fits = held and not matching.mismatch(array, held, len(self._shapes[name]))
@@ -199,9 +221,9 @@ class Arguments:
         }
         if varying and not may_vary:
             choices = itertools.islice(itertools.product(*varying.values()), MAX_CONFIGURATIONS)
-            scopes = ({**found.bounds.scope, **dict(zip(varying, c, strict=True))} for c in choices)
-            return max(int(expressions.evaluate(text, scope)) for scope in scopes)
-        return text if extent.constant is None else extent.constant
+            each = {found.bounds.fixed(extent, dict(zip(varying, c, strict=True))) for c in choices}
+            extent = shapes.covering(sorted(each, key=str), found.bounds)
+        return str(extent) if extent.constant is None else extent.constant
 
     def _note_defaults(self) -> None:
         guessed = [
@@ -220,6 +242,11 @@ class Arguments:
         if inferred:
             self.notes.append(
                 f"The arrays are {', '.join(inferred)} (--shape and --role set others)."
+            )
+        if self.conditions:
+            self.notes.append(
+                f"These shapes hold only where {' and '.join(self.conditions)}, since nothing "
+                "guards a last tile. That is now a constraint."
             )
         if self._gathered:
             self.notes.append(

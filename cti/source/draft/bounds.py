@@ -5,6 +5,7 @@ the manifest's syntax. Formulas are compared by their values at the sizes in han
 """
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from cti.codelet import expressions
@@ -27,11 +28,19 @@ def index_arrays(formula: Polynomial) -> list[str]:
 
 
 class Bounds:
-    def __init__(self, scope: Mapping[str, expressions.Value]) -> None:
+    def __init__(self, scope: expressions.Scope, earlier: "Bounds | None" = None) -> None:
+        """Formulas that were made with `earlier` keep their meaning."""
         self.scope = scope
         self._defining: dict[str, list[Fact]] = {}
         self._quotients: list[Fact] = []
         self._steps = 0
+        self._nudged = {name: v + 1 if type(v) is int else v for name, v in scope.items()}
+        self.divisions: dict[str, tuple[Polynomial, Polynomial]] = (
+            earlier.divisions if earlier else {}
+        )
+        """The dividend and the divisor of each atom that is a quotient."""
+        self.ceilings: dict[str, Polynomial] = earlier.ceilings if earlier else {}
+        """For those that round up, the number that they divide."""
 
     def variable(self, low: Operand | None = None, high: Operand | None = None) -> Polynomial:
         made = Polynomial.of(name := f"#{len(self._defining):06}")
@@ -44,16 +53,23 @@ class Bounds:
         self._defining[variables(made)[0]] += [made - limit for limit in limits]
         return made
 
-    def value(self, formula: Polynomial) -> int:
+    def value(self, formula: Polynomial, scope: expressions.Scope | None = None) -> int:
         def of(atom: str) -> int:
-            return (
-                UNKNOWN_LARGEST if atom[0] in "#@" else int(expressions.evaluate(atom, self.scope))
-            )
+            if atom[0] in "#@":
+                return UNKNOWN_LARGEST
+            return int(expressions.evaluate(atom, scope or self.scope))
 
         return sum(k * math.prod(map(of, monomial)) for monomial, k in formula.terms)
 
     def largest(self, formulas: Iterable[Polynomial]) -> Polynomial:
-        return max(formulas, key=lambda formula: (self.value(formula), -len(str(formula))))
+        return max(formulas, key=lambda f: (self.value(f), self.nearby(f), -len(str(f))))
+
+    def nearby(self, formula: Polynomial) -> int:
+        """Its value where each size is one more, so that what divided by chance no longer does."""
+        try:
+            return self.value(formula, self._nudged)
+        except expressions.ExpressionError:
+            return self.value(formula)
 
     def smallest(self, formulas: Iterable[Polynomial]) -> Polynomial:
         return min(formulas, key=lambda formula: (self.value(formula), len(str(formula))))
@@ -67,7 +83,37 @@ class Bounds:
             made = self.variable(0)
             self._quotients += [made * divisor - dividend, dividend - (made + 1) * divisor + 1]
             return made
-        return Polynomial.of(f"({dividend.as_factor()} // {divisor.as_factor()})")
+        atom = f"({dividend.as_factor()} // {divisor.as_factor()})"
+        self.divisions[atom] = dividend, divisor
+        return Polynomial.of(atom)
+
+    def ceiling(self, count: Polynomial, divisor: Polynomial) -> Polynomial:
+        """The quotient, rounded up."""
+        for atom in count.atoms & self.ceilings.keys():
+            if count == Polynomial.of(atom):
+                return self.ceiling(self.ceilings[atom], self.divisions[atom][1] * divisor)
+        quotient, rest = divmod(count, divisor)
+        if not rest:
+            return quotient
+        found = self.floor(count + divisor - 1, divisor)
+        for atom in found.atoms - count.atoms & self.divisions.keys():
+            self.ceilings[atom] = count
+        return found
+
+    def fixed(self, formula: Polynomial, values: Mapping[str, expressions.Value]) -> Polynomial:
+        """With these values in place of their names."""
+
+        def of(atom: str) -> Polynomial:
+            names = expressions.parse(atom).names
+            if names <= values.keys():
+                return Polynomial.of(int(expressions.evaluate(atom, values)))
+            if atom in self.divisions:
+                return self.floor(*(self.fixed(part, values) for part in self.divisions[atom]))
+            return Polynomial.of(
+                re.sub(r"\w+", lambda w: repr(values[w[0]]) if w[0] in values else w[0], atom)
+            )
+
+        return formula.substituted({atom: of(atom) for atom in formula.atoms})
 
     def upper(self, formula: Polynomial, facts: Sequence[Fact]) -> Polynomial | None:
         self._steps = 0

@@ -11,7 +11,7 @@ from cti.codelet.manifest import name_like
 from cti.errors import InputError, did_you_mean
 from cti.source import entry
 from cti.source import model as m
-from cti.source.draft import given, launch, sizing, source, writing
+from cti.source.draft import damage, given, launch, sizing, source, writing
 from cti.source.draft.arguments import Arguments
 from cti.source.draft.inference import Inference
 from cti.source.draft.options import Draft, DraftOptions
@@ -24,6 +24,7 @@ def draft(path: Path, options: DraftOptions) -> Draft:
     loaded = source.load(path, options)
     try:
         found = Inference(loaded, options)
+        damage.refuse_baseless(path, found)
         sizing.solve(found)
         if found.is_kernel:
             launch.solve(found)
@@ -57,7 +58,8 @@ def _manifest(path: Path, found: Inference, arguments: Arguments) -> dict[str, A
         for key, extents in (("global", found.total), ("local", found.local))
         if extents
     }
-    used = set(given.names_in(*_expressions(arguments.tables, grid)))
+    used = set(given.names_in(*_expressions(arguments.tables, grid), *arguments.conditions))
+    tuning = {"constraints": arguments.conditions, "parameters": dict(options.parameters)}
     manifest = {
         "format": 1,
         "name": options.name or name_like(stem),
@@ -70,7 +72,7 @@ def _manifest(path: Path, found: Inference, arguments: Arguments) -> dict[str, A
         "sizes": {size: value for size, value in found.sizes.items() if size in used},
         "arguments": arguments.tables,
         "launch": grid,
-        "tuning": {"parameters": dict(options.parameters)} if options.parameters else None,
+        "tuning": {key: value for key, value in tuning.items() if value},
     }
     return {
         key: v for key, v in manifest.items() if v or (key == "flags" and options.flags is not None)
@@ -128,6 +130,8 @@ def _require_complete(
         *others, last = lacks.values()
         listed = f"{', '.join(others)} or {last}" if others else last
         faults.append(f"CTI cannot infer {listed}. Add {' '.join(lacks)}.")
+    if loaded.undefined:
+        faults.append(f"To tune a macro, give --param {loaded.undefined[0]}=A,B instead.")
     if faults:
         raise InputError(f"{path}: {loaded.signature.name}: {' '.join(faults)}")
 

@@ -8,7 +8,7 @@ import numpy as np
 from cti.codelet.expressions import Value
 from cti.source import model as m
 from cti.source import tree
-from cti.source.draft import given, guesses, shapes, tracing, work_items
+from cti.source.draft import given, guesses, parameters, shapes, tracing, work_items
 from cti.source.draft.accesses import Trace, facts_of
 from cti.source.draft.bounds import Bounds, index_arrays
 from cti.source.draft.options import DraftOptions
@@ -28,9 +28,9 @@ class Inference:
         self.source, self.options = source, options
         self.faults: list[str] = []
         self.notes: list[str] = []
-        parameters = source.signature.parameters
-        self.arrays = [p for p in parameters if p.passing in ("pointer", "assumed-shape")]
-        scalars = [p for p in parameters if p not in self.arrays]
+        passed = source.signature.parameters
+        self.arrays = [p for p in passed if p.passing in ("pointer", "assumed-shape")]
+        scalars = [p for p in passed if p not in self.arrays]
         self.values = given.by_parameter("--value", options.values, scalars, self.faults)
         self.shapes = given.by_parameter("--shape", options.shapes, self.arrays, self.faults)
         paths = given.by_parameter("--data", options.data, self.arrays, self.faults)
@@ -48,11 +48,13 @@ class Inference:
                 self.sizes[self.size_of[name]] = value
         self.open_extent: Polynomial | None = None
         self.reached = tuple(dict.fromkeys(_reached(source.program, source.function, set())))
+        self._origins = parameters.origins(source, self.reached, options.parameters)
         self.usage = work_items.Usage.of(self.reached)
         self.total: list[Polynomial | None] = list(map(given.formula, options.launch_global))
         self.local: list[Polynomial | None] = list(map(given.formula, options.launch_local))
         self.is_kernel = source.language in ("opencl", "cuda")
         self.unknown_group = False
+        self.bounds = Bounds({})
         self.retrace()
 
     @property
@@ -129,12 +131,7 @@ class Inference:
             elif needed is None:
                 return None
             else:
-                parts = (
-                    shapes.grouped(needed, reach.strides, self.bounds)
-                    if len(reaches) == 1
-                    else [needed]
-                )
-                shape += map(shapes.rounded, parts)
+                shape += shapes.dimensions(needed, reach, len(reaches) == 1, self.bounds)
         if self.source.language == "fortran":
             return shape[::-1]
         return shape + [Polynomial.of(array.lanes)] * (array.lanes > 1 and array.depth == 1)
@@ -164,7 +161,7 @@ class Inference:
         unknown = [*self.unknown_sizes, *(variable.name for variable in hidden)]
         scope: dict[str, Value] = {name: 1009 + 30 * place for place, name in enumerate(unknown)}
         scope |= {name: values[0] for name, values in self.options.parameters.items() if values}
-        self.bounds = Bounds(scope | self.sizes)
+        self.bounds = Bounds(scope | self.sizes, self.bounds)
         self._known: dict[str, Known] = {}
         for parameter in self.source.signature.parameters:
             variable = self._variable(parameter)
@@ -201,8 +198,10 @@ class Inference:
                 found[name] = data.largest(data.dtype.newbyteorder("="), shape)
         return {name: value for name, value in found.items() if value is not None}
 
-    def _constant(self, constant: m.Constant) -> Polynomial:
+    def _constant(self, constant: m.Constant) -> Polynomial | m.Expression:
         """A tuning parameter stays a name, so that the launch suits all of its values."""
+        if origin := self._origins.get(id(constant)):
+            return Polynomial.of(origin) if isinstance(origin, str) else origin
         written = self.source.text(constant.span) if self.options.parameters else ""
         is_parameter = list(self.options.parameters.get(written, ()))[:1] == [constant.value]
         return Polynomial.of(written if is_parameter else int(constant.value))

@@ -1,8 +1,12 @@
 """The shape that an array's accesses need, and the values that an index array may hold."""
 
-from collections.abc import Iterator, Sequence
+import contextlib
+import functools
+import operator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
+from cti.codelet import expressions
 from cti.source.draft.accesses import Access, facts_of
 from cti.source.draft.bounds import Bounds, index_arrays, variables
 from cti.source.polynomial import Polynomial
@@ -54,6 +58,61 @@ def extent(reach: Reach, bounds: Bounds) -> Polynomial | None:
     # `x[0]` beside `x[column[k]]` says nothing about the length.
     only_a_sample = needed.constant == 1 and (reach.indirect or not reach.is_complete)
     return None if only_a_sample else bounds.largest([needed, Polynomial.of(1)])
+
+
+def untiled(count: Polynomial, bounds: Bounds, ragged: Container[str] = ()) -> Polynomial:
+    """`n` for `8 * (n // 8)`, which is no smaller.
+
+    Tiles that are rounded up count as `n` too if they divide it now, but for the `ragged` ones.
+    """
+    for atom in sorted(count.atoms & bounds.divisions.keys(), key=lambda a: (-len(a), a)):
+        (whole, tile), weight = bounds.divisions[atom], count.coefficient(atom)
+        times, rest = divmod(weight, tile)
+        if not rest and atom not in weight.atoms and bounds.value(times) > 0:
+            whole = bounds.ceilings[atom] if atom not in ragged and divides(atom, bounds) else whole
+            count += times * whole - weight * Polynomial.of(atom)
+    return count
+
+
+def divides(atom: str, bounds: Bounds) -> bool:
+    """Whether it is a quotient that rounds up, and has no need to at the sizes in hand."""
+    count = bounds.ceilings.get(atom)
+    return count is not None and bounds.value(count) % bounds.value(bounds.divisions[atom][1]) == 0
+
+
+def dimensions(needed: Polynomial, reach: Reach, is_flat: bool, bounds: Bounds) -> list[Polynomial]:
+    """As a person would write them."""
+    count = untiled(needed, bounds, ragged=needed.atoms)
+    count = count if len(count.terms) == 1 else untiled(needed, bounds)
+    return list(map(rounded, grouped(count, reach.strides, bounds) if is_flat else [count]))
+
+
+def conditions(reach: Reach, is_flat: bool, bounds: Bounds) -> Iterator[str]:
+    """What other sizes must satisfy, lest a last tile run past the `dimensions`."""
+    if (needed := extent(reach, bounds)) is None:
+        return
+    room = functools.reduce(operator.mul, dimensions(needed, reach, is_flat, bounds))
+    for atom in sorted(atom for atom in needed.atoms if divides(atom, bounds)):
+        excess = untiled(needed, bounds, ragged=[atom]) - room
+        if max(bounds.value(excess), bounds.nearby(excess)) > 0:
+            count, tile = bounds.ceilings[atom], bounds.divisions[atom][1]
+            yield f"{count.as_factor()} % {tile.as_factor()} == 0"
+
+
+def covering(formulas: Sequence[Polynomial], bounds: Bounds) -> Polynomial:
+    """One that is as large as each, at other sizes too: `max(m, n)` unless one of them will do."""
+    names = sorted({n for f in formulas for a in f.atoms for n in expressions.parse(a).names})
+    grown = [
+        {**bounds.scope, **{name: int(bounds.scope[name]) * times + more for name in chosen}}
+        for chosen in (names, *([name] for name in names))
+        for times, more in ((1, 1), (3, 0), (1000, 7))
+    ]
+    kept = [bounds.largest(formulas)]
+    for scope in grown if len(set(formulas)) > 1 else ():
+        with contextlib.suppress(expressions.ExpressionError):
+            best = max([*kept, *formulas], key=functools.partial(bounds.value, scope=scope))
+            kept += [best] * (best not in kept)
+    return kept[0] if len(kept) == 1 else Polynomial.of(f"max({', '.join(map(str, kept))})")
 
 
 def grouped(count: Polynomial, strides: set[Polynomial], bounds: Bounds) -> list[Polynomial]:

@@ -20,7 +20,8 @@ from cti.source.program import Problem, Program
 from cti.source.request import Request
 from cti.source.signature import Signature
 
-UNDECLARED = re.compile(r"use of undeclared identifier '([A-Z][A-Z0-9_]*)'")
+UNDECLARED = re.compile(r"use of undeclared identifier '(\w+)'")
+MACRO_NAME = re.compile(r"[A-Z][A-Z0-9_]*")
 STAND_IN = 64
 
 
@@ -75,9 +76,9 @@ def load(path: Path, options: DraftOptions, others: tuple[Path, ...] = ()) -> So
     defined = {macro: options.sizes[size] for size, macro in macros.items()}
     undefined: list[str] = []
     program = read(defined)
-    while lacking := [name for name in _undeclared(program) if name not in defined]:
+    while lacking := [name for name in _undeclared(program, options) if name not in defined]:
         for name in lacking:
-            size = next((size for size in options.sizes if size.upper() == name), None)
+            size = next((size for size in options.sizes if name in (size, size.upper())), None)
             defined[name] = options.sizes[size] if size else STAND_IN
             if size:
                 macros[size] = name
@@ -132,11 +133,13 @@ def _is_open(macro: str, code: str, path: Path) -> bool:
     return bool(preprocessed) and not re.search(declared, code, re.IGNORECASE)
 
 
-def _undeclared(program: Program) -> list[str]:
+def _undeclared(program: Program, options: DraftOptions) -> list[str]:
+    """The names that are macros, by their capitals or because a size is given for them."""
     if _has_lost_a_header(program):
         return []
     found = (UNDECLARED.match(problem.message) for problem in program.problems)
-    return list(dict.fromkeys(match[1] for match in found if match))
+    names = dict.fromkeys(match[1] for match in found if match)
+    return [name for name in names if MACRO_NAME.fullmatch(name) or name in options.sizes]
 
 
 def _has_lost_a_header(program: Program) -> bool:

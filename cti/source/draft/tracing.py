@@ -127,8 +127,9 @@ class _Tracer:
         if not variables(first) + variables(stop) + variables(step) and (
             size := self._bounds.value(step)
         ):
-            whole_steps = self._bounds.value(last + direction - first) % size == 0
-            last = last + direction - step if whole_steps else last
+            way = (last + direction - first) * direction
+            if self._bounds.value(way) % size == 0:
+                last = first + step * (self._bounds.ceiling(way, step * direction) - 1)
         origins = [
             {self.values.trace.origins.get(name) for name in variables(end)}
             for end in (first, stop)

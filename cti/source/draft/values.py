@@ -30,7 +30,8 @@ class Given:
     work_items: Mapping[tuple[str, int], Polynomial]
     largest: Mapping[str, int]
     """Of the integer arrays whose data is known."""
-    constant: Callable[[m.Constant], Polynomial]
+    constant: Callable[[m.Constant], Polynomial | m.Expression]
+    """Its formula, or the expression that the parser folded into it."""
 
 
 class Values:
@@ -135,7 +136,8 @@ class Values:
     def _evaluate(self, node: m.Expression) -> Known:
         match node:
             case m.Constant(int()):
-                return self._given.constant(node)
+                meant = self._given.constant(node)
+                return meant if isinstance(meant, Polynomial) else self(meant)
             case m.Name(name, is_global=False):
                 if self.known.get(name) is None and build.is_integer(node.type):
                     self.known[name] = self.bounds.variable()

@@ -37,9 +37,8 @@ def formulas(
     for place, (count, size) in enumerate(zip(total, local, strict=True)):
         groups = None
         if count and size:
-            even = bounds.value(count) % bounds.value(size) == 0
-            groups = bounds.floor(count if even else count + size - 1, size)
-            count = count if even else groups * size
+            groups = bounds.ceiling(count, size)
+            count = groups * size
         group = bounds.variable(0, groups - 1 if groups else None)
         lane = bounds.variable(0, size - 1 if size else None)
         composed = size and place < len(usage.queries) and usage.has_groups(place)
