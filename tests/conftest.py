@@ -27,7 +27,7 @@ SQLITE, POSTGRESQL = "sqlite", "postgresql"
 ABOUT_COMPILERS = (
     *("tests/extraction/", "tests/backends/", "tests/cli/test_threads.py"),
     "tests/cli/test_hints.py::test_the_demo",
-    *("tests/sparse/", "tests/slicer/"),
+    *("tests/sparse/", "tests/slicer/", "tests/docs/"),
 )
 """These take minutes, and store nothing that others do not."""
 ON_ANY_DATABASE = (
@@ -37,7 +37,7 @@ ON_ANY_DATABASE = (
     *("tests/rewrites/test_loop_patches.py", "tests/source/test_drafting.py"),
 )
 """These are not about what is stored. Of both databases, PostgreSQL alone will do."""
-LONG_FOLDERS = ("tests/web/", "tests/extraction/", "tests/cli/")
+LONG_FOLDERS = ("tests/web/", "tests/extraction/", "tests/cli/", "tests/docs/")
 SHORT_FOLDERS = ("tests/source/", "tests/mining/", "tests/codelet/")
 """By how long their files take. The short ones come last, so that all workers end together."""
 ABSENT = [name for name in ("g++", "gfortran", "clang", "cmake", "patch") if not shutil.which(name)]

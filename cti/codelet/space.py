@@ -30,7 +30,7 @@ NONE_FOUND = (
     "the space is too large to list, and no configuration that was drawn satisfies the "
     "constraints. Put the values of one that does first in their lists."
 )
-NONE_ALLOWED = "no configuration satisfies the constraints. Loosen one."
+NONE_ALLOWED = "no configuration satisfies the constraints. Take other sizes or values."
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,11 @@ class Space:
     def first(self) -> Point:
         """Each list's first value or, if a constraint forbids that, the first allowed choice."""
         scope = {**self._sizes, **{name: values[0] for name, values in self.values.items()}}
-        if all(constraint(scope) for constraint in self._constraints):
+        if not (broken := [one.text for one in self._constraints if not one(scope)]):
             return (0,) * len(self.names)
         if not self.size:
-            raise ExpressionError(NONE_ALLOWED if self.is_counted else NONE_FOUND)
+            problem = NONE_ALLOWED if self.is_counted else NONE_FOUND
+            raise ExpressionError(f'{problem} The first ones break "{broken[0]}".')
         point = np.zeros(len(self.names), int)
         for part in self._parts:
             point[part.axes] = _in_order(part.rows)[0]
