@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from cti import home
 from cti.cli import console, options
-from cti.workflows.opening import database, open_repository
+from cti.workflows.opening import database, open_repository, require_repository
 
 if TYPE_CHECKING:
     from cti.repository.backup.archive import Manifest
@@ -18,10 +19,9 @@ def init(
     empty: Annotated[bool, Option("--empty", help="Leave out the starter codelets.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Make the repository that CTI_HOME names. Any other command does so too."""
+    """Make the repository that CTI_HOME names. Most other commands do so too."""
     with console.working() as progress:
         owner = open_repository(empty=empty, progress=progress)
-    from cti import home
     from cti.repository import codelets
 
     count = codelets.visible(owner).count()
@@ -42,6 +42,7 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Verify the database, and every stored file against its digest."""
+    require_repository()
     with console.repository() as (_, progress):
         from cti.repository import collecting, integrity
 
@@ -53,7 +54,7 @@ def check(
         deleted = asdict(collected) if collected else None
         console.print_json({"ok": not found.problems, **asdict(found), "collected": deleted})
     else:
-        console.say("\n".join(found.problems) or "The repository is sound.")
+        console.say("\n".join(found.problems) or f"The repository in {home.folder()} is sound.")
         if found.unused.blobs or collect:
             if collected:
                 outcome = f"Deleted {collected.blobs:,} ({_size(collected.bytes)})."
@@ -72,6 +73,7 @@ def backup(
     as_json: options.Json = False,
 ) -> None:
     """Save the whole repository in one file, even while a server works."""
+    require_repository()
     with console.repository() as (_, progress), database("read the repository"):
         from cti.repository.backup import saving
 
@@ -81,14 +83,20 @@ def backup(
     counts, size = _counts(manifest), file.stat().st_size
     console.answer(
         as_json,
-        {"file": str(file), "bytes": size, **counts, "skipped": skipped},
-        f"Saved {_listed(counts)} in {file} ({_size(size)}). It holds secrets: keep it private.",
+        {
+            "home": str(home.folder()),
+            "file": str(file),
+            "bytes": size,
+            **counts,
+            "skipped": skipped,
+        },
+        f"Saved {_listed(counts)} from {home.folder()} in {file} ({_size(size)}). "
+        "It holds secrets: keep it private.",
     )
 
 
 def restore(file: Annotated[Path, Argument(metavar="FILE")], as_json: options.Json = False) -> None:
     """Bring a backup back, into a repository that is new or still unused."""
-    from cti import home
     from cti.repository.backup import archive
 
     with console.working() as progress, archive.reading(file) as saved:

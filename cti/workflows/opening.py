@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from cti import home
 from cti.errors import CtiError, InputError
 from cti.workflows.progress import SILENT, Progress
 
@@ -17,6 +18,15 @@ def open_repository(*, empty: bool = False, progress: Progress = SILENT) -> "Use
     """Returns its owner. `empty` leaves the starters out of a new one."""
     with database("open the repository"):
         return _owner() or _create(empty, progress)
+
+
+def require_repository() -> None:
+    """For a command that would mislead by making one, as after a slip in CTI_HOME."""
+    folder = home.chosen()
+    if not any(os.access(folder / name, os.F_OK) for name in ("cti.sqlite3", "blobs")):
+        raise InputError(
+            f"There is no repository in {folder} that you can read. Set CTI_HOME to its folder."
+        )
 
 
 @contextlib.contextmanager

@@ -321,3 +321,10 @@ def test_a_database_and_a_folder_belong_together(postgresql, tmp_path):
     first = machines[started[0].returncode != 0]
     assert "Correct CTI_DATABASE_URL" in Cti(first.home).refuses("list")
     assert first.names() == []
+
+
+def test_a_slip_in_the_home_is_not_taken_for_a_repository(tmp_path):
+    cti = Cti(tmp_path / "slip")
+    for words in (["check"], ["backup", tmp_path / "lab.backup"]):
+        assert "no repository in" in cti.refuses(*words)
+    assert not cti.home.exists()
