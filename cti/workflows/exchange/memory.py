@@ -84,6 +84,7 @@ def extended(history: History, name: str, remote: Remote, viewer: User) -> Histo
         codelets.visible(viewer).values_list("id", "current__digest"),
     )
     here = {digest: names[key] for key, digest in digests if names[key] in members}
+    here |= {digest: name for key, digest in digests if names[key] == name}  # Not a copy of it.
     outcomes = list(history.outcomes)
     known = {(outcome.codelet, outcome.device, outcome.title) for outcome in outcomes}
     for one in found.precedents:

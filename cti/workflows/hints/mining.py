@@ -26,10 +26,22 @@ def whole_history(viewer: User | None) -> History:
 
 
 def history_around(known: recall.Known, name: str, among: Population | None = None) -> History:
-    """With the trials of its nearest codelets alone. `among` may hold it as one more member."""
+    """With the trials of its nearest codelets alone. `among` may hold it as one more member.
+
+    A copy of the same revision is no similar codelet, and its trials are often the same ones.
+    """
     everyone = among or known.population
-    nearest = list(everyone.distances(name)) if name in everyone.members else []
+    distances = everyone.distances(name) if name in everyone.members else {}
+    copies = _copies(known.keys[name]) if name in known.keys else set()
+    nearest = [other for other in distances if known.keys[other] not in copies]
     return History(everyone, known.outcomes(nearest[:NEAREST_ASKED], MOST_PRECEDENTS))
+
+
+def _copies(key: int) -> set[int]:
+    digest = models.Codelet.objects.filter(id=key).values("current__digest")
+    return set(
+        models.Codelet.objects.filter(current__digest__in=digest).values_list("id", flat=True)
+    )
 
 
 def distance(viewer: User | None, one: models.Codelet, other: models.Codelet) -> float | None:
