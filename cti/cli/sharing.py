@@ -4,8 +4,8 @@ import contextlib
 import dataclasses
 import getpass
 import os
+import shlex
 import sys
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Name = Annotated[str, Argument(metavar="NAME", help="A stored codelet of yours.")]
 Public = Annotated[bool, Option("--public", help="Let everyone see it.")]
 Group = Annotated[str | None, Option(metavar="NAME", help="Let this group of yours see it.")]
+Private = Annotated[bool, Option("--private", help="Let only you see it.")]
 User = Annotated[str | None, Option(metavar="NAME", help="Act as this member.")]
 Remote = Annotated[str, Option(metavar="NAME", help="Which remote, if there are several.")]
 
@@ -32,24 +33,33 @@ def edit(
     tags: Annotated[str | None, Option(metavar="A,B", help="In place of those it has.")] = None,
     public: Public = False,
     group: Group = None,
-    private: Annotated[bool, Option("--private", help="Let only you see it.")] = False,
+    private: Private = False,
     user: User = None,
     as_json: options.Json = False,
 ) -> None:
-    """Change a codelet's description or tags, or who sees it."""
-    if private and (public or group):
-        raise InputError("--private goes with neither --public nor --group. Choose one.")
+    """Change a codelet's description or tags, or who sees it, in this repository."""
     with console.repository() as (owner, _):
         from cti.repository import accounts, codelets, sharing
         from cti.workflows import reports
 
         owner = accounts.member(user) if user else owner
         row = codelets.find(owner, name)
-        chosen = sharing.Audience.chosen(owner, public=public, group=group)
+        chosen = sharing.Audience.chosen(owner, public=public, group=group, private=private)
         listed = None if tags is None else tags.split(",")
-        sharing.edit(owner, row, description, listed, sharing.PRIVATE if private else chosen)
-    seen = f"shared with {row.group.name}" if row.group else row.visibility
-    console.answer(as_json, reports.codelet(row), f"{row.name} is {seen}.")
+        sharing.edit(owner, row, description, listed, chosen)
+    edited = (("description", description), ("tags", tags))
+    changed = " and ".join(key for key, new in edited if new is not None)
+    told = [f"Changed the {changed} of {row.name}."] if changed else []
+    servers = " or ".join(remotes.known())
+    if chosen or not changed:
+        seen = f"shared with {row.group.name}" if row.group else row.visibility
+        told.append(f"{row.name} is {seen}{' in this repository' * bool(servers)}.")
+    if servers:
+        way = "use its Settings page there."
+        if public or private:
+            way = f"run: cti push {shlex.quote(row.name)} --{row.visibility}"
+        told.append(f"A copy on {servers} stays as it is. To change that too, {way}")
+    console.answer(as_json, reports.codelet(row), "\n".join(told))
 
 
 def delete(
@@ -85,9 +95,16 @@ def add_remote(
     """Remember a server, and your token for it."""
     from cti.workflows.exchange.client import Client
 
-    remotes.checked(name, url, "")
+    url, earlier = remotes.checked(name, url, "").url, remotes.known().get(name)
     if token is None and (token := os.environ.get("CTI_TOKEN")) is None:
         token = getpass.getpass("Token: ") if sys.stdin.isatty() else sys.stdin.readline()
+        if not token.strip() and earlier and earlier.token:
+            if earlier.url != url:  # A token is never sent to an address that it was not given for.
+                raise InputError(
+                    f"{name} has a token for {earlier.url}, which would be lost. "
+                    'Give the token for the new address, or --token "" for none.'
+                )
+            token = earlier.token
     remote = remotes.checked(name, url, token)
     if remote.token and remote.url.startswith("http:") and not remote.is_local:
         console.warn("With http://, whoever is on the network can read your token and code.")
@@ -131,6 +148,9 @@ def browse_remote(
         listed = [one.model_dump() for one in page.items]
         console.print_json({"codelets": listed, "count": page.count})
         return
+    if not page.items:
+        console.say("No codelet that you may see matches." if query else "Nothing is shared yet.")
+        return
     rows = ([f"{one.owner}/{one.name}", one.language or "", one.description] for one in page.items)
     console.table(["Name", "Language", "Description"], rows)
     if page.count > len(page.items):
@@ -142,6 +162,7 @@ def push(
     remote: Remote = "",
     public: Public = False,
     group: Group = None,
+    private: Private = False,
     as_json: options.Json = False,
 ) -> None:
     """Send codelets, with their trials and variants, to a server."""
@@ -152,15 +173,24 @@ def push(
         from cti.workflows.exchange.client import Client
 
         rows = [references.row_named(name, owner, progress) for name in names]
+        wish = transfers.Wish(public=public, group=group, private=private)
         with contextlib.closing(Client(server)) as client:
-            moved = [transfers.push(row, client, public, group, progress) for row in rows]
-    _tell(moved, "Pushed", as_json)
+            moved = [transfers.push(row, client, wish, progress) for row in rows]
+    if as_json:
+        console.print_json({"codelets": [dataclasses.asdict(one) for one in moved]})
+        return
+    for one in moved:
+        console.say(f"Pushed {one.address} ({one.visibility}): {_news(one)}.")
+        console.say("\n".join([one.url, *one.notes]))
 
 
 def pull(
     names: Annotated[list[str], Argument(metavar="NAME...", help="NAME or OWNER/NAME, there.")],
     remote: Remote = "",
     name: Annotated[str | None, Option(help="Store it under this name.")] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Let it become the new revision of yours of that name.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Fetch codelets, with their trials and variants, from a server. They run confined."""
@@ -172,8 +202,15 @@ def pull(
         from cti.workflows.exchange.client import Client
 
         with contextlib.closing(Client(server)) as client:
-            moved = [transfers.pull(one, client, owner, name, progress) for one in names]
-    _tell(moved, "Pulled", as_json)
+            moved = [
+                transfers.pull(one, client, owner, progress, new_name=name, replace=replace)
+                for one in names
+            ]
+    if as_json:
+        console.print_json({"codelets": [dataclasses.asdict(one) for one in moved]})
+        return
+    for one in moved:
+        console.say(f"Pulled {one.address} as {one.name}: {_news(one)}.")
 
 
 def _server_and_names(remote: str, words: list[str]) -> tuple[remotes.Remote, list[str]]:
@@ -183,19 +220,13 @@ def _server_and_names(remote: str, words: list[str]) -> tuple[remotes.Remote, li
     return remotes.named(remote), words
 
 
-def _tell(moved: Sequence["Moved"], verb: str, as_json: bool) -> None:
-    if as_json:
-        console.print_json({"codelets": [dataclasses.asdict(one) for one in moved]})
-        return
-    for one in moved:
-        files = f"{one.blobs} file{'s' * (one.blobs != 1)} ({units.quantity(one.bytes, 'B')})"
-        news = []
-        if one.new:
-            news.append(
-                "a new revision, over the one that was there" if one.revisions > 1 else "new"
-            )
-        if one.blobs:
-            news.append(files)
-        if one.trials:
-            news.append(f"{one.trials:,} trial{'s' * (one.trials != 1)}")
-        console.say(f"{verb} {one.name} ({one.visibility}): {', '.join(news) or 'nothing new'}.")
+def _news(moved: "Moved") -> str:
+    news = []
+    if moved.new:
+        news.append("a new revision, over the one that was there" if moved.revisions > 1 else "new")
+    if moved.blobs:
+        size = units.quantity(moved.bytes, "B")
+        news.append(f"{moved.blobs} file{'s' * (moved.blobs != 1)} ({size})")
+    if moved.trials:
+        news.append(f"{moved.trials:,} trial{'s' * (moved.trials != 1)}")
+    return ", ".join(news) or "nothing new"

@@ -95,6 +95,11 @@ def group_of(user: User, name: str) -> Group:
     groups = {group.name: group for group in user.groups.order_by("name")}
     if found := groups.get(unicodedata.normalize("NFKC", name)):
         return found
+    if not groups and not is_shared():
+        raise InputError(
+            "This repository has no groups. To share with one on a server: "
+            f"cti push NAME --group {name}"
+        )
     advice = (
         f"Choose from {', '.join(groups)}." if groups else "The server's administrator can add you."
     )

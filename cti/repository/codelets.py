@@ -15,9 +15,9 @@ from cti.codelet.files import File
 from cti.codelet.manifest import FILE_NAME
 from cti.codelet.sourceless import Sourceless
 from cti.errors import InputError, NotFoundError, did_you_mean
-from cti.repository import blobs, models, quota, sharing
+from cti.repository import accounts, blobs, models, quota, sharing
 from cti.repository.models import Visibility
-from cti.repository.models.fields import storable
+from cti.repository.models.fields import folded, storable
 from cti.repository.sharing import Audience
 
 LIST_THEM = " `cti list` shows them all."
@@ -59,7 +59,7 @@ def with_source(viewer: User | None) -> QuerySet[models.Codelet]:
 def search(viewer: User | None, query: str = "") -> QuerySet[models.Codelet]:
     """Those with every word of the query in their name, description, tags or language."""
     found = visible(viewer).order_by("name", "id")
-    for word in storable(query).casefold().split()[:20]:
+    for word in folded(storable(query)).split()[:20]:
         found = found.filter(Q(words__contains=word) | Q(current__language=word))
     return found
 
@@ -72,6 +72,10 @@ def find(viewer: User | None, name: str) -> models.Codelet:
         found = found.filter(owner__username=owner)
     if row := min(found, key=lambda row: row.owner != viewer, default=None):
         return row
+    if owner and accounts.is_shared() and not (viewer and viewer.username == owner):
+        theirs = visible(viewer).filter(owner__username=owner).values_list("name", flat=True)
+        advice = did_you_mean(bare, theirs)
+        raise NotFoundError(f'No codelet is named "{name}", or it is not shared with you.{advice}')
     advice = did_you_mean(bare, visible(viewer).values_list("name", flat=True))
     raise NotFoundError(f'No codelet is named "{name}".{advice or LIST_THEM}')
 

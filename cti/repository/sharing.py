@@ -21,10 +21,14 @@ class Audience:
     group: Group | None = None
 
     @classmethod
-    def chosen(cls, owner: User, *, public: bool = False, group: str | None = None) -> Self | None:
-        """None if neither was asked for."""
-        if public and group:
-            raise InputError("A codelet is public or shared with a group. Choose one.")
+    def chosen(
+        cls, owner: User, *, public: bool = False, group: str | None = None, private: bool = False
+    ) -> Self | None:
+        """None if none was asked for."""
+        if public + bool(group) + private > 1:
+            raise InputError("A codelet is private, public or shared with a group. Choose one.")
+        if private:
+            return cls()
         if group:
             return cls(Visibility.GROUP, accounts.group_of(owner, group))
         return cls(Visibility.PUBLIC) if public else None

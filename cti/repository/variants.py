@@ -17,8 +17,10 @@ def may_add(user: User | None, row: models.Codelet) -> bool:
     return user is not None and user in (row.owner, accounts.owner())
 
 
-def store(revision: models.Revision, variant: Variant, author: User, *, foreign: bool) -> None:
-    """The same code again only changes the note."""
+def store(
+    revision: models.Revision, variant: Variant, author: User, *, foreign: bool, credit: str = ""
+) -> None:
+    """The same code again only changes the note. `credit` is its author in another repository."""
     if foreign:
         flags.check(variant.flags, "The variant")
     quota.require_room(revision.codelet.owner, [variant.file])
@@ -32,15 +34,17 @@ def store(revision: models.Revision, variant: Variant, author: User, *, foreign:
             "flags": variant.flags,
             "note": variant.note,
             "author": author,
-            "credit": "" if variant.author == author.username else variant.author,
+            "credit": credit,
             "is_foreign": foreign,
         },
     )
 
 
-def of(revision: models.Revision) -> list[Variant]:
-    """Oldest first."""
-    return [_load(row) for row in revision.variants.select_related("author").order_by("id")]
+def of(revision: models.Revision, owner_as: str = "") -> list[Variant]:
+    """Oldest first. `owner_as` is another name for the repository's owner, as an author."""
+    rows = revision.variants.select_related("author").order_by("id")
+    owner = accounts.owner() if owner_as else None
+    return [_load(row, owner_as if row.author == owner else "") for row in rows]
 
 
 def find(revision: models.Revision, digest: str) -> Variant:
@@ -62,6 +66,6 @@ def gains(viewer: User | None) -> QuerySet[models.Trial]:
     return found.select_related("revision", "device", "compared").order_by("-compared__speedup")
 
 
-def _load(row: models.Variant) -> Variant:
-    author = row.credit or row.author.username
+def _load(row: models.Variant, alias: str = "") -> Variant:
+    author = row.credit or alias or row.author.username
     return Variant(row.path, blobs.get(*row.blob), tuple(row.flags), row.note, author)

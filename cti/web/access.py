@@ -26,7 +26,8 @@ T = TypeVar("T")
 
 OWNER_KEY = secrets.token_urlsafe(24)
 """The secret in the sign-in link. It is kept nowhere, so the link dies with the server."""
-BAD_TOKEN = "That is not a token of this repository. `cti token` makes one."
+GET_A_TOKEN = "The administrator gives you one, with `cti token --user NAME` on the server."
+BAD_TOKEN = f"That is not a token of this repository. {GET_A_TOKEN}"
 FAILURES_FOR_A_NAME = Rate("failed sign-ins for that name", 10, minutes=15)
 FAILURES_FROM_AN_ADDRESS = Rate("failed sign-ins from your address", 30, minutes=15)
 MEMBERS_QUERIES = Rate("seconds spent on your queries", settings.QUERY_SECONDS, minutes=10)

@@ -30,7 +30,10 @@ EXAMPLES = {
     "tasks/speed-up-a-solver.md": ([], r"(?s)SciPy.*40,000"),
     "tasks/port-a-class.md": (["ispc", "cmake", "g++"], r"Built target main"),
     "tasks/explore.md": ([], r"(?s)Representative: .*dtype: float64.*heat-plate\.html"),
-    "tasks/share-a-codelet.md": (["confinement"], r"ada/blur(?s:.*)blur: ok"),
+    "tasks/share-a-codelet.md": (
+        ["confinement"],
+        r"(?s)ada/blur.*blur: ok.*Pulled bob/blur.*\nbob +blur\.c",
+    ),
     "from-other-tuners.md": (["opencl"], r"'block_size_x': \d+, 'WORK': \d"),
 }
 FILE_NAME = re.compile(r"(?://|#) (\w+\.\w+)\n")

@@ -4,6 +4,8 @@ import base64
 import hashlib
 import json
 import random
+import re
+import socket
 
 import numpy as np
 import pytest
@@ -60,13 +62,16 @@ def test_a_codelet_travels_with_its_trials_and_only_what_is_missing(laptop_of, a
     count = len(shown["trials"])
 
     assert moved(hers, "push", "travels") == (True, 3, count)
-    assert "No codelet is named" in his.refuses("pull", "travels")
+    assert his.refuses("pull", "ada/travels").strip().endswith("not shared with you.")
     assert moved(hers, "push", "lab", "travels", "--group", "solvers") == (False, 0, 0)
     assert moved(his, "pull", "ada/travels") == (True, 3, count)
     assert moved(his, "pull", "travels") == (False, 0, 0)
     pulled = his.json("show", "travels")
     for there, here in zip(pulled["trials"], shown["trials"], strict=True):
-        assert {**there, "id": here["id"]} == here
+        title = re.sub(r"by \S+:", "by ada:", here["title"])
+        assert there == {**here, "id": there["id"], "title": title}
+    assert ada.get("/api/v1/codelets/travels/variants").json["items"][0]["author"] == "ada"
+    assert bob.get("/api/v1/codelets/travels/patch", source_only=True).status == 200
     assert (pulled["digest"], pulled["manifest"]) == (shown["digest"], shown["manifest"])
     assert his("patch", "travels").stdout == hers("patch", "travels").stdout != ""
 
@@ -76,6 +81,37 @@ def test_a_codelet_travels_with_its_trials_and_only_what_is_missing(laptop_of, a
     hers("import", with_data(folder, f"/* Revised. */{WASTEFUL}"))
     assert moved(hers, "push", "travels") == (True, 1, 0)
     assert bob.get("/api/v1/codelets/ada/travels").status == 404
+
+
+def test_a_pull_replaces_only_what_was_pulled_from_there(laptop_of, ada, bob, tmp_path):
+    def revise(comment):
+        return codelet(tmp_path / "source", f"/* {comment} */{SCALE}", name="énergie")
+
+    hers, his = laptop_of(ada), laptop_of(bob)
+    assert "--group GROUP" in hers("push", revise("First")).stdout
+    hers("push", "énergie", "--group", "solvers")
+    his("pull", "ada/énergie")
+    told = his("push", "énergie", "--public").stdout
+    assert "bob/énergie" in told
+    assert f"{bob.url}/codelets/bob/%C3%A9nergie/" in told
+    page = ada.get("/codelets/bob/énergie/").text
+    assert "cti pull 'bob/énergie'" in page
+    assert "matrix_rows" not in page
+    assert "Run and profile" in page
+    assert ada.get("/api/v1/codelets", q="ENERGIE", mine=True).json["count"] == 1
+
+    bob.submit(revise("His"), public="true")
+    assert "--replace" in hers.refuses("pull", "bob/énergie")
+    assert "cti push 'énergie' --group solvers" in hers("push", revise("Second")).stdout
+    hers("push", "énergie", "--group", "solvers")
+    assert moved(his, "pull", "ada/énergie")[0]
+    assert "--replace" in his.refuses("pull", "bob/énergie")
+    assert moved(his, "pull", "bob/énergie", "--replace")[0]
+
+    assert "cti push 'énergie' --private" in hers("edit", "énergie", "--private").stdout
+    assert "cti push" in hers.refuses("edit", "énergie", "--group", "solvers")
+    hers("push", "énergie", "--private")
+    assert bob.get("/api/v1/codelets/ada/énergie").status == 404
 
 
 def test_what_was_pulled_runs_confined_until_it_is_imported(laptop_of, bob, ada, tmp_path):
@@ -115,6 +151,14 @@ def test_hints_draw_on_the_servers_codelets_and_leave_it_nothing(laptop_of, ada)
         assert evidence
         assert all(one["codelet"].startswith("lab:") for one in evidence)
     assert ada.get("/api/v1/codelets").json["count"] == before
+
+    starter = evidence[0]["codelet"]
+    for name in ("original", "copy"):
+        hers("pull", starter.removeprefix("lab:"), "--name", name)
+    hints = hers.json("hints", "copy", "--remote")["hints"]
+    witnesses = {one["codelet"] for hint in hints for one in hint["evidence"]}
+    assert witnesses
+    assert witnesses.isdisjoint({"original", starter}), "A copy is no similar codelet."
 
 
 def test_knowing_a_digest_grants_nothing(server, ada, bob, tmp_path):
@@ -196,3 +240,15 @@ def test_a_wrong_address_or_token_is_told_and_not_kept(cti, server):
     assert "https://" in cti.refuses("remote", "add", "lab", "lab.example.org", "--token", "")
     assert "valid token" in cti.refuses("remote", "add", "lab", server.url, "--token", "cti_wrong")
     assert cti.json("remote", "list") == {"remotes": []}
+
+
+def test_a_remote_keeps_its_token_and_tells_why_it_is_silent(laptop_of, server, ada):
+    hers = laptop_of(ada)
+    assert hers.json("remote", "add", "lab", f"127.0.0.1:{server.port}")["user"] == "ada"
+    assert "would be lost" in hers.refuses("remote", "add", "lab", f"localhost:{server.port}")
+    assert "No codelet" in hers("remote", "search", "unheard-of").stdout
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        assert "`cti serve`" in hers("remote", "add", "down", address, code=1).stderr
+    assert "=@FILE" in ada.post("/api/v1/codelets", bundle="x.zip").json["error"]

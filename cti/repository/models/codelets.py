@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from cti.mining.features import Profile as Content
 from cti.plugin import profilers
-from cti.repository.models.fields import Json, Text
+from cti.repository.models.fields import Json, Text, folded
 
 
 class Visibility(models.TextChoices):
@@ -60,7 +60,7 @@ class Codelet(Shared):
         return self.name
 
     def save(self, **options: Any) -> None:
-        self.words = "\n".join([self.name, self.description, *self.tags]).casefold()
+        self.words = folded("\n".join([self.name, self.description, *self.tags]))
         super().save(**options)
 
     @property

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,12 @@ from django.db import models
 from django.db.models.expressions import RawSQL
 
 __all__ = ["Json", "RecipeChecksum", "Text", "among", "checksum", "has_item", "has_key", "storable"]
+
+
+def folded(text: str) -> str:
+    """Without case and accents, as a search compares it."""
+    letters = unicodedata.normalize("NFKD", text).casefold()
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def storable(text: str) -> str:

@@ -9,6 +9,7 @@ from ninja.parser import Parser
 from pydantic_core import from_json
 
 from cti import decoding
+from cti.web import access
 from cti.web.api import (
     accounts,
     codelets,
@@ -28,7 +29,7 @@ What you may not see gets 404, like what does not exist. Every error is `{"error
 
 A codelet's `name` is your own codelet, or else the oldest that you can see; or `OWNER/NAME`.
 """
-NO_TOKEN = "This needs the header `Authorization: Bearer TOKEN`. `cti token` makes one."
+NO_TOKEN = f"This needs a token, as `Authorization: Bearer TOKEN`. {access.GET_A_TOKEN}"
 FAULTS_SHOWN = 5
 
 
@@ -80,6 +81,8 @@ def _malformed(request: HttpRequest, error: ValidationError) -> HttpResponse:
         part, *place = fault["loc"]
         field = ".".join(map(str, place[1:] if part == "body" and len(place) > 1 else place))
         problem = fault["msg"].removeprefix("Value error, ").rstrip(".")
+        if part == "file" and field in request.POST:
+            problem = f"it came as text. With curl, put @ before the name: -F {field}=@FILE"
         faults.append(f'The {part} field "{field}": {problem[:1].lower()}{problem[1:]}.')
     return _error(400, " ".join(faults))
 

@@ -21,10 +21,15 @@ A_FILE: dict[str, Any] = {
 
 
 @router.get("/codelets/{path:name}/patch", **A_FILE)
-def patch(request: HttpRequest, name: str, wishes: Query[Wishes]) -> FileResponse:
+def patch(
+    request: HttpRequest, name: str, wishes: Query[Wishes], source_only: bool = False
+) -> FileResponse:
     """The best confirmed recipe, as a diff for `patch -p1`. 404 if none has won."""
     row = codelets.find(access.viewer(request), name)
-    return attached(downloads.patch(row, wishes.device, threads=wishes.threads, exact=wishes.exact))
+    found = downloads.patch(
+        row, wishes.device, threads=wishes.threads, exact=wishes.exact, source_only=source_only
+    )
+    return attached(found)
 
 
 @router.get("/codelets/{path:name}/archive", **A_FILE)

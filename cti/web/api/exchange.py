@@ -10,7 +10,6 @@ from pydantic import BaseModel, Field
 from cti.codelet import bundle
 from cti.repository import blobs, codelets, records, sharing, uploads
 from cti.repository.records import TrialRecord
-from cti.repository.sharing import Audience
 from cti.web import access
 from cti.web.api.common import TOKEN, TOKEN_OR_NONE, answers, member
 from cti.web.api.downloads import A_FILE
@@ -31,10 +30,8 @@ class Digests(BaseModel):
     digests: Annotated[list[Digest], Field(max_length=bundle.MAX_FILES)]
 
 
-class Push(BaseModel):
+class Push(transfers.Wish):
     parcel: Parcel
-    public: bool = False
-    group: str | None = None
 
 
 class NewRecords(BaseModel):
@@ -68,9 +65,8 @@ def fetch_blob(request: HttpRequest, digest: str) -> FileResponse:
 @router.post("/parcels", auth=TOKEN, response=answers(transfers.Accepted, 201))
 def send_parcel(request: HttpRequest, push: Push) -> Any:
     """Stores a codelet whose blobs have been sent, and queues the job that profiles it."""
-    owner = member(request)
-    audience = Audience.chosen(owner, public=push.public, group=push.group)
-    return Status(201, transfers.accept(push.parcel, owner, audience, settings.MAX_UPLOAD_BYTES))
+    accepted = transfers.accept(push.parcel, member(request), push, settings.MAX_UPLOAD_BYTES)
+    return Status(201, accepted)
 
 
 @router.get("/codelets/{path:name}/parcel", response=answers(transfers.Offered))

@@ -21,6 +21,7 @@ def of(found: Characterization, best: models.Trial | None) -> dict[str, object]:
         "figures": [*rooflines, *series],
         "loops": loops,
         "lacks_the_best": bool(here and loops and loops[-1].recipe != here.title),
+        "is_static": bool(found.profiles) and not any(one.device_id for one in found.profiles),
         "reports": [one for one in found.profiles if one.has_report],
     }
 

@@ -1,5 +1,6 @@
 """A codelet's page, which is about one device."""
 
+import shlex
 from collections.abc import Mapping
 
 from django.core.paginator import Paginator
@@ -11,7 +12,6 @@ from cti.codelet.argument import Argument
 from cti.codelet.codelet import Codelet
 from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
-from cti.plugin import profilers
 from cti.repository import browsing, codelets, jobs, models, programs, results, trials
 from cti.repository.variants import may_add
 from cti.tuning import diffs
@@ -31,6 +31,7 @@ from cti.workflows.subject import Subject, opened
 SIMILAR_SHOWN = 6
 VARIANTS_SHOWN = 20
 TRIALS_PER_PAGE = 15
+FEATURES_ALWAYS_SHOWN = ("flops", "bytes", "arithmetic_intensity")
 MOST_FOR_HINTS_AT_ONCE = 1000
 """Among more codelets than this, the page comes first and its hints follow."""
 
@@ -42,6 +43,7 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
     common: dict[str, object] = {
         "row": row,
         "address": name,
+        "pull_line": shlex.join(["cti", "pull", f"{row.owner.username}/{row.name}"]),
         "tried_on": results.devices(row.revision),
         "page": Paginator(trials.of(row.revision).reverse(), TRIALS_PER_PAGE).get_page(
             request.GET.get("page")
@@ -90,7 +92,7 @@ def _with_source(request: HttpRequest, subject: Subject) -> dict[str, object]:
         "is_deferred": is_deferred,
         "best": best,
         "elsewhere": None if best else browsing.best_gains([row]).get(row.id),
-        "patch": _patch(subject, best) if best and not is_deferred else None,
+        **(_patch(subject, best) if best and not is_deferred else {}),
         "listings": listings.of_codelet(subject.codelet, characterization.remarks(found)),
         "shown": characterization.of(found, best),
         "arguments": [_argument(subject.codelet, a) for a in subject.codelet.manifest.arguments],
@@ -116,12 +118,15 @@ def _charts(
     return search_charts.of(row.revision, request.GET.get("tuned_on", str(usual)))
 
 
-def _patch(subject: Subject, best: models.Trial) -> listings.Diff | None:
+def _patch(subject: Subject, best: models.Trial) -> dict[str, object]:
     try:
         patched = exporting.applied(subject, best)
     except UnavailableError:  # The winning recipe's plugin is gone.
-        return None
-    return listings.diff(diffs.whole(subject.codelet, patched), listings.SHOWN_BYTES)
+        return {}
+    return {
+        "patch": listings.diff(diffs.whole(subject.codelet, patched), listings.SHOWN_BYTES),
+        "patches_source": patched.files != subject.codelet.files,
+    }
 
 
 def _argument(codelet: Codelet, argument: Argument) -> tuple[Argument, str, int | None]:
@@ -133,11 +138,10 @@ def _argument(codelet: Codelet, argument: Argument) -> tuple[Argument, str, int 
 
 
 def _features(values: Mapping[str, float | None]) -> list[tuple[str, str, str | None]]:
-    """What a tool may have counted is left out until it has."""
+    """Most that are unknown do not apply, as a sparse matrix's to a stencil."""
     meanings = {feature.name: feature.description for feature in profiling.catalogue()}
-    usual = {feature.name for one in profilers.static().values() for feature in one.features}
     return [
         (name, meanings.get(name, ""), feature_value(value, name))
         for name, value in values.items()
-        if value is not None or name in usual
+        if value is not None or name in FEATURES_ALWAYS_SHOWN
     ]

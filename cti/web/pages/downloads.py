@@ -12,7 +12,8 @@ from cti.workflows.codelets import downloads
 @require_safe
 def patch(request: HttpRequest, name: str) -> FileResponse:
     row, device = codelets.find(access.viewer(request), name), request.GET.get("device", "")
-    return attached(downloads.patch(row, device, threads=wants_threads(request)))
+    threads, source_only = wants_threads(request), _is_on(request, "source_only")
+    return attached(downloads.patch(row, device, threads=threads, source_only=source_only))
 
 
 @require_safe
@@ -32,7 +33,11 @@ def results(request: HttpRequest, name: str) -> FileResponse:
 
 
 def wants_threads(request: HttpRequest) -> bool:
-    return request.GET.get("threads", "") not in ("", "0", "false")
+    return _is_on(request, "threads")
+
+
+def _is_on(request: HttpRequest, name: str) -> bool:
+    return request.GET.get(name, "") not in ("", "0", "false")
 
 
 def _revision(request: HttpRequest, name: str) -> models.Revision:

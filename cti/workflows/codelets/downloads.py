@@ -30,7 +30,14 @@ class Download:
     content_type: str = "application/octet-stream"
 
 
-def patch(row: models.Codelet, device: str = "", *, threads: bool, exact: bool = False) -> Download:
+def patch(
+    row: models.Codelet,
+    device: str = "",
+    *,
+    threads: bool,
+    exact: bool = False,
+    source_only: bool = False,
+) -> Download:
     with subject.opened(row) as about:
         try:
             chosen = fleet.usual_device(about, device)
@@ -39,8 +46,8 @@ def patch(row: models.Codelet, device: str = "", *, threads: bool, exact: bool =
             raise NotFoundError(str(error)) from None
     if best.trial is None:
         raise NotFoundError(f"No recipe has a confirmed gain for {row.name} on that device.")
-    diff = io.BytesIO(diffs.whole(about.codelet, best.codelet))
-    return Download(f"{row.name}.patch", diff, "text/plain; charset=utf-8")
+    diff = (diffs.of_source if source_only else diffs.whole)(about.codelet, best.codelet)
+    return Download(f"{row.name}.patch", io.BytesIO(diff), "text/plain; charset=utf-8")
 
 
 def file(revision: models.Revision, path: str) -> Download:

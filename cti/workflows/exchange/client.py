@@ -1,6 +1,7 @@
 """Calling a server's API. Whatever it answers is data, and is checked like any other input."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -14,6 +15,7 @@ from cti.workflows.exchange.remotes import Remote
 T = TypeVar("T")
 
 TIMEOUT = httpx.Timeout(300, connect=10)
+LOCAL_TIMEOUT = httpx.Timeout(300, connect=3)
 
 
 class Listed(BaseModel, extra="allow"):
@@ -32,11 +34,11 @@ class Listing(BaseModel):
 
 class Client:
     def __init__(self, remote: Remote) -> None:
-        self.name, self._url = remote.name, remote.url
+        self.name, self._url, self._is_local = remote.name, remote.url, remote.is_local
         self._http = httpx.Client(
             base_url=f"{remote.url}/api/v1",
             headers={"Authorization": f"Bearer {remote.token}"} if remote.token else {},
-            timeout=TIMEOUT,
+            timeout=LOCAL_TIMEOUT if remote.is_local else TIMEOUT,
             trust_env=not remote.is_local,
         )
 
@@ -61,10 +63,26 @@ class Client:
                     raise self._refusal(response)
                 yield response
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise CtiError(f"{self.name}: {self._url} cannot be reached: {error}") from None
+            raise CtiError(
+                f"{self.name}: {self._url} cannot be reached: {self._cause(error)}"
+            ) from None
+
+    def page_of(self, address: str) -> str:
+        return f"{self._url}/codelets/{quote(address)}/"
 
     def close(self) -> None:
         self._http.close()
+
+    def _cause(self, error: Exception) -> str:
+        """In words, without the numbers that the system and OpenSSL add."""
+        said = re.sub(r"\[[^]]*\] |\(?_ssl\.c:\d+[:)]", "", str(error)).strip(" .") or "no answer"
+        if "certificate" in said:
+            return f"{said}. If your lab signs its own, name that file in SSL_CERT_FILE."
+        if "_ssl.c" in str(error):
+            plain = self._url.replace("https:", "http:", 1)
+            return f"it does not answer in HTTPS. Without a TLS proxy, its address is {plain}"
+        way = "any ssh tunnel to it is open" if self._is_local else "the address is right"
+        return f"{said}. Check that `cti serve` is running, and that {way}."
 
     def _refusal(self, response: httpx.Response) -> CtiError:
         try:
@@ -77,6 +95,7 @@ class Client:
         if response.status_code == httpx.codes.UNAUTHORIZED:
             message = (
                 "It wants a valid token, and yours is missing, wrong or revoked. "
-                f"Make one on {self._url}/account/, and give it to `cti remote add`."
+                f"Ask its administrator for one, or make one on {self._url}/account/, "
+                "and give it to `cti remote add`."
             )
         return (CtiError if response.is_server_error else InputError)(f"{self.name}: {message}")

@@ -67,7 +67,8 @@ class Parcel(Record):
         return fields
 
     @classmethod
-    def of(cls, row: models.Codelet, revision: models.Revision) -> Self:
+    def of(cls, row: models.Codelet, revision: models.Revision, owner_as: str = "") -> Self:
+        """`owner_as` is what the receiver calls this repository's owner."""
         written = bytes(revision.manifest)
         if revision.has_source:
             written = folder.contents(codelets.load(revision))[FILE_NAME].read()
@@ -85,7 +86,7 @@ class Parcel(Record):
                     note=one.note,
                     author=one.author,
                 )
-                for one in variants.of(revision)
+                for one in variants.of(revision, owner_as)
             ],
         )
 
@@ -155,7 +156,7 @@ def store(
         if not is_code or variant.file.size > variant_input.MOST_BYTES:
             raise InputError(f"{parcel.name}: a variant of {one.path} is no source of it.")
         if variant.digest not in known:
-            variants.store(row.revision, variant, owner, foreign=True)
+            variants.store(row.revision, variant, owner, foreign=True, credit=one.author)
     return Received(row, is_new=held is None)
 
 

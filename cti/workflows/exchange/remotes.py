@@ -28,10 +28,15 @@ def checked(name: str, url: str, token: str) -> Remote:
     if not re.fullmatch(r"\w[\w.-]{0,39}", name):
         raise InputError(f'"{name}" cannot name a remote. Use a word, such as lab.')
     url = url.strip().rstrip("/").removesuffix("/api/v1")
+    if re.sub(r":\d+$", "", url).strip("[]") in LOOPBACK:
+        url = f"http://{url}"
     if not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?", url, re.IGNORECASE):
-        raise InputError(f'"{url}" is no server\'s address. Write it like https://cti.example.org')
+        raise InputError(
+            f'"{url}" is no server\'s address. '
+            "Write it like https://cti.example.org or http://127.0.0.1:8000"
+        )
     if not re.fullmatch(r"[\w-]*", token := token.strip(), re.ASCII):
-        raise InputError("That is no token. The server's account page makes one.")
+        raise InputError("That is no token. The server's administrator gives you one.")
     return Remote(name, url, token)
 
 

@@ -1,6 +1,7 @@
 """Pushing and pulling. Each step may be repeated, so the same command mends an interruption."""
 
-from collections.abc import Iterable, Iterator
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from django.conf import settings
@@ -9,14 +10,14 @@ from pydantic import BaseModel
 
 from cti import cache
 from cti.codelet import bundle
-from cti.codelet.codelet import Codelet
-from cti.codelet.sourceless import Sourceless
 from cti.confinement import flags, methods
 from cti.errors import CtiError, InputError, TooLargeError, UnconfinedError
-from cti.repository import blobs, codelets, models, records, trials, uploads
+from cti.repository import blobs, codelets, models, records, sharing, trials, uploads, variants
+from cti.repository.models import Visibility
 from cti.repository.records import TrialRecord
 from cti.repository.sharing import Audience
 from cti.repository.throttle import Rate
+from cti.tuning import variant
 from cti.workflows.codelets import submitting
 from cti.workflows.exchange import parcels
 from cti.workflows.exchange.client import Client
@@ -34,6 +35,36 @@ class Offered(BaseModel):
     revision: str
 
 
+class Wish(BaseModel):
+    """Who is to see what is pushed. With none of these, only a new revision changes that."""
+
+    public: bool = False
+    group: str | None = None
+    private: bool = False
+
+    @classmethod
+    def like(cls, row: models.Codelet) -> "Wish":
+        group = row.group.name if row.group else None
+        return cls(public=row.visibility == Visibility.PUBLIC, group=group)
+
+    @property
+    def option(self) -> str:
+        """The one that shares it so, if any."""
+        return f"--group {shlex.quote(self.group)}" if self.group else "--public" * self.public
+
+
+class Named(BaseModel):
+    name: str
+
+
+class Digested(BaseModel):
+    digest: str
+
+
+class Revisions(BaseModel):
+    items: list[Digested]
+
+
 class Accepted(BaseModel):
     name: str
     revision: str
@@ -41,6 +72,8 @@ class Accepted(BaseModel):
     visibility: str
     group: str | None
     revisions: int
+    before: Wish
+    """Who saw it until now."""
 
 
 class Records(BaseModel):
@@ -60,24 +93,45 @@ class Moved:
     visibility: str
     revisions: int
     """How many it has there now."""
+    address: str
+    """What the server calls it."""
+    url: str
+    notes: Sequence[str] = ()
 
 
-def push(
-    row: models.Codelet, client: Client, public: bool, group: str | None, progress: Progress
-) -> Moved:
-    parcel = Parcel.of(row, row.revision)
+def push(row: models.Codelet, client: Client, wish: Wish, progress: Progress) -> Moved:
+    member = client.ask(Named, "GET", "/account").name
+    parcel = Parcel.of(row, row.revision, owner_as=member)
     for one in parcel.variants:
         flags.check(one.flags, f"{row.name}: the variant of {one.path}")
     sizes = _send_blobs(parcel, client, progress)
     progress.working(f"{client.name} is checking {row.name}")
-    body = {"parcel": parcel.model_dump(), "public": public, "group": group}
+    body = {"parcel": parcel.model_dump(), **wish.model_dump()}
     there = client.ask(Accepted, "POST", "/parcels", json=body)
-    added = _send_trials(row.revision, there, client, progress)
-    shown = f"group {there.group}" if there.group else there.visibility
-    return Moved(there.name, there.new, len(sizes), sum(sizes), added, shown, there.revisions)
+    added = _send_trials(row.revision, member, there, client, progress)
+    return Moved(
+        name=there.name,
+        new=there.new,
+        blobs=len(sizes),
+        bytes=sum(sizes),
+        trials=added,
+        visibility=f"group {there.group}" if there.group else there.visibility,
+        revisions=there.revisions,
+        address=(address := f"{member}/{there.name}"),
+        url=client.page_of(address),
+        notes=() if wish.private else _how_to_share(there),
+    )
 
 
-def pull(name: str, client: Client, owner: User, new_name: str | None, progress: Progress) -> Moved:
+def pull(
+    name: str,
+    client: Client,
+    owner: User,
+    progress: Progress,
+    *,
+    new_name: str | None,
+    replace: bool,
+) -> Moved:
     if problem := methods.problem():
         raise UnconfinedError(
             f"{problem} Download the codelet from its page, read it, and `cti import` it."
@@ -90,23 +144,33 @@ def pull(name: str, client: Client, owner: User, new_name: str | None, progress:
     with cache.confined(), cache.scratch() as work:
         found = parcels.unpack(parcel, files, work, bundle.MAX_BYTES)
     own = owner.codelets.filter(name=parcel.name).first()
-    if own and _kernel(own.revision) not in (None, _kernel_of(found.codelet)):
+    if own and not replace and not _may_follow(found.codelet.digest, own.revision, name, client):
         raise InputError(
-            f"Your own {own.name} is another kernel than {name}. Store this one apart: --name NAME"
+            f"Your {own.name} differs from {name}, and was not pulled from it. Keep both with "
+            "--name NAME, or let this one become its new revision with --replace."
         )
     received = parcels.store(parcel, found, files, owner)
     row = received.row
     progress.working(f"Fetching the trials of {name}")
     pages = _fetched_trials(name, offered.revision, client)
     added = sum(records.merge(row.revision, page) for page in pages)
-    revisions = row.revisions.count()
     return Moved(
-        row.name, received.is_new, len(sizes), sum(sizes), added, row.visibility, revisions
+        name=row.name,
+        new=received.is_new,
+        blobs=len(sizes),
+        bytes=sum(sizes),
+        trials=added,
+        visibility=row.visibility,
+        revisions=row.revisions.count(),
+        address=name,
+        url=client.page_of(name),
     )
 
 
-def accept(parcel: Parcel, owner: User, audience: Audience | None, most_bytes: int) -> Accepted:
+def accept(parcel: Parcel, owner: User, wish: Wish, most_bytes: int) -> Accepted:
     """The server's side of a push."""
+    audience = Audience.chosen(owner, public=wish.public, group=wish.group, private=wish.private)
+    earlier = owner.codelets.filter(name=parcel.name).first()
     if lacking := uploads.missing(owner, parcel.blobs):
         raise InputError(f"The blob {lacking[0]} has not been sent. PUT it first.")
     files = parcel.stored_files()
@@ -114,6 +178,8 @@ def accept(parcel: Parcel, owner: User, audience: Audience | None, most_bytes: i
         found = parcels.unpack(parcel, files, work, most_bytes)
         submitting.require_modest([found], parcel.name)
     received = parcels.store(parcel, found, files, owner, audience)
+    if wish.private:
+        sharing.edit(owner, received.row, None, None, audience)
     owner.uploads.filter(digest__in=parcel.blobs).delete()
     row = codelets.visible(owner).get(id=received.row.id)
     if row.revision.has_source and not row.revision.profiles.exists():
@@ -125,6 +191,7 @@ def accept(parcel: Parcel, owner: User, audience: Audience | None, most_bytes: i
         revisions=row.revisions.count(),
         visibility=row.visibility,
         group=row.group.name if row.group else None,
+        before=Wish.like(earlier) if earlier else Wish(),
     )
 
 
@@ -164,19 +231,33 @@ def _fetch_blobs(parcel: Parcel, client: Client, progress: Progress) -> list[int
 
 
 def _send_trials(
-    revision: models.Revision, there: Accepted, client: Client, progress: Progress
+    revision: models.Revision, member: str, there: Accepted, client: Client, progress: Progress
 ) -> int:
     """Returns how many were new there."""
     found = trials.of(revision)
     path, query = f"/codelets/{there.name}/records", {"revision": there.revision}
     added, sent, total = 0, 0, found.count()
-    for batch in _batches(map(TrialRecord.of, found.iterator(RECORDS_AT_ONCE))):
+    made = map(TrialRecord.of, found.iterator(RECORDS_AT_ONCE))
+    for batch in _batches(_credited(made, revision, member)):
         progress.working(f"Sending the trials of {there.name}", sent, total)
         body = f'{{"items": [{",".join(batch)}]}}'
         answer = client.ask(dict[str, int], "POST", path, params=query, content=body, headers=JSON)
         added += answer.get("added", 0)
         sent += len(batch)
     return added
+
+
+def _credited(
+    found: Iterable[TrialRecord], revision: models.Revision, member: str
+) -> Iterator[TrialRecord]:
+    """The title of a variant's trial names its author, whom the server may call otherwise."""
+    pairs = zip(variants.of(revision), variants.of(revision, owner_as=member), strict=True)
+    names = {here.digest: (f"by {here.author}:", f"by {there.author}:") for here, there in pairs}
+    for record in found:
+        both = names.get(str(record.traits.get(variant.NAME)))
+        yield (
+            record.model_copy(update={"title": record.title.replace(*both, 1)}) if both else record
+        )
 
 
 def _fetched_trials(name: str, revision: str, client: Client) -> Iterator[list[TrialRecord]]:
@@ -191,12 +272,21 @@ def _fetched_trials(name: str, revision: str, client: Client) -> Iterator[list[T
         after = page.after
 
 
-def _kernel(revision: models.Revision) -> tuple[str, str] | None:
-    return _kernel_of(codelets.load(revision)) if revision.has_source else None
+def _may_follow(digest: str, held: models.Revision, name: str, client: Client) -> bool:
+    """Whether it is the same, or what is held was pulled and is a revision of that codelet."""
+    if held.digest == digest:
+        return True
+    there = client.ask(Revisions, "GET", f"/codelets/{name}/revisions", params={"per_page": 1000})
+    return held.is_foreign and any(one.digest == held.digest for one in there.items)
 
 
-def _kernel_of(codelet: Codelet | Sourceless) -> tuple[str, str] | None:
-    return (codelet.language, codelet.manifest.entry) if isinstance(codelet, Codelet) else None
+def _how_to_share(there: Accepted) -> list[str]:
+    if there.visibility != Visibility.PRIVATE:
+        return []
+    again = f"cti push {shlex.quote(there.name)}"
+    if option := there.before.option:
+        return [f"It was shared, but a new revision is private until you say so: {again} {option}"]
+    return [f"Only you see it. To share it: {again} --group GROUP, or --public"]
 
 
 def _batches(found: Iterable[TrialRecord]) -> Iterator[list[str]]:

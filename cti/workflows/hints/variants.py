@@ -37,7 +37,8 @@ def store(subject: Subject, author: User, variant: Variant, *, foreign: bool = F
     if not variants.may_add(author, subject.row):
         raise ForbiddenError(
             f"{subject.name} belongs to {subject.row.owner.username}. "
-            "Export it, import your copy, and add the variant to that."
+            "Add the variant to a copy of your own: "
+            f"`cti pull {subject.row.owner.username}/{subject.row.name}` makes one."
         )
     variants.store(subject.revision, variant, author, foreign=foreign)
 
