@@ -18,7 +18,7 @@ from cti.plugin import discovery
 from cti.repository import codelets, models, results, trials
 from cti.repository.models.trials import IMPORTED
 from cti.tuning import parameters
-from cti.tuning.results import Result, Results
+from cti.tuning.results import Result, Results, spelled
 from cti.workflows.searches import result_reading, sizes
 
 SETS_PARAMETERS = re.compile(r"|Baseline|Set \w+=(?:(?!, ).|, \w+=)*")
@@ -96,6 +96,8 @@ def _store(found: Results, notes: list[str], path: Path, name: str, owner: User)
     if row is None:
         row = _new_codelet(name, found, owner)
         notes.append(f"Its parameters are {', '.join(found.results[0].parameters)}.")
+    elif row.revision.parameters:
+        found = _in_its_names(found, row, notes)
     recipes = {} if row.revision.parameters else results.recipes_by_parameters(row)
     are_tried = all(parameters.recipe(r.parameters).key in recipes for r in found.results)
     fitted = found.results if are_tried else _fitted(found, row, path)
@@ -133,6 +135,26 @@ def _new_codelet(name: str, found: Results, owner: User) -> models.Codelet:
     else:
         [(row, _)] = codelets.store([Sourceless(name, found.all_values())], owner)
     return row
+
+
+def _in_its_names(found: Results, row: models.Codelet, notes: list[str]) -> Results:
+    """Tuners differ in the case of a name, and in whether a constant is a parameter."""
+    lists, values = row.revision.parameters, found.all_values()
+    if values.keys() <= lists.keys():
+        return found
+    free = {name.lower(): name for name in lists if name not in values}
+    names = {n: n if n in lists else free.pop(n.lower(), n) for n in values}
+    constants = {n: own[0] for n, own in values.items() if names[n] not in lists and len(own) == 1}
+    if renamed := [f"{old} as {new}" for old, new in names.items() if old != new]:
+        notes.append(f"It is read with {', '.join(renamed)}.")
+    if constants:
+        notes.append(f"Left out, as constant and no parameter of {row.name}: {spelled(constants)}.")
+
+    def spelt(result: Result) -> Result:
+        own = {names[n]: value for n, value in result.parameters.items() if n not in constants}
+        return dataclasses.replace(result, parameters=own)
+
+    return dataclasses.replace(found, results=[*map(spelt, found.results)])
 
 
 def _fitted(found: Results, row: models.Codelet, path: Path) -> list[Result]:
