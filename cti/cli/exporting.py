@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -31,24 +32,26 @@ def patch(
         _patch_of_hint(codelet, hint, device, exact, threads, source_only, as_json)
         return
     with console.subject(codelet, as_tuned=True) as (subject, owner, _):
+        from cti.tuning.results import spelled
         from cti.workflows import reports
         from cti.workflows.codelets import exporting, patches
         from cti.workflows.references import holds_options
 
         best = exporting.best(subject, device, exact=exact, threads=threads)
-        found = patches.NONE
+        found, tuned = patches.NONE, subject.codelet
+        original = tuned if holds_options(codelet) else subject.before_options(owner)
+        sizes = tuned.manifest.sizes
+        at = f" at {spelled(sizes)}" if sizes != original.manifest.sizes else ""
         if best.trial:
-            tuned = subject.codelet
-            original = tuned if holds_options(codelet) else subject.before_options(owner)
             found = patches.between(original, tuned, best.codelet, source_only=source_only)
-    for note in best.notes:
-        console.warn(note)
+    _warn(best.notes)
     if as_json:
         trial = best.trial and reports.trial(best.trial)
         notes = [*best.notes, *found.instructions]
         console.print_json({"patch": decoding.text(found.diff), "trial": trial, "notes": notes})
         return
-    none = f"No recipe has a confirmed gain yet. Try: cti hints {shlex.quote(subject.name)} --try 3"
+    name = shlex.quote(subject.name)
+    none = f"No recipe has a confirmed gain yet{at}. Try: cti hints {name} --try 3"
     console.warn(best.trial.summary if best.trial else none, "dim")
     for instruction in found.instructions:
         console.warn(instruction, "dim")
@@ -112,7 +115,7 @@ def export(
         Option(min=1, max=100, metavar="N", help="A header's candidates for a device and size; 5."),
     ] = None,
     sources: Annotated[
-        bool, Option("--sources", help="A header also gets the recipes that edit the kernel.")
+        bool, Option("--sources", help="A header also holds the kernel's source, as it was tuned.")
     ] = False,
     exact: options.Exact = False,
     threads: options.Threads = False,
@@ -133,14 +136,16 @@ def export(
     with console.subject(codelet, as_tuned=best) as (subject, _, progress):
         from cti.workflows import reports
         from cti.workflows.codelets import exporting
+        from cti.workflows.searches import headers
 
+        if target.suffix.lower() in headers.SUFFIXES and not target.is_dir():
+            raise InputError(f"{target} would be a folder. For a C++ header, add --header.")
         exporting.check_target(target)
         baseline = exporting.Best(subject.codelet, None)
         chosen = exporting.best(subject, device, exact=exact, threads=threads) if best else baseline
         progress.working(f"Exporting {subject.name}")
         warnings = [*chosen.notes, *exporting.export(subject, chosen.codelet, target, device)]
-    for warning in warnings:
-        console.warn(warning)
+    _warn(warnings)
     if as_json:
         trial = chosen.trial and reports.trial(chosen.trial)
         console.print_json({"folder": str(target), "trial": trial, "warnings": warnings})
@@ -163,8 +168,6 @@ def _header(
         target = headers.target_of(given, row.name)
         made = headers.make(row, owner, top or headers.USUAL_TOP, progress, with_sources=sources)
         headers.write(made, target)
-    for note in made.notes:
-        console.warn(note)
     table, namespace = made.table, writing.namespace(row.name)
     entries = [
         (
@@ -177,7 +180,9 @@ def _header(
     if as_json:
         listed = [{"device": e.device, "sizes": s, "candidates": own} for e, s, own in entries]
         names = {"header": str(target), "namespace": namespace, "sizes": table.sizes}
-        console.print_json({**names, "entries": listed, "warnings": made.notes})
+        more = {"warnings": made.notes, "patch": decoding.text(made.edit)}
+        console.print_json({**names, "entries": listed, **more})
+        _warn(made.notes)
         return
 
     def known(sizes: dict[str, int]) -> str:
@@ -195,3 +200,15 @@ def _header(
     console.table(["Device", "Sizes", "First choice", ">Candidates"], rows)
     arguments = f"device_name, {{{', '.join(table.sizes)}}}" if table.sizes else "device_name"
     console.say(f"\nWrote {target}. Call {namespace}::select({arguments}), or use its Tuner.")
+    for formula in table.launches:
+        console.say(f"Launch {formula}.")
+    if all(one.launch for one in table.configurations):
+        console.say(f"{namespace}::launch(configuration, sizes) works that out.")
+    _warn(made.notes)
+    sys.stdout.flush()
+    _write(made.edit)
+
+
+def _warn(notes: Sequence[str]) -> None:
+    for note in notes:
+        console.warn(note)

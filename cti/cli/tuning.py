@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -47,9 +48,9 @@ def tune(
         ),
     ],
     strategy: Annotated[
-        str | None, Option(help="model, exhaustive, random, local, annealing or genetic.")
+        Text, Option(metavar="NAME", help="model, exhaustive, random, local, annealing or genetic.")
     ] = None,
-    seed: Annotated[int | None, Option(min=0, max=2**63 - 1, help="The searcher's seed.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The searcher's seed.")] = None,
     lists: Annotated[
         Texts, _varies("--param", "NAME=A,B…", "A macro, constant, template argument or variable.")
     ] = None,
@@ -139,6 +140,11 @@ def tune(
         raise typer.Exit(program_tuning.tune(build, words, input_file, wishes, chosen, as_json))
     whole = {"env": variables, "metric": metrics, "check": check, "ignore": ignored, "name": name}
     _refuse({**whole, "tolerance": tolerance is not None, "input": input_file}, NEEDS_BUILD)
+    if len(words) > 1 and (varied or local or total) and not _is_a_program(words[0]):
+        raise InputError(
+            f"`{shlex.join(words)}` is more than one codelet. Put commas between an option's "
+            "values, and no spaces: --param TILE=8,16"
+        )
     if len(words) > 1 or (os.path.isfile(words[0]) and os.access(words[0], os.X_OK) and varied):  # noqa: PTH113
         raise InputError(f"Name one codelet. `{shlex.join(words)}` {NEEDS_BUILD}")
     search = chosen([Objective.parse(text, is_maximized=maximized) for text, maximized in aims])
@@ -153,6 +159,11 @@ def tune(
         added = Additions(varied, constraints or (), typed_options.sizes(sizes or ()), *extents)
         tuned = _tune_codelet(words[0], added, search, as_json)
     raise typer.Exit(0 if tuned.best else 1)
+
+
+def _is_a_program(word: str) -> bool:
+    """It may be one that is not built yet."""
+    return bool(shutil.which(word)) or ("/" in word and not os.path.isdir(word))  # noqa: PTH112
 
 
 def _tune_codelet(codelet: str, added: "Additions", search: "Options", as_json: bool) -> "Tuned":

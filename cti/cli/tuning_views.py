@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 SHOWN = 10
 NO_GAIN = "No gain was confirmed in paired runs: keep the baseline."
+ALL_DIFFER = (
+    "If the outputs should differ by configuration, as partial sums do, add a step that combines "
+    'them. "Coming from Kernel Tuner" in the docs has an example.'
+)
 ENDINGS = {
     "until": "It had found one that is good enough.",
     "patience": "It had stopped finding better ones.",
@@ -35,6 +39,9 @@ def tuned(found: "Tuned", changes: Sequence[str] = (), program: "Tried | None" =
         say("The Pareto front:", "bold")
         _table(found, found.goal.front(found.trials))
     say(_best_of_program(found) if program else _best(found))
+    others = [row for row in found.trials if not getattr(row, "is_baseline", False)]
+    if found.best and others and not program and all(r.status == "wrong-output" for r in others):
+        say(ALL_DIFFER, "dim")
     for sentence in changes:
         say(sentence, indent=2)
 

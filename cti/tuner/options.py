@@ -32,8 +32,10 @@ class Options:
     def __post_init__(self) -> None:
         if self.strategy:
             discovery.searchers.named(self.strategy)
-        if self.seed is not None and not (isinstance(self.seed, int) and self.seed >= 0):
-            raise InputError(f"The seed is {self.seed!r}. Give a whole number, 0 or more.")
+        if self.seed is not None and not (isinstance(self.seed, int) and 0 <= self.seed < 2**63):
+            raise InputError(
+                f"The seed is {self.seed!r}. Give a whole number, 0 or more, below 2**63."
+            )
 
     @property
     def course(self) -> list[object]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
+from cti.codelet.launch import Launch
 from cti.execution.backend import Device
 from cti.tuning.recipe import Recipe, Step
 from cti.tuning.results import spelled
@@ -72,6 +73,11 @@ def launch_change(before: Codelet, after: Codelet) -> str | None:
     return None
 
 
+def launch_formula(launch: Launch) -> str:
+    total, group = (", ".join(map(str, one or ())) for one in (launch.global_, launch.local))
+    return f"({total}) work-items in groups of {f'({group})' if group else 'any shape'}"
+
+
 def _describe_launch(total: tuple[int, ...], group: tuple[int, ...] | None) -> str:
-    items = f"{math.prod(total):,} work-items"
+    items = f"{'×'.join(f'{extent:,}' for extent in total)} work-items"
     return f"{items} in groups of {'×'.join(map(str, group))}" if group else items

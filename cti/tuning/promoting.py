@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cti.codelet.codelet import Codelet
@@ -30,6 +30,16 @@ class Additions:
     def __bool__(self) -> bool:
         return any(dataclasses.astuple(self))
 
+    def names(self, name: str) -> bool:
+        """Whether the launch or a constraint does."""
+        return definitions.mentions(name, repr([self.local, self.total, self.constraints]))
+
+    def replaced_by(self, name: str, codelet: Codelet) -> str | None:
+        """The side of the codelet's group whose place the name takes."""
+        launch = codelet.manifest.launch
+        sides = zip(self.local, (launch and launch.local) or (), strict=False)
+        return next((str(codelet.evaluate(old)) for new, old in sides if new == name), None)
+
 
 @dataclass(frozen=True)
 class Promoted:
@@ -38,7 +48,9 @@ class Promoted:
     """Where its value came from, in words. Empty if it was a parameter already."""
 
 
-def promoted(codelet: Codelet, name: str, listed: Sequence[Value]) -> Promoted:
+def promoted(
+    codelet: Codelet, name: str, listed: Sequence[Value], added: Additions | None = None
+) -> Promoted:
     """The codelet's own value comes first in the list, so the baseline stays what it was."""
     if name in codelet.manifest.sizes:
         raise InputError(f"--param: {name} is a size of {codelet.name}. Set it with --size.")
@@ -61,6 +73,8 @@ def promoted(codelet: Codelet, name: str, listed: Sequence[Value]) -> Promoted:
         written, place = given, f"the flag -D{name}"
     elif argument is not None:
         written, place = argument, f"a template argument of {codelet.manifest.entry}"
+    elif added and added.names(name) and not definitions.mentions(name, code):
+        written, place = added.replaced_by(name, codelet), "not in the source"
     else:
         if not is_switch:
             _require_macro(name, codelet, code, texts)
@@ -106,6 +120,37 @@ def standing_alone(original: Codelet, tuned: Codelet, *, stays_tunable: bool) ->
             texts[path] = _defined_again(name, value, path, text, is_default=stays_tunable)
     changed = {p: File.of(definitions.encoded(t)) for p, t in texts.items() if t != after[p]}
     return dataclasses.replace(tuned, files={**tuned.files, **changed})
+
+
+def held_by_source(original: Codelet, tuned: Codelet) -> list[str]:
+    """The promoted parameters that a macro from outside cannot set in the person's own source."""
+    before, after = _texts(original), _texts(tuned)
+    code = "\n".join(definitions.bare(*each) for each in before.items())
+
+    def is_held(name: str, listed: Sequence[Value]) -> bool:
+        kinds = {d.kind for each in before.items() for d in definitions.in_source(name, *each)}
+        is_renamed = _mention(f"{name}_", after) and not _mention(f"{name}_", before)
+        is_switch = Kind.DEFAULT not in kinds and definitions.is_switch(name, code, listed)
+        return is_renamed or is_switch or bool(kinds & {Kind.MACRO, Kind.CONSTANT})
+
+    lists = tuned.manifest.tuning.parameters
+    return [n for n in lists if n not in original.parameters and is_held(n, lists[n])]
+
+
+def with_defaults(codelet: Codelet, names: Iterable[str]) -> tuple[Codelet, list[str]]:
+    """With those parameters' values under their `#ifndef`; and the names that have no such line."""
+    files, lacking = dict(codelet.files), dict.fromkeys(names)
+    wanted = list(lacking)
+    for path, text in _texts(codelet).items():
+        edits = []
+        for name in wanted:
+            for one in definitions.in_source(name, path, text):
+                if one.kind is Kind.DEFAULT and one.value:
+                    lacking.pop(name, None)
+                    edits.append(Edit(*one.span, codelet.macros[name]))
+        if (edited := definitions.edited(text, edits)) != text:
+            files[path] = File.of(definitions.encoded(edited))
+    return dataclasses.replace(codelet, files=files), list(lacking)
 
 
 def _texts(codelet: Codelet) -> dict[str, str]:
@@ -219,5 +264,5 @@ def _require_macro(name: str, codelet: Codelet, code: str, texts: Mapping[str, s
         advice = did_you_mean(name, set(definitions.identifiers(texts)) - {name})
         raise InputError(
             f'--param: {codelet.name} has no macro, constant or template argument "{name}".'
-            f"{advice or ' Name one that its source defines.'}"
+            f"{advice or ' Name one that its source defines, or that --local uses.'}"
         )

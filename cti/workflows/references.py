@@ -10,6 +10,7 @@ from django.contrib.auth.models import User
 from cti import decoding, documents
 from cti.codelet import bundle, folder
 from cti.codelet.codelet import Codelet
+from cti.codelet.files import File
 from cti.errors import InputError
 from cti.repository import codelets, models
 from cti.workflows.codelets import importing
@@ -32,6 +33,8 @@ def named(
         return
     whole = (".toml", *bundle.SUFFIXES, *documents.SUFFIXES)
     if path.suffix and path.is_file() and not reference.lower().endswith(whole):
+        if name := _imported_as(path, viewer):
+            raise InputError(f"{reference} was imported as {name}. Give that name in its place.")
         raise InputError(f"{reference} is no codelet yet. Make it one: cti import {reference}")
     with importing.read(path, progress=progress) as found:
         if len(found) > 1:
@@ -84,6 +87,15 @@ def holds_options(reference: str) -> bool:
     """Whether it is a folder that was exported with what `cti tune` added."""
     manifest = folder.manifest_in(Path(reference))
     return manifest is not None and MADE_FROM in decoding.text(manifest.read_bytes())
+
+
+def _imported_as(path: Path, viewer: User) -> str | None:
+    if not os.access(path, os.R_OK):
+        return None
+    uses = models.BlobUse.objects.filter(
+        digest=File.at(path).digest, revision__codelet__owner=viewer
+    )
+    return uses.order_by("revision").values_list("revision__codelet__name", flat=True).last()
 
 
 def _is_meant(row: models.Codelet, read: Codelet, reference: str) -> bool:

@@ -33,6 +33,8 @@ class Subject:
         self.lease: Lease | None = None
         """Of the job that works on it."""
         self.name = row.name if row else codelet.name
+        self.earlier: Codelet | None = None
+        """What it was before this command revised it."""
         self._unstored: list[Codelet] = []
 
     @classmethod
@@ -50,7 +52,7 @@ class Subject:
         mark = "" if MADE_FROM in written else mark_of(self.codelet)
         self._unstored = [self.codelet.with_keys(name=codelet.name)] if mark else []
         marked = decoding.encoded_like(codelet.written, mark + written)
-        self.codelet = dataclasses.replace(codelet, written=marked)
+        self.earlier, self.codelet = self.codelet, dataclasses.replace(codelet, written=marked)
         self._owner, self._row = owner, None
 
     @cached_property

@@ -73,3 +73,18 @@ def test_a_hints_patch_says_what_became_of_it(cti, tmp_path):
     assert "Do not apply" in cti("patch", codelet, "--hint", 1).stderr
     assert not cti.json("patch", codelet, "--hint", 1)["checked"]
     assert "no hint 2" in cti.refuses("patch", codelet, "--hint", 2)
+
+
+def test_source_only_moves_a_default_and_tells_the_launch(tmp_path):
+    keys = {
+        "language": "opencl",
+        "launch": {"global": [64, "64 // WORK"], "local": [8, 2]},
+        "tuning": {"parameters": {"WORK": [1, 4]}},
+    }
+    codelet = folder.read(write_codelet(tmp_path, "#ifndef WORK\n#define WORK 1\n#endif", **keys))
+    best = codelet.with_parameters({"WORK": 4})
+    found = patches.between(codelet, codelet, best, source_only=True)
+    assert b"-#define WORK 1\n+#define WORK 4\n" in found.diff
+    formula, change = found.instructions
+    assert formula == "Launch it as (64, 64 // WORK) work-items in groups of (8, 2)."
+    assert change.startswith("This launches 64×16 work-items in groups of 8×2,")

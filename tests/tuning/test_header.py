@@ -13,7 +13,7 @@ from cti.codelet import folder as codelet_folder
 from cti.tuning.header import conditions, launching
 from cti.tuning.recipe import Candidate, Recipe
 from tests.cli.test_tune import repeating
-from tests.driver import array, needs_program, scalar, write_codelet
+from tests.driver import array, needs_program, require_runtime, scalar, write_codelet
 from tests.extraction.folders import shell
 
 pytestmark = needs_program("g++")
@@ -168,3 +168,38 @@ def test_a_rewritten_kernel_is_shipped_with_its_headers_and_its_launch(tmp_path)
     assert (found["work_x"], found["work_y"], found["local_x"]) == (1, 4, 0)
     (tmp_path / "whole.c").write_text(launching.source(before))
     shell("gcc -Werror whole.c && ./a.out", tmp_path)
+
+
+@needs_program("patch")
+def test_a_source_that_sets_its_own_parameter_gets_an_edit_and_the_launch(cti, tmp_path):
+    require_runtime("opencl")
+    source = """#define WORK 1
+    __kernel void twice(int n, __global const float *x, __global float *y) {
+        for (int i = get_global_id(0) * WORK; i < min(n, (int)(get_global_id(0) + 1) * WORK); i++)
+            y[i] = 2 * x[i];
+    }"""
+    arguments = [
+        scalar("n", "n"),
+        array("x", "in", type="float32"),
+        array("y", "out", type="float32"),
+    ]
+    keys = {"language": "opencl", "entry": "twice", "launch": {"global": ["n"], "local": [8]}}
+    path = write_codelet(tmp_path / "k", source, sizes={"n": 64}, arguments=arguments, **keys)
+    cti("tune", path, "--param", "WORK=4", "--global", "ceil(n / WORK)")
+    made = cti.json("export", "k", tmp_path, "--header")
+    assert "Your source sets WORK itself" in made["warnings"][0]
+    assert "WARNING" in (tmp_path / "k_tuning.hpp").read_text()
+    (tmp_path / "edit.patch").write_text(made["patch"])
+    shell("patch -p1 < ../edit.patch", path)
+    assert "#ifndef WORK\n#define WORK 1\n#endif" in (path / "kernel.c").read_text()
+
+    assert not cti.json("export", "k", tmp_path, "--header", "--sources")["patch"]
+    (tmp_path / "main.cpp").write_text("""#include "k_tuning.hpp"
+    int main() {
+        const auto four = k_tuning::configuration(1);
+        const auto grid = k_tuning::launch(four, {100});
+        const bool is_open = std::string(four.source).find("#define WORK") == std::string::npos;
+        return !(is_open && four.work == 4 && grid.dimensions == 1 && grid.global[0] == 32
+                 && grid.local[0] == 8 && grid.groups[0] == 4 && grid.groups[1] == 1);
+    }""")
+    shell(f"g++ -std=c++11 {STRICT} main.cpp && ./a.out", tmp_path)

@@ -167,9 +167,43 @@ def test_the_patch_applies_to_the_folder_that_had_no_parameter(cti, tmp_path):
     }"""
     path = write_codelet(tmp_path / "k", source, sizes={"n": 8}, arguments=ARGUMENTS)
     cti("tune", path, "--param", "ROUNDS=1", "--size", "n=16")
-    assert "+#define ROUNDS 1\n" in cti("patch", path, "--source-only").stdout
+    alone = cti("patch", path, "--source-only")
+    assert "+#define ROUNDS 1\n" in alone.stdout
+    assert "It won at n=16." in alone.stderr
     (tmp_path / "won.patch").write_text(cti("patch", path).stdout)
     shell("patch -p1 < ../won.patch", path)
     patched = folder.read(path)
     assert (patched.parameters, patched.manifest.sizes) == ({"ROUNDS": 1}, {"n": 8})
     assert "#define ROUNDS 1" in (path / "kernel.c").read_text()
+
+
+@pytest.mark.parametrize(
+    ("before", "keys", "held"),
+    [
+        ("#define STEP 2", {}, ["STEP"]),
+        ("const int STEP = 2;", {}, ["STEP"]),
+        ("#ifndef STEP\n#define STEP 2u\n#endif", {}, []),
+        ("", {"flags": ["-DSTEP=2"]}, []),
+    ],
+)
+def test_a_source_that_would_ignore_the_macro_is_told_apart(tmp_path, before, keys, held):
+    original = folder.read(written(tmp_path, before, **keys))
+    tuned = promoting.promoted(original, "STEP", [8]).codelet
+    assert promoting.held_by_source(original, tuned) == held
+
+
+def test_a_parameter_may_be_the_launchs_alone(tmp_path):
+    keys = {"language": "opencl", "launch": {"global": [8], "local": [4]}}
+    codelet, added = folder.read(written(tmp_path, "", **keys)), promoting.Additions(local=["side"])
+    tuned = promoting.promoted(codelet, "side", [2, 8], added).codelet
+    assert (tuned.manifest.tuning.parameters, tuned.files) == ({"side": (4, 2, 8)}, codelet.files)
+
+
+def test_options_under_which_the_baseline_fails_replace_nothing(cti, tmp_path):
+    source = "void kernel(int n, const double *x, double *y) { if (n < 9) *y = *x; }"
+    cti("import", write_codelet(tmp_path / "k", source, sizes={"n": 8}, arguments=ARGUMENTS))
+    assert "stays as it was" in cti.json("tune", "k", "--size", "n=9", code=1)["error"]
+    assert cti.json("run", "k")["status"] == "ok"
+    assert "imported as k" in cti.refuses("tune", tmp_path / "k" / "kernel.c")
+    assert "commas" in cti.refuses("tune", "k", "--param", "A=8", "16")
+    assert "add --header" in cti.refuses("export", "k", tmp_path / "k.hpp")

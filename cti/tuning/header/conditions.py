@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Sequence
 
 from cti.codelet import expressions
-from cti.codelet.expressions import ExpressionError, Scope
+from cti.codelet.expressions import ExpressionError, Scope, Value
 
 INFIX = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 FORMS = {
@@ -35,6 +35,13 @@ def of(constraints: Iterable[str], values: Scope, sizes: Sequence[str]) -> str:
     parsed = (expressions.parse(text) for text in constraints)
     trees = [one.tree for one in parsed if one.tree and not one.names.isdisjoint(sizes)]
     return " && ".join(f"bool({_Writer(values, sizes).number(tree)})" for tree in trees)
+
+
+def number(written: Value, values: Scope, sizes: Sequence[str]) -> str:
+    """Likewise, an expression's value."""
+    tree = expressions.parse(str(written)).tree
+    assert tree is not None
+    return _Writer(values, sizes).number(tree)
 
 
 class _Writer:

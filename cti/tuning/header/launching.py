@@ -1,4 +1,4 @@
-"""A recipe for a kernel without parameters, as the values that a program needs to follow it."""
+"""What a program needs to follow a configuration or a recipe: the launch, and the source."""
 
 import math
 import posixpath
@@ -6,7 +6,10 @@ import re
 
 from cti.codelet import includes
 from cti.codelet.codelet import Codelet
-from cti.codelet.expressions import Value
+from cti.codelet.expressions import ExpressionError, Scope, Value
+from cti.tuning.definitions import mentions
+from cti.tuning.header.conditions import number
+from cti.tuning.parameters import launch_formula
 from cti.tuning.recipe import Candidate
 
 FLAGS, RECIPE = "flags", "recipe"
@@ -26,6 +29,25 @@ def values(before: Codelet, candidate: Candidate, *, with_source: bool) -> dict[
             found[f"work_{axis}"] = math.ceil(before.evaluate(whole) / after.evaluate(part))
         found[RECIPE] = candidate.title
     return found | {FLAGS: " ".join(after.flags)}
+
+
+def formulas(codelet: Codelet) -> list[str]:
+    manifest = codelet.manifest
+    steps = (one for top in manifest.steps for one in top.launching)
+    launches = [(manifest.entry, manifest.launch), *((s.entry, s.launch) for s in steps)]
+    return [f"{entry} as {launch_formula(launch)}" for entry, launch in launches if launch]
+
+
+def extents(codelet: Codelet, chosen: Scope) -> list[tuple[str, str]]:
+    """In C++. Empty unless there is one launch, and it follows the sizes."""
+    launch, sizes = codelet.manifest.launch, list(codelet.manifest.sizes)
+    if not (launch and any(mentions(name, repr(launch.global_)) for name in sizes)):
+        return []
+    sides = zip(launch.global_, launch.local or (0,) * len(launch.global_), strict=True)
+    try:
+        return [(number(n, chosen, sizes), number(side, chosen, sizes)) for n, side in sides]
+    except ExpressionError:
+        return []
 
 
 def source(codelet: Codelet) -> str:

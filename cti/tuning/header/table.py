@@ -16,6 +16,8 @@ class Configuration:
     """The kernel's, where recipes edit it."""
     condition: str = ""
     """In C++: what its constraints ask of the sizes."""
+    launch: Sequence[tuple[str, str]] = ()
+    """In C++, for each dimension: the work-items in all, and in a group."""
 
 
 @dataclass(frozen=True)
@@ -40,3 +42,7 @@ class Table:
     """The most candidates that the dynamic tuner tries."""
     lists: Mapping[str, Sequence[Value]] = field(default_factory=dict)
     """All of each parameter's values, so that a member's type does not change with the winners."""
+    launches: Sequence[str] = ()
+    """Their formulas, in words."""
+    held: Sequence[str] = ()
+    """The parameters that `options` cannot set in the person's own source."""

@@ -48,6 +48,7 @@ def text(table: Table) -> str:
         space=namespace(table.name),
         fields=fields(table),
         sizes=_identifiers(table.sizes),
+        has_launch=all(one.launch for one in table.configurations),
         sources=[*dict.fromkeys(one.source for one in table.configurations if one.source)],
     )
 
@@ -118,4 +119,6 @@ def _defines(configuration: Configuration) -> str:
 
 
 def _comment(words: str) -> str:
-    return re.sub(r"[^\w .,:=()+/-]", " ", words.replace("µ", "u").replace("×", "x"), flags=re.A)
+    return re.sub(
+        r"[^\w .,:=()+*%<>/-]", " ", words.replace("µ", "u").replace("×", "x"), flags=re.A
+    )

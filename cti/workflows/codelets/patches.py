@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from cti.codelet import schedule
 from cti.codelet.codelet import Codelet
 from cti.tuning import diffs, parameters, promoting
+from cti.tuning.results import spelled
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,24 @@ def between(original: Codelet, tuned: Codelet, best: Codelet, *, source_only: bo
         after = promoting.standing_alone(original, best, stays_tunable=not source_only)
         after = after.with_keys(name=original.name, sizes=original.manifest.sizes)
         after = dataclasses.replace(after, written=original.written)
+    undefined: list[str] = []
+    if source_only:
+        after, undefined = promoting.with_defaults(after, original.parameters)
     edits = diffs.of_source(original, after)
     diff = edits if source_only else diffs.whole(original, after)
     instructions = list(_build_command(best))
+    if original is not tuned and tuned.manifest.sizes:
+        instructions.append(f"It won at {spelled(tuned.manifest.sizes)}.")
     if source_only:
-        instructions += _left_out(original, tuned, best)
+        instructions += _left_out(undefined, tuned, best)
         if not diff:
             instructions.insert(0, "The recipe changes no source, so the patch is empty.")
     return Patch(diff, instructions, diff != edits)
+
+
+def opening(original: Codelet, tuned: Codelet) -> bytes:
+    """The edit after which the person's source takes its parameters as macros. It tunes nothing."""
+    return diffs.of_source(original, promoting.standing_alone(original, tuned, stays_tunable=True))
 
 
 def _build_command(best: Codelet) -> Iterator[str]:
@@ -45,15 +56,17 @@ def _build_command(best: Codelet) -> Iterator[str]:
         yield f"Build with: {command}{parts}"
 
 
-def _left_out(original: Codelet, tuned: Codelet, best: Codelet) -> Iterator[str]:
+def _left_out(undefined: Sequence[str], tuned: Codelet, best: Codelet) -> Iterator[str]:
     """What only the changes to codelet.toml would have told."""
-    if original.parameters:
-        macros = (f"-D{name}={best.macros[name]}" for name in original.parameters)
+    if undefined:
+        macros = (f"-D{name}={best.macros[name]}" for name in undefined)
         yield f"Define its parameters: {shlex.join(macros)}"
     if not best.manifest.is_native and best.flags != tuned.flags:
         yield f"Build with: {shlex.join(best.flags)}"
     before, after = (schedule.entry_of(one, one.manifest.entry) for one in (tuned, best))
     if before != after:
         yield f"Call {after}."
-    if launch := parameters.launch_change(tuned, best):
-        yield launch
+    if change := parameters.launch_change(tuned, best):
+        assert best.manifest.launch is not None
+        yield f"Launch it as {parameters.launch_formula(best.manifest.launch)}."
+        yield change

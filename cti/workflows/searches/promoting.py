@@ -13,7 +13,7 @@ from cti.errors import InputError, did_you_mean
 from cti.execution import runner
 from cti.plugin import devices
 from cti.tuner.options import Options
-from cti.tuning import following, promoting
+from cti.tuning import following, parameters, promoting
 from cti.tuning.promoting import Additions
 from cti.workflows.progress import Progress
 from cti.workflows.subject import Subject
@@ -29,10 +29,11 @@ def extend(
         raise InputError(
             f"{subject.name} holds submitted or pulled code. `cti export` it, and tune that folder."
         )
+    devices.choose(subject.codelet, options.device)  # It may not run here at all.
     codelet = _resized(subject.codelet.with_keys(name=subject.name), added.sizes)
     new: list[str] = []
     for name, listed in added.lists.items():
-        done = promoting.promoted(codelet, name, listed)
+        done = promoting.promoted(codelet, name, listed, added)
         codelet = done.codelet
         if done.place:
             new.append(name)
@@ -102,8 +103,7 @@ def _with_fitting_launch(
             if right == len(probed):
                 break
     if (launch := best.manifest.launch) and launch != codelet.manifest.launch:
-        total, local = (", ".join(map(str, e or ["any"])) for e in (launch.global_, launch.local))
-        progress.say(f"The launch follows {name}: {total} work-items in groups of {local}.")
+        progress.say(f"The launch follows {name}: {parameters.launch_formula(launch)}.")
     elif not most and started.baseline.ok:
         progress.say(f"No launch that was tried suits {name}. Give it with --local and --global.")
     return best

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from cti import home
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
-from cti.errors import InputError, UnavailableError
+from cti.errors import CtiError, InputError, UnavailableError
 from cti.execution.backend import Device
 from cti.plugin import devices
 from cti.repository import models, results, trials
@@ -71,6 +71,7 @@ def tune(
     goal.require_names({"seconds", *codelet.parameters, *devices.metrics(codelet, device)})
     size = _space_size(codelet)
     with Experiment.start(subject, device, options.settings_for(goal)) as experiment:
+        _require_working_revision(experiment)
         plan = None if codelet.parameters else _plan(experiment, options)
         most = plan.most_trials if plan else size
         course = [options.most_trials(most), plan and plan.start and plan.start.key]
@@ -117,6 +118,19 @@ def counting(searching: Searching[Any], doing: str) -> tuple[str, int, int]:
     """A line of progress, with the best so far."""
     best = f"best {searching.goal.shown(searching.best)}; " if searching.best else ""
     return best + doing, len(searching.trials), searching.budget
+
+
+def _require_working_revision(experiment: Experiment) -> None:
+    """Before it is stored, and takes the place of one that may work."""
+    subject, runner = experiment.subject, experiment.runner
+    if subject.earlier is None or runner.baseline.ok:
+        return
+    old, new = subject.earlier.manifest, subject.codelet.manifest
+    if runner.oracle is None or (old.sizes, old.launch) != (new.sizes, new.launch):
+        raise CtiError(
+            f"With these options the baseline fails ({runner.baseline.status}), so {subject.name} "
+            f"stays as it was. {runner.baseline.message}"
+        )
 
 
 def _search(searching: Searching[Any], codelet: Codelet, plan: Plan | None) -> None:

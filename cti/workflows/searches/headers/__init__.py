@@ -7,14 +7,16 @@ from pathlib import Path
 from django.contrib.auth.models import User
 
 from cti.errors import InputError
-from cti.repository import models
+from cti.repository import codelets, models
+from cti.tuning import promoting
 from cti.tuning.header import writing
 from cti.tuning.header.table import Table
-from cti.workflows.codelets import exporting
+from cti.workflows.codelets import exporting, patches
 from cti.workflows.progress import SILENT, Progress
 from cti.workflows.searches.headers.choosing import Chooser
 from cti.workflows.searches.headers.gathering import Gathered
 from cti.workflows.searches.headers.rechecking import Rechecking
+from cti.workflows.subject import Subject
 
 USUAL_TOP = 5
 SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc")
@@ -24,6 +26,8 @@ SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc")
 class Header:
     table: Table
     notes: Sequence[str]
+    edit: bytes
+    """The diff that the person's source needs before it takes the header's macros."""
 
 
 def target_of(given: Path | None, name: str) -> Path:
@@ -54,6 +58,7 @@ def make(
 ) -> Header:
     gathered = Gathered(row, viewer, with_sources=with_sources)
     rechecking = Rechecking(gathered, progress)
+    held, edit = _held(row, viewer)
     while True:
         chooser = Chooser(gathered, top)
         if not any(chooser.rankings.values()):
@@ -62,4 +67,24 @@ def make(
                 "`cti tune`, or import another tuner's results."
             )
         if not rechecking.finds_a_failure(chooser):
-            return Header(chooser.table(row.name), [*chooser.notes()])
+            notes = [*chooser.notes(), *([_warning(held, with_sources)] if held else [])]
+            return Header(chooser.table(row.name, held), notes, b"" if with_sources else edit)
+
+
+def _held(row: models.Codelet, viewer: User) -> tuple[Sequence[str], bytes]:
+    if not row.revision.has_source:
+        return (), b""
+    tuned = codelets.load(row.revision)
+    original = Subject(tuned, viewer, row).before_options(viewer)
+    held = promoting.held_by_source(original, tuned)
+    return held, patches.opening(original, tuned) if held else b""
+
+
+def _warning(held: Sequence[str], with_sources: bool) -> str:
+    problem = f"Your source sets {', '.join(held)} itself"
+    if with_sources:
+        return f"{problem}, so compile a configuration's `source` in its place."
+    return (
+        f"WARNING: {problem}. With the header's options it keeps its own values, and gives wrong "
+        "results, or it does not build. Make the edit below first, or export with --sources."
+    )

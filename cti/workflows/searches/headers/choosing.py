@@ -37,7 +37,7 @@ class Chooser:
         }
         self.fallbacks = {sizes: self._portable(sizes) for _, sizes in self.groups}
 
-    def table(self, name: str) -> Table:
+    def table(self, name: str, held: Sequence[str]) -> Table:
         lists = [*self.rankings.values(), *self.fallbacks.values()]
         baselines = (one.baseline for one in self.standings if one.baseline)
         first = next(itertools.chain(self._kept(baselines), *self.fallbacks.values(), *lists))
@@ -53,8 +53,10 @@ class Chooser:
             if keys
         ]
         configurations = [*map(self._configuration, places)]
-        values = self._gathered.current.revision.parameters
-        return Table(name, self._gathered.sizes, configurations, entries, self._top, values)
+        current = self._gathered.current
+        values, sizes = current.revision.parameters, self._gathered.sizes
+        launches = launching.formulas(current.codelet) if values and current.codelet else []
+        return Table(name, sizes, configurations, entries, self._top, values, launches, held)
 
     def notes(self) -> Iterator[str]:
         if count := self._gathered.left_out:
@@ -106,13 +108,23 @@ class Chooser:
     def _configuration(self, key: str) -> Configuration:
         values: Values = self._values[key]
         if self._gathered.current.revision.parameters:
-            return Configuration(values, values, condition=self._condition(key))
+            return self._of_parameters(values, self._condition(key))
         trial = next(one.last[key] for one in self.standings if key in one.last)
         flags, title = str(values[launching.FLAGS]), values.get(launching.RECIPE)
         if title is None:
             return Configuration(values, trial.parameters, flags)
         source = launching.source(self._gathered.sources[str(title)])
         return Configuration(values, trial.parameters | {launching.RECIPE: title}, flags, source)
+
+    def _of_parameters(self, values: Values, condition: str) -> Configuration:
+        if (codelet := self._gathered.current.codelet) is None:
+            return Configuration(values, values, condition=condition)
+        flags = source = ""
+        if self._gathered.with_sources:
+            flags = " ".join(codelet.with_parameters(values).flags)
+            source = launching.source(codelet)
+        launch = launching.extents(codelet, values)
+        return Configuration(values, values, flags, source, condition, launch)
 
     def _remark(self, device: str, sizes: Sequence[int]) -> str:
         key = self.rankings[device, sizes][0]

@@ -145,10 +145,8 @@ class Gathered:
                 f"{row.name} has no parameters for a header to choose. Give it one with "
                 "`cti tune --param`, or take its best recipe with `cti patch`."
             )
-        if with_sources and row.revision.parameters:
-            raise InputError(
-                f"{row.name} has parameters, so one source serves them all. Leave out --sources."
-            )
+        if with_sources and codelet is None:
+            raise InputError(f"{row.name} has no source to ship. Leave out --sources.")
         self.with_sources, self.sources = with_sources, dict[str, Codelet]()
         """By each recipe's title, the codelet that it makes."""
         tried = codelets.revisions(viewer, row).filter(trials__isnull=False).distinct()
