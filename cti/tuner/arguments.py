@@ -59,6 +59,11 @@ def scalar(name: str, value: Any, parameter: Parameter | None) -> Any:
     """A NumPy scalar of the parameter's own type, or a struct as it is."""
     if isinstance(value, np.ndarray | np.void) and (value.dtype.names or value.shape):
         return np.asarray(value).reshape(-1)
+    if type(value).__name__ == "LocalMemory":
+        raise InputError(
+            f'{name} is a LocalMemory. Give cti.Local(numpy.float32, "block_size_x"), say: '
+            "its length counts elements, and may follow the parameters."
+        )
     if not isinstance(value, int | float | np.generic | np.ndarray):
         raise InputError(
             f"{name} is a {type(value).__name__}. Give a number, or an array of NumPy, CuPy or "

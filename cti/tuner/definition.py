@@ -105,7 +105,9 @@ class Definition:
         parameters = self.parameters or dict.fromkeys(f"argument{n + 1}" for n in range(len(given)))
         if len(given) != len(parameters):
             wanted = f"{len(parameters)} arguments ({', '.join(parameters)})"
-            raise InputError(f"{self.label} takes {wanted}, and got {len(given)}.")
+            is_list = len(given) == 1 and isinstance(given[0], list | tuple)
+            advice = " Unpack the list, as in tune(*arguments)." * is_list
+            raise InputError(f"{self.label} takes {wanted}, and got {len(given)}.{advice}")
         for name in self.roles.keys() - parameters.keys():
             raise InputError(
                 f'{self.label} has no argument "{name}".{did_you_mean(name, parameters)}'

@@ -15,7 +15,7 @@ from cti.codelet.manifest import LANGUAGE_SPELLINGS
 from cti.errors import InputError
 from cti.execution.bench import DEFAULT_TIMEOUT_SECONDS, Settings
 from cti.plugin import discovery
-from cti.tuner import formulas, offline, steps
+from cti.tuner import formulas, habits, offline, steps
 from cti.tuner.allowance import USUAL_OVERHEAD, Allowance, require_limits
 from cti.tuner.arguments import on_host, plain, words
 from cti.tuner.definition import Definition
@@ -38,6 +38,7 @@ SIGNS = {
 class Kernel:
     """A CUDA, OpenCL, C or C++ kernel, and the choices that it leaves open."""
 
+    @habits.explained
     def __init__(
         self,
         entry: str | Step | Sequence[Step],
@@ -98,6 +99,7 @@ class Kernel:
         )
         _ = self._definition.bare  # What is wrong with it shows now, and not at the first call.
 
+    @habits.explained
     def tune(
         self,
         *arguments: Any,

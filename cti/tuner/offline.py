@@ -11,7 +11,7 @@ from cti import cache
 from cti.codelet.space import Configuration
 from cti.errors import CtiError
 from cti.execution import runner as runners
-from cti.execution.measurement import Measurement
+from cti.execution.measurement import Measurement, Status
 from cti.execution.runner import Runner
 from cti.plugin import devices
 from cti.tuner import arguments, formulas, notebook, references
@@ -19,7 +19,7 @@ from cti.tuner.definition import Bound, Definition, as_input_error
 from cti.tuner.formulas import Formula
 from cti.tuner.notebook import Kind, Note, Notebook, Page
 from cti.tuner.options import Options
-from cti.tuner.outcome import Tuned
+from cti.tuner.outcome import Measured, Record, Tuned
 from cti.tuner.problem import Settings
 from cti.tuner.references import Reference
 from cti.tuning.goals import ENERGY, TIME, Goal, Objective
@@ -84,7 +84,8 @@ def tune(
             f"\n{runner.baseline.log}".rstrip()
         )
     best = dataclasses.replace(best, speedup=1.0) if best is baseline else best
-    return Tuned(best, searching.trials, size, device.name, resumed, goal, codelet, folder)
+    kept = goal, codelet, folder, Measured(device, trying.records)
+    return Tuned(best, searching.trials, size, device.name, resumed, *kept)
 
 
 def _goal(definition: Definition, bound: Bound, metrics: Sequence[str], aims: Aims) -> Goal:
@@ -115,19 +116,23 @@ class _Trying:
                 self.found.clear()
             elif note.result:
                 self.found[repr(note.result.parameters)] = note.result
+        self.records = [*map(_record, self.found.values())]
 
     def prepare(self, configurations: Sequence[Configuration]) -> None:
         self._runner.prepare([*map(self._runner.codelet.with_parameters, configurations)])
 
     def evaluate(self, configuration: Configuration) -> Result:
         if (key := repr(configuration)) not in self.found:
-            self.found[key] = self._noted(_result(configuration, self._measure(configuration)))
+            measurement = self._measure(configuration)
+            self.records.append(Record(configuration, measurement))
+            self.found[key] = self._noted(_result(configuration, measurement))
             self._report()
         return self.found[key]
 
     def confirm(self, timed: Result) -> Result:
         changed = self._runner.codelet.with_parameters(timed.parameters)
         measurement, pairs = self._runner.confirm(changed, self._runner.measure(changed))
+        self.records.append(Record(timed.parameters, measurement, pairs))
         result = _result(timed.parameters, measurement)
         if pairs:
             return dataclasses.replace(result, speedup=pairs.speedup, is_gain=pairs.is_gain)
@@ -148,6 +153,12 @@ class _Trying:
             self._next_report = time.monotonic() + REPORT_SECONDS
             so_far = f"{searching.goal.shown(best)} with {spelled(best.parameters)}"
             print(f"[{len(self.found)}/{searching.budget}] best {so_far}", file=sys.stderr)
+
+
+def _record(noted: Result) -> Record:
+    status, samples = Status(noted.status), tuple(noted.samples)
+    measurement = Measurement(status, samples, noted.message, metrics=noted.metrics)
+    return Record(noted.parameters, measurement)
 
 
 def _result(parameters: Settings, measured: Measurement) -> Result:

@@ -1,5 +1,7 @@
 """What a reference function or kernel says the outputs must be."""
 
+import contextlib
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from cti.execution.bench import Settings
 from cti.plugin import devices
 from cti.tuner.arguments import on_host
 from cti.tuner.definition import Bound, Definition, with_data
+from cti.tuner.habits import OUTPUTS_THAT_DIFFER
 
 Reference = Callable[..., Any] | Definition
 
@@ -55,11 +58,16 @@ def _from_function(
     function: Callable[..., Any], given: Mapping[str, Any], outputs: Mapping[str, Any]
 ) -> dict[str, Any]:
     copies = {n: v.copy(order="K") if isinstance(v, np.ndarray) else v for n, v in given.items()}
+    _require_signature(function, list(given))
     answer = function(*copies.values())
     if answer is None:
         if all(copies[name].tobytes() == given[name].tobytes() for name in outputs):
             raise InputError("The reference changes no output and returns nothing. Add a `return`.")
         answer = {name: copies[name] for name in outputs}
+    elif _has_a_place_for_each(answer, len(given)):
+        answer = {name: one for name, one in zip(given, answer, strict=True) if one is not None}
+        if not answer:
+            raise InputError("The reference gives None for every argument. Give an output.")
     elif not isinstance(answer, Mapping):
         parts = answer if isinstance(answer, tuple) else (answer,)
         if len(parts) != len(outputs):
@@ -69,6 +77,23 @@ def _from_function(
             )
         answer = dict(zip(outputs, parts, strict=True))
     return {name: _like(name, value, outputs) for name, value in answer.items()}
+
+
+def _require_signature(function: Callable[..., Any], names: Sequence[str]) -> None:
+    try:
+        with contextlib.suppress(ValueError):  # A built-in one may have none.
+            inspect.signature(function).bind(*names)
+    except TypeError as error:
+        raise InputError(
+            f"The reference is called once, with {', '.join(names)} and no tuning parameter: "
+            f"{error}. {OUTPUTS_THAT_DIFFER}"
+        ) from None
+
+
+def _has_a_place_for_each(answer: Any, count: int) -> bool:
+    """As Kernel Tuner's `answer`, with None for the arguments that are not compared."""
+    is_whole = isinstance(answer, list | tuple) and len(answer) == count
+    return is_whole and any(one is None for one in answer)
 
 
 def _like(name: str, value: Any, outputs: Mapping[str, Any]) -> Any:

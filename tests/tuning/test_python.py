@@ -23,15 +23,17 @@ void scale(int n, float a, const float *x, float *y)
 X = np.linspace(1, 2, 5000, dtype=np.float32)
 
 
-def test_a_search_is_saved_without_django(cti):
+def test_a_search_is_saved_with_its_gain_and_without_django(cti, tmp_path):
     program = f"""
 import sys, numpy, cti
 x = numpy.ones(64, "f4")
-cti.Kernel("scale", {SCALE!r}, {{"PASSES": [1, 3]}}).tune(64, 2, x, 0 * x).save("scaled")
+cti.Kernel("scale", {SCALE!r}, {{"PASSES": [5000, 1, 3]}}).tune(64, 2, x, 0 * x).save("scaled")
 assert "django" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], env=cti.environment, check=True)
-    assert len(cti.json("show", "scaled")["trials"]) == 2
+    assert cti.json("patch", "scaled")["trial"]["parameters"] == {"PASSES": 1}
+    entry = cti.json("export", "scaled", tmp_path, "--header")["entries"][0]
+    assert (entry["sizes"], entry["candidates"]) == ({"n": 64}, [{"PASSES": 1}, {"PASSES": 5000}])
     assert cti.json("run", "scaled")["status"] == "ok"
 
 
@@ -40,7 +42,7 @@ def test_constraints_see_variables_and_a_reference_function_decides_what_is_righ
     passes = {"PASSES": np.array([3, 90, 1, 2, 500, 4000])}
     constraints = ["PASSES <= most or PASSES > n", lambda PASSES: PASSES != 2]  # noqa: N803
     kernel = api.Kernel("scale", SCALE, passes, constraints=constraints)
-    tuned = kernel.tune(len(X), 2, X, y, reference=lambda n, a, x, y: a * x)
+    tuned = kernel.tune(len(X), 2, X, y, reference=lambda n, a, x, y: [None, None, None, a * x])
     assert tuned.table[["PASSES", "status"]].values.tolist() == [
         [3, "wrong-output"],
         [90, "ok"],
@@ -112,6 +114,7 @@ def test_a_source_is_taken_as_people_save_it_or_refused_with_the_cause(tmp_path)
         ("tune", {"until": "1 ms"}, "a finite number"),
         ("tune", {"seed": -1}, "0 or more"),
         ("tune", {"timeout": 0}, "above 0"),
+        ("tune", {"answer": [None]}, "reference=lambda"),
         ("dynamic", {"overhead": None}, "math.inf"),
     ],
 )
@@ -257,3 +260,13 @@ def test_the_examples_are_right_in_every_configuration_tried(cti, cuda, name):
     cti("import", ROOT / "examples" / name, "--size", "n=512")
     trials = cti.json("tune", name, "--budget", "8", "--strategy", "random")["trials"]
     assert [trial["status"] for trial in trials] == ["ok"] * 8
+
+
+def test_kernel_tuners_habits_are_answered():
+    with pytest.raises(api.InputError, match="constraints="):
+        api.Kernel("scale", SCALE, restrictions=[])
+    kernel = api.Kernel("scale", SCALE, {"PASSES": [1]})
+    with pytest.raises(api.InputError, match="Unpack the list"):
+        kernel.tune([9, 2, X, 0 * X])
+    with pytest.raises(api.InputError, match="no tuning parameter"):
+        kernel.tune(9, 2, X, 0 * X, reference=lambda n, a, x, y, passes: x)
