@@ -25,7 +25,7 @@ def portability(
         Option(metavar="NAME", help="Only these: a part of a name, or an id from `cti devices`."),
     ] = None,
     size: Annotated[
-        str | None, Option(metavar="N,M…", help="Of imported results, only this problem size.")
+        str | None, Option(metavar="N,M…", help="Only the trials of this problem size.")
     ] = None,
     run: Annotated[
         bool, Option("--run", help="First run what this machine's devices have not tried.")
@@ -65,8 +65,9 @@ def portability(
                 able = devices.able_to_run(about.codelet)
                 if not (able := [d for d in able if not chosen or studying.name_of(d) in chosen]):
                     raise InputError("--run: none of those devices is here. See `cti devices`.")
-                gaps.fill(about, owner, able, budget or DEFAULT_BUDGET, settings, chosen, progress)
-        study = studying.study(row, chosen, cold=settings.cold, size=size)
+                most = budget or DEFAULT_BUDGET
+                gaps.fill(about, owner, able, most, settings, chosen, progress, size)
+        study = studying.study(row, chosen, cold=settings.cold, size=size, viewer=owner)
         due = [studying.name_of(one) for one in gaps.due(study, here)]
         due = [name for name in due if not chosen or name in chosen]
         if draft:
@@ -77,6 +78,7 @@ def portability(
     _show(study)
     again = ["cti", "portability", row.name, "--run"]
     again += ["--cache", "cold"] if settings.cold else []
+    again += ["--size", size] if size else []
     again += [word for one in device or () for word in ("--device", one)]
     _offer(study, due, shlex.join(again))
     if plot:
@@ -86,6 +88,8 @@ def portability(
 def _show(study: "Study") -> None:
     figures = study.figures
     console.say(study.summary, "bold")
+    if study.size:
+        console.say(f"Problem size: {study.size}.")
     if figures.devices:
         numbers = {name: f"#{n}" for n, name in enumerate(figures.devices, start=1)}
         console.say()

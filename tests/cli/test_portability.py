@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.driver import EXAMPLES, array, write_codelet
+from tests.driver import EXAMPLES, array, require_runtime, write_codelet
 from tests.web.client import codelet, serving, wasteful
 
 FAULTY = EXAMPLES / "faulty-configurations"
@@ -222,3 +222,39 @@ def test_recorded_spaces_give_what_is_calculated_from_their_files(imported, fami
         kept.setdefault(setting[0], []).append(worst)
     costs = {one["name"]: one["efficiency"] for one in study["parameters"]}
     assert costs == pytest.approx({name: max(own) for name, own in kept.items() if len(own) > 1})
+
+
+def test_own_trials_have_the_size_of_their_revision(cti, tmp_path):
+    source, tuning = "void kernel(double *y) { *y = W > 0; }", {"parameters": {"W": [1]}}
+    keys = {"sizes": {"n": 8}, "arguments": [array("y", "out")], "tuning": tuning}
+    cti("tune", write_codelet(tmp_path / "own", source, **keys))
+    cti("tune", "own", "--size", "n=16")
+    bring(cti, tmp_path, "own", "far", [({"w": 1, "POINTS": 600}, 1)], [8])
+    study = cti.json("portability", "own")
+    assert (study["size"], len(counts(study)), study["can_run"]) == ("n=8", 2, [])
+    assert "cti tune own --size n=8" in cti.refuses("portability", "own", "--run")
+    study = cti.json("portability", "own", "--size", "16")
+    assert (study["size"], len(counts(study))) == ("n=16", 1)
+    assert study["notes"] == ["far has no results of the size n=16, and is left out."]
+
+
+def test_a_file_that_names_this_device_adds_no_second_one(cti, tmp_path):
+    require_runtime("opencl")
+    source, arguments = (
+        "__kernel void one(__global double *y) { *y = W; }",
+        [array("y", "out", shape=[1])],
+    )
+    keys = {"language": "opencl", "entry": "one", "launch": {"global": [1]}}
+    cti(
+        "run",
+        write_codelet(
+            tmp_path / "k",
+            source,
+            arguments=arguments,
+            tuning={"parameters": {"W": [1, 2]}},
+            **keys,
+        ),
+    )
+    (name,) = counts(cti.json("portability", "k"))
+    bring(cti, tmp_path, "k", name.removesuffix(" (opencl)"), [({"W": 2}, 1)])
+    assert counts(cti.json("portability", "k")) == {name: (2, 0, 0)}

@@ -2,6 +2,8 @@
 
 import contextlib
 import itertools
+import re
+import shlex
 from collections.abc import Collection, Iterator, Sequence
 
 from django.contrib.auth.models import User
@@ -9,7 +11,7 @@ from django.contrib.auth.models import User
 from cti.codelet import space
 from cti.codelet.codelet import Codelet
 from cti.codelet.expressions import ExpressionError
-from cti.errors import UnavailableError
+from cti.errors import InputError, UnavailableError
 from cti.execution.backend import Device
 from cti.execution.bench import Settings
 from cti.mining.portability import Configuration
@@ -35,6 +37,8 @@ def devices_here(row: models.Codelet) -> Sequence[Device]:
 
 def due(study: Study, devices: Sequence[Device]) -> list[Device]:
     """Those with something to run, one of each model."""
+    if not study.is_of_current_size:
+        return []
     distinct = {device.key: device for device in reversed(devices)}
     return [
         device
@@ -51,6 +55,7 @@ def fill(
     settings: Settings = USUAL,
     chosen: Collection[str] = (),
     progress: Progress = SILENT,
+    size: str | None = None,
 ) -> int:
     """Tries at most `budget` configurations on each device, and counts them all.
 
@@ -59,9 +64,14 @@ def fill(
     """
 
     def study() -> Study:
-        return portability.study(subject.row, chosen, cold=settings.cold)
+        return portability.study(subject.row, chosen, cold=settings.cold, size=size, viewer=viewer)
 
-    before = study()
+    if not (before := study()).is_of_current_size:
+        options_typed = " ".join(f"--size {one}" for one in re.findall(r"\w+=-?\d+", before.size))
+        raise InputError(
+            f"{subject.name} now has other sizes than the trials to compare with. First run: "
+            f"cti tune {shlex.quote(subject.name)} {options_typed}"
+        )
     spent = dict.fromkeys(due(before, devices), 0)
     for device in spent:
         if _is_new(before, device):

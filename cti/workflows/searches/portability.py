@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.contrib.auth.models import User
+
 from cti import units
 from cti.execution.backend import Device
 from cti.mining.portability import Configuration, Fixing, Portability
@@ -12,7 +14,7 @@ from cti.repository import models, results, trials
 from cti.repository.models.trials import IMPORTED
 from cti.tuning import parameters
 from cti.tuning.results import spelled
-from cti.workflows.searches import sizes
+from cti.workflows.searches.one_size import Sized
 
 MOST_RANKED = 10
 FAR_APART = 300
@@ -35,6 +37,9 @@ class Study:
     known_devices: Sequence[str]
     """All that have trials, chosen or not."""
     notes: Sequence[str]
+    size: str
+    """The problem's, in words. Empty if none is known."""
+    is_of_current_size: bool
 
     def title(self, configuration: Configuration) -> str:
         """Without the parameters that never change."""
@@ -84,19 +89,25 @@ def study(
     *,
     cold: bool = False,
     size: str | None = None,
+    viewer: User | None = None,
 ) -> Study:
-    """`row` is one that the viewer may see. By default, over every device that has trials."""
-    devices = [d for d in results.devices(row.revision) if not chosen or str(d) in chosen]
-    one_size = sizes.choose(row.revision, devices, size)
-    every = results.by_device(row.revision, cold=cold, only=one_size.trials)
+    """`row` is one that the viewer may see. By default, over every device that has trials.
+
+    With a `viewer`, the revisions at other sizes count too.
+    """
+    sized = Sized(row, viewer)
+    chosen = [*dict.fromkeys(map(sized.name, chosen))]
+    devices = [d for d in sized.devices if not chosen or sized.name(str(d)) in chosen]
+    one_size = sized.at(size, chosen, cold=cold)
+    every = one_size.by_device
     figures = Portability({name: own for name, own in every.items() if name in (chosen or every)})
     cache = "cold" if cold else "warm"
     ports = row.revision.trials.filter(trials.PORTED_AWAY).select_related("device")
     lacks = {str(one.device): "trials but a port's" for one in ports}
-    lacks |= dict.fromkeys(one_size.lacking, f"results of the size {size}")
+    lacks |= dict.fromkeys(one_size.lacking, f"results of the size {one_size.size}")
     notes = [
         f"{name} has no {lacks.get(name, f'trials with {cache} caches')}, and is left out."
-        for name in chosen or dict.fromkeys(map(str, devices))
+        for name in chosen or dict.fromkeys(sized.name(str(device)) for device in devices)
         if name not in every
     ]
     notes += [
@@ -105,8 +116,8 @@ def study(
         if not one.ok and len(figures.devices) > 1
     ]
     notes += one_size.notes
-    notes += _doubts(figures, {str(device) for device in devices if device.runtime == IMPORTED})
-    return Study(row, figures, list(every), notes)
+    notes += _doubts(figures, {sized.name(str(d)) for d in devices if d.runtime == IMPORTED})
+    return Study(row, figures, list(every), notes, one_size.size, one_size.is_current)
 
 
 def _doubts(figures: Portability, imported: Collection[str]) -> Iterator[str]:
@@ -169,6 +180,7 @@ def report(found: Study) -> dict[str, Any]:
     return {
         "codelet": found.row.name,
         "summary": found.summary,
+        "size": found.size or None,
         "best": figures.best and configuration(figures.best),
         "baseline": found.baseline and configuration(found.baseline),
         "ranking": [configuration(one) for one in figures.common[:MOST_RANKED]],

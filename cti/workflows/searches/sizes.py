@@ -16,15 +16,14 @@ class OneSize:
     trials: Q
     """Those that count: of each device, one size. A trial that states none always does."""
     notes: Sequence[str]
-    lacking: Sequence[str]
-    """The devices that have only other sizes than the one asked for."""
+    used: Collection[str]
 
 
 def choose(
     revision: models.Revision, devices: Collection[models.Device], wanted: str | None
 ) -> OneSize:
     """`wanted` is as in "4096,4096". By default it is what most devices have, and most trials."""
-    stated = _stated(revision, devices)
+    stated = stated_by(revision, devices)
     holders = Counter(size for own in stated.values() for size in own)
     trials = sum(stated.values(), Counter[str]())
     ranked = sorted(holders, key=lambda size: (-holders[size], -trials[size], size))
@@ -39,15 +38,15 @@ def choose(
     notes = []
     if wanted is None and len(ranked) > 1:
         used = {size: [str(d) for d in chosen if chosen[d] == size] for size in ranked}
-        parts = (f"{_shown(size)} on {', '.join(own)}" for size, own in used.items() if own)
+        parts = (f"{shown(size)} on {', '.join(own)}" for size, own in used.items() if own)
         notes.append(
             f"Its imported results have several problem sizes. This takes {'; '.join(parts)}. "
             f"{choices(ranked)}"
         )
-    return OneSize(counted, notes, [str(d) for d, own in stated.items() if chosen[d] not in own])
+    return OneSize(counted, notes, set(chosen.values()))
 
 
-def _stated(
+def stated_by(
     revision: models.Revision, devices: Collection[models.Device]
 ) -> dict[models.Device, Counter[str]]:
     """How many trials each device has of each size."""
@@ -62,15 +61,15 @@ def _stated(
 
 def named(wanted: str, stated: Sequence[str]) -> str:
     for size in stated:
-        if _shown(size) == wanted.replace(" ", ""):
+        if shown(size) == wanted.replace(" ", ""):
             return size
     advice = choices(stated) if stated else "None states a size, so leave it out."
-    raise InputError(f'--size: no imported result has the size "{wanted}". {advice}')
+    raise InputError(f'--size: no result has the size "{wanted}". {advice}')
 
 
 def choices(stated: Sequence[str]) -> str:
-    return f"Choose with --size among: {'; '.join(map(_shown, stated))}."
+    return f"Choose with --size among: {'; '.join(map(shown, stated))}."
 
 
-def _shown(size: str) -> str:
+def shown(size: str) -> str:
     return size.strip("[]").replace(" ", "")
