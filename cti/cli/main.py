@@ -7,9 +7,10 @@ import io
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 from cti import installation
 from cti.cli import (
@@ -185,6 +186,15 @@ def _about_a_disk(error: OSError) -> str:
     return f"{problem} Make room, or move CTI's files with CTI_CACHE, CTI_HOME or TMPDIR."
 
 
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        """The help would show `<bool>` beside a flag, as if it took a value."""
+        parameters = super().get_params(ctx)
+        for flag in (one for one in parameters if getattr(one, "is_flag", False)):
+            flag.metavar = ""
+        return parameters
+
+
 def _app() -> typer.Typer:
     app = typer.Typer(
         help="Hand it a slow program, get back a checked, measured patch.",
@@ -193,14 +203,14 @@ def _app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     for name, command in discovery.commands.working.items():  # First, so that built-ins win.
-        app.command(name, rich_help_panel="From plugins")(command.run)
+        app.command(name, cls=_Command, rich_help_panel="From plugins")(command.run)
     for panel, commands in PANELS.items():
         for name, function in commands.items():
-            app.command(name, rich_help_panel=panel)(function)
+            app.command(name, cls=_Command, rich_help_panel=panel)(function)
     for name, (panel, summary, commands) in FAMILIES.items():
         family = typer.Typer(help=summary)
         for word, function in commands.items():
-            family.command(word)(function)
+            family.command(word, cls=_Command)(function)
         app.add_typer(family, name=name, rich_help_panel=panel)
     return app
 
