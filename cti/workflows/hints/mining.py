@@ -28,7 +28,7 @@ def whole_history(viewer: User | None) -> History:
 def history_around(known: recall.Known, name: str, among: Population | None = None) -> History:
     """With the trials of its nearest codelets alone. `among` may hold it as one more member.
 
-    A copy of the same revision is no similar codelet, and its trials are often the same ones.
+    A pushed or pulled copy is no similar codelet, and its trials are often the same ones.
     """
     everyone = among or known.population
     distances = everyone.distances(name) if name in everyone.members else {}
@@ -38,10 +38,8 @@ def history_around(known: recall.Known, name: str, among: Population | None = No
 
 
 def _copies(key: int) -> set[int]:
-    digest = models.Codelet.objects.filter(id=key).values("current__digest")
-    return set(
-        models.Codelet.objects.filter(current__digest__in=digest).values_list("id", flat=True)
-    )
+    same = models.Codelet.objects.values("name", "current__digest").get(id=key)
+    return set(models.Codelet.objects.filter(**same).values_list("id", flat=True))
 
 
 def distance(viewer: User | None, one: models.Codelet, other: models.Codelet) -> float | None:
