@@ -3,7 +3,7 @@
 import dataclasses
 
 import pytest
-from cti_plugins.profilers.machine_code import MachineCodeProfiler, mca
+from cti_plugins.profilers.machine_code import MachineCodeProfiler, description, hot, mca
 from cti_plugins.profilers.machine_code.x86 import Operation
 
 from cti.tuning.recipe import Candidate, Recipe
@@ -51,6 +51,13 @@ def test_the_chain_is_followed(tmp_path, statement, chained, through_memory, cha
     assert through_memory in (None, features["chain_through_memory"])
     assert chases in (None, features["chain_chases"])
     assert features["scattered_share"] == 0
+
+
+def test_a_note_says_whose_loop_was_not_traced(tmp_path):
+    with staged(looping(tmp_path, AXPY)) as stage:
+        untraced = dataclasses.replace(hot.of_baseline(stage), trace=None)
+        found = description._describe(untraced, stage.codelet, "unroll")
+    assert "of the best recipe's hot loop are unknown" in found.notes[-1]
 
 
 def test_hashed_addresses_are_scattered(tmp_path):

@@ -65,3 +65,11 @@ def test_the_reasons_stand_beside_the_loops_line(tmp_path):
     (shown,) = profile(tmp_path, "sum += x[i] * y[i]").exhibits
     assert {(remark.file, remark.line) for remark in shown.remarks} == {("kernel.c", 3)}
     assert any("must keep its order" in remark.text for remark in shown.remarks)
+
+
+@needs_program("gfortran")
+def test_modules_are_compiled_before_their_users(tmp_path):
+    (tmp_path / "kinds.f90").write_text("module kinds\ninteger, parameter :: dp = 8\nend\n")
+    source = "subroutine f(n, x, y)\nuse kinds\nreal(dp) x(n), y(n)\ny = y + 2 * x\nend\n"
+    features = VectorizationProfiler().profile(codelet_of(tmp_path, source, "f.f90", n=99)).features
+    assert features["vectorized_native_share"] == 1

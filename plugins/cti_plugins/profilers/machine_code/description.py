@@ -18,7 +18,7 @@ CHAIN_MARGIN = 1.1
 
 def profile(stage: Stage) -> Profile:
     try:
-        before = _describe(hot.of_baseline(stage), stage.codelet, "Baseline")
+        before = _describe(hot.of_baseline(stage), stage.codelet)
     except hot.NoLoopError as error:
         return Profile({}, notes=[f"No hot loop was found in the machine code: {error}."])
     if (best := stage.best) is None:
@@ -36,7 +36,9 @@ def profile(stage: Stage) -> Profile:
     )
 
 
-def _describe(found: HotLoop, codelet: Codelet, title: str) -> Profile:
+def _describe(found: HotLoop, codelet: Codelet, best: str = "") -> Profile:
+    """`best` is the title of the best recipe, if this is its loop."""
+    title = best or "Baseline"
     features, notes = {"loop_share": found.share, **_mix(found.iteration)}, []
     try:
         estimate = mca.estimate(found.iteration)
@@ -53,8 +55,10 @@ def _describe(found: HotLoop, codelet: Codelet, title: str) -> Profile:
             "erratic_branches": trace.erratic_branches,
         }
     else:
+        whose = "best recipe" if best else "baseline"
         notes.append(
-            "The hot loop's chain and addresses are unknown: too few iterations were traced."
+            f"The chain and addresses of the {whose}'s hot loop are unknown: "
+            "too few of its iterations were traced."
         )
     assembly = _assembly(found, codelet, title, _summary(found, features, estimate))
     listing = "\n".join(instruction.text for instruction in assembly.instructions)

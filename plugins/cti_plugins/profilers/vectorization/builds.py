@@ -71,10 +71,11 @@ def report(
 
 
 def _needed(codelet: Codelet, program: Program) -> list[str]:
-    """Fortran needs the modules of the files before."""
+    if codelet.language == "fortran":  # Each needs the modules of those before it.
+        return codelet.units
     reached = {function.span.file for function in program.functions.values()}
     reached |= {program.signature.file} if program.signature else set()
-    return [s for s in codelet.manifest.sources if s in reached or codelet.language == "fortran"]
+    return [s for s in codelet.manifest.sources if s in reached]
 
 
 def _compile(command: list[str], folder: Path, source: str, keeper: str) -> process.Finished:
