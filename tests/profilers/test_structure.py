@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 from cti_plugins.profilers.structure import StructureProfiler
 from cti_plugins.profilers.vectorization import VectorizationProfiler
@@ -9,7 +10,9 @@ from cti_plugins.profilers.work import WorkProfiler
 
 from cti.codelet import folder
 from cti.mining.similarity import Population
-from tests.driver import EXAMPLES, ROOT
+from cti.source import reading
+from cti.source.analysis import estimate
+from tests.driver import EXAMPLES, ROOT, array, write_codelet
 from tests.source.kernels import codelet_of
 
 PROFILERS = (StructureProfiler(), WorkProfiler(), VectorizationProfiler())
@@ -69,6 +72,54 @@ def test_what_is_unknown_is_absent_and_not_zero(tmp_path):
     found = profile(tmp_path, "while (y[0] < x[0]) y[0] += 1;")
     assert not {"inner_trip_count", "launch_dimensions"} & found.features.keys()
     assert "kernel.c:3: the loop's trip count is not known" in found.notes[0]
+
+
+HELD_ELSEWHERE = """
+module grid
+  type field
+    real(8), allocatable :: v(:,:)
+  end type
+  real(8), allocatable :: c(:,:), cn(:,:), scale
+  type(field) :: g
+  integer :: n
+contains
+  subroutine kernel(a)
+    real(8) :: a(:,:)
+    do i = 2, n
+      do j = 2, n
+        cn(i,j) = scale * (@(i-1,j) + @(i+1,j) + @(i,j-1) + @(i,j+1) + @(i,j))
+      end do
+    end do
+  end subroutine
+end module
+"""
+
+
+def wrapped(tmp_path, name, *arguments, **keys):
+    (tmp_path / "wrapper.c").write_text("void cti_call(void **argument) {}")
+    keys |= {"language": "fortran", "wrapper": "wrapper.c"}
+    arguments = [array("y", "out", (9,)), *arguments]
+    source = HELD_ELSEWHERE.replace("@", name)
+    return folder.read(write_codelet(tmp_path, source, arguments=arguments, **keys))
+
+
+@pytest.mark.parametrize("name", ["c", "a", "g%v"])
+def test_unknown_bounds_do_not_make_a_stencil_indirect(tmp_path, name):
+    found = StructureProfiler().profile(wrapped(tmp_path, name))
+    shape = [found.features[f] for f in ("stencil_points", "strided_share", "indirect_share")]
+    assert shape == [5, 1, 0]
+    assert "stride_bytes" not in found.features
+    assert "leaves out scale, which is set elsewhere" in found.notes[-1]
+    assert not re.search("__|:0:", " ".join(found.notes))
+
+
+def test_an_extracted_arrays_bounds_give_its_stride(tmp_path):
+    np.save(tmp_path / "b.npy", np.array([0, 8, 0, 8, 1, 0, 49, 50, 0, 9], "i8"))
+    bounds = [array(f"{n}_bounds", "in", (10,), type="int64", file="b.npy") for n in ("a", "cn")]
+    codelet = wrapped(tmp_path, "a", *bounds).with_keys(image="image.txt")
+    trace = estimate.trace(codelet, reading.read(wrapped(tmp_path, "a", *bounds)))
+    (inner,) = trace.call.loops[0].loops
+    assert {access.address.factor(inner.counter) for access in inner.accesses} == {400}
 
 
 def test_a_kernels_strides_are_those_between_its_work_items():

@@ -8,7 +8,7 @@ from cti.codelet.argument import Argument
 from cti.codelet.codelet import Codelet
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.analysis import changes, layout, typical
+from cti.source.analysis import changes, descriptors, layout, typical
 from cti.source.analysis.affine import Affine, Symbol, accumulates, derived
 from cti.source.analysis.flops import is_float
 from cti.source.analysis.trace import MAX_CYCLES, Carried, Region, Trace
@@ -44,8 +44,14 @@ def trace(codelet: Codelet, program: Program) -> Trace:
         known = {name: Affine(value) for name, value in codelet.named_integers.items()}
         walker.locals |= {p.name: known[p.name] for p in entry.parameters if p.name in known}
         walker.globals |= {name: known[name] for name in walker.globals.keys() & known.keys()}
+        walker.bounds = descriptors.bounds(codelet)
+        for parameter in entry.parameters:
+            array, place = parameter.extent_of or ("", 0)
+            if extent := walker.bounds.get((array, "extent", place)):
+                walker.locals[parameter.name] = Affine(extent)
     walker.run(entry.body)
-    return Trace(call, ids, sum(walker.shared_bytes.values()), tuple(walker.unknown))
+    shared_bytes = sum(walker.shared_bytes.values())
+    return Trace(call, ids, shared_bytes, tuple(walker.unknown), walker.assumes_extents)
 
 
 class Walker(Evaluator):

@@ -89,6 +89,8 @@ class Trace:
     shared_bytes: int = 0
     unknown: tuple[m.Unknown, ...] = ()
     """What was reached and could not be followed."""
+    assumes_extents: bool = False
+    """Whether addresses rest on a stand-in for the length of an array's rows."""
 
     @cached_property
     def cost(self) -> float:

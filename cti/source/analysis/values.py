@@ -7,15 +7,18 @@ from collections.abc import Iterator
 
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.analysis import layout, typical
+from cti.source.analysis import descriptors, layout, typical
 from cti.source.analysis.affine import LARGEST, Affine, Symbol, derived
 from cti.source.analysis.flops import flops, is_float, lanes
 from cti.source.analysis.trace import Access, Kind, Operation, Region, Storage
+from cti.source.fortran import elsewhere
 
 Values = ChainMap[str, Affine]
 """By variable. A branch lays what it changes over what was before."""
 # A guard that hardly ever fails costs next to nothing.
 UNPREDICTABLE = 0.05
+ASSUMED_EXTENT = 1009
+"""For rows of unknown length: so long that no neighbour is taken for one in another row."""
 
 
 class Evaluator(ABC):
@@ -33,6 +36,8 @@ class Evaluator(ABC):
         self.unknown: list[m.Unknown] = []
         self.used: set[Symbol] = set()
         """All that the variables read so far depended on."""
+        self.bounds: descriptors.Bounds = {}
+        self.assumes_extents = False
         self._is_indexing = False
 
     @abstractmethod
@@ -44,6 +49,8 @@ class Evaluator(ABC):
     def value(self, node: m.Expression) -> Affine:
         for kind, count in flops(node).items():
             self.note(kind, count, node.type)
+        if (outside := self._set_elsewhere(node)) is not None:
+            return outside
         match node:
             case m.Constant(number):
                 return Affine(number) if abs(number) < LARGEST else derived()
@@ -84,6 +91,15 @@ class Evaluator(ABC):
                 return derived(is_data=True)
         inside = tree.children(node)
         return derived(*(self.value(part) for part in inside if isinstance(part, m.Expression)))
+
+    def _set_elsewhere(self, node: m.Expression) -> Affine | None:
+        """Where such an array lies, and its bounds, are the same at each use."""
+        name = elsewhere.array_name(node) or elsewhere.name_of(node) or ""
+        if (bound := elsewhere.bound_of(name)) and bound in self.bounds:
+            return Affine(self.bounds[bound])
+        if name and (bound or isinstance(node.type, m.Array)):
+            return self.held(m.Name(name, node.type, is_global=True))
+        return None
 
     def test(self, condition: m.Expression) -> tuple[float, Affine]:
         """The chance that it holds, and a value that depends on all that it does."""
@@ -171,7 +187,15 @@ class Evaluator(ABC):
         return None
 
     def scaled(self, index: Affine, step_bytes: m.Expression) -> Affine:
-        return typical.arithmetic("*", index, self.index(step_bytes), is_float=False)
+        return typical.arithmetic("*", index, Affine(self._step(step_bytes)), is_float=False)
+
+    def _step(self, product: m.Expression) -> float:
+        if isinstance(product, m.Binary) and product.operator == "*":
+            return self._step(product.left) * self._step(product.right)
+        if (extent := self.index(product)).terms:
+            self.assumes_extents = True
+            return ASSUMED_EXTENT
+        return extent.constant
 
     def _load(self, address: Affine, of: m.Type) -> Affine:
         for table, _ in address.terms:

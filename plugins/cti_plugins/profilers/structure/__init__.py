@@ -112,7 +112,7 @@ FEATURES = (
 class StructureProfiler:
     """Describes loops, accesses and operations."""
 
-    version = 2
+    version = 3
     features = FEATURES
 
     def profile(self, codelet: Codelet) -> Profile:

@@ -9,6 +9,7 @@ from cti.source import reading
 from cti.source.analysis import estimate, patterns
 from cti.source.analysis.affine import Symbol
 from cti.source.analysis.trace import Region, Trace
+from cti.source.fortran import elsewhere
 from cti_plugins.profilers import sources
 
 FLOAT_KINDS = ("add", "multiply", "divide", "math")
@@ -41,7 +42,8 @@ def _notes(trace: Trace) -> Iterator[str]:
     if busiest.parent and busiest.trips is None:
         yield f"{sources.place(busiest.span)}: the loop's trip count is not known before it runs."
     for node in trace.unknown:
-        yield f"{sources.place(node.span)}: the structure leaves out {node.reason}."
+        opening = f"{sources.place(node.span)}: the" if node.span.line else "The"
+        yield f"{opening} structure leaves out {elsewhere.as_written(node.reason)}."
 
 
 def _of_nest(trace: Trace, regions: Sequence[Region]) -> dict[str, float]:
@@ -107,7 +109,8 @@ def _strides(trace: Trace, regions: Sequence[Region]) -> dict[str, float]:
     # Whether a total is kept in memory or in a variable should not dilute the others.
     if moving := sum(runs.values()):
         features |= {f"{kind}_share": count / moving for kind, count in runs.items()}
-    return features | ({"stride_bytes": max(strides)} if strides else {})
+    is_known = strides and not (trace.assumes_extents and runs["strided"])
+    return features | ({"stride_bytes": max(strides)} if is_known else {})
 
 
 def _operations(regions: Sequence[Region]) -> dict[str, float]:

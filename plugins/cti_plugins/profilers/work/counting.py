@@ -37,8 +37,10 @@ def count(codelet: Codelet) -> Work:
     program = reading.read(codelet)
     if reason := sources.unreadable(codelet, program):
         raise UncountedError(reason)
-    if codelet.manifest.wrapper:
-        raise UncountedError("its own wrapper decides what the entry is given")
+    if codelet.manifest.image:
+        raise UncountedError("CTI does not count them in a codelet that was cut from a program")
+    if wrapper := codelet.manifest.wrapper:
+        raise UncountedError(f"CTI cannot tell what {wrapper} passes to the entry")
     keeps_floats = counting_program.floats_steer(program)
     data: list[str | Path] = []
     for array in codelet.arrays:
