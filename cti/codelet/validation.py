@@ -1,7 +1,7 @@
 """The checks that need a whole codelet: expressions have values, and data fit the manifest."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from cti import host
 from cti.codelet import arrays, data_files, expressions, schedule
@@ -13,13 +13,14 @@ from cti.errors import InputError
 POINTER_BYTES = 8
 
 
-def check(codelet: Codelet, where: str) -> None:
+def check(codelet: Codelet, where: str, origins: Mapping[str, str] | None = None) -> None:
+    """`origins` has the paths by which the person knows data files that were renamed."""
     with _at(f"{where}: [tuning]"):
         _check_constraints(codelet)
     for argument in codelet.manifest.arguments:
         with _at(f'{where}: argument "{argument.name}"'):
             if argument.is_array:
-                _check_array(codelet, argument)
+                _check_array(codelet, argument, origins or {})
             else:
                 codelet.value(argument)
     with _at(f"{where}: {'steps' if codelet.manifest.steps else '[launch]'}"):
@@ -36,7 +37,7 @@ def _check_constraints(codelet: Codelet) -> None:
     _ = codelet.parameters
 
 
-def _check_array(codelet: Codelet, array: Argument) -> None:
+def _check_array(codelet: Codelet, array: Argument, origins: Mapping[str, str]) -> None:
     shape = codelet.shape(array)
     if (size := codelet.size_bytes(array)) > host.memory_bytes():
         raise ExpressionError(f"{array.type}{list(shape)} would {_too_large(size)}")
@@ -52,7 +53,7 @@ def _check_array(codelet: Codelet, array: Argument) -> None:
     if array.fill is not None:
         arrays.fill_bounds(codelet, array)
     for name in filter(None, (array.file, array.expected)):
-        data_files.check(name, codelet.files[name], array.dtype, shape)
+        data_files.check(origins.get(name, name), codelet.files[name], array.dtype, shape)
 
 
 def _too_large(size_bytes: int) -> str:

@@ -42,6 +42,7 @@ FORMS = {
     "pandas.csv": b",0,1,2\n0,1.5,-2.0,3.0\n1,4.0,0.005,6.0\n",
     "numbered.csv": b"0,1,2\n1.5,-2.0,3.0\n4.0,0.005,6.0\n",
     "labelled.csv": b"Run 7\nname;a;b;c\nfirst;1.5;-2;3\nsecond;4;0.005;6\n",
+    "dated.csv": b"Datum;Uhrzeit;a;b;c\n01.01.2024;07:00;1,5;-2;3\n02.01.2024;07:00;4;0,005;6\n",
     "one cell.csv": b'"1.5,-2,3"\n"4,0.005,6"\n',
 }
 
@@ -101,7 +102,9 @@ def test_the_shape_and_the_other_numbers_tell_what_a_comma_is(content, dtype, sh
         (b"t;v\n10;2,5\n20;3,75\n30;4,25", (3,), "3 rows of 2 .* one column, from line 2"),
         (b"t\tv\n10\t2,5\n20\t3,75", (2,), "2 rows of 2"),
         (b";x\n0;2,5\n2;3,75", (2,), "2 rows of 2"),
-        (b"1;a;2,5\n2;b;3,5", (2,), "no row of numbers"),
+        (b"1;a;2,5\n2;b;3,5", (2,), 'no row of numbers.* "b" is no number'),
+        (b"a;8%;1\nb;9%;2", (2,), '"9%" is no number'),
+        (b"Tag;x\n1.1.24;1\n2.1.24;2\nSumme;3", (2,), "If line 4, 'Summe;3', holds totals"),
         (b"10,250.5\n20,300.5", (2,), 'from line 1 on. If each line is one number, put "sep=;"'),
         (b"100,200,300\n400,500,600", (2,), "2 rows of 3"),
         (b"1.5, 2.5\n3.5, 4.5", (2,), "Keep one column, from line 1 on.$"),

@@ -1,5 +1,6 @@
 """Choosing the entry, settling the scalars, and saying what is missing."""
 
+import re
 import shutil
 
 import numpy as np
@@ -227,3 +228,64 @@ def test_an_error_that_hides_the_arrays_is_refused_unless_the_options_tell_all(t
     assert "kernel.cl:2: expected ';'" in refusal(tmp_path, source, "kernel.cl", n=9)
     options = {"shapes": {"x": ["n"]}, "launch_global": ["n"]}
     assert arrays_of(codelet_of(tmp_path, source, "kernel.cl", options, n=9)) == {"x": ("inout", 9)}
+
+
+RUNOFF = """
+subroutine runoff(nt, ns, nk, rain, weight, q)
+  real(8) :: rain(nt,ns), weight(nk), q(nt,ns)
+  do it = 1, nt
+    do k = 1, min(nk, it)
+      q(it,:) = q(it,:) + weight(k) * rain(it-k+1,:)
+    end do
+  end do
+end
+"""
+RAIN = "Tag;Zeit;a;b\n1.1.24;07:00;1,5;2\n2.1.24;07:00;3;4\n3.1.24;07:00;5;6\n"
+
+
+def tables(folder, rain=RAIN, weight="Gewicht\n0,75\n0,25\n"):
+    (folder / "mai.csv").write_text(rain)
+    (folder / "w.csv").write_text(weight)
+    return {"data": {"rain": folder / "mai.csv", "weight": folder / "w.csv"}}
+
+
+def test_a_tables_rows_and_columns_give_sizes(tmp_path):
+    codelet = codelet_of(tmp_path, RUNOFF, "f.f90", tables(tmp_path))
+    assert scalars_of(codelet) == {"nt": 3, "ns": 2, "nk": 2}
+    assumed = "subroutine f(rain, weight)\nreal(8) rain(:,:), weight(:)\nrain = weight(1)\nend\n"
+    codelet = codelet_of(tmp_path, assumed, "f.f90", tables(tmp_path))
+    assert [codelet.shape(array) for array in codelet.arrays] == [(3, 2), (2,)]
+
+
+@pytest.mark.parametrize(
+    ("files", "sizes", "words"),
+    [
+        ({"rain": RAIN + "Summe;-;9,5;12"}, {}, "mai.csv, line 5: .* may hold totals"),
+        ({"rain": RAIN.replace("1,5", "n/a")}, {}, "mai.csv, line 2: .* may be data"),
+        ({"rain": RAIN.replace("1,5;2", "1,5;")}, {}, "mai.csv, line 2: .* may be data"),
+        ({"rain": RAIN.replace("a;b", "2023;2024")}, {}, "mai.csv, line 1: .* may be a header"),
+        ({}, {"nt": 9}, r"mai.csv has 3 rows .* but float64\[9, 2\] is needed"),
+        ({"weight": "10;0,75\n20;0,25\n"}, {}, "w.csv has 2 rows .* CTI guessed nk = nt"),
+    ],
+)
+def test_a_doubtful_table_gives_no_sizes_and_is_named_as_given(tmp_path, files, sizes, words):
+    assert re.search(words, refusal(tmp_path, RUNOFF, "f.f90", tables(tmp_path, **files), **sizes))
+
+
+def stepping(folder, statement=""):
+    (folder / "fields.f90").write_text(
+        "module fields\nreal, allocatable :: c(:)\ncontains\n"
+        "subroutine smooth(n, x)\nreal x(n)\nx = x / 2\nend subroutine\nend\n"
+    )
+    return f"subroutine step(n, y)\nuse fields\nreal y(n)\n{statement}\ny = c(1:n)\nend\n"
+
+
+def test_an_entry_that_needs_a_modules_allocatable_is_sent_to_extract(tmp_path):
+    message = refusal(tmp_path, stepping(tmp_path), "f.f90", n=9)
+    assert re.search("step works on a module's allocatable c, .*cti extract", message)
+
+
+@pytest.mark.parametrize("statement", ["if (.not. allocated(c)) allocate(c(n))", "c = y"])
+def test_the_entry_is_the_files_own_and_may_allocate_for_itself(tmp_path, statement):
+    source = stepping(tmp_path, statement)
+    assert codelet_of(tmp_path, source, "f.f90", n=9).manifest.entry == "step"

@@ -7,9 +7,10 @@ import numpy as np
 from cti.codelet.data_files import binary, table
 from cti.codelet.data_files.binary import npy_header
 from cti.codelet.data_files.stream import DataError, Stream
+from cti.codelet.data_files.table import shapes as table_shapes
 from cti.codelet.files import File
 
-__all__ = ["TABLE_SUFFIXES", "DataError", "Stream", "check", "npy_header", "read"]
+__all__ = ["TABLE_SUFFIXES", "DataError", "Stream", "check", "npy_header", "read", "table_shapes"]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 

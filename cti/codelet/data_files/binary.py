@@ -31,13 +31,13 @@ def read_npy(name: str, file: File, dtype: np.dtype[Any], shape: tuple[int, ...]
     same_type = held.newbyteorder("=") == dtype
     if not same_type or _without_ones(held_shape) != _without_ones(shape):
         fix = (
-            f"Set shape = {list(held_shape)}, or save the array in the manifest's shape."
+            f"Set shape = {list(held_shape)}, or save it in the shape that is needed."
             if same_type
             else f'Set type = "{held.name}", or save the array as {dtype.name}.'
         )
         raise DataError(
-            f"{name} holds {described(held, held_shape)}, but the manifest says "
-            f"{described(dtype, shape)}. {fix}"
+            f"{name} holds {described(held, held_shape)}, but "
+            f"{described(dtype, shape)} is needed. {fix}"
         )
     if file.size - offset != (needed := math.prod(shape) * dtype.itemsize):
         raise DataError(

@@ -4,10 +4,12 @@ The lines alone decide the separator. The shape settles three doubts, and no oth
 1,5 is one number or two, and whether 0, 1, 2 along the top or down the side are data.
 """
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from cti import numerals, spreadsheets
 from cti.codelet.data_files.cells import is_number
@@ -16,6 +18,7 @@ CELLS_LOOKED_AT = 50
 QUOTED = re.compile(r'"[^"]*"')
 LOOSE_COMMA = re.compile(r",\s|\s,")
 """One that is no part of a number."""
+AROUND_A_NUMBER = re.compile(r"^[\s$€£<>~]+|\D+$")
 
 
 class LayoutError(ValueError):
@@ -37,13 +40,17 @@ class Row:
         margin = next((place for place, cell in enumerate(cells) if cell.strip()), 0)
         return cls(separator, margin, cells[margin:])
 
-    @property
+    @cached_property
     def labels(self) -> int:
-        return 0 if self.cells and is_number(self.cells[0]) else 1
+        """The cells of text before the numbers. Between spaces, several are a title's words."""
+        if self.cells and is_number(self.cells[0]):
+            return 0
+        further = self.cells[1:CELLS_LOOKED_AT] if self.separator != " " else ()
+        return 1 + len(list(itertools.takewhile(_is_text, further)))
 
     @property
     def has_numbers(self) -> bool:
-        """And nothing else, but for a label."""
+        """And nothing else, but for its labels."""
         filled = [cell for cell in self.cells[self.labels : CELLS_LOOKED_AT] if cell.strip()]
         return bool(filled) and all(map(is_number, filled))
 
@@ -59,7 +66,7 @@ class Layout:
     """The lines above the numbers, with the header."""
     margin: int
     labels: int
-    """1 if the first column names or counts the rows, and else 0."""
+    """The first columns, which name or count the rows."""
     columns: int
 
 
@@ -90,12 +97,26 @@ def of(head: Sequence[str], count: int) -> Iterator[Layout]:
     first = rows[start]
     columns = max(len(first.cells) - first.labels, 1)
     yield (plain := Layout(usual.separator, start, first.margin, first.labels, columns))
-    if _counts_columns(first) and any(map(_has_decimals, rows[start + 1 :])):
+    if _counts_columns(first) and any(map(has_decimals, rows[start + 1 :])):
         yield replace(plain, titles=start + 1)
     side = [row.cells[0] for row in rows[start:] if row.cells]
     is_counted = len(side) > 1 and _counts(side, starts=(0, 1))
     if start and columns > 1 and is_counted and _heads(head[start - 1], head[start:], first):
         yield replace(plain, labels=1, columns=columns - 1)
+
+
+def stray_text(line: str) -> str | None:
+    """The first cell that keeps the line from being a row of numbers, if it has digits."""
+    row = Row.of(line, _separator(line))
+    cells = (cell.strip() for cell in row.cells[row.labels :] or row.cells[-1:])
+    stray = next((cell for cell in cells if cell and not is_number(cell)), None)
+    return stray if any(map(str.isdigit, line)) else None
+
+
+def _is_text(cell: str) -> bool:
+    """A number with its unit, such as 8%, is faulty data."""
+    bare = AROUND_A_NUMBER.sub("", cell)
+    return bool(cell.strip()) and not is_number(cell) and not is_number(bare)
 
 
 def _unwrapped(line: str) -> str:
@@ -164,7 +185,7 @@ def _counts_columns(row: Row) -> bool:
     return row.margin + len(row.cells) > 1 and _counts(row.cells, starts=(0,))
 
 
-def _has_decimals(row: Row) -> bool:
+def has_decimals(row: Row) -> bool:
     return any(mark in cell for mark in numerals.MARKS for cell in row.cells)
 
 

@@ -11,7 +11,7 @@ from cti.codelet.manifest import name_like
 from cti.errors import InputError, did_you_mean
 from cti.source import entry
 from cti.source import model as m
-from cti.source.draft import damage, given, launch, sizing, source, writing
+from cti.source.draft import damage, given, launch, sizing, source, unallocated, writing
 from cti.source.draft.arguments import Arguments
 from cti.source.draft.inference import Inference
 from cti.source.draft.options import Draft, DraftOptions
@@ -24,6 +24,7 @@ def draft(path: Path, options: DraftOptions) -> Draft:
     loaded = source.load(path, options)
     try:
         found = Inference(loaded, options)
+        unallocated.refuse(path, loaded, found.reached)
         damage.refuse_baseless(path, found)
         sizing.solve(found)
         if found.is_kernel:
@@ -37,10 +38,26 @@ def draft(path: Path, options: DraftOptions) -> Draft:
     written = writing.toml(manifest)
     files = loaded.gathered.files | {data.name: data.file for data in found.data.values()}
     codelet = Codelet(manifest_text.parse(written, str(path)), files, written)
-    validation.check(codelet, str(path))
+    _validate(path, found, codelet)
     entry.check(codelet, str(path))
     notes = [*loaded.notes, *found.notes, *arguments.notes, *_launch_notes(found, manifest)]
     return Draft(codelet, tuple(notes))
+
+
+def _validate(path: Path, found: Inference, codelet: Codelet) -> None:
+    """A data file that does not fit may be right, and a guess wrong."""
+    origins = {data.name: str(data.path) for data in found.data.values()}
+    try:
+        validation.check(codelet, str(path), origins)
+    except InputError as error:
+        unfit = (a for a in codelet.arrays if a.file and f'argument "{a.name}"' in str(error))
+        used = set(given.names_in(*(str(extent) for a in unfit for extent in a.shape or ())))
+        guesses = (
+            f" CTI guessed {name} = {value}; --size {name}=NUMBER sets it."
+            for name, value in found.guessed.items()
+            if used & {name, *given.names_in(value)}
+        )
+        raise InputError(f"{error}{''.join(guesses)}") from None
 
 
 def _manifest(path: Path, found: Inference, arguments: Arguments) -> dict[str, Any]:
@@ -130,6 +147,7 @@ def _require_complete(
         *others, last = lacks.values()
         listed = f"{', '.join(others)} or {last}" if others else last
         faults.append(f"CTI cannot infer {listed}. Add {' '.join(lacks)}.")
+        faults += [data.doubt for data in found.data.values() if data.doubt]
     if loaded.undefined:
         faults.append(f"To tune a macro, give --param {loaded.undefined[0]}=A,B instead.")
     if faults:

@@ -3,7 +3,7 @@
 import contextlib
 import keyword
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,10 +21,15 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Data:
     name: str
+    path: Path
     file: File
     shape: tuple[int, ...] | None
     """None if the file does not say."""
     dtype: np.dtype[np.generic] | None
+    table_shapes: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    """What a table's rows and columns suggest, by the array's rank."""
+    doubt: str = ""
+    """Why they suggest nothing."""
 
     def largest(self, dtype: np.dtype[np.generic], shape: tuple[int, ...]) -> int | None:
         """None if the file does not fit, which the codelet's own check will explain."""
@@ -89,7 +94,7 @@ def data(parameter: Parameter, path: Path) -> Data:
         if name.endswith(".npy"):
             with file.open() as stream:
                 shape, _, dtype = data_files.npy_header(str(path), stream)
-            return Data(name, file, shape or (1,), dtype)
+            return Data(name, path, file, shape or (1,), dtype)
     except OSError as error:
         raise InputError(
             f"--data {parameter.name}: cannot read {path}: {error.strerror}. Check the path."
@@ -97,5 +102,10 @@ def data(parameter: Parameter, path: Path) -> Data:
     except data_files.DataError as error:
         raise InputError(f"--data {parameter.name}: {error}") from None
     if name.endswith(".bin") and len(parameter.extents) < 2 and parameter.element:
-        return Data(name, file, None, np.dtype(parameter.element))
-    return Data(name, file, None, None)
+        return Data(name, path, file, None, np.dtype(parameter.element))
+    if name.endswith(data_files.TABLE_SUFFIXES):
+        try:
+            return Data(name, path, file, None, None, data_files.table_shapes(str(path), file))
+        except data_files.DataError as error:
+            return Data(name, path, file, None, None, doubt=str(error))
+    return Data(name, path, file, None, None)

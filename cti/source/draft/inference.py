@@ -28,6 +28,8 @@ class Inference:
         self.source, self.options = source, options
         self.faults: list[str] = []
         self.notes: list[str] = []
+        self.guessed: dict[str, str] = {}
+        """The values that CTI chose for integer parameters."""
         passed = source.signature.parameters
         self.arrays = [p for p in passed if p.passing in ("pointer", "assumed-shape")]
         scalars = [p for p in passed if p not in self.arrays]
@@ -91,7 +93,15 @@ class Inference:
         if array.name in self.shapes:
             return list(map(given.formula, self.shapes[array.name]))
         data = self.data.get(array.name)
-        return list(map(Polynomial.of, data.shape)) if data and data.shape else None
+        if data and data.shape:
+            return list(map(Polynomial.of, data.shape))
+        is_open = array.passing == "assumed-shape" and not self.spare_sizes
+        return self.table_shape(array, len(array.extents)) if is_open else None
+
+    def table_shape(self, array: Parameter, rank: int) -> Shape | None:
+        """Unlike a stated shape, it yields to the sizes that the person gives."""
+        shape = self.data[array.name].table_shapes.get(rank) if array.name in self.data else None
+        return list(map(Polynomial.of, shape)) if shape else None
 
     def declared(self, array: Parameter) -> list[Polynomial | None]:
         """The slowest first."""

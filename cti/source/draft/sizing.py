@@ -2,15 +2,16 @@
 
 import functools
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from cti.source import model as m
 from cti.source import tree
 from cti.source.draft import given, guesses, shapes, tracing
 from cti.source.draft.bounds import Bounds
-from cti.source.draft.inference import Inference
+from cti.source.draft.inference import Inference, Shape
 from cti.source.draft.values import Given
 from cti.source.polynomial import Polynomial
+from cti.source.signature import Parameter
 
 
 def solve(found: Inference) -> None:
@@ -20,10 +21,14 @@ def solve(found: Inference) -> None:
 
 
 def _solve_sizes(found: Inference) -> None:
+    def of_table(array: Parameter) -> Shape | None:
+        return found.table_shape(array, len(found.needed_shape(array, use_declared=False) or ()))
+
     for origin, offer in (
-        ("from the shapes that you gave", functools.partial(_fitting, found, True)),
+        ("from the shapes that you gave", functools.partial(_fitting, found, found.stated_shape)),
+        ("from the data's rows and columns", functools.partial(_fitting, found, of_table)),
         ("as in the file's own call", functools.partial(_called_with, found)),
-        ("to fill the declared extents", functools.partial(_fitting, found, False)),
+        ("to fill the declared extents", functools.partial(_fitting, found, found.needed_shape)),
     ):
         solved: dict[str, int] = {}
         while found.unknown_sizes and (offered := sorted(offer(), key=lambda pair: -pair[1])):
@@ -73,17 +78,20 @@ def _use_spare_size(found: Inference) -> None:
 def _settle(found: Inference, guessed: dict[str, str]) -> None:
     if guessed:
         found.values |= guessed
+        found.guessed |= guessed
         found.size_of = {n: size for n, size in found.size_of.items() if n not in guessed}
         listed = ", ".join(f"{name} = {value}" for name, value in guessed.items())
         found.notes.append(f"{listed} (--value sets another).")
         found.retrace()
 
 
-def _fitting(found: Inference, stated: bool) -> Iterator[tuple[str, int]]:
+def _fitting(
+    found: Inference, room_of: Callable[[Parameter], Shape | None]
+) -> Iterator[tuple[str, int]]:
     """The largest sizes that fit into extents that are known."""
     unknown = set(found.unknown_sizes)
     for array in found.arrays:
-        room = found.stated_shape(array) if stated else found.needed_shape(array)
+        room = room_of(array)
         needed = found.needed_shape(array, use_declared=False)
         if room is None or needed is None:
             continue

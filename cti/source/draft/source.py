@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cti import decoding
@@ -86,7 +86,7 @@ def load(path: Path, options: DraftOptions, others: tuple[Path, ...] = ()) -> So
                 undefined.append(name)
         program = read(defined)
     notes: list[str] = []
-    name = options.entry or _choose(path, program, language, code, notes)
+    name = options.entry or _choose(path, _own(program, gathered), language, code, notes)
     chosen = [d for d in program.definitions if d.signature.name == name and d.function]
     signature: Signature | None
     if chosen and not program.problems:
@@ -145,6 +145,12 @@ def _undeclared(program: Program, options: DraftOptions) -> list[str]:
 def _has_lost_a_header(program: Program) -> bool:
     """A header that nothing depends on may be one that only the compiler has."""
     return {bool(problem.missing_header) for problem in program.problems} == {True, False}
+
+
+def _own(program: Program, gathered: Gathered) -> Program:
+    """Without the definitions of the files that are only compiled beside the first."""
+    own = (d for d in program.definitions if d.signature.file not in gathered.sources[1:])
+    return replace(program, definitions=tuple(own))
 
 
 def _choose(path: Path, program: Program, language: str, code: str, notes: list[str]) -> str:
