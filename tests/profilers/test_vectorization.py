@@ -19,7 +19,7 @@ def profile(tmp_path, statement, compiler="gcc"):
             {statement};
         return sum;
     }}"""
-    options = {"compiler": compiler, "flags": ["-O1"]}
+    options = {"compiler": compiler, "flags": ["-O1"], "shapes": {"x": ["n"], "y": ["n"]}}
     return VectorizationProfiler().profile(codelet_of(tmp_path, source, options=options, n=1000))
 
 
