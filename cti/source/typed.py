@@ -22,8 +22,8 @@ def mark_of(content: bytes) -> bytes:
 
 
 def line_end(text: str) -> str:
-    """That of its first line."""
-    return "\r\n" if text.endswith("\r", 0, max(text.find("\n"), 0)) else "\n"
+    """That of most of its lines."""
+    return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
 
 
 def with_line_ends_of(text: str, new: str) -> str:

@@ -8,6 +8,11 @@ import pytest
 
 from cti.patching import NotPortableError
 from cti.patching.guards import guarded, writing
+from cti.source import reading, tree
+from cti.source.loops.fortran import outsiders
+from cti.source.model import For, Name
+from cti.source.polynomial import Polynomial
+from cti.source.premises import Premise
 from cti.tuning.technique import Advice
 from tests.driver import needs_program
 from tests.patching.guards_kit import SIGNATURE, Pair, codelet_of, cooked
@@ -277,3 +282,75 @@ def test_fortran_targets_are_refused(tmp_path):
     codelet = codelet_of(tmp_path, FORTRAN.format(", target"), language="fortran")
     with pytest.raises(NotPortableError, match="`a` is a target"):
         guarded(codelet, cooked(codelet, "loops"))
+
+
+MODULE = """module fields
+  integer :: nx, ny
+  real(8), allocatable :: u(:, :), v(:, :)
+contains
+  subroutine kernel(n, m, a, b, c) bind(c)
+    integer, value :: n, m
+    real(8) :: a(n, n), b(n, n), c(n, n)
+    integer :: i, j
+    do i = 1, {bound}
+      do j = 1, ny
+        u(i, j) = u(i, j) + v(i, j)
+      end do
+    end do
+    {between}
+    do i = 1, {bound}
+      do j = 1, ny
+        v(i, j) = 2 * u(i, j)
+      end do
+    end do
+  end subroutine
+end module
+"""
+
+
+def needing_a_pass(codelet):
+    """Its loop recipe, as if that relied on the first loop's running."""
+    function = outsiders.as_globals(reading.read(codelet)).functions["kernel"]
+    size = tree.find(tree.find(function, For)[0].stop, Name)[0].name
+    candidate = cooked(codelet, "loops")
+    premise = Premise("always", margin=Polynomial.of(size) - 1)
+    advice = dataclasses.replace(candidate.advice[0], premises=(premise,))
+    return dataclasses.replace(candidate, advice=(advice,))
+
+
+@needs_program("gfortran")
+@pytest.mark.parametrize(("bound", "change"), [("nx", "nx = m"), ("size(u, 1)", "u = a")])
+def test_a_modules_sizes_are_tested_unless_they_change(tmp_path, bound, change):
+    steady, changing = (
+        codelet_of(tmp_path / name, MODULE.format(bound=bound, between=code), language="fortran")
+        for name, code in (("steady", ""), ("changing", change))
+    )
+    assert f"if ({bound} >= 1) then" in Pair.of(tmp_path, steady, needing_a_pass(steady)).text
+    with pytest.raises(NotPortableError, match=re.escape(f"`{bound}`")):
+        guarded(changing, needing_a_pass(changing))
+
+
+FRESH = """#include <stdlib.h>
+#include <string.h>
+typedef struct { double *z; } Grid;
+void smooth(int n, Grid *grid)
+{
+    double *old = malloc(sizeof(double) * n * n);
+    if (!old) return;
+    %s
+    memcpy(old, grid->z, sizeof(double) * n * n);
+    for (int i = 0; i < n; i++)
+        for (int j = 1; j < n; j++)
+            grid->z[j * n + i] = old[j * n + i] + old[(j - 1) * n + i];
+    free(old);
+}
+void kernel(int n, int m, double *a, double *b, double *c) { Grid g = {a}; smooth(n, &g); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("use", "is_tested"), [("", False), ("double *alias = old; *alias = 0;", True)]
+)
+def test_fresh_memory_is_tested_only_if_its_address_is_handed_on(tmp_path, use, is_tested):
+    text = pair_of(tmp_path, FRESH % use).text
+    assert bool(re.search(r"CTI_APART\(.*old\[", text)) == is_tested

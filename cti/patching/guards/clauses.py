@@ -74,7 +74,11 @@ class Clauses:
         self._prepare(fact)
         if not self._symbols.can_hold((*self._facts, fact)):
             raise UnknownError("no test that CTI can write would ever hold")
-        if not self._symbols.proves(fact, self._facts):
+        if self._symbols.proves(fact, self._facts):
+            return
+        if weaker := next((old for old in self._facts if old.varying == fact.varying), None):
+            self._facts[self._facts.index(weaker)] = self._items[self._items.index(weaker)] = fact
+        else:
             self._facts.append(fact)
             self._items.append(fact)
 

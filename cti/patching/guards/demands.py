@@ -16,6 +16,7 @@ from cti.source.premises import Premise
 KINDS = ("always", "runs", "readable")
 WITHOUT_TRAPS = (*build.COMPARISONS, "&&", "||", "+", "-")
 OF_A_SIZE = "it relies on a size that cannot be worked out before the loops"
+OF_THE_SIZE = "it relies on `{}`, whose value cannot be worked out before the loops"
 
 
 class ElsewhereError(UnknownError):
@@ -110,7 +111,9 @@ class Sizes:
         for declare in tree.find(new.function, m.Declare):
             if declare.variable.name == node.name and declare.value and node.name not in changing:
                 return tree.transform(declare.value, self._visible)
-        raise (UnknownError if known else ElsewhereError)(OF_A_SIZE)
+        raise (UnknownError if known else ElsewhereError)(
+            OF_THE_SIZE.format(written_name(node.name))
+        )
 
 
 def _is_unique(name: str, version: Version) -> bool:

@@ -1,5 +1,6 @@
 """Guards the edits to one Fortran procedure. The standard keeps its arrays apart; sizes remain."""
 
+import dataclasses
 import itertools
 import re
 import textwrap
@@ -13,7 +14,8 @@ from cti.patching.guards.symbols import Atom, Symbols, UnknownError
 from cti.source import model as m
 from cti.source import tree
 from cti.source.edits import Edit
-from cti.source.loops.fortran import layout, spelling
+from cti.source.fortran import arrays
+from cti.source.loops.fortran import layout, outsiders, spelling
 from cti.source.loops.fortran.layout import Entry, Form
 from cti.source.loops.scope import written_name
 from cti.source.polynomial import Polynomial
@@ -22,6 +24,8 @@ from cti.source.program import Program
 
 OF_A_LOOP = re.compile(r"!\$omp *(&|(end *)?(parallel *)?(do|simd)\b)|!(gcc|dir|dec)\$")
 FALLBACK = "! As written, for the calls that fail the test."
+BOUND = re.compile(r"(?P<array>.+)__(?P<what>extent|lower)(?P<dimension>\d+)")
+"""The model's name for a bound that is set elsewhere, as an allocatable array's is."""
 
 
 def guard(subject: Subject, premises: Sequence[Premise]) -> Outcome:
@@ -111,13 +115,16 @@ def _is_inside(version: Version, entries: list[Entry], cut: int) -> bool:
 def _conditions(subject: Subject, old: list[Entry], premises: list[Premise]) -> list[str]:
     symbols = Symbols()
     bounds = Bounds(symbols)
-    body = tuple(s for s in subject.old.function.body if old[0].start <= s.span.end)
-    body = tuple(s for s in body if s.span.start < old[-1].end)
+    before, after = _with_outsiders(subject.old), _with_outsiders(subject.new)
+    own = (s for s in before.function.body if s.span != before.function.span)
+    body = tuple(s for s in own if old[0].start <= s.span.end and s.span.start < old[-1].end)
 
     def size(atom: str) -> Polynomial:
-        node = demands.expression(atom, subject.new)
-        _require_steady(node, body, subject.old)
-        return symbols.new(Atom(_spelled(node, subject.new.function)))
+        node = demands.expression(atom, after)
+        spelled = _spelled(node, after.function)
+        if not _is_steady(node, body, before):
+            raise UnknownError(demands.OF_THE_SIZE.format(spelled))
+        return symbols.new(Atom(spelled))
 
     facts = [fact for one in premises for fact in demands.of(one, size, symbols, bounds)]
     facts = list(dict.fromkeys((*facts, *symbols.required)))
@@ -129,19 +136,41 @@ def _conditions(subject: Subject, old: list[Entry], premises: list[Premise]) -> 
     return [_not_negative(fact, symbols) for fact in facts]
 
 
-def _require_steady(size: m.Expression, body: m.Body, version: Version) -> None:
-    """That it is there before the statements, and that they leave it as it is."""
-    names = {written_name(name.name) for name in tree.find(size, m.Name)}
-    names -= {p.name for p in version.function.parameters if p.extent_of}
-    changed = set(map(written_name, _changed(body, version.program, ())))
-    if names & (changed | _with_attribute(version, "optional")):
-        raise UnknownError(demands.OF_A_SIZE)
+def _with_outsiders(version: Version) -> Version:
+    """As the techniques see it: a module's allocatables and a host's variables have names."""
+    program = outsiders.as_globals(version.program)
+    function = program.functions[version.function.name]
+    return dataclasses.replace(version, program=program, function=function)
+
+
+def _is_steady(size: m.Expression, body: m.Body, version: Version) -> bool:
+    """Whether it is there before the statements, by that name, and they leave it as it is."""
+    hidden = {p.name for p in version.function.parameters if p.extent_of}
+    used = {name.name for name in tree.find(size, m.Name)} - hidden
+    names = set(map(_variable, used))
+    shapes = {f"{_variable(name)}(:)" for name in used if BOUND.fullmatch(name)}
+    changed = set(map(_variable, _changed(body, version.program, ())))
+    code = " ".join(entry.code for entry in _entries(version))
+    is_named = names <= set(re.findall(r"\w+", code))  # USE may have renamed it.
+    return is_named and not (names | shapes) & (changed | _with_attribute(version, "optional"))
+
+
+def _variable(name: str) -> str:
+    """The source's variable that a name of the model stands for, or is a bound of."""
+    array = bound["array"] if (bound := BOUND.fullmatch(name)) else name
+    return written_name(array.rpartition("__of__")[2])
 
 
 def _changed(body: m.Body, program: Program, callers: tuple[str, ...]) -> Iterator[str]:
-    """By name alone, since a procedure may see its host's variables."""
+    """By name alone, since a procedure may see its host's variables.
+
+    `a(:)` stands for the bounds of `a`, which an assignment in array syntax may allocate anew.
+    """
     for node in tree.walk(body):
         places: Sequence[m.Expression] = ()
+        if isinstance(node, m.For) and node.variable.name.startswith(arrays.COUNTER):
+            roots = (tree.root_name(one.target) for one in tree.find(node.body, m.Assign))
+            yield from (f"{_variable(root.name)}(:)" for root in roots if root)
         match node:
             case m.Assign(place) | m.For(place) if not getattr(place.type, "is_float", False):
                 places = (place,)
@@ -164,6 +193,10 @@ def _spelled(node: m.Expression, function: m.Function) -> str:
     match node:
         case m.Name(name) if name in hidden:
             return f"size({hidden[name][0]}, {hidden[name][1] + 1})"
+        case m.Name(name, is_global=True) if bound := BOUND.fullmatch(name):
+            array = "%".join(map(written_name, bound["array"].split("__of__")[::-1]))
+            inquiry = "size" if bound["what"] == "extent" else "lbound"
+            return f"{inquiry}({array}, {bound['dimension']})"
         case m.Name(name) if "__" not in written_name(name):
             return written_name(name)
         case m.Constant(int(value)):

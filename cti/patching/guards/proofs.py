@@ -1,6 +1,7 @@
 """Pairs of places that need no test: the language keeps them apart, or no edit relied on it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from cti.source.loops.scope import written_name
 
 RESTRICT = re.compile(r"[*\[][\s\w]*\b(__)?restrict(__)?\b[^*]*$")
 BYTES = ("int8", "uint8")
+KEEP_NO_POINTER = ("memcpy", "memmove", "memset", "free")
 
 
 @dataclass
@@ -56,6 +58,8 @@ class Proofs:
         if place.pointer != Place(place.root) or other.root == place.root:
             return False
         is_new = self._is_new(place)
+        if is_new and other.root and not self._escapes(variable):
+            return True
         is_restricted = self._is_given(place) and RESTRICT.search(self.subject.old.code(variable))
         return bool(is_new or is_restricted) and (
             self._is_object(other) or self._is_given(other) or (is_new and self._is_new(other))
@@ -105,7 +109,7 @@ class Proofs:
         )
 
     def _escapes(self, variable: m.Variable) -> bool:
-        """Whether the function does more with it than read and write its numbers."""
+        """Whether the function does more with it than read, write and free its numbers."""
         function = self.subject.old.function
         nodes = list(tree.walk(function.body))
         addressed: list[m.Node] = [node.target for node in nodes if isinstance(node, m.Address)]
@@ -117,6 +121,7 @@ class Proofs:
             if isinstance(node, m.Name | m.Element | m.Field) and isinstance(node.type, m.Number)
             if not any(node is target for target in addressed)
         }
+        plain |= {id(tree.root_name(node)) for node in _not_kept(function)}
         uses = (n for n in nodes if isinstance(n, m.Name) and n.name == variable.name)
         return any(id(use) not in plain for use in uses)
 
@@ -147,6 +152,28 @@ class Proofs:
         """Two rows of one are taken to be apart, though they are in one region."""
         elements = tree.find(self.subject.new.function, m.Element)
         return any(isinstance(element.type, m.Pointer) for element in elements)
+
+
+def _not_kept(function: m.Function) -> Iterator[m.Expression]:
+    """The expressions whose value goes no further: it is tested, overwritten or only lent."""
+    statements = list(function.body)
+    for node in tree.walk(function.body):
+        match node:
+            case m.For() | m.While():
+                statements += node.body
+            case m.If(condition, then, otherwise):
+                statements += (*then, *otherwise)
+                yield condition
+            case m.Unary("!", operand):
+                yield operand
+            case m.Binary("==" | "!=", left, right):
+                yield from (left, right)
+    for statement in statements:
+        match statement:
+            case m.Assign(m.Name() as target):
+                yield target
+            case m.Builtin(name, arguments) if name in KEEP_NO_POINTER:
+                yield from arguments
 
 
 def _kind(of: m.Type) -> str:
