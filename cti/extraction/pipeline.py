@@ -3,6 +3,8 @@
 import dataclasses
 import math
 import os
+import re
+import shlex
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,8 +18,9 @@ from cti.extraction.cutting import Cutter, Replay, ReplayError, UnchangedError
 from cti.extraction.front import Site
 from cti.extraction.gpu import campaign as kernels
 from cti.extraction.memory.debug import DebugInfo
+from cti.extraction.obstacles import OUTSIDE
 from cti.extraction.probing import Prober
-from cti.extraction.results import Extraction, HotSpot, LeftOut
+from cti.extraction.results import Extraction, HotSpot, LeftOut, Place
 from cti.extraction.sources import Sources
 from cti.program.building import Build
 from cti.program.running import Run
@@ -103,6 +106,10 @@ def _on_host(
         for site in named
         if site not in spots
     ]
+    if not named:
+        left_out = chooser.left_out(spots)
+    if not spots and left_out and left_out[0].reason == OUTSIDE:
+        raise InputError(_where_to_call(left_out[0].place, workspace.commands.folder))
     notes = sources.notes
     if run.code:
         notes.append(f"The program {workspace.unmoved(run.ending)}")
@@ -112,10 +119,21 @@ def _on_host(
         cutter.program,
         profile.seconds,
         list(spots.values()),
-        left_out if named else chooser.left_out(spots),
+        left_out,
         notes,
         prober.build_seconds,
     )
+
+
+def _where_to_call(place: Place, folder: Path) -> str:
+    start = f"The source of {place.function} is outside this folder."
+    cache = folder / "CMakeCache.txt"
+    text = os.fsdecode(cache.read_bytes()) if cache.is_file() else ""
+    if not (source := re.search(r"(?m)^CMAKE_HOME_DIRECTORY:\w+=(/[^\r\n]*)", text)):
+        return f"{start} Call CTI in a folder that holds both the source and the build."
+    home = os.path.commonpath([folder, source[1]])
+    build = shlex.quote(f"cmake --build {shlex.quote(os.path.relpath(folder, home))}")
+    return f"{start} Call CTI in {home} with --build {build}, and name the program from there."
 
 
 def _sample(prober: Prober, build: Build, options: Options) -> tuple[Run, sampling.Profile]:

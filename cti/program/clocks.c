@@ -13,7 +13,8 @@
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 
-enum { CLOCKS = 8, LATER_SECONDS = 34567891 };
+/* 400 days, 7 hours, 29 minutes and 31 seconds, so that every field of a date is another. */
+enum { CLOCKS = 8, LATER_SECONDS = ((400 * 24 + 7) * 60 + 29) * 60 + 31 };
 static long long factor = 1, starts[CLOCKS];
 static int (*real_clock)(clockid_t, struct timespec *);
 
@@ -38,6 +39,8 @@ int clock_gettime(clockid_t clock, struct timespec *now)
         long long passed = now->tv_sec * 1000000000LL + now->tv_nsec - starts[clock];
         long long shown = starts[clock] + factor * passed;
         *now = (struct timespec){shown / 1000000000, shown % 1000000000};
+        if (factor > 1 && (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE))
+            now->tv_sec += LATER_SECONDS;
     }
     return failed;
 }
@@ -50,11 +53,15 @@ int gettimeofday(struct timeval *restrict now, void *restrict zone)
     return (void)zone, 0;
 }
 
+int timespec_get(struct timespec *now, int base)
+{
+    return base == TIME_UTC && !clock_gettime(CLOCK_REALTIME, now) ? base : 0;
+}
+
 time_t time(time_t *place)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    now.tv_sec += factor > 1 ? LATER_SECONDS : 0;
     return place ? *place = now.tv_sec : now.tv_sec;
 }
 

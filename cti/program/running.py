@@ -48,8 +48,8 @@ class Run:
 
     @property
     def ending(self) -> str:
-        """A clause on how it ended, and its last words."""
-        last = _last_lines(self.errors) or _last_lines(self.output)
+        """A clause on how it ended, and its last words on both streams."""
+        last = "\n".join(filter(None, map(_last_lines, (self.output, self.errors))))
         how = "was stopped" if self.code is None else process.describe_ending(self.code)
         return f"{how}:\n{last}" if last else f"{how}."
 
@@ -112,5 +112,6 @@ def _command(workspace: Workspace) -> list[str]:
 def _last_lines(path: Path) -> str:
     with path.open("rb") as stream:
         stream.seek(max(0, path.stat().st_size - LAST_BYTES))
-        text = decoding.text(stream.read())
+        content = stream.read()
+    text = "" if b"\0" in content else decoding.text(content)
     return "\n".join(text.strip().splitlines()[-LAST_LINES:])
