@@ -122,3 +122,45 @@ def test_a_program_that_frees_and_retakes_large_blocks_keeps_them(cti, tmp_path)
     report, patch = optimized(cti, written(tmp_path, WASTING_PAGES), "--exact")
     assert "Keep freed memory" in [change["title"] for change in report["changes"]]
     assert b"mallopt" in patch.read_bytes()
+
+
+FIELDS = """module fields
+  integer :: n = 400
+  real(8), allocatable :: a(:, :), b(:, :)
+contains
+  subroutine start()
+    allocate(a(n, n), b(n, n))
+    a = 1
+    b = 0.3d0
+  end subroutine
+end module
+"""
+STEPPING = """program main
+  use fields
+  call start()
+  do k = 1, 300
+    call step()
+  end do
+  print *, sum(a)
+end
+subroutine step()
+  use fields
+  do i = 1, n
+    do j = 1, n
+      a(i, j) = 0.99d0 * a(i, j) + b(i, j)
+    end do
+  end do
+end
+"""
+MAKEFILE = "app: fields.o main.o\n\tgfortran $^ -o $@\n%.o: %.f90\n\tgfortran -O2 -c $<\n"
+
+
+@needs_program("gfortran")
+def test_flags_stay_away_from_a_module_that_only_lends_data(cti_with_starters, tmp_path):
+    folder = written(tmp_path, STEPPING, "main.f90")
+    (folder / "fields.f90").write_text(FIELDS)
+    (folder / "Makefile").write_text(MAKEFILE)
+    report, patch = optimized(cti_with_starters, folder, "--exact", build="make")
+    assert report["changes"]
+    assert "fields.f90" not in patch.read_text()
+    assert "+++ b/main.f90" in patch.read_text()

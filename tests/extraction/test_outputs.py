@@ -2,8 +2,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cti.patching import NotPortableError, merging
+from cti.patching import NotPortableError, build_files, merging
+from cti.program import building, running
+from cti.program.commands import Commands
+from cti.program.judging import Judge
 from cti.program.tokens import Standard, Text
+from cti.program.workspace import copied
+from cti.source import typed
+from tests.driver import needs_program
+from tests.extraction.folders import written
 
 RUNS = (
     b"Mon 10:01 sum 320.0\nsteps 100 energy 1.50000000 took 0.52s\n"
@@ -71,3 +78,49 @@ def test_definitions_stay_outside_functions_and_above_the_marks_of_other_changes
     other = block.replace(b"a", b"b")
     versions = [whole.replace(top, top + own + b"MARK\n") for own in (block, other)]
     assert merging.merged(whole, versions) == whole.replace(top, top + block + other + b"MARK\n")
+
+
+def test_new_lines_end_as_most_do():
+    assert typed.line_end("a\nb\r\nc\r\n") == "\r\n"
+    assert typed.line_end("a\r\nb\nc\n") == "\n"
+
+
+def test_a_source_is_touched_by_a_comment_in_its_language():
+    assert build_files.touched("a.f", b"x\r\nend").startswith(b"x\r\nend\r\n! ")
+    assert build_files.touched("a.c", b"int x;\n").startswith(b"int x;\n/* ")
+
+
+DATES = """
+#include <stdio.h>
+#include <sys/time.h>
+#include <time.h>
+void show(time_t moment) {
+    char text[99];
+    strftime(text, sizeof text, "%Y %m %d %a %H %I %M", gmtime(&moment));
+    puts(text);
+}
+int main(void) {
+    struct timespec fine, standard;
+    struct timeval coarse;
+    clock_gettime(CLOCK_REALTIME, &fine), timespec_get(&standard, TIME_UTC);
+    gettimeofday(&coarse, 0);
+    show(fine.tv_sec), show(standard.tv_sec), show(coarse.tv_sec), show(time(0));
+    return fputs("STOP 1", stderr), 1;
+}
+"""
+
+
+@needs_program("gcc")
+def test_every_field_of_a_date_varies_and_an_ending_shows_both_streams(tmp_path):
+    outputs = []
+
+    def run(*arguments, **keys):
+        done = running.run(*arguments, **keys)
+        outputs.append(done.output.read_text())
+        assert done.ending.endswith(f"{outputs[-1]}STOP 1")
+        return done
+
+    with copied(Commands(written(tmp_path, DATES), "gcc main.c -o app", ("./app",))) as workspace:
+        building.build(workspace)
+        Judge(workspace, 0, None, run)
+    assert all(a != b for a, b in zip(outputs[-2].split(), outputs[-1].split(), strict=True))

@@ -20,6 +20,8 @@ class Carried:
     notes: tuple[str, ...]
     lacks_instructions: bool = False
     """Whether the recipe's `-march` had to be left out."""
+    left_out: frozenset[str] = frozenset()
+    """The recipe's flags of which nothing reaches the program."""
 
 
 def carried(
@@ -58,6 +60,11 @@ def carried(
                 (*wanted.notes, *marks.notes, *notes),
                 lacks_instructions=bool(wanted.machine_flags)
                 and placed.isdisjoint(wanted.machine_flags),
+                left_out=frozenset(
+                    flag
+                    for flag in wanted.flags
+                    if placed.isdisjoint([flag, *flag.split(), *leftovers.safe_parts([flag])])
+                ),
             )
 
 

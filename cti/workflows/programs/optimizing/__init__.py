@@ -17,13 +17,14 @@ from cti.tuning import diffs
 from cti.workflows.programs import extracting, reports
 from cti.workflows.programs.optimizing import heap
 from cti.workflows.programs.optimizing.changes import Change, Finder, Wishes
-from cti.workflows.programs.optimizing.trying import Patched, RejectedError, Trials
+from cti.workflows.programs.optimizing.trying import DiffersError, Patched, RejectedError, Trials
 from cti.workflows.progress import SILENT, Progress
 
 __all__ = ["Options", "Outcome", "Wishes", "optimize"]
 
 LEAST_SHARE, LEAST_SAVING = 0.03, 0.005
 LEAST_SPEEDUP_INSIDE = 1.02
+OWN_CHECK = "If such a difference does not matter, give your own test with --check."
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,16 @@ def optimize(
 def _optimized(commands: Commands, options: Options, owner: User, progress: Progress) -> Outcome:
     with extracting.extracted(commands, options.extraction, owner, progress) as found:
         outcome = Outcome(found.extraction, found.row)
+        if not found.extraction.hot_spots:
+            outcome.notes.append("No hot spot became a codelet, so there was nothing to try.")
+            return outcome
         finder = Finder(commands, options.wishes, owner, progress)
         choices = [
             [change for change in finder.changes(spot, subject) if change.saving >= LEAST_SAVING]
             for spot, subject in zip(found.extraction.hot_spots, found.subjects, strict=True)
             if spot.share >= LEAST_SHARE or options.extraction.functions
         ]
+        outcome.notes += finder.left_out
         progress.working("Building and running the unpatched program")
         tolerance = 0 if options.wishes.exact else options.tolerance
         with Trials(commands, tolerance, options.check, options.extraction) as trials:
@@ -107,6 +112,7 @@ class _Chooser:
             timed = list(zip(programs, self.trials.compared(*programs), strict=True))
         except RejectedError as error:
             self.outcome.notes.append(f"The patch was dropped, since in one of its runs {error}.")
+            self._advise(error)
             return
         gains = [(patched, pairs) for patched, pairs in timed if pairs.is_gain]
         if not gains:
@@ -152,7 +158,12 @@ class _Chooser:
         except RejectedError as error:
             if not quietly:
                 self._drop(changes[-1], f"with it {error}")
+                self._advise(error)
             return None
+
+    def _advise(self, error: RejectedError) -> None:
+        if isinstance(error, DiffersError) and OWN_CHECK not in self.outcome.notes:
+            self.outcome.notes.append(OWN_CHECK)
 
     def _drop(self, change: Change, why: str) -> None:
         note = f'"{change.title}" was dropped for {change.place}: {why.rstrip(".")}.'

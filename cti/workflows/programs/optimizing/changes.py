@@ -1,6 +1,7 @@
 """Finding recipes for one hot spot, in the form that they would take in the program's files."""
 
 import contextlib
+import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,13 +18,15 @@ from cti.execution.comparison import MIN_GAIN
 from cti.execution.measurement import Measurement, TrialError
 from cti.execution.runner import Runner
 from cti.extraction import line_numbers
-from cti.extraction.results import HotSpot
+from cti.extraction.results import HotSpot, Place
 from cti.patching import NotPortableError, build_files, guards, merging, options
 from cti.plugin import devices
 from cti.program import database
 from cti.program.commands import Commands
 from cti.program.units import language_of
-from cti.tuning.recipe import Candidate
+from cti.repository import trials
+from cti.source import reading
+from cti.tuning.recipe import Candidate, Recipe
 from cti.workflows.experiment import Experiment
 from cti.workflows.hints import advising, mining
 from cti.workflows.profiles import profiling
@@ -37,6 +40,7 @@ KEPT_OF_A_KIND = 2
 WORTH_PAIRS = 1.0
 MOST_REFUSED = 6
 NATIVE = " -march=native"
+PROCEDURE = re.compile(rb"(?im)^[^!\n]*\b(subroutine|function)\b")
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ class Change:
     notes: Sequence[str]
     instructions: str = NATIVE
     """What its title says in place of that flag."""
+    left_out: frozenset[str] = frozenset()
+    """The recipe's flags of which nothing reaches the program."""
     speedup: float = 1.0
     is_identical: bool = False
     is_of_program: bool = False
@@ -74,6 +80,8 @@ class Change:
 
     @property
     def title(self) -> str:
+        if not self.candidate.advice:
+            return "Add directives in place of flags"
         return self.in_program(self.candidate.title).replace(NATIVE, self.instructions)
 
     @property
@@ -108,6 +116,15 @@ class Finder:
     owner: User
     progress: Progress
     _takes_flags: dict[str, bool] = field(default_factory=dict)
+    _refused: dict[tuple[Place, str], str] = field(default_factory=dict)
+
+    @property
+    def left_out(self) -> list[str]:
+        """A sentence for each reason that kept a recipe from a hot spot."""
+        return [
+            f'"{title}" was left out for {place}. {why}'
+            for (place, why), title in self._refused.items()
+        ]
 
     def changes(self, spot: HotSpot, subject: Subject) -> list[Change]:
         """Those that are right and faster on the codelet, the best first."""
@@ -118,6 +135,9 @@ class Finder:
             subject, self.owner, advising.Options(exact=self.wishes.exact, ports=False)
         )
         offered = [c for c in adviser.ranking() if c.codelet.compiler == subject.codelet.compiler]
+        gains = trials.gains(trials.of(subject.revision, adviser.device), exact=self.wishes.exact)
+        by_key = {candidate.recipe.key: candidate for candidate in offered}
+        proven = [by_key[trial.recipe] for trial in gains if trial.recipe in by_key]
         settings = extracting.settings_for(spot.seconds)
         with contextlib.ExitStack() as stack:
             experiment = stack.enter_context(Experiment.start(subject, adviser.device, settings))
@@ -132,26 +152,44 @@ class Finder:
                 )
                 runner = started if started.baseline.ok else runner
             found = [
-                *self._best(spot, [c for c in offered if _rewrites(c)], runner),
-                *self._best(spot, [c for c in offered if not _rewrites(c)], runner),
+                _without_idle_steps(change, subject)
+                for rewrites in (True, False)
+                for change in self._best(
+                    spot,
+                    [c for c in offered if _rewrites(c) == rewrites],
+                    [c for c in proven if _rewrites(c) == rewrites][:1],
+                    runner,
+                )
             ]
             found.sort(key=lambda change: -change.merit)
-            recipes = [candidate.advice for candidate in offered]
-            whole = next((c.candidate for c in found if c.candidate.advice in recipes), None)
-            if whole and spot.seconds < SLOW_SECONDS and runner is experiment.runner:
-                experiment.attempt(whole)  # Other codelets learn from this trial.
+            if found and spot.seconds < SLOW_SECONDS and runner is experiment.runner:
+                # Later runs and other codelets learn from this trial.
+                experiment.attempt(by_key[found[0].candidate.recipe.key])
         return found
 
-    def _best(self, spot: HotSpot, ranked: Sequence[Candidate], runner: Runner) -> list[Change]:
-        """The fastest and, to fall back on, the fastest exact one or else its edits alone."""
-        timed = sorted(self._timed(spot, _varied(ranked), runner), key=lambda pair: -pair[0].merit)
+    def _best(
+        self,
+        spot: HotSpot,
+        ranked: Sequence[Candidate],
+        proven: Sequence[Candidate],
+        runner: Runner,
+    ) -> list[Change]:
+        """The fastest and, to fall back on, the fastest exact one or else its edits alone.
+
+        `proven` is tried wherever it ranks.
+        """
+        timed = list(self._timed(spot, _varied(ranked), runner))
+        tried = [change.candidate.recipe for change, _ in timed]
+        timed += self._timed(spot, [c for c in proven if c.recipe not in tried], runner)
+        timed.sort(key=lambda pair: -pair[0].merit)
         kept: list[Change] = []
         for change, measurement in timed:
             is_wanted = not kept or (change.is_identical and not kept[-1].is_identical)
             least = WORTH_PAIRS if spot.seconds < SLOW_SECONDS else MIN_GAIN
             if is_wanted and change.speedup >= least and len(kept) < KEPT_OF_A_KIND:
                 kept += filter(None, [self._confirmed(change, measurement, runner)])
-        if kept and kept[-1].rewrites and not kept[-1].is_identical:
+        # A build file's flags bear on more than the codelet shows.
+        if kept and kept[-1].rewrites and (kept[-1].build_flags or not kept[-1].is_identical):
             bare = self._timed(spot, [_edits_alone(kept[-1].candidate, runner.codelet)], runner)
             kept += filter(None, (self._confirmed(*pair, runner) for pair in bare))
         return kept
@@ -171,6 +209,7 @@ class Finder:
             except NotPortableError as error:
                 why = line_numbers.in_program(str(error), spot.codelet)
                 self.progress.say(f"{label}: left out. {why}")
+                self._refused.setdefault((spot.place, why), title)
                 continue
             if change.codelet.digest not in seen:
                 seen.add(change.codelet.digest)
@@ -207,7 +246,7 @@ class Finder:
             candidate, codelet=edited.with_keys(arguments=before.manifest.arguments)
         )
         guarded = guards.guarded(before, candidate)
-        sources = [spot.files[name] for name in before.units if name in spot.files]
+        sources = [spot.files[name] for name in _hot_units(before) if name in spot.files]
         carried = options.carried(
             before,
             guarded.codelet,
@@ -227,10 +266,17 @@ class Finder:
                 files[path] = merging.carried_over(file.read(), new.read(), whole)
         flags = dict.fromkeys(sources, carried.build_flags) if carried.build_flags else {}
         notes = [line_numbers.in_program(n, spot.codelet) for n in (*guarded.notes, *carried.notes)]
+        if flags:
+            notes.append(
+                f"The build file adds {' '.join(carried.build_flags)} for all the code in "
+                f"{' and '.join(flags)}."
+            )
         instructions = NATIVE if self.wishes.target == "native" else " and newer instructions"
         if carried.lacks_instructions:
             instructions = ""
-        return Change(spot, candidate, carried.codelet, files, flags, notes, instructions)
+        return Change(
+            spot, candidate, carried.codelet, files, flags, notes, instructions, carried.left_out
+        )
 
 
 def files_with(changes: Sequence[Change], folder: Path) -> dict[str, bytes]:
@@ -244,8 +290,38 @@ def files_with(changes: Sequence[Change], folder: Path) -> dict[str, bytes]:
         )
         for path in sorted({path for change in changes for path in change.files})
     }
+    for path in sorted(flags.keys() - sources.keys()):
+        if (folder / path).is_file():
+            sources[path] = build_files.touched(path, (folder / path).read_bytes())
     scripts = build_files.with_flags(folder, flags) if flags else {}
     return {_without_links(folder, path): content for path, content in (sources | scripts).items()}
+
+
+def _hot_units(codelet: Codelet) -> Sequence[str]:
+    """Those with the entry or code that it calls, and not those that only lend it data."""
+    program = reading.read(codelet)
+    if program.entry and program.functions[program.entry].span.file in codelet.units:
+        files = {function.span.file for function in program.functions.values()}
+        return [name for name in codelet.units if name in files]
+    if codelet.language != "fortran":
+        return codelet.units
+    with_code = [name for name in codelet.units if PROCEDURE.search(codelet.files[name].read())]
+    return with_code or codelet.units
+
+
+def _without_idle_steps(change: Change, subject: Subject) -> Change:
+    """Without the advice of each step whose flags were all left out."""
+    if not change.left_out:
+        return change
+    steps, idle = change.candidate.recipe.steps, []
+    recipes = (Recipe(steps[:count]) for count in range(len(steps) + 1))
+    stages = [subject.cookbook.cook(subject.codelet, recipe) for recipe in recipes]
+    for old, new in itertools.pairwise(stages):
+        added = set(new.codelet.flags).intersection(stages[-1].codelet.flags) - {*old.codelet.flags}
+        if added and added <= change.left_out:
+            idle += [a for a in new.advice if a not in old.advice and not a.edits_source]
+    advice = tuple(a for a in change.candidate.advice if a not in idle)
+    return replace(change, candidate=replace(change.candidate, advice=advice))
 
 
 def _without_links(folder: Path, path: str) -> str:

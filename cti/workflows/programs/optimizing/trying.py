@@ -30,6 +30,10 @@ class RejectedError(CtiError):
     """A clause on what is wrong with the patched program."""
 
 
+class DiffersError(RejectedError):
+    """It ran to its end, but its outputs are not the original's."""
+
+
 @dataclass(frozen=True)
 class Patched:
     changes: Sequence[Change]
@@ -116,7 +120,8 @@ class Trials(contextlib.ExitStack):
             objection = self.judge.objection(run, patched.workspace)
         run.discard()
         if objection:
-            raise RejectedError(objection)
+            was_compared = not (self._check or run.was_killed or run.code is None)
+            raise (DiffersError if was_compared else RejectedError)(objection)
         return run.seconds
 
     def _check_inside(self, patched: Patched) -> None:
