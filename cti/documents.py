@@ -11,7 +11,7 @@ from typing import Any
 from cti import compression, decoding
 from cti.errors import InputError
 
-MOST_BYTES, CHUNK_BYTES = 1 << 30, 4 << 20
+MAX_BYTES, CHUNK_BYTES = 1 << 30, 4 << 20
 SUFFIXES = (".json", ".json.gz", ".json.bz2", ".json.xz")
 JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*[{[][^\0]")
 """In UTF-8 or Latin-1."""
@@ -38,8 +38,8 @@ def text_of(path: Path) -> str:
         with path.open("rb") as file:
             stream = compression.unpacked(file)
             while chunk := stream.read(CHUNK_BYTES):
-                if (size := size + len(chunk)) > MOST_BYTES:
-                    raise InputError(f"{path}: it holds over {MOST_BYTES >> 30} GiB. Split it.")
+                if (size := size + len(chunk)) > MAX_BYTES:
+                    raise InputError(f"{path}: it holds over {MAX_BYTES >> 30} GiB. Split it.")
                 is_json = JSON_START.match(chunks[0] if chunks else chunk)
                 chunks.append(INDENT.sub(b"\n", chunk) if is_json else chunk)
     except compression.DAMAGE as damage:

@@ -50,9 +50,9 @@ class _Metered:
         return self.stream.read(size)
 
 
-def unpack(archive: Path, folder: Path, where: str, most_bytes: int = MAX_BYTES) -> None:
+def unpack(archive: Path, folder: Path, where: str, max_bytes: int = MAX_BYTES) -> None:
     """Unpacks plain files alone, and only inside `folder`. Messages call the archive `where`."""
-    room = min(most_bytes, shutil.disk_usage(folder).free)
+    room = min(max_bytes, shutil.disk_usage(folder).free)
 
     def require_within_limits(count: int, total_bytes: int) -> None:
         if count > MAX_FILES:

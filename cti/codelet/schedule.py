@@ -13,7 +13,7 @@ from cti.codelet.expressions import ExpressionError, Scope, Value
 from cti.codelet.launch import Step
 from cti.errors import did_you_mean
 
-MOST_ROUNDS = 50_000
+MAX_ROUNDS = 50_000
 COUNT = np.dtype("uint32")
 
 
@@ -77,8 +77,8 @@ class _Writer:
     def _loop(self, step: Step, counters: Scope) -> Iterator[Launch | Exit]:
         count = _count(self._codelet, step.repeat, counters)
         self._rounds += count
-        if self._rounds > MOST_ROUNDS:
-            raise ExpressionError(f"a call may have {MOST_ROUNDS:,} rounds of steps at most.")
+        if self._rounds > MAX_ROUNDS:
+            raise ExpressionError(f"a call may have {MAX_ROUNDS:,} rounds of steps at most.")
         if step.while_ and not self._declared[self._name(step.while_)].is_array:
             raise ExpressionError(f'while: "{step.while_}" is a scalar. Name an array.')
         scopes = ({**counters, step.counter: n} if step.counter else counters for n in range(count))

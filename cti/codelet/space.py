@@ -20,10 +20,10 @@ Point = tuple[int, ...]
 Points = NDArray[np.int32]
 """A row for each."""
 
-MOST_LISTED = 300_000
-MOST_TESTED, MOST_CELLS = 10_000_000, 12_000_000
+MAX_LISTED = 300_000
+MAX_TESTED, MAX_CELLS = 10_000_000, 12_000_000
 """The combinations that one more parameter may make, and the values in those that are allowed."""
-MOST_DRAWN, SAMPLED = 500_000, 40_000
+MAX_DRAWN, SAMPLED = 500_000, 40_000
 FEW, CORNER = 1000, 2_000_000
 """Where a draw finds so few, so many combinations of the lists' first values are tested as well."""
 NONE_FOUND = (
@@ -76,7 +76,7 @@ class Space:
     @cached_property
     def listed(self) -> Points | None:
         """Every point, the last parameter varying fastest. None if there are too many."""
-        if self.size > MOST_LISTED or not self.is_counted:
+        if self.size > MAX_LISTED or not self.is_counted:
             return None
         rows = np.indices([part.size for part in self._parts]).reshape(len(self._parts), self.size)
         return _in_order(self._joined(rows, self.size))
@@ -189,8 +189,8 @@ class Space:
                 tested += len(some)
             return np.vstack(kept), tested
 
-        random, most = np.random.default_rng(0), MOST_CELLS // len(axes)
-        may_fit = part.is_whole and count <= MOST_TESTED
+        random, most = np.random.default_rng(0), MAX_CELLS // len(axes)
+        may_fit = part.is_whole and count <= MAX_TESTED
         if may_fit and count > most:  # A glance spares listing millions only to drop them.
             rows, tested = survivors(random.integers(count, size=FEW), FEW)
             may_fit = len(rows) / tested * count < 2 * most
@@ -198,7 +198,7 @@ class Space:
             rows, tested = survivors(np.arange(count), most)
             if tested == count:
                 return _Part(axes, rows, len(rows))
-        drawn = random.choice(count, min(count, MOST_DRAWN), replace=False)
+        drawn = random.choice(count, min(count, MAX_DRAWN), replace=False)
         rows, tested = survivors(drawn, SAMPLED // 2)
         size = max(len(rows) * part.size * length // max(tested, 1), len(rows))
         return _Part(axes, rows, size, is_whole=False)

@@ -48,12 +48,12 @@ class Loaded:
 
 def too_much_data(codelet: Codelet) -> str:
     """For a cell. CTI itself writes the arrays to the disk, where no limit on a child stops it."""
-    held_bytes, most_bytes = sum(map(codelet.size_bytes, codelet.arrays)), limits.disk_bytes()
-    if held_bytes <= most_bytes:
+    held_bytes, max_bytes = sum(map(codelet.size_bytes, codelet.arrays)), limits.disk_bytes()
+    if held_bytes <= max_bytes:
         return ""
     return (
         f"Its arrays hold {held_bytes // 10**6:,} MB, and a submitted codelet's may hold "
-        f"{most_bytes // 10**6:,} (CTI_DISK_LIMIT_MB sets the limit). Use smaller sizes."
+        f"{max_bytes // 10**6:,} (CTI_DISK_LIMIT_MB sets the limit). Use smaller sizes."
     )
 
 

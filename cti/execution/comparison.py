@@ -10,7 +10,7 @@ from functools import cache, cached_property
 
 MIN_GAIN = 1.05
 CONFIDENCE = 0.99
-FEW_PAIRS, USUAL_PAIRS, MOST_PAIRS = 6, 10, 20
+FEW_PAIRS, USUAL_PAIRS, MAX_PAIRS = 6, 10, 20
 HOPELESS = 1.02
 SLOW_CALL_SECONDS = 2.0
 
@@ -66,7 +66,7 @@ def compare(time_baseline: Timer, time_recipe: Timer) -> Comparison:
     comparison = grow_to(USUAL_PAIRS)
     if comparison.is_gain or comparison.speedup < MIN_GAIN:
         return comparison
-    return grow_to(MOST_PAIRS)
+    return grow_to(MAX_PAIRS)
 
 
 @cache

@@ -11,11 +11,11 @@ from cti.confinement import cell
 Worker = TypeVar("Worker")
 Job = TypeVar("Job")
 
-MOST_WORKERS = 16
+MAX_WORKERS = 16
 
 
 def worker_count(jobs: int) -> int:
-    return min(jobs, host.cpu_count(), MOST_WORKERS)
+    return min(jobs, host.cpu_count(), MAX_WORKERS)
 
 
 def share_out(

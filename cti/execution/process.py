@@ -233,16 +233,16 @@ class Child:
             raise ChildError(f"printed more than {OUTPUT_BYTES >> 20} MiB", self.take_log())
 
 
-def _holds_more(pid: int, most_bytes: int) -> bool:
+def _holds_more(pid: int, max_bytes: int) -> bool:
     """Watched, not set with RLIMIT_AS: GPU drivers and PoCL reserve far more than they touch."""
     resident_bytes = 0
     with contextlib.suppress(psutil.Error):
         family = [psutil.Process(member) for member in (pid, *host.descendants(pid))]
         resident_bytes = sum(member.memory_info().rss for member in family)
-        if resident_bytes > most_bytes and len(family) > 1 and psutil.LINUX:
+        if resident_bytes > max_bytes and len(family) > 1 and psutil.LINUX:
             # Forks share their pages.
             resident_bytes = sum(member.memory_full_info().pss for member in family)
-    return resident_bytes > most_bytes
+    return resident_bytes > max_bytes
 
 
 def _kill(process: "subprocess.Popen[bytes]", group: int | None) -> None:

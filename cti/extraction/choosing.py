@@ -13,7 +13,7 @@ from cti.extraction.sampling import Profile
 from cti.extraction.sources import Sources
 from cti.extraction.timing import Calls
 
-LEAST_SHARE, LEAST_SHARE_TOLD = 0.01, 0.02
+MIN_SHARE, MIN_SHARE_TOLD = 0.01, 0.02
 HELD, HELD_IF_LONG, HELD_IF_IMPURE = 0.94, 0.9, 0.8
 """Smaller sites take a site's place if they hold this much of its time."""
 SHORTEST_SECONDS, LONG_SECONDS = 2e-5, 0.25
@@ -67,13 +67,13 @@ class Chooser:
         return [
             site
             for site, share in self.inclusive.items()
-            if share >= LEAST_SHARE and not site.obstacle
+            if share >= MIN_SHARE and not site.obstacle
             if _loops(site) or site in calling or site in calling_out
         ]
 
     def choose(self) -> list[Site]:
         shares = self.shares(self._best(self.stacks, 0))
-        return [site for site, share in shares.items() if share >= LEAST_SHARE]
+        return [site for site, share in shares.items() if share >= MIN_SHARE]
 
     def shares(self, chosen: Collection[Site]) -> dict[Site, float]:
         """Each moment counts once, for the innermost site. The largest comes first."""
@@ -104,7 +104,7 @@ class Chooser:
         waiting = "It slept, or waited for input, a disk or another process. No codelet can help."
         shares[Place("waiting", "", 0, 0), waiting] = 1 - sum(s.share for s in self.stacks)
         found = [LeftOut(place, share, reason) for (place, reason), share in shares.items()]
-        return sorted((f for f in found if f.share >= LEAST_SHARE_TOLD), key=lambda f: -f.share)
+        return sorted((f for f in found if f.share >= MIN_SHARE_TOLD), key=lambda f: -f.share)
 
     def _blame(self, stack: Stack) -> tuple[Place, str]:
         if failed := next((s for s in reversed(stack.sites) if s in self.failures), None):
@@ -137,7 +137,7 @@ class Chooser:
                 groups[stack.sites[depth]].append(stack)
         chosen: set[Site] = set()
         for site, group in groups.items():
-            if sum(stack.share for stack in group) >= LEAST_SHARE / 2:
+            if sum(stack.share for stack in group) >= MIN_SHARE / 2:
                 below = self._best(group, depth + 1)
                 is_better = self._is_viable(site) and not self._can_replace(below, site, group)
                 chosen |= {site} if is_better else below

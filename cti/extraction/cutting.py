@@ -27,8 +27,8 @@ from cti.program.building import Build
 Replay = Callable[[Codelet, float, float], Measurement]
 """Checks a codelet whose call took so many seconds in the program, and times it for so many."""
 
-MOST_WATCH_SECONDS = 3.0
-MOST_NEW_BLOCKS = 20_000
+MAX_WATCH_SECONDS = 3.0
+MAX_NEW_BLOCKS = 20_000
 ADVICE = {
     Status.COMPILE_ERROR: "Its sources do not build apart from the program: {}",
     Status.WRONG_OUTPUT: (
@@ -54,7 +54,7 @@ class Cutter:
     build: Build
     sources: Sources
     replay: Replay
-    most_bytes: int
+    max_bytes: int
     _captured: Sources | None = None
     _debug: dict[Path, DebugInfo] = field(default_factory=dict)
     _names: set[str] = field(default_factory=set)
@@ -70,7 +70,7 @@ class Cutter:
         if call == 1 and seconds < 3 * calls.typical_seconds:  # It also paid for page faults.
             seconds = min(seconds, calls.typical_seconds)
         sources = self.sources.outlined([site])
-        watch_seconds = min(float(calls.seconds.sum()), MOST_WATCH_SECONDS)
+        watch_seconds = min(float(calls.seconds.sum()), MAX_WATCH_SECONDS)
         failure = None
         for packed in (attempts := _Attempts(self, site, sources, dump, seconds)):
             attempts.last = replayed = self.replay(packed.codelet, seconds, watch_seconds)
@@ -112,7 +112,7 @@ class Cutter:
         ending = os.fsdecode(index.read_bytes()).splitlines()[-1:] if index.exists() else []
         if ending == ["failed"]:
             raise ReplayError(
-                f"A call touches more than {units.quantity(self.most_bytes, 'B')}, or more than "
+                f"A call touches more than {units.quantity(self.max_bytes, 'B')}, or more than "
                 "the disk holds. Use smaller input, or raise --max-capture."
             )
         if ending != ["done"]:
@@ -122,9 +122,9 @@ class Cutter:
                 "each run the same."
             )
         dump = Dump(files)
-        if (count := int((dump.blocks[:, 2] == NEW).sum())) > MOST_NEW_BLOCKS:
+        if (count := int((dump.blocks[:, 2] == NEW).sum())) > MAX_NEW_BLOCKS:
             raise ReplayError(
-                f"A call allocates {count:,} blocks, and a replay follows {MOST_NEW_BLOCKS:,} at "
+                f"A call allocates {count:,} blocks, and a replay follows {MAX_NEW_BLOCKS:,} at "
                 "most. Allocate them apart from the computation."
             )
         return dump

@@ -13,7 +13,7 @@ from pathlib import Path
 from cti import decoding, units
 from cti.errors import CtiError, InputError, did_you_mean
 from cti.extraction import sampling, timing
-from cti.extraction.choosing import LEAST_SHARE, Chooser, Stack
+from cti.extraction.choosing import MIN_SHARE, Chooser, Stack
 from cti.extraction.cutting import Cutter, Replay, ReplayError, UnchangedError
 from cti.extraction.front import Site
 from cti.extraction.gpu import campaign as kernels
@@ -26,10 +26,10 @@ from cti.program.building import Build
 from cti.program.running import Run
 from cti.program.workspace import Workspace
 
-LEAST_SAMPLES, WANTED_SAMPLES = 25, 60
-MOST_SAMPLED_RUNS, MOST_RESAMPLING_SECONDS = 8, 8.0
-MOST_CAPTURE_RUNS, WORTH_A_RUN = 3, 0.03
-DEFAULT_MOST_BYTES = 4 * 10**9
+MIN_SAMPLES, WANTED_SAMPLES = 25, 60
+MAX_SAMPLED_RUNS, MAX_RESAMPLING_SECONDS = 8, 8.0
+MAX_CAPTURE_RUNS, WORTH_A_RUN = 3, 0.03
+DEFAULT_MAX_BYTES = 4 * 10**9
 KERNELS_LEFT = "Only the host's code was looked at. `cti extract` captures OpenCL and CUDA kernels."
 
 
@@ -38,7 +38,7 @@ class Options:
     functions: Sequence[str] = ()
     stop_after_seconds: float | None = None
     rank: int = 0
-    most_bytes: int = DEFAULT_MOST_BYTES
+    max_bytes: int = DEFAULT_MAX_BYTES
     takes_kernels: bool = True
     """Whether a program that launches kernels gives those, in place of its host's hot spots."""
 
@@ -55,7 +55,7 @@ def extract(
     _require_text(map(workspace.name, build.units))
     found = None
     if options.takes_kernels and kernels.may_launch(build):
-        campaign = kernels.Campaign(prober, build, replay, options.most_bytes, working)
+        campaign = kernels.Campaign(prober, build, replay, options.max_bytes, working)
         found, unknown = campaign.extract(options.functions)
         if found and not unknown:
             return found
@@ -92,10 +92,10 @@ def _on_host(
     chooser = Chooser.of(profile, sources)
     named = [site for name in options.functions for site in _named(name, sources, chooser)]
 
-    cutter = Cutter(profile.modules[0].name, build, sources, replay, options.most_bytes)
+    cutter = Cutter(profile.modules[0].name, build, sources, replay, options.max_bytes)
     campaign = _Campaign(prober, sources, chooser, cutter, working)
     campaign.time([site for site in named if not site.obstacle] if named else chooser.candidates())
-    for attempt in range(MOST_CAPTURE_RUNS):
+    for attempt in range(MAX_CAPTURE_RUNS):
         wanted = [s for s in named if not chooser.objection(s)] if named else chooser.choose()
         if named or not attempt or campaign.still_to_gain(wanted) >= WORTH_A_RUN:
             campaign.capture(wanted)
@@ -141,10 +141,10 @@ def _sample(prober: Prober, build: Build, options: Options) -> tuple[Run, sampli
     built = [prober.workspace.root, *filter(None, (c.output for c in build.commands))]
     profile = sampling.read([folder], built)
     if not run.was_killed and 0 < profile.count < WANTED_SAMPLES:
-        runs = min(math.ceil(WANTED_SAMPLES / profile.count), MOST_SAMPLED_RUNS)
-        runs = min(runs, math.ceil(MOST_RESAMPLING_SECONDS / run.seconds))
+        runs = min(math.ceil(WANTED_SAMPLES / profile.count), MAX_SAMPLED_RUNS)
+        runs = min(runs, math.ceil(MAX_RESAMPLING_SECONDS / run.seconds))
         profile = sampling.read([folder, *(prober.run("sample")[1] for _ in range(1, runs))], built)
-    is_short = profile.count < LEAST_SAMPLES
+    is_short = profile.count < MIN_SAMPLES
     if run.code and (run.was_killed or is_short):
         raise CtiError(f"The program {prober.workspace.unmoved(run.ending)}")
     if not profile.modules:
@@ -156,7 +156,7 @@ def _sample(prober: Prober, build: Build, options: Options) -> tuple[Run, sampli
     if is_short and not (options.functions and profile.count):
         raise CtiError(
             f"The program's work is too short to find its hot spots: a run of "
-            f"{units.duration(run.seconds)} gave {profile.count} of the {LEAST_SAMPLES} samples "
+            f"{units.duration(run.seconds)} gave {profile.count} of the {MIN_SAMPLES} samples "
             "needed. Give it input that takes half a second or more."
         )
     return run, profile
@@ -174,7 +174,7 @@ def _named(name: str, sources: Sources, chooser: Chooser) -> list[Site]:
         for site in found
         if site.obstacle
         for stack in chooser.stacks
-        if site in stack.sites and stack.share >= LEAST_SHARE
+        if site in stack.sites and stack.share >= MIN_SHARE
     ]
     return list(dict.fromkeys(filter(None, loops))) or found
 
@@ -233,8 +233,8 @@ class _Campaign:
         refused = self.prober.build_with(dict(enumerate(sites)), hooked, "-fno-lto")
         self.chooser.failures |= refused
         numbers = " ".join("0" if site in refused else str(calls[site]) for site in sites)
-        most_bytes = self.cutter.most_bytes
-        _, folder = self.prober.run("capture", may_stop=False, calls=numbers, most_bytes=most_bytes)
+        max_bytes = self.cutter.max_bytes
+        _, folder = self.prober.run("capture", may_stop=False, calls=numbers, max_bytes=max_bytes)
         self.cutter.use(outlined)
         for number, site in enumerate(sites):
             if site not in refused:

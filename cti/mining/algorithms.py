@@ -13,7 +13,7 @@ Labels = NDArray[np.int_]
 
 LINKAGES = ("ward", "average", "complete", "single")
 ALGORITHMS = (*LINKAGES, "kmeans", "hdbscan")
-MOST_CLUSTERS = 12
+MAX_CLUSTERS = 12
 STRAY = -1
 """The label of a point that HDBSCAN puts in no cluster."""
 
@@ -46,10 +46,8 @@ def split(points: Floats, algorithm: str, count: int | None) -> tuple[Labels, Sc
     """Without a count, takes the one with the best silhouette."""
     distinct = len(np.unique(points, axis=0))
     # A few large clusters often score best, and tell a person least.
-    fewest = max(2, min(round((distinct / 2) ** 0.5), MOST_CLUSTERS))
-    counts = (
-        [min(count, distinct)] if count else range(fewest, min(MOST_CLUSTERS, distinct - 1) + 1)
-    )
+    fewest = max(2, min(round((distinct / 2) ** 0.5), MAX_CLUSTERS))
+    counts = [min(count, distinct)] if count else range(fewest, min(MAX_CLUSTERS, distinct - 1) + 1)
     if not counts or max(counts) == 1:
         return np.zeros(len(points), int), Scores()
     splits = [_dense(points)] if algorithm == "hdbscan" else map(_cutter(points, algorithm), counts)

@@ -14,8 +14,8 @@ from cti.mining.similarity import Population
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_PLACED = 1000
-MOST_FITTED = 2000
+MAX_PLACED = 1000
+MAX_FITTED = 2000
 """Linkage's time and memory grow with the square. Other codelets join their nearest's cluster."""
 STRAYS = "in no cluster"
 TELLING_GAP = 0.4
@@ -50,7 +50,7 @@ def cluster(
     if not population.names:
         return Clustering([])
     whole = _table(population)
-    table = whole.sample(MOST_FITTED, random_state=0) if len(whole) > MOST_FITTED else whole
+    table = whole.sample(MAX_FITTED, random_state=0) if len(whole) > MAX_FITTED else whole
     labels, scores = algorithms.split(table.to_numpy(), algorithm, count)
     clusters: list[Cluster] = []
     labels = labels if table is whole else _spread(labels, table, whole)
@@ -77,7 +77,7 @@ def positions(population: Population) -> dict[str, tuple[float, float]]:
     if not population.names:
         return {}
     table = _table(population)
-    table = table.sample(MOST_PLACED, random_state=0) if len(table) > MOST_PLACED else table
+    table = table.sample(MAX_PLACED, random_state=0) if len(table) > MAX_PLACED else table
     if len(table.drop_duplicates()) < 4:
         points = np.array([(np.cos(n), np.sin(n)) for n in range(len(table))])
     else:

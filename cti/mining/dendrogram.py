@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cti.mining.similarity import Floats
 
-MOST_LEAVES = 150
+MAX_LEAVES = 150
 LEAVES_OF_MANY = 60
 
 
@@ -37,7 +37,7 @@ def grow(points: Floats, leaves: Sequence[Branch], linkage: str) -> list[Branch]
         large, small = (every[part] for part in parts)
         cluster = large.cluster if large.cluster == small.cluster else None
         every.append(Branch(large.name, large.size + small.size, cluster, height, tuple(parts)))
-    shown = len(leaves) if len(leaves) <= MOST_LEAVES else LEAVES_OF_MANY
+    shown = len(leaves) if len(leaves) <= MAX_LEAVES else LEAVES_OF_MANY
     kept: list[Branch] = []
 
     def keep(place: int) -> int:

@@ -14,7 +14,7 @@ from cti.tuning.technique import Traits
 
 MAX_GAP = 0.7
 """The mean gap between numeric traits, mostly logarithms to base 2, that still counts as alike."""
-LEAST_OVERLAP = 0.6
+MIN_OVERLAP = 0.6
 """The share of two recipes' changes that must be common to both. Rare changes weigh more."""
 
 
@@ -64,7 +64,7 @@ class Witnesses:
             matches = (
                 (overlap, -gap, changes, outcome)
                 for changes, outcome in record.tried
-                if (overlap := self._overlap(testable, changes, bool(numbers))) >= LEAST_OVERLAP
+                if (overlap := self._overlap(testable, changes, bool(numbers))) >= MIN_OVERLAP
                 and (gap := _gap(numbers, outcome.traits)) < MAX_GAP
                 and (candidate.threads or STARTS_THREADS not in outcome.traits)
                 and (is_rewrite or all(name in candidate.traits for name, _ in changes))

@@ -13,7 +13,7 @@ from cti.codelet import expressions
 from cti.codelet.expressions import Expression, ExpressionError
 from cti.errors import InputError
 
-MOST_NESTED = 50
+MAX_NESTED = 50
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ def _tree(text: str) -> ast.expr:
 
 
 def _condition(node: ast.expr, depth: int) -> Condition:
-    if depth > MOST_NESTED:
+    if depth > MAX_NESTED:
         raise ExpressionError("it is nested too deeply.")
     match node:
         case ast.BoolOp(op=ast.And() | ast.Or() as word):

@@ -11,7 +11,7 @@ from cti.mining.traits import Word, words
 from cti.tuning.recipe import Candidate
 from cti.tuning.technique import Traits
 
-MOST_PRECEDENTS = 200
+MAX_PRECEDENTS = 200
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class History:
                 tried = [outcome for outcome in record if not outcome.is_baseline]
                 footprint = self.population.footprint(other)
                 found.append(Precedent(other, distance, footprint, baseline, tried))
-            if len(found) == MOST_PRECEDENTS:
+            if len(found) == MAX_PRECEDENTS:
                 break
         return found
 

@@ -22,7 +22,7 @@ ONE_SIDED_GAP = 2**0.5
 """Where only one of two nests has a feature, they count as far apart as any two would."""
 HOT_SHARE = 0.1
 """Of the work of the codelet's busiest nest."""
-MOST_HOT_NESTS = 6
+MAX_HOT_NESTS = 6
 DIGITS = 6
 
 
@@ -215,6 +215,6 @@ def _hot(whole: Features, nests: Sequence[Nest]) -> list[Nest]:
     # Most of a GPU kernel's work may lie outside its loops.
     if sum(map(share, nests)) < 0.5:
         return [Nest("", 0, 0, whole)]
-    busiest = sorted(nests, key=share, reverse=True)[:MOST_HOT_NESTS]
+    busiest = sorted(nests, key=share, reverse=True)[:MAX_HOT_NESTS]
     hot = (nest for nest in busiest if share(nest) >= HOT_SHARE * share(busiest[0]))
     return [replace(nest, features={**whole, **nest.features}) for nest in hot]

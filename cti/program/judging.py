@@ -13,9 +13,9 @@ from cti.program.running import Run
 from cti.program.workspace import Workspace
 
 DEFAULT_TOLERANCE = 1e-6
-MOST_TEXT_BYTES = 256 << 20
+MAX_TEXT_BYTES = 256 << 20
 """Anything larger, and anything binary, must be the same byte for byte."""
-MOST_RUNS_KEPT = 6
+MAX_RUNS_KEPT = 6
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class _Output:
 
     def text(self) -> tokens.Text | None:
         """None for a binary or a large file."""
-        if self.path.stat().st_size > MOST_TEXT_BYTES:
+        if self.path.stat().st_size > MAX_TEXT_BYTES:
             return None
         if b"\0" in (content := self.path.read_bytes()):
             return None
@@ -64,7 +64,7 @@ class Judge:
             raise CtiError(
                 f"The unpatched program does not end the same way each time: it {run.ending}"
             )
-        if len(self._known) < MOST_RUNS_KEPT and not self.check:
+        if len(self._known) < MAX_RUNS_KEPT and not self.check:
             self._learn(run)
         else:
             run.discard()

@@ -11,12 +11,12 @@ from cti import decoding
 
 NUMBER = re.compile(rb"(?<![A-Za-z_\d.])([-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)")
 WHOLE = re.compile(rb"[-+]?\d+")
-NOISE, MOST_NOISE = 1e-12, 1e-9
+NOISE, MAX_NOISE = 1e-12, 1e-9
 """A residual is rounding error, which is this much of the largest number or less."""
 RESULT_DIGITS = 5
 SHOWN_CHARACTERS = 100
 
-MOST_ALIGNED = 500
+MAX_ALIGNED = 500
 """Longer rows of numbers are compared place by place."""
 Row = bytes
 """A line's numbers, with spaces between them. One object takes less memory than many."""
@@ -130,7 +130,7 @@ class Standard:
     @cached_property
     def _noise(self) -> float:
         sizes = (abs(_value(n)) for n in self._stable_fractions())
-        return min(NOISE * max(sizes, default=0), MOST_NOISE) if self.tolerance else 0
+        return min(NOISE * max(sizes, default=0), MAX_NOISE) if self.tolerance else 0
 
     def _wrong(self, got: Row, known: Sequence[Row]) -> tuple[str, str] | None:
         for number, first, *others in zip(*(row.split() for row in (got, *known)), strict=True):
@@ -171,7 +171,7 @@ def _common(rows: Sequence[Sequence[bytes]]) -> list[bytes]:
     """The numbers that a line keeps while its words vary, as those of a date do."""
     common = list(rows[0])
     for row in rows[1:]:
-        if max(len(common), len(row)) > MOST_ALIGNED:
+        if max(len(common), len(row)) > MAX_ALIGNED:
             common = [a for a, b in zip(common, row, strict=False) if a == b]
             continue
         blocks = difflib.SequenceMatcher(None, common, row, autojunk=False).get_matching_blocks()

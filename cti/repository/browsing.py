@@ -10,7 +10,7 @@ from django.db.models import Count, QuerySet
 
 from cti.repository import codelets, models
 
-MOST_TAGS = 300
+MAX_TAGS = 300
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def tags(viewer: User | None) -> Counter[str]:
     counts = Counter[str]()
     for listed, count in codelets.visible(viewer).values_list("tags").annotate(Count("id")):
         counts.update(dict.fromkeys(listed, count))
-    return Counter(dict(counts.most_common(MOST_TAGS)))
+    return Counter(dict(counts.most_common(MAX_TAGS)))
 
 
 def unprofiled(viewer: User | None) -> int:

@@ -21,7 +21,7 @@ from pydantic import (
 )
 
 from cti.errors import CtiError, InputError
-from cti.execution.comparison import MOST_PAIRS, Comparison
+from cti.execution.comparison import MAX_PAIRS, Comparison
 from cti.execution.measurement import Status
 from cti.repository import models, trials
 from cti.repository.models.fields import checksum
@@ -35,7 +35,7 @@ Name = Annotated[str, Field(max_length=300)]
 Whole = Annotated[int, Field(gt=-(2**256), lt=2**256)]
 Value = bool | Whole | Number | Annotated[str, Field(max_length=10_000)]
 Samples = Annotated[list[Annotated[float, Field(ge=1e-12, le=1e9)]], Field(min_length=1)]
-Side = Annotated[list[Samples], Field(min_length=2, max_length=MOST_PAIRS)]
+Side = Annotated[list[Samples], Field(min_length=2, max_length=MAX_PAIRS)]
 Traits = Annotated[
     dict[
         Annotated[str, Field(pattern=r'^[^A-Z"\\]{1,100}$')],  # Queries find one by its quotes.

@@ -22,8 +22,8 @@ from cti.tuning.header.launching import RECIPE
 from cti.tuning.recipe import Recipe
 from cti.tuning.results import Result, spelled
 
-MOST_SOURCES, FEWEST_TRIALS = 12, 4
-LEAST_OVERLAP = 0.5
+MAX_SOURCES, FEWEST_TRIALS = 12, 4
+MIN_OVERLAP = 0.5
 """The share of a codelet's parameters that another must have, to be of use to it."""
 CONFIGURATIONS = (
     Q(revision__parameters={})
@@ -202,10 +202,10 @@ def history(
     others = codelets.visible(viewer).exclude(id=revision.codelet_id)
     rows = others.values_list("id", "current", "current__parameters")
     alike = {(key, current): _overlap(names, values) for key, current, values in rows}
-    alike = {keys: overlap for keys, overlap in alike.items() if overlap >= LEAST_OVERLAP}
+    alike = {keys: overlap for keys, overlap in alike.items() if overlap >= MIN_OVERLAP}
     rank = {key: n for n, key in enumerate(nearest_first() if len(alike) > 1 else ())}
     ordered = sorted(alike, key=lambda keys: (-alike[keys], rank.get(keys[0], len(rank))))
-    return _sources(found, [current for _, current in ordered[: 4 * MOST_SOURCES]])
+    return _sources(found, [current for _, current in ordered[: 4 * MAX_SOURCES]])
 
 
 def _sources(trials: QuerySet[models.Trial], revisions: Sequence[int]) -> list[list[Result]]:
@@ -219,7 +219,7 @@ def _sources(trials: QuerySet[models.Trial], revisions: Sequence[int]) -> list[l
     chosen = sorted(enough, key=lambda one: (revisions.index(one[0]), -counts[one], one))
     return [
         of(trials.filter(of_size(size), revision=revision, device=device))
-        for revision, device, size in chosen[:MOST_SOURCES]
+        for revision, device, size in chosen[:MAX_SOURCES]
     ]
 
 

@@ -10,12 +10,12 @@ from django.utils import timezone
 from cti.errors import InputError, NotFoundError
 from cti.repository import models
 
-MOST_LABEL_CHARACTERS = 100
+MAX_LABEL_CHARACTERS = 100
 
 
 def issue(user: User, label: str = "") -> str:
-    if len(label) > MOST_LABEL_CHARACTERS:
-        raise InputError(f"A token's label has at most {MOST_LABEL_CHARACTERS} characters.")
+    if len(label) > MAX_LABEL_CHARACTERS:
+        raise InputError(f"A token's label has at most {MAX_LABEL_CHARACTERS} characters.")
     token = f"cti_{secrets.token_urlsafe(32)}"
     user.tokens.create(digest=_digest(token), label=label.strip())
     return token

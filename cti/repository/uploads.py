@@ -35,10 +35,10 @@ def find(viewer: User | None, digest: str) -> File:
 
 def receive(user: User, digest: str, size: int, chunks: Iterable[bytes]) -> None:
     held = waiting().filter(user=user).aggregate(files=Count("id"), size=Sum("size", default=0))
-    most_bytes = 2 * settings.MAX_UPLOAD_BYTES
-    if held["files"] >= bundle.MAX_FILES or held["size"] + size > most_bytes:
+    max_bytes = 2 * settings.MAX_UPLOAD_BYTES
+    if held["files"] >= bundle.MAX_FILES or held["size"] + size > max_bytes:
         raise TooLargeError(
-            f"The blobs that wait for their codelet may hold {most_bytes // 10**6:,} MB in "
+            f"The blobs that wait for their codelet may hold {max_bytes // 10**6:,} MB in "
             f"{bundle.MAX_FILES:,} files. Push that codelet, or wait a day."
         )
     quota.require_bytes(user, held["size"] + size)

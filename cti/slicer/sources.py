@@ -16,7 +16,7 @@ from cti.source.program import Problem
 from cti.source.request import Request
 
 HEADERS = (".h", ".hpp", ".hh", ".hxx", ".h++", ".H", ".HPP")
-MOST_PROBLEMS = 5
+MAX_PROBLEMS = 5
 INTEGER_TYPE = re.compile(r"unknown type name '(size|ptrdiff|u?int\d+)_t'")
 INTEGER_HEADERS = ("stddef.h", "stdint.h")
 NAME = rb"[\w\x80-\xff]++"
@@ -75,7 +75,7 @@ def read(
             source, forced_includes=INTEGER_HEADERS, warnings=(remark, *source.warnings)
         )
     if problems := [p for p in source.problems if p.missing_header][:1] or source.problems:
-        raise RefusalError(_remark(problem, files[0]) for problem in problems[:MOST_PROBLEMS])
+        raise RefusalError(_remark(problem, files[0]) for problem in problems[:MAX_PROBLEMS])
     return source
 
 

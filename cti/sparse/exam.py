@@ -12,7 +12,7 @@ from cti.sparse import chores
 from cti.sparse.csr import Csr
 from cti.sparse.machine import Machine, on_host
 
-BRIEF_SECONDS, MOST_REPEATS = 1e-4, 50
+BRIEF_SECONDS, MAX_REPEATS = 1e-4, 50
 
 
 class Exam:
@@ -31,7 +31,7 @@ class Exam:
 
         seconds = self._machine.timed(repeated, ()) / self._repeats
         if self._machine.language == "c":  # A GPU's would wait for Python's next launch.
-            self._repeats = min(max(int(BRIEF_SECONDS / seconds), self._repeats), MOST_REPEATS)
+            self._repeats = min(max(int(BRIEF_SECONDS / seconds), self._repeats), MAX_REPEATS)
         return seconds
 
     def check(self, call: Call, trusted: Call) -> float:

@@ -9,8 +9,8 @@ from cti.tuner.problem import Settings
 
 WARP = 32
 BLOCKS, LANES = (128, 256, 512), (1, 2, 4, 8, 16, 32)
-MOST_COMPILED_DIAGONALS = 64
-FEWEST_LOADS, MOST_LOADS = 4, 20
+MAX_COMPILED_DIAGONALS = 64
+FEWEST_LOADS, MAX_LOADS = 4, 20
 """Of values, that a thread has under way."""
 LONGEST_SHARE, SHARES = 2048, 2000
 """A thread's share of a row may be so long, or one in so many of all entries."""
@@ -51,13 +51,13 @@ class GpuChoices(Choices):
         if one["FORMAT"] in ("merge", "csr"):
             return lanes <= WARP or (lanes == block and block * unroll <= 4096)
         width, loads = self._width(str(one["FORMAT"])), unroll * int(one["ROWS"]) * int(one["RUN"])
-        if one["OFFSETS"] == "compiled" and (lanes > 1 or width > MOST_COMPILED_DIAGONALS):
+        if one["OFFSETS"] == "compiled" and (lanes > 1 or width > MAX_COMPILED_DIAGONALS):
             return False
         if block > 256 and loads > FEWEST_LOADS * 2 and one["PREFETCH"]:  # Registers run out.
             return False
         is_shared_out = lanes * WARP <= block and (lanes == 1 or lanes * unroll <= width)
         has_more = lanes * unroll < width or not one["PREFETCH"]
-        return is_shared_out and has_more and min(FEWEST_LOADS, width) <= loads <= MOST_LOADS
+        return is_shared_out and has_more and min(FEWEST_LOADS, width) <= loads <= MAX_LOADS
 
     def objection(self, one: Settings) -> str | None:
         longest, limit = self.survey.longest_row, max(LONGEST_SHARE, self.survey.nonzeros / SHARES)
@@ -75,7 +75,7 @@ class GpuChoices(Choices):
             shapes = ((1, 9), (2, 9)) if survey.run > 1 else ((2, 16), (4, 16))
             return [self._team(format, *shape) for shape in shapes[: 1 + (format == "ellr")]]
         guess = self._team(format, rows, 9 * rows) | {"OFFSETS": "compiled"}
-        if guess["LANES"] != 1 or self._width(format) > MOST_COMPILED_DIAGONALS / 2:
+        if guess["LANES"] != 1 or self._width(format) > MAX_COMPILED_DIAGONALS / 2:
             guess = self._team(format, 2 * rows, 8 * rows) | {"OFFSETS": "in_shared"}
         # A mirrored value is read twice, and has to stay in the cache for that.
         return [guess | {"STREAM": 0}, guess | {"MIRRORED": 0}] if survey.is_symmetric else [guess]

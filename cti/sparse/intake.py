@@ -19,7 +19,7 @@ from cti.sparse.csr import Csr
 from cti.sparse.machine import Cpu, Machine, is_on_gpu, on_host
 from cti.sparse.survey import Survey
 
-MOST_THREADS = 4096
+MAX_THREADS = 4096
 
 
 def opened(given: Any) -> Any:
@@ -55,9 +55,9 @@ def value_type(matrix: Any, wanted: DTypeLike | None) -> np.dtype[Any]:
 def machine_for(matrix: Any, device: str | None, threads: int | None) -> Machine:
     word = str(device).lower() if device is not None else "cuda" if is_on_gpu(matrix) else "cpu"
     if threads is not None and not (
-        isinstance(threads, int | np.integer) and 1 <= threads <= MOST_THREADS
+        isinstance(threads, int | np.integer) and 1 <= threads <= MAX_THREADS
     ):
-        raise InputError(f"{threads!r} is no number of threads. Give 1 to {MOST_THREADS}.")
+        raise InputError(f"{threads!r} is no number of threads. Give 1 to {MAX_THREADS}.")
     if word in ("cpu", "native"):
         return _cpu(int(threads or thread_counts.count()))
     if not (found := re.fullmatch(r"(?:cuda|gpu)(?::(\d{1,4}))?", word)):

@@ -14,9 +14,9 @@ FORMATS = ("dia", "ell", "ellr", "sell", "csr", "merge")
 """In the order of kernels/sparse.h."""
 VENDOR = "vendor"
 
-MOST_WASTE, TRIFLE_BYTES = 2, 64 << 10
+MAX_WASTE, TRIFLE_BYTES = 2, 64 << 10
 """A format may take this many times the memory of CSR, and a trifle more."""
-MOST_DIAGONALS, MOST_COUNTED = 4096, 65535
+MAX_DIAGONALS, MAX_COUNTED = 4096, 65535
 TALLEST, STAGGER = 256, 288
 """Columns are padded to whole teams of rows, and staggered to miss each other in caches."""
 
@@ -95,12 +95,12 @@ class Layout:
     @functools.cached_property
     def objection(self) -> str | None:
         """Why it is ruled out."""
-        if self.size_bytes > MOST_WASTE * Layout(self.survey, "csr").size_bytes + TRIFLE_BYTES:
+        if self.size_bytes > MAX_WASTE * Layout(self.survey, "csr").size_bytes + TRIFLE_BYTES:
             return f"padding would make it {units.quantity(self.size_bytes, 'B')}"
-        if self.format == "dia" and self.width > MOST_DIAGONALS:
-            return f"over {MOST_DIAGONALS:,} diagonals"
-        if self.format in ("ell", "ellr", "sell") and self.width > MOST_COUNTED:
-            return f"a row of over {MOST_COUNTED:,} entries"
+        if self.format == "dia" and self.width > MAX_DIAGONALS:
+            return f"over {MAX_DIAGONALS:,} diagonals"
+        if self.format in ("ell", "ellr", "sell") and self.width > MAX_COUNTED:
+            return f"a row of over {MAX_COUNTED:,} entries"
         return None
 
 

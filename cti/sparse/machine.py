@@ -18,7 +18,7 @@ from cti.plugin import discovery
 from cti.sparse.csr import Array, Csr
 
 COPIES, COPIED_CACHES, ALIGNMENT = 4, 8, 64
-MOST_COPIED_BYTES = 512 << 20
+MAX_COPIED_BYTES = 512 << 20
 
 _timing = threading.Lock()
 
@@ -47,7 +47,7 @@ class Machine(ABC):
     @functools.cached_property
     def bytes_per_second(self) -> float:
         """What a large copy reads and writes."""
-        size = min(COPIED_CACHES * self.cache_bytes, MOST_COPIED_BYTES)
+        size = min(COPIED_CACHES * self.cache_bytes, MAX_COPIED_BYTES)
         pair = [self.zeros(size, np.uint8) for _ in range(2)]
         rounds = (pair[:: (-1) ** n] for n in range(COPIES))
         return 2 * size / min(self.timed(self._move, one) for one in rounds)

@@ -12,14 +12,14 @@ from cti.tuner.problem import Guidance, Settings
 from cti.tuning.results import Result
 
 NEIGHBOURS = 3
-MOST_BYTES = 1 << 20
+MAX_BYTES = 1 << 20
 """Of notes, which are those of the last fifty matrices or so. Every new operator reads them."""
 OF_THE_MATRIX = ("INDEX_BITS", "RUN")
 """The pattern decides these, so a winner's values do not carry over."""
 
 
 def notebook(language: str, *, is_kept: bool) -> Notebook:
-    return Notebook(f"sparse-{language}", sources.digests(), is_kept=is_kept, most_bytes=MOST_BYTES)
+    return Notebook(f"sparse-{language}", sources.digests(), is_kept=is_kept, max_bytes=MAX_BYTES)
 
 
 def guidance(notes: Notebook, own: Page, choices: Choices) -> Guidance:

@@ -17,7 +17,7 @@ from cti.tuning.goals import Goal
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_SHAPES = 256
+MAX_SHAPES = 256
 
 
 class DynamicKernel:
@@ -98,7 +98,7 @@ class DynamicKernel:
             place = backend.place(arrays, queue)
             place = self._places.setdefault(backend.standing(arrays), place)
             if (key := self._key(arguments)) not in self._shapes:
-                if len(self._shapes) == MOST_SHAPES:
+                if len(self._shapes) == MAX_SHAPES:
                     del self._shapes[next(iter(self._shapes))]
                 problem = CallProblem(bound, place, self._arrays)
                 self._shapes[key] = Learning(self._shared, problem), problem

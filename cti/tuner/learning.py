@@ -27,7 +27,7 @@ from cti.tuning.results import Result, spelled
 from cti.tuning.search import Experience, Search, Searcher, Task
 
 TIMINGS, PAIRS = 2, 5
-LEAST_GAIN = 1.03
+MIN_GAIN = 1.03
 
 
 @dataclass(frozen=True)
@@ -156,12 +156,12 @@ class Learning:
         trusted_seconds = rehearsal.check(call, self.call)
         samples = [rehearsal.seconds(call) for _ in range(TIMINGS)]
         result = Result(configuration, Status.OK.value, min(samples), samples=samples)
-        if is_trusted or min(samples) * LEAST_GAIN > trusted_seconds:
+        if is_trusted or min(samples) * MIN_GAIN > trusted_seconds:
             return result
         pairs = [[rehearsal.seconds(one) for one in (self.call, call)] for _ in range(PAIRS)]
         samples = [*samples, *(new for _, new in pairs)]
         result = dataclasses.replace(result, seconds=min(samples), samples=samples)
-        if statistics.median(old / new for old, new in pairs) < LEAST_GAIN:
+        if statistics.median(old / new for old, new in pairs) < MIN_GAIN:
             return result
         if not rehearsal.vouches_for(call, self._baseline):
             return dataclasses.replace(result, message="The call changed nothing to check it by.")

@@ -20,8 +20,8 @@ from cti.tuning.results import Result
 
 FORMAT = 1
 """Of a line. Several releases may share a file, and each skips the lines of other formats."""
-MOST_BYTES = 32 << 20
-MOST_SOURCES, FEWEST_RESULTS = 8, 3
+MAX_BYTES = 32 << 20
+MAX_SOURCES, FEWEST_RESULTS = 8, 3
 
 
 class Kind(StrEnum):
@@ -67,11 +67,11 @@ class Notebook:
     """Lines are only added, each in one write, so that a kill or a second process spoils none."""
 
     def __init__(
-        self, name: str, code: object, *, is_kept: bool = True, most_bytes: int = MOST_BYTES
+        self, name: str, code: object, *, is_kept: bool = True, max_bytes: int = MAX_BYTES
     ) -> None:
         """`code` is any JSON value that changes when earlier results no longer hold.
 
-        Only the last `most_bytes` of the file are read.
+        Only the last `max_bytes` of the file are read.
         """
         self._code = digest(code)
         self._notes: dict[Page, list[Note]] = {}
@@ -80,7 +80,7 @@ class Notebook:
             if is_kept:
                 (folder := home.folder() / "kernels").mkdir(exist_ok=True)
                 self._path = folder / f"{name}.jsonl"
-                self._read(self._path, most_bytes)
+                self._read(self._path, max_bytes)
 
     def page(self, device: str, shape: str) -> Page:
         return Page(self._code, device, shape)
@@ -108,15 +108,15 @@ class Notebook:
     def history(self, hidden: Page | None = None) -> list[list[Result]]:
         """The results of the latest pages."""
         found = (self.results(page) for page in self.pages if page != hidden)
-        return [*itertools.islice((r for r in found if len(r) >= FEWEST_RESULTS), MOST_SOURCES)]
+        return [*itertools.islice((r for r in found if len(r) >= FEWEST_RESULTS), MAX_SOURCES)]
 
     def _keep(self, page: Page, note: Note) -> None:
         self._notes[page] = self._notes.pop(page, [])
         self._notes[page].append(note)
 
-    def _read(self, path: Path, most_bytes: int) -> None:
+    def _read(self, path: Path, max_bytes: int) -> None:
         with path.open("rb") as file:
-            file.seek(max(0, os.fstat(file.fileno()).st_size - most_bytes))
+            file.seek(max(0, os.fstat(file.fileno()).st_size - max_bytes))
             for text in file:
                 with contextlib.suppress(ValidationError):
                     if (line := _lines().validate_json(text)).format == FORMAT:

@@ -4,7 +4,7 @@ import math
 import statistics
 from collections import deque
 
-PAUSE_SECONDS, MOST_UNWATCHED = 0.05, 500
+PAUSE_SECONDS, MAX_UNWATCHED = 0.05, 500
 """A call is timed after so much of the kernel's time, or after so many calls."""
 IN_A_ROW, DRIFT = 5, 2.0
 """The data have changed if so many times are off by this factor."""
@@ -25,7 +25,7 @@ class Watch:
                 self._recent.clear()
         elif self._usual_seconds / DRIFT <= seconds <= self._usual_seconds * DRIFT:
             self._recent.clear()
-            pause = PAUSE_SECONDS / max(self._usual_seconds, PAUSE_SECONDS / MOST_UNWATCHED)
+            pause = PAUSE_SECONDS / max(self._usual_seconds, PAUSE_SECONDS / MAX_UNWATCHED)
             return math.ceil(pause)
         else:
             self.has_drifted = len(self._recent) == IN_A_ROW

@@ -10,7 +10,7 @@ from cti.codelet.codelet import Codelet
 from cti.codelet.files import File
 from cti.codelet.manifest import FILE_NAME
 
-MOST_STEPS = 5_000_000
+MAX_STEPS = 5_000_000
 UNENDED = b"\n\\ No newline at end of file\n"
 
 
@@ -54,7 +54,7 @@ class _Matcher(difflib.SequenceMatcher[bytes]):
     def __init__(self, before: list[bytes], after: list[bytes]) -> None:
         super().__init__(None, before, after)
         steps = (1 + len(self.b2j.get(line, ())) for line in before)  # type: ignore[attr-defined]
-        self._steps_before, self._left = [0, *itertools.accumulate(steps)], MOST_STEPS
+        self._steps_before, self._left = [0, *itertools.accumulate(steps)], MAX_STEPS
 
     def find_longest_match(
         self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None

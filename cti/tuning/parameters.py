@@ -17,7 +17,7 @@ from cti.tuning.technique import Advice, Choice, Traits
 NAME = "parameters"
 SAME_ARITHMETIC = "These parameters leave the arithmetic alone. CTI can compare only the bits."
 DECLARED = "The codelet declares these values as alternatives."
-MOST_OFFERED = 200
+MAX_OFFERED = 200
 
 
 class Parameters:
@@ -33,8 +33,8 @@ class Parameters:
         found: list[Choice] = []
         with contextlib.suppress(ExpressionError):
             space, first = codelet.space, codelet.space.first
-            some = map(tuple, space.sample(np.random.default_rng(0), MOST_OFFERED).tolist())
-            points = dict.fromkeys(space if space.size <= MOST_OFFERED else some)
+            some = map(tuple, space.sample(np.random.default_rng(0), MAX_OFFERED).tolist())
+            points = dict.fromkeys(space if space.size <= MAX_OFFERED else some)
             found = [space.configuration(point) for point in points if point != first]
         return found
 

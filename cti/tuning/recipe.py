@@ -28,7 +28,7 @@ from cti.tuning.technique import (
 )
 
 CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
-LEAST_PORT_PROMISE = 1.2
+MIN_PORT_PROMISE = 1.2
 STARTS_THREADS = "starts threads"
 """A trait, so that a gain from threads is no evidence for a recipe without them."""
 
@@ -218,7 +218,7 @@ class Cookbook:
                     technique.port_choices(codelet, device, target) if target in targets else ()
                 )
                 cooked = (self.cook(codelet, self.recipe(name, choice)) for choice in choices)
-                yield from (one for one in cooked if one.advice[0].promise >= LEAST_PORT_PROMISE)
+                yield from (one for one in cooked if one.advice[0].promise >= MIN_PORT_PROMISE)
 
     def offered(
         self, codelet: Codelet, device: Device, threads: bool, key: str

@@ -18,7 +18,7 @@ T = TypeVar("T", bound=Tried)
 
 DEFAULT_BUDGET = 200
 FINALISTS = 3
-MOST_AHEAD, AHEAD_FOR_A_CPU, TRIALS_FOR_ONE_MORE_AHEAD = 64, 8, 6
+MAX_AHEAD, AHEAD_FOR_A_CPU, TRIALS_FOR_ONE_MORE_AHEAD = 64, 8, 6
 WEIGHTS = (1.0, 0.0, 0.5, 0.8, 0.2)
 """Of the first of two objectives, in turn."""
 
@@ -135,5 +135,5 @@ class Searching(Generic[T]):
         if self.prepare is None:
             return 1
         if isinstance(search, InOrder):
-            return min(AHEAD_FOR_A_CPU * host.cpu_count(), MOST_AHEAD)
-        return min(1 + len(self.trials) // TRIALS_FOR_ONE_MORE_AHEAD, host.cpu_count(), MOST_AHEAD)
+            return min(AHEAD_FOR_A_CPU * host.cpu_count(), MAX_AHEAD)
+        return min(1 + len(self.trials) // TRIALS_FOR_ONE_MORE_AHEAD, host.cpu_count(), MAX_AHEAD)

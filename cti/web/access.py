@@ -35,7 +35,7 @@ STRANGERS_QUERIES = Rate(
     "seconds spent on queries without signing in", math.ceil(settings.QUERY_SECONDS / 5), minutes=10
 )
 SESSIONS_TOKEN = "token"
-MOST_ADDRESS_CHARACTERS = 2000
+MAX_ADDRESS_CHARACTERS = 2000
 
 
 def viewer(request: HttpRequest) -> User | None:
@@ -142,7 +142,7 @@ def way_back(request: HttpRequest) -> str:
         path = request.get_full_path()
     path = iri_to_uri(storable(path))
     is_local = path.startswith("/") and url_has_allowed_host_and_scheme(path, allowed_hosts=None)
-    return path if is_local and len(path) <= MOST_ADDRESS_CHARACTERS else ""
+    return path if is_local and len(path) <= MAX_ADDRESS_CHARACTERS else ""
 
 
 def sign_in_page(request: HttpRequest, problem: str = "", status: int = 200) -> HttpResponse:

@@ -16,7 +16,7 @@ from cti.errors import InputError
 if TYPE_CHECKING:
     from cti.source.draft import DraftOptions
 
-MOST_IN_A_RANGE = 10_000
+MAX_IN_A_RANGE = 10_000
 
 
 def draft_options(
@@ -109,9 +109,9 @@ def extents(typed: str | None) -> list[Value]:
 def _values(option: str, word: str) -> Sequence[Value]:
     if not (ends := re.fullmatch(r"(-?\d{1,18})\.\.(-?\d{1,18})", word)):
         return [parameter_value(word)]
-    if not 0 <= int(ends[2]) - int(ends[1]) < MOST_IN_A_RANGE:
+    if not 0 <= int(ends[2]) - int(ends[1]) < MAX_IN_A_RANGE:
         raise InputError(
-            f"{option}: a range goes up, by under {MOST_IN_A_RANGE:,}. {word} does not."
+            f"{option}: a range goes up, by under {MAX_IN_A_RANGE:,}. {word} does not."
         )
     return range(int(ends[1]), int(ends[2]) + 1)
 

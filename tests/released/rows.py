@@ -5,7 +5,7 @@ import json
 
 from cti.workflows.opening import open_repository
 
-MOST_CHARACTERS = 80
+MAX_CHARACTERS = 80
 """A longer value is given by its digest."""
 
 
@@ -15,7 +15,7 @@ def brief(value):
     )
     return (
         json.loads(text)
-        if len(text) <= MOST_CHARACTERS
+        if len(text) <= MAX_CHARACTERS
         else hashlib.sha256(text.encode()).hexdigest()[:16]
     )
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from cti.codelet import expressions
 from cti.codelet.expressions import ExpressionError, Scope, Value
 
-MOST_VALUES, MOST_CHARACTERS = 10_000, 100_000
+MAX_VALUES, MAX_CHARACTERS = 10_000, 100_000
 WORDS = {"true": True, "false": False}
 
 Lists = Mapping[str, Sequence[Value]]
@@ -43,8 +43,8 @@ def scalar(written: object, lists: Lists) -> Value:
 
 
 def _tree(text: str) -> ast.expr:
-    if len(text) > MOST_CHARACTERS:
-        raise ExpressionError(f"an expression may have {MOST_CHARACTERS:,} characters at most.")
+    if len(text) > MAX_CHARACTERS:
+        raise ExpressionError(f"an expression may have {MAX_CHARACTERS:,} characters at most.")
     try:
         return ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -74,8 +74,8 @@ class _Lister:
                     "comprehensions."
                 )
         self._made += len(found) + 1
-        if self._made > MOST_VALUES:
-            raise ExpressionError(f"a list may take {MOST_VALUES:,} values at most to make.")
+        if self._made > MAX_VALUES:
+            raise ExpressionError(f"a list may take {MAX_VALUES:,} values at most to make.")
         return list(found)
 
     def _scopes(self, loops: Sequence[ast.comprehension], scope: Scope) -> Iterator[Scope]:

@@ -13,7 +13,7 @@ from cti.source.c import text
 from cti.source.c.libclang import Cursor
 from cti.source.edits import Edit
 
-MOST_DEPTH = 3
+MAX_DEPTH = 3
 PLAIN_DECLARATION = re.compile(r"([\w ]+?\s+)(\w+(\s*,\s*\w+)*);")
 PARALLEL = re.compile(r"omp\s+parallel\b")
 
@@ -34,7 +34,7 @@ def loops(
             is_site = (is_loop or is_parallel) and child.span.file == function.span.file
             if is_site:
                 yield _Outliner(function, body, child, language).loop(sampled)
-            if not is_parallel and child.kind != "LAMBDA_EXPR" and depth + is_site < MOST_DEPTH:
+            if not is_parallel and child.kind != "LAMBDA_EXPR" and depth + is_site < MAX_DEPTH:
                 yield from search(child, depth + is_site)
 
     return search(body, 0)

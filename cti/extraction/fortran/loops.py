@@ -10,7 +10,7 @@ from cti.extraction.fortran.index import Index
 from cti.extraction.fortran.scopes import Scope
 from cti.extraction.fortran.statements import Statement
 
-MOST_DEPTH = 3
+MAX_DEPTH = 3
 ON_A_LOOP = re.compile(
     r"!\$omp (parallel ?)?(do|simd|loop|taskloop)\b|!\$acc .*loop|!(gcc|dir|dec)"
 )
@@ -70,7 +70,7 @@ class Finder:
                 if last < end:  # Otherwise it shares its last statement with the loop around it.
                     yield loop
                 is_parallel = any("parallel" in s.code for s in body[loop.first : at])
-                if depth + 1 < MOST_DEPTH and not (is_parallel and self._has_openmp):
+                if depth + 1 < MAX_DEPTH and not (is_parallel and self._has_openmp):
                     is_nest = is_in_nest or (depth > 0 and not loop.only_repeats)
                     yield from self._search(at + 1, last, depth + 1, is_in_nest=is_nest)
             elif action.kind in ("where", "forall") or self._works_on_arrays(action):

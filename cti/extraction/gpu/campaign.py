@@ -26,7 +26,7 @@ RUNTIME = Path(__file__).with_name("runtime")
 ALIKE = 0.1
 HOST = Place("the host's code and the driver", "", 0, 0)
 ON_THE_HOST = "`cti optimize` works on the host's hot spots, and --function NAME captures one."
-LEAST_HOST_SHARE = 0.5
+MIN_HOST_SHARE = 0.5
 
 
 def may_launch(build: Build) -> bool:
@@ -40,11 +40,11 @@ class Campaign:
         prober: Prober,
         build: Build,
         replay: Replay,
-        most_bytes: int,
+        max_bytes: int,
         working: Callable[[str], None],
     ) -> None:
         self._prober, self._build = prober, build
-        self._most_bytes, self._working = most_bytes, working
+        self._max_bytes, self._working = max_bytes, working
         self._workspace = workspace = prober.workspace
         files = Files(
             workspace.root,
@@ -75,7 +75,7 @@ class Campaign:
         found = self._cutter.summary(run.seconds, self._outcomes, kernels)
         host_share = 1 - sum(kernel.seconds for kernel in launched) / run.seconds
         left_out = list(found.left_out)
-        if host_share >= LEAST_HOST_SHARE and not names:
+        if host_share >= MIN_HOST_SHARE and not names:
             left_out.append(LeftOut(HOST, host_share, ON_THE_HOST))
         notes = [f"The program {self._workspace.unmoved(run.ending)}"] if run.code else []
         found = replace(found, left_out=left_out, notes=notes, build_seconds=self._build.seconds)
@@ -104,7 +104,7 @@ class Campaign:
             "kernels",
             wanted="".join(f" {kernel.key}:{number} " for kernel, number in wanted),
             variables=" ".join(variables),
-            most_bytes=self._most_bytes,
+            max_bytes=self._max_bytes,
         )
         again = []
         for kernel, number in wanted:

@@ -25,7 +25,7 @@ from cti.extraction.tree import Tree
 from cti.source import entry as entries
 from cti.source import reading
 
-MOST_WATCH_SECONDS = 0.5
+MAX_WATCH_SECONDS = 0.5
 ADVICE = {
     Status.COMPILE_ERROR: "Its source does not build apart from the program: {}",
     Status.WRONG_OUTPUT: (
@@ -75,7 +75,7 @@ class Cutter:
                 raise
             except InputError as error:
                 raise ReplayError(f"It makes no valid codelet: {error}") from None
-            replayed = self.replay(codelet, launch.seconds, min(kernel.seconds, MOST_WATCH_SECONDS))
+            replayed = self.replay(codelet, launch.seconds, min(kernel.seconds, MAX_WATCH_SECONDS))
             if replayed.ok:
                 self._names.add(name)
                 return HotSpot(

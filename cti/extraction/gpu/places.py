@@ -26,7 +26,7 @@ FUNCTOR = r"\bEnqueueArgs(?:\s+\w+)?\s*\("
 BUILDS = r"\bclBuildProgram\s*\(|\.build\s*\(|\bRaw(?:Kernel|Module)\s*\("
 NAME = re.compile(r"(?<![.\w])[A-Za-z_]\w*+(?!\s*\()")
 MACRO = r"#[ \t]*define[ \t]+({})[ \t]+\S"
-MOST_FILE_BYTES, MOST_SHOWN = 1 << 20, 160
+MAX_FILE_BYTES, MAX_SHOWN = 1 << 20, 160
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Files:
 
     @cached_property
     def texts(self) -> dict[Path, str]:
-        small = (path for path in self._paths if path.stat().st_size <= MOST_FILE_BYTES)
+        small = (path for path in self._paths if path.stat().st_size <= MAX_FILE_BYTES)
         contents = ((path, path.read_bytes()) for path in small)
         return {path: text.decode(ENCODING) for path, text in contents if b"\0" not in text}
 
@@ -152,7 +152,7 @@ class Files:
 
     def _shown(self, line: Line) -> str:
         written = "".join(self.texts[line.path].split("\n")[line.number - 1 : line.number])
-        text = " ".join(decoding.text(written.encode(ENCODING)).split())[:MOST_SHOWN]
+        text = " ".join(decoding.text(written.encode(ENCODING)).split())[:MAX_SHOWN]
         return "".join(filter(str.isprintable, f"{self.name(line.path)}:{line.number}: {text}"))
 
 

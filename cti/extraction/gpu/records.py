@@ -28,7 +28,7 @@ NOT_REACHED = (
     "The run that should have captured its launch never came to it. Give input that makes each run "
     "the same."
 )
-LEAST_SECONDS = 1e-9
+MIN_SECONDS = 1e-9
 
 
 class NotReachedError(ReplayError):
@@ -106,7 +106,7 @@ def kernels(folder: Path) -> list[Kernel]:
             if len(words := line.split()) == 5:
                 launches[words[0], words[1], words[2]].append((int(words[3]), words[4]))
         for (key, language, symbol), own in launches.items():
-            seconds = [max(1e-9 * time, LEAST_SECONDS) * (word == "-") for time, word in own]
+            seconds = [max(1e-9 * time, MIN_SECONDS) * (word == "-") for time, word in own]
             calls = Calls(len(own), np.array(seconds, np.float32), False)
             obstacle = None if any(seconds) else OBSTACLES[own[0][1]]
             found.setdefault(key, Kernel(key, language, symbol, calls, obstacle))

@@ -13,7 +13,7 @@ from cti.extraction.front import Linked
 from cti.extraction.memory.dump import Dump, Runs, extents
 
 CHUNK_BYTES = 1 << 16  # As in runtime/runtime.h.
-MOST_DIMENSIONS = 8
+MAX_DIMENSIONS = 8
 
 Argument = Mapping[str, Any]
 
@@ -58,7 +58,7 @@ class Writer:
     ) -> dict[str, Any]:
         """`shape` has the fastest index last."""
         name = self.name(name)
-        shape = [math.prod(shape)] if len(shape) > MOST_DIMENSIONS else list(shape) or [1]
+        shape = [math.prod(shape)] if len(shape) > MAX_DIMENSIONS else list(shape) or [1]
         shape = shape[:: -1 if self._is_fortran else 1]
         argument = {"name": name, "type": dtype.name, "shape": shape, "role": role}
         if role != "out":

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from cti.extraction.memory.types import Array, Member, Number, Pointer, Record, Type
+from cti.source.analysis.descriptors import HEAD_WORDS, WORDS_PER_DIMENSION
 
 NAME, BOUNDS = "array descriptor", "bounds"
-HEAD_WORDS, WORDS_PER_DIMENSION = 4, 3
 CLASS_PREFIX, TABLE = "__class_", "__vtab_"
 
 

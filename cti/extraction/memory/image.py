@@ -21,7 +21,7 @@ from cti.extraction.memory.types import Leaf, Number, Pointer
 from cti.extraction.memory.walk import Walk
 from cti.program.units import Unit
 
-MOST_NAMED = 160
+MAX_NAMED = 160
 MARGIN_BYTES, REGION_GAP_BYTES = 64, 1 << 20
 WORD, BYTE = np.dtype("u8"), np.dtype("u1")
 HEADING = (
@@ -86,7 +86,7 @@ def _pools(walk: Walk, writer: Writer) -> dict[Label, Pool]:
     for claim, leaf in walk.leaves:
         pools[_label(walk, claim, leaf, writer)].leaves.append(leaf)
     sizes = {label: int((p.runs[:, 1] * p.runs[:, 3]).sum()) for label, p in pools.items()}
-    for label in sorted(sizes, key=lambda label: -sizes[label])[MOST_NAMED:]:
+    for label in sorted(sizes, key=lambda label: -sizes[label])[MAX_NAMED:]:
         other = Label(f"more_{label.dtype}", label.dtype, label.role, label.has_pointers, True)
         pools[other].leaves += pools.pop(label).leaves
     return pools

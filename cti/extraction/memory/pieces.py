@@ -13,7 +13,7 @@ from cti.extraction.memory.objects import Kind, Objects
 from cti.extraction.memory.types import UNKNOWN, Leaf, Number, Raw, Record, Type
 
 LARGE_BYTES = 1 << 18
-MOST_LITERAL_BYTES = 1 << 12
+MAX_LITERAL_BYTES = 1 << 12
 UNWRITTEN = 0xA5  # As in runtime/heap.c.
 BYTE = Number(np.dtype("u1"))
 
@@ -35,7 +35,7 @@ class Claim:
     def of(cls, name: str, of: Type, found: Integers, at: Integers, objects: Objects) -> "Claim":
         starts, ends, kinds = objects.starts[found], objects.ends[found], objects.kinds[found]
         is_literal = kinds == Kind.LITERALS
-        ends = np.where(is_literal, np.minimum(ends, at + MOST_LITERAL_BYTES), ends)
+        ends = np.where(is_literal, np.minimum(ends, at + MAX_LITERAL_BYTES), ends)
         is_whole = (of is UNKNOWN) & ~is_literal
         starts = np.where(is_whole, starts, np.maximum(at, starts))
         is_guess = bool((kinds == Kind.FRAME).any())

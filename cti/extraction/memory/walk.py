@@ -18,7 +18,7 @@ from cti.extraction.memory.objects import Kind, Objects
 from cti.extraction.memory.pieces import Claim
 from cti.extraction.memory.types import UNKNOWN, Leaf, Number, Pointer, Raw, Record, Type
 
-MOST_NODE_BYTES = 1024
+MAX_NODE_BYTES = 1024
 HAS_DECLARATION = (Kind.GLOBAL, Kind.CONSTANT, Kind.LOCAL)
 
 
@@ -172,7 +172,7 @@ class Walk:
         """Takes a whole list or tree at once: all blocks of this size that its links lead to."""
         objects, first = self.objects, claim.objects[0]
         size = int(objects.ends[first] - objects.starts[first])
-        if size > MOST_NODE_BYTES or objects.kinds[first] != Kind.HEAP:
+        if size > MAX_NODE_BYTES or objects.kinds[first] != Kind.HEAP:
             return claim
         offsets = list(self._links(claim, size))
         if not offsets or (claim.starts != objects.starts[claim.objects]).any():

@@ -14,7 +14,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
-enum { MOST_SEGMENTS = 256, MOST_FRAMES = 256 };
+enum { MAX_SEGMENTS = 256, MAX_FRAMES = 256 };
 #ifdef __x86_64__
 enum { FRAME_POINTER = 6 };
 #else
@@ -29,7 +29,7 @@ static __thread long site_in_hand = -1;
 static struct segment {
     uintptr_t start, end;
     int is_writable;
-} segments[MOST_SEGMENTS];
+} segments[MAX_SEGMENTS];
 static size_t segment_count;
 static uintptr_t stack_start, stack_end;
 static char *stack_copy;
@@ -84,7 +84,7 @@ static int note_module(struct dl_phdr_info *module, size_t size, void *unused)
         return 0;
     dprintf(index_file, "module %zu %s\n", (size_t)module->dlpi_addr, path);
     for (const ElfW(Phdr) *s = module->dlpi_phdr; s < module->dlpi_phdr + module->dlpi_phnum; s++)
-        if (s->p_type == PT_LOAD && !(s->p_flags & PF_X) && segment_count < MOST_SEGMENTS) {
+        if (s->p_type == PT_LOAD && !(s->p_flags & PF_X) && segment_count < MAX_SEGMENTS) {
             uintptr_t start = module->dlpi_addr + s->p_vaddr;
             uintptr_t end = start + s->p_memsz;
             segments[segment_count++] = (struct segment){start, end, (s->p_flags & PF_W) != 0};
@@ -99,7 +99,7 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *frame, void *count
 {
     dprintf(index_file, "frame %zu %zu %zu\n", (size_t)_Unwind_GetIP(frame),
             (size_t)_Unwind_GetCFA(frame), (size_t)_Unwind_GetGR(frame, FRAME_POINTER));
-    return ++*(int *)count < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+    return ++*(int *)count < MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 static int by_start(const void *first, const void *second)
@@ -143,7 +143,7 @@ void cti_enter(void)
     dl_iterate_phdr(note_module, NULL);
     add_ranges();
     begin_holding_blocks();
-    watch_ranges(before_file, strtoull(getenv("CTI_MOST_BYTES"), NULL, 10));
+    watch_ranges(before_file, strtoull(getenv("CTI_MAX_BYTES"), NULL, 10));
 }
 
 static void save_stack_and_new_blocks(uint64_t offset)

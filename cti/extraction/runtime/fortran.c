@@ -11,7 +11,7 @@
 
 #define ALSO(name, target) extern __typeof__(target) name __attribute__((alias(#target)))
 
-enum { MOST_ARGUMENTS = 256, MOST_RANK = 15, CLASS_BYTES = 16 };
+enum { MAX_ARGUMENTS = 256, MAX_RANK = 15, CLASS_BYTES = 16 };
 
 /* gfortran's, since version 8. */
 struct descriptor {
@@ -23,7 +23,7 @@ struct descriptor {
     ptrdiff_t span;
     struct {
         ptrdiff_t stride, low, high;
-    } dimensions[MOST_RANK];
+    } dimensions[MAX_RANK];
 };
 
 static __thread struct {
@@ -81,7 +81,7 @@ void ctienter_(const int *site, const char *listing, ...)
 {
     if (calls[*site].depth++ || !(calls[*site].ticket = cti_armed[*site] && cti_wants(*site)))
         return;
-    const volatile char *seen[MOST_ARGUMENTS];
+    const volatile char *seen[MAX_ARGUMENTS];
     char name[80], passing[16], role[16], text[128];
     int count = 0, length, has_lengths = 0;
     va_list arguments;
@@ -96,7 +96,7 @@ void ctienter_(const int *site, const char *listing, ...)
         void *address = original(passing, va_arg(arguments, void *));
         if (strcmp(passing, "result"))
             cti_parameter(address, 0);
-        if (address && strchr("scavp", *passing) && count < MOST_ARGUMENTS)
+        if (address && strchr("scavp", *passing) && count < MAX_ARGUMENTS)
             seen[count++] = address;
     }
     va_end(arguments);

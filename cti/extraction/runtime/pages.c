@@ -11,7 +11,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { MOST_RANGES = 1 << 20 };
+enum { MAX_RANGES = 1 << 20 };
 enum state { UNTOUCHED, READ, WRITTEN };
 
 static struct range {
@@ -43,11 +43,11 @@ void add_range(uintptr_t start, uintptr_t end, int is_writable)
     uintptr_t page = (uintptr_t)getpagesize();
     start &= -page, end = (end + page - 1) & -page;
     if (!ranges)
-        ranges = reserve(MOST_RANGES * sizeof *ranges);
+        ranges = reserve(MAX_RANGES * sizeof *ranges);
     struct range *last = &ranges[count - 1];
     if (count && start <= last->end && is_writable == last->is_writable)
         last->end = end > last->end ? end : last->end;
-    else if (count < MOST_RANGES)
+    else if (count < MAX_RANGES)
         ranges[count++] = (struct range){start, end, 0, is_writable};
 }
 
@@ -126,9 +126,9 @@ static void on_fault(int signal_number, siginfo_t *fault, void *context)
     errno = kept_errno;
 }
 
-void watch_ranges(int before_file, uint64_t most_bytes)
+void watch_ranges(int before_file, uint64_t max_bytes)
 {
-    before = before_file, allowed_bytes = most_bytes;
+    before = before_file, allowed_bytes = max_bytes;
     file_bytes = saved_bytes = has_failed = 0;
     for (struct range *range = ranges; range < ranges + count; range++) {
         range->offset = file_bytes;

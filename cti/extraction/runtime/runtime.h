@@ -32,7 +32,7 @@ struct block *list_blocks(size_t *count);
 /* pages.c */
 enum { CHUNK_BYTES = 1 << 16 };
 void add_range(uintptr_t start, uintptr_t end, int is_writable);
-void watch_ranges(int before_file, uint64_t most_bytes);
+void watch_ranges(int before_file, uint64_t max_bytes);
 /* Returns the end of what it wrote to the file, or 0 if the call touched too much. */
 uint64_t release_ranges(int after_file, int index_file);
 void write_at(int file, uintptr_t address, uint64_t bytes, uint64_t offset);

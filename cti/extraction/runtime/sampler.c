@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { HEAD = 3, OWN_FRAMES = 2, MOST_FRAMES = 256, PERIOD_NANOSECONDS = 2000000 };
+enum { HEAD = 3, OWN_FRAMES = 2, MAX_FRAMES = 256, PERIOD_NANOSECONDS = 2000000 };
 
 static int samples, modules;
 static double started;
@@ -31,9 +31,9 @@ static void write_sample(uint64_t *sample, int count)
 
 static void take_sample(int signal_number)
 {
-    void *frames[MOST_FRAMES];
-    uint64_t sample[HEAD + MOST_FRAMES];
-    int kept_errno = errno, count = backtrace(frames, MOST_FRAMES) - OWN_FRAMES;
+    void *frames[MAX_FRAMES];
+    uint64_t sample[HEAD + MAX_FRAMES];
+    int kept_errno = errno, count = backtrace(frames, MAX_FRAMES) - OWN_FRAMES;
     for (int i = 0; i < count; i++) /* A return address belongs to the line after the call. */
         sample[HEAD + i] = (uintptr_t)frames[OWN_FRAMES + i] - (i > 0);
     if (count > 0)

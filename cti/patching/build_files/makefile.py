@@ -10,7 +10,7 @@ from functools import cached_property
 from cti.patching.build_files import commands
 from cti.patching.build_files.commands import Command
 from cti.patching.build_files.tree import Tree, joined, words_of
-from cti.patching.build_files.variables import MOST_CHARACTERS, Variables, without_references
+from cti.patching.build_files.variables import MAX_CHARACTERS, Variables, without_references
 
 LINE = re.compile(r"(?:\\\r?\n|[^\n])+")
 ASSIGNMENT = re.compile(r"(?:(?:override|export)\s+)*([^\s:=+?]+)\s*(\+|\?|:{0,2})=\s*(.*)")
@@ -92,7 +92,7 @@ class Makefile:
         elif kind.startswith(":"):
             value = self._variables.expand(value)
         if kind != "?" or name not in self._values:
-            self._values[name] = value.strip()[:MOST_CHARACTERS]
+            self._values[name] = value.strip()[:MAX_CHARACTERS]
 
     def _rule(self, path: str, line: re.Match[str], code: str) -> Rule:
         head = self._variables.expand(code.partition(";")[0]).partition("|")[0]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from cti.patching.build_files import commands
 from cti.patching.build_files.commands import Word
 from cti.patching.build_files.tree import Tree, Wanted
-from cti.patching.build_files.variables import MOST_CHARACTERS
+from cti.patching.build_files.variables import MAX_CHARACTERS
 from cti.source.edits import Edit
 
 NAMES = re.compile(r"(build|compile|make)[\w-]*(\.(ba)?sh)?")
@@ -29,7 +29,7 @@ def _edits(tree: Tree, path: str, wanted: Wanted) -> Iterator[Edit]:
         return REFERENCE.sub(lambda found: values.get(found[1] or found[2], found[3] or ""), word)
 
     for name, value in ASSIGNMENT.findall(text):
-        values[name] = expand(value.strip("\"'"))[:MOST_CHARACTERS]
+        values[name] = expand(value.strip("\"'"))[:MAX_CHARACTERS]
     for command in commands.find(path, posixpath.dirname(path), text, (0, len(text)), expand):
         yield from commands.with_flags(tree, command, wanted, _swapped)
 

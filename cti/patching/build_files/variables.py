@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from glob import glob
 from pathlib import Path
 
-MOST_LEVELS, MOST_CHARACTERS = 12, 1 << 20
+MAX_LEVELS, MAX_CHARACTERS = 12, 1 << 20
 BUILT_IN = {
     "CC": "cc",
     "CXX": "g++",
@@ -31,12 +31,12 @@ class Variables:
 
     def _expand(self, text: str, level: int) -> str:
         parts, place, length = [], 0, 0
-        for start, end in _references(text) if level < MOST_LEVELS else ():
+        for start, end in _references(text) if level < MAX_LEVELS else ():
             inner = text[start + 2 : end - 1] if end > start + 2 else text[start + 1]
-            value = self._reference(inner, level + 1) if length < MOST_CHARACTERS else ""
+            value = self._reference(inner, level + 1) if length < MAX_CHARACTERS else ""
             parts += [text[place:start], value]
             place, length = end, length + len(value)
-        return "".join([*parts, text[place:]])[:MOST_CHARACTERS]
+        return "".join([*parts, text[place:]])[:MAX_CHARACTERS]
 
     def _value(self, name: str, level: int) -> str:
         """Each is worked out once. Inside its own value, a variable comes to nothing."""

@@ -22,9 +22,9 @@ from cti.program.workspace import Workspace, copied
 from cti.tuning.goals import Goal
 from cti.tuning.results import Result
 
-MOST_RUNS, ENOUGH_SECONDS = 3, 3.0
-PATIENCE, LEAST_RUN_SECONDS, LEAST_BUILD_SECONDS = 10, 10, 300
-MOST_SECOND_LOOKS = 3
+MAX_RUNS, ENOUGH_SECONDS = 3, 3.0
+PATIENCE, MIN_RUN_SECONDS, MIN_BUILD_SECONDS = 10, 10, 300
+MAX_SECOND_LOOKS = 3
 CHECKS = ("the program's output",)
 
 
@@ -81,7 +81,7 @@ class Bench(contextlib.ExitStack):
         try:
             copy = self._built(values)
             with slots.hold(self._slot):
-                while len(runs) < MOST_RUNS and sum(r.seconds or 0 for r in runs) < ENOUGH_SECONDS:
+                while len(runs) < MAX_RUNS and sum(r.seconds or 0 for r in runs) < ENOUGH_SECONDS:
                     runs.append(self._checked(copy, values))
         except TrialError as error:
             return error.measurement({})
@@ -188,7 +188,7 @@ class Bench(contextlib.ExitStack):
             self._spares[is_baseline] = Copy(workspace, self._knobs)
         copy = self._spares[is_baseline]
         try:
-            copy.build(values, max(PATIENCE * self._build_seconds, LEAST_BUILD_SECONDS))
+            copy.build(values, max(PATIENCE * self._build_seconds, MIN_BUILD_SECONDS))
         except building.BuildTimeoutError as error:
             raise TrialError(Status.TIMEOUT, str(error)) from None
         except building.BuildError as error:
@@ -197,7 +197,7 @@ class Bench(contextlib.ExitStack):
         return copy
 
     def _checked(self, copy: Copy, values: Values) -> Result:
-        usual = PATIENCE * self.judge.seconds + LEAST_RUN_SECONDS
+        usual = PATIENCE * self.judge.seconds + MIN_RUN_SECONDS
         limit = self._rules.timeout_seconds or math.ceil(usual)
         try:
             run = copy.run(values, {}, limit, self._rules.check)
@@ -222,7 +222,7 @@ class Bench(contextlib.ExitStack):
     def _objection(self, run: Run, workspace: Workspace) -> str | None:
         objection = self.judge.objection(run, workspace)
         is_doubtful = objection and not (self._rules.check or run.code)
-        if is_doubtful and self._second_looks < MOST_SECOND_LOOKS:  # That token may vary, too.
+        if is_doubtful and self._second_looks < MAX_SECOND_LOOKS:  # That token may vary, too.
             self._second_looks += 1
             self.judge.time_original()
             return self.judge.objection(run, workspace)

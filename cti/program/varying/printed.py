@@ -14,7 +14,7 @@ from cti.tuning import definitions
 GROUPED = r"(?<!,)[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?(?!,?\d|\.\d)"
 """As in 1,250.5, unless it is part of a longer list."""
 NUMBER = rf"(?<![\w.])([-+]?(?:{GROUPED}|\d+(?:\.\d*)?|\.\d+)(?:[eEdD][-+]?\d+)?)"
-MOST_BYTES = 32 << 20
+MAX_BYTES = 32 << 20
 UNTELLING = {"omp", "num", "max", "min", "per", "use"}
 """Parts of a parameter's name that do not say which it is."""
 RESULT = re.compile("err|sum|result|fail|mismatch|wrong")
@@ -203,7 +203,7 @@ def _outputs(run: Run) -> Iterator[tuple[str, Path]]:
 
 def _text(path: Path, *, tail: bool = False) -> str | None:
     """None for a binary or a large file, unless its end will do."""
-    skipped = max(path.stat().st_size - MOST_BYTES, 0)
+    skipped = max(path.stat().st_size - MAX_BYTES, 0)
     if skipped and not tail:
         return None
     with path.open("rb") as stream:

@@ -21,7 +21,7 @@ from cti.source.loops.nest import Access, Loop
 from cti.source.loops.rows import Rows
 from cti.source.polynomial import Polynomial
 
-MOST_QUESTIONS = 150
+MAX_QUESTIONS = 150
 """About one array. Each takes the solver a few milliseconds."""
 Aliases = Mapping[m.Name, tuple[m.Name, str]]
 """For arguments that point into one array: one of them, and any offset from it."""
@@ -89,7 +89,7 @@ def _pairs(
         write, other = sorted((a.touch, b.touch), key=lambda touch: not touch.writes)
         if write.writes and not _agree(write, other):
             verdict = _verdict(a, b, len(counters), may_ask=False)
-            if verdict is None and next(questions) < MOST_QUESTIONS:
+            if verdict is None and next(questions) < MAX_QUESTIONS:
                 verdict = _verdict(a, b, len(counters), may_ask=True)
             yield Verdict.UNSURE if verdict is None else verdict, write, other
 

@@ -15,7 +15,7 @@ from cti.source import counting, tree
 from cti.source import model as m
 from cti.source.loops.nest import Loop
 
-MOST_CALLS = 20_000
+MAX_CALLS = 20_000
 """In one stage, counting a call in a helper once for each call of that helper."""
 
 
@@ -130,8 +130,8 @@ class Tracer(Evaluator):
         return anywhere(roots)
 
     def _call(self, call: m.Call) -> Known:
-        if next(self._calls) > MOST_CALLS:
-            reason = f"with its helpers written out, the kernel makes over {MOST_CALLS:,} calls"
+        if next(self._calls) > MAX_CALLS:
+            reason = f"with its helpers written out, the kernel makes over {MAX_CALLS:,} calls"
             raise refusal(call.span, f"{reason}. Put calls that repeat into a loop")
         function = self._known.functions[call.function]
         given = [self._evaluate(argument) for argument in call.arguments]

@@ -13,7 +13,7 @@ from cti.source.loops.indexing import is_unknown
 from cti.source.loops.nest import NO_HEADER, Loop
 from cti.source.polynomial import Polynomial
 
-MOST_CASES = 16
+MAX_CASES = 16
 DATA, COMPUTED = "??data", "??computed"
 """What is read from memory can be anything. What is computed follows a rule that was lost."""
 QUOTIENT = "#("
@@ -102,7 +102,7 @@ def combined(left: Value, right: Value, rule: Callable[[Polynomial, Polynomial],
 
 def limited(cases: Iterable[Case]) -> Value:
     found = tuple(dict.fromkeys(cases))
-    if len(found) > MOST_CASES or any(map(is_unknown, atoms(found))):
+    if len(found) > MAX_CASES or any(map(is_unknown, atoms(found))):
         return of(DATA if DATA in atoms(found) else COMPUTED)
     return found or of(COMPUTED)
 
@@ -120,7 +120,7 @@ def chosen(options: Iterable[tuple[Ways, Value]]) -> Value:
 
 
 def both(first: Ways, second: Ways) -> Ways:
-    if len(first) * len(second) > MOST_CASES:
+    if len(first) * len(second) > MAX_CASES:
         return tuple(facts & DOUBT for facts in first)
     pairs = itertools.product(first, second)
     return tuple(dict.fromkeys(a & b for a, b in pairs if not a.excludes(b)))
@@ -128,7 +128,7 @@ def both(first: Ways, second: Ways) -> Ways:
 
 def either(*options: Ways) -> Ways:
     ways = tuple(dict.fromkeys(itertools.chain(*options)))
-    return ways if len(ways) <= MOST_CASES else (DOUBT,)
+    return ways if len(ways) <= MAX_CASES else (DOUBT,)
 
 
 def not_negative(value: Polynomial) -> Ways:

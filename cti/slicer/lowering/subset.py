@@ -15,7 +15,7 @@ FUNCTIONS = {
     *(builtins.GEOMETRIC - {"distance"}),
     *("fma", "bits", "finite_or_zero", "size", "push_back"),
 }
-MOST_OWN_NUMBERS = 1 << 16
+MAX_OWN_NUMBERS = 1 << 16
 """In a local variable, or in a constant table."""
 
 
@@ -36,8 +36,8 @@ def check(node: m.Node) -> None:
             if isinstance(value, m.Unknown) and not isinstance(variable.type, m.Opaque):
                 check(value)
             check_type(variable.type, node.span)
-            if _numbers(variable.type) > MOST_OWN_NUMBERS and not variable.by_reference:
-                reason = f"{written_name(variable.name)} holds over {MOST_OWN_NUMBERS:,} numbers"
+            if _numbers(variable.type) > MAX_OWN_NUMBERS and not variable.by_reference:
+                reason = f"{written_name(variable.name)} holds over {MAX_OWN_NUMBERS:,} numbers"
                 fix = "Make it a member, with a part for each iteration that writes to it"
                 raise refusal(node.span, f"{reason}, and each thread would have its own. {fix}")
         case m.Builtin("print"):

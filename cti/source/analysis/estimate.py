@@ -313,4 +313,4 @@ def _trips(distance: Affine, step: Affine) -> float | None:
     if distance.typical is None or step.terms or not step.constant:
         return None
     trips = max(distance.typical / step.constant, 0)
-    return max(trips, typical.LEAST_CHANCE) if distance.terms else math.ceil(trips)
+    return max(trips, typical.MIN_CHANCE) if distance.terms else math.ceil(trips)

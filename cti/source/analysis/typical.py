@@ -11,7 +11,7 @@ from cti.source.analysis.affine import Affine, Symbol, derived
 
 EVEN_CHANCE = 0.5
 # Ranges are rough, so only a comparison of constants is certain.
-LEAST_CHANCE = 0.01
+MIN_CHANCE = 0.01
 BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
 
 
@@ -59,7 +59,7 @@ def chance(comparison: str, gap: Affine) -> float:
         below, equal = low < 0, low == 0
     held = below * ("<" in comparison) + (1 - below - equal) * (">" in comparison)
     held = 1 - equal if comparison == "!=" else held + equal * ("=" in comparison)
-    return min(max(held, LEAST_CHANCE), 1 - LEAST_CHANCE) if low < high else held
+    return min(max(held, MIN_CHANCE), 1 - MIN_CHANCE) if low < high else held
 
 
 def _by_constant(symbol: str, left: Affine, constant: float) -> Affine | None:

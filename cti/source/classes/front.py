@@ -16,7 +16,7 @@ from cti.source.classes.host import Host
 from cti.source.request import Request
 
 RECORDS = ("CLASS_DECL", "STRUCT_DECL", "CLASS_TEMPLATE")
-MOST_LEVELS = 500
+MAX_LEVELS = 500
 """Of statements and expressions. Each term of a sum is one."""
 
 
@@ -37,8 +37,8 @@ def _too_deep(functions: Iterable[m.Function]) -> Iterator[Remark]:
     pending: list[tuple[m.Node, int]] = [(function, 0) for function in functions]
     while pending:
         node, depth = pending.pop()
-        if depth > MOST_LEVELS and node.span.file:
-            reason = f"this has over {MOST_LEVELS} operators, or `else if`s, inside one another"
+        if depth > MAX_LEVELS and node.span.file:
+            reason = f"this has over {MAX_LEVELS} operators, or `else if`s, inside one another"
             yield Remark(node.span, f"{reason}. Split it into several statements.")
         pending += [(child, depth + 1) for child in tree.children(node)]
 

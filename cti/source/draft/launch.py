@@ -16,7 +16,7 @@ from cti.source.polynomial import Polynomial
 USUAL_GROUPS = {1: (256,), 2: (16, 16), 3: (8, 8, 4)}
 GROUP_NAMES = "(block|local|(work_?)?group|wg)_?(size|dim)"
 ONE = Polynomial.of(1)
-LEAST_GROUP = 8
+MIN_GROUP = 8
 """A loop with a smaller constant step does not step over a group."""
 
 
@@ -173,7 +173,7 @@ def _group_size(found: Inference, dimension: int) -> Polynomial | None:
             passes = {
                 variables(c.variable)[0]: c.first + c.step * c.variable
                 for c in counters
-                if c.step.constant not in range(LEAST_GROUP) and not variables(c.step)
+                if c.step.constant not in range(MIN_GROUP) and not variables(c.step)
             }
             for written in (*access.indices, *facts_of(access.context)):
                 formula = written.substituted(passes)

@@ -15,7 +15,7 @@ from cti.web import access
 
 T = TypeVar("T")
 
-MOST_PER_PAGE = 1000
+MAX_PER_PAGE = 1000
 
 
 class Error(Schema):
@@ -59,7 +59,7 @@ def member(request: HttpRequest) -> User:
 
 class Paging(Schema):
     page: Annotated[int, Field(ge=1, le=10**9)] = 1
-    per_page: Annotated[int, Field(ge=1, le=MOST_PER_PAGE)] = 100
+    per_page: Annotated[int, Field(ge=1, le=MAX_PER_PAGE)] = 100
 
     def of(
         self,

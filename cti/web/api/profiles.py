@@ -52,7 +52,7 @@ def attach(
     row = codelets.find(user := member(request), name)
     submitting.count_upload(user)
     found = attaching.read(
-        upload.read(attaching.MOST_BYTES + 1), str(upload.name), origin.profiler or None
+        upload.read(attaching.MAX_BYTES + 1), str(upload.name), origin.profiler or None
     )
     return Status(201, reports.stored_profile(attaching.attach(user, row, found, origin.device)))
 

@@ -41,6 +41,6 @@ class TokenForm(forms.Form):
     label = forms.CharField(
         label="What a new token is for",
         required=False,
-        max_length=tokens.MOST_LABEL_CHARACTERS,
+        max_length=tokens.MAX_LABEL_CHARACTERS,
         widget=forms.TextInput({"placeholder": "laptop", "autocomplete": "off"}),
     )

@@ -8,7 +8,7 @@ from typing import Any, cast
 from django import forms
 from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 
-MOST_NAME_BYTES = 200
+MAX_NAME_BYTES = 200
 # Before each NAME= but the first, and not inside an expression such as `n == 4`.
 NEXT_ASSIGNMENT = re.compile(r"[\s,;]+(?=[A-Za-z_]\w*\s*=(?!=))")
 
@@ -20,7 +20,7 @@ def assignments(typed: str) -> list[str]:
 def moved(upload: "UploadedFile[Any]", folder: Path) -> Path:
     """Under its own name, which tells its language. Django has taken any folder off that."""
     folder.mkdir(exist_ok=True)
-    name = str(upload.name).encode(errors="replace")[-MOST_NAME_BYTES:].decode(errors="ignore")
+    name = str(upload.name).encode(errors="replace")[-MAX_NAME_BYTES:].decode(errors="ignore")
     return Path(
         shutil.move(cast(TemporaryUploadedFile, upload).temporary_file_path(), folder / name)
     )

@@ -38,7 +38,7 @@ class VariantForm(forms.Form):
     flags = forms.CharField(label="More flags", required=False)
     note = forms.CharField(
         label="Note",
-        max_length=variant_input.MOST_NOTE_CHARACTERS,
+        max_length=variant_input.MAX_NOTE_CHARACTERS,
         help_text="What you changed, and why. Whoever sees this codelet sees the variant.",
         error_messages={"required": "Say what you changed, and why."},
     )
@@ -62,7 +62,7 @@ class VariantForm(forms.Form):
     def variant(self, author: str) -> Variant:
         typed = self.cleaned_data
         given = (
-            Given(upload.name, upload.read(variant_input.MOST_BYTES + 1))
+            Given(upload.name, upload.read(variant_input.MAX_BYTES + 1))
             if (upload := typed["upload"])
             else Given("The source", typed["source"].encode(), is_pasted=True)
         )

@@ -9,7 +9,7 @@ from cti.tuning.results import spelled
 from cti.web.plots import search
 from cti.web.plots.plot import Plot
 
-FEWEST_TRIALS, MOST_PARAMETERS = 4, 10
+FEWEST_TRIALS, MAX_PARAMETERS = 4, 10
 
 
 @dataclass(frozen=True)
@@ -51,5 +51,5 @@ def of(revision: models.Revision, wanted: str) -> Charts | None:
         best_seconds=best.seconds,
         convergence=search.convergence(times),
         histogram=search.histogram(times),
-        shares=list(importance.shares(found).items())[:MOST_PARAMETERS],
+        shares=list(importance.shares(found).items())[:MAX_PARAMETERS],
     )

@@ -11,7 +11,7 @@ from cti.web.layout.filters import feature_value
 from cti.workflows.codelets import comparing
 from cti.workflows.profiles import profiling
 
-MOST_DOTS = 200
+MAX_DOTS = 200
 LANES = 5
 """Dots take turns in these, so that equal samples do not hide each other."""
 
@@ -80,7 +80,7 @@ def samples(trials: Sequence[models.Trial]) -> Samples | None:
 
 def _strip(trial: models.Trial, end_seconds: float) -> Strip:
     times = sorted(trial.samples)
-    shown = enumerate(times[:: 1 + len(times) // MOST_DOTS])
+    shown = enumerate(times[:: 1 + len(times) // MAX_DOTS])
     dots = [(round(100 * time / end_seconds, 2), 8 + 5 * (n % LANES)) for n, time in shown]
     return Strip(trial, times[0], statistics.median(times), times[-1], dots)
 

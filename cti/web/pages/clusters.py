@@ -13,7 +13,7 @@ from cti.web.plots.cluster_map import ClusterMap
 from cti.web.plots.tree import Tree
 from cti.workflows.hints import mining
 
-MOST_CLUSTERS = 100
+MAX_CLUSTERS = 100
 
 
 @require_safe
@@ -29,7 +29,7 @@ def page(request: HttpRequest) -> HttpResponse:
     offered = {*map(columns.word, stored), "seconds", "flops_per_second", "bytes_per_second"}
     context: dict[str, object] = {
         "algorithms": ALGORITHMS,
-        "most": MOST_CLUSTERS,
+        "most": MAX_CLUSTERS,
         "features": [one for n, one in sorted(columns.features(stored).items()) if n in offered],
         "unprofiled": browsing.unprofiled(viewer),
     }
@@ -54,6 +54,6 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 def _count(written: str) -> int | None:
-    if written and written not in map(str, range(1, MOST_CLUSTERS + 1)):
-        raise InputError(f'"{written}" is no count of clusters. Give 1 to {MOST_CLUSTERS}.')
+    if written and written not in map(str, range(1, MAX_CLUSTERS + 1)):
+        raise InputError(f'"{written}" is no count of clusters. Give 1 to {MAX_CLUSTERS}.')
     return int(written) if written else None

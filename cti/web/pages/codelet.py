@@ -32,7 +32,7 @@ SIMILAR_SHOWN = 6
 VARIANTS_SHOWN = 20
 TRIALS_PER_PAGE = 15
 FEATURES_ALWAYS_SHOWN = ("flops", "bytes", "arithmetic_intensity")
-MOST_FOR_HINTS_AT_ONCE = 1000
+MAX_FOR_HINTS_AT_ONCE = 1000
 """Among more codelets than this, the page comes first and its hints follow."""
 
 
@@ -62,7 +62,7 @@ def _with_source(request: HttpRequest, subject: Subject) -> dict[str, object]:
     device, no_such_device = _device(subject, request.GET.get("device", ""))
     on, able = (device.key, fleet.devices(subject.codelet)) if device else ("", ())
     known = recall.known_to(viewer)
-    is_deferred = len(known.names) > MOST_FOR_HINTS_AT_ONCE and "hints" not in request.GET
+    is_deferred = len(known.names) > MAX_FOR_HINTS_AT_ONCE and "hints" not in request.GET
     advice = Hints([], device)
     if not is_deferred:
         advice = hinting.stored_hints(subject, viewer, advising.Options(device, threads=threads))

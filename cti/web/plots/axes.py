@@ -9,9 +9,9 @@ import numpy as np
 
 from cti import units
 
-MOST_MARKS = 6
+MAX_MARKS = 6
 MARGIN = 0.05
-MOST_DECADES = 307
+MAX_DECADES = 307
 """Of a float, on either side of 1."""
 
 
@@ -39,7 +39,7 @@ class Axis:
         margin = MARGIN * (high - low) or (0.1 if is_logarithmic else MARGIN * abs(high) or 1)
         low, high = low - margin, high + margin
         if is_logarithmic:
-            low, high = 10 ** max(low, -MOST_DECADES), 10 ** min(high, MOST_DECADES)
+            low, high = 10 ** max(low, -MAX_DECADES), 10 ** min(high, MAX_DECADES)
         return cls(label, low, high, is_logarithmic, shown)
 
     @classmethod
@@ -63,8 +63,8 @@ class Axis:
             for leading in ((1,), (1, 3), (1, 2, 5)):
                 marks = [n * 10.0**d for d in decades for n in leading]
                 if len(inside := [mark for mark in marks if self.low <= mark <= self.high]) >= 3:
-                    return inside[:: math.ceil(len(inside) / MOST_MARKS)]
-        least = (self.high - self.low) / MOST_MARKS
+                    return inside[:: math.ceil(len(inside) / MAX_MARKS)]
+        least = (self.high - self.low) / MAX_MARKS
         step = next(
             s for n in (1, 2, 5, 10) if (s := n * 10 ** math.floor(math.log10(least))) >= least
         )

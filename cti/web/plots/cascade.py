@@ -9,7 +9,7 @@ from cti.web.plots.drawing import series
 from cti.web.plots.plot import Dot, Line, Plot
 from cti.workflows.searches.portability import Row, Study
 
-MOST_MARKS, LABEL_CHARACTERS = 12, 78
+MAX_MARKS, LABEL_CHARACTERS = 12, 78
 
 
 def cascade(study: Study) -> Plot:
@@ -26,7 +26,7 @@ def cascade(study: Study) -> Plot:
             lines.append(Line(_points(one.cascade), label, f"{style} dashed"))
         dots += _dots(row, figures.devices, style)
     count = max(len(figures.devices), 1)
-    marks = range(1, count + 1, math.ceil(count / MOST_MARKS))
+    marks = range(1, count + 1, math.ceil(count / MAX_MARKS))
     return Plot(
         f"Cascade plot of {study.row.name}. {study.summary}",
         Axis("Devices, from its best to its worst", 0.8, count + 0.2, False, "{:g}".format, marks),

@@ -15,7 +15,7 @@ from cti.web.plots.drawing import Drawing, series
 WIDTH, HEIGHT = 1160, 640
 MARGIN_X, MARGIN_Y = 110, 56
 DOT_RADIUS = 8
-MOST_NAMED = 200
+MAX_NAMED = 200
 NAME_EM, LABEL_EM = 11.5, 14.0
 GLYPH_WIDTH = 0.56
 """In ems, on average. The server cannot know the browser's font."""
@@ -88,7 +88,7 @@ class ClusterMap(Drawing):
         ]
 
         def point(name: str) -> Point:
-            options = _beside(dots[name], name) if len(dots) <= MOST_NAMED else []
+            options = _beside(dots[name], name) if len(dots) <= MAX_NAMED else []
             return Point(name, self.link(name), dots[name], _place(options, taken))
 
         return [
@@ -129,7 +129,7 @@ def _place(options: Iterable[Box], taken: list[Box]) -> Box | None:
 
 def _around(members: list[Box], label: str) -> list[Box]:
     """Places for a cluster's label, from just above the member nearest to all the others."""
-    if not (some := members[:MOST_NAMED]):
+    if not (some := members[:MAX_NAMED]):
         return []
     middle = min(some, key=lambda a: sum(abs(a.x - b.x) + abs(a.y - b.y) for b in some))
     steps = [(dx, dy) for dx in range(-160, 161, 20) for dy in range(-150, 151, 10)]

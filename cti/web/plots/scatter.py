@@ -11,8 +11,8 @@ from cti.web.plots.axes import Axis
 from cti.web.plots.drawing import series
 from cti.web.plots.plot import Dot, Plot
 
-MOST_DOTS = 2000
-MOST_ZEROS = 0.25
+MAX_DOTS = 2000
+MAX_ZEROS = 0.25
 """The share of the dots that a logarithmic axis may lose unasked."""
 UNKNOWN = "unknown"
 
@@ -27,7 +27,7 @@ class Along:
         if self.scale != "auto":
             return self.scale == "log"
         is_wide = scales.spans_decades(self.column, values.tolist())
-        return is_wide and (values <= 0).mean() <= MOST_ZEROS
+        return is_wide and (values <= 0).mean() <= MAX_ZEROS
 
     def shown(self, value: float) -> str:
         unit = {"seconds": "s", "best_speedup": "×"}.get(self.column, "")
@@ -55,11 +55,11 @@ def draw(
     known = both.dropna().astype({"x": float, "y": float})
     is_x_log, is_y_log = x.is_logarithmic(known["x"]), y.is_logarithmic(known["y"])
     fitting = known[((known["x"] > 0) | (not is_x_log)) & ((known["y"] > 0) | (not is_y_log))]
-    drawn = fitting.sample(MOST_DOTS, random_state=0) if len(fitting) > MOST_DOTS else fitting
+    drawn = fitting.sample(MAX_DOTS, random_state=0) if len(fitting) > MAX_DOTS else fitting
     losses = (
         (len(both) - len(known), "with an unknown value"),
         (len(known) - len(fitting), "with 0 or less on a logarithmic axis"),
-        (len(fitting) - len(drawn), f"beyond a random sample of {MOST_DOTS:,}"),
+        (len(fitting) - len(drawn), f"beyond a random sample of {MAX_DOTS:,}"),
     )
     notes = [f"{count:,} {why}" for count, why in losses if count]
     if drawn.empty:

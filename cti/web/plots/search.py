@@ -10,7 +10,7 @@ from cti.web.plots.axes import Axis
 from cti.web.plots.plot import Bar, Dot, Line, Plot, Point
 
 WIDTH, HEIGHT = 390, 230
-MOST_DOTS, BINS = 400, 24
+MAX_DOTS, BINS = 400, 24
 
 
 def convergence(times: Sequence[float | None]) -> Plot:
@@ -18,7 +18,7 @@ def convergence(times: Sequence[float | None]) -> Plot:
     fastest, _ = min(timed, key=lambda point: point[1])
     dots = [
         Dot((number, seconds), f"Trial {number:,}: {units.duration(seconds)}", "series-0 cloud")
-        for number, seconds in timed[:: math.ceil(len(timed) / MOST_DOTS)]
+        for number, seconds in timed[:: math.ceil(len(timed) / MAX_DOTS)]
     ]
     return Plot(
         f"The fastest was trial {fastest} of {len(times)}.",

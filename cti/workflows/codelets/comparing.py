@@ -17,7 +17,7 @@ from cti.workflows import subject
 from cti.workflows.hints import mining
 from cti.workflows.profiles import profiling
 
-MOST_DIFFED_BYTES = 200_000
+MAX_DIFFED_BYTES = 200_000
 """Of one file. The time of a diff can grow with the square of this."""
 
 
@@ -106,7 +106,7 @@ def _split(codelet: Codelet) -> Content:
 
 def _changes(old: Content, new: Content) -> Changes:
     before, after = ({**code, **data} for code, data in (old, new))
-    large = {p for side in (before, after) for p, f in side.items() if f.size > MOST_DIFFED_BYTES}
+    large = {p for side in (before, after) for p, f in side.items() if f.size > MAX_DIFFED_BYTES}
     apart = sorted({*old[1], *new[1], *large})
     emptied = dict.fromkeys(before, File.of(b"")) | after
     return Changes(

@@ -95,7 +95,7 @@ def read(
     options: "DraftOptions | None" = None,
     progress: Progress = SILENT,
     where: str | None = None,
-    most_bytes: int = bundle.MAX_BYTES,
+    max_bytes: int = bundle.MAX_BYTES,
 ) -> Iterator[list[Found]]:
     """What `path` holds. An archive's files last until the block ends; `where` is its name."""
     where = where or str(path)
@@ -114,7 +114,7 @@ def read(
     elif where.lower().endswith(bundle.SUFFIXES) or options is None:
         with cache.scratch() as unpacked:
             progress.working(f"Unpacking {where}")
-            bundle.unpack(path, unpacked, where, most_bytes)
+            bundle.unpack(path, unpacked, where, max_bytes)
             yield _read_folders(unpacked, where, options, progress)
     else:
         from cti.source import draft

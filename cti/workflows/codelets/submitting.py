@@ -54,7 +54,7 @@ def submit(
     """
     if shown.lower().endswith(documents.SUFFIXES):  # It would name its kernel by a path.
         raise InputError(f"{shown}: import a T1 file with `cti import`, and `cti push` the result.")
-    with importing.read(path, options, where=shown, most_bytes=settings.MAX_UPLOAD_BYTES) as found:
+    with importing.read(path, options, where=shown, max_bytes=settings.MAX_UPLOAD_BYTES) as found:
         if len(found) > 1:
             raise InputError(f"{shown} holds {len(found)} codelets. Submit one at a time.")
         require_modest(found, shown)

@@ -18,7 +18,7 @@ from cti.workflows.exchange.remotes import Remote
 from cti.workflows.hints import mining, recall
 
 Features = Annotated[dict[Name, Number], Field(max_length=1000)]
-MOST_NESTS = 100
+MAX_NESTS = 100
 TRAITS = TypeAdapter(list[Traits])
 
 
@@ -26,7 +26,7 @@ class Likeness(Record):
     """What the distance between two codelets is computed from."""
 
     features: Features
-    nests: Annotated[list[Features], Field(max_length=MOST_NESTS)]
+    nests: Annotated[list[Features], Field(max_length=MAX_NESTS)]
 
 
 class Precedent(BaseModel):

@@ -29,7 +29,7 @@ from cti.workflows.hints import variant_input
 Digest = Annotated[str, Field(pattern=rf"^{blobs.DIGEST.pattern}$")]
 FORMAT = 1
 """Of a parcel and of its trials' records. It rises whenever either gains a field."""
-MOST_VARIANTS = 1000
+MAX_VARIANTS = 1000
 
 
 class Blob(Record):
@@ -41,7 +41,7 @@ class VariantRecord(Record):
     path: InnerPath
     blob: Blob
     flags: Annotated[list[Line], Field(max_length=100)]
-    note: Annotated[str, Field(pattern=r"\w", max_length=variant_input.MOST_NOTE_CHARACTERS)]
+    note: Annotated[str, Field(pattern=r"\w", max_length=variant_input.MAX_NOTE_CHARACTERS)]
     author: Annotated[Line, Field(max_length=150)]
 
 
@@ -52,7 +52,7 @@ class Parcel(Record):
     tags: Tags = ()
     manifest: Annotated[str, Field(description="codelet.toml, in Base64")]
     files: Annotated[dict[InnerPath, Blob], Field(max_length=bundle.MAX_FILES)]
-    variants: Annotated[list[VariantRecord], Field(max_length=MOST_VARIANTS)]
+    variants: Annotated[list[VariantRecord], Field(max_length=MAX_VARIANTS)]
 
     @model_validator(mode="before")
     @classmethod
@@ -109,11 +109,11 @@ class Received:
 
 
 def unpack(
-    parcel: Parcel, files: Mapping[str, File], work: Path, most_bytes: int
+    parcel: Parcel, files: Mapping[str, File], work: Path, max_bytes: int
 ) -> importing.Found:
     """Lays it out in `work`, and checks it as any folder. `files` are its blobs, by digest."""
-    if sum(files[blob.digest].size for blob in parcel.files.values()) > most_bytes:
-        raise TooLargeError(f"{parcel.name} holds over {most_bytes // 10**6:,} MB. Use less data.")
+    if sum(files[blob.digest].size for blob in parcel.files.values()) > max_bytes:
+        raise TooLargeError(f"{parcel.name} holds over {max_bytes // 10**6:,} MB. Use less data.")
     try:
         written = base64.b64decode(parcel.manifest, validate=True)
         if not parcel.files:
@@ -153,7 +153,7 @@ def store(
     for one in parcel.variants:
         variant = Variant(one.path, files[one.blob.digest], tuple(one.flags), one.note, one.author)
         is_code = isinstance(found.codelet, Codelet) and one.path in found.codelet.code
-        if not is_code or variant.file.size > variant_input.MOST_BYTES:
+        if not is_code or variant.file.size > variant_input.MAX_BYTES:
             raise InputError(f"{parcel.name}: a variant of {one.path} is no source of it.")
         if variant.digest not in known:
             variants.store(row.revision, variant, owner, foreign=True, credit=one.author)

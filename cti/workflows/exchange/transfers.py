@@ -167,7 +167,7 @@ def pull(
     )
 
 
-def accept(parcel: Parcel, owner: User, wish: Wish, most_bytes: int) -> Accepted:
+def accept(parcel: Parcel, owner: User, wish: Wish, max_bytes: int) -> Accepted:
     """The server's side of a push."""
     audience = Audience.chosen(owner, public=wish.public, group=wish.group, private=wish.private)
     earlier = owner.codelets.filter(name=parcel.name).first()
@@ -175,7 +175,7 @@ def accept(parcel: Parcel, owner: User, wish: Wish, most_bytes: int) -> Accepted
         raise InputError(f"The blob {lacking[0]} has not been sent. PUT it first.")
     files = parcel.stored_files()
     with submitting.arriving(owner) as work:
-        found = parcels.unpack(parcel, files, work, most_bytes)
+        found = parcels.unpack(parcel, files, work, max_bytes)
         submitting.require_modest([found], parcel.name)
     received = parcels.store(parcel, found, files, owner, audience)
     if wish.private:

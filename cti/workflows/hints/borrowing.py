@@ -14,8 +14,8 @@ from cti.tuning.variant import Variant
 from cti.workflows.hints.recall import Known
 from cti.workflows.subject import Subject
 
-MOST_SHOWN = 3
-MOST_DIFFERENCE = 1 / 3
+MAX_SHOWN = 3
+MAX_DIFFERENCE = 1 / 3
 """A table's column sums are within this of its column maxima, and not of its row sums."""
 CARRIES_OVER = "What helped there carries over to this code. Nothing here was checked."
 
@@ -56,7 +56,7 @@ def borrowed(
     own, catalogue = features.get(subject.row.id, {}), known.population.catalogue
     near = sorted((difference(own, features.get(key, {}), catalogue), key) for key in best)
     return [
-        _borrowed(best[key], names[key]) for gap, key in near[:MOST_SHOWN] if gap <= MOST_DIFFERENCE
+        _borrowed(best[key], names[key]) for gap, key in near[:MAX_SHOWN] if gap <= MAX_DIFFERENCE
     ]
 
 

@@ -3,7 +3,7 @@
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q
 
-from cti.mining.history import MOST_PRECEDENTS, History
+from cti.mining.history import MAX_PRECEDENTS, History
 from cti.mining.similarity import Neighbour, Population, nest_name
 from cti.plugin import profilers
 from cti.repository import codelets, models
@@ -34,7 +34,7 @@ def history_around(known: recall.Known, name: str, among: Population | None = No
     distances = everyone.distances(name) if name in everyone.members else {}
     copies = _copies(known.keys[name]) if name in known.keys else set()
     nearest = [other for other in distances if known.keys[other] not in copies]
-    return History(everyone, known.outcomes(nearest[:NEAREST_ASKED], MOST_PRECEDENTS))
+    return History(everyone, known.outcomes(nearest[:NEAREST_ASKED], MAX_PRECEDENTS))
 
 
 def _copies(key: int) -> set[int]:

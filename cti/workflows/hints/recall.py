@@ -16,7 +16,7 @@ from cti.repository import naming, profiles, trials
 from cti.workflows.profiles import profiling
 
 POPULATIONS_KEPT = 8
-MOST_OUTCOMES_KEPT = 3000
+MAX_OUTCOMES_KEPT = 3000
 """Counted in codelets."""
 
 _members: dict[int, Member] = {}
@@ -46,7 +46,7 @@ class Known:
         stamps = trials.stamps([self.keys[name] for name in names], most)
         wanted = [(key, self.names[key], stamp) for key, stamp in stamps.items()]
         with _loading:
-            if len(_outcomes) > MOST_OUTCOMES_KEPT:
+            if len(_outcomes) > MAX_OUTCOMES_KEPT:
                 _outcomes.clear()
             lacking = [entry for entry in wanted if entry not in _outcomes]
             found = trials.outcomes([key for key, _, _ in lacking]) if lacking else {}

@@ -13,8 +13,8 @@ from cti.codelet.files import File
 from cti.errors import InputError, did_you_mean
 from cti.tuning.variant import Variant
 
-MOST_BYTES = 1 << 20
-MOST_NOTE_CHARACTERS = 2000
+MAX_BYTES = 1 << 20
+MAX_NOTE_CHARACTERS = 2000
 BINARY = re.compile(rb"[\x00-\x08]")
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 EDITED_IN_PLACE = " If you edited it in the codelet's folder, give the stored name, not the folder."
@@ -33,7 +33,7 @@ class Given:
 def read(path: Path) -> Given:
     try:
         with path.open("rb") as stream:
-            return Given(str(path), stream.read(MOST_BYTES + 1))
+            return Given(str(path), stream.read(MAX_BYTES + 1))
     except OSError as error:
         raise InputError(f"{path}: cannot read it: {error.strerror}. Name a source file.") from None
 
@@ -67,15 +67,15 @@ def _checked_note(note: str) -> str:
     note = CONTROL.sub("?", note.replace("\r\n", "\n")).strip()
     if not note:
         raise InputError('A variant needs a note. Say what you changed, and why: --note "..."')
-    if len(note) > MOST_NOTE_CHARACTERS:
+    if len(note) > MAX_NOTE_CHARACTERS:
         raise InputError(
-            f"The note has {len(note):,} characters. Shorten it to {MOST_NOTE_CHARACTERS:,}."
+            f"The note has {len(note):,} characters. Shorten it to {MAX_NOTE_CHARACTERS:,}."
         )
     return note
 
 
 def _checked_text(given: Given) -> bytes:
-    if len(given.content) > MOST_BYTES:
+    if len(given.content) > MAX_BYTES:
         raise InputError(f"{given.name} is over 1 MiB. Give only the kernel's source.")
     if given.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(

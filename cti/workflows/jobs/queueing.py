@@ -21,8 +21,8 @@ from cti.workflows.jobs import broker, fleet
 from cti.workflows.searches import gaps, portability
 from cti.workflows.subject import Subject
 
-MOST_TRIES = 50
-MOST_BUDGET = 100_000
+MAX_TRIES = 50
+MAX_BUDGET = 100_000
 EVERY_DEVICE = "all"
 RETRY_SECONDS = 60
 
@@ -38,8 +38,8 @@ class Request(BaseModel):
     ] = ""
     threads: bool = False
     recipe: Annotated[str, Field(description="For try: a hint's `key`")] = ""
-    count: Annotated[int, Field(ge=1, le=MOST_TRIES, description="For try-top")] = 3
-    budget: Annotated[int, Field(ge=1, le=MOST_BUDGET, description="For tune and gaps")] = (
+    count: Annotated[int, Field(ge=1, le=MAX_TRIES, description="For try-top")] = 3
+    budget: Annotated[int, Field(ge=1, le=MAX_BUDGET, description="For tune and gaps")] = (
         DEFAULT_BUDGET
     )
     strategy: Annotated[str, Field(description="For tune: a searcher")] = ""

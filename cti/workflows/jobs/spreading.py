@@ -18,7 +18,7 @@ from cti.workflows.progress import Progress
 from cti.workflows.searches.trying import Trying, recipe_of
 
 POLL_SECONDS, IDLE_SECONDS = 0.05, 5
-MOST_FAILED_HELPERS = 3
+MAX_FAILED_HELPERS = 3
 
 
 class Spread(Trying):
@@ -34,7 +34,7 @@ class Spread(Trying):
     def width(self) -> int:
         """It first calls in the workers that have the device and nothing to do."""
         helpers, device = self._job.helpers, self.experiment.runner.device
-        if helpers.filter(state=queue.State.FAILED).count() < MOST_FAILED_HELPERS:
+        if helpers.filter(state=queue.State.FAILED).count() < MAX_FAILED_HELPERS:
             called = helpers.filter(state=queue.State.QUEUED).count()
             for _ in range(workers.idle_with(device) - called):
                 queueing.enlist_helper(self._job, device, self.row)

@@ -14,8 +14,8 @@ from cti.plugin import profilers
 from cti.repository import models, profiles, results, sharing
 from cti.repository.models.trials import IMPORTED
 
-MOST_BYTES = 16 << 20
-MOST_LINE_CHARACTERS = 500_000
+MAX_BYTES = 16 << 20
+MAX_LINE_CHARACTERS = 500_000
 COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 NAME = re.compile(r"\w[\w .+-]{0,59}")
 
@@ -31,7 +31,7 @@ class Attachment:
 def content_of(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
-            return stream.read(MOST_BYTES + 1)
+            return stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot read it: {error.strerror}. Check the path.") from None
 
@@ -89,17 +89,17 @@ def _plain(report: str, file_name: str) -> str:
     """As the tool printed it, before a terminal or an editor had it."""
     lines = [line.rstrip(" ") for line in re.split(r"\r\n?|\n", COLOURS.sub("", report))]
     for number, line in enumerate(lines, start=1):
-        if len(line) > MOST_LINE_CHARACTERS:
+        if len(line) > MAX_LINE_CHARACTERS:
             raise TooLargeError(
-                f"{file_name}:{number}: the line has over {MOST_LINE_CHARACTERS:,} characters. "
+                f"{file_name}:{number}: the line has over {MAX_LINE_CHARACTERS:,} characters. "
                 "Attach a report with fewer metrics."
             )
     return "\n".join(lines)
 
 
 def _text(content: bytes, file_name: str) -> str:
-    if len(content) > MOST_BYTES:
-        raise TooLargeError(f"{file_name} is over {MOST_BYTES >> 20} MiB. Attach its summary.")
+    if len(content) > MAX_BYTES:
+        raise TooLargeError(f"{file_name} is over {MAX_BYTES >> 20} MiB. Attach its summary.")
     text = decoding.text(content)
     if "\0" in text or not text.strip():
         problem = "is not text. Have the tool print it" if text.strip() else "is empty"

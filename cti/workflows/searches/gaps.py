@@ -19,7 +19,7 @@ from cti.plugin.devices import able_to_run
 from cti.repository import models
 from cti.tuning.goals import Stop
 from cti.tuning.recipe import Candidate, Recipe
-from cti.tuning.searching import MOST_AHEAD
+from cti.tuning.searching import MAX_AHEAD
 from cti.workflows.experiment import NO_REFERENCE, USUAL, Experiment
 from cti.workflows.progress import SILENT, Progress
 from cti.workflows.searches import portability, tuning
@@ -110,7 +110,7 @@ def _try(
         experiment.record(experiment.cook(Recipe()), runner.baseline)
         return 1
     candidates = itertools.islice(_candidates(experiment, untried, progress), most)
-    while batch := list(itertools.islice(candidates, MOST_AHEAD)):
+    while batch := list(itertools.islice(candidates, MAX_AHEAD)):
         with contextlib.suppress(UnavailableError):
             runner.prepare([candidate.codelet for candidate in batch if candidate.recipe.steps])
         for candidate in batch:

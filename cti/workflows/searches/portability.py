@@ -16,7 +16,7 @@ from cti.tuning import parameters
 from cti.tuning.results import spelled
 from cti.workflows.searches.one_size import Sized
 
-MOST_RANKED = 10
+MAX_RANKED = 10
 FAR_APART = 300
 """Best times that differ by such a factor more likely differ in their unit than in their device."""
 
@@ -183,7 +183,7 @@ def report(found: Study) -> dict[str, Any]:
         "size": found.size or None,
         "best": figures.best and configuration(figures.best),
         "baseline": found.baseline and configuration(found.baseline),
-        "ranking": [configuration(one) for one in figures.common[:MOST_RANKED]],
+        "ranking": [configuration(one) for one in figures.common[:MAX_RANKED]],
         "matrix": {one.device: one.best and configuration(one.best) for one in figures.coverage},
         "devices": [
             {"name": one.device, "ok": one.ok, "failed": one.failed, "untried": one.untried}

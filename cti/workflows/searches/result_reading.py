@@ -12,7 +12,7 @@ from cti.plugin import discovery
 from cti.plugin.protocols import Reading
 from cti.tuning.results import Result, Results
 
-MOST_NAME_CHARACTERS = 200
+MAX_NAME_CHARACTERS = 200
 INTERRUPTED = "The search that wrote it was interrupted. Its whole results were read."
 KNOWN_FORMATS = (
     "CTI reads Kernel Tuner's caches, KTT's JSON results, T4, and CSV with a column for each "
@@ -35,9 +35,9 @@ def by_device(path: Path, chosen: str | None) -> Iterator[tuple[Results, list[st
             notes.append(
                 f'The file names no device, so it is "{device}". --device gives another name.'
             )
-        if len(device) > MOST_NAME_CHARACTERS or not device.isprintable():
+        if len(device) > MAX_NAME_CHARACTERS or not device.isprintable():
             raise InputError(
-                f"{path}: a device's name has up to {MOST_NAME_CHARACTERS} printable characters. "
+                f"{path}: a device's name has up to {MAX_NAME_CHARACTERS} printable characters. "
                 "Give another with --device."
             )
         if failures := sum(result.seconds is None for result in own):

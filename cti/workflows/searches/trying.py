@@ -11,7 +11,7 @@ from cti.repository.models.fields import checksum
 from cti.tuning import parameters
 from cti.tuning.plan import RECIPE, Plan
 from cti.tuning.recipe import Candidate, Recipe
-from cti.tuning.searching import MOST_AHEAD
+from cti.tuning.searching import MAX_AHEAD
 from cti.workflows.experiment import Experiment
 from cti.workflows.progress import Progress
 
@@ -30,7 +30,7 @@ class Trying:
         earlier = row.trials.select_related("device").order_by("id")
         self.found = {trial.recipe: trial for trial in earlier}
         """By recipe, with those from before an interruption."""
-        self.cook = functools.lru_cache(MOST_AHEAD)(
+        self.cook = functools.lru_cache(MAX_AHEAD)(
             lambda key: experiment.cook(Recipe.from_key(key))
         )
         self._by_code: dict[str, models.Trial] = {}

@@ -23,7 +23,7 @@ from cti.extraction.gpu.records import Kernel, Memory, Record
 from cti.extraction.timing import Calls
 
 LIBRARIES = {"pyopencl", "cupy", "cupyx"}
-MOST_IDLE_CAPTURES = 4
+MAX_IDLE_CAPTURES = 4
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,9 @@ class Watch:
     """It cannot run the code again. So it keeps the first launch that changes data, and gives that
     up for one with twice the work-items."""
 
-    def __init__(self, folder: Path, most_bytes: int) -> None:
+    def __init__(self, folder: Path, max_bytes: int) -> None:
         self.seen: dict[str, Seen] = {}
-        self._folder, self._most_bytes = folder, most_bytes
+        self._folder, self._max_bytes = folder, max_bytes
         self._numbers, self._turn = itertools.count(), threading.RLock()
 
     def launch(
@@ -76,14 +76,14 @@ class Watch:
         with self._turn:
             seen = self.seen.get(key) or Seen(*identity[:2])  # type: ignore[arg-type]
             record, allocations = None, list[Allocation]()
-            if items >= 2 * seen.items and seen.idle_captures < MOST_IDLE_CAPTURES:
+            if items >= 2 * seen.items and seen.idle_captures < MAX_IDLE_CAPTURES:
                 try:
                     record, allocations = self._before(describe)
                 except ReplayError as error:
                     seen.obstacle, seen.idle_captures = str(error), seen.idle_captures + 1
             result, seconds = timed()
             self.seen[key] = seen
-            seen.seconds.append(max(seconds, records.LEAST_SECONDS))
+            seen.seconds.append(max(seconds, records.MIN_SECONDS))
             if record:
                 for memory, allocation in zip(record.memories, allocations, strict=True):
                     allocation.fetch().tofile(memory.after)
@@ -93,7 +93,7 @@ class Watch:
     def _before(self, describe: Describe) -> tuple[Record, list[Allocation]]:
         record, found, variables = describe()
         allocations = list({one.address: one for one in found}.values())
-        if sum(one.size_bytes for one in allocations) > self._most_bytes:
+        if sum(one.size_bytes for one in allocations) > self._max_bytes:
             raise ReplayError(records.OBSTACLES["large"].replace("--max-capture", "max_megabytes"))
         memories = {}
         for one in allocations:

@@ -18,7 +18,7 @@
 
 #include "../../runtime/runtime.h"
 
-enum { MOST_MEMORIES = 1024, PIECE_BYTES = 16 << 20 };
+enum { MAX_MEMORIES = 1024, PIECE_BYTES = 16 << 20 };
 
 struct tally {
     uint64_t key, launches;
@@ -34,7 +34,7 @@ static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static __thread int is_inside;
 static FILE *record;
 static struct tally *current;
-static struct memory memories[MOST_MEMORIES];
+static struct memory memories[MAX_MEMORIES];
 static size_t memory_count, kept_bytes;
 
 void *real(const char *name)
@@ -123,7 +123,7 @@ void keep_memory(uint64_t address, size_t bytes, fetcher *fetch, void *handle)
         if (memories[i].address == address)
             return;
     kept_bytes += bytes;
-    if (memory_count == MOST_MEMORIES || kept_bytes > strtoull(getenv("CTI_MOST_BYTES"), NULL, 10)) {
+    if (memory_count == MAX_MEMORIES || kept_bytes > strtoull(getenv("CTI_MAX_BYTES"), NULL, 10)) {
         note("obstacle large");
         return;
     }
@@ -147,7 +147,7 @@ void note_trace(const char *word, const struct trace *trace)
 
 void take_trace(struct trace *trace)
 {
-    trace->count = backtrace(trace->frames, MOST_FRAMES);
+    trace->count = backtrace(trace->frames, MAX_FRAMES);
     if (!getcwd(trace->folder, sizeof trace->folder))
         *trace->folder = 0;
 }

@@ -14,9 +14,9 @@ struct kernel {
 };
 
 /* The calls that led somewhere, and the working folder there. */
-enum { MOST_FRAMES = 16 };
+enum { MAX_FRAMES = 16 };
 struct trace {
-    void *frames[MOST_FRAMES];
+    void *frames[MAX_FRAMES];
     int count;
     char folder[PATH_MAX];
 };

@@ -97,8 +97,8 @@ static void note_arguments(const struct known *known)
 {
     unsigned count = 0;
     REAL(clGetKernelInfo)(known->handle, KERNEL_ARGUMENTS, sizeof count, &count, NULL);
-    count = count < MOST_ARGUMENTS ? count : MOST_ARGUMENTS;
-    struct span spans[MOST_ARGUMENTS] = {0};
+    count = count < MAX_ARGUMENTS ? count : MAX_ARGUMENTS;
+    struct span spans[MAX_ARGUMENTS] = {0};
     for (unsigned i = 0; i < count; i++)
         if (known->arguments[i].kind == VALUE && known->arguments[i].bytes == sizeof(void *))
             spans[i] = span_of(*(void **)known->arguments[i].value);

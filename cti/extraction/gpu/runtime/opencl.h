@@ -12,7 +12,7 @@ enum {
     PROGRAM_SOURCE = 0x1164, PROGRAM_BUILD_OPTIONS = 0x1182,
     KERNEL_NAME = 0x1190, KERNEL_ARGUMENTS = 0x1191, KERNEL_PROGRAM = 0x1194,
     COMMAND_START = 0x1282, COMMAND_END = 0x1283,
-    MOST_ARGUMENTS = 250,
+    MAX_ARGUMENTS = 250,
 };
 
 typedef int question(void *object, unsigned what, size_t room, void *answer, size_t *bytes);
@@ -32,7 +32,7 @@ struct known {
     struct kernel kernel;
     char *source, *options;
     struct trace build;
-    struct argument arguments[MOST_ARGUMENTS];
+    struct argument arguments[MAX_ARGUMENTS];
 };
 
 /* opencl_objects.c */

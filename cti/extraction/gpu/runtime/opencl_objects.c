@@ -7,7 +7,7 @@
 #include "../../runtime/runtime.h"
 #include "opencl.h"
 
-enum { MOST_PROPERTIES = 32 };
+enum { MAX_PROPERTIES = 32 };
 
 struct program {
     void *handle;
@@ -66,10 +66,10 @@ static void *new_kernel(void *handle, const struct known *like)
 {
     struct known *known = known_kernel(handle);
     free((char *)known->kernel.name), free(known->source), free(known->options);
-    for (int i = 0; i < MOST_ARGUMENTS; i++)
+    for (int i = 0; i < MAX_ARGUMENTS; i++)
         free(known->arguments[i].value);
     *known = (struct known){.handle = handle};
-    for (int i = 0; like && i < MOST_ARGUMENTS; i++) {
+    for (int i = 0; like && i < MAX_ARGUMENTS; i++) {
         struct argument *own = memcpy(&known->arguments[i], &like->arguments[i], sizeof *own);
         own->value = own->value ? memcpy(malloc(own->bytes), own->value, own->bytes) : NULL;
     }
@@ -125,8 +125,8 @@ void *clCreateCommandQueue(void *context, void *device, uint64_t properties, int
 
 void *clCreateCommandQueueWithProperties(void *context, void *device, const uint64_t *given, int *status)
 {
-    uint64_t list[MOST_PROPERTIES + 1] = {QUEUE_PROPERTIES, QUEUE_PROFILING}, *end = list + 2;
-    for (; given && *given && end < list + MOST_PROPERTIES; given += 2)
+    uint64_t list[MAX_PROPERTIES + 1] = {QUEUE_PROPERTIES, QUEUE_PROFILING}, *end = list + 2;
+    for (; given && *given && end < list + MAX_PROPERTIES; given += 2)
         if (*given == QUEUE_PROPERTIES)
             list[1] |= given[1];
         else
@@ -148,7 +148,7 @@ int clSetUserEventStatus(void *event, int state)
 
 static int set(int status, void *kernel, unsigned place, struct argument given)
 {
-    if (!status && place < MOST_ARGUMENTS) {
+    if (!status && place < MAX_ARGUMENTS) {
         struct argument *own = known_kernel(kernel)->arguments + place;
         given.value = given.value ? memcpy(malloc(given.bytes), given.value, given.bytes) : NULL;
         free(own->value);

@@ -6,7 +6,7 @@ layout(push_constant, scalar) uniform Arguments {
     uint count, is_inclusive;
 };
 
-shared CTI_ITEM of_subgroups[CTI_MOST_SUBGROUPS];
+shared CTI_ITEM of_subgroups[CTI_MAX_SUBGROUPS];
 
 // The sum over the group's threads before this one, and over all of them.
 CTI_ITEM scan_group(CTI_ITEM own, out CTI_ITEM total)

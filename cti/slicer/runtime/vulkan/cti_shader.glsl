@@ -14,7 +14,7 @@
 layout(local_size_x_id = 0, local_size_y_id = 1, local_size_z_id = 2) in;
 layout(constant_id = 3) const int STAGE = 0;
 layout(constant_id = 4) const uint ITEMS = 1;
-layout(constant_id = 5) const uint CTI_MOST_SUBGROUPS = 1;
+layout(constant_id = 5) const uint CTI_MAX_SUBGROUPS = 1;
 layout(constant_id = 6) const uint CTI_NULL_LOW = 0;
 layout(constant_id = 7) const uint CTI_NULL_HIGH = 0;
 #define CTI_NULL packUint2x32(uvec2(CTI_NULL_LOW, CTI_NULL_HIGH))

@@ -18,7 +18,7 @@ from cti.source.loops.fortran.text import FortranText
 from cti.source.loops.scope import written_name
 from cti.source.program import Program
 
-MOST_UNROLLED = 16
+MAX_UNROLLED = 16
 REALS = (m.Number("float32"), m.Number("float64"))
 INQUIRIES = {"size", "lbound", "ubound"}
 ASSIGNMENT = re.compile(r"([a-z]\w*(?:\[[^=]*\])?) ?= ?([^;]+)")
@@ -150,9 +150,7 @@ def _array_statements(function: m.Function) -> dict[m.Span, m.Body]:
         for span, group in itertools.groupby(loop.body, lambda statement: statement.span):
             parts = tuple(group)
             loops = tree.find(parts, m.For)
-            is_long = any(
-                (build.whole(one.stop) or MOST_UNROLLED) >= MOST_UNROLLED for one in loops
-            )
+            is_long = any((build.whole(one.stop) or MAX_UNROLLED) >= MAX_UNROLLED for one in loops)
             are_implied = all(written_name(one.variable.name) == COUNTER for one in loops)
             if is_long and are_implied and span != loop.span:
                 found[span] = parts

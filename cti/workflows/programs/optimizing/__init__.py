@@ -22,8 +22,8 @@ from cti.workflows.progress import SILENT, Progress
 
 __all__ = ["Options", "Outcome", "Wishes", "optimize"]
 
-LEAST_SHARE, LEAST_SAVING = 0.03, 0.005
-LEAST_SPEEDUP_INSIDE = 1.02
+MIN_SHARE, MIN_SAVING = 0.03, 0.005
+MIN_SPEEDUP_INSIDE = 1.02
 OWN_CHECK = "If such a difference does not matter, give your own test with --check."
 
 
@@ -72,9 +72,9 @@ def _optimized(commands: Commands, options: Options, owner: User, progress: Prog
             return outcome
         finder = Finder(commands, options.wishes, owner, progress)
         choices = [
-            [change for change in finder.changes(spot, subject) if change.saving >= LEAST_SAVING]
+            [change for change in finder.changes(spot, subject) if change.saving >= MIN_SAVING]
             for spot, subject in zip(found.extraction.hot_spots, found.subjects, strict=True)
-            if spot.share >= LEAST_SHARE or options.extraction.functions
+            if spot.share >= MIN_SHARE or options.extraction.functions
         ]
         outcome.notes += finder.left_out
         progress.working("Building and running the unpatched program")
@@ -145,7 +145,7 @@ class _Chooser:
         for change, speedup in zip(
             patched.in_functions, self.trials.speedups_inside(patched), strict=True
         ):
-            if speedup is None or speedup >= LEAST_SPEEDUP_INSIDE:
+            if speedup is None or speedup >= MIN_SPEEDUP_INSIDE:
                 kept.append(change)
             else:
                 self._drop(change, f"in the program it measured {units.ratio(speedup)}")

@@ -38,7 +38,7 @@ SLOW_SECONDS = 0.25
 """Longer calls are timed once here, and in pairs only inside the program."""
 KEPT_OF_A_KIND = 2
 WORTH_PAIRS = 1.0
-MOST_REFUSED = 6
+MAX_REFUSED = 6
 NATIVE = " -march=native"
 PROCEDURE = re.compile(rb"(?im)^[^!\n]*\b(subroutine|function)\b")
 
@@ -198,7 +198,7 @@ class Finder:
         self, spot: HotSpot, ranked: Sequence[Candidate], runner: Runner
     ) -> Iterator[tuple[Change, Measurement]]:
         seen = {runner.codelet.digest}
-        for candidate in ranked[: self.wishes.tries + MOST_REFUSED]:
+        for candidate in ranked[: self.wishes.tries + MAX_REFUSED]:
             if len(seen) > self.wishes.tries:
                 break
             title = line_numbers.in_program(candidate.title, spot.codelet)

@@ -17,7 +17,7 @@ from cti.tuning.recipe import Candidate, Recipe
 from cti.tuning.technique import Advice
 from cti.workflows.programs.optimizing.changes import Change
 
-LEAST_SHARE = 0.03
+MIN_SHARE = 0.03
 SNIPPET = Path(__file__).with_name("keep_freed_memory.c")
 ALLOCATES = re.compile(rb"\b(malloc|calloc|realloc|new|vector|\w*memalign|aligned_alloc)\b")
 # What the snippet sets, as glibc reads it from the environment.
@@ -41,11 +41,11 @@ def change(spots: Sequence[HotSpot], original: Workspace, folder: Path) -> Chang
     if (home := next(homes, None)) is None:
         return None
     seconds, faults, system_seconds = _costs(original, {})
-    if system_seconds < LEAST_SHARE * seconds:
+    if system_seconds < MIN_SHARE * seconds:
         return None
     _, kept_faults, kept_seconds = _costs(original, KEEPING)
     share = (system_seconds - kept_seconds) / seconds
-    if 2 * kept_faults > faults or share < LEAST_SHARE:
+    if 2 * kept_faults > faults or share < MIN_SHARE:
         return None
     spot, path = home
     reason = REASON.format(faults - kept_faults)

@@ -14,7 +14,7 @@ from cti.tuning.header.table import Configuration, Entry, Table
 from cti.tuning.results import Result
 from cti.workflows.searches.headers.gathering import Gathered, Standing, Values
 
-MOST_SPARES = 16
+MAX_SPARES = 16
 
 
 class Chooser:
@@ -76,7 +76,7 @@ class Chooser:
         for key in dict.fromkeys(key for key in keys if key not in self._wrong):
             if len(kept) >= self._top:
                 known = set(map(self._condition, kept))
-                if "" in known or len(kept) == self._top + MOST_SPARES:
+                if "" in known or len(kept) == self._top + MAX_SPARES:
                     break
                 if self._condition(key) in known:
                     continue

@@ -79,7 +79,7 @@ def _forks() -> list[Connection]:
     semaphores, which a confined child cannot make.
     """
     context, forks = multiprocessing.get_context("fork"), []
-    for _ in range(compiling_ahead.worker_count(compiling_ahead.MOST_WORKERS)):
+    for _ in range(compiling_ahead.worker_count(compiling_ahead.MAX_WORKERS)):
         ours, theirs = context.Pipe()
         with theirs:
             context.Process(target=_compile_on_request, args=[theirs], daemon=True).start()

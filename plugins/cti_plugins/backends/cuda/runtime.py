@@ -27,7 +27,7 @@ REFUSALS = ("INVALID_VALUE", "OUT_OF_RESOURCES", "OUT_OF_MEMORY")
 # Limits of the device that show when a kernel is assembled.
 TOO_LARGE = ("too much shared data", "too much local data", "too much constant data")
 USUAL_SHARED_BYTES = 48 << 10
-SHARED_BYTES, REGISTERS, MOST_DYNAMIC_SHARED_BYTES = 1, 4, 8  # CUfunction_attribute
+SHARED_BYTES, REGISTERS, MAX_DYNAMIC_SHARED_BYTES = 1, 4, 8  # CUfunction_attribute
 
 
 class CudaRuntime:
@@ -111,8 +111,8 @@ class CudaRuntime:
         grid = tuple(items // block for items, block in zip(launch.total, group, strict=True))
         fixed = driver.funcGetAttribute(SHARED_BYTES, kernel.ptr)
         if shared and fixed + shared > USUAL_SHARED_BYTES:
-            granted = driver.funcGetAttribute(MOST_DYNAMIC_SHARED_BYTES, kernel.ptr)
-            driver.funcSetAttribute(kernel.ptr, MOST_DYNAMIC_SHARED_BYTES, max(shared, granted))
+            granted = driver.funcGetAttribute(MAX_DYNAMIC_SHARED_BYTES, kernel.ptr)
+            driver.funcSetAttribute(kernel.ptr, MAX_DYNAMIC_SHARED_BYTES, max(shared, granted))
         blocks = driver.occupancyMaxActiveBlocksPerMultiprocessor(kernel.ptr, threads, shared)
         resident = self._device.attributes["MaxThreadsPerMultiProcessor"]
         for name, value, worst in (

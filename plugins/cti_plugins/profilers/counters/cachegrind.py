@@ -16,7 +16,7 @@ from cti_plugins.profilers.counters.numbers import number, plain
 from cti_plugins.profilers.counters.vocabulary import known, ratio
 
 ADVICE = "Install it (on Debian: apt install valgrind)."
-OUT, MOST_OUT_BYTES = "callgrind.out", 64 << 20
+OUT, MAX_OUT_BYTES = "callgrind.out", 64 << 20
 # Callgrind has cachegrind's simulator, and can count a single call.
 COMMAND = (
     *("valgrind", "--tool=callgrind", "--cache-sim=yes", "--branch-sim=yes", "--vgdb=no", "-q"),
@@ -64,7 +64,7 @@ class Cachegrind:
         is_cold = stage.runner.settings.cold or stage.seconds > LONG_SECONDS
         finished = tools.run(stage, (*COMMAND, _last_level()), 1 if is_cold else 2, changed)
         out = stage.folder / OUT
-        is_readable = out.exists() and out.stat().st_size < MOST_OUT_BYTES
+        is_readable = out.exists() and out.stat().st_size < MAX_OUT_BYTES
         found = self.read(out.read_text(errors="replace")) if is_readable else None
         if not (found and tools.has_called(finished)):
             if re.search("unhandled instruction|Illegal instruction", finished.log, re.I):

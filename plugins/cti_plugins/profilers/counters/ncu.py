@@ -16,7 +16,7 @@ from cti_plugins.profilers.counters import tools, vocabulary
 from cti_plugins.profilers.counters.numbers import number
 
 ADVICE = "It comes with the CUDA toolkit, and with Nsight Compute."
-MOST_LAUNCHES = 40
+MAX_LAUNCHES = 40
 SECTIONS = ("SpeedOfLight", "MemoryWorkloadAnalysis", "LaunchStats", "Occupancy")
 OF_PEAK = "throughput.avg.pct_of_peak_sustained_elapsed"
 
@@ -77,7 +77,7 @@ class Ncu:
         command = [
             *("ncu", "--target-processes", "all", "--log-file", report.name),
             *("--kernel-name", f"regex:^({'|'.join(names)})$"),
-            *("--launch-count", str(MOST_LAUNCHES)),
+            *("--launch-count", str(MAX_LAUNCHES)),
             *("--clock-control", "none"),  # By default it locks the clocks, for every user.
             *("--cache-control", "all" if stage.runner.settings.cold else "none"),
             *(word for section in SECTIONS for word in ("--section", section)),
@@ -92,9 +92,9 @@ class Ncu:
         if not (LAUNCH.search(text) and tools.has_called(finished) and (found := self.read(text))):
             said = " ".join(re.findall(r"==(?:ERROR|WARNING)== (.*)", text)[:2]).rstrip(".")
             raise CtiError(f"ncu failed: {said or tools.complaint(finished)}.")
-        if len(LAUNCH.findall(text)) < MOST_LAUNCHES:
+        if len(LAUNCH.findall(text)) < MAX_LAUNCHES:
             return found
-        return dataclasses.replace(found, notes=[f"ncu saw the first {MOST_LAUNCHES} launches."])
+        return dataclasses.replace(found, notes=[f"ncu saw the first {MAX_LAUNCHES} launches."])
 
     def read(self, report: str) -> Profile | None:
         """Each launch counts by its duration."""

@@ -13,7 +13,7 @@ from cti.plugin.protocols import Finding
 from cti.plugin.stage import Stage
 
 PROBE_SECONDS = 20
-COUNTING_SECONDS, MOST_CALLS = 0.3, 2000
+COUNTING_SECONDS, MAX_CALLS = 0.3, 2000
 INSTEAD = "`cti profile --profiler cachegrind` simulates the caches without them."
 
 
@@ -41,7 +41,7 @@ def only_native(tool: str) -> Profile:
 
 def calls_to_count(stage: Stage) -> int:
     """Enough that starting the program is a small part of what is counted."""
-    return min(math.ceil(COUNTING_SECONDS / stage.seconds), MOST_CALLS)
+    return min(math.ceil(COUNTING_SECONDS / stage.seconds), MAX_CALLS)
 
 
 def run(

@@ -10,7 +10,7 @@ from cti_plugins.profilers.machine_code import binutils, loops
 from cti_plugins.profilers.machine_code.hot import HotLoop
 from cti_plugins.profilers.machine_code.x86 import Operation
 
-PAGE_BYTES, JUMP_BYTES, MOST_INSTRUCTIONS, ROOM_AN_INSTRUCTION_BYTES = 4096, 5, 4000, 24
+PAGE_BYTES, JUMP_BYTES, MAX_INSTRUCTIONS, ROOM_AN_INSTRUCTION_BYTES = 4096, 5, 4000, 24
 # Near 1 as a double and as two floats, with full mantissas: a divider is quicker on short ones.
 ORDINARY_NUMBER = 0x3FE7A3D73F3D70A5
 
@@ -32,8 +32,8 @@ def check(found: HotLoop) -> None:
         raise NoVariantError("there is no room for a jump at its start")
     if any(one.kind == "branch" and one.is_indirect for one in body):
         raise NoVariantError("it jumps through a table")
-    if len(body) > MOST_INSTRUCTIONS:
-        raise NoVariantError(f"it has more than {MOST_INSTRUCTIONS:,} instructions")
+    if len(body) > MAX_INSTRUCTIONS:
+        raise NoVariantError(f"it has more than {MAX_INSTRUCTIONS:,} instructions")
 
 
 def of(found: HotLoop, flow: Flow, variants: Mapping[str, Variant]) -> Copies:

@@ -20,13 +20,13 @@ MAKERS: Mapping[str, Callable[[HotLoop, Flow], Variant | None]] = {
     "arithmetic": variants.without_arithmetic,
     "chain": variants.without_chain,
 }
-BUDGET_SECONDS, MOST_ROUNDS, SHORT_CALL_SECONDS = 0.15, 7, 0.1
-BATCH_SECONDS, MOST_CALLS = 0.002, 20
+BUDGET_SECONDS, MAX_ROUNDS, SHORT_CALL_SECONDS = 0.15, 7, 0.1
+BATCH_SECONDS, MAX_CALLS = 0.002, 20
 PATIENCE_SECONDS, PATIENCE_FACTOR = 1.0, 12
-MOST_FOREIGN_SHARE = 0.3
+MAX_FOREIGN_SHARE = 0.3
 # Threads may share the iterations out differently each time.
 THREADS_TOLERANCE = 0.25
-LEAST_SHARE = 0.01
+MIN_SHARE = 0.01
 
 
 @dataclass
@@ -70,7 +70,7 @@ def _variants(found: HotLoop, flow: Flow, refused: dict[str, str]) -> dict[str, 
         try:
             if any(one.is_opaque for one in found.loop.body.values()):
                 raise NoVariantError("it has x87, string or atomic instructions")
-            if found.foreign_share > MOST_FOREIGN_SHARE and name != "chain":
+            if found.foreign_share > MAX_FOREIGN_SHARE and name != "chain":
                 raise NoVariantError("much of its time is in the functions that it calls")
             if variant := make(found, flow):
                 made[name] = variant
@@ -83,7 +83,7 @@ def _has_timed(stage: Stage, found: HotLoop, code: copies.Copies, timings: Timin
     """False if a variant was refused. It may have spoilt the process, so all start again."""
     names = [name for name in code.plain if name not in timings.refused]
     limit = PATIENCE_SECONDS + PATIENCE_FACTOR * stage.seconds
-    calls = max(1, min(round(BATCH_SECONDS / stage.seconds), MOST_CALLS))
+    calls = max(1, min(round(BATCH_SECONDS / stage.seconds), MAX_CALLS))
     tolerance = THREADS_TOLERANCE if threads.is_threaded(stage.codelet) else 0.0
     timings.seconds = {name: [] for name in names}
     name = ORIGINAL
@@ -97,7 +97,7 @@ def _has_timed(stage: Stage, found: HotLoop, code: copies.Copies, timings: Timin
                     timings.refused[name] = f"it then ran {counted.tally:,} times, not {wanted:,}"
                     return False
             enough = time.monotonic() + BUDGET_SECONDS
-            for done in range(1, MOST_ROUNDS + 1):
+            for done in range(1, MAX_ROUNDS + 1):
                 for name in names:
                     timed = running.divert(
                         code.code, found.loop.head, code.plain[name], calls, limit
@@ -120,7 +120,7 @@ def _features(share: float, timings: Timings) -> dict[str, float]:
     """The rest of the call takes the same time in all."""
     whole = min(timings.seconds[ORIGINAL])
     features = {
-        f"without_{name}_share": round(max(1 - (1 - min(seconds) / whole) / share, LEAST_SHARE), 3)
+        f"without_{name}_share": round(max(1 - (1 - min(seconds) / whole) / share, MIN_SHARE), 3)
         for name, seconds in timings.seconds.items()
         if name != ORIGINAL
     }

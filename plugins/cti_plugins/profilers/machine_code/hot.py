@@ -18,8 +18,8 @@ from cti_plugins.profilers.machine_code.loops import Loop
 from cti_plugins.profilers.machine_code.x86 import Operation
 
 HARNESS = ("cti_timed_call", "cti_inspected_call", "main")
-FEWEST_SAMPLES, LEAST_SHARE = 10, 0.05
-FEWEST_STEPS, STEPS_WITH_CALLS, MOST_STEPS, TRACED_ITERATIONS = 700, 1500, 4000, 8
+FEWEST_SAMPLES, MIN_SHARE = 10, 0.05
+FEWEST_STEPS, STEPS_WITH_CALLS, MAX_STEPS, TRACED_ITERATIONS = 700, 1500, 4000, 8
 
 
 class NoLoopError(Exception):
@@ -78,7 +78,7 @@ def find(stage: Stage, codelet: Codelet) -> HotLoop:
 def _steps(loop: Loop) -> int:
     calls = any(one.kind == "call" and "sqrt" not in one.callee for one in loop.body.values())
     least = STEPS_WITH_CALLS if calls else FEWEST_STEPS
-    return min(max(least, TRACED_ITERATIONS * len(loop.body)), MOST_STEPS)
+    return min(max(least, TRACED_ITERATIONS * len(loop.body)), MAX_STEPS)
 
 
 def _busiest(
@@ -106,7 +106,7 @@ def _busiest(
         raise NoLoopError("the call is too short to be sampled")
     for loop, count in Counter(filter(None, owners)).most_common(1):
         inside = [stack for stack in frames if any(map(loop.holds, stack))]
-        if count >= LEAST_SHARE * len(frames):
+        if count >= MIN_SHARE * len(frames):
             calls = {o.end - 1 for o in loop.body.values() if o.kind == "call" and not o.calls_math}
             foreign = sum(not calls.isdisjoint(stack[1:]) for stack in inside)
             return loop, len(inside) / len(frames), foreign / len(inside)

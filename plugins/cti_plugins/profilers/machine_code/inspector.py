@@ -12,9 +12,9 @@ from cti.execution.session import Session
 
 # In the order of a signal's context.
 REGISTERS = [f"r{name}" for name in (*range(8, 16), "di", "si", "bp", "bx", "dx", "ax", "cx", "sp")]
-WATCH_SECONDS, MOST_CALLS = 0.02, 4000
+WATCH_SECONDS, MAX_CALLS = 0.02, 4000
 SHORTEST_PERIOD_SECONDS, SAMPLES_A_CALL = 1e-4, 1000
-MOST_CHARACTERS = 32_000_000
+MAX_CHARACTERS = 32_000_000
 """Of what the program reports, which is its own to write."""
 
 
@@ -65,7 +65,7 @@ class Inspector:
     ) -> None:
         self._session, self._folder = session, folder
         self._seconds, self._limit_seconds = seconds, limit_seconds
-        self._calls = max(1, min(round(WATCH_SECONDS / seconds), MOST_CALLS))
+        self._calls = max(1, min(round(WATCH_SECONDS / seconds), MAX_CALLS))
         self._findings: list[list[str]] = []
 
     @property
@@ -114,7 +114,7 @@ class Inspector:
         (self._folder / "order").write_text(" ".join(map(str, words)))
         seconds = self._session.call(calls, limit_seconds)
         with (self._folder / "findings").open(errors="replace") as findings:
-            self._findings = [*map(str.split, findings.read(MOST_CHARACTERS).splitlines())]
+            self._findings = [*map(str.split, findings.read(MAX_CHARACTERS).splitlines())]
         return seconds
 
     def _fields(self, kind: str) -> list[list[str]]:

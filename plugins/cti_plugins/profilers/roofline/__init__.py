@@ -22,7 +22,7 @@ FEATURES = (
     Feature("headroom", "The speedup that would reach the roof", logarithmic=True),
     Feature("cache_level", "The nearest cache that holds the data; 0 for memory"),
 )
-MOST_SURVEYS = 4
+MAX_SURVEYS = 4
 IMPOSSIBLE = (
     "It has no place under the roofs: its time is too short for the flops and bytes in its "
     "source, so the compiler has removed some of them."
@@ -47,7 +47,7 @@ class RooflineProfiler:
         obtain = keeping.measured_again if os.environ.get("CTI_MEASURE_ROOFS") else keeping.kept
         roofs = obtain(stage.device, count)
         is_beaten = next(places(work, roofs, cold=cold)).share(fastest_seconds) > 1.03
-        if is_beaten and roofs.surveys < MOST_SURVEYS:
+        if is_beaten and roofs.surveys < MAX_SURVEYS:
             roofs = keeping.measured_again(stage.device, count, roofs)
         for seconds in (fastest_seconds, stage.seconds):
             for place in places(work, roofs, cold=cold):

@@ -19,7 +19,7 @@ FEATURES = (
     Feature("parallel_efficiency", "That speedup over the number of threads"),
 )
 SMALLER, LARGER = (1 / 2, 1 / 4, 1 / 8, 1 / 16), (2, 4, 8, 16)
-MOST_BYTES, LONG_SECONDS = 256 << 20, 0.15
+MAX_BYTES, LONG_SECONDS = 256 << 20, 0.15
 
 
 class ScalingProfiler:
@@ -51,7 +51,7 @@ def _over_sizes(stage: Stage) -> Profile:
         if (changed := resizing.scaled(codelet, names, factor)) is None:
             continue
         size_bytes = resizing.data_bytes(changed)
-        if size_bytes in times or size_bytes > max(MOST_BYTES, own_bytes):
+        if size_bytes in times or size_bytes > max(MAX_BYTES, own_bytes):
             continue
         try:
             times[size_bytes] = stage.time(changed)

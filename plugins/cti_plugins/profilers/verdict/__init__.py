@@ -10,7 +10,7 @@ from cti_plugins.profilers.verdict import from_loop, from_rates
 from cti_plugins.profilers.verdict.finding import TITLES, Finding, sentence
 
 FEW_WORK_ITEMS = 1024
-AT_ROOF, FAR_FROM_ROOF, MOST_OF_THE_CALL = 1.1, 100, 0.6
+AT_ROOF, FAR_FROM_ROOF, MAX_OF_THE_CALL = 1.1, 100, 0.6
 
 
 class VerdictProfiler:
@@ -35,7 +35,7 @@ def verdict(
         features, is_serial=is_serial, is_memory_side=is_memory_side
     )
     share = features.get("loop_share", 1.0)
-    is_partial = share < MOST_OF_THE_CALL and found.cause.count("loop")
+    is_partial = share < MAX_OF_THE_CALL and found.cause.count("loop")
     part = f" (it takes {share:.0%} of the call)" if is_partial else ""
     joint = ", " if found.cause.startswith("probably") else ": "
     opening = f"{TITLES[found.bound]}{joint}{found.cause}{part}."

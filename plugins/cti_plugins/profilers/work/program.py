@@ -15,7 +15,7 @@ from cti_plugins.profilers.work.expressions import Expressions, identifier
 # For `extern __shared__` arrays, whose size the launch gives: more than any device has.
 DYNAMIC_SHARED_BYTES = 1 << 20
 # Sampling a shorter loop costs more than running it.
-LEAST_SWEEP = 24
+MIN_SWEEP = 24
 
 
 def floats_steer(program: Program) -> bool:
@@ -189,7 +189,7 @@ class Printer:
             # The last iteration is left to the loop itself, which gives variables their end values.
             yield f"{{ int64 step = {step}, gap = (int64){end} - (int64){at};"
             yield f"int64 trips = step ? (gap - {int(not loop.inclusive)} * sign(step)) / step : 0;"
-            yield f"if (trips >= {LEAST_SWEEP}) {{ uint64 flops_before = flops;"
+            yield f"if (trips >= {MIN_SWEEP}) {{ uint64 flops_before = flops;"
             yield "#define touch sample_touch"
             yield f"for (int trip = 0; trip < 2; trip++, {at} += step)"
             yield from self._block(loop.body)

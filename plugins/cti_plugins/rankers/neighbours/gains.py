@@ -24,9 +24,9 @@ REACH = 1.0
 """The distance between nests at which their likeness has fallen to 1/e."""
 WORST = math.log(0.4)
 """A slowdown costs only a trial, however bad it is."""
-MOST_TRIALS = 1000
+MAX_TRIALS = 1000
 """Of the nearest precedents. The time grows with its cube."""
-MOST_OF_ONE = 40
+MAX_OF_ONE = 40
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,11 @@ def belief(question: Question) -> Belief:
     speedups = [verdict and verdict.speedup for verdict in verdicts]
     owners, precedents = [0] * count, []
     for precedent in question.precedents:
-        if len(rows) - count >= MOST_TRIALS:
+        if len(rows) - count >= MAX_TRIALS:
             break
         precedents.append(precedent)
         measured = [outcome for outcome in precedent.outcomes if outcome.speedup]
-        for outcome in measured[:: math.ceil(len(measured) / MOST_OF_ONE) or 1]:
+        for outcome in measured[:: math.ceil(len(measured) / MAX_OF_ONE) or 1]:
             rows.append((outcome.traits, precedent.baseline.traits))
             speedups.append(outcome.speedup)
             owners.append(len(precedents))

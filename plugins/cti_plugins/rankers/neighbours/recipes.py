@@ -18,7 +18,7 @@ PROMISE_KEPT = 0.5
 """How much of a rule of thumb still counts once its trait has been tried on a precedent."""
 NUMBER_SCALE = 0.6
 """Numbers are mostly logarithms to base 2. A doubling is this much of a differing word."""
-MOST_WORDS = 500
+MAX_WORDS = 500
 """Far more than CTI's techniques have. Trials from elsewhere may name any."""
 
 
@@ -29,7 +29,7 @@ class Recipes:
         self._count = count
         changes = [traits.added(*row) for row in rows]
         counts = Counter(word for one in changes for word in sorted(one))
-        words = sorted(set().union(*changes[:count], dict(counts.most_common(MOST_WORDS))))
+        words = sorted(set().union(*changes[:count], dict(counts.most_common(MAX_WORDS))))
         self._words = np.array([[word in one for word in words] for one in changes], float)
         self._is_known = self._words[count:].any(axis=0)
         settings = {name for _, baseline in rows for name in baseline}

@@ -15,8 +15,8 @@ from cti_plugins.searchers.model.regression import Regression
 AT_RANDOM, BY_HISTORY = 5, 3
 TRUSTED, DOUBTED = 12, 32
 """After so many trials history has every second turn, and then every fourth."""
-MOST_WEIGHED, FRESH, KEPT = 8000, 1000, 1500
-MOST_LEARNED = 240
+MAX_WEIGHED, FRESH, KEPT = 8000, 1000, 1500
+MAX_LEARNED = 240
 FAILED = 0.2
 """A failure counts as this quantile of what worked."""
 
@@ -29,11 +29,11 @@ class Choosing(Trail):
         self._informed, self._naive = Regression(self._likeness), Regression(self._likeness)
         self._threads = ThreadpoolController()
         listed = task.space.listed
-        self._is_whole = listed is not None and len(listed) <= MOST_WEIGHED
+        self._is_whole = listed is not None and len(listed) <= MAX_WEIGHED
         self._favourites = (
             [] if self._is_whole else [*map(task.space.allowed, self._memory.favourites())]
         )
-        start = listed if listed is not None and self._is_whole else self._some(MOST_WEIGHED // 2)
+        start = listed if listed is not None and self._is_whole else self._some(MAX_WEIGHED // 2)
         self._weigh(start)
         self._promising = self._points[:KEPT]
 
@@ -66,7 +66,7 @@ class Choosing(Trail):
 
     def _most_alike(self) -> int:
         """One of the earlier searches: the better it has foretold the results, the likelier."""
-        told = list(dict.fromkeys([*reversed(self._latest(MOST_LEARNED)), *self.best(1)]))
+        told = list(dict.fromkeys([*reversed(self._latest(MAX_LEARNED)), *self.best(1)]))
         costs = np.array([self.costs[point] for point in told])
         errors = self._memory.merits(self._rows(told)) - np.exp(costs.min() - costs)[:, None]
         odds = (errors.var(axis=0) + 1e-6) ** -2.0
@@ -80,7 +80,7 @@ class Choosing(Trail):
 
     def _improvement(self, *, informed: bool) -> Floats:
         """Points that are still being tried count as average, so that a batch spreads out."""
-        half = MOST_LEARNED // 2
+        half = MAX_LEARNED // 2
         told = list(dict.fromkeys([*self.best(half), *self._latest(half)]))
         costs = np.array([self.costs[point] for point in told])
         values = np.exp(costs.min() - costs)

@@ -12,7 +12,7 @@ from cti.plugin.api import Points, Space
 
 Floats = NDArray[np.floating[Any]]
 
-MOST_STEPS, MOST_PRODUCTS = 24, 15
+MAX_STEPS, MAX_PRODUCTS = 24, 15
 PRIOR = {"size": 0.7, "name": 0.15, "twos": 0.1, "power": 0.15, "product": 0.1}
 
 
@@ -35,7 +35,7 @@ class Likeness:
                 logarithms = np.log(np.array(values, float))
                 self._logarithms[axis] = np.append(logarithms, logarithms.mean())
         pairs = list(itertools.combinations(self._logarithms, 2))
-        for a, b in pairs if len(pairs) <= MOST_PRODUCTS else ():
+        for a, b in pairs if len(pairs) <= MAX_PRODUCTS else ():
             ends = [end(self._logarithms[a]) + end(self._logarithms[b]) for end in (min, max)]
             self._products.append((a, b, np.linspace(ends[0], ends[1], 14)[1:-1]))
             kinds.append("product")
@@ -58,7 +58,7 @@ def _tables(values: Sequence[Value]) -> list[tuple[str, Floats]]:
     """For each way in which these values differ, a row for each."""
     if len(values) == 2:
         return [("size", np.array([[0.0], [0.7]]))]
-    bits = np.eye(min(len(values), 2 * MOST_STEPS))
+    bits = np.eye(min(len(values), 2 * MAX_STEPS))
     names = bits[np.arange(len(values)) % len(bits)] / np.sqrt(2)
     if any(isinstance(value, str) for value in values):
         return [("size", 0.7 * names)]
@@ -75,6 +75,6 @@ def _tables(values: Sequence[Value]) -> list[tuple[str, Floats]]:
 
 def _thermometer(levels: Floats) -> Floats:
     marks = np.unique(levels)
-    if len(marks) > MOST_STEPS:
-        marks = np.unique(np.quantile(marks, np.linspace(0, 1, MOST_STEPS)))
+    if len(marks) > MAX_STEPS:
+        marks = np.unique(np.quantile(marks, np.linspace(0, 1, MAX_STEPS)))
     return np.asarray((levels[:, None] > marks[:-1]) * np.sqrt(np.diff(marks) / np.ptp(marks)))

@@ -8,7 +8,7 @@ from cti.plugin.api import Experience, Points
 from cti_plugins.searchers.model.likeness import Floats, Likeness
 from cti_plugins.searchers.model.regression import Regression
 
-MOST_LEARNED, FAVOURITES = 300, 50
+MAX_LEARNED, FAVOURITES = 300, 50
 DOUBT = 0.9
 """What was guessed counts for less than what was measured."""
 
@@ -49,7 +49,7 @@ class _Source:
         middle, spread = self._merits.mean(), self._merits.std() + 1e-9
         if self._regression is None:
             places = np.unique(
-                (np.linspace(0, 1, MOST_LEARNED) ** 2 * (len(self._merits) - 1)).astype(int)
+                (np.linspace(0, 1, MAX_LEARNED) ** 2 * (len(self._merits) - 1)).astype(int)
             )
             codes = self._likeness.codes(self._points[places])
             self._regression = Regression(self._likeness)

@@ -16,7 +16,7 @@ from cti_plugins.techniques.kernels.rewrite import NO_OVERLAP, Change, Rewrite
 from cti_plugins.techniques.outcomes import RefusedError
 
 FACTORS = (2, 4)
-MOST_ITEMS = 1 << 30
+MAX_ITEMS = 1 << 30
 """An `int` index must have room for the items past the end."""
 FEWEST_ITEMS = 8
 REASONS = {
@@ -99,7 +99,7 @@ def _outermost_items(kernel: Kernel) -> Items:
         raise RefusedError("its launch has an offset")
     refusal = RefusedError("the launch is too small or too large")
     for dimension, extent in reversed(list(enumerate(launch.global_))):
-        if FEWEST_ITEMS <= (launched := int(kernel.codelet.evaluate(extent))) <= MOST_ITEMS:
+        if FEWEST_ITEMS <= (launched := int(kernel.codelet.evaluate(extent))) <= MAX_ITEMS:
             try:
                 return work_items.find(kernel, dimension, launched)
             except RefusedError as why:

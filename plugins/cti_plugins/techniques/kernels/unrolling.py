@@ -15,7 +15,7 @@ from cti_plugins.techniques.kernels.rewrite import Change, Rewrite
 
 FACTOR = 8
 """CUDA's compiler unrolls by 4 unasked."""
-MOST_PASSES_IN_FULL = 32
+MAX_PASSES_IN_FULL = 32
 MAX_DEPTH = 16
 """Of the loops around a call that is followed. A function may call itself in a loop."""
 
@@ -93,4 +93,4 @@ def _is_open(kernel: Kernel, loop: m.For) -> bool:
 def _is_short(loop: m.For) -> bool:
     """A factor would keep the compiler from unrolling such a loop altogether."""
     trips = sizes.constant_trips(loop)
-    return trips is not None and trips <= MOST_PASSES_IN_FULL
+    return trips is not None and trips <= MAX_PASSES_IN_FULL

@@ -10,7 +10,7 @@ from cti_plugins.techniques.loops import costs, substitution
 from cti_plugins.techniques.loops.work import Work
 
 PARTS = 4
-FEWEST_TRIPS, MOST_ARITHMETIC, MOST_SUMS = 400, 6, 2
+FEWEST_TRIPS, MAX_ARITHMETIC, MAX_SUMS = 400, 6, 2
 
 
 def split(loop: Loop, path: Path, work: Work) -> Body | None:
@@ -21,9 +21,9 @@ def split(loop: Loop, path: Path, work: Work) -> Body | None:
         loop.goes_up
         and (loop.is_signed or loop.header.start == "0")
         and not (loop.loops or loop.header.offset or costs.strided(found, loop.counter))
-        and 0 < len(stores) <= MOST_SUMS
+        and 0 < len(stores) <= MAX_SUMS
         and stores.keys() == sums(loop).keys()
-        and costs.arithmetic(loop) <= MOST_ARITHMETIC
+        and costs.arithmetic(loop) <= MAX_ARITHMETIC
         and work.trips((*path, loop))[-1] >= FEWEST_TRIPS
         and isinstance(dependences.between_threads(path, loop), tuple)
     ):

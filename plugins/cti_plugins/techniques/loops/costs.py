@@ -11,7 +11,7 @@ from cti_plugins.techniques.loops.work import Work
 ADJACENT, NEAR, FAR = 1, 2, 8
 WAIT_FOR_SUM, WAIT_FOR_NEIGHBOUR = 6, 10
 START_OF_A_LOOP = 100
-MOST_UNROLLED = 12
+MAX_UNROLLED = 12
 
 
 def stride(access: Access, counter: str) -> int:
@@ -62,7 +62,7 @@ def waiting(accesses: Sequence[Access], loop: Loop) -> int:
 
 def is_unrolled(loop: Loop) -> bool:
     """Whether compilers unroll it whole, with all that is in it."""
-    return _unrolled_passes(loop) <= MOST_UNROLLED
+    return _unrolled_passes(loop) <= MAX_UNROLLED
 
 
 def is_leaf(loop: Loop) -> bool:

@@ -9,7 +9,7 @@ from cti_plugins.techniques.loops import costs, fission, substitution
 from cti_plugins.techniques.loops.work import Work, each_loop, lines
 from cti_plugins.techniques.outcomes import RefusedError
 
-MOST_STATEMENTS = 16
+MAX_STATEMENTS = 16
 
 
 def fuse(body: Body, path: Path, work: Work) -> Body:
@@ -48,7 +48,7 @@ def _shared(first: Loop, second: Loop, path: Path, work: Work) -> str | None:
         ranges[0] == ranges[1]
         and all(o.is_counted and work.is_hot(o) and not nest.is_final(o) for o in (first, second))
         and is_leaf == costs.is_leaf(second)
-        and sum(1 for _ in nest.steps((first, second))) <= MOST_STATEMENTS
+        and sum(1 for _ in nest.steps((first, second))) <= MAX_STATEMENTS
     ):
         return None
     swept = [costs.footprints(loop, path, work) for loop in (first, second)]

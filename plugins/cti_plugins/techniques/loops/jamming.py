@@ -16,7 +16,7 @@ from cti_plugins.techniques.loops.ragged import Group
 from cti_plugins.techniques.loops.work import Work, each_loop, lines
 from cti_plugins.techniques.outcomes import RefusedError
 
-MOST_IN_INNERMOST, MOST_IN_ALL = 32, 96
+MAX_IN_INNERMOST, MAX_IN_ALL = 32, 96
 """Statements, after copying. More would spill registers, and tire a reader."""
 
 
@@ -54,8 +54,8 @@ def _is_fit(loop: Loop, count: int, path: Path, work: Work) -> bool:
     return bool(
         count > 1
         and leaves
-        and count * whole <= MOST_IN_ALL
-        and count * max(unrolled) <= MOST_IN_INNERMOST
+        and count * whole <= MAX_IN_ALL
+        and count * max(unrolled) <= MAX_IN_INNERMOST
         and abs(loop.step) == 1
         and loop.header.relation
         and work.trips((*path, loop))[-1] >= count + 1

@@ -5,7 +5,7 @@ from cti.source.loops.dependences import Dependence
 from cti.source.loops.nest import Directive, Loop, Path
 from cti_plugins.techniques.loops import costs, threads
 
-MOST_OVERLAP_TESTS = 8
+MAX_OVERLAP_TESTS = 8
 """Compilers vectorize behind tests for overlap at run time, but only a few."""
 WORTH_GATHERING = 4
 """Arithmetic for each element that must be fetched or stored by itself."""
@@ -35,4 +35,4 @@ def is_beyond_compilers(loop: Loop) -> bool:
     }
     written_rows = sum(rows.values())
     tests = written_rows * (len(rows) - written_rows) + written_rows * (written_rows - 1) // 2
-    return tests > MOST_OVERLAP_TESTS or any(None in access.indices for access in found)
+    return tests > MAX_OVERLAP_TESTS or any(None in access.indices for access in found)

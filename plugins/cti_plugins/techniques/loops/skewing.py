@@ -11,7 +11,7 @@ from cti_plugins.techniques.loops import costs, substitution, waves
 from cti_plugins.techniques.loops.work import Work, each_loop
 from cti_plugins.techniques.outcomes import RefusedError
 
-MOST_PASSES = 16
+MAX_PASSES = 16
 HEAVY = 40
 """With this much arithmetic, a stencil does not wait for memory."""
 
@@ -76,8 +76,8 @@ def _for_the_cache(loop: Loop, sweep: Loop, path: Path, work: Work) -> Body:
     row_bytes = total / work.trips((*path, loop, sweep))[-1]
     rows, passes = 1, int(2 * tile_bytes / row_bytes / max(wave.slope, 1))
     if costs.is_leaf(sweep):
-        rows, passes = 1 << max(int(tile_bytes / 12 / row_bytes).bit_length() - 1, 6), MOST_PASSES
-    passes = min(max(passes, 2), MOST_PASSES)
+        rows, passes = 1 << max(int(tile_bytes / 12 / row_bytes).bit_length() - 1, 6), MAX_PASSES
+    passes = min(max(passes, 2), MAX_PASSES)
     skewed = waves.skewed(loop, wave, passes, rows, work)
     arrays = " and ".join(
         f"`{written_name(name)}`" for name in sorted(sizes, key=sizes.__getitem__)[-2:]

@@ -12,7 +12,7 @@ from cti_plugins.techniques.loops import costs, fission, strips, substitution
 from cti_plugins.techniques.loops.work import Work, lines
 from cti_plugins.techniques.outcomes import RefusedError
 
-MAX_LAG, MOST_SWEEPS = 8, 8
+MAX_LAG, MAX_SWEEPS = 8, 8
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,7 @@ class Wave:
 def find(loop: Loop, model: Loop, path: Path) -> Wave:
     items = [item for item in loop.body if not fission.is_alias(item)]
     moving = {loop.header.name} | substitution.written_names(nest.declared(loop.body))
-    if (
-        not model.is_counted
-        or substitution.header_words(model) & moving
-        or len(items) > MOST_SWEEPS
-    ):
+    if not model.is_counted or substitution.header_words(model) & moving or len(items) > MAX_SWEEPS:
         raise RefusedError("its sweeps are too many, or their range is not plain")
     if any(isinstance(item, Step) and item.declares for item in items):
         raise RefusedError("each pass has variables of its own")

@@ -18,7 +18,7 @@ from cti_plugins.techniques.port.regions import Selection
 from cti_plugins.techniques.port.selection import Policy
 
 CLASS_FILE = "loops.h"
-MOST_LAUNCHES = 5000
+MAX_LAUNCHES = 5000
 """On Vulkan. Each takes microseconds on a GPU, and its transfers far more."""
 DEFINITION = re.compile(r"^(?:static inline|    void) .*?(\w+)\(", re.MULTILINE)
 ROUNDED_FREELY = (builtins.MATH | builtins.FUSED) - {"sqrt"}
@@ -27,7 +27,7 @@ ROUNDED_FREELY = (builtins.MATH | builtins.FUSED) - {"sqrt"}
 def port(codelet: Codelet, target: str, *, takes_inner: bool) -> Outcome:
     """A loop that the slicer refuses stays, and the rest go without it."""
     copies = target == "vulkan"
-    policy = Policy(takes_inner, MOST_LAUNCHES, copies=True) if copies else Policy(takes_inner)
+    policy = Policy(takes_inner, MAX_LAUNCHES, copies=True) if copies else Policy(takes_inner)
     barred: dict[m.Span, str] = {}
     while (chosen := selection.select(codelet, policy, barred)).regions:
         outline = Outline(chosen, codelet.manifest.entry)
