@@ -14,12 +14,12 @@ void multiply(int n, const float *a, const float *b, float *c)
 
 int main(void)
 {
-    int n = 32;
+    int n = 64;
     float *a = malloc(n * n * sizeof *a), *b = malloc(n * n * sizeof *b);
     float *c = malloc(n * n * sizeof *c), sum = 0;
     for (int i = 0; i < n * n; i++)
         a[i] = b[i] = i % 23 / 23.0f;
-    for (int round = 0; round < 6000; round++) {
+    for (int round = 0; round < 800; round++) {
         a[round % n] += 0.5f;
         multiply(n, a, b, c);
         sum += c[round % n];
