@@ -32,7 +32,7 @@ def vector(path: Path, length: int) -> NDArray[np.float64]:
     except OSError as error:
         raise InputError(f"{path}: cannot read it: {error.strerror}.") from None
     except data_files.DataError as error:
-        raise InputError(str(error).replace("the manifest says", "the matrix needs")) from None
+        raise InputError(f"{error} It takes a number for each of the matrix's columns.") from None
 
 
 def _matrix(path: Path, label: str) -> Any:

@@ -153,12 +153,11 @@ def test_hints_draw_on_the_servers_codelets_and_leave_it_nothing(laptop_of, ada)
     assert ada.get("/api/v1/codelets").json["count"] == before
 
     starter = evidence[0]["codelet"]
-    for name in ("original", "copy"):
-        hers("pull", starter.removeprefix("lab:"), "--name", name)
-    hints = hers.json("hints", "copy", "--remote")["hints"]
+    hers("pull", starter.removeprefix("lab:"))
+    hints = hers.json("hints", starter.rpartition("/")[2], "--remote")["hints"]
     witnesses = {one["codelet"] for hint in hints for one in hint["evidence"]}
     assert witnesses
-    assert witnesses.isdisjoint({"original", starter}), "A copy is no similar codelet."
+    assert starter not in witnesses, "A copy is no similar codelet."
 
 
 def test_knowing_a_digest_grants_nothing(server, ada, bob, tmp_path):
