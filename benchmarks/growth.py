@@ -32,7 +32,7 @@ def data(work: Path, megabytes: int) -> Commands:
 
 
 def text(work: Path, numbers: int) -> Commands:
-    np.savetxt(work / "x.csv", np.random.default_rng(0).random((numbers // 10, 10)), "%.6f", ",")
+    np.savetxt(work / "x.csv", np.random.default_rng(0).random(numbers), "%.6f")
     shutil.copy(rig.SCALE / "scale.c", work)
     yield f"import scale.c --size n={numbers} --data x=x.csv"
 
@@ -93,7 +93,7 @@ class Dimension:
 
 DIMENSIONS = (
     Dimension(data, 50, "MB of data"),
-    Dimension(text, 1_000_000, "numbers in a CSV file"),
+    Dimension(text, 200_000, "rows of a CSV file"),
     Dimension(source, 300, "source lines"),
     Dimension(codelets, 1000, "codelets"),
     Dimension(trials, 10_000, "trials of a codelet"),
