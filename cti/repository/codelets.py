@@ -76,7 +76,10 @@ def find(viewer: User | None, name: str) -> models.Codelet:
         theirs = visible(viewer).filter(owner__username=owner).values_list("name", flat=True)
         advice = did_you_mean(bare, theirs)
         raise NotFoundError(f'No codelet is named "{name}", or it is not shared with you.{advice}')
-    advice = did_you_mean(bare, visible(viewer).values_list("name", flat=True))
+    # An extracted codelet has its program's name before its function's.
+    cut_out = visible(viewer).filter(name__endswith=f"-{bare}").order_by("-id").first()
+    names = visible(viewer).values_list("name", flat=True)
+    advice = f' Did you mean "{cut_out.name}"?' if cut_out else did_you_mean(bare, names)
     raise NotFoundError(f'No codelet is named "{name}".{advice or LIST_THEM}')
 
 

@@ -51,3 +51,8 @@ def test_a_description_cannot_style_the_terminal(cti, tmp_path):
     (tmp_path / "kernel.c").write_text((EXAMPLES / "column-sum" / "kernel.c").read_text())
     cti("import", tmp_path)
     assert "[/bold] ?[2J :smile:" in cti("list").stdout
+
+
+def test_a_functions_name_leads_to_its_codelet(cti):
+    cti("import", EXAMPLES / "column-sum", "--name", "long-named-program-step")
+    assert 'Did you mean "long-named-program-step"?' in cti.refuses("show", "step")
