@@ -65,7 +65,8 @@ def _reason(outer: Loop, leaf: Loop) -> str:
         )
     for access in costs.strided(found, leaf.counter):
         if costs.stride(access, outer.counter) < costs.FAR:
-            member = f"{written_name(access.root)}{access.path.replace('[]', '')}"
+            fields = access.path.replace("[]", "")
+            member = written_name(access.root).removesuffix(fields) + fields
             shown = access.text or member.removeprefix("this__object.")
             return (
                 f"The {where} jumps through `{shown}`; "
