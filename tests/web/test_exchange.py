@@ -152,12 +152,11 @@ def test_hints_draw_on_the_servers_codelets_and_leave_it_nothing(laptop_of, ada)
         assert all(one["codelet"].startswith("lab:") for one in evidence)
     assert ada.get("/api/v1/codelets").json["count"] == before
 
-    starter = evidence[0]["codelet"]
-    hers("pull", starter.removeprefix("lab:"))
-    hints = hers.json("hints", starter.rpartition("/")[2], "--remote")["hints"]
+    hers("pull", "starters/droplet-density")
+    hints = hers.json("hints", "droplet-density", "--remote")["hints"]
     witnesses = {one["codelet"] for hint in hints for one in hint["evidence"]}
     assert witnesses
-    assert starter not in witnesses, "A copy is no similar codelet."
+    assert "lab:starters/droplet-density" not in witnesses, "A copy is no similar codelet."
 
 
 def test_knowing_a_digest_grants_nothing(server, ada, bob, tmp_path):
