@@ -1,5 +1,8 @@
 """Sources as generators write them: long sums, many cases, and deep nests."""
 
+import itertools
+import random
+
 import pytest
 from cti_plugins.profilers.structure import StructureProfiler
 from cti_plugins.profilers.work import WorkProfiler
@@ -41,6 +44,11 @@ BODIES = {
         f"{LOOP} switch (i) {{ {repeated('case {k}: y[i] = x[i] * 2; break;')} default:; }}",
         COUNT,
     ),
+    "cases that fall through": (
+        f"{LOOP} switch (i) {{ {repeated('case {k}: y[i] += 1;')} }}",
+        COUNT * (COUNT + 1) // 2,
+    ),
+    "many labels": (f"{LOOP} switch (i) {{ {repeated('case {k}: ')} y[i] += 1; }}", COUNT),
     "else if": (
         f"{LOOP} {repeated('if (i <= {k}) y[i] = x[i] * 2; else ')} y[i] = 1 + 2 * x[i];",
         COUNT + 2 * (N - COUNT),
@@ -55,6 +63,36 @@ def test_a_long_chain_is_made_shallow_and_does_the_same(tmp_path, body, flops):
     assert nesting.depth(entry_of(codelet)) < 2 * nesting.PIECE
     assert WorkProfiler().profile(codelet).features["flops"] == flops
     assert not StructureProfiler().profile(codelet).notes
+
+
+def test_a_switch_holds_each_statement_once(tmp_path):
+    codelet = kernel(tmp_path, f"switch (n) {{ {repeated('case {k}: y[{k}] = 1;')} }}")
+    assert len(tree.find(entry_of(codelet), m.Element)) == COUNT
+
+
+def test_random_switches_take_the_paths_that_c_takes(tmp_path):
+    """Each case does a number of additions of its own, so their sum tells the paths."""
+    chance, switches, flops = random.Random(3), [], 0
+    labels = {
+        "default": (),
+        "case 0": (0,),
+        "case 1": (1,),
+        "case 2": (2,),
+        "case 4 ... 6": (4, 5, 6),
+    }
+    endings = {"": (), "break;": range(8), "if (i % 2) break;": (1, 3, 5, 7), "continue;": range(8)}
+    for _ in range(40):
+        order = chance.sample(list(labels), chance.randint(1, len(labels)))
+        cases = [(one, chance.randrange(4), chance.choice([*endings, ""])) for one in order]
+        written = (f"{label}: {'y[i] += 1;' * count} {end}" for label, count, end in cases)
+        switches.append(f"for (int i = 0; i < 8; i++) switch (i) {{ {' '.join(written)}; }}")
+        for i in range(8):
+            entered = next((one for one in order if i in labels[one]), "default")
+            for _, count, end in itertools.dropwhile(lambda c, at=entered: c[0] != at, cases):
+                flops += count
+                if i in endings[end]:
+                    break
+    assert WorkProfiler().profile(kernel(tmp_path, "\n".join(switches))).features["flops"] == flops
 
 
 def test_the_deepest_model_can_be_profiled_and_what_is_deeper_is_named(tmp_path):

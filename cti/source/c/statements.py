@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from cti.source import build, tree
 from cti.source import model as m
-from cti.source.c import loops, text, types
+from cti.source.c import loops, switches, text, types
 from cti.source.c.expressions import Expressions
 from cti.source.c.libclang import Cursor
 
@@ -80,7 +80,7 @@ class Statements:
                     return inner
                 return [m.While(read(condition), inner, tests_first=False)]
             case "SWITCH_STMT", [value, body] if body.kind == "COMPOUND_STMT":
-                return self._switch(read(value), body.children)
+                return switches.as_ifs(read(value), body.children, read, self._inside)
             case "BREAK_STMT", _:
                 return [self._break]
             case "CONTINUE_STMT", _:
@@ -151,29 +151,6 @@ class Statements:
             read.bound[item.key] = m.Name(variable.name, variable.type)
             copy = (m.Declare(variable, build.cast(element, variable.type)),)
         return (m.For(at, build.ZERO, end, build.ONE, (*copy, *self._inside(m.Break(), body))),)
-
-    def _switch(self, value: m.Expression, statements: list[Cursor]) -> m.Body:
-        """A chain of ifs, in which a case that falls through repeats the next one."""
-        chosen, end = self._read.temporary(value.type), self._read.names.unique("switch__end")
-        cases: list[tuple[m.Binary | None, int]] = []
-        plain: list[Cursor] = []
-        for statement in statements:
-            while statement.kind in ("CASE_STMT", "DEFAULT_STMT"):
-                *label, statement = statement.children
-                test = m.Binary("==", chosen, self._read(label[0]), m.BOOL) if label else None
-                cases.append((test, len(plain)))
-            plain.append(statement)
-        chain: m.Body = ()
-        for test, first in sorted(cases, key=lambda case: (case[0] is not None, -case[1])):
-            body: m.Body = ()
-            for at in range(first, len(plain)):
-                body += self._inside(m.Goto(end), plain[at])
-                if body and isinstance(body[-1], m.Goto | m.Return | m.Continue):
-                    break
-            body = body[:-1] if body[-1:] == (m.Goto(end),) else body
-            chain = (m.If(test, body, chain),) if test else body
-        label_needed = m.Goto(end) in tree.find(chain, m.Goto)
-        return (m.Assign(chosen, value, value.type), *chain, *[m.Label(end)] * label_needed)
 
 
 def _is_plain_if(cursor: Cursor) -> bool:
