@@ -4,7 +4,7 @@ import pytest
 from cti_plugins.techniques import results
 
 from cti.plugin import discovery
-from cti.source.loops import building
+from cti.source.loops import screening
 from cti.tuning.recipe import Cookbook
 from tests.rewrites.loop_kernels import I, J, codelet_of, objections, rewrites, swaps
 
@@ -34,7 +34,7 @@ def test_the_inner_loops_of_a_very_deep_nest_are_still_rewritten(tmp_path):
     codelet = codelet_of(tmp_path, f"{outer}{J} {I} c[j] += a[i * n + j];")
     loops = Cookbook({"loops": discovery.techniques.working["loops"]})
     assert swaps(rewrites(codelet))
-    assert f"nested more than {building.MAX_DEPTH} deep" in " ".join(loops.objections(codelet))
+    assert f"nested more than {screening.MAX_DEPTH} deep" in " ".join(loops.objections(codelet))
 
 
 def test_a_failure_is_not_remembered_beyond_the_process(tmp_path, monkeypatch):

@@ -12,8 +12,6 @@ from cti.source.loops.scope import OutOfReachError, Scope, written_name
 from cti.source.loops.statements import Statements
 from cti.source.polynomial import Polynomial
 
-MAX_DEPTH = 8
-
 Groups = list[tuple[m.Span, m.Body]]
 """Statements as they were written, each with the parts that the model makes of it."""
 
@@ -39,8 +37,6 @@ class Builder:
             raise OutOfReachError(f"{header.name} is used after its loop")
         if header.name in map(written_name, around):
             raise OutOfReachError(f"two of its loops count with {header.name}")
-        if len(around) == MAX_DEPTH:
-            raise OutOfReachError(f"its loops are nested more than {MAX_DEPTH} deep")
         if not all(
             indexing.is_unchanged(bound) and indexing.counters_in(bound) <= set(around)
             for bound in (loop.start, loop.stop)

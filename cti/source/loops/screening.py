@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 from cti.source import model as m
 from cti.source import tree
@@ -12,7 +13,7 @@ from cti.source.loops.written import Text
 from cti.source.program import Program
 
 MAX_NODES = 4000
-TOO_LONG = f"it has more than {MAX_NODES:,} operators and operands"
+MAX_DEPTH = 8
 BINDS_INNER_LOOPS = re.compile(r"\b(collapse|ordered|simd|tile|acc|target|_Pragma)\b")
 SHARES_A_LOOP = re.compile(
     r"omp\s+(parallel\s+)?for"
@@ -54,8 +55,15 @@ def has_instances(function: m.Function, program: Program) -> bool:
     return sum(other.span == function.span for other in program.functions.values()) > 1
 
 
-def is_too_long(code: m.Node | m.Body) -> bool:
-    return sum(1 for _ in tree.walk(code)) > MAX_NODES
+def excess(loops: m.Body) -> str | None:
+    """What makes a nest too large to work on. Cheap, since each loop of a deep one is asked."""
+    if sum(1 for _ in tree.walk(loops)) > MAX_NODES:
+        return f"it has more than {MAX_NODES:,} operators and operands"
+    return f"its loops are nested more than {MAX_DEPTH} deep" if _depth(loops) > MAX_DEPTH else None
+
+
+def _depth(nodes: Iterable[m.Node]) -> int:
+    return max((isinstance(n, m.For) + _depth(tree.children(n)) for n in nodes), default=0)
 
 
 def is_shared_among_threads(loop: m.For, text: Text) -> bool:
@@ -65,8 +73,8 @@ def is_shared_among_threads(loop: m.For, text: Text) -> bool:
 
 
 def check_nest(outermost: m.Body, span: m.Span, text: Text, macros: Macros) -> None:
-    if is_too_long(outermost):
-        raise OutOfReachError(TOO_LONG)
+    if reason := excess(outermost):
+        raise OutOfReachError(reason)
     loops = tree.find(outermost, m.For)
     if span == loops[0].span and is_shared_among_threads(loops[0], text):
         del loops[0]

@@ -11,7 +11,7 @@ from cti.source.loops import written
 from cti.source.loops.fortran import layout, spelling
 from cti.source.loops.fortran.layout import Entry
 from cti.source.loops.scope import OutOfReachError, written_name
-from cti.source.loops.screening import TOO_LONG, is_too_long
+from cti.source.loops.screening import excess
 from cti.source.typed import MARK
 
 IN_A_PROCEDURE = {
@@ -106,8 +106,8 @@ def check_names(
     loops: m.Body, inside: Sequence[Entry], before: Sequence[Entry], arrays: Collection[str]
 ) -> None:
     """The moves rename in the text, so each variable that changes must be written where it is."""
-    if is_too_long(loops):
-        raise OutOfReachError(TOO_LONG)
+    if reason := excess(loops):
+        raise OutOfReachError(reason)
     uses, declares = tree.find(loops, m.Name), tree.find(loops, m.Declare)
     own = {(use.name, use.is_global) for use in uses if not _is_made_up(use.name)}
     meanings = Counter(written_name(name) for name, _ in own)

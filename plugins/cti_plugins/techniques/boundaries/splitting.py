@@ -142,7 +142,7 @@ class _Search:
         return loop.span in self.typical and (self.typical[loop.span].trips or 0) >= LONG
 
     def _plan(self, site: Site) -> _Plan | None:
-        if screening.is_too_long(site.loop) or not site.code(site.loop).startswith("for"):
+        if screening.excess((site.loop,)) or not site.code(site.loop).startswith("for"):
             return None
         plans = (_simplified(site, on_diagonal) for on_diagonal in (None, False))
         return next(filter(self._gains, plans), None)
