@@ -114,6 +114,23 @@ def test_a_parallel_loop_passes_without_a_word(tmp_path, body, depth):
     assert slice_body(tmp_path, body, depth=depth).warnings == ()
 
 
+def unrolled(statement):
+    return EACH + "{" + " ".join(statement.format(k=k) for k in range(200)) + "}"
+
+
+def test_one_clash_among_hundreds_of_stores_is_found(tmp_path):
+    body = unrolled("a[i * 200 + {k}] = in[i];")
+    assert slice_body(tmp_path, body).warnings == ()
+    with pytest.raises(RefusalError, match="the same element"):
+        slice_body(tmp_path, body.replace("+ 199]", "+ 207]"))
+
+
+def test_past_the_solvers_limit_updates_are_atomic_and_stores_are_doubted(tmp_path):
+    assert slice_body(tmp_path, unrolled("a[i + {k}] += in[i];")).warnings == ()
+    assert (tmp_path / "output/kernels/Step.ispc").read_text().count("foreach_active") == 200
+    assert slice_body(tmp_path, unrolled("a[{k} * n + i] = in[i];")).unproven
+
+
 def test_emplace_back_calls_the_constructor(tmp_path):
     before = "#include <vector>\nstruct Hit { float at; Hit(int k, float x) : at(k * x) {} };"
     body = EACH + "m_hits.emplace_back(i, in[i]);"

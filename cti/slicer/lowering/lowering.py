@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from cti.slicer import kernels
-from cti.slicer.checking import independence
+from cti.slicer.checking import independence, instances
 from cti.slicer.checking.touches import Tracer
+from cti.slicer.checking.updates import Update
 from cti.slicer.kernels import Growth, Kernel, Stage
 from cti.slicer.lowering import addresses, constants, estimates, loops, staging, tidying
 from cti.slicer.lowering.combining import Combiner
@@ -107,10 +108,10 @@ class _Draft:
                 self._grown.setdefault(touch.place.root, Counter())[len(self._stages)] += 1
                 if stage.depth:
                     self.warnings.append(Remark(touch.node.span, ANY_ORDER))
-        contended = []
+        contended: list[Update] = []
         for aliases in self._aliases() if stage.depth else ():
             findings = independence.examine(traced, stage.loops[0], aliases, self._texts.quote)
-            contended += findings.contended
+            contended += findings.contended.values()
             self._is_aliased |= bool(aliases)
             self.warnings += findings.warnings
         combine = Combiner(contended, self._names)
@@ -140,7 +141,7 @@ class _Draft:
             names[name], self._helpers[helper.name] = helper.name, helper
         return tree.transform(body, renamed)
 
-    def _aliases(self) -> Iterator[independence.Aliases]:
+    def _aliases(self) -> Iterator[instances.Aliases]:
         """For each launch, which of its pointers lead into the same array."""
         seen = []
         for launch in self._launches:
