@@ -18,7 +18,7 @@ SHOWN = 10
 NO_GAIN = "No gain was confirmed in paired runs: keep the baseline."
 ALL_DIFFER = (
     "If the outputs should differ by configuration, as partial sums do, add a step that combines "
-    'them. "Coming from Kernel Tuner" in the docs has an example.'
+    "them. docs/tasks/tune-a-gpu-kernel.md shows how."
 )
 ENDINGS = {
     "until": "It had found one that is good enough.",
@@ -52,7 +52,7 @@ def _summary(found: "Tuned") -> str:
     size = f"{found.space_size:,}" if found.is_counted else f"about {found.space_size:.2g}"
     manner = found.strategy
     if found.history and found.strategy == "model":
-        manner += f", with {found.history} earlier {'searches' if found.history > 1 else 'search'}"
+        manner += f", guided by {found.history} set{'s' * (found.history > 1)} of stored trials"
     tried = f"{'Replayed' if found.replayed else 'Tried'} {len(found.trials):,} of {size}"
     return f"{tried} configurations ({manner}): {counts}. {ENDINGS.get(found.ending, '')}".rstrip()
 

@@ -5,7 +5,15 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from cti.codelet.schema import Entry, Expression, Identifier, Listed, Offset, Quantity, Table
+from cti.codelet.schema import (
+    ChosenName,
+    Entry,
+    Identifier,
+    Listed,
+    Offset,
+    Quantity,
+    Table,
+)
 
 Extents = Annotated[Listed[Quantity], Field(min_length=1, max_length=3)]
 
@@ -32,7 +40,7 @@ class Step(Table):
     """A launch, which has an `entry`, or a block of further `steps`."""
 
     entry: Entry | None = None
-    arguments: tuple[Expression, ...] = ()
+    arguments: tuple[ChosenName, ...] = ()
     values: dict[Identifier, Quantity] = Field(default_factory=dict)
     launch: Launch | None = None
     steps: tuple["Step", ...] = ()

@@ -53,6 +53,11 @@ def _inner_path(written: str) -> str:
     return path
 
 
+def _name_or_choice(value: object) -> object:
+    """A name may be a word of Python's, as `in` is."""
+    return value if isinstance(value, str) and value.isidentifier() else _quantity(value)
+
+
 def _quantity(value: object) -> object:
     if isinstance(value, str):
         expressions.parse(value)
@@ -71,6 +76,7 @@ Offset = Annotated[int, Field(ge=0, lt=1 << 62)]
 AnyPath = Annotated[str, AfterValidator(_path)]
 Entry = Annotated[str, AfterValidator(_entry)]
 Expression = Annotated[str, BeforeValidator(_quantity)]
+ChosenName = Annotated[str, BeforeValidator(_name_or_choice)]
 
 
 class Table(BaseModel):

@@ -48,6 +48,14 @@ def launches(codelet: Codelet, name: str) -> Iterator[Codelet]:
         yield _launching(_with_memory(codelet, name, own, len(chosen)), local=local)
 
 
+def launched(codelet: Codelet, launch: Launch, names: Sequence[str]) -> Codelet:
+    """With a launch whose formula has those parameters."""
+    for name in names:
+        if axes := [*(launch.local or ())].count(name):
+            codelet = _with_memory(codelet, name, int(codelet.parameters[name]), axes)
+    return _launching(codelet, global_=launch.global_, local=launch.local)
+
+
 def _with_memory(codelet: Codelet, name: str, own: int, axes: int) -> Codelet:
     """Local memory that the launch provides grows with the group."""
     launch = codelet.manifest.launch

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cti.codelet.codelet import Codelet
@@ -15,6 +15,9 @@ from cti.tuning.definitions import Edit, Kind
 
 RELEASED = "/* {} is tuned. */"
 """What takes the place of a `#define`."""
+REMARK = r"([ \t]*(?://[^\r\n\\]*|/\*[^\r\n]*\*/[ \t]*)(?=\r?\n))?"
+VALUE_MACRO = r"#[ \t]*define[ \t]+(\w+)[ \t]+\(?\d"
+MACROS_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -137,6 +140,15 @@ def held_by_source(original: Codelet, tuned: Codelet) -> list[str]:
     return [n for n in lists if n not in original.parameters and is_held(n, lists[n])]
 
 
+def overridden(codelet: Codelet) -> Iterator[tuple[str, definitions.Definition]]:
+    """The parameters that the source defines anew, so that all their values may run alike."""
+    texts = _texts(codelet)
+    for name in codelet.manifest.tuning.parameters:
+        found = (one for each in texts.items() for one in definitions.in_source(name, *each))
+        if plain := next((one for one in found if one.kind is Kind.MACRO), None):
+            yield name, plain
+
+
 def with_defaults(codelet: Codelet, names: Iterable[str]) -> tuple[Codelet, list[str]]:
     """With those parameters' values under their `#ifndef`; and the names that have no such line."""
     files, lacking = dict(codelet.files), dict.fromkeys(names)
@@ -165,8 +177,12 @@ def _defined_again(name: str, value: str, path: str, text: str, *, is_default: b
     place, directive = RELEASED.format(name), f"#define {name} {value}"
     plain = text.replace(place, directive)
     if is_default and any(d.kind is Kind.MACRO for d in definitions.in_source(name, path, plain)):
-        lines = [f"#ifndef {name}", directive, "#endif"]
-        return text.replace(place, typed.line_end(text).join(lines))
+        line_end = typed.line_end(text)
+
+        def guarded(found: re.Match[str]) -> str:
+            return line_end.join([f"#ifndef {name}", directive + (found[1] or ""), "#endif"])
+
+        return re.sub(re.escape(place) + REMARK, guarded, text)
     return plain
 
 
@@ -262,6 +278,9 @@ def _split(template_list: str) -> list[str]:
 def _require_macro(name: str, codelet: Codelet, code: str, texts: Mapping[str, str]) -> None:
     if not re.search(rf"(?m)^[ \t]*#[ \t]*(?:(?:el)?if|pragma)\b.*\b{name}\b", code):
         advice = did_you_mean(name, set(definitions.identifiers(texts)) - {name})
+        macros = dict.fromkeys([*codelet.parameters, *re.findall(VALUE_MACRO, code)])
+        if macros and not advice:
+            advice = f" It has {', '.join([*macros][:MACROS_SHOWN])}."
         raise InputError(
             f'--param: {codelet.name} has no macro, constant or template argument "{name}".'
             f"{advice or ' Name one that its source defines, or that --local uses.'}"

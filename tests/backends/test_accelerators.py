@@ -98,16 +98,16 @@ def test_a_cold_run_gives_the_right_output(cti, tmp_path, language):
 
 @pytest.mark.parametrize(("rounds", "is_warned"), [(3, False), (2, True)])
 def test_a_loop_that_runs_out_of_rounds_is_reported(tmp_path, opencl, rounds, is_warned):
-    step = {"entry": "go", "arguments": ["more"], "launch": {"global": [1]}}
+    step = {"entry": "go", "arguments": ["in"], "launch": {"global": [1]}}
     write_codelet(
         tmp_path,
-        "__kernel void go(__global int *more) { more[0]--; }",
+        "__kernel void go(__global int *in) { in[0]--; }",
         file="k.cl",
         language="opencl",
         entry="go",
         name="countdown",
-        arguments=[array("more", "inout", [1], "int32", fill=3)],
-        steps=[step | {"repeat": rounds, "while": "more"}],
+        arguments=[array("in", "inout", [1], "int32", fill=3)],
+        steps=[step | {"repeat": rounds, "while": "in"}],
     )
     codelet = folder.read(tmp_path)
     backend, device = devices.backend_for(codelet), devices.choose(codelet)

@@ -20,7 +20,7 @@ from tests.driver import ROOT, require_runtime
 EXAMPLES = {
     "tasks/speed-up-a-program.md": (["patch"], r"patching file density\.c"),
     "tasks/speed-up-a-kernel.md": (["patch"], r"One flat loop(?s:.*)patching file blur\.c"),
-    "tasks/tune-a-gpu-kernel.md": (["opencl", "c++"], r"clBuildProgram with -DTILE=\d+"),
+    "tasks/tune-a-gpu-kernel.md": (["opencl", "c++"], r"with -DTILE=\d+(?s:.*)3 of 3 .*: 3 ok"),
     "tasks/tune-an-application.md": (
         ["opencl", "g++", "/usr/include/CL/cl.h"],
         r"settled on -DTILE=\d+ -DWORK=\d(?s:.*)Imported 4 results(?s:.*)n=1500",

@@ -285,6 +285,12 @@ def test_an_entry_that_needs_a_modules_allocatable_is_sent_to_extract(tmp_path):
     assert re.search("step works on a module's allocatable c, .*cti extract", message)
 
 
+def test_an_entry_whose_loops_end_at_unset_globals_is_sent_to_extract(tmp_path):
+    source = "int m; void f(double x[9]) { SET for (int i = 0; i < m; i++) x[i] = 1; }"
+    assert "up to the global m, " in refusal(tmp_path, source.replace("SET", ""), "f.c")
+    assert codelet_of(tmp_path, source.replace("SET", "m = 9;"), "f.c").manifest.entry == "f"
+
+
 @pytest.mark.parametrize("statement", ["if (.not. allocated(c)) allocate(c(n))", "c = y"])
 def test_the_entry_is_the_files_own_and_may_allocate_for_itself(tmp_path, statement):
     source = stepping(tmp_path, statement)

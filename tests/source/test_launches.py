@@ -127,7 +127,7 @@ def test_tiles_without_a_guard_have_plain_shapes_and_a_constraint(tmp_path):
     options = {"parameters": {"TS": [8, 16], "EACH": [1, 2]}}
     codelet = codelet_of(tmp_path, source, "kernel.cl", options, m=32, n=64, k=48)
     assert [array.shape for array in codelet.arrays] == [("m", "k"), ("m", "n")]
-    assert set(codelet.manifest.tuning.constraints) == {"m % TS == 0", "n % TS == 0"}
+    assert set(codelet.manifest.tuning.constraints) == {f"{size} % TS == 0" for size in "mnk"}
     assert codelet.with_parameters({"TS": 16, "EACH": 2}).launch() == ((64, 16), (16, 8))
 
 

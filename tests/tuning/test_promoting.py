@@ -3,14 +3,24 @@
 import contextlib
 import dataclasses
 import random
+import tomllib
 
 import pytest
 
 from cti.codelet import folder, schedule
 from cti.codelet.files import File
 from cti.errors import InputError
+from cti.source import draft
 from cti.tuning import definitions, following, promoting
-from tests.driver import THOROUGH, array, needs_program, sample, scalar, write_codelet
+from tests.driver import (
+    THOROUGH,
+    array,
+    needs_program,
+    require_runtime,
+    sample,
+    scalar,
+    write_codelet,
+)
 from tests.extraction.folders import shell
 
 ARGUMENTS = [scalar("n", "n"), array("x", "in"), array("y", "out")]
@@ -102,7 +112,7 @@ def test_the_baseline_of_a_condition_is_the_source_as_it_stands(
     [
         (
             "#define STEP 2 /* é */",
-            "#ifndef STEP\n#define STEP 8\n#endif /* é */",
+            "#ifndef STEP\n#define STEP 8 /* é */\n#endif",
             "#define STEP 8 /* é */",
         ),
         ("#ifndef STEP\n#define STEP 2\n#endif", *["#ifndef STEP\n#define STEP 8\n#endif"] * 2),
@@ -170,6 +180,9 @@ def test_the_patch_applies_to_the_folder_that_had_no_parameter(cti, tmp_path):
     alone = cti("patch", path, "--source-only")
     assert "+#define ROUNDS 1\n" in alone.stdout
     assert "It won at n=16." in alone.stderr
+    assert alone.stdout.startswith("# Build with: gcc -O2\n")
+    (tmp_path / "alone.patch").write_text(alone.stdout)
+    shell("patch -p1 --dry-run < ../alone.patch", path)
     (tmp_path / "won.patch").write_text(cti("patch", path).stdout)
     shell("patch -p1 < ../won.patch", path)
     patched = folder.read(path)
@@ -207,3 +220,55 @@ def test_options_under_which_the_baseline_fails_replace_nothing(cti, tmp_path):
     assert "imported as k" in cti.refuses("tune", tmp_path / "k" / "kernel.c")
     assert "commas" in cti.refuses("tune", "k", "--param", "A=8", "16")
     assert "add --header" in cti.refuses("export", "k", tmp_path / "k.hpp")
+
+
+TILED = """#define TILE 4
+#define WORK 2
+__kernel void sums(int rows, int depth, __global const float *x, __global float *y)
+{
+    for (int w = 0; w < WORK; w++) {
+        const int row = get_group_id(0) * TILE + w * (TILE / WORK) + get_local_id(0);
+        float sum = 0;
+        for (int t = 0; t < depth / TILE; t++)
+            for (int k = 0; k < TILE; k++)
+                sum += x[row * depth + t * TILE + k];
+        y[row] = sum;
+    }
+}
+"""
+TILED_SIZES = ["--size", "rows=48", "--size", "depth=16"]
+
+
+def test_constraints_and_the_launch_follow_a_tile_that_nothing_guards(cti, tmp_path):
+    require_runtime("opencl")
+    (tmp_path / "sums.cl").write_text(TILED)
+    assert "rows % 4 == 0" in cti("import", tmp_path / "sums.cl", *TILED_SIZES).stdout
+    tuned = cti.json("tune", "sums", "--param", "TILE=2,6,8")
+    assert {t["parameters"]["TILE"]: t["status"] for t in tuned["trials"]} == dict.fromkeys(
+        [2, 4, 8], "ok"
+    )
+    manifest = tomllib.loads(cti.json("show", "sums")["manifest"])
+    assert set(manifest["tuning"]["constraints"]) == {"rows % TILE == 0", "depth % TILE == 0"}
+
+
+def test_a_tile_with_a_loop_for_the_rest_needs_no_constraint(tmp_path):
+    source = """#define STEP 2
+    void kernel(int n, const double *x, double *y) {
+        for (int t = 0; t < n / STEP; t++)
+            for (int k = 0; k < STEP; k++) y[t * STEP + k] = x[t * STEP + k];
+        REST
+    }"""
+    rest = "for (int i = n / STEP * STEP; i < n; i++) y[i] = x[i];"
+    for name, ending, conditions in (("a", rest, []), ("b", "", ["n % STEP == 0"])):
+        text = source.replace("REST", ending)
+        path = write_codelet(tmp_path / name, text, sizes={"n": 8}, arguments=ARGUMENTS)
+        codelet = promoting.promoted(folder.read(path), "STEP", [3]).codelet
+        assert draft.tiling(codelet).conditions == conditions
+
+
+def test_a_parameter_that_the_source_defines_anew_is_not_imported_in_silence(cti, tmp_path):
+    (tmp_path / "sums.cl").write_text(TILED)
+    told = cti.refuses("import", tmp_path / "sums.cl", *TILED_SIZES, "--param", "TILE=4,8")
+    assert "sums.cl:1 sets TILE itself" in told
+    path = written(tmp_path, "#define STEP 2", tuning={"parameters": {"STEP": [2, 4]}})
+    assert "kernel.c:1 defines STEP anew" in cti("import", path).stdout

@@ -2,5 +2,6 @@
 
 from cti.source.draft.drafting import draft
 from cti.source.draft.options import LANGUAGES, Draft, DraftOptions
+from cti.source.draft.tiles import Tiling, tiling
 
-__all__ = ["LANGUAGES", "Draft", "DraftOptions", "draft"]
+__all__ = ["LANGUAGES", "Draft", "DraftOptions", "Tiling", "draft", "tiling"]

@@ -70,15 +70,15 @@ class Arguments:
         """Makes a shape that was found at the sizes in hand hold at the others."""
         found, reaches = self._found, self._found.reaches(array)
         unbounded = [r for r, d in zip(reaches, found.declared(array), strict=True) if not d]
+        tuned = found.options.parameters.keys()
         for reach in unbounded:
-            wanted = shapes.conditions(reach, len(reaches) == 1, found.bounds)
+            wanted = shapes.conditions(reach, len(reaches) == 1, found.bounds, tuned)
             self.conditions = list(dict.fromkeys([*self.conditions, *wanted]))
         if len(needed) > 1 or not unbounded:
             return needed
         limits = unbounded[0].direct
         settled = found.bounds.largest(limits).atoms if limits else set()
         others = [shapes.untiled(end + 1, found.bounds, end.atoms - settled) for end in limits]
-        tuned = found.options.parameters.keys()
         if guesses.names([*needed, *others]) & tuned:
             return needed
         return [shapes.covering([*needed, *others], found.bounds)]

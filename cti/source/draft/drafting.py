@@ -11,11 +11,10 @@ from cti.codelet.manifest import name_like
 from cti.errors import InputError, did_you_mean
 from cti.source import entry
 from cti.source import model as m
-from cti.source.draft import damage, given, launch, sizing, source, unallocated, writing
+from cti.source.draft import damage, given, launch, sizing, source, unset, writing
 from cti.source.draft.arguments import Arguments
 from cti.source.draft.inference import Inference
 from cti.source.draft.options import Draft, DraftOptions
-from cti.source.polynomial import Polynomial
 from cti.source.program import Program
 
 
@@ -24,7 +23,7 @@ def draft(path: Path, options: DraftOptions) -> Draft:
     loaded = source.load(path, options)
     try:
         found = Inference(loaded, options)
-        unallocated.refuse(path, loaded, found.reached)
+        unset.refuse(path, loaded, found.reached)
         damage.refuse_baseless(path, found)
         sizing.solve(found)
         if found.is_kernel:
@@ -71,7 +70,7 @@ def _manifest(path: Path, found: Inference, arguments: Arguments) -> dict[str, A
     if options.flags is None and flags and not found.is_kernel:
         flags.insert(0, "-O2")
     grid = {
-        key: [_quantity(extent) for extent in extents]
+        key: [launch.written(extent) for extent in extents]
         for key, extents in (("global", found.total), ("local", found.local))
         if extents
     }
@@ -94,12 +93,6 @@ def _manifest(path: Path, found: Inference, arguments: Arguments) -> dict[str, A
     return {
         key: v for key, v in manifest.items() if v or (key == "flags" and options.flags is not None)
     }
-
-
-def _quantity(extent: Polynomial | None) -> int | str:
-    if extent is None:
-        return 1
-    return str(extent) if extent.constant is None else extent.constant
 
 
 def _expressions(tables: list[dict[str, Any]], grid: dict[str, list[int | str]]) -> list[str]:

@@ -43,6 +43,12 @@ def solve(found: Inference) -> None:
         found.retrace()
 
 
+def written(extent: Polynomial | None) -> int | str:
+    if extent is None:
+        return 1
+    return str(extent) if extent.constant is None else extent.constant
+
+
 def _named_group(found: Inference, place: int, stem: str = GROUP_NAMES) -> Polynomial | None:
     """The parameter that sets it by convention, as Kernel Tuner's `block_size_x` does."""
     is_line = len(found.usage.queries) == 1 and stem == GROUP_NAMES

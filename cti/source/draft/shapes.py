@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import operator
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from cti.codelet import expressions
@@ -87,8 +87,13 @@ def dimensions(needed: Polynomial, reach: Reach, is_flat: bool, bounds: Bounds) 
     return list(map(rounded, grouped(count, reach.strides, bounds) if is_flat else [count]))
 
 
-def conditions(reach: Reach, is_flat: bool, bounds: Bounds) -> Iterator[str]:
-    """What other sizes must satisfy, lest a last tile run past the `dimensions`."""
+def conditions(
+    reach: Reach, is_flat: bool, bounds: Bounds, tuned: Collection[str]
+) -> Iterator[str]:
+    """What other sizes must satisfy, lest a last tile run past the `dimensions`.
+
+    A last tile that is left out matters too, if its size is `tuned`: results would differ by that.
+    """
     if (needed := extent(reach, bounds)) is None:
         return
     room = functools.reduce(operator.mul, dimensions(needed, reach, is_flat, bounds))
@@ -96,6 +101,12 @@ def conditions(reach: Reach, is_flat: bool, bounds: Bounds) -> Iterator[str]:
         excess = untiled(needed, bounds, ragged=[atom]) - room
         if max(bounds.value(excess), bounds.nearby(excess)) > 0:
             count, tile = bounds.ceilings[atom], bounds.divisions[atom][1]
+            yield f"{count.as_factor()} % {tile.as_factor()} == 0"
+    for atom in sorted(needed.atoms & bounds.divisions.keys() - bounds.ceilings.keys()):
+        count, tile = bounds.divisions[atom]
+        is_tuned = any(name in tuned for name in expressions.parse(str(tile)).names)
+        is_size = not count.offset and any(name not in tuned for name in count.atoms)
+        if is_tuned and is_size and bounds.value(count) % bounds.value(tile) == 0:
             yield f"{count.as_factor()} % {tile.as_factor()} == 0"
 
 

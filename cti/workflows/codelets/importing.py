@@ -19,6 +19,7 @@ from cti.codelet.sourceless import Sourceless
 from cti.errors import InputError
 from cti.repository import codelets, models
 from cti.repository.sharing import PRIVATE, Audience
+from cti.tuning import promoting
 from cti.workflows.progress import SILENT, Progress
 
 if TYPE_CHECKING:
@@ -80,11 +81,15 @@ def store(
     progress.working("Storing")
     own = owner.codelets.filter(name__in=[one.name for one in chosen])
     were_shared = set(own.exclude(visibility=PRIVATE.visibility).values_list("id", flat=True))
+    earlier = {row.id: row.current for row in own.select_related("current")}
     stored = codelets.store(chosen, owner, audience, foreign=foreign)
+
+    def notes(one: Found, row: models.Codelet) -> Iterator[str]:
+        yield from (*one.assumptions, *_cautions(one.codelet))
+        yield from (*_left_behind(row, earlier.get(row.id)), *_withdrawal(row, were_shared))
+
     return [
-        Imported(
-            row, is_new, (*one.assumptions, *_cautions(one.codelet), *_withdrawal(row, were_shared))
-        )
+        Imported(row, is_new, tuple(notes(one, row)))
         for (row, is_new), one in zip(stored, distinct.values(), strict=True)
     ]
 
@@ -121,6 +126,11 @@ def read(
 
         progress.working(f"Reading {where}")
         drafted = draft.draft(path, options)
+        for name, plain in promoting.overridden(drafted.codelet):
+            raise InputError(
+                f"--param: {plain.file}:{plain.line} sets {name} itself. Import it without this "
+                "option, and give that to `cti tune`, which takes the place of your #define."
+            )
         yield [Found(drafted.codelet, drafted.assumptions)]
 
 
@@ -196,9 +206,23 @@ def _cautions(codelet: Codelet | Sourceless) -> Iterator[str]:
         return
     if codelet.manifest.is_native and not any(flag.startswith("-O") for flag in codelet.flags):
         yield "The flags have no -O, so the baseline is not optimized. Add the level that you use."
+    for name, plain in promoting.overridden(codelet):
+        yield (
+            f"{plain.file}:{plain.line} defines {name} anew, so its values may all run alike. "
+            f"Put that line under #ifndef {name}."
+        )
     is_parallel = any(PARALLEL.search(file.text()) for file in codelet.code.values())
     if is_parallel and not any("openmp" in flag for flag in codelet.flags):
         yield "Its OpenMP directives do nothing without -fopenmp in the flags, beside an -O level."
+
+
+def _left_behind(row: models.Codelet, earlier: models.Revision | None) -> Iterator[str]:
+    if earlier and earlier != row.revision and (count := earlier.trials.count()):
+        yield (
+            f"This is another revision. The earlier one keeps its {count:,} "
+            f"trial{'s' * (count > 1)}, and any variants and --param lists. The same import or "
+            "`cti tune` command as then brings it back."
+        )
 
 
 def _withdrawal(row: models.Codelet, shared: set[int]) -> Iterator[str]:

@@ -1,12 +1,13 @@
-"""A Fortran entry that needs arrays which only the rest of its program allocates."""
+"""An entry that needs sizes or arrays which only the rest of its program sets up."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from cti.errors import InputError
+from cti.source import build, tree
 from cti.source import model as m
-from cti.source import tree
+from cti.source.analysis import changes
 from cti.source.draft.source import Source
 from cti.source.fortran import elsewhere
 
@@ -14,13 +15,37 @@ ALLOCATING = re.compile(r"\b(?:allocated?|move_alloc)\s*\((?:.*&\s*\n)*.*")
 
 
 def refuse(path: Path, source: Source, reached: Sequence[m.Function]) -> None:
+    name = source.signature.name
     if source.language == "fortran" and (names := _arrays(source, tuple(reached))):
-        name = source.signature.name
         raise InputError(
             f"{path}: {name} works on a module's allocatable {', '.join(names)}, which nothing "
             f"here allocates. Cut it from the running program with `cti extract`, or make each "
             f"an argument of {name}."
         )
+    if names := _limits(source, tuple(reached)):
+        kind = "a module's" if source.language == "fortran" else "the global"
+        raise InputError(
+            f"{path}: the loops of {name} run up to {kind} {', '.join(names)}, which nothing here "
+            f"sets. Cut it from the running program with `cti extract`, or make each an argument."
+        )
+
+
+def _limits(source: Source, reached: tuple[m.Function, ...]) -> list[str]:
+    """The globals without a value that end its loops, if each of its nests has one."""
+    program = source.program
+    changed = changes.assigned(tuple(s for one in reached for s in one.body), program.functions)
+    unset = {declared.variable.name for declared in program.globals if declared.value is None}
+    unset -= {name.name for name in changed}
+
+    def of(nest: m.For) -> set[str]:
+        ends = (loop.stop for loop in tree.find(nest, m.For))
+        used = (name for end in ends for name in tree.find(end, m.Name))
+        return {n.name for n in used if n.is_global and build.is_integer(n.type)} & unset
+
+    body = source.function.body
+    nests = [of(statement) for statement in body if isinstance(statement, m.For)]
+    is_all = all(isinstance(statement, m.For | m.Declare) for statement in body) and all(nests)
+    return sorted({elsewhere.as_written(name) for nest in nests for name in nest}) if is_all else []
 
 
 def _arrays(source: Source, reached: tuple[m.Function, ...]) -> list[str]:
