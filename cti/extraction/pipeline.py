@@ -154,9 +154,10 @@ def _sample(prober: Prober, build: Build, options: Options) -> tuple[Run, sampli
             "After `--`, give the command that runs what --build makes."
         )
     if is_short and not (options.functions and profile.count):
+        command = shlex.join(prober.workspace.commands.run)
         raise CtiError(
-            f"The program's work is too short to find its hot spots: a run of "
-            f"{units.duration(run.seconds)} gave {profile.count} of the {MIN_SAMPLES} samples "
+            f"The program's work is too short to find its hot spots: `{command}` ran for "
+            f"{units.duration(run.seconds)}, and gave {profile.count} of the {MIN_SAMPLES} samples "
             "needed. Give it input that takes half a second or more."
         )
     return run, profile

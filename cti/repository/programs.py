@@ -54,11 +54,12 @@ def store(
 
 
 def namesakes(program: models.Program) -> list[tuple[str, str]]:
-    """Those of its codelets that a program in another folder gave before, each with that folder."""
+    """Those of its codelets that programs in other folders gave before, with the last folder."""
     own = program.hot_spots.values("revision__codelet")
     others = models.HotSpot.objects.filter(revision__codelet__in=own)
     others = others.exclude(program__folder=program.folder)
-    return list(others.values_list("revision__codelet__name", "program__folder").distinct())
+    found = others.order_by("id").values_list("revision__codelet__name", "program__folder")
+    return list(dict(found).items())
 
 
 def record_outcome(program: models.Program, outcome: Mapping[str, object], patch: bytes) -> None:

@@ -1,5 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
+from cti.extraction.results import Place
+from cti.workflows.programs.changes import Change, side_by_side
 from tests.driver import needs_program
 from tests.extraction.folders import copy_of, run_in, shell, written
 
@@ -84,6 +88,19 @@ def test_edits_stay_where_their_options_would_change_a_binary_file(cti_with_star
     (change,) = report["changes"]
     assert (change["rewrites"], change["exact"]) == (True, False)
     assert "fast-math" not in patch.read_text()
+
+
+def test_a_function_is_not_called_exact_beside_one_whose_flags_change_rounding():
+    def change(function, file, flag):
+        spot = SimpleNamespace(place=Place(function, file, 1, 2))
+        candidate = SimpleNamespace(exact=flag == "-O3")
+        return Change(spot, candidate, None, {}, {file: [flag]}, (), is_identical=True)
+
+    step, energy, apart = side_by_side(
+        [change("step", "a.f", "-O3"), change("energy", "a.f", "-Ofast"), change("f", "b.f", "-O3")]
+    )
+    assert [one.is_exact for one in (step, energy, apart)] == [False, False, True]
+    assert "shares a.f with energy" in step.notes[0]
 
 
 def test_without_a_gain_it_says_so(cti, tmp_path):

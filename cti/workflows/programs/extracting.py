@@ -43,7 +43,10 @@ def extracted(
         subjects = store(found, owner)
         program = programs.store(commands, found, [subject.row for subject in subjects], owner)
         for name, folder in programs.namesakes(program):
-            progress.say(f"{name} is a new revision of the codelet of that name from {folder}.")
+            progress.say(
+                f"{name} is a new revision of the codelet of that name from {folder}, "
+                "and has trials of its own."
+            )
         yield Extracted(found, subjects, program)
 
 

@@ -15,8 +15,9 @@ from cti.program.judging import DEFAULT_TOLERANCE
 from cti.repository import models, programs
 from cti.tuning import diffs
 from cti.workflows.programs import extracting, reports
+from cti.workflows.programs.changes import Change, side_by_side
 from cti.workflows.programs.optimizing import heap
-from cti.workflows.programs.optimizing.changes import Change, Finder, Wishes
+from cti.workflows.programs.optimizing.finding import Finder, Wishes
 from cti.workflows.programs.optimizing.trying import DiffersError, Patched, RejectedError, Trials
 from cti.workflows.progress import SILENT, Progress
 
@@ -77,6 +78,8 @@ def _optimized(commands: Commands, options: Options, owner: User, progress: Prog
             if spot.share >= MIN_SHARE or options.extraction.functions
         ]
         outcome.notes += finder.left_out
+        if not any(flag.startswith("-O") for s in found.subjects for flag in s.codelet.flags):
+            outcome.notes.append("Your build has no -O, so its code was not optimized at all.")
         progress.working("Building and running the unpatched program")
         tolerance = 0 if options.wishes.exact else options.tolerance
         with Trials(commands, tolerance, options.check, options.extraction) as trials:
@@ -122,7 +125,8 @@ class _Chooser:
         best, self.outcome.comparison = max(gains, key=lambda pair: pair[1].speedup)
         plain = (pairs for patched, pairs in gains if not any(c.rewrites for c in patched.changes))
         self.outcome.flags_speedup = next((pairs.speedup for pairs in plain), 1.0)
-        self.outcome.changes, self.outcome.predicted = best.changes, _predicted(best.changes)
+        self.outcome.changes = side_by_side(best.changes)
+        self.outcome.predicted = _predicted(best.changes)
         old = {path: File.of((commands.folder / path).read_bytes()) for path in best.files}
         self.outcome.patch = diffs.between(old, {p: File.of(c) for p, c in best.files.items()})
 
@@ -189,4 +193,7 @@ def _checked_by(trials: Trials, tolerance: float) -> str:
     same = f"The exit code, the output and the written files are the original's, with {numbers}."
     if trials.judge.sees_results:
         return same
-    return f"{same} Those may show no result, so each changed function's outputs were compared too."
+    return (
+        f"{same} But what varies from run to run cannot be compared, and the rest may hold no "
+        "result. So each changed function's outputs were compared too; --check takes your own test."
+    )

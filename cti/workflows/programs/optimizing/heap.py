@@ -15,7 +15,7 @@ from cti.source import typed
 from cti.source.edits import ENCODING
 from cti.tuning.recipe import Candidate, Recipe
 from cti.tuning.technique import Advice
-from cti.workflows.programs.optimizing.changes import Change
+from cti.workflows.programs.changes import Change
 
 MIN_SHARE = 0.03
 SNIPPET = Path(__file__).with_name("keep_freed_memory.c")

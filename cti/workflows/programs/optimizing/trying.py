@@ -20,7 +20,8 @@ from cti.program.commands import Commands
 from cti.program.judging import Judge
 from cti.program.workspace import Workspace, copied
 from cti.workflows.programs import extracting
-from cti.workflows.programs.optimizing.changes import Change, files_with, unchecked
+from cti.workflows.programs.changes import Change, files_with
+from cti.workflows.programs.optimizing.finding import unchecked
 
 PATIENCE = 3
 STOPWATCH_PAIRS = 3
