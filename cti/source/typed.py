@@ -26,6 +26,10 @@ def line_end(text: str) -> str:
     return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
 
 
+def line_ends_in(text: str) -> int:
+    return len(re.findall(r"\r\n?|\n", text))
+
+
 def with_line_ends_of(text: str, new: str) -> str:
     return new.replace("\r\n", "\n").replace("\n", line_end(text))
 

@@ -3,7 +3,7 @@
 import dataclasses
 from dataclasses import dataclass
 
-from cti.source import build, tree
+from cti.source import build, tree, typed
 from cti.source import model as m
 from cti.source.loops.indexing import WIDE, Indexing
 from cti.source.loops.language import Source
@@ -62,7 +62,7 @@ class Builder:
             private=frozenset(filter(self.scope.is_local, scalars - live.entering - live.after)),
             lines=(
                 loop.span.line,
-                loop.span.line + text.text.count("\n", loop.span.start, loop.span.end),
+                loop.span.line + typed.line_ends_in(text.text[loop.span.start : loop.span.end]),
             ),
             beside=beside,
         )

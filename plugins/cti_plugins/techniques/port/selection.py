@@ -15,6 +15,7 @@ from cti.source.loops.c_text import CText
 from cti.source.loops.indexing import Indexing
 from cti.source.loops.nest import NO_HEADER, Loop, Path
 from cti.source.loops.scope import OutOfReachError, Scope
+from cti.source.typed import line_ends_in
 from cti_plugins.techniques.port import closures, independence
 from cti_plugins.techniques.port.independence import Independent
 from cti_plugins.techniques.port.regions import (
@@ -169,7 +170,9 @@ class _Search:
         order = [one.loop for one in loops if one is not lanes] + [lanes.loop]
         span = loop.span
         site = Site(
-            span.file, span.line, span.line + self.text.text.count("\n", span.start, span.end)
+            span.file,
+            span.line,
+            span.line + line_ends_in(self.text.text[span.start : span.end]),
         )
         closure = closures.close(order, loops[-1].loop.body, first.sums, self.scope)
         if self.policy.copies and any(isinstance(a.host, m.Element) for a in closure.arrays):
