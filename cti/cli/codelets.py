@@ -2,12 +2,15 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from cti import decoding
 from cti.cli import console, options, views
+
+if TYPE_CHECKING:
+    from cti.repository import models
 
 
 def _for_source(*names: str, metavar: str, help: str) -> Any:
@@ -37,7 +40,9 @@ def import_(
     data: Annotated[Texts, _for_source(metavar="x=FILE", help="An array's data.")] = None,
     total: Annotated[str, _for_source("--global", metavar="n,m", help="Work-items in all.")] = "",
     group: Annotated[str, _for_source("--local", metavar="16,16", help="A group's shape.")] = "",
-    param: Annotated[Texts, _for_source(metavar="P=1,2,4", help="A macro to tune.")] = None,
+    param: Annotated[
+        Texts, _for_source(metavar="P=1,2,4", help="An undefined macro to tune.")
+    ] = None,
     flags: Annotated[str | None, _for_source(metavar="TEXT", help="The baseline's flags.")] = None,
     compiler: Annotated[str | None, _for_source(metavar="CMD", help="Its compiler.")] = None,
     include: Annotated[Texts, _for_source("-I", metavar="DIR", help="An include folder.")] = None,
@@ -81,7 +86,14 @@ def import_(
         for assumption in one.assumptions:
             console.say(assumption, "dim", indent=2)
     if len(imported) == 1 and imported[0].row.revision.has_source:
-        console.say(f"Next: cti hints {shlex.quote(imported[0].row.name)} --try 3", "dim")
+        console.say(f"Next: {_next_step(imported[0].row)}", "dim")
+
+
+def _next_step(row: "models.Codelet") -> str:
+    name = shlex.quote(row.name)
+    if row.revision.parameters:
+        return f"cti tune {name}"
+    return f"cti hints {name} --try 3, or cti tune {name} --param MACRO=A,B"
 
 
 def list_(
@@ -116,7 +128,9 @@ def list_(
         )
     if theirs and starters:
         console.say()
-    if starters:
+    if theirs and starters and not query:
+        console.say(f"`cti list {STARTERS}` shows the {len(starters)} that come with CTI.", "dim")
+    elif starters:
         console.say("Starters that come with CTI", "bold")
         console.table(
             ["Name", "Language", "Description"],
@@ -136,18 +150,26 @@ def show(codelet: options.Codelet, as_json: options.Json = False) -> None:
         if row.revision.has_source:
             written = folder.contents(codelets.load(row.revision))["codelet.toml"].read()
         manifest = decoding.text(written)
-        found = trials.of(row.revision)
+        found, is_confined = trials.of(row.revision), codelets.must_be_confined(row.revision)
     if as_json:
-        more = {"manifest": manifest, "trials": [reports.trial(trial) for trial in found]}
+        more = {
+            "confined": is_confined,
+            "manifest": manifest,
+            "trials": [reports.trial(trial) for trial in found],
+        }
         console.print_json(reports.codelet(row) | more)
         return
     console.say(manifest.replace("\r\n", "\n"))
+    if is_confined:
+        console.say("It holds code from elsewhere, and runs confined.\n", "dim")
     baselines = {trial.device_id: trial for trial in found.filter(recipe=trials.BASELINE)}
     verdicts = sorted(trials.verdicts(found), key=lambda trial: -(trial.speedup or 0))
     for device_id, baseline in baselines.items():
         console.say(f"On {baseline.device}", "bold")
         views.trials([baseline, *(trial for trial in verdicts if trial.device_id == device_id)])
         console.say()
+    if verdicts:
+        console.say("A speedup comes from runs in pairs, and not from dividing these times.", "dim")
     for device in results.devices(row.revision):
         if device.id not in baselines:
             own = found.filter(device=device)

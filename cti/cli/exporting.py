@@ -44,6 +44,8 @@ def patch(
         at = f" at {spelled(sizes)}" if sizes != original.manifest.sizes else ""
         if best.trial:
             found = patches.between(original, tuned, best.codelet, source_only=source_only)
+        elif not best.notes:
+            _warn(exporting.earlier_gain(subject, owner))
     _warn(best.notes)
     if as_json:
         trial = best.trial and reports.trial(best.trial)
@@ -57,6 +59,8 @@ def patch(
         console.warn(instruction, "dim")
     if found.changes_manifest and not Path(codelet).is_dir():
         console.warn("If you have no codelet.toml to patch, add --source-only.", "dim")
+    if found.diff and not Path(codelet).is_dir() and (place := patches.place_of(original)):
+        console.warn(f"Apply it with: patch -p1 -d {shlex.quote(str(place))}", "dim")
     _write(found.diff)
 
 
@@ -152,7 +156,8 @@ def export(
         return
     if best:
         console.say(chosen.trial.summary if chosen.trial else "No recipe has a confirmed gain.")
-    console.say(f"Exported {subject.name}. Run it with: make -C {shlex.quote(str(target))}")
+    run = f" Run it with: make -C {shlex.quote(str(target))}"
+    console.say(f"Exported {subject.name}.{run * (exporting.NO_OUTPUTS not in warnings)}")
 
 
 def _header(

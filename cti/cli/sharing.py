@@ -56,6 +56,8 @@ def edit(
         told.append(f"{row.name} is {seen}{' in this repository' * bool(servers)}.")
     if servers:
         way = "use its Settings page there."
+        if changed:
+            way = f"{way} A push fills in only what it lacks."
         if public or private:
             way = f"run: cti push {shlex.quote(row.name)} --{row.visibility}"
         told.append(f"A copy on {servers} stays as it is. To change that too, {way}")
@@ -185,7 +187,9 @@ def push(
 
 
 def pull(
-    names: Annotated[list[str], Argument(metavar="NAME...", help="NAME or OWNER/NAME, there.")],
+    names: Annotated[
+        list[str], Argument(metavar="NAME...", help="NAME, OWNER/NAME or its page's address.")
+    ],
     remote: Remote = "",
     name: Annotated[str | None, Option(help="Store it under this name.")] = None,
     replace: Annotated[

@@ -57,10 +57,16 @@ def with_source(viewer: User | None) -> QuerySet[models.Codelet]:
 
 
 def search(viewer: User | None, query: str = "") -> QuerySet[models.Codelet]:
-    """Those with every word of the query in their name, description, tags or language."""
-    found = visible(viewer).order_by("name", "id")
-    for word in folded(storable(query)).split()[:20]:
-        found = found.filter(Q(words__contains=word) | Q(current__language=word))
+    """Those with every word of the query in their name, description, tags, language or owner.
+
+    One that has the query as its name comes first.
+    """
+    found, words = visible(viewer).order_by("name", "id"), folded(storable(query)).split()[:20]
+    for word in words:
+        whole = Q(current__language=word) | Q(owner__username__iexact=word)
+        found = found.filter(Q(words__contains=word) | whole)
+    if len(words) == 1:
+        return found.alias(is_named=Q(name__iexact=words[0])).order_by("-is_named", "name", "id")
     return found
 
 

@@ -29,6 +29,11 @@ def named(
     path = Path(reference)
     if not _is_a_path(reference, viewer):
         with opened(codelets.find(viewer, reference)) as subject:
+            for source in _edited_here(subject, viewer):
+                progress.say(
+                    f"{source} here differs from the copy in {subject.name}, which is what counts. "
+                    "To use yours, `cti import` it again."
+                )
             yield subject
         return
     whole = (".toml", *bundle.SUFFIXES, *documents.SUFFIXES)
@@ -47,18 +52,8 @@ def named(
         for note in found[0].assumptions:
             progress.say(note)
         own = codelets.visible(viewer).filter(owner=viewer, name=codelet.name).first()
-        is_tuned = own is not None and mark_of(codelet) in decoding.text(
-            bytes(own.revision.manifest)
-        )
-        if own and is_tuned and (as_tuned or reference == own.name):
-            progress.say(f"Using the stored {own.name}, as `cti tune` last left it.")
-            with opened(own) as subject:
-                yield subject
-            return
-        if own and _is_meant(own, codelet, reference):
-            progress.say(
-                f"Using the stored {own.name}. For the folder's sizes, write ./{reference}"
-            )
+        if own and (why := _stands_for(own, codelet, reference, as_tuned=as_tuned)):
+            progress.say(f"Using the stored {own.name}{why}")
             with opened(own) as subject:
                 yield subject
             return
@@ -68,8 +63,9 @@ def named(
             yield (subject := Subject(codelet, viewer))
         if subject.revision != (own or subject.row).revision:  # This stores it, if nothing has yet.
             progress.say(
-                f"{reference} differs from the stored {subject.name}, and is now its new revision. "
-                "The earlier one comes back, with its trials, when it is imported again."
+                f"What {reference}{'/' * path.is_dir()} holds differs from the stored "
+                f"{subject.name}, and is now its new revision. The earlier one comes back, with "
+                "its trials, when it is imported again."
             )
 
 
@@ -98,12 +94,39 @@ def _imported_as(path: Path, viewer: User) -> str | None:
     return uses.order_by("revision").values_list("revision__codelet__name", flat=True).last()
 
 
-def _is_meant(row: models.Codelet, read: Codelet, reference: str) -> bool:
-    """After `cti import blur --size n=500`, the word "blur" is both a name and a folder."""
-    if reference != row.name or row.revision.digest == read.digest or not row.revision.has_source:
-        return False
-    sizes = codelets.load(row.revision).manifest.sizes
-    return read.with_keys(sizes=sizes).digest == row.revision.digest
+def _stands_for(own: models.Codelet, read: Codelet, reference: str, *, as_tuned: bool) -> str:
+    """Why a folder means the stored codelet of its name, as the end of a sentence; if it does."""
+    held, is_both = own.revision, reference == own.name
+    if held.digest == read.digest:  # Exporting and running it is no decision to trust it.
+        return ", which came from elsewhere and runs confined." * held.is_foreign
+    if (as_tuned or is_both) and mark_of(read) in decoding.text(bytes(held.manifest)):
+        return ", as `cti tune` last left it."
+    if not (is_both and held.has_source):
+        return ""
+    if read.with_keys(sizes=codelets.load(held).manifest.sizes).digest == held.digest:
+        return f". For the folder's sizes, write ./{reference}"
+    is_earlier = own.revisions.filter(digest=read.digest).exists()
+    if is_earlier and _last_changed(Path(reference), read) < held.created.timestamp():
+        return f", which is newer than the folder. For that, write ./{reference}"
+    return ""
+
+
+def _last_changed(path: Path, read: Codelet) -> float:
+    """By the inodes, since copies and archives keep their files' dates."""
+    files = [folder.manifest_in(path), *(file.location for file in read.files.values())]
+    return max(file.stat().st_ctime for file in files if isinstance(file, Path))
+
+
+def _edited_here(subject: Subject, viewer: User) -> Iterator[str]:
+    """The sources of one's own codelet that lie in the current folder with other content."""
+    if subject.row.owner != viewer or subject.revision.is_foreign:
+        return
+    here = [path for path in subject.codelet.manifest.sources if os.access(path, os.R_OK)]
+    stored = subject.before_options(viewer).files if here else {}
+    for path in here:
+        with contextlib.suppress(OSError):
+            if File.at(Path(path)) not in (stored.get(path), subject.codelet.files[path]):
+                yield path
 
 
 def _is_a_path(reference: str, viewer: User) -> bool:

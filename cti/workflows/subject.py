@@ -55,9 +55,10 @@ class Subject:
         self.earlier, self.codelet = self.codelet, dataclasses.replace(codelet, written=marked)
         self._owner, self._row = owner, None
 
-    @cached_property
+    @property
     def row(self) -> models.Codelet:
-        return self._row or codelets.store([*self._unstored, self.codelet], self._owner)[-1][0]
+        self._row = self._row or codelets.store([*self._unstored, self.codelet], self._owner)[-1][0]
+        return self._row
 
     def before_options(self, viewer: User) -> Codelet:
         """As the person's folder has it, before `cti tune` gave it parameters or sizes."""

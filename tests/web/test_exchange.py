@@ -125,8 +125,25 @@ def test_what_was_pulled_runs_confined_until_it_is_imported(laptop_of, bob, ada,
     assert [one["name"] for one in his.json("remote", "search", "pry")["codelets"]] == ["prying"]
     his("pull", "prying")
     assert his.json("run", "prying")["status"] == "ok"
+    his("export", "prying", tmp_path / "read" / "prying")
+    assert his.json("run", "prying", cwd=tmp_path / "read")["status"] == "ok"
+    assert his.json("show", "prying")["confined"]
     his("import", folder)
     assert his.json("run", "prying", code=1)["status"] == "crashed"
+
+
+def test_a_colleagues_codelet_is_found_by_owner_description_or_page(laptop_of, ada, bob, tmp_path):
+    def found(*words):
+        return [one["name"] for one in his.json("remote", "search", *words)["codelets"]]
+
+    hers, his = laptop_of(ada), laptop_of(bob)
+    [pushed] = hers.json("push", codelet(tmp_path / "wave", SCALE), "--public")["codelets"]
+    assert found("wave")[0] == "wave" != found("wave")[1]
+    hers("edit", "wave", "--description", "Seiches in a lake")
+    hers("push", "wave")
+    assert found("ada", "seiches") == ["wave"]
+    for typed in (pushed["url"], "wave"):
+        assert "Pulled ada/wave as wave" in his("pull", typed).stdout
 
 
 def test_results_without_source_travel_too(laptop_of, ada, tmp_path):

@@ -11,7 +11,7 @@ from cti.repository import accounts
 from cti.web import access
 
 OLD_LINK = "That link is not this server's. Each start of `cti serve` prints a new one."
-NO_MATCH = "That name and password do not match."
+NO_MATCH = "That name and password do not match. A token goes in its own field, without a name."
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -12,9 +12,8 @@ from cti import cache
 from cti.codelet import folder
 from cti.errors import NotFoundError, UnavailableError
 from cti.repository import codelets, models
-from cti.tuning import diffs
 from cti.workflows import subject
-from cti.workflows.codelets import exporting
+from cti.workflows.codelets import exporting, patches
 from cti.workflows.jobs import fleet
 from cti.workflows.searches import result_files
 
@@ -46,8 +45,9 @@ def patch(
             raise NotFoundError(str(error)) from None
     if best.trial is None:
         raise NotFoundError(f"No recipe has a confirmed gain for {row.name} on that device.")
-    diff = (diffs.of_source if source_only else diffs.whole)(about.codelet, best.codelet)
-    return Download(f"{row.name}.patch", io.BytesIO(diff), "text/plain; charset=utf-8")
+    diff = patches.between(about.codelet, about.codelet, best.codelet, source_only=source_only).diff
+    name = f"{row.name}{'-source' * source_only}.patch"
+    return Download(name, io.BytesIO(diff), "text/plain; charset=utf-8")
 
 
 def file(revision: models.Revision, path: str) -> Download:

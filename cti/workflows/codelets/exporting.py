@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from django.contrib.auth.models import User
 from django.db.models import Q
 
 from cti import cache
@@ -20,9 +21,11 @@ from cti.execution.inputs import Inputs
 from cti.execution.measurement import TrialError
 from cti.execution.oracle import Oracle
 from cti.plugin import devices
-from cti.repository import device_names, models, trials
+from cti.repository import codelets, device_names, models, trials
 from cti.workflows.experiment import Experiment, threaded_note
 from cti.workflows.subject import Subject
+
+NO_OUTPUTS = "There are no outputs to check against, so `make` will fail."
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ def export(subject: Subject, codelet: Codelet, target: Path, device: str | None)
             oracle = Oracle.from_expected(Inputs.of(codelet, None))
             warnings.append(str(error))
         if oracle is None:
-            warnings.append("There are no outputs to check against, so `make` will fail.")
+            warnings.append(NO_OUTPUTS)
         with as_input_error(target):
             folder.write(codelet.with_keys(name=subject.name), target)
             _write_data(Inputs.of(codelet, program), oracle, target / "wrapper" / "data")
@@ -139,6 +142,16 @@ def _elsewhere(subject: Subject, exact: bool, threads: bool) -> list[str]:
         f"On {gain.device.name}, a recipe measured {gain.comparison}. "
         f"--device {shlex.quote(gain.device.name)} takes that one."
         for gain in trials.gains(trials.of(subject.revision), exact=exact, threads=threads)[:1]
+    ]
+
+
+def earlier_gain(subject: Subject, viewer: User) -> list[str]:
+    won = codelets.revisions(viewer, subject.row).exclude(best=None)
+    return [
+        f"On another revision of {subject.name}, a recipe measured {revision.best.comparison}. "
+        "The codelet's page has its revisions."
+        for revision in won.exclude(id=subject.revision.id)[:1]
+        if revision.best
     ]
 
 

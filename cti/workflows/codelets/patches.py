@@ -1,12 +1,16 @@
 """The best recipe as a diff for the person's own files, and what a diff cannot say."""
 
+import contextlib
 import dataclasses
+import glob
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from cti.codelet import schedule
 from cti.codelet.codelet import Codelet
+from cti.codelet.files import File
 from cti.tuning import diffs, parameters, promoting
 from cti.tuning.results import spelled
 
@@ -41,7 +45,23 @@ def between(original: Codelet, tuned: Codelet, best: Codelet, *, source_only: bo
         instructions += _left_out(undefined, tuned, best)
         if not diff:
             instructions.insert(0, "The recipe changes no source, so the patch is empty.")
+        elif instructions:  # `patch` and `git apply` pass over what precedes a diff.
+            lines = "\n".join(instructions).splitlines()
+            return Patch(
+                "".join(f"# {line}\n" for line in lines).encode() + diff, instructions, False
+            )
     return Patch(diff, instructions, diff != edits)
+
+
+def place_of(original: Codelet) -> Path | None:
+    """The folder a little below the current one that has its sources, unless this one does."""
+    first = original.manifest.sources[0]
+    patterns = (levels + glob.escape(first) for levels in ("", "[!.]*/", "[!.]*/[!.]*/"))
+    for path in (path for pattern in patterns for path in sorted(Path().glob(pattern))):
+        with contextlib.suppress(OSError):
+            if File.at(path) == original.files[first]:
+                return None if path == Path(first) else path.parents[first.count("/")]
+    return None
 
 
 def opening(original: Codelet, tuned: Codelet) -> bytes:

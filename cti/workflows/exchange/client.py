@@ -4,7 +4,7 @@ import contextlib
 import re
 from collections.abc import Iterator
 from typing import Any, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -66,6 +66,16 @@ class Client:
             raise CtiError(
                 f"{self.name}: {self._url} cannot be reached: {self._cause(error)}"
             ) from None
+
+    def address_of(self, typed: str) -> str:
+        """OWNER/NAME, from a name or the address of a codelet's page."""
+        name = unquote(typed.removeprefix(f"{self._url}/codelets/")).strip("/")
+        if "://" in name:
+            raise InputError(f"{typed} is no codelet's page on {self.name}. Give OWNER/NAME.")
+        if "/" in name:
+            return name
+        found = self.ask(Listed, "GET", f"/codelets/{name}")
+        return f"{found.owner}/{found.name}"
 
     def page_of(self, address: str) -> str:
         return f"{self._url}/codelets/{quote(address)}/"

@@ -143,6 +143,7 @@ def store(
     held = same.filter(current_of__isnull=False).first()
     if held:  # What was edited on this side stays.
         row = held.codelet
+        sharing.describe(row, row.description or parcel.description, row.tags or parcel.tags)
         if audience:
             sharing.share(row, audience)
     else:

@@ -136,6 +136,7 @@ def pull(
         raise UnconfinedError(
             f"{problem} Download the codelet from its page, read it, and `cti import` it."
         )
+    name = client.address_of(name)
     offered = client.ask(Offered, "GET", f"/codelets/{name}/parcel")
     parcel = offered.parcel.model_copy(update={"name": new_name} if new_name else {})
     sizes = _fetch_blobs(parcel, client, progress)
@@ -285,7 +286,7 @@ def _how_to_share(there: Accepted) -> list[str]:
         return []
     again = f"cti push {shlex.quote(there.name)}"
     if option := there.before.option:
-        return [f"It was shared, but a new revision is private until you say so: {again} {option}"]
+        return [f"It was shared, but is hidden until you share its new revision: {again} {option}"]
     return [f"Only you see it. To share it: {again} --group GROUP, or --public"]
 
 

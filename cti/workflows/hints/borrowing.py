@@ -28,6 +28,8 @@ class Borrowed:
     trial: models.Trial
     diff: bytes
     """Against that codelet."""
+    is_same_code: bool
+    """Whether that is a copy of this very revision, so that a pull brings the variant over."""
 
     @property
     def title(self) -> str:
@@ -56,7 +58,9 @@ def borrowed(
     own, catalogue = features.get(subject.row.id, {}), known.population.catalogue
     near = sorted((difference(own, features.get(key, {}), catalogue), key) for key in best)
     return [
-        _borrowed(best[key], names[key]) for gap, key in near[:MAX_SHOWN] if gap <= MAX_DIFFERENCE
+        _borrowed(best[key], names[key], subject)
+        for gap, key in near[:MAX_SHOWN]
+        if gap <= MAX_DIFFERENCE
     ]
 
 
@@ -75,7 +79,8 @@ def difference(one: Features, other: Features, catalogue: Sequence[Feature]) -> 
     return gaps / weights if weights else 1.0
 
 
-def _borrowed(trial: models.Trial, name: str) -> Borrowed:
+def _borrowed(trial: models.Trial, name: str, subject: Subject) -> Borrowed:
     variant = variants.find(trial.revision, variants.digest_of(trial))
     before = codelets.load(trial.revision)
-    return Borrowed(variant, name, trial, diffs.whole(before, variant.apply(before)))
+    diff = diffs.whole(before, variant.apply(before))
+    return Borrowed(variant, name, trial, diff, before.digest == subject.codelet.digest)
