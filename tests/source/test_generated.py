@@ -49,6 +49,11 @@ BODIES = {
         COUNT * (COUNT + 1) // 2,
     ),
     "many labels": (f"{LOOP} switch (i) {{ {repeated('case {k}: ')} y[i] += 1; }}", COUNT),
+    "cases that share variables": (
+        f"{LOOP} switch (i) {{ double s; case 0: ; double t = 1; y[i] = t + 1; "
+        f"case 1: s = t = 2; y[i] = s * t; break; {repeated('case 2{k}0: break; ')} }}",
+        3,
+    ),
     "else if": (
         f"{LOOP} {repeated('if (i <= {k}) y[i] = x[i] * 2; else ')} y[i] = 1 + 2 * x[i];",
         COUNT + 2 * (N - COUNT),

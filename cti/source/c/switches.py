@@ -1,5 +1,6 @@
 """A `switch` as a chain of `if`s, in which each statement stands once."""
 
+import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -32,7 +33,7 @@ def as_ifs(
 ) -> m.Body:
     """`translate` takes what a `break` becomes, and a statement."""
     chosen, leave = read.temporary(value.type), m.Goto(read.names.unique("switch__end"))
-    cases: list[_Case] = []
+    cases = [_Case()]  # What stands before the first label can only declare.
     for statement in statements:
         if statement.kind in LABELS:
             cases.append(_Case())
@@ -40,10 +41,12 @@ def as_ifs(
             *ends, statement = statement.children
             cases[-1].tests += [_test(chosen, *map(read, ends))] if ends else []
             cases[-1].is_default |= not ends
-        if cases and cases[-1].falls_through:
-            cases[-1].body += translate(leave, statement)
+        made = translate(leave, statement)
+        if cases[-1].falls_through or tree.find(made, m.Label):
+            cases[-1].body += made
+    shared = _take_shared_declarations(cases)
     links, otherwise = [], tuple[m.Statement, ...]()
-    for run in _runs(cases):
+    for run in _runs(cases[1:]):
         body = _entered_midway(run, read)
         body = body[:-1] if body[-1:] == (leave,) else body
         if any(case.is_default for case in run):
@@ -52,7 +55,26 @@ def as_ifs(
             links.append(m.If(_any_of(run), body))
     chain = build.chained(links, otherwise)
     end = [m.Label(leave.label)] * (leave in tree.find(chain, m.Goto))
-    return (m.Assign(chosen, value, value.type), *chain, *end)
+    return (*shared, m.Assign(chosen, value, value.type), *chain, *end)
+
+
+def _take_shared_declarations(cases: Sequence[_Case]) -> list[m.Declare]:
+    """Those of variables that a later case uses too. Their first values stay in their places."""
+    uses = [{name.name for name in tree.find(tuple(case.body), m.Name)} for case in cases]
+    last_use = {name: at for at, names in enumerate(uses) for name in names}
+    shared = []
+    for at, case in enumerate(cases):
+        statements, case.body = case.body, []
+        for one in statements:
+            if not (isinstance(one, m.Declare) and last_use.get(one.variable.name, at) > at):
+                case.body.append(one)
+            elif one.value is None or one.variable.storage != "private":
+                shared.append(one)
+            else:
+                name, of = one.variable.name, one.variable.type
+                shared.append(dataclasses.replace(one, value=None))
+                case.body.append(m.Assign(m.Name(name, of), one.value, of, span=one.span))
+    return shared
 
 
 def _test(chosen: m.Name, low: m.Expression, high: m.Expression | None = None) -> m.Expression:

@@ -60,8 +60,13 @@ int classify(int value)
     int result = 0;
     switch (value & 7) {
     case 0:
-    case 1: result = 10;  // Falls through.
-    case 2: result += 1; break;
+    case 1:
+        int one;
+        result = 10;  // Falls through.
+    case 2:
+        one = 1;
+        result += one;
+        break;
     case 3:
         if (value > 0)
             break;
