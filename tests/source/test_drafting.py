@@ -289,6 +289,8 @@ def test_an_entry_whose_loops_end_at_unset_globals_is_sent_to_extract(tmp_path):
     source = "int m; void f(double x[9]) { SET for (int i = 0; i < m; i++) x[i] = 1; }"
     assert "up to the global m, " in refusal(tmp_path, source.replace("SET", ""), "f.c")
     assert codelet_of(tmp_path, source.replace("SET", "m = 9;"), "f.c").manifest.entry == "f"
+    padded = source.replace("SET", "").replace("< m", "< 9 + m")
+    assert codelet_of(tmp_path, padded, "f.c").manifest.entry == "f"
 
 
 @pytest.mark.parametrize("statement", ["if (.not. allocated(c)) allocate(c(n))", "c = y"])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeGuard
 
 from cti.errors import InputError
 from cti.source import build, tree
@@ -35,17 +36,23 @@ def _limits(source: Source, reached: tuple[m.Function, ...]) -> list[str]:
     program = source.program
     changed = changes.assigned(tuple(s for one in reached for s in one.body), program.functions)
     unset = {declared.variable.name for declared in program.globals if declared.value is None}
+    unset -= {declared.variable.name for declared in program.globals if declared.value}
     unset -= {name.name for name in changed}
 
     def of(nest: m.For) -> set[str]:
-        ends = (loop.stop for loop in tree.find(nest, m.For))
-        used = (name for end in ends for name in tree.find(end, m.Name))
-        return {n.name for n in used if n.is_global and build.is_integer(n.type)} & unset
+        """A zero may be meant in `n + pad`, or as the end of a loop that counts down."""
+        ends = (loop.stop for loop in tree.find(nest, m.For) if (build.whole(loop.step) or 0) > 0)
+        plain = (end.left if _is_less_a_constant(end) else end for end in map(tree.uncast, ends))
+        return {end.name for end in plain if isinstance(end, m.Name) and end.is_global} & unset
 
     body = source.function.body
     nests = [of(statement) for statement in body if isinstance(statement, m.For)]
     is_all = all(isinstance(statement, m.For | m.Declare) for statement in body) and all(nests)
     return sorted({elsewhere.as_written(name) for nest in nests for name in nest}) if is_all else []
+
+
+def _is_less_a_constant(end: m.Expression) -> TypeGuard[m.Binary]:
+    return isinstance(end, m.Binary) and end.operator == "-" and isinstance(end.right, m.Constant)
 
 
 def _arrays(source: Source, reached: tuple[m.Function, ...]) -> list[str]:
