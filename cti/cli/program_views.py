@@ -72,8 +72,8 @@ def optimization(outcome: "Outcome", output: Path | None) -> None:
         "bold green",
     )
     console.say(
-        f"Flags alone give {units.ratio(outcome.flags_speedup)}, and rewrites "
-        f"{units.ratio(outcome.speedup / outcome.flags_speedup)} more. "
+        f"The best patch with flags alone gives {units.ratio(outcome.flags_speedup)}, and this "
+        f"one {units.ratio(outcome.speedup / outcome.flags_speedup)} that. "
         f"The codelets predicted {units.ratio(outcome.predicted)}."
     )
     console.say(outcome.checked_by)

@@ -10,7 +10,7 @@ def test_a_programs_page_shows_its_hot_spots_and_patch_to_its_owner_alone(new_ct
         owner = server.signed_in()
         assert 'href="/programs/1/"' in owner.get("/programs/").body
         page = owner.get("/programs/1/")
-        for words in (build, "app-multiply", f"{report['coverage']:.0%}", "Flags alone give"):
+        for words in (build, "app-multiply", f"{report['coverage']:.0%}", "flags alone gives"):
             assert words in page.text
         assert "<b>" not in page.body
         assert owner.get("/programs/1.patch").body == patch.read_text()

@@ -125,6 +125,9 @@ class _Chooser:
         best, self.outcome.comparison = max(gains, key=lambda pair: pair[1].speedup)
         plain = (pairs for patched, pairs in gains if not any(c.rewrites for c in patched.changes))
         self.outcome.flags_speedup = next((pairs.speedup for pairs in plain), 1.0)
+        for rival in (patched for patched, _ in gains[1:] if patched is not best):
+            titles = "; ".join(f"{change.place}: {change.title}" for change in rival.changes)
+            self.outcome.notes.append(f"The patch with flags alone was for {titles}.")
         self.outcome.changes = side_by_side(best.changes)
         self.outcome.predicted = _predicted(best.changes)
         old = {path: File.of((commands.folder / path).read_bytes()) for path in best.files}
