@@ -55,7 +55,8 @@ def patch(
     name = shlex.quote(subject.name)
     none = f"No recipe has a confirmed gain yet{at}. Try: cti hints {name} --try 3"
     console.warn(best.trial.summary if best.trial else none, "dim")
-    for instruction in found.instructions:
+    is_shown = found.diff.startswith(b"#") and sys.stdout.isatty()
+    for instruction in () if is_shown else found.instructions:
         console.warn(instruction, "dim")
     if found.changes_manifest and not Path(codelet).is_dir():
         console.warn("If you have no codelet.toml to patch, add --source-only.", "dim")

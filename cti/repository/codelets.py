@@ -106,6 +106,16 @@ def store(
         return [_store(codelet, owner, audience, foreign) for codelet in codelets]
 
 
+def store_beside(row: models.Codelet, codelet: Codelet | Sourceless) -> models.Revision:
+    """A revision from elsewhere that does not become the current one, and has its audience."""
+    if (revision := row.revisions.filter(digest=codelet.digest).first()) is None:
+        quota.require_room(row.owner, files_of(codelet))
+        revision = _store_revision(row, with_stored_files(codelet), foreign=True)
+    revision.visibility, revision.group = row.visibility, row.group
+    revision.save(update_fields=["visibility", "group"])
+    return revision
+
+
 def files_of(codelet: Codelet | Sourceless) -> Iterable[File]:
     return () if isinstance(codelet, Sourceless) else codelet.files.values()
 
@@ -164,11 +174,9 @@ def _seen_by(viewer: User | None) -> Q:
     return Q(visibility=Visibility.PUBLIC) | Q(owner=viewer) | Q(group__in=viewer.groups.all())
 
 
-def _store(
-    codelet: Codelet | Sourceless, owner: User, audience: Audience | None, foreign: bool
-) -> tuple[models.Codelet, bool]:
-    rows = models.Codelet.objects.select_for_update(no_key=True)
-    row, _ = rows.get_or_create(owner=owner, name=codelet.name)
+def _store_revision(
+    row: models.Codelet, codelet: Codelet | Sourceless, foreign: bool
+) -> models.Revision:
     revision, _ = models.Revision.objects.update_or_create(
         codelet=row, digest=codelet.digest, defaults={**_content(codelet), "is_foreign": foreign}
     )
@@ -177,6 +185,15 @@ def _store(
         for digest, size in revision.files.values()
     )
     models.BlobUse.objects.bulk_create(uses, ignore_conflicts=True)
+    return revision
+
+
+def _store(
+    codelet: Codelet | Sourceless, owner: User, audience: Audience | None, foreign: bool
+) -> tuple[models.Codelet, bool]:
+    rows = models.Codelet.objects.select_for_update(no_key=True)
+    row, _ = rows.get_or_create(owner=owner, name=codelet.name)
+    revision = _store_revision(row, codelet, foreign)
     is_new, earlier = row.current_id != revision.id, row.current
     # A whole program has searches of its own, whose trials belong to their sizes.
     if is_new and earlier and not earlier.has_source and not earlier.searches.exists():

@@ -140,6 +140,12 @@ def held_by_source(original: Codelet, tuned: Codelet) -> list[str]:
     return [n for n in lists if n not in original.parameters and is_held(n, lists[n])]
 
 
+def released(codelet: Codelet) -> list[str]:
+    """The parameters whose `#define` was taken out of its source."""
+    code = "\n".join(_texts(codelet).values())
+    return [name for name in codelet.parameters if RELEASED.format(name) in code]
+
+
 def overridden(codelet: Codelet) -> Iterator[tuple[str, definitions.Definition]]:
     """The parameters that the source defines anew, so that all their values may run alike."""
     texts = _texts(codelet)

@@ -94,21 +94,23 @@ def _imported_as(path: Path, viewer: User) -> str | None:
     return uses.order_by("revision").values_list("revision__codelet__name", flat=True).last()
 
 
-def _stands_for(own: models.Codelet, read: Codelet, reference: str, *, as_tuned: bool) -> str:
+def _stands_for(
+    own: models.Codelet, read: Codelet, reference: str, *, as_tuned: bool
+) -> str | None:
     """Why a folder means the stored codelet of its name, as the end of a sentence; if it does."""
     held, is_both = own.revision, reference == own.name
     if held.digest == read.digest:  # Exporting and running it is no decision to trust it.
-        return ", which came from elsewhere and runs confined." * held.is_foreign
+        return ", which came from elsewhere and runs confined." if held.is_foreign else None
     if (as_tuned or is_both) and mark_of(read) in decoding.text(bytes(held.manifest)):
         return ", as `cti tune` last left it."
     if not (is_both and held.has_source):
-        return ""
+        return None
     if read.with_keys(sizes=codelets.load(held).manifest.sizes).digest == held.digest:
         return f". For the folder's sizes, write ./{reference}"
     is_earlier = own.revisions.filter(digest=read.digest).exists()
     if is_earlier and _last_changed(Path(reference), read) < held.created.timestamp():
         return f", which is newer than the folder. For that, write ./{reference}"
-    return ""
+    return None
 
 
 def _last_changed(path: Path, read: Codelet) -> float:
@@ -119,7 +121,7 @@ def _last_changed(path: Path, read: Codelet) -> float:
 
 def _edited_here(subject: Subject, viewer: User) -> Iterator[str]:
     """The sources of one's own codelet that lie in the current folder with other content."""
-    if subject.row.owner != viewer or subject.revision.is_foreign:
+    if subject.row.owner != viewer or subject.revision.is_foreign or _is_anothers_folder(subject):
         return
     here = [path for path in subject.codelet.manifest.sources if os.access(path, os.R_OK)]
     stored = subject.before_options(viewer).files if here else {}
@@ -127,6 +129,11 @@ def _edited_here(subject: Subject, viewer: User) -> Iterator[str]:
         with contextlib.suppress(OSError):
             if File.at(Path(path)) not in (stored.get(path), subject.codelet.files[path]):
                 yield path
+
+
+def _is_anothers_folder(subject: Subject) -> bool:
+    """Many codelets have a kernel.c."""
+    return folder.manifest_in(Path()) is not None and Path.cwd().name != subject.name
 
 
 def _is_a_path(reference: str, viewer: User) -> bool:

@@ -60,7 +60,7 @@ class Subject:
         self._row = self._row or codelets.store([*self._unstored, self.codelet], self._owner)[-1][0]
         return self._row
 
-    def before_options(self, viewer: User) -> Codelet:
+    def before_options(self, viewer: User | None) -> Codelet:
         """As the person's folder has it, before `cti tune` gave it parameters or sizes."""
         if mark := re.search(re.escape(MADE_FROM) + r"(\w+)", decoding.text(self.codelet.written)):
             made_from = codelets.revisions(viewer, self.row).filter(digest__startswith=mark[1])

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from tests.driver import EXAMPLES, array, scalar
-from tests.web.client import SCALE, WASTEFUL, codelet, serving, wasteful
+from tests.web.client import SCALE, WASTEFUL, Client, codelet, serving, wasteful
 
 
 @pytest.fixture(scope="module")
@@ -144,6 +144,36 @@ def test_a_colleagues_codelet_is_found_by_owner_description_or_page(laptop_of, a
     assert found("ada", "seiches") == ["wave"]
     for typed in (pushed["url"], "wave"):
         assert "Pulled ada/wave as wave" in his("pull", typed).stdout
+
+
+def test_a_tuned_macro_travels_with_its_source_and_its_sizes(laptop_of, ada, bob, tmp_path):
+    def header(cti):
+        made = cti.json("export", "passes", "--header", tmp_path / "passes.hpp")
+        return made["patch"], sorted(entry["sizes"]["n"] for entry in made["entries"])
+
+    hers, his = laptop_of(ada), laptop_of(bob)
+    hers("import", codelet(tmp_path / "passes", f"/* Secret. */\n#define PASSES 40\n{WASTEFUL}"))
+    hers("import", codelet(tmp_path / "passes", f"#define PASSES  40\n{WASTEFUL}"))
+    hers("tune", "passes", "--param", "PASSES=1", "--size", "n=3000")
+    hers("tune", "passes", "--size", "n=6000")
+    hers("push", "passes")
+    hers("push", "passes", "--group", "solvers")
+    assert moved(hers, "push", "passes") == (False, 0, 0)
+    assert bob.get("/api/v1/codelets/ada/passes/revisions").json["count"] == 3
+    his("pull", "ada/passes")
+    assert header(his) == header(hers)
+    assert {3000, 6000} == set(header(his)[1])
+    assert "-#define PASSES  40\n" in his("patch", "passes", "--source-only").stdout
+
+    # An edited export still names its origin, whose text is then nobody else's business.
+    hers("export", "passes", edited := tmp_path / "edited")
+    (edited / "kernel.c").write_text((edited / "kernel.c").read_text() + "/* Edited. */")
+    hers("import", edited, "--name", "passes")
+    hers("push", "passes", "--public")
+    assert Client(ada.url).get("/api/v1/codelets/ada/passes/revisions").json["count"] == 1
+    his("import", edited, "--name", "archived")
+    his("tune", "archived")
+    assert "took the #define of PASSES" in his("export", "archived", "--header", tmp_path).stderr
 
 
 def test_results_without_source_travel_too(laptop_of, ada, tmp_path):

@@ -32,6 +32,7 @@ class Digests(BaseModel):
 
 class Push(transfers.Wish):
     parcel: Parcel
+    beside: Annotated[bool, Field(description="Keep the current revision as it is")] = False
 
 
 class NewRecords(BaseModel):
@@ -65,7 +66,8 @@ def fetch_blob(request: HttpRequest, digest: str) -> FileResponse:
 @router.post("/parcels", auth=TOKEN, response=answers(transfers.Accepted, 201))
 def send_parcel(request: HttpRequest, push: Push) -> Any:
     """Stores a codelet whose blobs have been sent, and queues the job that profiles it."""
-    accepted = transfers.accept(push.parcel, member(request), push, settings.MAX_UPLOAD_BYTES)
+    owner, max_bytes = member(request), settings.MAX_UPLOAD_BYTES
+    accepted = transfers.accept(push.parcel, owner, push, max_bytes, beside=push.beside)
     return Status(201, accepted)
 
 
@@ -73,7 +75,7 @@ def send_parcel(request: HttpRequest, push: Push) -> Any:
 def fetch_parcel(request: HttpRequest, name: str, revision: str = "") -> transfers.Offered:
     viewer = access.viewer(request)
     found = codelets.revision(viewer, row := codelets.find(viewer, name), revision)
-    return transfers.Offered(parcel=Parcel.of(row, found), revision=found.digest)
+    return transfers.offer(row, found, viewer)
 
 
 @router.get("/codelets/{path:name}/records", response=answers(transfers.Records))

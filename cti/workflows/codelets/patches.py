@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cti.codelet import schedule
+from cti.codelet import folder, schedule
 from cti.codelet.codelet import Codelet
 from cti.codelet.files import File
 from cti.tuning import diffs, parameters, promoting
@@ -59,7 +59,8 @@ def place_of(original: Codelet) -> Path | None:
     patterns = (levels + glob.escape(first) for levels in ("", "[!.]*/", "[!.]*/[!.]*/"))
     for path in (path for pattern in patterns for path in sorted(Path().glob(pattern))):
         with contextlib.suppress(OSError):
-            if File.at(path) == original.files[first]:
+            is_export = folder.manifest_in(path.parents[first.count("/")]) is not None
+            if File.at(path) == original.files[first] and not is_export:
                 return None if path == Path(first) else path.parents[first.count("/")]
     return None
 

@@ -104,6 +104,7 @@ class Parcel(Record):
 @dataclass(frozen=True)
 class Received:
     row: models.Codelet
+    revision: models.Revision
     is_new: bool
     """Whether it is a new revision."""
 
@@ -150,15 +151,32 @@ def store(
         foreign = not same.filter(is_foreign=False).exists()
         row = importing.store([found], owner, audience, name=parcel.name, foreign=foreign)[0].row
         sharing.describe(row, parcel.description, parcel.tags)
-    known = set(row.revision.variants.values_list("digest", flat=True))
+    _store_variants(parcel, found, files, row.revision)
+    return Received(row, row.revision, is_new=held is None)
+
+
+@transaction.atomic
+def store_beside(
+    parcel: Parcel, found: importing.Found, files: Mapping[str, File], row: models.Codelet
+) -> Received:
+    """A relative of the codelet's current revision, which stays that."""
+    revision = codelets.store_beside(row, found.codelet)
+    _store_variants(parcel, found, files, revision)
+    return Received(row, revision, is_new=False)
+
+
+def _store_variants(
+    parcel: Parcel, found: importing.Found, files: Mapping[str, File], revision: models.Revision
+) -> None:
+    owner = revision.codelet.owner
+    known = set(revision.variants.values_list("digest", flat=True))
     for one in parcel.variants:
         variant = Variant(one.path, files[one.blob.digest], tuple(one.flags), one.note, one.author)
         is_code = isinstance(found.codelet, Codelet) and one.path in found.codelet.code
         if not is_code or variant.file.size > variant_input.MAX_BYTES:
             raise InputError(f"{parcel.name}: a variant of {one.path} is no source of it.")
         if variant.digest not in known:
-            variants.store(row.revision, variant, owner, foreign=True, credit=one.author)
-    return Received(row, is_new=held is None)
+            variants.store(revision, variant, owner, foreign=True, credit=one.author)
 
 
 class _Tuning(Record):

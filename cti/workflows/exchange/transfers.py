@@ -3,13 +3,15 @@
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from cti import cache
 from cti.codelet import bundle
+from cti.codelet.files import File
 from cti.confinement import flags, methods
 from cti.errors import CtiError, InputError, TooLargeError, UnconfinedError
 from cti.repository import blobs, codelets, models, records, sharing, trials, uploads, variants
@@ -18,10 +20,11 @@ from cti.repository.records import TrialRecord
 from cti.repository.sharing import Audience
 from cti.repository.throttle import Rate
 from cti.tuning import variant
-from cti.workflows.codelets import submitting
-from cti.workflows.exchange import parcels
+from cti.workflows.codelets import importing, submitting
+from cti.workflows.exchange import parcels, relatives
 from cti.workflows.exchange.client import Client
-from cti.workflows.exchange.parcels import Parcel
+from cti.workflows.exchange.parcels import Digest, Parcel
+from cti.workflows.exchange.relatives import MAX_RELATIVES
 from cti.workflows.jobs import queueing
 from cti.workflows.progress import Progress
 
@@ -33,6 +36,8 @@ JSON = {"Content-Type": "application/json"}
 class Offered(BaseModel):
     parcel: Parcel
     revision: str
+    relatives: Annotated[list[Digest], Field(max_length=MAX_RELATIVES)] = []
+    """The revisions that travel with it."""
 
 
 class Wish(BaseModel):
@@ -101,14 +106,24 @@ class Moved:
 
 def push(row: models.Codelet, client: Client, wish: Wish, progress: Progress) -> Moved:
     member = client.ask(Named, "GET", "/account").name
-    parcel = Parcel.of(row, row.revision, owner_as=member)
-    for one in parcel.variants:
-        flags.check(one.flags, f"{row.name}: the variant of {one.path}")
-    sizes = _send_blobs(parcel, client, progress)
-    progress.working(f"{client.name} is checking {row.name}")
-    body = {"parcel": parcel.model_dump(), **wish.model_dump()}
-    there = client.ask(Accepted, "POST", "/parcels", json=body)
-    added = _send_trials(row.revision, member, there, client, progress)
+    sizes, added = list[int](), 0
+
+    def send(revision: models.Revision, **more: object) -> Accepted:
+        nonlocal added
+        parcel = Parcel.of(row, revision, owner_as=member)
+        for one in parcel.variants:
+            flags.check(one.flags, f"{row.name}: the variant of {one.path}")
+        sizes.extend(_send_blobs(parcel, client, progress))
+        progress.working(f"{client.name} is checking {row.name}")
+        there = client.ask(
+            Accepted, "POST", "/parcels", json={"parcel": parcel.model_dump(), **more}
+        )
+        added += _send_trials(revision, member, there, client, progress)
+        return there
+
+    there = send(row.revision, **wish.model_dump())
+    for revision in relatives.of(row, row.owner):
+        send(revision, beside=True)
     return Moved(
         name=there.name,
         new=there.new,
@@ -139,11 +154,7 @@ def pull(
     name = client.address_of(name)
     offered = client.ask(Offered, "GET", f"/codelets/{name}/parcel")
     parcel = offered.parcel.model_copy(update={"name": new_name} if new_name else {})
-    sizes = _fetch_blobs(parcel, client, progress)
-    progress.working(f"Checking {name}")
-    files = parcel.stored_files()
-    with cache.confined(), cache.scratch() as work:
-        found = parcels.unpack(parcel, files, work, bundle.MAX_BYTES)
+    found, files, sizes = _fetched(parcel, client, progress)
     own = owner.codelets.filter(name=parcel.name).first()
     if own and not replace and not _may_follow(found.codelet.digest, own.revision, name, client):
         raise InputError(
@@ -151,10 +162,20 @@ def pull(
             "--name NAME, or let this one become its new revision with --replace."
         )
     received = parcels.store(parcel, found, files, owner)
-    row = received.row
+    row, arrived = received.row, {offered.revision: received.revision}
+    count = row.revisions.count()
+    for digest in offered.relatives:
+        path, query = f"/codelets/{name}/parcel", {"revision": digest}
+        relative = client.ask(Offered, "GET", path, params=query).parcel
+        found, files, more = _fetched(relative, client, progress)
+        arrived[digest] = parcels.store_beside(relative, found, files, row).revision
+        sizes += more
     progress.working(f"Fetching the trials of {name}")
-    pages = _fetched_trials(name, offered.revision, client)
-    added = sum(records.merge(row.revision, page) for page in pages)
+    added = sum(
+        records.merge(revision, page)
+        for digest, revision in arrived.items()
+        for page in _fetched_trials(name, digest, client)
+    )
     return Moved(
         name=row.name,
         new=received.is_new,
@@ -162,32 +183,44 @@ def pull(
         bytes=sum(sizes),
         trials=added,
         visibility=row.visibility,
-        revisions=row.revisions.count(),
+        revisions=count,
         address=name,
         url=client.page_of(name),
     )
 
 
-def accept(parcel: Parcel, owner: User, wish: Wish, max_bytes: int) -> Accepted:
-    """The server's side of a push."""
+def offer(row: models.Codelet, revision: models.Revision, viewer: User | None) -> Offered:
+    """The server's side of a pull."""
+    others = relatives.of(row, viewer) if revision == row.revision else []
+    digests = [one.digest for one in others]
+    return Offered(parcel=Parcel.of(row, revision), revision=revision.digest, relatives=digests)
+
+
+def accept(parcel: Parcel, owner: User, wish: Wish, max_bytes: int, *, beside: bool) -> Accepted:
+    """The server's side of a push. With `beside`, the current revision stays that."""
     audience = Audience.chosen(owner, public=wish.public, group=wish.group, private=wish.private)
     earlier = owner.codelets.filter(name=parcel.name).first()
+    if beside and (audience or not earlier):
+        raise InputError(f"beside: push {parcel.name} itself first, and give that the audience.")
     if lacking := uploads.missing(owner, parcel.blobs):
         raise InputError(f"The blob {lacking[0]} has not been sent. PUT it first.")
     files = parcel.stored_files()
     with submitting.arriving(owner) as work:
         found = parcels.unpack(parcel, files, work, max_bytes)
         submitting.require_modest([found], parcel.name)
-    received = parcels.store(parcel, found, files, owner, audience)
+    if beside and earlier:
+        received = parcels.store_beside(parcel, found, files, earlier)
+    else:
+        received = parcels.store(parcel, found, files, owner, audience)
     if wish.private:
         sharing.edit(owner, received.row, None, None, audience)
     owner.uploads.filter(digest__in=parcel.blobs).delete()
     row = codelets.visible(owner).get(id=received.row.id)
-    if row.revision.has_source and not row.revision.profiles.exists():
+    if not beside and row.revision.has_source and not row.revision.profiles.exists():
         queueing.profile(owner, row)
     return Accepted(
         name=row.name,
-        revision=row.revision.digest,
+        revision=received.revision.digest,
         new=received.is_new,
         revisions=row.revisions.count(),
         visibility=row.visibility,
@@ -216,6 +249,17 @@ def _send_blobs(parcel: Parcel, client: Client, progress: Progress) -> list[int]
         with blobs.get(digest).open() as stream:
             client.ask(dict[str, object], "PUT", f"/blobs/{digest}", content=stream)
     return [sizes[digest] for digest in due]
+
+
+def _fetched(
+    parcel: Parcel, client: Client, progress: Progress
+) -> tuple[importing.Found, dict[str, File], list[int]]:
+    """Its checked codelet, its files by digest, and the sizes of those that had to travel."""
+    sizes = _fetch_blobs(parcel, client, progress)
+    progress.working(f"Checking {parcel.name}")
+    files = parcel.stored_files()
+    with cache.confined(), cache.scratch() as work:
+        return parcels.unpack(parcel, files, work, bundle.MAX_BYTES), files, sizes
 
 
 def _fetch_blobs(parcel: Parcel, client: Client, progress: Progress) -> list[int]:

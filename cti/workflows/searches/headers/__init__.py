@@ -68,6 +68,7 @@ def make(
             )
         if not rechecking.finds_a_failure(chooser):
             notes = [*chooser.notes(), *([_warning(held, with_sources)] if held else [])]
+            notes += [] if with_sources else _of_a_lost_origin(row, viewer)
             return Header(chooser.table(row.name, held), notes, b"" if with_sources else edit)
 
 
@@ -78,6 +79,19 @@ def _held(row: models.Codelet, viewer: User) -> tuple[Sequence[str], bytes]:
     original = Subject(tuned, viewer, row).before_options(viewer)
     held = promoting.held_by_source(original, tuned)
     return held, patches.opening(original, tuned) if held else b""
+
+
+def _of_a_lost_origin(row: models.Codelet, viewer: User) -> list[str]:
+    """For a tuned codelet that came as an archive, without the source that it was made from."""
+    if not row.revision.has_source:
+        return []
+    original = Subject(codelets.load(row.revision), viewer, row).before_options(viewer)
+    if not (names := promoting.released(original)):
+        return []
+    return [
+        f"WARNING: `cti tune` took the #define of {', '.join(names)} out of this source. Compile "
+        "it as `cti export` writes it: with those lines, a source ignores the header's options."
+    ]
 
 
 def _warning(held: Sequence[str], with_sources: bool) -> str:
