@@ -146,12 +146,19 @@ def released(codelet: Codelet) -> list[str]:
     return [name for name in codelet.parameters if RELEASED.format(name) in code]
 
 
-def overridden(codelet: Codelet) -> Iterator[tuple[str, definitions.Definition]]:
-    """The parameters that the source defines anew, so that all their values may run alike."""
+def overridden(
+    codelet: Codelet, *, surely: bool = False
+) -> Iterator[tuple[str, definitions.Definition]]:
+    """The parameters that the source defines anew, so that all their values may run alike.
+
+    `surely` leaves out a definition under any condition, such as `#ifndef kernel_tuner`.
+    """
     texts = _texts(codelet)
     for name in codelet.manifest.tuning.parameters:
         found = (one for each in texts.items() for one in definitions.in_source(name, *each))
-        if plain := next((one for one in found if one.kind is Kind.MACRO), None):
+        macros = (one for one in found if one.kind is Kind.MACRO)
+        sure = (one for one in macros if not (surely and _is_conditional(one, texts[one.file])))
+        if plain := next(sure, None):
             yield name, plain
 
 
@@ -169,6 +176,12 @@ def with_defaults(codelet: Codelet, names: Iterable[str]) -> tuple[Codelet, list
         if (edited := definitions.edited(text, edits)) != text:
             files[path] = File.of(definitions.encoded(edited))
     return dataclasses.replace(codelet, files=files), list(lacking)
+
+
+def _is_conditional(place: definitions.Definition, text: str) -> bool:
+    before = definitions.bare(place.file, text)[: place.start]
+    words = re.findall(rf"(?m){definitions.DIRECTIVE}(if|endif)", before)
+    return words.count("if") > words.count("endif")
 
 
 def _texts(codelet: Codelet) -> dict[str, str]:

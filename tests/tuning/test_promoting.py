@@ -259,16 +259,45 @@ def test_a_tile_with_a_loop_for_the_rest_needs_no_constraint(tmp_path):
         REST
     }"""
     rest = "for (int i = n / STEP * STEP; i < n; i++) y[i] = x[i];"
-    for name, ending, conditions in (("a", rest, []), ("b", "", ["n % STEP == 0"])):
-        text = source.replace("REST", ending)
+    clamped = """#define STEP 2
+    void kernel(int n, const double *x, double *y) {
+        for (int t = 0; t < n; t += STEP) {
+            int m = n - t < STEP ? n - t : STEP;
+            for (int k = 0; k < m; k++) y[t + k] = x[t + k];
+        }
+    }"""
+    for name, text, conditions in (
+        ("rest", source.replace("REST", rest), []),
+        ("none", source.replace("REST", ""), ["n % STEP == 0"]),
+        ("clamped", clamped, []),
+    ):
         path = write_codelet(tmp_path / name, text, sizes={"n": 8}, arguments=ARGUMENTS)
         codelet = promoting.promoted(folder.read(path), "STEP", [3]).codelet
         assert draft.tiling(codelet).conditions == conditions
+
+
+def test_a_run_overrules_the_analysis_and_another_tile_keeps_its_constraint(cti, tmp_path):
+    source = """#define T 4
+    void f(int n, double *x, double *y) {
+        for (int t = 0; t < n; t += T)
+            for (int k = 0; k < T; k++) if (((t + k) | 0) * 0.5 < n * 0.5) x[t + k] = 1;
+        for (int t = 0; t < n; t += 4)
+            for (int k = 0; k < 4; k++) y[t + k] = 2;
+    }"""
+    (tmp_path / "f.c").write_text(source)
+    for listed, constraints in (("2", {"n % 4 == 0", "n % T == 0"}), ("3", {"n % 4 == 0"})):
+        cti("import", tmp_path / "f.c", "--size", "n=64")
+        assert len(cti.json("tune", "f", "--param", f"T={listed}")["trials"]) == 2
+        manifest = tomllib.loads(cti.json("show", "f")["manifest"])
+        assert set(manifest["tuning"]["constraints"]) == constraints
 
 
 def test_a_parameter_that_the_source_defines_anew_is_not_imported_in_silence(cti, tmp_path):
     (tmp_path / "sums.cl").write_text(TILED)
     told = cti.refuses("import", tmp_path / "sums.cl", *TILED_SIZES, "--param", "TILE=4,8")
     assert "sums.cl:1 sets TILE itself" in told
+    guarded = TILED.replace("#define TILE 4", "#ifndef kernel_tuner\n#define TILE 4\n#endif")
+    (tmp_path / "sums.cl").write_text(guarded)
+    cti("import", tmp_path / "sums.cl", *TILED_SIZES, "--param", "TILE=4,8", "-D", "kernel_tuner")
     path = written(tmp_path, "#define STEP 2", tuning={"parameters": {"STEP": [2, 4]}})
     assert "kernel.c:1 defines STEP anew" in cti("import", path).stdout

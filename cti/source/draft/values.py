@@ -168,7 +168,7 @@ class Values:
                     self.context = (*outer, frame)
                     arms.append((self(arm), self.context))
                 self.context = outer
-                return self.merged(arms)
+                return self._minimum(node, *(value for value, _ in arms)) or self.merged(arms)
             case m.Assign(target, written, _, symbol):
                 new = self(written)
                 old = self(target) if symbol else None
@@ -280,6 +280,16 @@ class Values:
                 return self.merged([(a, self.context), (-a, self.context)])
             case "pow", [a, b] if b.constant in (2, 3):
                 return functools.reduce(operator.mul, [a] * b.offset)
+        return None
+
+    def _minimum(self, choice: m.Select, then: Known, otherwise: Known) -> Known:
+        """`a < b ? a : b` is at most each, which the larger of its arms would not tell."""
+        test, arms = choice.condition, (choice.then, choice.otherwise)
+        if not (isinstance(test, m.Binary) and test.operator in ("<", "<=", ">", ">=")):
+            return None
+        is_least = arms == ((test.left, test.right)[:: 1 if "<" in test.operator else -1])
+        if is_least and isinstance(then, Polynomial) and isinstance(otherwise, Polynomial):
+            return self._least(then, otherwise)
         return None
 
     def _least(self, a: Polynomial, b: Polynomial) -> Polynomial:

@@ -126,7 +126,7 @@ def read(
 
         progress.working(f"Reading {where}")
         drafted = draft.draft(path, options)
-        for name, plain in promoting.overridden(drafted.codelet):
+        for name, plain in promoting.overridden(drafted.codelet, surely=True):
             raise InputError(
                 f"--param: {plain.file}:{plain.line} sets {name} itself. Import it without this "
                 "option, and give that to `cti tune`, which takes the place of your #define."
