@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import os
 import pickle
 import tracemalloc
 
@@ -126,6 +127,8 @@ def test_values_change_in_place_during_tuning_and_after(kind, calls, device):
 
 
 def test_once_settled_it_holds_the_winners_storage_only(device):
+    if device == "cuda" and "PYTEST_XDIST_WORKER" in os.environ:
+        pytest.skip("Other workers change the GPU's free memory. Run this file alone.")
     matrix, arrays = poisson(700), libraries(device)[0]
 
     def used():
