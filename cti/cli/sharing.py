@@ -171,13 +171,13 @@ def push(
     server, names = _server_and_names(remote, names)
     with console.repository() as (owner, progress):
         from cti.workflows import references
-        from cti.workflows.exchange import transfers
+        from cti.workflows.exchange import pushing
         from cti.workflows.exchange.client import Client
 
         rows = [references.row_named(name, owner, progress) for name in names]
-        wish = transfers.Wish(public=public, group=group, private=private)
+        wish = pushing.Wish(public=public, group=group, private=private)
         with contextlib.closing(Client(server)) as client:
-            moved = [transfers.push(row, client, wish, progress) for row in rows]
+            moved = [pushing.push(row, client, wish, progress) for row in rows]
     if as_json:
         console.print_json({"codelets": [dataclasses.asdict(one) for one in moved]})
         return
@@ -202,19 +202,19 @@ def pull(
     if name and len(names) > 1:
         raise InputError(f"--name is for one codelet, and there are {len(names)}. Leave it out.")
     with console.repository() as (owner, progress):
-        from cti.workflows.exchange import transfers
+        from cti.workflows.exchange import pulling
         from cti.workflows.exchange.client import Client
 
         with contextlib.closing(Client(server)) as client:
             moved = [
-                transfers.pull(one, client, owner, progress, new_name=name, replace=replace)
+                pulling.pull(one, client, owner, progress, new_name=name, replace=replace)
                 for one in names
             ]
     if as_json:
         console.print_json({"codelets": [dataclasses.asdict(one) for one in moved]})
         return
     for one in moved:
-        console.say(f"Pulled {one.address} as {one.name}: {_news(one)}.")
+        console.say("\n".join([f"Pulled {one.address} as {one.name}: {_news(one)}.", *one.notes]))
 
 
 def _server_and_names(remote: str, words: list[str]) -> tuple[remotes.Remote, list[str]]:

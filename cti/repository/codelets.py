@@ -106,11 +106,17 @@ def store(
         return [_store(codelet, owner, audience, foreign) for codelet in codelets]
 
 
+@transaction.atomic
 def store_beside(row: models.Codelet, codelet: Codelet | Sourceless) -> models.Revision:
-    """A revision from elsewhere that does not become the current one, and has its audience."""
-    if (revision := row.revisions.filter(digest=codelet.digest).first()) is None:
-        quota.require_room(row.owner, files_of(codelet))
-        revision = _store_revision(row, with_stored_files(codelet), foreign=True)
+    """A revision from elsewhere that does not become the current one, and has its audience.
+
+    One that is here already stays as trusted as it was and, if it has variants, as private.
+    """
+    held = row.revisions.filter(digest=codelet.digest).first()
+    if held and (held == row.revision or held.variants.exists()):
+        return held
+    quota.require_room(row.owner, files_of(codelet))
+    revision = _store_revision(row, with_stored_files(codelet), held.is_foreign if held else True)
     revision.visibility, revision.group = row.visibility, row.group
     revision.save(update_fields=["visibility", "group"])
     return revision

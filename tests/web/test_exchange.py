@@ -154,12 +154,22 @@ def test_a_tuned_macro_travels_with_its_source_and_its_sizes(laptop_of, ada, bob
     hers, his = laptop_of(ada), laptop_of(bob)
     hers("import", codelet(tmp_path / "passes", f"/* Secret. */\n#define PASSES 40\n{WASTEFUL}"))
     hers("import", codelet(tmp_path / "passes", f"#define PASSES  40\n{WASTEFUL}"))
+    (tmp_path / "mine.c").write_text(f"/* Secret. */{SCALE}")
+    hers("variant", "add", "passes", tmp_path / "mine.c", "--note", "Secret")
+    hers("edit", "passes", "--description", "Secret")
     hers("tune", "passes", "--param", "PASSES=1", "--size", "n=3000")
+    hers("edit", "passes", "--description", "Harmless")
     hers("tune", "passes", "--size", "n=6000")
     hers("push", "passes")
     hers("push", "passes", "--group", "solvers")
     assert moved(hers, "push", "passes") == (False, 0, 0)
     assert bob.get("/api/v1/codelets/ada/passes/revisions").json["count"] == 3
+    route = "/api/v1/codelets/ada/passes"
+    for digest in bob.get(f"{route}/parcel").json["relatives"]:
+        parcel = bob.get(f"{route}/parcel", revision=digest).json["parcel"]
+        assert not parcel["variants"]
+        assert b"Secret" not in base64.b64decode(parcel["manifest"])
+        assert "Secret" not in bob.get(f"{route}/records", revision=digest).body
     his("pull", "ada/passes")
     assert header(his) == header(hers)
     assert {3000, 6000} == set(header(his)[1])

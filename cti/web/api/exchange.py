@@ -15,7 +15,7 @@ from cti.web.api.common import TOKEN, TOKEN_OR_NONE, answers, member
 from cti.web.api.downloads import A_FILE
 from cti.web.attachments import attached
 from cti.workflows.codelets.downloads import Download
-from cti.workflows.exchange import memory, transfers
+from cti.workflows.exchange import memory, pulling, pushing, transfers
 from cti.workflows.exchange.parcels import Digest, Parcel
 from cti.workflows.reports import Json
 
@@ -30,7 +30,7 @@ class Digests(BaseModel):
     digests: Annotated[list[Digest], Field(max_length=bundle.MAX_FILES)]
 
 
-class Push(transfers.Wish):
+class Push(pushing.Wish):
     parcel: Parcel
     beside: Annotated[bool, Field(description="Keep the current revision as it is")] = False
 
@@ -63,29 +63,29 @@ def fetch_blob(request: HttpRequest, digest: str) -> FileResponse:
     return attached(Download(digest, uploads.find(access.viewer(request), digest).open()))
 
 
-@router.post("/parcels", auth=TOKEN, response=answers(transfers.Accepted, 201))
+@router.post("/parcels", auth=TOKEN, response=answers(pushing.Accepted, 201))
 def send_parcel(request: HttpRequest, push: Push) -> Any:
     """Stores a codelet whose blobs have been sent, and queues the job that profiles it."""
     owner, max_bytes = member(request), settings.MAX_UPLOAD_BYTES
-    accepted = transfers.accept(push.parcel, owner, push, max_bytes, beside=push.beside)
+    accepted = pushing.accept(push.parcel, owner, push, max_bytes, beside=push.beside)
     return Status(201, accepted)
 
 
-@router.get("/codelets/{path:name}/parcel", response=answers(transfers.Offered))
-def fetch_parcel(request: HttpRequest, name: str, revision: str = "") -> transfers.Offered:
+@router.get("/codelets/{path:name}/parcel", response=answers(pulling.Offered))
+def fetch_parcel(request: HttpRequest, name: str, revision: str = "") -> pulling.Offered:
     viewer = access.viewer(request)
     found = codelets.revision(viewer, row := codelets.find(viewer, name), revision)
-    return transfers.offer(row, found, viewer)
+    return pulling.offer(row, found, viewer)
 
 
-@router.get("/codelets/{path:name}/records", response=answers(transfers.Records))
+@router.get("/codelets/{path:name}/records", response=answers(pulling.Records))
 def fetch_records(
     request: HttpRequest, name: str, revision: str = "", after: int = 0
-) -> transfers.Records:
+) -> pulling.Records:
     """Its trials with their raw samples. Pass `after` on until it is null."""
     viewer = access.viewer(request)
     found = codelets.revision(viewer, codelets.find(viewer, name), revision)
-    return transfers.page_of_records(found, after)
+    return pulling.page_of_records(found, after)
 
 
 @router.post("/codelets/{path:name}/records", auth=TOKEN, response=answers(dict[str, int]))
@@ -93,7 +93,7 @@ def send_records(request: HttpRequest, name: str, sent: NewRecords, revision: st
     """Adds to your codelet those that it lacks."""
     user = member(request)
     sharing.require_owner(user, row := codelets.find(user, name))
-    transfers.BATCHES.count(user.id)
+    pushing.BATCHES.count(user.id)
     return {"added": records.merge(codelets.revision(user, row, revision), sent.items)}
 
 

@@ -90,6 +90,15 @@ class Parcel(Record):
             ],
         )
 
+    @classmethod
+    def of_relative(cls, row: models.Codelet, revision: models.Revision) -> Self:
+        """Without what its owner no longer sees: its variants, and an old description or tags."""
+        described = codelets.load(revision).with_keys(
+            description=row.description, tags=(*row.tags,)
+        )
+        written = base64.b64encode(folder.contents(described)[FILE_NAME].read()).decode()
+        return cls.of(row, revision).model_copy(update={"manifest": written, "variants": []})
+
     @property
     def blobs(self) -> dict[str, int]:
         """Each one's size, by digest."""
@@ -151,32 +160,15 @@ def store(
         foreign = not same.filter(is_foreign=False).exists()
         row = importing.store([found], owner, audience, name=parcel.name, foreign=foreign)[0].row
         sharing.describe(row, parcel.description, parcel.tags)
-    _store_variants(parcel, found, files, row.revision)
-    return Received(row, row.revision, is_new=held is None)
-
-
-@transaction.atomic
-def store_beside(
-    parcel: Parcel, found: importing.Found, files: Mapping[str, File], row: models.Codelet
-) -> Received:
-    """A relative of the codelet's current revision, which stays that."""
-    revision = codelets.store_beside(row, found.codelet)
-    _store_variants(parcel, found, files, revision)
-    return Received(row, revision, is_new=False)
-
-
-def _store_variants(
-    parcel: Parcel, found: importing.Found, files: Mapping[str, File], revision: models.Revision
-) -> None:
-    owner = revision.codelet.owner
-    known = set(revision.variants.values_list("digest", flat=True))
+    known = set(row.revision.variants.values_list("digest", flat=True))
     for one in parcel.variants:
         variant = Variant(one.path, files[one.blob.digest], tuple(one.flags), one.note, one.author)
         is_code = isinstance(found.codelet, Codelet) and one.path in found.codelet.code
         if not is_code or variant.file.size > variant_input.MAX_BYTES:
             raise InputError(f"{parcel.name}: a variant of {one.path} is no source of it.")
         if variant.digest not in known:
-            variants.store(revision, variant, owner, foreign=True, credit=one.author)
+            variants.store(row.revision, variant, owner, foreign=True, credit=one.author)
+    return Received(row, row.revision, is_new=held is None)
 
 
 class _Tuning(Record):
