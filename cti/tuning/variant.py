@@ -42,7 +42,7 @@ class Variant:
         """The start of its note."""
         words = " ".join(self.note.split())
         start = textwrap.wrap(words, TITLE_CHARACTERS, break_on_hyphens=False)[0]
-        return start + "…" if start != words else start.removesuffix(".") or start
+        return start + "…" * (start != words)
 
     def apply(self, codelet: Codelet) -> Codelet:
         changed = dataclasses.replace(codelet, files={**codelet.files, self.path: self.file})

@@ -88,13 +88,14 @@ class Trial(models.Model):
 
     @property
     def summary(self) -> str:
+        title = self.title.removesuffix(".")  # A variant's ends with its note.
         if not self.ok:
-            return f"{self.title}: {self.status}. {self.message}"
+            return f"{title}: {self.status}. {self.message}"
         if self.comparison:
             threads = f" on {self.threads} threads" * (self.threads > 1)
             verdict = f"{'a' if self.is_gain else 'no'} confirmed gain"
-            return f"{self.title}: {self.comparison}{threads}, {verdict}"
-        return f"{self.title}: {units.duration(self.seconds)}"
+            return f"{title}: {self.comparison}{threads}, {verdict}"
+        return f"{title}: {units.duration(self.seconds)}"
 
     @property
     def ok(self) -> bool:
